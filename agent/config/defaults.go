@@ -1,0 +1,54 @@
+package config
+
+import "github.com/ooda/ooda/agent/units"
+
+// Default returns the configuration of a project with no file. Its name is
+// empty: Load takes that from the folder.
+func Default() Config {
+	return Config{
+		TestTimeout:          300,
+		TestSource:           TestsLocal,
+		SetupTimeout:         900,
+		HealthCheckTimeout:   10,
+		DeployMonitorTimeout: 600,
+		DeployHealthWait:     30,
+		Domains: map[string]Domain{
+			"service_health": newDomain(2.0, "scan-health"),
+			"test_coverage":  newDomain(0.5, "check-tests"),
+			"backlog":        newDomain(0.3, "plan-backlog"),
+		},
+		Implementation: Implementation{Enabled: true},
+		Scoring:        Scoring{HoursIfNeverRun: 168, BalanceWeight: 5},
+		Confidence:     Confidence{Initial: 70, MergeBoost: 10, RejectPenalty: 20},
+		Signals:        Signals{HealthAlertBonus: 5, AlertCooldown: 4, MaxConsecutiveAlertCycles: 3},
+		Saturation:     Saturation{WarnThreshold: 5, BoostThreshold: 10, HaltThreshold: 15, AutoHalt: true, ImplementationBoost: 5},
+		Memory:         Memory{ContrarianCheckInterval: 10},
+		Safety: Safety{
+			ConfidenceThreshold:   60,
+			MinCycleInterval:      30,
+			LockTimeout:           30,
+			FirstCycleObserveOnly: true,
+			MaxSilentFailures:     3,
+			MaxChainDepth:         3,
+			SkillAllowlist:        []string{"scan-health", "check-tests", "plan-backlog", "run-deploy", "dev-cycle"},
+			MaxPRsPerCycle:        1,
+			MaxOpenPRs:            3,
+			MaxFilesPerPR:         20,
+			MaxLinesPerPR:         500,
+			EnableAutoMerge:       true,
+		},
+		Cost:  Cost{DailyLimit: 10 * units.Dollar, WarningThresholdPct: 80},
+		Forge: Forge{Kind: ForgeLocal, Poll: 60, ChecksSettle: 90, ChecksDeadline: 30},
+		LLM: LLM{
+			BaseURL: "https://api.openai.com/v1", API: APIChat,
+			MaxOutputTokens: 4096, ContextTokens: 32768, MaxTurns: 40, Timeout: 300,
+		},
+		Sandbox:       Sandbox{Mode: SandboxAuto},
+		Notifications: Notifications{Telegram: Telegram{BaseURL: "https://api.telegram.org"}},
+		Retention:     Retention{Days: 30, MaxMB: 512},
+	}
+}
+
+func newDomain(weight float64, skill string) Domain {
+	return Domain{Weight: weight, PrimarySkill: skill, Enabled: true, Status: StatusActive}
+}

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Ref is a credential as the config holds it: "$NAME", or empty for none. Only
+// the worker looks the variable up.
+type Ref string
+
+// Name returns the name of the environment variable, or "" for an empty Ref.
+func (r Ref) Name() string { return strings.TrimPrefix(string(r), "$") }
+
+// Refs lists every credential that the config names, sorted, each once.
+func (c Config) Refs() []Ref {
+	refs := []Ref{
+		c.Forge.Token, c.Forge.App.PrivateKey, c.LLM.APIKey,
+		c.Notifications.Webhook.URL, c.Notifications.Telegram.BotToken,
+	}
+	if chat := c.Notifications.Telegram.ChatID; strings.HasPrefix(chat, "$") {
+		refs = append(refs, Ref(chat))
+	}
+	slices.Sort(refs)
+	return slices.DeleteFunc(slices.Compact(refs), func(r Ref) bool { return r == "" })
+}
+
+// Forge says where changes are proposed.
+type Forge struct {
+	Kind           string   `json:"kind" oneof:"local,github"`
+	Repo           string   `json:"repo" is:"repo"` // owner/name
+	Token          Ref      `json:"token"`
+	BaseURL        string   `json:"base_url" is:"url"` // GitHub Enterprise
+	App            App      `json:"app"`
+	Reviewers      []string `json:"reviewers"`
+	Poll           Seconds  `json:"poll_seconds" range:"0.001,86400"`
+	ChecksSettle   Seconds  `json:"checks_settle_seconds" range:"0,86400"`
+	ChecksDeadline Minutes  `json:"checks_deadline_minutes" range:"0.001,10080"`
+}
+
+// The values of Forge.Kind.
+const (
+	ForgeLocal  = "local"
+	ForgeGitHub = "github"
+)
+
+// App is a GitHub App's installation. Either every field is set or none.
+type App struct {
+	ID             int64 `json:"id" range:"0,1e15"`
+	InstallationID int64 `json:"installation_id" range:"0,1e15"`
+	PrivateKey     Ref   `json:"private_key"`
+}
+
+// LLM says which model writes changes. With no Model, there is none.
+type LLM struct {
+	BaseURL         string  `json:"base_url" is:"url"`
+	APIKey          Ref     `json:"api_key"`
+	Model           string  `json:"model"`
+	API             string  `json:"api" oneof:"chat,responses"`
+	Price           *Price  `json:"price"` // nil is unknown, which is not free
+	MaxOutputTokens int     `json:"max_output_tokens" range:"1,10000000"`
+	ContextTokens   int     `json:"context_tokens" range:"1,100000000"`
+	MaxTurns        int     `json:"max_turns" range:"1,10000"`
+	Timeout         Seconds `json:"timeout_seconds" range:"0.001,86400"`
+	TokenLimitField string  `json:"token_limit_field" oneof:",max_tokens,max_completion_tokens"` // empty: find out
+	ReasoningEffort string  `json:"reasoning_effort"`
+}
+
+// The values of LLM.API.
+const (
+	APIChat      = "chat"
+	APIResponses = "responses"
+)
+
+// Price is the cost of a million tokens. Load requires Input and Output, and
+// gives the other two the value of Input when the file leaves them out.
+type Price struct {
+	Input       units.Money `json:"input_per_mtok" range:"0,100000"`
+	CachedInput units.Money `json:"cached_input_per_mtok" range:"0,100000"`
+	CacheWrite  units.Money `json:"cache_write_per_mtok" range:"0,100000"`
+	Output      units.Money `json:"output_per_mtok" range:"0,100000"`
+}
+
+// Sandbox widens what a confined command may reach.
+type Sandbox struct {
+	Mode         string   `json:"mode" oneof:"auto,off"`
+	ReadPaths    []string `json:"read_paths"`
+	Env          []string `json:"env" is:"assignment"` // NAME passes the worker's variable on; NAME=value sets one
+	Network      bool     `json:"network"`
+	ForwardPorts []int    `json:"forward_ports" range:"1,65535"`
+}
+
+// The values of Sandbox.Mode.
+const (
+	SandboxAuto = "auto"
+	SandboxOff  = "off"
+)
+
+// Notifications says where messages go.
+type Notifications struct {
+	Webhook  Webhook  `json:"webhook"`
+	Telegram Telegram `json:"telegram"`
+}
+
+// Webhook is a target that takes JSON, such as Slack or Discord. Its URL is a credential.
+type Webhook struct {
+	URL Ref `json:"url"`
+}
+
+// Telegram is a bot and the chat that it writes to.
+type Telegram struct {
+	Enabled  bool   `json:"enabled"`
+	BotToken Ref    `json:"bot_token"`
+	ChatID   string `json:"chat_id" is:"scalar"` // the id itself, or "$NAME"
+	BaseURL  string `json:"base_url" is:"url"`
+}
+
+// Retention bounds the transcripts and outputs kept on disk.
+type Retention struct {
+	Days  int `json:"days" range:"1,36500"`
+	MaxMB int `json:"max_mb" range:"1,10000000"`
+}
