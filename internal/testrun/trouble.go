@@ -1,0 +1,125 @@
+package testrun
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
+)
+
+// symptom is a sign that the surroundings failed, not the code.
+type symptom struct {
+	sign   *regexp.Regexp
+	advice string // %s is the line that showed it
+}
+
+var (
+	// launchSymptoms count only where no test was named: a test may well check for such words.
+	launchSymptoms = []symptom{
+		{
+			regexp.MustCompile(`^(\S*sh|make(\[\d+\])?|\S*env): .*(: (command )?not found|: Permission denied)$|^(\S*sh|\S*env|make(\[\d+\])?): (line \d+: )?[^*]+: No such file or directory$|\S*python[\d.]*: No module named |^error: (no such command|Failed to spawn)|^error: rustup could not|ERR_PNPM_\w+ +Command ".*" not found`),
+			"The test command needs a program that is missing (%s). Install it with setup_command, add its folder to sandbox.read_paths, or correct test_command.",
+		},
+		{
+			regexp.MustCompile(`(?i)no test specified|missing script:|no rule to make target .(test|check).\.|no tests ran\b|^no tests? (files )?found|matched no packages|does not contain main module|unrecognized arguments: --`),
+			"The test command runs no tests (%s). Correct test_command, or install what it needs with setup_command.",
+		},
+	}
+	sandboxSymptoms = []symptom{
+		{
+			regexp.MustCompile(`module lookup disabled|^go: .*(dial tcp|toolchain not available)|\.(zip|mod|info)": dial tcp|you're using offline mode|^error: failed to (get|download) `),
+			"The tests tried to download a dependency, and have no network (%s). Fetch it in setup_command.",
+		},
+		{
+			regexp.MustCompile(`(?i)network is unreachable|failure in name resolution|could not resolve host|\b(EAI_AGAIN|ENETUNREACH)\b|getaddrinfo ENOTFOUND|dial tcp: lookup |name or service not known|nodename nor servname`),
+			"The tests reach for the network, which the sandbox closes (%s). Set sandbox.network to true, or leave those tests out of test_command.",
+		},
+		{
+			regexp.MustCompile(`(?i)(ECONNREFUSED|connection refused).*\b` + servicePorts + `\b|\b` + servicePorts + `\b.*connection refused|docker\.sock|cannot connect to the docker daemon`),
+			"The tests need a service outside the sandbox (%s). Start it and list its port in sandbox.forward_ports, or set test_source to \"forge\".",
+		},
+		{
+			regexp.MustCompile(`(?i)read-only file system|\bEROFS\b|(permission denied|operation not permitted|EACCES).*[ '"]` + hostPaths + `|[ '"]` + hostPaths + `.*(permission denied|operation not permitted)`),
+			"The tests use a path that the sandbox closes (%s). Add it to sandbox.read_paths if they only read it; otherwise change test_command or sandbox.mode.",
+		},
+		{
+			regexp.MustCompile(`(?i)no space left on device`),
+			"The disk is full (%s). Free some space; test_command runs again by itself.",
+		},
+	}
+	missingModule = regexp.MustCompile(`No module named '(\w+)'|Cannot find (?:module|package) ['"]((?:@[\w.-]+/)?\w[\w.-]*)['"]`)
+	// assertion matches a line that quotes an error rather than suffers it: a comparison, or source code.
+	assertion = regexp.MustCompile(`(?i)assert|expect|\bwant|\braises?\b|\bthrow\b|^[ >]+\d+ \||^>`)
+)
+
+const (
+	servicePorts = `(5432|3306|6379|27017|5672|9092|9200|11211)`
+	hostPaths    = `/(home|root|Users|opt|var|etc|usr|run|srv)/`
+)
+
+// trouble returns the set-up finding of a red run. One failure with no such
+// excuse makes the run the code's, so that a real break is never hidden.
+func (t *tally) trouble(run Run, lines []string) string {
+	if run.TimedOut {
+		return "The tests did not finish in time. Raise test_timeout_seconds, or narrow test_command."
+	}
+	if len(t.failures) == 0 {
+		return t.unnamedTrouble(run, lines)
+	}
+	first := ""
+	for _, f := range t.failures {
+		found := excuse(run, f.text)
+		if found == "" {
+			return ""
+		}
+		if first == "" {
+			first = found
+		}
+	}
+	return first
+}
+
+func (t *tally) unnamedTrouble(run Run, lines []string) string {
+	if t.failed > 0 {
+		return ""
+	}
+	end := lines[max(0, len(lines)-40):]
+	// A shell script may survive a missing program and then fail for a reason of its own.
+	said := slices.DeleteFunc(slices.Clone(end), func(line string) bool { return line == "" })
+	if run.ExitCode == 1 && !slices.ContainsFunc(said, wrapperFailed.MatchString) {
+		said = said[max(0, len(said)-1):]
+	}
+	if found := match(launchSymptoms[:1], said); found != "" {
+		return found
+	}
+	if found := match(launchSymptoms[1:], end); found != "" && t.passed == 0 {
+		return found
+	}
+	return excuse(run, end)
+}
+
+// wrapperFailed matches a tool that passes on a missing program under a status of its own.
+var wrapperFailed = regexp.MustCompile(`ELIFECYCLE|ERR_PNPM|^npm (error|ERR!)|exit code 127|^error: rustup`)
+
+func excuse(run Run, text []string) string {
+	for _, line := range text {
+		m := missingModule.FindStringSubmatch(line)
+		if m != nil && !assertion.MatchString(line) && run.Declares != nil && run.Declares(m[1]+m[2]) {
+			return fmt.Sprintf("The tests need %s, which the project declares but is not installed. Install it in setup_command.", plain.Line(m[1]+m[2], 80))
+		}
+	}
+	return match(sandboxSymptoms, text)
+}
+
+func match(symptoms []symptom, lines []string) string {
+	for _, s := range symptoms {
+		for _, line := range lines {
+			if s.sign.MatchString(line) && !assertion.MatchString(line) {
+				return fmt.Sprintf(s.advice, plain.Line(strings.TrimSpace(line), 160))
+			}
+		}
+	}
+	return ""
+}
