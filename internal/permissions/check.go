@@ -1,0 +1,157 @@
+// Package permissions decides whether a tool call may run. It is pure: it
+// judges text, and runs and reads nothing. It is a policy and not a boundary:
+// what an allowed program then does is for the sandbox to confine.
+package permissions
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+)
+
+// The answers of a Verdict.
+const (
+	Allow = config.Allow
+	Ask   = config.Ask
+	Deny  = config.Deny
+)
+
+// Verdict is the answer to one tool call.
+type Verdict struct {
+	Action  config.Action `json:"action"`
+	Reason  string        `json:"reason"`
+	Warning string        `json:"warning,omitempty"` // the harm that a destructive command can do
+}
+
+// Check judges one call. Input is the shell command, the path relative to the
+// checkout, or the JSON arguments of an MCP call. Any unknown tool counts as a mutation.
+func Check(p config.Permissions, tool, input string) Verdict {
+	v := policyFor(p, tool).judge(input)
+	if v.Action == Ask && p.Unanswered == config.UnansweredDeny {
+		v.Action = Deny
+		v.Reason += "; that needs approval, and nobody can be asked here"
+	}
+	return v
+}
+
+// Offered reports whether the model is told of a tool: plan mode offers only those that read.
+func Offered(p config.Permissions, tool string) bool {
+	return p.DefaultMode != config.ModePlan || kindOf(tool) == reading
+}
+
+// kind is what a tool does with its input.
+type kind int
+
+const (
+	external kind = iota
+	reading
+	editing
+	shell
+)
+
+func kindOf(tool string) kind {
+	switch strings.ToLower(tool) {
+	case "fileread", "grep", "glob":
+		return reading
+	case "filewrite", "fileedit":
+		return editing
+	case "bash":
+		return shell
+	}
+	return external
+}
+
+// policy is the part of the settings that bears on one tool.
+type policy struct {
+	kind  kind
+	mode  config.Mode
+	rules []config.Rule
+}
+
+func policyFor(p config.Permissions, tool string) policy {
+	pol := policy{kind: kindOf(tool), mode: p.DefaultMode}
+	if pol.mode == "" {
+		pol.mode = config.ModeAsk
+	}
+	for _, rule := range p.Rules {
+		if match(strings.ToLower(rule.Tool), strings.ToLower(tool)) {
+			pol.rules = append(pol.rules, rule)
+		}
+	}
+	return pol
+}
+
+func (p policy) judge(input string) Verdict {
+	if p.kind != reading && (p.mode == config.ModeDeny || p.mode == config.ModePlan) {
+		return verdict(Deny, "%s mode refuses every tool that can change something", p.mode)
+	}
+	switch p.kind {
+	case shell:
+		return p.judgeScript(parse(input))
+	case reading, editing:
+		return p.judgePath(CleanPath(input))
+	default:
+		input = canonicalJSON(input)
+		return p.judgeInput(input, func(r config.Rule) bool { return matchRule(r.Pattern, input) })
+	}
+}
+
+// judgeInput answers by the strictest rule that applies, or else by the mode.
+func (p policy) judgeInput(input string, applies func(config.Rule) bool) Verdict {
+	for _, action := range []config.Action{Deny, Ask, Allow} {
+		if rule, ok := p.find(action, applies); ok {
+			return byRule(rule, input)
+		}
+	}
+	switch {
+	case p.kind == reading:
+		return verdict(Allow, "the tool only reads")
+	case p.mode == config.ModeAllow:
+		return verdict(Allow, "the mode is allow")
+	case p.kind == editing && (p.mode == config.ModeAcceptEdits || p.mode == config.ModeAuto):
+		return verdict(Allow, "%s mode allows edits", p.mode)
+	}
+	return verdict(Ask, "no rule allows %s, and the mode is %s", cite(input), p.mode)
+}
+
+func (p policy) find(action config.Action, applies func(config.Rule) bool) (config.Rule, bool) {
+	for _, rule := range p.rules {
+		if rule.Action == action && applies(rule) {
+			return rule, true
+		}
+	}
+	return config.Rule{}, false
+}
+
+func verdict(action config.Action, format string, args ...any) Verdict {
+	return Verdict{Action: action, Reason: fmt.Sprintf(format, args...)}
+}
+
+func byRule(rule config.Rule, input string) Verdict {
+	return verdict(rule.Action, "%s matches the %s rule %s", cite(input), rule.Action, describe(rule))
+}
+
+func describe(rule config.Rule) string {
+	if rule.Pattern == "" {
+		return "for " + rule.Tool
+	}
+	return cite(rule.Pattern)
+}
+
+// cite quotes text from outside on one short line.
+func cite(text string) string { return "`" + plain.Line(text, 160) + "`" }
+
+var strictness = map[config.Action]int{Allow: 1, Ask: 2, Deny: 3}
+
+// Stricter returns the stricter of two verdicts, the first of equals, and loses no warning.
+func Stricter(a, b Verdict) Verdict {
+	if strictness[b.Action] > strictness[a.Action] {
+		a, b = b, a
+	}
+	if a.Warning == "" {
+		a.Warning = b.Warning
+	}
+	return a
+}

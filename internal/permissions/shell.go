@@ -1,0 +1,104 @@
+package permissions
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config"
+)
+
+// judgeScript gives the strictest answer among all that a script does.
+func (p policy) judgeScript(s *script) Verdict {
+	if s.tooComplex {
+		return verdict(Deny, "the command is too long or too deeply nested to judge; split it into smaller ones")
+	}
+	var v Verdict
+	for _, c := range s.commands {
+		v = Stricter(v, Stricter(judgeHarm(c), p.judgeCommand(c)))
+	}
+	for _, file := range s.writes {
+		v = Stricter(v, Stricter(judgeWrite(file), p.unmatchable("it redirects into the file "+cite(file))))
+	}
+	for _, why := range s.unresolved {
+		v = Stricter(v, p.judgeUnresolved(why))
+	}
+	for _, action := range []config.Action{Deny, Ask} {
+		if rule, ok := p.find(action, s.spannedBy); ok {
+			v = Stricter(v, byRule(rule, s.statements[0]))
+		}
+	}
+	if v.Action == "" {
+		return p.judgeInput("a command that runs no program", func(r config.Rule) bool { return matchRule(r.Pattern, "") })
+	}
+	return v
+}
+
+// spannedBy reports whether a rule that names an operator, such as
+// "curl * | sh", matches a statement as it was written.
+func (s *script) spannedBy(rule config.Rule) bool {
+	whole := rule.Pattern == "" || rule.Pattern == "*"
+	return (whole || strings.ContainsAny(rule.Pattern, "|&;<>")) && matchAny(rule.Pattern, s.statements)
+}
+
+// judgeCommand answers for one simple command. A passive one that nothing restricts gets no answer.
+func (p policy) judgeCommand(c command) Verdict {
+	spellings := c.everySpelling()
+	for _, action := range []config.Action{Deny, Ask} {
+		if rule, ok := p.find(action, func(r config.Rule) bool { return matchAny(r.Pattern, spellings) }); ok {
+			return byRule(rule, c.String())
+		}
+	}
+	if c.passive {
+		return Verdict{}
+	}
+	if rule, ok := p.restriction(c.couldBecome); ok {
+		return verdict(Ask, "once expanded, %s could match the %s rule %s", cite(c.String()), rule.Action, describe(rule))
+	}
+	effect := sideEffect(c)
+	if rule, ok := p.find(Allow, func(r config.Rule) bool { return c.allowedBy(r.Pattern, effect) }); ok {
+		return byRule(rule, c.String())
+	}
+	switch {
+	case p.mode == config.ModeAllow:
+		return verdict(Allow, "the mode is allow")
+	case effect != "":
+		return verdict(Ask, "%s can write files or run programs through %s, and no rule allows that by name", cite(c.String()), cite(effect))
+	case p.mode == config.ModeAuto && readOnly(c):
+		return verdict(Allow, "auto mode allows %s, which only reads", cite(c.String()))
+	}
+	return verdict(Ask, "no rule allows %s, and the mode is %s", cite(c.String()), p.mode)
+}
+
+// allowedBy reports whether an allow pattern covers c. One that was written for
+// a reading program, such as "sed *", covers a side effect only if it names it.
+func (c command) allowedBy(pattern, effect string) bool {
+	if !matchAny(pattern, c.trustedSpellings()) {
+		return false
+	}
+	exact := !slices.Contains(compile(pattern), anyRun)
+	return effect == "" || exact || pattern == "*" || strings.Contains(pattern, " "+literal(effect))
+}
+
+// restriction finds a deny or an ask rule that applies.
+func (p policy) restriction(applies func(config.Rule) bool) (config.Rule, bool) {
+	if rule, ok := p.find(Deny, applies); ok {
+		return rule, true
+	}
+	return p.find(Ask, applies)
+}
+
+// judgeUnresolved answers for what could be any command at all, a restricted one included.
+func (p policy) judgeUnresolved(why string) Verdict {
+	if rule, ok := p.restriction(func(config.Rule) bool { return true }); ok {
+		return verdict(Ask, "%s, so it cannot be checked against the %s rule %s", why, rule.Action, describe(rule))
+	}
+	return p.unmatchable(why)
+}
+
+// unmatchable leaves to the mode what no pattern may allow.
+func (p policy) unmatchable(why string) Verdict {
+	if p.mode == config.ModeAllow {
+		return verdict(Allow, "the mode is allow")
+	}
+	return verdict(Ask, "%s, which no pattern can allow", why)
+}
