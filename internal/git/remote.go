@@ -1,6 +1,27 @@
 // Package git drives the git program for ooda: it reads the operator's
 // repository and keeps the private checkouts in which changes are made.
+//
+// Every git process gets its git dir by name, a minimal environment and no
+// terminal, runs no hook, filter or monitor, and ends with its context.
 package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+// quietReceiver is the far end of a push to a local repository, which our own
+// -c options do not reach.
+const quietReceiver = "git -c core.hooksPath=/dev/null -c core.fsmonitor= -c receive.autogc=false " +
+	"-c receive.denyCurrentBranch=refuse -c receive.updateServerInfo=false receive-pack"
 
 // Remote is a repository to fetch from or push to.
 type Remote struct {
@@ -11,4 +32,131 @@ type Remote struct {
 	Env []string
 	// Secrets are scrubbed from errors and output.
 	Secrets []string
+}
+
+// localPath is "" for a remote that is not on this machine.
+func (r Remote) localPath() string {
+	if path := strings.TrimPrefix(r.URL, "file://"); filepath.IsAbs(path) {
+		return path
+	}
+	return ""
+}
+
+func (r Remote) check() error {
+	if r.URL == "" || strings.HasPrefix(r.URL, "-") || withoutCredentials(r.URL) != r.URL {
+		return fault.Finalf("the git remote %q must be a path or a URL without credentials", withoutCredentials(r.URL))
+	}
+	return nil
+}
+
+// talkingTo reads the user's git config, which is where proxies, certificate
+// authorities and trusted folders are set.
+func (c *Checkout) talkingTo(remote Remote) runner {
+	git := c.git.withEnv(remote.Env...).withConfig("protocol.version=2", "protocol.file.allow=always",
+		"http.lowSpeedLimit=1", "http.lowSpeedTime=120", "fetch.prune=false", "push.pushOption=", "push.negotiate=false")
+	git.ownConfig, git.secrets = false, remote.Secrets
+	return git
+}
+
+// Fetch brings commits, their history and their submodules into the checkout.
+// It does not reach for the remote when they are already there.
+func (c *Checkout) Fetch(ctx context.Context, remote Remote, commits ...string) error {
+	return c.fetch(ctx, remote, commits, 0)
+}
+
+func (c *Checkout) fetch(ctx context.Context, remote Remote, commits []string, depth int) error {
+	if err := errors.Join(remote.check(), checkIDs(commits...)); err != nil {
+		return err
+	}
+	commits = slices.Compact(slices.Sorted(slices.Values(commits)))
+	var wanted []string
+	for _, commit := range commits {
+		if !c.hasWhole(ctx, commit) {
+			wanted = append(wanted, commit+":refs/fetched/"+commit)
+		}
+	}
+	if len(wanted) > 0 {
+		if err := c.download(ctx, remote, wanted); err != nil {
+			return sortRemoteError(remote, err)
+		}
+	}
+	for _, commit := range commits {
+		if err := c.fetchSubmodules(ctx, remote, commit, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasWhole is false for a commit that an interrupted fetch left without its files.
+func (c *Checkout) hasWhole(ctx context.Context, commit string) bool {
+	return c.git.do(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all", "--") == nil
+}
+
+func (c *Checkout) download(ctx context.Context, remote Remote, refspecs []string) error {
+	fetch := func(extent string) error {
+		args := []string{"fetch", "--quiet", "--force", "--no-write-fetch-head", "--no-recurse-submodules", extent, "--", remote.URL}
+		return c.talkingTo(remote).do(ctx, append(args, refspecs...)...)
+	}
+	err := fetch("--update-shallow")
+	if mentions(err, "promisor", "lazy fetching") { // a partial clone has only its newest files
+		return fetch("--depth=1")
+	}
+	return err
+}
+
+// Push moves a branch of the remote forward to commit, never by force. It
+// reports whether the branch is at commit now; if not, someone else's commit is
+// in the way.
+func (c *Checkout) Push(ctx context.Context, remote Remote, commit, branch string) (pushed bool, err error) {
+	if err := errors.Join(remote.check(), checkIDs(commit), checkBranch(branch)); err != nil {
+		return false, err
+	}
+	args := []string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
+	if remote.localPath() != "" {
+		args = append(args, "--receive-pack="+quietReceiver)
+	}
+	git := c.talkingTo(remote)
+	out, err := git.line(ctx, append(args, "--", remote.URL, commit+":"+branchPrefix+branch)...)
+	exit, failed := errors.AsType[*exitError](err)
+	if !failed {
+		return err == nil, err
+	}
+	_, refusal, refused := strings.Cut(git.scrub(out), "[remote rejected]")
+	refusal, _, _ = strings.Cut(refusal, "\n")
+	switch {
+	case strings.Contains(out, "\t[rejected]"):
+		return false, nil
+	case !refused:
+		return false, sortRemoteError(remote, err)
+	case strings.Contains(refusal, "checked out"):
+		return false, fault.Waitf(0, "the branch %s is checked out in %s: switch to another branch there, so that it can be updated", branch, remote.URL)
+	case containsAny(strings.ToLower(refusal), "lock", "failed to update", "unpack", "internal server error", "timeout", "already exists", "incorrect old value"):
+		return false, fmt.Errorf("push %s%s: %w", branch, plain.Line(refusal, 300), err)
+	}
+	return false, fault.Finalf("%s refused the push to %s %s: %s", remote.URL, branch, plain.Line(refusal, 300), exit.summary())
+}
+
+// sortRemoteError tells an outage from a lack of access. Git gives only words to go by.
+func sortRemoteError(remote Remote, err error) error {
+	exit, ok := errors.AsType[*exitError](err)
+	switch {
+	case !ok:
+		return err
+	case mentions(err, "error: 429", "http 429", "rate limit"):
+		return fault.Waitf(time.Minute, "%s is limiting our requests: %s", remote.URL, exit.summary())
+	case mentions(err, "authentication failed", "could not read username", "could not read password",
+		"error: 401", "error: 403", "http 401", "http 403", "permission denied (", "host key verification failed"):
+		return fault.Finalf("%s refused access: check that the credentials are valid and may read and write its contents (%s)", remote.URL, exit.summary())
+	case mentions(err, "repository not found", "' not found", "does not appear to be a git repository", "dubious ownership"):
+		return fault.Finalf("there is no repository at %s that we may use: check the address and the credentials (%s)", remote.URL, exit.summary())
+	case mentions(err, "certificate"):
+		return fault.Finalf("the certificate of %s is not trusted: set http.sslCAInfo in git's global config (%s)", remote.URL, exit.summary())
+	case mentions(err, "not our ref", "unadvertised object"):
+		return fault.Finalf("%s does not have the commit, as happens when history is rewritten: %s", remote.URL, exit.summary())
+	case remote.localPath() == "" && mentions(err, "unable to access", "could not resolve", "connection", "timed out",
+		"unreachable", "rpc failed", "early eof", "hung up", "unexpected disconnect", "error: 5"):
+		return fault.Waitf(0, "cannot reach %s: %s", remote.URL, exit.summary())
+	}
+	return err
 }

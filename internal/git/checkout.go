@@ -1,0 +1,195 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	lockPoll = 25 * time.Millisecond
+
+	// soundMark is in a git dir that was made whole and has shown no damage since.
+	soundMark = "ooda-sound"
+	// restoredMark is in a git dir whose last Restore ran to its end.
+	restoredMark = "ooda-restored"
+	// scratchFolder holds temporary indexes and work trees.
+	scratchFolder = "ooda-scratch"
+
+	// exactBytes outranks every .gitattributes: files are stored as they are,
+	// and only their content says whether they are binary.
+	exactBytes = "* -text -filter -ident -working-tree-encoding !eol !diff !merge !conflict-marker-size !whitespace\n"
+)
+
+// litter is what tests and builds leave behind in projects that do not ignore it.
+var litter = []string{
+	"__pycache__/", "*.py[co]", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/",
+	".tox/", ".nox/", ".venv/", "/venv/", "*.egg-info/", ".eggs/",
+	"node_modules/", ".pnpm-store/", ".nyc_output/", ".eslintcache", "*.tsbuildinfo",
+	// Below the top, "target" is as likely to be source. Cargo's has a CACHEDIR.TAG.
+	"/target/",
+	".coverage", ".coverage.*", "/coverage/", "htmlcov/", "coverage.out", "cover.out", "/coverage.txt",
+	"/coverage.xml", "*.coverprofile", "lcov.info", "*.profraw", "/junit.xml", ".DS_Store",
+}
+
+// Checkout is a private copy of a repository in which tests run and changes are
+// made. It is a cache: Fetch and Restore rebuild it from a commit and a patch.
+//
+// Nothing in its work tree is trusted, and no command may be running there
+// while a method is. It is not safe for concurrent use. Commits are named by
+// their full ids.
+type Checkout struct {
+	history
+	tree string
+	lock *flock.Flock
+}
+
+// OpenCheckout makes or mends the checkout in dir. It waits while anyone else,
+// in this process or another, has it open.
+func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make a folder for the checkout: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return nil, fmt.Errorf("lock the checkout in %s: %w", dir, err)
+	}
+	c := newCheckout(filepath.Join(dir, "git"), filepath.Join(dir, "tree"))
+	c.lock = lock
+	if err := c.open(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the checkout in %s: %w", dir, err), lock.Unlock())
+	}
+	return c, nil
+}
+
+func newCheckout(gitDir, tree string) *Checkout {
+	git := privateRunner(gitDir)
+	git.onCorrupt = func() { _ = os.Remove(filepath.Join(gitDir, soundMark)) }
+	return &Checkout{history: history{git}, tree: tree}
+}
+
+// privateRunner runs git in a git dir of our own, over an empty work tree.
+func privateRunner(gitDir string) runner {
+	git := runner{gitDir: gitDir, workTree: filepath.Join(gitDir, "ooda-empty"), ownConfig: true, mortal: true}
+	return git.withConfig("core.attributesFile="+os.DevNull, "core.excludesFile="+os.DevNull, "core.logAllRefUpdates=false")
+}
+
+// Close lets others open the checkout. Its files stay.
+func (c *Checkout) Close() error { return c.lock.Unlock() }
+
+// Dir is the work tree.
+func (c *Checkout) Dir() string { return c.tree }
+
+// GitDir is the git directory, which a sandbox may read but must not write.
+func (c *Checkout) GitDir() string { return c.git.gitDir }
+
+// inTree runs git on the work tree, which must have been surveyed first.
+func (c *Checkout) inTree() runner {
+	git := c.git
+	git.workTree = c.tree
+	return git
+}
+
+func (c *Checkout) gitFile(name string) string { return filepath.Join(c.GitDir(), name) }
+
+func (c *Checkout) open(ctx context.Context) error {
+	if err := c.mend(ctx); err != nil {
+		return err
+	}
+	return c.linkTree()
+}
+
+// mend clears away what a killed process left in the git dir, or starts afresh.
+func (c *Checkout) mend(ctx context.Context) error {
+	if exists(c.gitFile(soundMark)) && c.sweep() == nil {
+		err := c.git.do(ctx, "rev-parse", "--git-dir")
+		if _, broken := errors.AsType[*exitError](err); !broken {
+			return err
+		}
+	}
+	// The mark goes first, so that half a removal is not taken for a repository.
+	_ = os.Remove(c.gitFile(soundMark))
+	if err := removeAll(c.GitDir()); err != nil {
+		return err
+	}
+	if err := initGitDir(ctx, c.GitDir()); err != nil {
+		return err
+	}
+	return os.WriteFile(c.gitFile(soundMark), nil, 0o644)
+}
+
+// sweep removes locks and temporary files. We hold the checkout, so their owners are dead.
+func (c *Checkout) sweep() error {
+	if err := removeAll(c.gitFile(scratchFolder)); err != nil {
+		return err
+	}
+	if err := ensureFolder(c.git.workTree); err != nil {
+		return err
+	}
+	return filepath.WalkDir(c.GitDir(), func(path string, d fs.DirEntry, err error) error {
+		switch name := d.Name(); {
+		case err != nil:
+			return err
+		case d.IsDir() && len(name) == 2 && filepath.Base(filepath.Dir(path)) == "objects":
+			return fs.SkipDir // loose objects: many, and never locked
+		case !d.IsDir() && (strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "tmp_") || name == "gc.pid" || name == "packed-refs.new"):
+			return os.Remove(path)
+		}
+		return nil
+	})
+}
+
+func initGitDir(ctx context.Context, gitDir string) error {
+	git := privateRunner(gitDir)
+	for _, dir := range []string{git.workTree, filepath.Join(gitDir, "info")} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	maker := runner{workTree: gitDir, ownConfig: true, mortal: true}.withEnv("GIT_DEFAULT_REF_FORMAT=files")
+	if err := maker.do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "."); err != nil {
+		return err
+	}
+	return errors.Join(
+		git.do(ctx, "config", "core.bare", "false"),
+		os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte(exactBytes), 0o644),
+		os.WriteFile(filepath.Join(gitDir, "info", "exclude"), []byte(strings.Join(litter, "\n")+"\n"), 0o644),
+	)
+}
+
+// linkTree makes the work tree a folder whose .git points at our git dir, and
+// at nothing if there is none.
+func (c *Checkout) linkTree() error {
+	if err := ensureFolder(c.tree); err != nil {
+		return err
+	}
+	link := filepath.Join(c.tree, ".git")
+	if !exists(c.gitFile(soundMark)) {
+		return removeAll(link)
+	}
+	target, err := filepath.Rel(c.tree, c.GitDir())
+	if err != nil {
+		return err
+	}
+	want := "gitdir: " + target + "\n"
+	if info, err := os.Lstat(link); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(want)) {
+		if got, err := os.ReadFile(link); err == nil && string(got) == want {
+			return nil
+		}
+	}
+	if err := removeAll(link); err != nil {
+		return err
+	}
+	return os.WriteFile(link, []byte(want), 0o644)
+}

@@ -1,0 +1,165 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const (
+	maxDiffBytes = 4 * maxPatchBytes
+	// maxTextBytes is the largest file whose whole text Diff reports.
+	maxTextBytes = 256 << 10
+	findRenames  = "--find-renames"
+)
+
+// readableRun is text inside a binary file that is long enough to be a credential.
+var readableRun = regexp.MustCompile(`[\x20-\x7e]{8,}`)
+
+// Diff describes how head differs from base, file by file. Only its content
+// makes a file binary. A binary file counts no lines, but its AddedLines hold
+// the readable text in it, so that one NUL byte cannot hide a secret.
+func (c *Checkout) Diff(ctx context.Context, base, head string) ([]safety.FileChange, error) {
+	if err := checkIDs(base, head); err != nil {
+		return nil, err
+	}
+	deltas, err := c.deltas(ctx, base, head, findRenames)
+	if err != nil || len(deltas) == 0 {
+		return nil, err
+	}
+	changes, err := c.describe(ctx, base, head, deltas)
+	if errors.Is(err, errTooLarge) {
+		return nil, fault.Finalf("the difference from %.12s to %.12s is too large to judge: make the change smaller", base, head)
+	}
+	return changes, err
+}
+
+func (c *Checkout) describe(ctx context.Context, base, head string, deltas []delta) ([]safety.FileChange, error) {
+	text, err := c.git.withLimit(maxDiffBytes).run(ctx, "diff-tree", "-r", "--patch", "--unified=0", findRenames,
+		"--no-ext-diff", "--no-textconv", "--ignore-submodules=none", base, head)
+	if err != nil {
+		return nil, err
+	}
+	// Sections come in the order of the deltas. No line of content can begin like one.
+	sections := strings.Split("\n"+string(text), "\ndiff --git ")[1:]
+	changes := make([]safety.FileChange, len(deltas))
+	for i, d := range deltas {
+		count := 1
+		if d.status == 'T' { // shown as a deletion and an addition
+			count = 2
+		}
+		if len(sections) < count {
+			return nil, fmt.Errorf("git's patch lacks the file %q", d.new.path)
+		}
+		changes[i] = newFileChange(d)
+		for _, section := range sections[:count] {
+			readSection(&changes[i], section)
+		}
+		sections = sections[count:]
+	}
+	return changes, c.addContents(ctx, changes, deltas)
+}
+
+func newFileChange(d delta) safety.FileChange {
+	change := safety.FileChange{
+		Path:      d.new.path,
+		Status:    safety.Modified,
+		Symlink:   d.new.mode == modeSymlink || d.old.mode == modeSymlink,
+		Submodule: d.new.mode == modeSubmodule || d.old.mode == modeSubmodule,
+	}
+	switch d.status {
+	case 'A':
+		change.Status = safety.Added
+	case 'D':
+		change.Status = safety.Deleted
+	case 'R':
+		change.Status, change.OldPath = safety.Renamed, d.old.path
+	}
+	return change
+}
+
+func readSection(change *safety.FileChange, section string) {
+	inHunk := false
+	for line := range strings.SplitSeq(section, "\n") {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			inHunk = true
+		case !inHunk:
+			change.Binary = change.Binary || strings.HasPrefix(line, "Binary files ")
+		case strings.HasPrefix(line, "+"):
+			change.AddedLines = append(change.AddedLines, line[1:])
+		case strings.HasPrefix(line, "-"):
+			change.DeletedLines = append(change.DeletedLines, line[1:])
+		}
+	}
+	change.Added, change.Deleted = len(change.AddedLines), len(change.DeletedLines)
+}
+
+func (c *Checkout) addContents(ctx context.Context, changes []safety.FileChange, deltas []delta) error {
+	limits := map[string]int{}
+	for i, d := range deltas {
+		for _, side := range []entry{d.old, d.new} {
+			if side.mode != modeNone && side.mode != modeSubmodule {
+				limits[side.id] = max(limits[side.id], maxTextBytes)
+			}
+		}
+		if changes[i].Binary && limits[d.new.id] > 0 {
+			limits[d.new.id] = maxDiffBytes
+		}
+	}
+	blobs, err := c.readBlobs(ctx, limits)
+	for i, d := range deltas {
+		change, before, after := &changes[i], blobs[d.old.id], blobs[d.new.id]
+		if change.Binary {
+			change.AddedLines = append(change.AddedLines, readableRun.FindAllString(after, -1)...)
+		}
+		// Git shows no content for a file that was only renamed or made executable.
+		change.Binary = change.Binary || strings.Contains(after[:min(len(after), 8000)], "\x00")
+		if !change.Binary {
+			change.Before, change.After = before, after
+		}
+	}
+	return err
+}
+
+// readBlobs returns the content of each blob that is within its limit.
+func (h history) readBlobs(ctx context.Context, limits map[string]int) (map[string]string, error) {
+	var asked, wanted bytes.Buffer
+	for id := range limits {
+		asked.WriteString(id + "\n")
+	}
+	listing, err := h.git.withInput(asked.Bytes()).line(ctx, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	sizes := map[string]int{}
+	for line := range strings.Lines(listing) {
+		id, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if sizes[id], err = strconv.Atoi(number); err != nil {
+			return nil, fmt.Errorf("the checkout lacks the file content %s", id)
+		}
+		if sizes[id] <= limits[id] {
+			wanted.WriteString(id + "\n")
+		}
+	}
+	out, err := h.git.withInput(wanted.Bytes()).run(ctx, "cat-file", "--batch=%(objectname)")
+	if err != nil {
+		return nil, err
+	}
+	blobs := map[string]string{}
+	for rest := string(out); rest != ""; {
+		id, body, _ := strings.Cut(rest, "\n")
+		if len(body) <= sizes[id] {
+			return nil, fmt.Errorf("git cut the file content %s short", id)
+		}
+		blobs[id], rest = body[:sizes[id]], body[sizes[id]+1:]
+	}
+	return blobs, nil
+}

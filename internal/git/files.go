@@ -1,0 +1,59 @@
+package git
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// isFolder is false for a link to one.
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+func shortHash(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:20])
+}
+
+// removeAll is os.RemoveAll that also gets into folders without permissions.
+func removeAll(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	// WalkDir visits a folder before it reads it, and follows no link.
+	_ = filepath.WalkDir(path, func(name string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
+
+// ensureFolder makes path a real folder that we can work in, whatever was there.
+func ensureFolder(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		return grant(path, info, 0o700)
+	}
+	if err := removeAll(path); err != nil {
+		return err
+	}
+	return os.MkdirAll(path, 0o755)
+}
+
+func grant(path string, info fs.FileInfo, need fs.FileMode) error {
+	if info.Mode().Perm()&need == need {
+		return nil
+	}
+	return os.Chmod(path, info.Mode().Perm()|need)
+}

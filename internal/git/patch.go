@@ -1,0 +1,142 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const (
+	maxPatchBytes = 16 << 20
+	maxNewFiles   = 10_000
+	// maxFileBytes bounds a tracked file that has to be read to see if it changed.
+	maxFileBytes = 256 << 20
+)
+
+// Patch returns the whole difference between base and the work tree as a binary
+// patch, which is empty if there is none. Ignored files and edits inside
+// submodules are left out, and so are new files at or below a neverStage path.
+// A change that is too large is a fault.Final.
+func (c *Checkout) Patch(ctx context.Context, base string, neverStage ...string) ([]byte, error) {
+	if err := checkIDs(base); err != nil {
+		return nil, err
+	}
+	if !exists(c.gitFile(restoredMark)) {
+		return nil, errors.New("the checkout has not been restored, so its files are no change of anyone's")
+	}
+	if err := c.stage(ctx, neverStage); err != nil {
+		return nil, err
+	}
+	tree, err := c.inTree().line(ctx, "write-tree")
+	if err != nil {
+		return nil, err
+	}
+	return c.patchBetween(ctx, base, tree)
+}
+
+// stage brings the index up to the work tree, naming each file.
+func (c *Checkout) stage(ctx context.Context, neverStage []string) error {
+	tracked, err := c.indexed(ctx)
+	if err != nil {
+		return err
+	}
+	s, err := c.survey(ctx, tracked)
+	if err != nil {
+		return err
+	}
+	touched, err := c.inTree().records(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	if err != nil {
+		return err
+	}
+	touched = slices.DeleteFunc(touched, func(name string) bool { return !s.present[name] })
+	added := slices.DeleteFunc(s.untracked, func(name string) bool { return isAtOrBelow(name, neverStage) })
+	if err := c.checkSizes(added, touched); err != nil {
+		return err
+	}
+	var gone []string
+	for _, e := range tracked {
+		if !s.present[e.path] {
+			gone = append(gone, e.path)
+		}
+	}
+	if err := updateIndex(ctx, c.inTree(), gone, "--force-remove"); err != nil {
+		return err
+	}
+	return updateIndex(ctx, c.inTree(), slices.Concat(touched, added), "--add", "--replace")
+}
+
+func (c *Checkout) indexed(ctx context.Context) ([]entry, error) {
+	staged, err := indexEntries(ctx, c.git, "--stage")
+	entries := make([]entry, len(staged))
+	for i, e := range staged {
+		entries[i] = e.entry
+	}
+	return entries, err
+}
+
+func isAtOrBelow(name string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(p string) bool {
+		return strings.HasPrefix(strings.ToLower(name)+"/", strings.ToLower(strings.Trim(p, "/"))+"/")
+	})
+}
+
+// checkSizes refuses a huge change before git has stored any of it.
+func (c *Checkout) checkSizes(added, touched []string) error {
+	if len(added) > maxNewFiles {
+		return fault.Finalf("the change adds %d files, such as %q, and the limit is %d: list generated files in .gitignore", len(added), added[len(added)/2], maxNewFiles)
+	}
+	var total int64
+	for i, name := range slices.Concat(added, touched) {
+		info, err := os.Lstat(c.inside(name))
+		if err != nil {
+			return err
+		}
+		if i < len(added) {
+			total += info.Size()
+		}
+		if total > maxPatchBytes || info.Size() > maxFileBytes {
+			return fault.Finalf("with %q the change is over the limit of %d MiB: make it smaller, or list generated files in .gitignore", name, maxPatchBytes>>20)
+		}
+	}
+	return nil
+}
+
+func (h history) patchBetween(ctx context.Context, from, to string) ([]byte, error) {
+	patch, err := h.git.withLimit(maxPatchBytes).run(ctx, "diff-tree", "-r", "--patch", "--binary", "--full-index",
+		"--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to)
+	if errors.Is(err, errTooLarge) {
+		return nil, fault.Finalf("the change is over the limit of %d MiB: make it smaller, or list generated files in .gitignore", maxPatchBytes>>20)
+	}
+	return patch, err
+}
+
+// PatchID identifies what a patch does: the files it touches and the lines it
+// adds and removes, whatever its base, line numbers and context.
+func PatchID(patch []byte) string {
+	sum := sha256.New()
+	var newBlob []byte
+	binary := false
+	for line := range bytes.Lines(patch) {
+		starts := func(prefix string) bool { return bytes.HasPrefix(line, []byte(prefix)) }
+		switch {
+		case starts("diff --git "):
+			binary = false
+			sum.Write(line)
+		case starts("index "):
+			_, newBlob, _ = bytes.Cut(line, []byte(".."))
+		case starts("GIT binary patch"): // its payload may be a delta against the base
+			binary = true
+			sum.Write(newBlob)
+		case !binary && !starts("@@") && !starts(" "):
+			sum.Write(line)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}

@@ -1,0 +1,244 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/ooda/ooda/internal/fault"
+)
+
+// Repo is the operator's repository. It is safe for concurrent use.
+type Repo struct {
+	history
+	commonDir string
+}
+
+// Open finds the repository that holds dir.
+func Open(ctx context.Context, dir string) (*Repo, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fault.Finalf("%s is not a folder that can be read: name the folder of a git repository", dir)
+	}
+	out, err := runner{workTree: dir}.line(ctx, "rev-parse", "--path-format=absolute",
+		"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+	if err != nil {
+		return nil, explainOpen(dir, err)
+	}
+	found := strings.Split(out, "\n")
+	if len(found) != 4 {
+		return nil, fault.Finalf("git cannot say where the repository of %s is: install git 2.34 or later", dir)
+	}
+	if found[3] != "sha1" {
+		return nil, fault.Finalf("%s uses %s object ids, which ooda does not support: use a SHA-1 repository", found[0], found[3])
+	}
+	git := runner{gitDir: found[1], workTree: found[0]}.withConfig("gc.auto=0", "maintenance.auto=false")
+	commit, err := git.line(ctx, "rev-list", "--max-count=1", "--all")
+	if err != nil {
+		return nil, err
+	}
+	if commit == "" {
+		return nil, fault.Finalf("%s has no commits yet: make a first commit and try again", found[0])
+	}
+	return &Repo{history: history{git}, commonDir: found[2]}, nil
+}
+
+func explainOpen(dir string, err error) error {
+	switch {
+	case mentions(err, "dubious ownership", "unsafe repository"):
+		return fault.Finalf("git does not trust %s, because another user owns it: run as that user, or allow it with `git config --global --add safe.directory PATH`", dir)
+	case mentions(err, "not a git repository"):
+		return fault.Finalf("%s is not a git repository: name one, or run `git init` there and make a first commit", dir)
+	case mentions(err, "must be run in a work tree"):
+		return fault.Finalf("%s has no working tree: run ooda in an ordinary clone", dir)
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return fault.Finalf("git cannot open %s: %s", dir, exit.summary())
+	}
+	return err
+}
+
+// Root is the top of the working tree, with symbolic links resolved.
+func (r *Repo) Root() string { return r.git.workTree }
+
+// Identity tells this repository from others, wherever it is moved or cloned:
+// it is the root commit. A shallow clone cannot know that, so it goes by its
+// origin, and keeps that identity if it is deepened later.
+func (r *Repo) Identity(ctx context.Context) (string, error) {
+	if id := r.recall("identity"); id != "" {
+		return id, nil
+	}
+	tip := "HEAD"
+	if name, err := r.DefaultBranch(ctx, ""); err == nil {
+		if tip, err = r.DefaultHead(ctx, name); err != nil {
+			return "", err
+		}
+	}
+	id, err := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", tip, "--")
+	if err != nil || !exists(filepath.Join(r.commonDir, "shallow")) {
+		return id, err
+	}
+	origin, err := r.Origin(ctx)
+	if err != nil {
+		return "", err
+	}
+	if origin != "" {
+		id = shortHash(strings.TrimSuffix(origin, ".git"))
+	}
+	r.remember("identity", id)
+	return id, nil
+}
+
+// DefaultBranch names the branch that changes are made for: override if it is
+// set, else origin's HEAD, else main or master, else the branch that was
+// checked out when the question was first asked.
+func (r *Repo) DefaultBranch(ctx context.Context, override string) (string, error) {
+	if override != "" {
+		return override, checkBranch(override)
+	}
+	originHead, err := r.git.lookup(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	if err != nil {
+		return "", err
+	}
+	current, err := r.git.lookup(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if err != nil {
+		return "", err
+	}
+	known := []string{strings.TrimPrefix(originHead, "refs/remotes/origin/"), r.recall("default-branch"), "main", "master"}
+	for _, name := range append(known, strings.TrimPrefix(current, branchPrefix)) {
+		head, err := r.localOrOriginHead(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		if head == "" {
+			continue
+		}
+		if !slices.Contains(known, name) {
+			r.remember("default-branch", name)
+		}
+		return name, nil
+	}
+	return "", fault.Finalf("cannot tell the default branch of %s, since no branch with commits is checked out: run `git switch -c main`, or switch to the default branch", r.Root())
+}
+
+// DefaultHead returns the head of the default branch, which a clone of another
+// branch knows only as origin's.
+func (r *Repo) DefaultHead(ctx context.Context, name string) (string, error) {
+	head, err := r.localOrOriginHead(ctx, name)
+	if err == nil && head == "" {
+		err = fault.Finalf("%s has no branch %q: create it, or correct the default branch in the config", r.Root(), name)
+	}
+	return head, err
+}
+
+func (r *Repo) localOrOriginHead(ctx context.Context, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	if head, err := r.BranchHead(ctx, name); err != nil || head != "" {
+		return head, err
+	}
+	return r.resolve(ctx, "refs/remotes/origin/"+name)
+}
+
+// Origin returns the URL of the remote "origin" without credentials, or "" if there is none.
+func (r *Repo) Origin(ctx context.Context) (string, error) {
+	raw, err := r.git.lookup(ctx, "config", "--get", "remote.origin.url")
+	return withoutCredentials(raw), err
+}
+
+func withoutCredentials(raw string) string {
+	scheme, rest, ok := strings.Cut(raw, "://")
+	if !ok || scheme == "file" {
+		return raw
+	}
+	u, err := url.Parse(raw)
+	if err != nil { // as with a password that is not escaped
+		return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+	}
+	if scheme == "ssh" && u.User != nil {
+		u.User = url.User(u.User.Username())
+	} else {
+		u.User = nil
+	}
+	u.RawQuery = ""
+	return u.String()
+}
+
+// Exclude makes git ignore paths without touching any tracked file. Each
+// pattern is in gitignore syntax, and is anchored at Root.
+func (r *Repo) Exclude(patterns ...string) error {
+	path := filepath.Join(r.commonDir, "info", "exclude")
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	old, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("read git's exclude list: %w", err)
+	}
+	text := string(old)
+	for _, pattern := range patterns {
+		line := "/" + strings.TrimPrefix(pattern, "/")
+		if line == "/" || strings.ContainsAny(line, "\r\n") {
+			return fault.Finalf("cannot exclude %q: a pattern is one line that names a path", pattern)
+		}
+		if slices.Contains(strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), line) {
+			continue
+		}
+		if text != "" && !strings.HasSuffix(text, "\n") {
+			text += "\n"
+		}
+		text += line + "\n"
+	}
+	if text == string(old) {
+		return nil
+	}
+	return writeFile(path, text)
+}
+
+// Tracked reports whether git tracks a file, or anything in a folder. A
+// relative path starts at Root.
+func (r *Repo) Tracked(ctx context.Context, path string) (bool, error) {
+	names, err := r.git.records(ctx, "ls-files", "-z", "--", path)
+	return len(names) > 0, err
+}
+
+// Author is whose name a commit bears.
+type Author struct{ Name, Email string }
+
+func (a Author) orFallback() Author {
+	return Author{Name: cmp.Or(a.Name, "ooda"), Email: cmp.Or(a.Email, "ooda@localhost")}
+}
+
+// Author returns the identity that git is configured with, or else ooda's own.
+func (r *Repo) Author(ctx context.Context) (Author, error) {
+	name, nameErr := r.git.lookup(ctx, "config", "--get", "user.name")
+	email, emailErr := r.git.lookup(ctx, "config", "--get", "user.email")
+	return Author{Name: strings.TrimSpace(name), Email: strings.TrimSpace(email)}.orFallback(), cmp.Or(nameErr, emailErr)
+}
+
+// recall reads an answer that must not change although the repository does.
+func (r *Repo) recall(name string) string {
+	data, _ := os.ReadFile(filepath.Join(r.commonDir, "ooda", name)) // absent until remembered
+	return strings.TrimSpace(string(data))
+}
+
+// remember keeps an answer if it can: a read-only repository does not change.
+func (r *Repo) remember(name, value string) {
+	_ = writeFile(filepath.Join(r.commonDir, "ooda", name), value+"\n")
+}
+
+func writeFile(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, []byte(text), 0o644)
+}

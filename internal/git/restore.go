@@ -1,0 +1,79 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+)
+
+// Restore makes the work tree exactly a fetched commit with a patch applied,
+// submodules included. HEAD is left at the commit, so `git diff HEAD` shows the
+// patch. With keepIgnored, ignored files such as installed dependencies stay.
+// Files that are already right are not written.
+func (c *Checkout) Restore(ctx context.Context, commit string, patch []byte, keepIgnored bool) error {
+	tree, err := c.patchedTree(ctx, commit, patch)
+	if err != nil {
+		return err
+	}
+	files, err := c.files(ctx, tree)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(c.gitFile(restoredMark)); err != nil {
+		return err
+	}
+	err = c.reset(ctx, tree, files, keepIgnored)
+	if err != nil && ctx.Err() == nil {
+		// The index is damaged, or the tree is beyond tidying. Neither is needed.
+		if err = errors.Join(os.RemoveAll(c.gitFile("index")), removeAll(c.tree)); err == nil {
+			err = c.reset(ctx, tree, files, keepIgnored)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("restore the checkout: %w", err)
+	}
+	if err := c.git.do(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
+		return err
+	}
+	if err := c.restoreSubmodules(ctx, files, keepIgnored); err != nil {
+		return err
+	}
+	return os.WriteFile(c.gitFile(restoredMark), nil, 0o644)
+}
+
+func (c *Checkout) reset(ctx context.Context, tree string, files []entry, keepIgnored bool) error {
+	if _, err := c.survey(ctx, files); err != nil {
+		return err
+	}
+	if err := c.inTree().do(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree); err != nil {
+		return err
+	}
+	// Only now are the ignore rules the right ones.
+	return c.clean(ctx, files, keepIgnored)
+}
+
+func (c *Checkout) clean(ctx context.Context, files []entry, keepIgnored bool) error {
+	s, err := c.survey(ctx, files)
+	if err != nil {
+		return err
+	}
+	unwanted := s.untracked
+	if !keepIgnored {
+		unwanted = slices.Concat(unwanted, s.ignored)
+	}
+	for _, name := range unwanted {
+		if err := errors.Join(ctx.Err(), removeAll(c.inside(name))); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Backward(s.strays) {
+		_ = os.Remove(c.inside(name)) // stays if it holds ignored files
+	}
+	if keepIgnored && slices.ContainsFunc(s.untracked, func(name string) bool { return path.Base(name) == ".gitignore" }) {
+		return c.clean(ctx, files, keepIgnored) // what those rules hid is in plain sight now
+	}
+	return nil
+}
