@@ -1,0 +1,66 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+)
+
+const (
+	noArguments = "{}"
+	cutOffCall  = "your reply reached the output limit before it ended, so none of its calls was run; send fewer or smaller calls"
+)
+
+// callReader makes sound calls out of whatever a model sent in one turn.
+type callReader struct {
+	turn   int
+	taken  map[string]bool // the ids that the prompt already holds
+	redact redactor
+	calls  []Call
+}
+
+// read adds a call. arguments is a string of JSON, or on some servers the JSON itself.
+func (r *callReader) read(id, name string, arguments json.RawMessage, cutOff bool) Call {
+	call := Call{ID: r.uniqueID(r.redact.text(id)), Name: r.redact.text(name), Arguments: json.RawMessage(noArguments)}
+	parsed, err := parseArguments(arguments)
+	switch {
+	case cutOff:
+		call.Invalid = cutOffCall
+	case name == "":
+		call.Invalid = "the call names no tool"
+	case err != nil:
+		call.Invalid = fmt.Sprintf("the arguments are not a JSON object (%v); send the call again", err)
+	default:
+		call.Arguments = r.redact.json(parsed)
+	}
+	if name == "" {
+		call.Name = "unnamed" // servers refuse a transcript with an empty name
+	}
+	r.calls = append(r.calls, call)
+	return call
+}
+
+func (r *callReader) uniqueID(id string) string {
+	for n := len(r.calls); id == "" || r.taken[id]; n++ {
+		id = fmt.Sprintf("t%05dc%02d", r.turn, n) // nine letters and digits, all that some chat templates accept
+	}
+	r.taken[id] = true
+	return id
+}
+
+func parseArguments(raw json.RawMessage) (json.RawMessage, error) {
+	if bytes.HasPrefix(raw, []byte(`"`)) {
+		raw = bytes.TrimSpace([]byte(stringOf(raw)))
+	}
+	if absent(raw) {
+		return json.RawMessage(noArguments), nil
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, raw); err != nil {
+		return nil, err
+	}
+	if raw[0] != '{' {
+		return nil, fmt.Errorf("they start with %q", raw[0])
+	}
+	return compact.Bytes(), nil
+}

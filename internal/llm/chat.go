@@ -1,0 +1,137 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strings"
+
+	openai "github.com/sashabaranov/go-openai"
+)
+
+// noText stands in for an empty reply, which servers refuse to be sent back.
+const noText = "(no text)"
+
+// chat is the chat completions format.
+type chat struct{}
+
+func (chat) said(text string, calls []Call) []json.RawMessage {
+	msg := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: cmp.Or(text, noText)}
+	for _, call := range calls {
+		msg.ToolCalls = append(msg.ToolCalls, openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: call.function()})
+	}
+	return []json.RawMessage{encode(msg)}
+}
+
+func (c Call) function() openai.FunctionCall {
+	return openai.FunctionCall{Name: c.Name, Arguments: string(c.Arguments)}
+}
+
+func (chat) result(callID, text string) json.RawMessage {
+	return encode(struct {
+		Role    string `json:"role"`
+		CallID  string `json:"tool_call_id"`
+		Content string `json:"content"`
+	}{openai.ChatMessageRoleTool, callID, text})
+}
+
+func (chat) send(ctx context.Context, c *Client, r request) exchange {
+	req := openai.ChatCompletionRequest{Model: c.cfg.Model, ReasoningEffort: c.cfg.ReasoningEffort}
+	if c.usesCompletionTokens(r.otherLimitField) {
+		req.MaxCompletionTokens = c.cfg.MaxOutputTokens
+	} else {
+		req.MaxTokens = c.cfg.MaxOutputTokens
+	}
+	for _, tool := range r.tools {
+		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: new(tool.definition())})
+	}
+	return c.exchange(ctx, r.items, func(ctx context.Context, api *openai.Client) error {
+		_, err := api.CreateChatCompletion(ctx, req)
+		return err
+	})
+}
+
+// usesCompletionTokens chooses the name of the output limit. Outside OpenAI the
+// first guess is max_tokens, because local servers ignore the newer name
+// silently, while those that want the newer name say so.
+func (c *Client) usesCompletionTokens(other bool) bool {
+	if c.cfg.TokenLimitField != "" {
+		return c.cfg.TokenLimitField == "max_completion_tokens"
+	}
+	probe := openai.ChatCompletionRequest{Model: c.cfg.Model, MaxTokens: 1}
+	guess := c.host == "api.openai.com" || openai.NewReasoningValidator().Validate(probe) != nil
+	return guess != other
+}
+
+type chatReply struct {
+	Error   json.RawMessage `json:"error"`
+	Choices []struct {
+		Error        json.RawMessage     `json:"error"`
+		FinishReason openai.FinishReason `json:"finish_reason"`
+		Message      object              `json:"message"`
+	} `json:"choices"`
+	Usage json.RawMessage `json:"usage"`
+}
+
+func (chat) parse(body []byte, calls *callReader) (answer, tokens, error) {
+	var reply chatReply
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return answer{}, tokens{}, err
+	}
+	used := readUsage(reply.Usage)
+	if !absent(reply.Error) {
+		return answer{}, used, &reported{reply.Error}
+	}
+	if len(reply.Choices) == 0 || reply.Choices[0].Message == nil && absent(reply.Choices[0].Error) {
+		return answer{}, used, errors.New("it holds no message")
+	}
+	choice := reply.Choices[0]
+	if !absent(choice.Error) || choice.FinishReason == "error" {
+		return answer{}, used, &reported{choice.Error}
+	}
+	a, err := readMessage(choice.Message, choice.FinishReason == openai.FinishReasonLength, calls)
+	return a, used, err
+}
+
+// readMessage reads msg and mends it in place, so that the server takes it back.
+func readMessage(msg object, cutOff bool, calls *callReader) (answer, error) {
+	maps.DeleteFunc(msg, func(_ string, value json.RawMessage) bool { return absent(value) })
+	var toolCalls []object
+	if raw, ok := msg["tool_calls"]; ok {
+		if err := json.Unmarshal(raw, &toolCalls); err != nil {
+			return answer{}, err
+		}
+	}
+	for i, toolCall := range toolCalls {
+		var function object
+		_ = json.Unmarshal(toolCall["function"], &function) // without one, the call names no tool
+		call := calls.read(stringOf(toolCall["id"]), stringOf(function["name"]), function["arguments"], cutOff)
+		toolCalls[i] = object{}
+		maps.Copy(toolCalls[i], toolCall)
+		maps.Copy(toolCalls[i], object{"id": encode(call.ID), "type": encode(openai.ToolTypeFunction), "function": encode(call.function())})
+	}
+	text := cmp.Or(textOf(msg["content"]), stringOf(msg["refusal"]))
+	msg["role"], msg["tool_calls"] = encode(openai.ChatMessageRoleAssistant), encode(toolCalls)
+	if len(toolCalls) == 0 {
+		delete(msg, "tool_calls")
+		if strings.TrimSpace(textOf(msg["content"])) == "" {
+			msg["content"] = encode(noText)
+		}
+	}
+	return answer{Text: text, Calls: calls.calls, CutOff: cutOff, Items: []json.RawMessage{encode(msg)}}, nil
+}
+
+// textOf reads content that is a string or a list of parts.
+func textOf(content json.RawMessage) string {
+	var parts []object
+	if json.Unmarshal(content, &parts) != nil {
+		return stringOf(content)
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		text.WriteString(cmp.Or(stringOf(part["text"]), stringOf(part["refusal"])))
+	}
+	return text.String()
+}

@@ -1,0 +1,129 @@
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+// Client reaches one model on an OpenAI-compatible server. It holds no state
+// and no connection, so it is cheap to make and safe to share.
+type Client struct {
+	cfg    config.LLM
+	host   string
+	apiKey string
+	redact redactor
+	api    dialect
+}
+
+// dialect is one of the two wire formats. A transcript is a list of its items.
+type dialect interface {
+	// said rebuilds a reply from its text and calls alone.
+	said(text string, calls []Call) []json.RawMessage
+	result(callID, text string) json.RawMessage
+	send(ctx context.Context, c *Client, r request) exchange
+	// parse reads a 2xx body. The usage counts even when there is an error.
+	parse(body []byte, calls *callReader) (answer, tokens, error)
+}
+
+// request is one prompt, ready to send.
+type request struct {
+	items []json.RawMessage
+	tools []Tool
+	// otherLimitField names the output limit by the field that is not our first guess.
+	otherLimitField bool
+}
+
+// answer is what the model replied.
+type answer struct {
+	Text   string `json:"text"`
+	Calls  []Call `json:"calls,omitempty"`
+	CutOff bool   `json:"cut_off,omitempty"`
+	// Items is the reply in the server's own form, with the fields that only it
+	// understands. Source names that server, since no other would accept them.
+	Items  []json.RawMessage `json:"items,omitempty"`
+	Source string            `json:"source"`
+}
+
+// New returns a client for cfg. apiKey may be empty, for a local server. A
+// missing model or price is a fault.Final that names the key to set.
+func New(cfg config.LLM, apiKey string, redact func(string) string) (*Client, error) {
+	base, err := url.Parse(cfg.BaseURL)
+	switch {
+	case cfg.Model == "":
+		return nil, fault.Finalf("no model is configured: set llm.model")
+	case cfg.Price == nil:
+		return nil, fault.Finalf("the price of model %q is unknown, so no cap could hold: set llm.price.input_per_mtok "+
+			"and llm.price.output_per_mtok, in dollars per million tokens (0 for a free model)", cfg.Model)
+	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
+		return nil, fault.Finalf("llm.base_url must be an http or https URL, such as http://127.0.0.1:11434/v1")
+	case cfg.MaxOutputTokens < 1 || cfg.ContextTokens < 1 || cfg.Timeout <= 0:
+		return nil, fault.Finalf("llm.max_output_tokens, llm.context_tokens and llm.timeout_seconds must be above 0")
+	}
+	apiKey = strings.TrimSpace(apiKey)
+	if strings.ContainsFunc(apiKey, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return nil, fault.Finalf("the key has a line break or another character that no key has: check the variable that llm.api_key names")
+	}
+	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, redact: redactor(redact).and(hide(apiKey)), api: chat{}}
+	if cfg.API == config.APIResponses {
+		c.api = responses{}
+	}
+	return c, nil
+}
+
+// Ping checks that the server answers and does not refuse the key. It asks for
+// the list of models, which costs nothing.
+func (c *Client) Ping(ctx context.Context) error {
+	x := c.exchange(ctx, nil, func(ctx context.Context, api *openai.Client) error {
+		_, err := api.ListModels(ctx)
+		return err
+	})
+	if err := c.sort(ctx, x); err != nil {
+		return err
+	}
+	if !json.Valid(x.body) {
+		return c.notAnAPI()
+	}
+	return nil
+}
+
+// source identifies the server, model and format, without storing the URL.
+func (c *Client) source() string {
+	return digest(c.cfg.BaseURL, c.cfg.Model, c.cfg.API)
+}
+
+// complete sends r once. billed is false when it surely cost nothing.
+func (c *Client) complete(ctx context.Context, r request, calls *callReader) (a answer, used tokens, billed bool, err error) {
+	x := c.api.send(ctx, c, r)
+	if err := c.sort(ctx, x); err != nil {
+		return answer{}, tokens{}, x.mayBeBilled(), err
+	}
+	if a, used, err = c.api.parse(x.body, calls); err != nil {
+		return answer{}, used, true, c.sortBody(x, err)
+	}
+	a.Source = c.source()
+	return a, used, true, nil
+}
+
+// message is a plain message, which both formats write alike.
+func message(role, text string) json.RawMessage {
+	return encode(struct {
+		Role    string `json:"role"`
+		Content string `json:"content"`
+	}{role, text})
+}
+
+// definition describes t to the library.
+func (t Tool) definition() openai.FunctionDefinition {
+	schema := t.Schema
+	if absent(schema) {
+		schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	return openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: schema}
+}

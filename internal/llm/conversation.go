@@ -1,0 +1,181 @@
+package llm
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+// Conversation is the durable transcript and ledger of one change, kept in a
+// folder. Each method is one step that may be repeated after a crash, by this
+// process or another. Turns count from 1, and the calls of a turn from 0.
+type Conversation struct {
+	dir    folder
+	redact redactor
+}
+
+// Reply is the outcome of asking for a turn. With Stuck or Need set, nothing
+// was sent or saved, and the same turn can be asked again.
+type Reply struct {
+	// Calls is how many tools the model wants run. With none, its turn is over.
+	Calls int
+	Text  string
+	// CutOff says that the reply hit the output limit. Its calls are Invalid.
+	CutOff bool
+	// Stuck says that the model goes in circles, though warned. Tell clears it.
+	Stuck bool
+	// Need is the worst case of the call that the limit did not cover.
+	Need units.Money
+}
+
+// Result is what a tool call gave.
+type Result struct {
+	Text string `json:"text"`
+	// Patch is the caller's reference to the work so far. The model never sees it.
+	Patch string `json:"patch,omitempty"`
+}
+
+type opening struct {
+	System string `json:"system"`
+	Brief  string `json:"brief"`
+	Tools  []Tool `json:"tools,omitempty"`
+}
+
+type note struct {
+	Key  string `json:"key"`
+	Text string `json:"text"`
+}
+
+// record is one turn. The reply and its cost share a file, so that neither is
+// ever on disk without the other.
+type record struct {
+	Before Usage `json:"before"` // all earlier turns
+	Spent  Usage `json:"spent"`  // every attempt at this one
+	// Reserved counts the attempts that stand at their reservation.
+	Reserved int     `json:"reserved,omitempty"`
+	Answer   *answer `json:"answer,omitempty"`
+
+	// What the next turn builds on.
+	Window window   `json:"window"`
+	Loop   loop     `json:"loop"`
+	Prompt measured `json:"prompt"`
+}
+
+func (a *answer) reply() Reply { return Reply{Calls: len(a.Calls), Text: a.Text, CutOff: a.CutOff} }
+
+// Open returns the conversation in dir, which is made at the first write.
+// redact is applied to everything before it is stored; nil will do for reading.
+func Open(dir string, redact func(string) string) *Conversation {
+	return &Conversation{dir: folder(dir), redact: redact}
+}
+
+// Begin sets how every request starts. The first call wins, which keeps the
+// prefix stable for the provider's cache.
+func (c *Conversation) Begin(system, brief string, tools []Tool) error {
+	start := opening{System: c.redact.text(system), Brief: c.redact.text(brief)}
+	for _, tool := range tools {
+		if len(tool.Schema) > 0 && !json.Valid(tool.Schema) {
+			return fault.Finalf("the schema of tool %q is not JSON", tool.Name)
+		}
+		tool.Description, tool.Schema = c.redact.text(tool.Description), c.redact.json(tool.Schema)
+		start.Tools = append(start.Tools, tool)
+	}
+	_, err := saveOnce(c.dir, openingFile, start)
+	return err
+}
+
+// Begun reports whether Begin has been called.
+func (c *Conversation) Begun() bool {
+	begun, _ := c.dir.has(openingFile) // Begin reports an unreadable folder
+	return begun
+}
+
+// Tell places a user message before a turn that has no reply yet. Within a
+// turn, the first message of each key wins.
+func (c *Conversation) Tell(turn int, key, text string) error {
+	key = c.redact.text(key)
+	return c.dir.locked(func() error {
+		notes, _, err := load[[]note](c.dir, notesFile(turn))
+		if err != nil || slices.ContainsFunc(notes, func(n note) bool { return n.Key == key }) {
+			return err
+		}
+		rec, _, err := load[record](c.dir, turnFile(turn))
+		if err != nil {
+			return err
+		}
+		if turn < 1 || rec.Answer != nil {
+			return fault.Finalf("it is too late to tell the model anything before turn %d", turn)
+		}
+		return save(c.dir, notesFile(turn), append(notes, note{Key: key, Text: c.redact.text(text)}))
+	})
+}
+
+// Reply returns the saved reply of a turn. It is an error if there is none.
+func (c *Conversation) Reply(turn int) (Reply, error) {
+	rec, err := c.answered(turn)
+	if err != nil {
+		return Reply{}, err
+	}
+	return rec.Answer.reply(), nil
+}
+
+// Call returns call i of a turn.
+func (c *Conversation) Call(turn, i int) (Call, error) {
+	rec, err := c.answered(turn)
+	if err != nil {
+		return Call{}, err
+	}
+	if i < 0 || i >= len(rec.Answer.Calls) {
+		return Call{}, fault.Finalf("turn %d of the transcript has no call %d", turn, i)
+	}
+	return rec.Answer.Calls[i], nil
+}
+
+// Start marks a call as begun. If first is false and the call has no result,
+// an earlier attempt was interrupted and may have had its effect.
+func (c *Conversation) Start(turn, i int) (first bool, err error) {
+	return saveOnce(c.dir, startedFile(turn, i), true)
+}
+
+// Result returns the saved result of a call, if it has one.
+func (c *Conversation) Result(turn, i int) (result Result, ok bool, err error) {
+	return load[Result](c.dir, resultFile(turn, i))
+}
+
+// SaveResult saves the result of a call. The first one wins, since the model
+// may have seen it.
+func (c *Conversation) SaveResult(turn, i int, result Result) error {
+	result.Text = c.redact.text(result.Text)
+	_, err := saveOnce(c.dir, resultFile(turn, i), result)
+	return err
+}
+
+// Usage returns all that has been spent. An attempt in flight counts at its
+// reservation.
+func (c *Conversation) Usage() (Usage, error) {
+	last, err := c.lastTurn()
+	if err != nil {
+		return Usage{}, err
+	}
+	rec, _, err := load[record](c.dir, turnFile(last))
+	return rec.Before.plus(rec.Spent), err
+}
+
+// lastTurn is the latest turn that was attempted, or 0.
+func (c *Conversation) lastTurn() (int, error) {
+	for turn := 0; ; turn++ {
+		if more, err := c.dir.has(turnFile(turn + 1)); !more {
+			return turn, err
+		}
+	}
+}
+
+func (c *Conversation) answered(turn int) (record, error) {
+	rec, _, err := load[record](c.dir, turnFile(turn))
+	if err == nil && rec.Answer == nil {
+		err = fault.Finalf("the transcript has no reply for turn %d", turn)
+	}
+	return rec, err
+}

@@ -1,0 +1,109 @@
+package llm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+
+	openai "github.com/sashabaranov/go-openai"
+)
+
+const maxBody = 16 << 20
+
+var errBodyTooLarge = errors.New("the reply is larger than 16 MiB")
+
+// web opens a connection for each request: on a reused one that had gone stale
+// we could not tell an unsent request from a lost reply. It follows no
+// redirect, so a prompt goes to the configured server or nowhere.
+var web = &http.Client{
+	Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, ForceAttemptHTTP2: true},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// exchange is what came of one request.
+type exchange struct {
+	refused   error // the library would not send it
+	broken    error // the network failed, before or during the reply
+	connected bool
+	status    int
+	header    http.Header
+	body      []byte
+}
+
+func (x exchange) failedStatus() bool { return x.status >= http.StatusMultipleChoices }
+
+func (x exchange) mayBeBilled() bool { return x.connected && !x.failedStatus() }
+
+// exchange runs one call of the library under the timeout. messages, if not
+// nil, becomes the request's "messages".
+func (c *Client) exchange(ctx context.Context, messages []json.RawMessage, call func(context.Context, *openai.Client) error) exchange {
+	ctx, cancel := context.WithTimeout(ctx, c.cfg.Timeout.Duration())
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+
+	t := &tap{client: c, messages: messages}
+	cfg := openai.DefaultConfig(c.apiKey)
+	cfg.BaseURL, cfg.HTTPClient = c.cfg.BaseURL, t
+	if err := call(ctx, openai.NewClientWithConfig(cfg)); !t.reached {
+		t.seen.refused = err
+	}
+	t.seen.connected = connected.Load()
+	return t.seen
+}
+
+// tap sits between the library and the network. The library's types drop the
+// fields that they do not know, and providers need theirs back, so messages go
+// out and bodies come in as raw JSON.
+type tap struct {
+	client   *Client
+	messages []json.RawMessage
+	reached  bool
+	seen     exchange
+}
+
+// Do implements openai.HTTPDoer.
+func (t *tap) Do(req *http.Request) (*http.Response, error) {
+	if err := t.prepare(req); err != nil {
+		return nil, err
+	}
+	t.reached = true
+	resp, err := web.Do(req)
+	if err != nil {
+		t.seen.broken = err
+		return nil, err
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	_ = resp.Body.Close()
+	if len(body) > maxBody {
+		body, err = nil, errBodyTooLarge
+	}
+	t.seen = exchange{broken: err, status: resp.StatusCode, header: resp.Header, body: body}
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	return resp, nil
+}
+
+func (t *tap) prepare(req *http.Request) error {
+	if req.Method == http.MethodGet && t.client.host == "api.anthropic.com" {
+		// The list of models belongs to Anthropic's own API, not the compatible one.
+		req.Header.Del("Authorization")
+		req.Header.Set("X-Api-Key", t.client.apiKey)
+		req.Header.Set("Anthropic-Version", "2023-06-01")
+	}
+	if t.messages == nil {
+		return nil
+	}
+	var fields object
+	if err := json.NewDecoder(req.Body).Decode(&fields); err != nil {
+		return err
+	}
+	fields["messages"] = encode(t.messages)
+	body := encode(fields)
+	req.Body, req.GetBody, req.ContentLength = io.NopCloser(bytes.NewReader(body)), nil, int64(len(body))
+	return nil
+}

@@ -1,0 +1,123 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Usage is what a conversation has used. An attempt whose reply was lost, or
+// came without usage, counts as a call with a cost and no tokens.
+type Usage struct {
+	Calls        int         `json:"calls"`
+	InputTokens  int         `json:"input_tokens"`
+	CachedTokens int         `json:"cached_tokens"` // a part of InputTokens
+	OutputTokens int         `json:"output_tokens"`
+	Cost         units.Money `json:"cost_usd"`
+}
+
+func (u Usage) plus(v Usage) Usage {
+	return Usage{
+		Calls:        u.Calls + v.Calls,
+		InputTokens:  u.InputTokens + v.InputTokens,
+		CachedTokens: u.CachedTokens + v.CachedTokens,
+		OutputTokens: u.OutputTokens + v.OutputTokens,
+		Cost:         u.Cost + v.Cost,
+	}
+}
+
+// tokens is the usage of one call. cached and written are parts of input.
+type tokens struct{ input, cached, written, output int }
+
+func (t tokens) known() bool { return t.input > 0 }
+
+type cacheDetails struct {
+	Cached  int `json:"cached_tokens"`
+	Written int `json:"cache_write_tokens"`
+}
+
+// mostTokens is beyond any real call, and keeps costs far from overflow.
+const mostTokens = 1_000_000_000
+
+// readUsage reads either format's usage. What is absent or absurd is unknown.
+func readUsage(raw json.RawMessage) tokens {
+	var u struct {
+		Prompt        int          `json:"prompt_tokens"`
+		PromptDetails cacheDetails `json:"prompt_tokens_details"`
+		Completion    *int         `json:"completion_tokens"`
+		Input         int          `json:"input_tokens"`
+		InputDetails  cacheDetails `json:"input_tokens_details"`
+		Output        *int         `json:"output_tokens"`
+		Total         int          `json:"total_tokens"`
+	}
+	if json.Unmarshal(raw, &u) != nil {
+		return tokens{}
+	}
+	input, output, cache := cmp.Or(u.Prompt, u.Input), cmp.Or(u.Completion, u.Output), cmp.Or(u.PromptDetails, u.InputDetails)
+	if input < 1 || output == nil || min(*output, u.Total, cache.Cached, cache.Written) < 0 || max(input, *output, u.Total) > mostTokens {
+		return tokens{}
+	}
+	cached := min(cache.Cached, input)
+	// Some servers count hidden reasoning in the total only.
+	return tokens{input: input, cached: cached, written: min(cache.Written, input-cached), output: max(*output, u.Total-input)}
+}
+
+func (t tokens) usage(price config.Price) Usage {
+	return Usage{Calls: 1, InputTokens: t.input, CachedTokens: t.cached, OutputTokens: t.output, Cost: total(
+		charge{t.input - t.cached - t.written, price.Input},
+		charge{t.cached, price.CachedInput},
+		charge{t.written, price.CacheWrite},
+		charge{t.output, price.Output},
+	)}
+}
+
+// worstCase is the most that a call with so many input tokens can cost.
+func worstCase(cfg config.LLM, input int) units.Money {
+	price := cfg.Price
+	return total(charge{input, max(price.Input, price.CachedInput, price.CacheWrite)}, charge{cfg.MaxOutputTokens, price.Output})
+}
+
+type charge struct {
+	tokens     int
+	perMillion units.Money
+}
+
+// total adds charges exactly, then rounds up.
+func total(charges ...charge) units.Money {
+	const million = 1_000_000
+	var whole, millionths units.Money
+	for _, c := range charges {
+		whole += units.Money(c.tokens) * (c.perMillion / million)
+		millionths += units.Money(c.tokens) * (c.perMillion % million)
+	}
+	return whole + (millionths+million-1)/million
+}
+
+// The small fix that CallsFor assumes, in tokens.
+const (
+	typicalOpening       = 2000
+	typicalGrowth        = 800
+	typicalOutput        = 250
+	typicalBytesPerToken = 4
+)
+
+// CallsFor estimates how many calls of a typical small fix limit buys, with no
+// cache hits, before the next call's reservation would pass it. It is at most
+// cfg.MaxTurns, and 0 for a model with no price.
+func CallsFor(cfg config.LLM, limit units.Money) int {
+	if cfg.Price == nil {
+		return 0
+	}
+	var spent units.Money
+	prompt, added := 0, typicalOpening
+	for calls := range cfg.MaxTurns {
+		if spent+worstCase(cfg, prompt+added*typicalBytesPerToken+templateTokens) > limit {
+			return calls
+		}
+		prompt, added = min(prompt+added, cfg.ContextTokens), typicalGrowth
+		spent += tokens{input: prompt, output: min(typicalOutput, cfg.MaxOutputTokens)}.usage(*cfg.Price).Cost
+	}
+	return cfg.MaxTurns
+}

@@ -1,0 +1,80 @@
+package llm
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
+)
+
+// How much of a long text Render shows, in bytes. The files hold all of it.
+const (
+	shownText      = 8000
+	shownResult    = 1500
+	shownArguments = 600
+	shownName      = 100
+)
+
+// Render writes the transcript for a terminal, with each turn's tokens and
+// cost. It writes nothing for a conversation that has not begun.
+func (c *Conversation) Render(w io.Writer) error {
+	start, begun, err := load[opening](c.dir, openingFile)
+	if err != nil || !begun {
+		return err
+	}
+	last, err := c.lastTurn()
+	if err != nil {
+		return err
+	}
+	var out strings.Builder
+	var spent Usage
+	fmt.Fprintf(&out, "Brief\n%s", quoted(start.Brief, shownText))
+	for turn := 1; turn <= last; turn++ {
+		s, err := c.step(turn)
+		if err != nil {
+			return err
+		}
+		s.render(&out)
+		spent = spent.plus(s.record.Spent)
+	}
+	fmt.Fprintf(&out, "\nTotal: model calls %d, %s\n", spent.Calls, spent.figures())
+	_, err = io.WriteString(w, c.redact.text(out.String()))
+	return err
+}
+
+func (s step) render(out *strings.Builder) {
+	if told := paragraphs(s.told, s.record.Loop.warning()); told != "" {
+		fmt.Fprintf(out, "\nTold\n%s", quoted(told, shownText))
+	}
+	fmt.Fprintf(out, "\nTurn %d: %s\n", s.turn, s.record.Spent.figures())
+	if n := s.record.Reserved; n > 0 {
+		fmt.Fprintf(out, "  (attempts booked at their worst case, for want of reported usage: %d)\n", n)
+	}
+	a := s.record.Answer
+	if a == nil {
+		out.WriteString("  (no reply yet)\n")
+		return
+	}
+	out.WriteString(quoted(a.Text, shownText))
+	if a.CutOff {
+		out.WriteString("  (cut off at the output limit)\n")
+	}
+	for i, call := range a.Calls {
+		fmt.Fprintf(out, "  → %s %s\n%s", plain.Line(call.Name, shownName),
+			plain.Line(string(call.Arguments), shownArguments), quoted(s.results[i], shownResult))
+	}
+}
+
+func (u Usage) figures() string {
+	return fmt.Sprintf("%d tokens in (%d cached), %d out, %s", u.InputTokens, u.CachedTokens, u.OutputTokens, u.Cost)
+}
+
+// quoted sets text behind a bar, so that none of it can pass for a line of ours.
+func quoted(text string, limit int) string {
+	var out strings.Builder
+	for line := range strings.Lines(plain.Text(clip(strings.TrimSpace(text), limit))) {
+		fmt.Fprintf(&out, "  │ %s\n", strings.TrimSuffix(line, "\n"))
+	}
+	return out.String()
+}
