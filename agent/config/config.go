@@ -1,8 +1,8 @@
 // Package config reads and edits the operator's two files: config.json (or
 // ooda.json) and .agent/settings.toml.
 //
-// The structs mirror the files, and their tags are the schema: range bounds a
-// number, oneof lists the allowed words, and is names a format of text.
+// The structs mirror the files, and their tags say what each key allows: see
+// package schema.
 package config
 
 import "github.com/ooda/ooda/agent/units"
@@ -30,8 +30,8 @@ type Config struct {
 	DeployMonitorTimeout Seconds           `json:"deploy_monitor_timeout_seconds" range:"0.001,604800"`
 	DeployHealthWait     Seconds           `json:"deploy_health_wait_seconds" range:"0,86400"`
 
-	Domains               map[string]Domain     `json:"domains"`
-	DomainDependencies    map[string]Dependency `json:"domain_dependencies"`
+	Domains               map[string]Domain     `json:"domains" keys:"domain"`
+	DomainDependencies    map[string]Dependency `json:"domain_dependencies" keys:"name"`
 	Implementation        Implementation        `json:"implementation"`
 	ProgressiveComplexity ProgressiveComplexity `json:"progressive_complexity"`
 	Scoring               Scoring               `json:"scoring"`
@@ -43,7 +43,7 @@ type Config struct {
 
 	Safety Safety           `json:"safety"`
 	Cost   Cost             `json:"cost"`
-	Skills map[string]Skill `json:"skills"`
+	Skills map[string]Skill `json:"skills" keys:"name"`
 
 	Forge         Forge         `json:"forge"`
 	LLM           LLM           `json:"llm"`
@@ -71,7 +71,7 @@ type Project struct {
 
 // Endpoint is one health check. The file may give a bare URL in its place.
 type Endpoint struct {
-	URL            string `json:"url" is:"url"`
+	URL            string `json:"url" need:"bare" is:"url"`
 	Method         string `json:"method" oneof:"GET,HEAD,POST,OPTIONS"`
 	ExpectedStatus int    `json:"expected_status,omitempty" range:"100,599"` // 0 when not stated
 }
@@ -79,8 +79,8 @@ type Endpoint struct {
 // Domain is one area that the agent attends to.
 type Domain struct {
 	Weight           float64  `json:"weight" range:"0,1000"`
-	PrimarySkill     string   `json:"primary_skill" is:"skill"`
-	Chain            []string `json:"chain" is:"skill"`
+	PrimarySkill     string   `json:"primary_skill" is:"name"`
+	Chain            []string `json:"chain" is:"name"`
 	Enabled          bool     `json:"enabled"`
 	Status           string   `json:"status" oneof:"active,available,disabled"`
 	MinInterval      Hours    `json:"min_interval_hours" range:"0,8760"`
@@ -150,14 +150,14 @@ type Backlog struct {
 
 // Safety holds the gates and breakers.
 type Safety struct {
-	HaltFile              string           `json:"halt_file"` // a second HALT path; relative ones start at the project's folder
+	HaltFile              string           `json:"halt_file" is:"path"` // a second HALT path; relative ones start at the project's folder
 	ConfidenceThreshold   units.Confidence `json:"confidence_threshold" range:"0,1"`
 	MinCycleInterval      Minutes          `json:"min_cycle_interval_minutes" range:"0,525600"`
 	LockTimeout           Minutes          `json:"lock_timeout_minutes" range:"0.001,10080"`
 	FirstCycleObserveOnly bool             `json:"first_cycle_observe_only"`
 	MaxSilentFailures     int              `json:"max_silent_failures" range:"1,1000000"`
 	MaxChainDepth         int              `json:"max_chain_depth" range:"0,100"`
-	SkillAllowlist        []string         `json:"skill_allowlist" is:"skill"` // empty allows every skill
+	SkillAllowlist        []string         `json:"skill_allowlist" is:"name"` // empty allows every skill
 	MaxPRsPerCycle        int              `json:"max_prs_per_cycle" range:"0,100"`
 	MaxOpenPRs            int              `json:"max_open_prs" range:"0,100"`
 	MaxFilesPerPR         int              `json:"max_files_per_pr" range:"0,1000000"`

@@ -31,7 +31,7 @@ func (c Config) Refs() []Ref {
 type Forge struct {
 	Kind           string   `json:"kind" oneof:"local,github"`
 	Repo           string   `json:"repo" is:"repo"` // owner/name
-	Token          Ref      `json:"token"`
+	Token          Ref      `json:"token" is:"ref"`
 	BaseURL        string   `json:"base_url" is:"url"` // GitHub Enterprise
 	App            App      `json:"app"`
 	Reviewers      []string `json:"reviewers"`
@@ -50,13 +50,13 @@ const (
 type App struct {
 	ID             int64 `json:"id" range:"0,1e15"`
 	InstallationID int64 `json:"installation_id" range:"0,1e15"`
-	PrivateKey     Ref   `json:"private_key"`
+	PrivateKey     Ref   `json:"private_key" is:"ref"`
 }
 
 // LLM says which model writes changes. With no Model, there is none.
 type LLM struct {
 	BaseURL         string  `json:"base_url" is:"url"`
-	APIKey          Ref     `json:"api_key"`
+	APIKey          Ref     `json:"api_key" is:"ref"`
 	Model           string  `json:"model"`
 	API             string  `json:"api" oneof:"chat,responses"`
 	Price           *Price  `json:"price"` // nil is unknown, which is not free
@@ -64,7 +64,7 @@ type LLM struct {
 	ContextTokens   int     `json:"context_tokens" range:"1,100000000"`
 	MaxTurns        int     `json:"max_turns" range:"1,10000"`
 	Timeout         Seconds `json:"timeout_seconds" range:"0.001,86400"`
-	TokenLimitField string  `json:"token_limit_field" oneof:",max_tokens,max_completion_tokens"` // empty: find out
+	TokenLimitField string  `json:"token_limit_field" oneof:"max_tokens,max_completion_tokens"` // empty: find out
 	ReasoningEffort string  `json:"reasoning_effort"`
 }
 
@@ -77,10 +77,10 @@ const (
 // Price is the cost of a million tokens. Load requires Input and Output, and
 // gives the other two the value of Input when the file leaves them out.
 type Price struct {
-	Input       units.Money `json:"input_per_mtok" range:"0,100000"`
+	Input       units.Money `json:"input_per_mtok" need:"yes" range:"0,100000"`
 	CachedInput units.Money `json:"cached_input_per_mtok" range:"0,100000"`
 	CacheWrite  units.Money `json:"cache_write_per_mtok" range:"0,100000"`
-	Output      units.Money `json:"output_per_mtok" range:"0,100000"`
+	Output      units.Money `json:"output_per_mtok" need:"yes" range:"0,100000"`
 }
 
 // Sandbox widens what a confined command may reach.
@@ -106,13 +106,13 @@ type Notifications struct {
 
 // Webhook is a target that takes JSON, such as Slack or Discord. Its URL is a credential.
 type Webhook struct {
-	URL Ref `json:"url"`
+	URL Ref `json:"url" is:"ref"`
 }
 
 // Telegram is a bot and the chat that it writes to.
 type Telegram struct {
 	Enabled  bool   `json:"enabled"`
-	BotToken Ref    `json:"bot_token"`
+	BotToken Ref    `json:"bot_token" is:"ref"`
 	ChatID   string `json:"chat_id" is:"scalar"` // the id itself, or "$NAME"
 	BaseURL  string `json:"base_url" is:"url"`
 }

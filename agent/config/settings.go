@@ -3,7 +3,7 @@ package config
 // Settings is .agent/settings.toml: what the model's tools may do.
 type Settings struct {
 	Permissions Permissions          `json:"permissions"`
-	MCPServers  map[string]MCPServer `json:"mcp_servers"`
+	MCPServers  map[string]MCPServer `json:"mcp_servers" keys:"server"`
 }
 
 // Permissions decides each tool call: by the rules that match it, or else by the mode.
@@ -35,9 +35,9 @@ const (
 // Rule answers the calls of Tool ("*" for any) whose input matches Pattern. An
 // empty Pattern matches every call.
 type Rule struct {
-	Tool    string `json:"tool" toml:"tool"`
+	Tool    string `json:"tool" toml:"tool" need:"yes" is:"tool"`
 	Pattern string `json:"pattern" toml:"pattern,omitempty"`
-	Action  Action `json:"action" toml:"action" oneof:"allow,ask,deny"`
+	Action  Action `json:"action" toml:"action" need:"yes" oneof:"allow,ask,deny"`
 }
 
 // Action is a rule's answer.
@@ -53,8 +53,8 @@ const (
 // MCPServer is a source of more tools: a command, or a URL on loopback.
 type MCPServer struct {
 	Command string            `json:"command"`
-	Args    []string          `json:"args"`
-	Env     map[string]string `json:"env"` // each value is plain text, or a "$NAME" reference
+	Args    []string          `json:"args" is:"scalar"`
+	Env     map[string]string `json:"env" keys:"variable" is:"scalar"` // each value is plain text, or a "$NAME" reference
 	URL     string            `json:"url" is:"loopback"`
 }
 

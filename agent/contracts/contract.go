@@ -43,6 +43,6 @@ const (
 
 // Trigger asks for the skill Target to run next when Condition holds.
 type Trigger struct {
-	Target    string `json:"target"`
-	Condition string `json:"condition"`
+	Target    string `json:"target" need:"yes" is:"name"`
+	Condition string `json:"condition" need:"yes" is:"condition"`
 }

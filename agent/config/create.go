@@ -1,0 +1,78 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Initial is what was found out about a new project. Any field may be empty.
+type Initial struct {
+	Name         string // cleaned; the folder's name if empty
+	TestCommand  string
+	SetupCommand string
+	ForgeKind    string
+	Repo         string
+	BaseURL      string // of GitHub Enterprise
+	Unattended   bool   // never halt for having found nothing new
+}
+
+// initialFile holds the keys that a newcomer looks for first.
+type initialFile struct {
+	Doc                   string                `json:"__doc__"`
+	Project               Project               `json:"project"`
+	ProgressiveComplexity ProgressiveComplexity `json:"progressive_complexity"`
+	TestCommand           string                `json:"test_command"`
+	SetupCommand          string                `json:"setup_command,omitempty"`
+	HealthEndpoints       []string              `json:"health_endpoints"`
+	Forge                 struct {
+		Kind    string `json:"kind"`
+		Repo    string `json:"repo,omitempty"`
+		BaseURL string `json:"base_url,omitempty"`
+	} `json:"forge"`
+	Safety struct {
+		MinCycleInterval Minutes `json:"min_cycle_interval_minutes"`
+	} `json:"safety"`
+	Cost struct {
+		DailyLimit units.Money `json:"daily_limit_usd"`
+	} `json:"cost"`
+	Saturation struct {
+		AutoHalt bool `json:"auto_halt"`
+	} `json:"saturation"`
+}
+
+// Create writes a Level 0 config, as ooda.json if config.json belongs to the
+// application, and returns its path. A config of ours that exists is left alone.
+func Create(dir string, initial Initial) (path string, err error) {
+	data, err := encodeJSON(initial.file(dir), "  ")
+	if err != nil {
+		return "", fmt.Errorf("encode the config: %w", err)
+	}
+	err = locked(dir, func() error {
+		if path = ownPath(dir); present(path) {
+			return nil
+		}
+		if err := validate(path, string(data)); err != nil {
+			return err
+		}
+		return writeFile(path, data)
+	})
+	return path, err
+}
+
+func (i Initial) file(dir string) initialFile {
+	defaults := Default()
+	file := initialFile{
+		Doc:             "The config of ooda. Every key has a default: see docs/configuration.md in ooda's repository.",
+		Project:         Project{Name: cleanName(cmp.Or(i.Name, folderName(dir)))},
+		TestCommand:     i.TestCommand,
+		SetupCommand:    i.SetupCommand,
+		HealthEndpoints: []string{},
+	}
+	file.Forge.Kind, file.Forge.Repo, file.Forge.BaseURL = cmp.Or(i.ForgeKind, defaults.Forge.Kind), i.Repo, i.BaseURL
+	file.Safety.MinCycleInterval = defaults.Safety.MinCycleInterval
+	file.Cost.DailyLimit = defaults.Cost.DailyLimit
+	file.Saturation.AutoHalt = !i.Unattended
+	return file
+}

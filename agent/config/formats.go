@@ -1,0 +1,127 @@
+package config
+
+import (
+	"errors"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ooda/ooda/agent/config/schema"
+	"github.com/ooda/ooda/agent/contracts"
+)
+
+const variablePattern = `[A-Za-z_]\w*`
+
+var formats = map[string]schema.Format{
+	"name":     contracts.SkillName,
+	"domain":   DomainName,
+	"ref":      reference,
+	"url":      webURL,
+	"loopback": loopbackURL,
+	"glob":     glob,
+	"tool":     toolName,
+	"project":  matching(`[^/\\\pC.][^/\\\pC]{0,99}`, "must be a name of up to 100 characters, with no slash and no dot in front"),
+	"branch":   matching(`[^-/.\s\pC~^:?*\[\\][^\s\pC~^:?*\[\\]*`, "must be the name of a branch, such as main"),
+	"repo":     matching(`\w[\w-]*/\.?[\w-][\w.-]*`, "must have the form owner/name"),
+	"level":    matching(`[0-3]`, "must be a level from 0 to 3"),
+	"server":   matching(`[A-Za-z0-9][\w-]{0,63}`, "must be a name of up to 64 letters, digits, - and _"),
+	"variable": matching(variablePattern, "must be the name of an environment variable, without $ or a value"),
+	"path":     matching(`[^~$\\][^\\]*`, "must be a path with / between its parts; ~ and $NAME are not expanded"),
+	"assignment": matching(variablePattern+`(?s:=.*)?`,
+		"must be NAME, to pass a variable on, or NAME=value"),
+}
+
+func matching(pattern, allowed string) schema.Format {
+	whole := regexp.MustCompile(`^(?:` + pattern + `)$`)
+	return func(text string) (string, error) {
+		if !whole.MatchString(text) {
+			return "", errors.New(allowed)
+		}
+		return text, nil
+	}
+}
+
+// reservedDomains have a meaning of their own in the state folder or in scoring.
+var reservedDomains = []string{"evolve", "changes", "cycles", "implementation"}
+
+// DomainName checks a domain's name as contracts.SkillName does a skill's, and
+// refuses the reserved ones.
+func DomainName(name string) (string, error) {
+	if slices.Contains(reservedDomains, strings.TrimPrefix(name, "/")) {
+		return "", errors.New("must not be one of the reserved names " + strings.Join(reservedDomains, ", "))
+	}
+	return contracts.SkillName(name)
+}
+
+var referencePattern = regexp.MustCompile(`^\$(?:(` + variablePattern + `)|\{(` + variablePattern + `)\})$`)
+
+func reference(text string) (string, error) {
+	match := referencePattern.FindStringSubmatch(text)
+	if match == nil {
+		return "", errors.New(`must name an environment variable, as "$NAME": a credential is never written in this file`)
+	}
+	return "$" + match[1] + match[2], nil
+}
+
+func parseURL(text string) (*url.URL, error) {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		return nil, errors.New("must be a URL that starts with http:// or https://")
+	}
+	if parsed.User != nil {
+		return nil, errors.New("must not hold a user or a password: a credential is never written in this file")
+	}
+	return parsed, nil
+}
+
+func webURL(text string) (string, error) {
+	_, err := parseURL(text)
+	return text, err
+}
+
+func loopbackURL(text string) (string, error) {
+	parsed, err := parseURL(text)
+	if err != nil {
+		return "", err
+	}
+	address, err := netip.ParseAddr(parsed.Hostname())
+	if strings.EqualFold(parsed.Hostname(), "localhost") || err == nil && address.IsLoopback() {
+		return text, nil
+	}
+	return "", errors.New("must be on this machine: localhost, 127.0.0.1 or [::1]")
+}
+
+// glob refuses a backslash, since a Windows path would be valid and match nothing.
+func glob(text string) (string, error) {
+	text = strings.TrimPrefix(text, "./")
+	if text == "" || strings.Contains(text, `\`) || !doublestar.ValidatePattern(text) {
+		return "", errors.New("must be a path pattern with / between its parts, such as src/auth/*")
+	}
+	return text, nil
+}
+
+// tools are the model's built-in tools.
+var tools = []string{"Bash", "FileRead", "FileWrite", "FileEdit", "Grep", "Glob"}
+
+func knownTool(name string) bool {
+	return name == "*" || strings.HasPrefix(strings.ToLower(name), "mcp__") ||
+		slices.ContainsFunc(tools, func(tool string) bool { return strings.EqualFold(tool, name) })
+}
+
+// toolName refuses a slip for a built-in tool, whose rule would never match.
+func toolName(name string) (string, error) {
+	if knownTool(name) {
+		return name, nil
+	}
+	bare, _, _ := strings.Cut(name, "(")
+	for _, tool := range tools {
+		if schema.Near(bare, tool) || strings.EqualFold("File"+bare, tool) {
+			return "", errors.New("is not a tool; did you mean " + tool + "?")
+		}
+	}
+	return name, nil
+}

@@ -1,0 +1,181 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config/schema"
+	"github.com/ooda/ooda/agent/plain"
+)
+
+var configSchema = schema.Schema{
+	Formats: formats,
+	Fresh:   []any{newDomain(1, ""), Endpoint{Method: http.MethodGet}},
+	Guarded: []string{
+		"safety", "cost", "skills", "sandbox", "progressive_complexity", "implementation", "saturation",
+		"confidence", "domains.*.enabled", "domains.*.status", "llm.price", "llm.max_output_tokens", "llm.max_turns",
+	},
+	Unused:  unusedKeys,
+	Refused: map[string]string{"safety.risk_rules": "list those paths in safety.protected_paths, and remove this key"},
+}
+
+// Load reads the config of the project in dir. With no file of ours it gives the
+// defaults. The notices are for the operator, one line each; an error holds an *Error.
+func Load(dir string) (cfg Config, notices []string, err error) {
+	path := Path(dir)
+	if !present(path) {
+		return build(path, schema.Node{})
+	}
+	root, err := readJSON(path)
+	if err != nil {
+		return Config{}, nil, withOwnerHint(err)
+	}
+	if !ours(path, root) {
+		cfg, _, err = build(path, schema.Node{})
+		return cfg, []string{path + " looks like the application's own and is not read: ooda's config goes in " + fallbackName}, err
+	}
+	return build(path, root)
+}
+
+// withOwnerHint gives the way out for an unreadable config.json that may not be ours.
+func withOwnerHint(err error) error {
+	fault, ok := errors.AsType[*Error](err)
+	if ok && filepath.Base(fault.File) == usualName {
+		fault.Problem += ". If the file belongs to your application, put {} in " + fallbackName + " beside it"
+	}
+	return err
+}
+
+func build(path string, root schema.Node) (Config, []string, error) {
+	r := &review{file: path, root: root}
+	file := fileConfig{Config: Default()}
+	file.Project.Name = folderName(filepath.Dir(path))
+	file.Confidence.Confidence = file.Config.Confidence
+	unused := r.bind(configSchema, &file)
+	cfg := file.effective(r)
+	cfg.derive(root)
+	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
+		cfg.checkDomains(r)
+		cfg.checkSkills(r)
+		cfg.checkServices(r)
+	}
+	if err := r.err(); err != nil {
+		return Config{}, nil, err
+	}
+	if unused = append(unused, partlyUsed(root)...); len(unused) > 0 {
+		r.notice("", "has keys of OODA-loop that are unused here: "+strings.Join(unused, ", "))
+	}
+	return cfg, r.notices, nil
+}
+
+var notInName = regexp.MustCompile(`[^\pL\pN._-]+`)
+
+func folderName(dir string) string {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil { // one folder has one name, however it is reached
+		dir = resolved
+	}
+	return cleanName(filepath.Base(dir))
+}
+
+func cleanName(name string) string {
+	return cmp.Or(strings.Trim(notInName.ReplaceAllString(plain.Clip(name, 64), "-"), "-."), "project")
+}
+
+// derive fills in the defaults that depend on other keys.
+func (c *Config) derive(root schema.Node) {
+	if price := c.LLM.Price; price != nil {
+		if !root.Find("llm.price.cached_input_per_mtok").Stated() {
+			price.CachedInput = price.Input
+		}
+		if !root.Find("llm.price.cache_write_per_mtok").Stated() {
+			price.CacheWrite = price.Input
+		}
+	}
+	// OpenAI's usual variable goes unasked to OpenAI alone.
+	if c.LLM.APIKey == "" && c.LLM.Model != "" && c.LLM.BaseURL == Default().LLM.BaseURL {
+		c.LLM.APIKey = "$OPENAI_API_KEY"
+	}
+	for _, key := range []string{"safety.auto_merge_max_files", "safety.auto_merge_max_lines"} {
+		if limit := root.Find(key); limit.Stated() && limit.Number == 0 {
+			c.Safety.EnableAutoMerge = false
+		}
+	}
+	if ref, err := reference(c.Notifications.Telegram.ChatID); err == nil {
+		c.Notifications.Telegram.ChatID = ref
+	}
+}
+
+func (c Config) checkDomains(r *review) {
+	for _, name := range slices.Sorted(maps.Keys(c.Domains)) {
+		if domain := c.Domains[name]; domain.Active() && domain.PrimarySkill == "" {
+			r.fault("domains."+name, "needs a primary_skill, unless it is service_health, test_coverage or backlog")
+		}
+	}
+	for _, source := range slices.Sorted(maps.Keys(c.DomainDependencies)) {
+		for _, name := range append([]string{source}, c.DomainDependencies[source].DependsOn...) {
+			if _, known := c.Domains[name]; !known && name != "implementation" {
+				r.notice("domain_dependencies."+source, "names "+name+", which is not in domains")
+			}
+		}
+	}
+}
+
+// checkSkills refuses a cap whose skill is a slip for a built-in one, since it would cap nothing.
+func (c Config) checkSkills(r *review) {
+	builtIn := Default().Safety.SkillAllowlist
+	for _, name := range slices.Sorted(maps.Keys(c.Skills)) {
+		i := slices.IndexFunc(builtIn, func(skill string) bool { return schema.Typo(name, skill) })
+		if i >= 0 && builtIn[i] != name && !present(filepath.Join(filepath.Dir(r.file), "skills", name)) {
+			r.fault("skills."+name, "is not a skill; did you mean "+builtIn[i]+"?")
+		}
+	}
+}
+
+func (c Config) checkServices(r *review) {
+	if c.Forge.Kind == ForgeGitHub && c.Forge.Repo == "" {
+		r.fault("forge.repo", "is required when forge.kind is github, as owner/name")
+	}
+	if app := c.Forge.App; app != (App{}) && (app.ID == 0 || app.InstallationID == 0 || app.PrivateKey == "") {
+		r.fault("forge.app", "needs all of id, installation_id and private_key")
+	}
+	if c.TestSource == TestsForge && c.Forge.Kind == ForgeLocal {
+		r.fault("test_source", "can be forge only when forge.kind is github: a local forge has no CI")
+	}
+	if c.LLM.MaxOutputTokens >= c.LLM.ContextTokens {
+		r.fault("llm.max_output_tokens", "must be less than llm.context_tokens, to leave room for the prompt")
+	}
+	if bot := c.Notifications.Telegram; bot.Enabled && (bot.BotToken == "" || bot.ChatID == "") {
+		r.fault("notifications.telegram", "needs bot_token and chat_id when it is enabled")
+	}
+}
+
+var haltFileMember = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/\n]|://)*?"halt_file"\s*:\s*("(?:[^"\\]|\\.)*")`)
+
+// HaltFile returns safety.halt_file as written, or "". It looks even into a config
+// that does not load, since a broken edit must not lift a halt.
+func HaltFile(dir string) string {
+	path := Path(dir)
+	_, text, err := readText(path)
+	if err != nil {
+		return ""
+	}
+	var stated string
+	if root, err := parseJSON(path, text); err == nil {
+		if node := root.Find("safety.halt_file"); node.Kind == schema.Text {
+			stated = node.Text
+		}
+	} else if match := haltFileMember.FindStringSubmatch(text); match != nil {
+		_ = json.Unmarshal([]byte(match[1]), &stated) // a bad escape leaves it empty
+	}
+	return strings.TrimSpace(stated)
+}

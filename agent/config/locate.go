@@ -1,0 +1,124 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/ooda/ooda/agent/config/schema"
+	"github.com/ooda/ooda/agent/config/textfile"
+)
+
+const (
+	usualName    = "config.json"
+	fallbackName = "ooda.json" // for when config.json belongs to the application
+)
+
+// Path returns the config file of the project in dir: ooda.json if it exists, else config.json.
+func Path(dir string) string {
+	if path := filepath.Join(dir, fallbackName); present(path) {
+		return path
+	}
+	return filepath.Join(dir, usualName)
+}
+
+// Exists reports whether dir has a config of ours, valid or not.
+func Exists(dir string) bool {
+	path := Path(dir)
+	return present(path) && !foreign(path)
+}
+
+// present counts a dangling link and a path that cannot be looked at, so that
+// reading them fails instead of giving the defaults.
+func present(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+}
+
+// ownPath returns where our config is, or where it goes.
+func ownPath(dir string) string {
+	if path := Path(dir); !foreign(path) {
+		return path
+	}
+	return filepath.Join(dir, fallbackName)
+}
+
+// readText returns a file's bytes and its text.
+func readText(path string) ([]byte, string, error) {
+	data, err := textfile.Read(path)
+	if err != nil {
+		return nil, "", &Error{File: path, Problem: err.Error()}
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, "", &Error{File: path, Problem: err.Error()}
+	}
+	return data, text, nil
+}
+
+func readJSON(path string) (schema.Node, error) {
+	_, text, err := readText(path)
+	if err != nil {
+		return schema.Node{}, err
+	}
+	return parseJSON(path, text)
+}
+
+func parseJSON(path, text string) (schema.Node, error) {
+	root, fault := schema.ParseJSON(text)
+	if fault != nil {
+		return schema.Node{}, located(path, *fault)
+	}
+	return root, nil
+}
+
+// foreign reports whether path is the application's config.json. One that cannot
+// be parsed counts as ours: a broken edit must stop work, not lift its limits.
+func foreign(path string) bool {
+	root, err := readJSON(path)
+	return err == nil && !ours(path, root)
+}
+
+// ours reports whether a file has a key that only we would use, or has mostly sections of ours.
+func ours(path string, root schema.Node) bool {
+	if filepath.Base(path) == fallbackName {
+		return true
+	}
+	if root.Kind != schema.Object {
+		return len(root.Children) == 0
+	}
+	keys := schema.Keys(reflect.TypeFor[Config]())
+	if slices.ContainsFunc(keys, func(key string) bool { return telling(key) && root.Find(key).Stated() }) {
+		return true
+	}
+	familiar := 0
+	for _, child := range root.Children[:min(len(root.Children), len(keys))] { // ours has no more than that
+		if slices.ContainsFunc(keys, func(key string) bool { return resembles(child, key) }) {
+			familiar++
+		}
+	}
+	return len(root.Children) == 0 || 2*familiar > len(root.Children)
+}
+
+// telling reports whether a key is one that an application is unlikely to have.
+func telling(key string) bool {
+	common := key == "default_branch" || strings.HasPrefix(key, "llm.") || strings.HasPrefix(key, "notifications.") ||
+		key == "forge.base_url"
+	return strings.Contains(key, "_") && !common
+}
+
+// resembles reports whether a top-level member looks like our key, perhaps
+// misspelt or out of its section.
+func resembles(member schema.Node, key string) bool {
+	leaf := key[strings.LastIndexByte(key, '.')+1:]
+	if telling(key) && strings.Contains(leaf, "_") {
+		return schema.Typo(member.Key, leaf)
+	}
+	section := member.Kind == schema.Object || !member.Stated()
+	return leaf == key && schema.Typo(member.Key, key) && (section || key == "mission" || key == "default_branch")
+}

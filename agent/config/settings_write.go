@@ -1,0 +1,105 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const settingsHeader = `# What the model's tools may do. Among the rules that match a call, deny beats ask
+# and ask beats allow; with none, default_mode decides. In a pattern, * is any run
+# of characters. Try one with: ooda policy check Bash "git status"
+
+[permissions]
+default_mode = "ask" # or accept_edits, auto, allow, plan, deny
+`
+
+// lookingAround are the patterns of the commands that a model reads a repository with.
+var lookingAround = []string{
+	"cd *", "pwd", "ls", "ls *", "cat *", "head", "head *", "tail", "tail *", "wc *", "grep *", "rg *", "find *",
+	"sed -n *", "sort", "sort *", "diff *", "echo *", "which *",
+	"git status*", "git diff", "git diff *", "git log*", "git show*", "git grep *", "git blame *", "git ls-files*",
+}
+
+// CreateSettings writes settings in ask mode that allow edits, everyday read-only
+// commands and the given shell patterns. A file that exists is left alone.
+func CreateSettings(dir string, commands []string) error {
+	text := settingsHeader
+	for _, group := range []struct {
+		comment string
+		rules   []Rule
+	}{
+		{"Edits, which stay inside a private checkout.", []Rule{{"FileEdit", "*", Allow}, {"FileWrite", "*", Allow}}},
+		{"This project's test, build and format commands.", allowShell(commands)},
+		{"Looking around.", allowShell(lookingAround)},
+	} {
+		tables, err := ruleTables(group.rules...)
+		if err != nil {
+			return err
+		}
+		if tables != "" {
+			text += "\n# " + group.comment + "\n" + tables
+		}
+	}
+	return locked(dir, func() error {
+		if present(SettingsPath(dir)) {
+			return nil
+		}
+		return writeFile(SettingsPath(dir), []byte(text))
+	})
+}
+
+func allowShell(patterns []string) (rules []Rule) {
+	for _, pattern := range patterns {
+		rule := Rule{Tool: "Bash", Pattern: pattern, Action: Allow}
+		// An empty pattern would allow every command.
+		if strings.TrimSpace(pattern) != "" && !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+func ruleTables(rules ...Rule) (string, error) {
+	var tables strings.Builder
+	for _, rule := range rules {
+		keys, err := toml.Marshal(rule)
+		if err != nil {
+			return "", fmt.Errorf("encode a permission rule: %w", err)
+		}
+		tables.WriteString("\n[[permissions.rules]]\n" + string(keys))
+	}
+	return tables.String(), nil
+}
+
+// AddRule appends a rule to the settings, unless they have it already. It keeps
+// the rest of the file as it is, and writes nothing unless the result loads.
+func AddRule(dir string, rule Rule) error {
+	path := SettingsPath(dir)
+	table, err := ruleTables(rule)
+	if err != nil {
+		return err
+	}
+	return locked(dir, func() error {
+		return rewrite(path, settingsHeader, func(text string) (string, error) {
+			settings, _, err := parseSettings(path, text)
+			if err != nil || slices.ContainsFunc(settings.Permissions.Rules, rule.same) {
+				return text, err
+			}
+			text = strings.TrimSuffix(text, "\n") + "\n" + table
+			_, _, err = parseSettings(path, text)
+			if fault, ok := errors.AsType[*Error](err); ok && fault.Key == "" {
+				return "", &Error{File: path, Key: "permissions.rules", Problem: "cannot be added to when written inline: " +
+					"add the rule by hand, or write each rule as a [[permissions.rules]] table"}
+			}
+			return text, err
+		})
+	})
+}
+
+func (r Rule) same(other Rule) bool {
+	return strings.EqualFold(r.Tool, other.Tool) && r.Pattern == other.Pattern && r.Action == other.Action
+}
