@@ -78,3 +78,19 @@ func matchesAny(patterns []string, name string) bool {
 	}
 	return false
 }
+
+// oldName is the file's path before the change.
+func (f FileChange) oldName() string {
+	if f.OldPath != "" {
+		return f.OldPath
+	}
+	return f.Path
+}
+
+// names lists both names of a rename.
+func (f FileChange) names() []string {
+	if old := f.oldName(); old != f.Path {
+		return []string{old, f.Path}
+	}
+	return []string{f.Path}
+}

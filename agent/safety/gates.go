@@ -1,0 +1,129 @@
+package safety
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+)
+
+const (
+	maxFileReasons = 12
+	maxShownPath   = 100
+)
+
+// Facts is what the gates know of a change. All of it comes from the real diff
+// and our own test runs, never from the model.
+type Facts struct {
+	Files         []FileChange
+	StillRed      bool // tests that were red before the change still are
+	FewerTests    bool // fewer tests ran than on the base
+	NoTestCommand bool
+	Outsider      bool // the work was asked for by someone who cannot write to the repository
+	// MaxFiles and MaxLines are a contract's limits, or 0. They only tighten.
+	MaxFiles, MaxLines int
+	// ConfigFile is the base name of our config. Unless it is "ooda.json", a
+	// config.json at the root counts as ours.
+	ConfigFile string
+}
+
+// Review gives every reason why a person must look at a change, each one short
+// sentence. With none, the change may merge by itself.
+func Review(facts Facts, cfg config.Config) []string {
+	reasons := slices.Concat(fileReasons(facts, cfg), sizeReasons(facts, cfg.Safety))
+	for _, gate := range []struct {
+		closed bool
+		reason string
+	}{
+		{facts.FewerTests, "Fewer tests run than before."},
+		{facts.StillRed, "Tests that were red before are still red."},
+		{facts.NoTestCommand, "No test command is set (test_command), so nothing checked the change."},
+		{facts.Outsider, "It was asked for by someone who cannot write to the repository."},
+		{!cfg.Safety.EnableAutoMerge, "Auto-merge is off (safety.enable_auto_merge)."},
+	} {
+		if gate.closed {
+			reasons = append(reasons, gate.reason)
+		}
+	}
+	return reasons
+}
+
+// fileReasons takes turns among the kinds of reason, so that a flood of one
+// kind cannot push another out of the bounded list.
+func fileReasons(facts Facts, cfg config.Config) []string {
+	var protected, tests, runner, opaque []string
+	patterns := protectedPatterns(facts.ConfigFile, cfg.Safety)
+	for _, f := range facts.Files {
+		for _, name := range f.names() {
+			if isProtected(patterns, cfg.Safety.HaltFile, name) {
+				protected = append(protected, about("Touches the protected path", name))
+			}
+		}
+		if editsRunner(f, cfg.TestCommandQuick+"\n"+cfg.TestCommand) {
+			runner = append(runner, about("Changes how the tests are run, in", f.Path))
+		} else if problem := weakensTests(f); problem != "" {
+			tests = append(tests, about(problem, f.Path))
+		}
+		if kind := opaqueKind(f); kind != "" {
+			opaque = append(opaque, about("Adds or changes the "+kind, f.Path))
+		}
+	}
+	var reasons []string
+	for i := range 2 * len(facts.Files) {
+		for _, kind := range [][]string{protected, tests, runner, opaque} {
+			if i < len(kind) {
+				reasons = append(reasons, kind[i])
+			}
+		}
+	}
+	if more := len(reasons) - maxFileReasons; more > 0 {
+		return append(reasons[:maxFileReasons], fmt.Sprintf("More reasons of these kinds are left out: %d.", more))
+	}
+	return reasons
+}
+
+func about(sentence, file string) string {
+	return sentence + " " + plain.Tail(plain.Line(file, len(file)*3), maxShownPath) + "."
+}
+
+// opaqueKind names what a diff cannot show the effect of.
+func opaqueKind(f FileChange) string {
+	switch {
+	case f.Status == Deleted:
+		return ""
+	case f.Submodule:
+		return "submodule"
+	case f.Symlink:
+		return "symlink"
+	case f.Binary:
+		return "binary file"
+	}
+	return ""
+}
+
+func sizeReasons(facts Facts, safety config.Safety) []string {
+	files, lines := len(facts.Files), 0
+	for _, f := range facts.Files {
+		lines += f.Added + f.Deleted
+	}
+	var reasons []string
+	for _, limit := range []struct {
+		size, most   int
+		unit, source string
+	}{
+		// An optional limit of 0 is unset, and gives way to the size itself.
+		{files, safety.MaxFilesPerPR, "files", "safety.max_files_per_pr"},
+		{lines, safety.MaxLinesPerPR, "lines", "safety.max_lines_per_pr"},
+		{files, cmp.Or(facts.MaxFiles, files), "files", "the skill's contract"},
+		{lines, cmp.Or(facts.MaxLines, lines), "lines", "the skill's contract"},
+		{files, cmp.Or(safety.AutoMergeMaxFiles, files), "files", "safety.auto_merge_max_files"},
+		{lines, cmp.Or(safety.AutoMergeMaxLines, lines), "lines", "safety.auto_merge_max_lines"},
+	} {
+		if limit.size > limit.most {
+			reasons = append(reasons, fmt.Sprintf("Changes %d %s, over the limit of %d (%s).", limit.size, limit.unit, limit.most, limit.source))
+		}
+	}
+	return reasons
+}

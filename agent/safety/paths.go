@@ -1,0 +1,76 @@
+package safety
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ooda/ooda/agent/config"
+)
+
+var (
+	alwaysProtected = strings.Fields(`agent/safety/* agent/contracts/* agent/state/* skills/* .agent/* .github/*
+		CODEOWNERS AGENTS.md /ooda.json`)
+	ciPatterns = strings.Fields(`.github/workflows/* .github/actions/* action.yml action.yaml
+		.gitea/workflows/* .forgejo/workflows/* *.gitlab-ci.yml .gitlab/ci/* .circleci/* .buildkite/* .ci/* .travis.yml
+		Jenkinsfile* azure-pipelines*.yml azure-pipelines*.yaml .azure-pipelines/* bitbucket-pipelines.yml .drone.*
+		.woodpecker* appveyor.yml .appveyor.yml .cirrus.* .semaphore/* .teamcity/* .tekton/* .builds/* .build.yml
+		cloudbuild.yaml cloudbuild.yml buildspec.yml codemagic.yaml bitrise.yml`)
+)
+
+// TouchesCI reports whether pushing a change would run instructions of its own
+// on a CI system.
+func TouchesCI(files []FileChange) bool {
+	return touches(files, func(file string) bool { return coveredBy(ciPatterns, file) })
+}
+
+// TouchesManifest reports whether a change may alter the installed dependencies.
+func TouchesManifest(files []FileChange) bool { return touches(files, IsManifest) }
+
+func touches(files []FileChange, matches func(string) bool) bool {
+	return slices.ContainsFunc(files, func(f FileChange) bool { return slices.ContainsFunc(f.names(), matches) })
+}
+
+func protectedPatterns(configFile string, safety config.Safety) []string {
+	patterns := slices.Concat(alwaysProtected, safety.ProtectedPaths)
+	if path.Base(configFile) != "ooda.json" {
+		patterns = append(patterns, "/config.json")
+	}
+	return patterns
+}
+
+func isProtected(patterns []string, haltFile, file string) bool {
+	if coveredBy(patterns, file) {
+		return true
+	}
+	// The repository's root is not known here, so an absolute halt path is
+	// compared by its end.
+	halt, file := strings.ToLower(path.Clean(haltFile)), strings.ToLower(file)
+	for ; haltFile != "" && file != "." && file != "/"; file = path.Dir(file) {
+		if halt == file || path.IsAbs(halt) && strings.HasSuffix(halt, "/"+file) {
+			return true
+		}
+	}
+	return false
+}
+
+// coveredBy matches as .gitignore does, in any letter case: a pattern with no
+// inner slash applies at any depth, and one that matches a folder covers all in
+// it. A pattern that is malformed covers everything.
+func coveredBy(patterns []string, file string) bool {
+	file = strings.ToLower(path.Clean(file))
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern = strings.TrimSuffix(strings.ToLower(pattern), "/")
+		if !strings.Contains(pattern, "/") {
+			pattern = "**/" + pattern
+		}
+		pattern = strings.TrimPrefix(path.Clean(pattern), "/")
+		if !doublestar.ValidatePattern(pattern) {
+			return true
+		}
+		// A file or link that takes the folder's own place counts too.
+		return doublestar.MatchUnvalidated(pattern+"/**", file) || pattern == file+"/*"
+	})
+}

@@ -1,0 +1,171 @@
+package safety
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	testNames = strings.Fields(`*_test.* *_tests.* test_*.* *.test.* *.spec.* *_spec.* *-test.* *.test-d.ts *.cy.*
+		test.py tests.py test.js test.mjs test.cjs test.ts test-*.js test-*.mjs test-*.ts test.rs tests.rs *.bats *.feature`)
+	testClass   = re(`[a-z0-9](?:Tests?|Spec|IT)\.(?:java|kt|scala|cs|php|swift|groovy)$`)
+	testFolders = strings.Fields(`test tests __tests__ spec specs e2e testutil testutils test_utils test-utils testhelpers`)
+	dataNames   = strings.Fields(`*.golden *.golden.* *.snap *.ambr *.expected *.approved.*`)
+	dataFolders = strings.Fields(`testdata test_data test-data fixtures __fixtures__ golden goldens snapshots __snapshots__ __mocks__`)
+
+	rustTest = re(`#\[(?:cfg\(.*\btest\b|(?:\w+::)*\w*test(?:_case)?\b)`)
+	// anySkip serves where a file cannot be outlined.
+	anySkip = re(`(?i)\b(?:skip\w*|xfail|pending|xit|xdescribe|markTest\w+|assume\w+|return|exit)\b|\.only\b|[@\[](?:ignore|disabled)\b`)
+
+	rustDoctest   = re("(?m)^[ \t]*//[/!] ?```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] ?```")
+	pythonDoctest = re(`(?m)^[ \t]*>>> .*(?:\n[ \t]*(?:[^\s">]|"[^"]).*)*`)
+)
+
+func inFolder(file string, folders []string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"),
+		func(folder string) bool { return slices.Contains(folders, folder) })
+}
+
+func isTestData(file string) bool {
+	return inFolder(file, dataFolders) || matchesAny(dataNames, strings.ToLower(path.Base(file)))
+}
+
+func isTest(file string) bool {
+	base := strings.ToLower(path.Base(file))
+	if strings.HasPrefix(base, "readme") && !isTestData(file) {
+		return false
+	}
+	return isTestData(file) || inFolder(file, testFolders) || matchesAny(testNames, base) || testClass.MatchString(file)
+}
+
+// weakensTests says how a change to one file may delete, skip or loosen a test,
+// as a sentence that the file's name completes, or nothing.
+func weakensTests(f FileChange) string {
+	lang := languageOf(f.Path)
+	switch {
+	case !isTest(f.oldName()) && !isTest(f.Path):
+		return weakensInlineTests(f, lang)
+	case f.Status == Deleted:
+		return "Deletes the test file"
+	case f.Status == Renamed && isTest(f.oldName()):
+		return "Renames a test file, which may hide it from the runner, to"
+	case isTestData(f.Path):
+		return changesTestData(f)
+	case lang == nil || !f.hasText():
+		return weakensTestLines(f, lang)
+	}
+	return weakensOutline(lang, lang.outline(f.Before), lang.outline(f.After))
+}
+
+// hasText reports whether Before and After really hold the two sides.
+func (f FileChange) hasText() bool {
+	grew := len(f.AddedLines) > 0 || f.Added > 0
+	shrank := len(f.DeletedLines) > 0 || f.Deleted > 0
+	return !f.Binary && (f.Before != "" || !shrank) && (f.After != "" || !grew)
+}
+
+func weakensOutline(lang *language, before, after []*block) string {
+	oldCode, newCode := code(flatten(before...)), code(flatten(after...))
+	gains := func(pattern *regexp.Regexp) bool {
+		return len(pattern.FindAllStringIndex(newCode, -1)) > len(pattern.FindAllStringIndex(oldCode, -1))
+	}
+	switch {
+	case gains(lang.skip):
+		return "Skips a test, or runs only some, in"
+	case gains(lang.takeover):
+		return "Adds code that can steer or end the whole test run in"
+	case len(before) == 0:
+		return ""
+	}
+	return compareTests(lang, before, after)
+}
+
+// weakensTestLines judges a test file of which we have only the changed lines,
+// or whose language we do not know.
+func weakensTestLines(f FileChange, lang *language) string {
+	isText := func(line string) bool { return strings.TrimSpace(line) != "" }
+	added := strings.Join(f.AddedLines, "\n")
+	switch {
+	case lang != nil && weakensOutline(lang, nil, lang.outline(added)) != "":
+		return weakensOutline(lang, nil, lang.outline(added))
+	case f.Status == Added:
+		return ""
+	case slices.ContainsFunc(f.DeletedLines, isText):
+		return "Removes or changes lines of the existing tests in"
+	case anySkip.MatchString(added):
+		return "May skip a test, or end one early, in"
+	case f.Binary || isText(added) && (lang != nil || !sourceCode.MatchString(f.Path)):
+		return "Changes a test file that cannot be checked line by line:"
+	}
+	return ""
+}
+
+var sourceCode = re(`\.(?:java|kt|scala|groovy|cs|fs|php|rb|exs?|swift|dart|c|cc|cpp|lua|bats)$`)
+
+func changesTestData(f FileChange) string {
+	if f.Status == Added || f.hasText() && path.Ext(f.Path) == ".snap" && onlyAddsSnapshots(f.Before, f.After) {
+		return ""
+	}
+	return "Changes the expected output or the data of existing tests in"
+}
+
+// onlyAddsSnapshots knows the files in which Jest and Vitest keep many snapshots.
+func onlyAddsSnapshots(before, after string) bool {
+	const start = "\nexports["
+	var names []string
+	entries := map[string]bool{}
+	for entry := range strings.SplitSeq(after, start) {
+		name, _, _ := strings.Cut(entry, "] =")
+		names, entries[strings.TrimSpace(entry)] = append(names, name), true
+	}
+	slices.Sort(names)
+	return strings.Contains(before, start) && len(slices.Compact(names)) == len(entries) &&
+		!slices.ContainsFunc(strings.Split(before, start), func(entry string) bool { return !entries[strings.TrimSpace(entry)] })
+}
+
+// weakensInlineTests looks after the tests that live in ordinary source files.
+func weakensInlineTests(f FileChange, lang *language) string {
+	if lang != rust && lang != python {
+		return ""
+	}
+	if !f.hasText() {
+		changed := strings.Join(slices.Concat(f.AddedLines, f.DeletedLines), "\n")
+		if lang == rust || strings.Contains(changed, ">>>") {
+			return "May change tests inside a file that is too large to check:"
+		}
+		return ""
+	}
+	doctest := pythonDoctest
+	if lang == rust {
+		doctest = rustDoctest
+	}
+	kept := map[string]bool{}
+	for _, example := range doctest.FindAllString(f.After, -1) {
+		kept[strings.Join(strings.Fields(example), " ")] = true
+	}
+	for _, example := range doctest.FindAllString(f.Before, -1) {
+		if !kept[strings.Join(strings.Fields(example), " ")] {
+			return "Removes or changes a documentation test in"
+		}
+	}
+	if lang == python {
+		return ""
+	}
+	return weakensOutline(rust, rustTests(rust.outline(f.Before)), rustTests(rust.outline(f.After)))
+}
+
+// rustTests picks the test modules and functions out of a source file, and the
+// inner attributes that could compile them away.
+func rustTests(blocks []*block) []*block {
+	var tests []*block
+	for _, b := range blocks {
+		if head := b.head(); rustTest.MatchString(code(flatten(b.marks...))+head) || strings.HasPrefix(head, "#![cfg(") {
+			tests = append(tests, b)
+		} else {
+			tests = append(tests, rustTests(b.body)...)
+		}
+	}
+	return tests
+}
