@@ -1,0 +1,121 @@
+// Package notify sends a short message to a webhook that Slack or Discord
+// serves, or to Telegram. Each call is one attempt at one target. Its error is
+// a *fault.Final, a *fault.Wait or worth a quick retry, and never holds the
+// URL or the token, which are credentials.
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const telegramAPI = "https://api.telegram.org"
+
+// Limits in bytes. Together they stay under Discord's 2,000 characters, the
+// tightest of the three.
+const (
+	maxProject = 80
+	maxTitle   = 200
+	maxBody    = 1300
+	maxURL     = 300
+)
+
+// Message is one event. Its text may come from anyone: it is shown as it is,
+// and mentions nobody.
+type Message struct {
+	Project, Title, Body string
+	URL                  string // a link of our own making; optional
+}
+
+// Targets says where messages go. An empty WebhookURL or TelegramToken turns
+// that target off.
+type Targets struct {
+	WebhookURL                                   string
+	TelegramBaseURL, TelegramToken, TelegramChat string
+}
+
+// Send tries every target that is on, and joins their errors. A caller that
+// retries should call Webhook and Telegram apart, or one target would get the
+// message twice.
+func Send(ctx context.Context, to Targets, msg Message) error {
+	var webhookErr, telegramErr error
+	if to.WebhookURL != "" {
+		webhookErr = Webhook(ctx, to.WebhookURL, msg)
+	}
+	if to.TelegramToken != "" {
+		telegramErr = Telegram(ctx, to.TelegramBaseURL, to.TelegramToken, to.TelegramChat, msg)
+	}
+	return errors.Join(webhookErr, telegramErr)
+}
+
+// webhookPayload says everything twice: Slack and Discord each ignore the
+// other's fields.
+type webhookPayload struct {
+	Text        string `json:"text"`
+	Markdown    bool   `json:"mrkdwn"`
+	UnfurlLinks bool   `json:"unfurl_links"`
+
+	Content         string `json:"content"`
+	AllowedMentions struct {
+		Parse [0]string `json:"parse"`
+	} `json:"allowed_mentions"`
+}
+
+var (
+	slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	// Discord ends a code block at any three backticks, however it was opened.
+	discordCode = strings.NewReplacer("`", "'")
+)
+
+// Webhook posts msg to a Slack or Discord webhook, or one like them.
+func Webhook(ctx context.Context, webhookURL string, msg Message) error {
+	payload := webhookPayload{
+		Text:    slackText.Replace(msg.text() + msg.link("\n", "")),
+		Content: "```text\n" + discordCode.Replace(msg.text()) + "\n```" + msg.link("\n<", ">"),
+	}
+	return target{name: "the webhook", keys: "notifications.webhook.url", url: webhookURL}.post(ctx, payload)
+}
+
+type telegramPayload struct {
+	Chat        string `json:"chat_id"`
+	Text        string `json:"text"` // with no parse_mode, markup is only text
+	LinkPreview struct {
+		Disabled bool `json:"is_disabled"`
+	} `json:"link_preview_options"`
+}
+
+// Telegram sends msg to a chat as a bot. An empty baseURL means Telegram's own.
+func Telegram(ctx context.Context, baseURL, token, chat string, msg Message) error {
+	if token == "" || chat == "" {
+		return fault.Finalf("Telegram needs both bot_token and chat_id in notifications.telegram")
+	}
+	payload := telegramPayload{Chat: chat, Text: msg.text() + msg.link("\n", "")}
+	payload.LinkPreview.Disabled = true
+	return target{
+		name: "Telegram",
+		keys: "bot_token and chat_id in notifications.telegram, and that the bot is in the chat",
+		url:  strings.TrimRight(cmp.Or(baseURL, telegramAPI), "/") + "/bot" + url.PathEscape(token) + "/sendMessage",
+	}.post(ctx, payload)
+}
+
+func (m Message) text() string {
+	project := plain.Line(plain.Inert(cmp.Or(m.Project, "ooda")), maxProject)
+	title := plain.Line(plain.Inert(m.Title), maxTitle)
+	return strings.TrimSpace("[" + project + "] " + title + "\n" + plain.Clip(plain.Inert(m.Body), maxBody))
+}
+
+// link wraps the URL, or leaves out one that is more than a plain web address.
+func (m Message) link(before, after string) string {
+	u, err := url.Parse(m.URL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.User != nil ||
+		len(m.URL) > maxURL || strings.ContainsAny(m.URL, " <>`|@") || plain.Text(m.URL) != m.URL {
+		return ""
+	}
+	return before + m.URL + after
+}

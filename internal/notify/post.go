@@ -1,0 +1,100 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const (
+	timeout  = 10 * time.Second
+	maxReply = 16 << 10
+	maxWait  = time.Hour
+)
+
+// client follows no redirect, which would hand the message to another host or
+// turn the POST into a GET that seems to succeed.
+var client = &http.Client{
+	Timeout:       timeout,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+type target struct {
+	name string
+	keys string // what to check when it refuses
+	url  string
+}
+
+// post builds its errors from our own words alone, since both the library's
+// errors and a server's reply can repeat the URL.
+func (t target) post(ctx context.Context, payload any) error {
+	body, err := json.Marshal(payload)
+	if err != nil {
+		return fmt.Errorf("encode the message for %s: %w", t.name, err)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, bytes.NewReader(body))
+	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		return fault.Finalf("the address of %s is not an http or https URL: check %s", t.name, t.keys)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "ooda")
+	response, err := client.Do(request)
+	if err != nil {
+		return t.unreachable(ctx, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	return t.judge(response)
+}
+
+func (t target) unreachable(ctx context.Context, err error) error {
+	var certificate *tls.CertificateVerificationError
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.As(err, &certificate):
+		return fault.Finalf("the certificate of %s is not trusted: check %s", t.name, t.keys)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fault.Waitf(0, "%s did not answer within %s", t.name, timeout)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fault.Waitf(0, "%s refused the connection", t.name)
+	}
+	return fault.Waitf(0, "%s cannot be reached", t.name)
+}
+
+func (t target) judge(response *http.Response) error {
+	switch status := response.StatusCode; {
+	case status/100 == 2:
+		return nil
+	case status == http.StatusTooManyRequests:
+		return fault.Waitf(retryAfter(response), "%s limits how fast we may send", t.name)
+	case status >= 500, status == http.StatusRequestTimeout:
+		return fault.Waitf(retryAfter(response), "%s is down (HTTP %d)", t.name, status)
+	default:
+		return fault.Finalf("%s refused the message (HTTP %d): check %s", t.name, status, t.keys)
+	}
+}
+
+// retryAfter reads Slack's header, Discord's field and Telegram's.
+func retryAfter(response *http.Response) time.Duration {
+	var reply struct {
+		Seconds    float64 `json:"retry_after"`
+		Parameters struct {
+			Seconds float64 `json:"retry_after"`
+		} `json:"parameters"`
+	}
+	// Whatever does not parse gives no advice.
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&reply)
+	header, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	seconds := max(0, float64(header), reply.Seconds, reply.Parameters.Seconds)
+	return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
+}
