@@ -1,0 +1,108 @@
+package secrets
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rs/zerolog"
+	"github.com/zricethezav/gitleaks/v8/detect"
+	"github.com/zricethezav/gitleaks/v8/logging"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/safety"
+)
+
+const (
+	maxFindings = 10
+	heldRule    = "one of our own credentials"
+	// genericRule goes by a name and some entropy, which checksums have too.
+	genericRule = "generic-api-key"
+)
+
+// rules loads on first use, since most commands never scan.
+var rules = sync.OnceValues(func() (*detect.Detector, error) {
+	logging.Logger = zerolog.Nop()
+	detector, err := detect.NewDetectorDefaultConfig()
+	if err != nil {
+		return nil, err
+	}
+	// The author of a diff gets no say in what is scanned.
+	detector.IgnoreGitleaksAllow = true
+	detector.MaxDecodeDepth = 2
+	return detector, nil
+})
+
+// Scan looks for secrets in what a change adds: lines and file names. It goes
+// by the held values and gitleaks' default rules, and returns one sentence a
+// finding, which never shows the secret. Any sentence must block the change.
+func (v *Vault) Scan(files []safety.FileChange) []string {
+	detector, err := rules()
+	if err != nil {
+		return []string{fmt.Sprintf("The rules that find secrets did not load (%v), so the change cannot be cleared.", err)}
+	}
+	var findings []string
+	for _, f := range files {
+		if f.Status == safety.Deleted {
+			continue
+		}
+		shown := plain.Line(f.Path, 120)
+		if inName := v.find(detector, "name", f.Path); len(inName) > 0 {
+			shown = "a file whose name is withheld"
+			if f.Status != safety.Modified {
+				findings = append(findings, fmt.Sprintf("A secret (%s) is in the name of a file.", inName[0]))
+			}
+		}
+		for _, rule := range v.find(detector, f.Path, strings.Join(f.AddedLines, "\n")) {
+			findings = append(findings, fmt.Sprintf("A secret (%s) is added to %s.", rule, shown))
+		}
+	}
+	if more := len(findings) - maxFindings; more > 0 {
+		return append(findings[:maxFindings], fmt.Sprintf("More secrets are left out: %d.", more))
+	}
+	return findings
+}
+
+// find names the rules that text breaks, sorted, each once.
+func (v *Vault) find(detector *detect.Detector, file, text string) []string {
+	var broken []string
+	if v.holdsAnyOf(text) {
+		broken = append(broken, heldRule)
+	}
+	text += "\n"
+	for _, finding := range detector.Detect(detect.Fragment{Raw: text, FilePath: file}) { //nolint:staticcheck // v8 takes no other type
+		broken = append(broken, finding.RuleID)
+	}
+	// gitleaks passes over some paths (lockfiles, images, vendored code), where
+	// a key could be hidden. Those still get the precise rules.
+	if skips(detector, file) {
+		for _, finding := range detector.DetectString(text) {
+			if finding.RuleID != genericRule {
+				broken = append(broken, finding.RuleID)
+			}
+		}
+	}
+	slices.Sort(broken)
+	return slices.Compact(broken)
+}
+
+func skips(detector *detect.Detector, file string) bool {
+	for _, allowlist := range detector.Config.Allowlists {
+		if allowlist.PathAllowed(path.Clean(file)) {
+			return true
+		}
+	}
+	return false
+}
+
+// ScanBytes looks for the held values anywhere in raw bytes, such as a patch or
+// a binary file, and answers like Scan. It does not unpack the binary hunks of
+// a patch.
+func (v *Vault) ScanBytes(raw []byte) []string {
+	if v.holdsAnyOf(string(raw)) {
+		return []string{fmt.Sprintf("A secret (%s) is in the change.", heldRule)}
+	}
+	return nil
+}
