@@ -36,6 +36,9 @@ type Forge interface {
 // Hosted is a forge that also has issues, CI and deploys.
 type Hosted interface {
 	Forge
+	// Withdraw takes a proposal back from the forge's auto-merge or merge queue,
+	// and leaves it open. With neither pending it writes nothing.
+	Withdraw(ctx context.Context, p Proposal) error
 	// Issues lists the open issues, without pull requests.
 	Issues(ctx context.Context) ([]Issue, error)
 	// Checks sums up CI on one commit.

@@ -1,0 +1,55 @@
+package github
+
+import (
+	"context"
+	"net/http"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/internal/forge"
+)
+
+// Advance implements forge.Forge.
+func (c *client) Advance(ctx context.Context, branch, from, to string) (forge.Landing, error) {
+	landing, err := c.fastForward(ctx, from, to)
+	if landing.Outcome == forge.Landed {
+		// A branch left behind must not hide that the commit has landed.
+		_ = c.removeBranch(ctx, branch, to)
+	}
+	return landing, err
+}
+
+func (c *client) fastForward(ctx context.Context, from, to string) (forge.Landing, error) {
+	t, err := c.target(ctx)
+	if err != nil {
+		return forge.Landing{}, err
+	}
+	landed, moved := forge.Landing{Outcome: forge.Landed, Commit: to}, stopped(forge.Moved, t.Name+" has moved.")
+	if t.Commit.SHA != from {
+		done, err := c.holds(ctx, t.Commit.SHA, to)
+		switch {
+		case err != nil:
+			return forge.Landing{}, err
+		case done:
+			return landed, nil
+		}
+		return moved, nil
+	}
+	ref := &gh.Reference{Ref: new("refs/heads/" + t.Name), Object: &gh.GitObject{SHA: &to}}
+	_, _, err = c.api.Git.UpdateRef(ctx, c.owner, c.name, ref, false)
+	r, ok := refused(err, http.StatusConflict, http.StatusUnprocessableEntity, http.StatusForbidden)
+	switch {
+	case err == nil:
+		return landed, nil
+	case !ok, r.status == http.StatusForbidden && !t.Protected:
+		return forge.Landing{}, classify(err, push)
+	}
+	now, err := c.branchHead(ctx, t.Name)
+	switch {
+	case err != nil:
+		return forge.Landing{}, err
+	case now != from:
+		return moved, nil
+	}
+	return stopped(forge.Refused, r.message), nil
+}

@@ -1,0 +1,122 @@
+package github
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/forge"
+)
+
+const maxFeedback = 16 << 10
+
+// States of a review.
+const (
+	approved         = "APPROVED"
+	changesRequested = "CHANGES_REQUESTED"
+	dismissed        = "DISMISSED"
+	unsent           = "PENDING"
+)
+
+// discussion is what the people who may write have said on a pull request.
+type discussion struct {
+	feedback []forge.Feedback
+	approver string // of the head, if nobody objects
+}
+
+// remark is feedback whose author is still to be checked.
+type remark struct {
+	forge.Feedback
+	user *gh.User
+}
+
+func (c *client) discussion(ctx context.Context, number int, head string) (discussion, error) {
+	reviews, err := c.reviews(ctx, number)
+	if err != nil {
+		return discussion{}, err
+	}
+	remarks, err := c.remarks(ctx, number, reviews.items)
+	if err != nil {
+		return discussion{}, err
+	}
+	var d discussion
+	for _, r := range remarks {
+		if strings.TrimSpace(r.Body) == "" || marked(r.Body) {
+			continue
+		}
+		may, err := c.mayWrite(ctx, r.user)
+		if err != nil {
+			return discussion{}, err
+		}
+		if may {
+			r.Author, r.Body = r.user.GetLogin(), plain.Clip(r.Body, maxFeedback)
+			d.feedback = append(d.feedback, r.Feedback)
+		}
+	}
+	slices.SortStableFunc(d.feedback, func(a, b forge.Feedback) int { return a.At.Compare(b.At) })
+	if !reviews.cut { // else an objection may be among the unread
+		d.approver, err = c.approver(ctx, reviews.items, head)
+	}
+	return d, err
+}
+
+// remarks gathers the three kinds of comment. What comes with an approval asks
+// for nothing, and a commit in answer would void the approval.
+func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequestReview) ([]remark, error) {
+	comments, err := c.comments(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	inline, err := list(maxPages, func(o gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {
+		return c.api.PullRequests.ListComments(ctx, c.owner, c.name, number, &gh.PullRequestListCommentsOptions{ListOptions: o})
+	})
+	if err != nil {
+		return nil, classifyOnPull(err, number, readPulls)
+	}
+	var all []remark
+	for _, m := range comments {
+		all = append(all, remark{forge.Feedback{ID: "comment-" + itoa(m.GetID()), At: m.GetCreatedAt().Time, Body: m.GetBody()}, m.User})
+	}
+	silent := map[int64]bool{}
+	for _, r := range reviews {
+		if silent[r.GetID()] = slices.Contains([]string{approved, dismissed, unsent}, r.GetState()); !silent[r.GetID()] {
+			all = append(all, remark{forge.Feedback{ID: "review-" + itoa(r.GetID()), At: r.GetSubmittedAt().Time, Body: r.GetBody()}, r.User})
+		}
+	}
+	for _, m := range inline.items {
+		if !silent[m.GetPullRequestReviewID()] {
+			all = append(all, remark{forge.Feedback{
+				ID: "line-" + itoa(m.GetID()), At: m.GetCreatedAt().Time, Body: m.GetBody(), Path: m.GetPath(), Line: m.GetLine(),
+			}, m.User})
+		}
+	}
+	return all, nil
+}
+
+// approver goes by each maintainer's last verdict; a mere comment changes none.
+func (c *client) approver(ctx context.Context, reviews []*gh.PullRequestReview, head string) (string, error) {
+	last := map[string]*gh.PullRequestReview{}
+	for _, r := range reviews {
+		if slices.Contains([]string{approved, changesRequested, dismissed}, r.GetState()) {
+			last[r.GetUser().GetLogin()] = r
+		}
+	}
+	approver := ""
+	for _, login := range slices.Sorted(maps.Keys(last)) {
+		r := last[login]
+		may, err := c.mayWrite(ctx, r.User)
+		switch {
+		case err != nil:
+			return "", err
+		case may && r.GetState() == changesRequested:
+			return "", nil
+		case may && r.GetState() == approved && r.GetCommitID() == head:
+			approver = login
+		}
+	}
+	return approver, nil
+}

@@ -1,0 +1,186 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const (
+	minLimitWait = time.Minute
+	maxMessage   = 400
+)
+
+// purpose is what a request was for, and what GitHub asks of whoever makes it.
+type purpose struct{ action, needs string }
+
+var (
+	signInAsApp  = purpose{"sign in as the App", "the right App ID, installation ID and private key, with the App installed on this repository"}
+	readRepo     = purpose{"read the repository", "the right forge.repo, and the permission Metadata: read"}
+	readContents = purpose{"read a branch", "that branch, and the permission Contents: read"}
+	push         = purpose{"write to a branch", "the permission Contents: write"}
+	readPulls    = purpose{"read pull requests", "the permission Pull requests: read"}
+	writePulls   = purpose{"write to a pull request", "the permission Pull requests: write"}
+	mergePulls   = purpose{"merge", "the permissions Contents: write and Pull requests: write"}
+	readIssues   = purpose{"read issues", "the permission Issues: read"}
+	readPeople   = purpose{"learn who may write", "write access to the repository, and the permission Metadata: read"}
+	readChecks   = purpose{"read checks", "the permissions Checks: read and Commit statuses: read"}
+	readRuns     = purpose{"read workflow runs", "the permission Actions: read"}
+	deploy       = purpose{"run the deploy workflow", "a deploy_workflow on the default branch with the workflow_dispatch trigger, and the permission Actions: write"}
+)
+
+// classify sorts the error of a request into fault.Wait, fault.Final, or
+// anything else, which is worth a quick retry.
+func classify(err error, p purpose) error {
+	var (
+		wait  *fault.Wait
+		final *fault.Final
+		large *http.MaxBytesError
+	)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.Canceled):
+		return context.Canceled
+	case errors.As(err, &wait):
+		return wait
+	case errors.As(err, &final):
+		return final
+	case errors.As(err, &large):
+		return fault.Finalf("cannot %s: GitHub's reply is over %d MiB", p.action, large.Limit>>20)
+	}
+	if r, ok := refusalOf(err); ok {
+		return r.fault(p)
+	}
+	var request *url.Error
+	var network net.Error
+	if errors.As(err, &request) {
+		err = request.Err // the URL of a log is signed
+	} else if !errors.As(err, &network) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("cannot %s: %w", p.action, err)
+	}
+	return fault.Waitf(0, "cannot reach GitHub to %s: %s", p.action, plain.Line(err.Error(), maxMessage))
+}
+
+// refusal is an error that GitHub answered, in whichever type go-github put it.
+type refusal struct {
+	status  int
+	message string
+	limited bool
+	after   time.Duration
+}
+
+func refusalOf(err error) (refusal, bool) {
+	var (
+		general   *gh.ErrorResponse
+		primary   *gh.RateLimitError
+		secondary *gh.AbuseRateLimitError
+		twoFactor *gh.TwoFactorAuthError
+		graph     *graphError
+	)
+	switch {
+	case errors.As(err, &general):
+		message := general.Message
+		for _, detail := range general.Errors {
+			message += "; " + detail.Message
+		}
+		return newRefusal(general.Response.StatusCode, general.Response, message), true
+	case errors.As(err, &primary):
+		r := newRefusal(http.StatusTooManyRequests, primary.Response, primary.Message)
+		if len(primary.Response.Header) == 0 { // go-github held the request back
+			r.after = max(r.after, time.Until(primary.Rate.Reset.Time))
+		}
+		return r, true
+	case errors.As(err, &secondary):
+		r := newRefusal(http.StatusTooManyRequests, secondary.Response, secondary.Message)
+		r.after = max(r.after, secondary.GetRetryAfter())
+		return r, true
+	case errors.As(err, &twoFactor):
+		return newRefusal(http.StatusUnauthorized, twoFactor.Response, twoFactor.Message), true
+	case errors.As(err, &graph):
+		return newRefusal(graph.status(), graph.response, graph.Message), true
+	}
+	return refusal{}, false
+}
+
+func newRefusal(status int, resp *http.Response, message string) refusal {
+	if resp.Request != nil { // a proxy may quote the request
+		if _, secret, ok := strings.Cut(resp.Request.Header.Get("Authorization"), " "); ok && secret != "" {
+			message = strings.ReplaceAll(message, secret, "[redacted]")
+		}
+	}
+	if message == "" {
+		message = http.StatusText(status)
+	}
+	r := refusal{status: status, message: plain.Line(strings.TrimSuffix(message, "; "), maxMessage), after: delay(resp.Header)}
+	r.limited = status == http.StatusTooManyRequests ||
+		status == http.StatusForbidden && (r.after > 0 || r.says("rate limit", "abuse detection")) ||
+		status == http.StatusUnprocessableEntity && r.says("submitted too quickly")
+	if r.limited {
+		r.after = max(r.after, minLimitWait)
+	}
+	return r
+}
+
+// delay is the wait that a reply asks for, by GitHub's clock where it can be.
+func delay(h http.Header) time.Duration {
+	now, err := http.ParseTime(h.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
+		return max(time.Duration(seconds), 1) * time.Second
+	}
+	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		return max(at.Sub(now), time.Second)
+	}
+	if reset, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64); err == nil && h.Get("X-RateLimit-Remaining") == "0" {
+		return max(time.Unix(reset, 0).Sub(now), 0) + time.Second
+	}
+	return 0
+}
+
+func (r refusal) fault(p purpose) error {
+	switch {
+	case r.limited:
+		return fault.Waitf(r.after, "GitHub's rate limit is reached; waiting %s to %s", r.after.Round(time.Second), p.action)
+	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout:
+		return fault.Waitf(r.after, "cannot %s now: GitHub answers %d (%s)", p.action, r.status, r.message)
+	case r.status == http.StatusUnauthorized:
+		return fault.Finalf("cannot %s: GitHub does not accept the credentials (401 %s). Renew them; this needs %s", p.action, r.message, p.needs)
+	case r.status == http.StatusForbidden, r.status == http.StatusNotFound:
+		return fault.Finalf("cannot %s: GitHub answers %d (%s). This needs %s", p.action, r.status, r.message, p.needs)
+	}
+	return fault.Finalf("cannot %s: GitHub answers %d (%s)", p.action, r.status, r.message)
+}
+
+// says reports whether the message holds one of the lower-case phrases.
+func (r refusal) says(phrases ...string) bool {
+	message := strings.ToLower(r.message)
+	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) })
+}
+
+// refused returns GitHub's answer if it has one of the statuses and is no rate limit.
+func refused(err error, statuses ...int) (refusal, bool) {
+	r, ok := refusalOf(err)
+	return r, ok && !r.limited && slices.Contains(statuses, r.status)
+}
+
+// hidden reports whether something is not there, or not for this token.
+func hidden(err error) bool {
+	_, ok := refused(err, http.StatusForbidden, http.StatusNotFound, http.StatusGone)
+	return ok
+}

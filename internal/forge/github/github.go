@@ -1,0 +1,116 @@
+// Package github is the forge for repositories on GitHub and GitHub Enterprise.
+//
+// A forge is built anew for each attempt at an activity, so its credentials and
+// its idea of who may write are never old. What must outlive an attempt, such
+// as the ETags that make polling free, is kept on disk.
+package github
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge"
+)
+
+const requestTimeout = time.Minute
+
+// Options says which repository to work on, and as whom.
+type Options struct {
+	Repo    string // owner/name
+	BaseURL string // the API's address; empty for github.com
+
+	// Token and App exclude each other. With neither, `gh auth token` is asked.
+	Token string
+	App   *App
+
+	Reviewers     []string // logins or org/team, asked where the rules require a review
+	DefaultBranch string   // overrides the repository's own
+
+	// CacheDir keeps ETags and the record of dispatched deploys. Empty keeps nothing.
+	CacheDir string
+	// OnSecret is told of each token that is minted or read from gh, before its first use.
+	OnSecret func(string)
+}
+
+// App is one installation of a GitHub App.
+type App struct {
+	ID, InstallationID int64
+	PrivateKey         []byte // PEM
+}
+
+// client implements forge.Hosted. It is safe for concurrent use.
+type client struct {
+	owner, name string
+	branch      string
+	reviewers   []string
+	appID       int64
+	base        *url.URL
+	api         *gh.Client
+	credentials *credentials
+	store       *store
+
+	writers sync.Map // login → bool
+}
+
+// New returns the forge of one repository. It makes no request.
+func New(o Options) (forge.Hosted, error) {
+	c, err := newClient(o)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func newClient(o Options) (*client, error) {
+	if !repoName.MatchString(o.Repo) {
+		return nil, fault.Finalf("forge.repo must be owner/name, as in octocat/hello-world")
+	}
+	base, err := apiAddress(o.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{branch: o.DefaultBranch, reviewers: o.Reviewers, base: base, store: &store{dir: o.CacheDir}}
+	c.owner, c.name, _ = strings.Cut(o.Repo, "/")
+	if o.App != nil {
+		c.appID = o.App.ID
+	}
+	if c.credentials, err = newCredentials(o, base, c.name); err != nil {
+		return nil, err
+	}
+	c.api = newAPI(base, &authorizing{
+		origin:      base,
+		credentials: c.credentials,
+		next:        &conditional{store: c.store, next: bounded{http.DefaultTransport}},
+	})
+	return c, nil
+}
+
+func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {
+	api := gh.NewClient(&http.Client{Transport: transport, Timeout: requestTimeout})
+	api.BaseURL = base
+	api.UserAgent = "ooda"
+	return api
+}
+
+// path is the API path of something in the repository. Slashes in the parts
+// stay, since branch names hold them.
+func (c *client) path(parts ...string) string {
+	p := url.URL{Path: "repos/" + c.owner + "/" + c.name + "/" + strings.Join(parts, "/")}
+	return p.EscapedPath()
+}
+
+// call makes a request whose fields go-github v60 does not know.
+func (c *client) call(ctx context.Context, method, path string, body, reply any) (*gh.Response, error) {
+	req, err := c.api.NewRequest(method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	return c.api.Do(ctx, req, reply)
+}

@@ -1,0 +1,101 @@
+package github
+
+import (
+	"context"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/forge"
+)
+
+const maxReason = 1000
+
+// Values of a pull request's mergeable_state.
+const (
+	stateClean    = "clean"
+	stateHooks    = "has_hooks"
+	stateUnstable = "unstable" // only checks that are not required fail
+	stateBehind   = "behind"
+	stateDirty    = "dirty"
+)
+
+// Look implements forge.Forge.
+func (c *client) Look(ctx context.Context, p forge.Proposal) (forge.Standing, error) {
+	pr, err := c.pull(ctx, p.Number)
+	if err != nil {
+		return forge.Standing{}, err
+	}
+	t, err := c.target(ctx)
+	if err != nil {
+		return forge.Standing{}, err
+	}
+	s := forge.Standing{Head: pr.GetHead().GetSHA(), BaseHead: t.Commit.SHA}
+	switch {
+	case isMerged(pr):
+		// Until now, merge_commit_sha named a trial merge.
+		s.State, s.MergeCommit, s.By = forge.Merged, pr.GetMergeCommitSHA(), pr.GetMergedBy().GetLogin()
+	case pr.GetState() == "closed":
+		err = c.lookClosed(ctx, p, &s)
+	default:
+		err = c.lookOpen(ctx, p, pr, t, &s)
+	}
+	if err != nil {
+		return forge.Standing{}, err
+	}
+	return s, nil
+}
+
+func (c *client) lookClosed(ctx context.Context, p forge.Proposal, s *forge.Standing) error {
+	closed, err := c.lastEvent(ctx, p.Number, "closed")
+	if err != nil {
+		return err
+	}
+	s.State, s.By = forge.Closed, closed.GetActor().GetLogin()
+	talk, err := c.discussion(ctx, p.Number, s.Head)
+	if s.Feedback = talk.feedback; len(s.Feedback) > 0 {
+		s.Reason = plain.Line(s.Feedback[len(s.Feedback)-1].Body, maxReason)
+	}
+	return err
+}
+
+func (c *client) lookOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequest, t target, s *forge.Standing) error {
+	s.State = forge.Open
+	if s.Head != p.Head {
+		// A pull request learns of a push a moment after its branch does, and
+		// our own last push must not look like a person's.
+		head, err := c.branchHead(ctx, p.Branch)
+		if err != nil {
+			return err
+		}
+		if head != "" {
+			s.Head = head
+		}
+	}
+	if s.Head == pr.GetHead().GetSHA() {
+		s.Conflict, s.Behind = conflicts(pr), pr.GetMergeableState() == stateBehind
+	}
+	// Whatever would change the rules' effect on it changes one of these.
+	r, err := c.rules(ctx, t, s.BaseHead+s.Head+pr.GetMergeableState())
+	if err != nil {
+		return err
+	}
+	queued, err := c.inQueue(ctx, t, p.Number)
+	if err != nil {
+		return err
+	}
+	s.NeedsReview, s.Queued = r.review, queued || pr.AutoMerge != nil
+	seen, err := c.readCI(ctx, s.Head)
+	if err != nil {
+		return err
+	}
+	s.Checks = seen.sum(r.checks)
+	talk, err := c.discussion(ctx, p.Number, s.Head)
+	s.Feedback, s.By, s.Approved = talk.feedback, talk.approver, talk.approver != ""
+	return err
+}
+
+// conflicts is false while GitHub has not worked it out.
+func conflicts(pr *gh.PullRequest) bool {
+	return pr.GetMergeableState() == stateDirty || pr.Mergeable != nil && !*pr.Mergeable
+}

@@ -1,0 +1,210 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/internal/forge"
+)
+
+// merging is one attempt to land a pull request.
+type merging struct {
+	*client
+	forge.Merge
+	proposal forge.Proposal
+	pr       *gh.PullRequest
+	target   target
+	rules    rules
+}
+
+// Merge implements forge.Forge. It keeps to the branch's rules even when the
+// token is an admin's and GitHub would let it pass.
+func (c *client) Merge(ctx context.Context, p forge.Proposal, how forge.Merge) (forge.Landing, error) {
+	m := merging{client: c, Merge: how, proposal: p}
+	landing, err := m.run(ctx)
+	if landing.Outcome == forge.Landed {
+		// A branch left behind must not hide that the change has landed.
+		_ = c.removeBranch(ctx, p.Branch, p.Head)
+	}
+	return landing, err
+}
+
+func (m *merging) run(ctx context.Context) (landing forge.Landing, err error) {
+	// The pull request is read last: a merge that ends meanwhile must not pass for a moved base.
+	if m.target, err = m.client.target(ctx); err != nil {
+		return forge.Landing{}, err
+	}
+	if m.pr, err = m.pull(ctx, m.proposal.Number); err != nil {
+		return forge.Landing{}, err
+	}
+	if landing, ok := m.settled(); ok {
+		return landing, nil
+	}
+	if m.rules, err = m.client.rules(ctx, m.target, ""); err != nil {
+		return forge.Landing{}, err
+	}
+	if landing, ok := m.obstacle(); ok {
+		return landing, nil
+	}
+	queued, err := m.inQueue(ctx, m.target, m.proposal.Number)
+	if err != nil {
+		return forge.Landing{}, err
+	}
+	if queued || m.pr.AutoMerge != nil && !m.rulesMet() {
+		return handed, nil
+	}
+	if m.pr.GetDraft() {
+		if err := m.mutate(ctx, markReady, variables{ID: m.pr.GetNodeID()}); err != nil {
+			return forge.Landing{}, classify(err, mergePulls)
+		}
+		if m.pr, err = m.pull(ctx, m.proposal.Number); err != nil {
+			return forge.Landing{}, err
+		}
+	}
+	if m.rules.queue || m.rules.review && !m.rulesMet() {
+		return m.handOver(ctx)
+	}
+	return m.mergeNow(ctx)
+}
+
+var handed = forge.Landing{Outcome: forge.Handed, Reason: "GitHub will merge it once the branch's rules are met."}
+
+func stopped(outcome forge.Outcome, reason string) forge.Landing {
+	return forge.Landing{Outcome: outcome, Reason: reason}
+}
+
+// settled reports what has become of the head, if it is no longer up for merging.
+func (m *merging) settled() (forge.Landing, bool) {
+	switch {
+	case m.pr.GetHead().GetSHA() != m.proposal.Head:
+		return stopped(forge.Moved, "The pull request has another head."), true
+	case isMerged(m.pr):
+		return forge.Landing{Outcome: forge.Landed, Commit: m.pr.GetMergeCommitSHA()}, true
+	case m.pr.GetState() != "open":
+		return stopped(forge.Moved, "The pull request was closed."), true
+	}
+	return forge.Landing{}, false
+}
+
+func (m *merging) obstacle() (forge.Landing, bool) {
+	switch {
+	case m.pr.GetBase().GetRef() != m.target.Name:
+		return stopped(forge.Refused, "The pull request now aims at another branch than "+m.target.Name+"."), true
+	case m.target.Commit.SHA != m.Onto:
+		return stopped(forge.Moved, m.target.Name+" has moved since the change was tested."), true
+	case conflicts(m.pr):
+		return stopped(forge.Blocked, "The pull request conflicts with "+m.target.Name+"."), true
+	case m.pr.GetMergeableState() == stateBehind:
+		return stopped(forge.Blocked, "The branch's rules demand that it be up to date with "+m.target.Name+"."), true
+	case len(m.rules.methods) == 0:
+		return stopped(forge.Refused, "The repository's settings and rules together allow no merge method."), true
+	}
+	return forge.Landing{}, false
+}
+
+// rulesMet reports whether GitHub says that nothing stands in the way.
+func (m *merging) rulesMet() bool {
+	return slices.Contains([]string{stateClean, stateHooks, stateUnstable}, m.pr.GetMergeableState())
+}
+
+func (m *merging) mergeNow(ctx context.Context) (forge.Landing, error) {
+	if len(m.rules.checks) > 0 && !m.rulesMet() {
+		seen, err := m.readCI(ctx, m.proposal.Head)
+		if err != nil {
+			return forge.Landing{}, err
+		}
+		if unmet := seen.unmet(m.rules.checks); len(unmet) > 0 {
+			return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
+		}
+	}
+	result, _, err := m.api.PullRequests.Merge(ctx, m.owner, m.name, m.proposal.Number, m.Message, &gh.PullRequestOptions{
+		CommitTitle: m.Title, SHA: m.proposal.Head, MergeMethod: m.rules.methods[0], DontDefaultIfBlank: true,
+	})
+	switch {
+	case err == nil && result.GetMerged():
+		return forge.Landing{Outcome: forge.Landed, Commit: result.GetSHA()}, nil
+	case err == nil:
+		return stopped(forge.Blocked, "GitHub accepted the request but did not merge."), nil
+	}
+	if r, ok := refused(err, http.StatusMethodNotAllowed); ok && r.says("merge queue") {
+		m.rules.queue = true // classic protection shows its queue to nobody
+		return m.handOver(ctx)
+	}
+	return m.afterError(ctx, err)
+}
+
+// handOver leaves the merge to GitHub, for this head only.
+func (m *merging) handOver(ctx context.Context) (forge.Landing, error) {
+	v := variables{ID: m.pr.GetNodeID(), Head: m.proposal.Head}
+	mutation := enqueue
+	if !m.rules.queue || !m.rulesMet() {
+		if allowed := m.target.repo.AllowAutoMerge; allowed != nil && !*allowed && !m.rules.queue {
+			return stopped(forge.Blocked, "The branch's rules require a review, and the repository does not allow auto-merge."), nil
+		}
+		mutation, v.Method, v.Title, v.Message = enableAutoMerge, strings.ToUpper(m.rules.methods[0]), m.Title, m.Message
+	}
+	if err := m.mutate(ctx, mutation, v); err != nil {
+		return m.afterError(ctx, err)
+	}
+	return handed, nil
+}
+
+// afterError first looks whether the request took effect all the same.
+func (m *merging) afterError(ctx context.Context, cause error) (forge.Landing, error) {
+	if r, _ := refusalOf(cause); r.limited {
+		return forge.Landing{}, classify(cause, mergePulls) // GitHub wants no request until then
+	}
+	if pr, err := m.pull(ctx, m.proposal.Number); err == nil {
+		m.pr = pr
+		if landing, ok := m.settled(); ok {
+			return landing, nil
+		}
+	}
+	r, ok := refused(cause, http.StatusMethodNotAllowed, http.StatusConflict, http.StatusUnprocessableEntity)
+	switch {
+	case !ok:
+		return forge.Landing{}, classify(cause, mergePulls)
+	case r.status == http.StatusConflict, r.says("was modified", "expected head"):
+		return stopped(forge.Moved, r.message), nil
+	case r.says("not mergeable", "status check", "review", "conversation", "draft", "in progress", "clean status", "unstable status", "auto merge"):
+		return stopped(forge.Blocked, r.message), nil
+	}
+	return stopped(forge.Refused, r.message), nil
+}
+
+// Withdraw implements forge.Hosted.
+func (c *client) Withdraw(ctx context.Context, p forge.Proposal) error {
+	pr, err := c.pull(ctx, p.Number)
+	if err != nil || pr.GetState() != "open" {
+		return err
+	}
+	// Auto-merge goes first, or it could put the pull request back in the queue.
+	if pr.AutoMerge != nil {
+		if err := c.takeBack(ctx, disableAutoMerge, pr); err != nil {
+			return err
+		}
+	}
+	t, err := c.target(ctx)
+	if err != nil {
+		return err
+	}
+	if queued, err := c.inQueue(ctx, t, p.Number); err != nil || !queued {
+		return err
+	}
+	return c.takeBack(ctx, dequeue, pr)
+}
+
+// takeBack does not fail for having come too late: Look tells of the merge.
+func (c *client) takeBack(ctx context.Context, mutation string, pr *gh.PullRequest) error {
+	err := c.mutate(ctx, mutation, variables{ID: pr.GetNodeID()})
+	if _, ok := refused(err, http.StatusUnprocessableEntity); ok {
+		if now, err := c.pull(ctx, pr.GetNumber()); err != nil || now.GetState() != "open" {
+			return err
+		}
+	}
+	return classify(err, mergePulls)
+}

@@ -1,0 +1,138 @@
+package github
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	gh "github.com/google/go-github/v60/github"
+)
+
+// Merge methods, best first: one commit is the easiest to revert.
+const (
+	squash      = "squash"
+	mergeCommit = "merge"
+	rebase      = "rebase"
+)
+
+// rules is what the repository's settings, its rulesets and classic branch
+// protection together ask of a change to the default branch.
+type rules struct {
+	checks  []requirement
+	review  bool
+	queue   bool
+	methods []string
+}
+
+// requirement is a required check, and the App that must report it if above 0.
+type requirement struct {
+	Name string `json:"context"`
+	App  int64  `json:"integration_id"`
+}
+
+// rule is one rule of a ruleset. go-github v60 fails on the kinds that it does not know.
+type rule struct {
+	Type       string
+	Parameters struct {
+		Checks     []requirement `json:"required_status_checks"`
+		Approvals  int           `json:"required_approving_review_count"`
+		CodeOwners bool          `json:"require_code_owner_review"`
+		LastPush   bool          `json:"require_last_push_approval"`
+		Methods    []string      `json:"allowed_merge_methods"`
+	}
+}
+
+// protection is the part of classic branch protection that takes a request of its own.
+type protection struct {
+	Approvals  int  `json:"requiredApprovingReviewCount"`
+	CodeOwners bool `json:"requiresCodeOwnerReviews"`
+	Linear     bool `json:"requiresLinearHistory"`
+}
+
+// rules reads all rules. The part that has no ETag is reused while version
+// stays the same; a caller that is about to write passes "".
+func (c *client) rules(ctx context.Context, t target, version string) (rules, error) {
+	r, err := c.openRules(ctx, t)
+	if err != nil || !t.Protection.Enabled {
+		return r, err
+	}
+	key := "protection " + t.repo.GetURL() + " " + t.Name
+	p, err := remember(c.store, key, version, func() (protection, error) { return c.protection(ctx, t) })
+	r.review = r.review || p.Approvals > 0 || p.CodeOwners
+	if p.Linear {
+		r.allowOnly(squash, rebase)
+	}
+	return r, err
+}
+
+// openRules reads the rules that every reader may see, the required checks among them.
+func (c *client) openRules(ctx context.Context, t target) (rules, error) {
+	r := rules{methods: allowedMethods(t.repo)}
+	for _, check := range t.Protection.Checks.Checks {
+		r.checks = append(r.checks, requirement{check.Context, check.AppID})
+	}
+	for _, name := range t.Protection.Checks.Contexts {
+		r.checks = append(r.checks, requirement{Name: name})
+	}
+	if !t.Protected {
+		return r, nil
+	}
+	all, err := listPath[rule](ctx, c, c.path("rules/branches", t.Name))
+	if hidden(err) {
+		return r, nil // a plan or a server without rulesets
+	}
+	for _, one := range all.items {
+		r.add(one)
+	}
+	return r, classify(err, readRepo)
+}
+
+func (r *rules) add(one rule) {
+	switch p := one.Parameters; one.Type {
+	case "required_status_checks":
+		r.checks = append(r.checks, p.Checks...)
+	case "pull_request":
+		r.review = r.review || p.Approvals > 0 || p.CodeOwners || p.LastPush
+		if len(p.Methods) > 0 {
+			r.allowOnly(p.Methods...)
+		}
+	case "required_linear_history":
+		r.allowOnly(squash, rebase)
+	case "merge_queue":
+		r.queue = true
+	}
+}
+
+func (r *rules) allowOnly(methods ...string) {
+	r.methods = slices.DeleteFunc(r.methods, func(m string) bool { return !slices.Contains(methods, m) })
+}
+
+// allowedMethods takes a setting that the token cannot see as allowed.
+func allowedMethods(repo *gh.Repository) []string {
+	settings := map[string]*bool{squash: repo.AllowSquashMerge, mergeCommit: repo.AllowMergeCommit, rebase: repo.AllowRebaseMerge}
+	return slices.DeleteFunc([]string{squash, mergeCommit, rebase}, func(m string) bool {
+		return settings[m] != nil && !*settings[m]
+	})
+}
+
+// protection asks REST, which tells only admins, and then GraphQL, which tells
+// what binds the one who asks.
+func (c *client) protection(ctx context.Context, t target) (protection, error) {
+	var full gh.Protection
+	_, err := c.call(ctx, http.MethodGet, c.path("branches", t.Name, "protection"), nil, &full)
+	if !hidden(err) {
+		p := protection{Linear: full.RequireLinearHistory != nil && full.RequireLinearHistory.Enabled}
+		if reviews := full.RequiredPullRequestReviews; reviews != nil {
+			p.Approvals, p.CodeOwners = reviews.RequiredApprovingReviewCount, reviews.RequireCodeOwnerReviews
+		}
+		return p, classify(err, readRepo)
+	}
+	type repository struct {
+		Ref struct{ RefUpdateRule protection }
+	}
+	node, err := graph[repository](ctx, c, queryProtection, variables{ID: t.repo.GetNodeID(), Ref: "refs/heads/" + t.Name})
+	if hidden(err) {
+		return protection{}, nil // GitHub still enforces it at the merge
+	}
+	return node.Ref.RefUpdateRule, classify(err, readRepo)
+}
