@@ -1,0 +1,72 @@
+package mcp
+
+import (
+	"context"
+	"os/exec"
+	"syscall"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// guardScript leads the server's process group and kills all of it when its
+// input closes, which the kernel does however the worker ends.
+const guardScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
+
+// spawn starts a server that lives no longer than ctx or this process.
+func spawn(ctx context.Context, s spec) (link, error) {
+	guard := exec.Command("/bin/sh", "-c", guardScript)
+	guard.Env = []string{}
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if _, err := guard.StdinPipe(); err != nil {
+		return link{}, err
+	}
+	if err := guard.Start(); err != nil {
+		return link{}, err
+	}
+	killGroup := func() {
+		// The guard is not yet reaped, so its id cannot have been reused.
+		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
+		_ = guard.Wait()
+	}
+
+	var stderr lastBytes
+	cmd := exec.CommandContext(ctx, s.argv[0], s.argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, s.env, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
+	cmd.WaitDelay = 200 * time.Millisecond
+	transport, err := startPiped(cmd)
+	if err != nil {
+		killGroup()
+		return link{}, err
+	}
+	done := make(chan struct{})
+	context.AfterFunc(ctx, func() {
+		killGroup()
+		_ = cmd.Wait()
+		close(done)
+	})
+	return link{transport, func() string { <-done; return string(stderr) }}, nil
+}
+
+func startPiped(cmd *exec.Cmd) (sdk.Transport, error) {
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	return &sdk.IOTransport{Reader: stdout, Writer: stdin, MaxLineLength: maxMessageBytes}, cmd.Start()
+}
+
+// lastBytes keeps the end of what is written to it.
+type lastBytes []byte
+
+func (b *lastBytes) Write(p []byte) (int, error) {
+	const keep = 16 << 10
+	*b = append(*b, p...)
+	*b = (*b)[max(0, len(*b)-keep):]
+	return len(p), nil
+}

@@ -1,0 +1,126 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/ooda/ooda/internal/llm"
+)
+
+// Box runs the built-in tools on one checkout. It does not check permissions: call Check first.
+type Box struct {
+	Dir       string // the checkout
+	OutputDir string // where long output is saved; outside the checkout
+	// Shell runs a script in the sandbox. Without it there is no Bash tool.
+	Shell func(ctx context.Context, script string, output io.Writer) (exitCode int, timedOut bool, err error)
+	// Redact, if set, removes secrets from all that is returned or saved.
+	Redact func(string) string
+	// Readable, if set, says whether Grep and Glob may show a file.
+	Readable func(path string) bool
+}
+
+// Run runs one call. A tool's failure is text for the model, starting with
+// "Error:"; err only means cancellation or a failure of our own. The text is
+// valid UTF-8 and never empty. Key names the file in which long output is saved.
+func (b Box) Run(ctx context.Context, call llm.Call, key string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	args, err := decode(call)
+	if err != nil {
+		return b.Deliver("Error: "+err.Error(), key)
+	}
+	run := b.runFileTool
+	if call.Name == bash {
+		run = b.runShell
+	}
+	text, err := run(ctx, call.Name, args)
+	if err != nil {
+		return "", err
+	}
+	return b.Deliver(text, key)
+}
+
+func (b Box) runShell(ctx context.Context, _ string, args arguments) (string, error) {
+	if b.Shell == nil {
+		return "Error: Bash is not available here; use the file tools", nil
+	}
+	var output capture
+	code, timedOut, err := b.Shell(ctx, args.Command, &output)
+	if err := errors.Join(ctx.Err(), err); err != nil {
+		return "", err
+	}
+	text := output.String()
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	if timedOut {
+		return text + "[the command ran out of time and was stopped]", nil
+	}
+	return fmt.Sprintf("%s[exit code %d]", text, code), nil
+}
+
+func (b Box) runFileTool(ctx context.Context, tool string, args arguments) (string, error) {
+	root, err := os.OpenRoot(b.Dir)
+	if err != nil {
+		return "", fmt.Errorf("open the checkout: %w", err)
+	}
+	defer func() { _ = root.Close() }()
+	text, err := checkout{b, root}.run(ctx, tool, args)
+	switch {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EIO):
+		return "", err
+	case err != nil:
+		return "Error: " + explain(args.target(tool), err), nil
+	}
+	return text, nil
+}
+
+// explain words a failure by the path that the model gave, not by the host's.
+func explain(name string, err error) string {
+	var errno syscall.Errno
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return name + " does not exist; Glob lists the files that do"
+	case errors.As(err, &errno):
+		return name + ": " + errno.Error()
+	}
+	return err.Error()
+}
+
+// checkout is a Box with its folder open. All access goes through root, which no path or link can leave.
+type checkout struct {
+	Box
+	root *os.Root
+}
+
+func (c checkout) run(ctx context.Context, tool string, args arguments) (string, error) {
+	name := c.relative(args.target(tool))
+	if saved, ok := strings.CutPrefix(name, outputFolder); ok {
+		return c.runOnOutput(ctx, tool, saved, args)
+	}
+	name, err := c.locate(name)
+	if err != nil {
+		return "", err
+	}
+	switch tool {
+	case fileRead:
+		return c.read(name, args)
+	case fileWrite:
+		return c.write(name, *args.Content)
+	case fileEdit:
+		return c.edit(name, args)
+	case grep:
+		return c.grep(ctx, name, args)
+	default:
+		return c.glob(ctx, name, args.Pattern)
+	}
+}

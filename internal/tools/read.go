@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/ooda/ooda/agent/plain"
+)
+
+const (
+	maxFileBytes = 16 << 20
+	maxPageBytes = 48 << 10
+	maxPageLines = 2000
+	maxLineBytes = 4 << 10
+)
+
+// load reads a whole regular file. It never waits, as opening a named pipe would.
+func load(root *os.Root, name string) ([]byte, error) {
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder; Glob lists its files", name)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	case info.Size() > maxFileBytes:
+		return nil, fmt.Errorf("%s is over %d MiB, too large for the file tools", name, maxFileBytes>>20)
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+var (
+	keyFile  = regexp.MustCompile(`^\s*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-)`)
+	keyBlock = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(-----END |$)`)
+	keyData  = regexp.MustCompile(`[A-Za-z0-9+/]{40,}=*|(?m)^[A-Za-z0-9+/]+=*\r?$`)
+)
+
+// loadText reads a file that is fit for the model: no binary, and no private key under another name.
+func (c checkout) loadText(name string) (string, error) {
+	data, err := load(c.root, name)
+	switch {
+	case err != nil:
+		return "", err
+	case bytes.IndexByte(data, 0) >= 0:
+		return "", fmt.Errorf("%s is binary, or text in UTF-16; the file tools work on UTF-8", name)
+	case keyFile.Match(data):
+		return "", fmt.Errorf("%s is a private key, which file tools never touch", name)
+	}
+	return string(data), nil
+}
+
+// displayLines splits text as the model sees it: without line endings, and
+// with any private key blanked, since a page or a match may show only its middle.
+func displayLines(text string) []string {
+	if strings.Contains(text, "PRIVATE KEY") {
+		text = keyBlock.ReplaceAllStringFunc(text, func(block string) string { return keyData.ReplaceAllString(block, "[private key]") })
+	}
+	return strings.Split(strings.TrimSuffix(withEndings(text, "\n"), "\n"), "\n")
+}
+
+func (c checkout) read(name string, args arguments) (string, error) {
+	text, err := c.loadText(name)
+	if err != nil || text == "" {
+		return "(the file is empty)", err
+	}
+	return c.page(displayLines(text), args)
+}
+
+// page shows lines without numbers, so that a model can copy them into an edit as they are.
+func (b Box) page(lines []string, args arguments) (string, error) {
+	from, limit := max(int(args.Offset), 1), int(args.Limit)
+	if from > len(lines) {
+		return "", fmt.Errorf("offset %d is past the end: there are %d lines", from, len(lines))
+	}
+	if limit <= 0 {
+		limit = maxPageLines
+	}
+	var out strings.Builder
+	to := from - 1
+	for ; to < min(len(lines), from-1+limit) && out.Len() < maxPageBytes; to++ {
+		out.WriteString(b.clip(lines[to], maxLineBytes) + "\n")
+	}
+	switch {
+	case to < len(lines):
+		fmt.Fprintf(&out, "[lines %d-%d of %d; read on with offset %d]", from, to, len(lines), to+1)
+	case from > 1:
+		fmt.Fprintf(&out, "[lines %d-%d of %d]", from, to, len(lines))
+	}
+	return out.String(), nil
+}
+
+// clip shortens a line. It redacts first, because half a secret is no longer recognised.
+func (b Box) clip(line string, limit int) string {
+	const longestSecret = 8 << 10
+	if len(line) <= limit {
+		return line
+	}
+	return plain.Clip(b.clean(line[:min(len(line), limit+longestSecret)]), limit)
+}
