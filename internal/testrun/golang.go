@@ -61,7 +61,7 @@ func (t *tally) readGo(lines []string) (rest []string) {
 		}
 		end := goPackageEnd.FindStringSubmatch(line)
 		if end == nil {
-			if start < 0 && (goTestTurn.MatchString(line) || strings.HasPrefix(line, "--- FAIL: ")) {
+			if start < 0 && (goTestTurn.MatchString(line) || goTestEnd.MatchString(line)) {
 				start = i
 			}
 			if start < 0 && !goUntested.MatchString(line) {
