@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+func (p project) requestChange(r state.ChangeRequest) {
+	candidates := slices.DeleteFunc(pending(p.State, p.now), func(a state.Action) bool {
+		return a.ID != r.Action && (r.Action != "" || a.Domain != r.Domain)
+	})
+	if len(candidates) == 0 {
+		p.did("%s found no action to work on", r.Skill)
+		return
+	}
+	best := max(slices.IndexFunc(candidates, func(a state.Action) bool { return p.refusal(a) == "" }), 0)
+	if refusal := p.refusal(candidates[best]); refusal != "" {
+		p.did("%s waits: %s", candidates[best].ID, refusal)
+		return
+	}
+	p.startChange(state.Change{ID: r.Change, Skill: r.Skill}, p.Action(candidates[best].ID))
+}
+
+// refusal returns why the running cycle may not start a change for an action, or "".
+func (p project) refusal(a state.Action) string {
+	if p.Running == nil || p.Halt.On() {
+		return "the project is halted"
+	}
+	if obstacle := Obstacle(p.State, a); obstacle != "" {
+		return obstacle
+	}
+	if len(p.Running.Changes) >= p.Policy.MaxPerCycle {
+		return "this cycle has started all the changes that it may (safety.max_prs_per_cycle)"
+	}
+	return ""
+}
+
+// proposeEdit makes a change of a skill's patch, unless that diff has had its hearing.
+func (p project) proposeEdit(r state.Reported) {
+	edit := *r.Edit
+	action := state.Action{
+		Title: edit.Title, Domain: r.Domain, Skill: r.Skill, Status: state.InProgress, QueuedAt: p.now,
+		Origin: state.Origin{Source: edit.Source},
+	}
+	open := slices.ContainsFunc(p.OpenChanges(), func(c *state.Tracked) bool { return c.Scripted && c.Skill == r.Skill })
+	switch refusal := p.refusal(action); {
+	case open:
+		p.did("%s has a change open already", r.Skill)
+	case p.barred(actionPrint(action), false) || p.mergedMeanwhile(edit.Source, edit.Title):
+		p.did("%s made a diff that has had its answer", r.Skill)
+	case refusal != "":
+		p.did("the diff of %s waits: %s", r.Skill, refusal)
+	default:
+		p.ActionCount++
+		action.ID = fmt.Sprintf("a%d", p.ActionCount)
+		p.Actions = append(p.Actions, action)
+		p.startChange(state.Change{ID: edit.Change, Skill: r.Skill, Scripted: true, Work: edit.Work}, p.Action(action.ID))
+	}
+}
+
+func (p project) startChange(c state.Change, a *state.Action) {
+	a.Status = state.InProgress
+	c.Stage, c.Action, c.Cycle, c.StartedAt = state.Starting, *a, p.Running.Number, p.now
+	c.Action.Task = "" // the first step reads it from the queue, which keeps every later payload small
+	c.Branch = "auto/" + c.Skill + "/" + c.ID
+	p.Changes = append(p.Changes, state.Tracked{Change: c})
+	p.Running.Changes = append(p.Running.Changes, c.ID)
+	p.did("started change %s for %s: %s", c.ID, a.ID, a.Title)
+}
+
+func (p project) launched(id string) {
+	if c := p.Change(id); c != nil {
+		c.Started = true
+	}
+}
+
+func stop(c *state.Tracked, outcome state.Outcome, why string) {
+	if c.Orders.Stop == "" && c.Commit == "" {
+		c.Orders.Stop, c.Orders.Why = outcome, why
+		c.Orders.Serial++
+	}
+}
+
+func (p project) supersede(action string) {
+	stop(p.changeFor(action), state.Superseded, "its cause has gone")
+}
+
+func (p project) wakeChanges() {
+	for _, c := range p.OpenChanges() {
+		c.Orders.Serial++
+	}
+}
+
+// directChanges tells each open change whether to hold, and gives the writer's
+// turn, with money, to the oldest that asks for it.
+func (p project) directChanges() {
+	open, alarmed := p.OpenChanges(), p.Alarmed()
+	taken := false
+	for _, c := range open {
+		if hold := p.Halt.On() || alarmed != "" && alarmed != c.ID; hold != c.Orders.Hold {
+			c.Orders.Hold = hold
+			c.Orders.Serial++
+		}
+		_, holds := Granted(p.State, c.Turn.ID)
+		taken = taken || holds
+	}
+	for _, c := range open {
+		if taken || c.Turn.ID == "" || c.Orders.Hold {
+			continue
+		}
+		if c.Turn.Want > 0 && p.Affordable(c.Turn.Want, p.now) < max(c.Turn.Least, 1) {
+			p.warnOfStop()
+			continue
+		}
+		c.Orders.Grant, c.Orders.Granted = c.Turn.ID, p.grant(c.Turn.ID, c.Turn.Want)
+		c.Orders.Serial++
+		taken = true
+	}
+}
+
+// progress takes in a Change's report. Each thing that it brings about happens
+// on the edge between two records, so a repeat brings about nothing.
+func (p project) progress(next state.Change) {
+	c := p.Change(next.ID)
+	if c == nil || !c.Open() || next.Seq <= c.Seq {
+		return
+	}
+	last := c.Change
+	c.Change = next
+	if last.Turn.ID != "" && last.Turn.ID != next.Turn.ID {
+		p.settle(last.Turn.ID, next.Spent-last.Turn.From)
+	}
+	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() {
+		p.Totals.Proposed++
+		p.news()
+		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
+	}
+	if next.Approval.ID != "" && next.Approval.ID != last.Approval.ID {
+		p.notify("Approval needed: "+next.Action.Title,
+			fmt.Sprintf("Run `ooda approve %s` or reject it. %s", next.Approval.ID, next.Approval.Summary), next.URL)
+	}
+	if last.Commit == "" && next.Commit != "" {
+		p.merged(next)
+	}
+	if !next.Open() {
+		p.ended(next)
+	}
+}
+
+func costLine(c state.Change) string {
+	parts := []string{"Change " + c.ID}
+	if t := c.Proof.Tests; t != nil && t.Counted {
+		parts = append(parts, fmt.Sprintf("%d tests passed, %d failed", t.Passed, t.Failed))
+	}
+	return strings.Join(append(parts, "cost "+c.Spent.String()), "; ") + "."
+}
+
+// lose ends a change whose workflow closed without a last report.
+func (p project) lose(id string) {
+	c := p.Change(id)
+	if c == nil || !c.Open() {
+		return
+	}
+	p.forfeit(c.Turn.ID)
+	c.Stage, c.Outcome, c.Reason = state.Done, state.Failed, "its workflow was terminated or failed"
+	if c.Commit != "" {
+		c.Outcome = state.Merged
+	}
+	c.Turn, c.Approval, c.Wait = state.TurnRequest{}, state.Approval{}, state.Wait{}
+	p.ended(c.Change)
+}

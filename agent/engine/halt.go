@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// PolicyOf takes from a config what the Project needs between cycles.
+func PolicyOf(cfg config.Config) state.Policy {
+	return state.Policy{
+		Level:         cfg.Level(),
+		Interval:      cfg.Safety.MinCycleInterval.Duration(),
+		LockTimeout:   cfg.Safety.LockTimeout.Duration(),
+		Cost:          cfg.Cost,
+		Confidence:    cfg.Confidence,
+		Threshold:     cfg.Safety.ConfidenceThreshold,
+		Saturation:    cfg.Saturation,
+		MaxAlertWins:  cfg.Signals.MaxConsecutiveAlertCycles,
+		MaxFailures:   cfg.Safety.MaxSilentFailures,
+		MaxOpen:       min(cfg.Safety.MaxOpenPRs, maxOpenChanges),
+		MaxPerCycle:   cfg.Safety.MaxPRsPerCycle,
+		MaxChainDepth: cfg.Safety.MaxChainDepth,
+		Checkpoints:   cfg.Safety.EnableRollback,
+		Notifies:      cfg.Notifications.Webhook.URL != "" || cfg.Notifications.Telegram.Enabled,
+	}
+}
+
+// Stopped returns why no cycle may start, time and money aside, or "".
+func Stopped(s *state.State) string {
+	switch {
+	case s.Halt.On():
+		return "halted"
+	case s.Problem != "":
+		return s.Problem
+	case s.Alarmed() != "":
+		return "change " + s.Alarmed() + " broke something and is being dealt with"
+	case s.Rollback != nil:
+		return "a rollback is under way"
+	}
+	return ""
+}
+
+func (p project) see(sight state.Sight) {
+	if sight.Policy != nil {
+		p.Policy = *sight.Policy
+	}
+	p.Problem = plain.Line(sight.Problem, 2*detailBytes)
+	switch {
+	case p.Halt.Pending:
+	case sight.Halted:
+		if !p.Halt.File {
+			p.notify("Halted", sight.Reason, "")
+		}
+		p.Halt.File, p.Halt.Reason = true, sight.Reason
+	case p.Halt.File:
+		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
+	}
+}
+
+// halt holds from this moment; the Project writes the file next.
+func (p project) halt(reason string) {
+	if !p.Halt.On() {
+		p.Halt.Reason = cmp.Or(plain.Line(reason, detailBytes), "halted by signal")
+		p.notify("Halted", p.Halt.Reason, "")
+	}
+	p.Halt.Token = cmp.Or(p.Halt.Token, fmt.Sprintf("%x", p.now.UnixNano()))
+	p.Halt.Pending, p.Halt.Lifting = true, false
+}
+
+func (p project) resume() {
+	if p.Halt.On() {
+		p.Halt.Lifting = true
+	}
+}
+
+func (p project) lifted(l state.Lifted) {
+	p.Halt.Lifting = false
+	if l.Refusal != "" {
+		p.refuse("resume", "%s", l.Refusal)
+	}
+}
+
+// tripBreakers counts a cycle's result, and halts an agent that is harmful or useless.
+func (p project) tripBreakers(d *state.Decision, running *state.Running) {
+	switch d.Result {
+	case state.Errored, state.TimedOut:
+		if p.Failures++; p.Failures >= p.Policy.MaxFailures {
+			p.halt(fmt.Sprintf("%d skill errors in a row. Mend the cause, then run `ooda resume`. The last: %s", p.Failures, d.Reason))
+		}
+	case state.Succeeded:
+		p.Failures = 0
+	case state.Idle:
+	default:
+		return // an outage or a halt says nothing about the repository
+	}
+	if running.Novel || len(running.Changes) > 0 {
+		return // a change that has just started gets its chance to be proposed
+	}
+	p.Quiet++
+	limits := p.Policy.Saturation
+	if p.Quiet == limits.WarnThreshold {
+		message := fmt.Sprintf("Observation saturation detected: %d cycles in a row found nothing new", p.Quiet)
+		p.Memos = push(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}, maxMemos)
+		d.Learned = append(d.Learned, message)
+	}
+	if limits.AutoHalt && p.Quiet >= limits.HaltThreshold {
+		p.halt(fmt.Sprintf("%d cycles in a row found nothing new. %s", p.Quiet, waysOut))
+	}
+}
+
+const waysOut = "Run `ooda resume` (or delete agent/safety/HALT) to go on, " +
+	"or set saturation.auto_halt to false to keep watching a quiet repository."
+
+func saturated(s *state.State) bool { return s.Quiet >= s.Policy.Saturation.BoostThreshold }

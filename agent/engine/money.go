@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/units"
+)
+
+// How far the operator has been told about the day's spend.
+const (
+	toldOfWarning = iota + 1
+	toldOfStop
+)
+
+func (p project) turnDay() {
+	if today := state.Day(p.now); today > p.Ledger.Day {
+		p.Ledger = state.Ledger{Day: today, Grants: p.Ledger.Grants}
+	}
+}
+
+// grant sets aside as much of want as the day still has.
+func (p project) grant(id string, want units.Money) units.Money {
+	amount := p.Affordable(want, p.now)
+	p.Ledger.Grants = append(p.Ledger.Grants, state.Grant{ID: id, Day: p.Ledger.Day, Amount: amount})
+	return amount
+}
+
+// Granted returns the money set aside under an id, and whether there is such a grant.
+func Granted(s *state.State, id string) (units.Money, bool) {
+	for _, g := range s.Ledger.Grants {
+		if g.ID == id {
+			return g.Amount, true
+		}
+	}
+	return 0, false
+}
+
+// settle books what a run really cost, against the day of its grant.
+func (p project) settle(id string, spent units.Money) {
+	at := slices.IndexFunc(p.Ledger.Grants, func(g state.Grant) bool { return g.ID == id })
+	if at < 0 {
+		return
+	}
+	spent = max(spent, 0)
+	if p.Ledger.Grants[at].Day == p.Ledger.Day {
+		p.Ledger.Settled += spent
+	}
+	p.Totals.Spent += spent
+	p.Ledger.Grants = slices.Delete(p.Ledger.Grants, at, at+1)
+	p.warnOfSpend()
+}
+
+// forfeit books the whole of a grant whose holder never said what it spent.
+func (p project) forfeit(id string) {
+	amount, _ := Granted(p.State, id)
+	p.settle(id, amount)
+}
+
+func (p project) warnOfSpend() {
+	limit := p.Policy.Cost.DailyLimit
+	if limit > 0 && p.Ledger.Settled >= limit {
+		p.warnOfStop()
+	} else if p.Ledger.Warned < toldOfWarning && nearLimit(p.State, p.Ledger.Settled) {
+		p.Ledger.Warned = toldOfWarning
+		p.notify("Budget warning", fmt.Sprintf("%s of today's %s is spent.", p.Ledger.Settled, limit), "")
+	}
+}
+
+func (p project) warnOfStop() {
+	if p.Ledger.Warned < toldOfStop {
+		p.Ledger.Warned = toldOfStop
+		p.notify("Today's budget is used up", "Work goes on at midnight UTC, or raise cost.daily_limit_usd.", "")
+	}
+}
+
+func nearLimit(s *state.State, spent units.Money) bool {
+	cost := s.Policy.Cost
+	return cost.DailyLimit > 0 && float64(spent)*100 >= float64(cost.DailyLimit)*cost.WarningThresholdPct
+}

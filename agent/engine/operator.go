@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// taskRICE only shows: an action that a person asked for goes first anyway.
+const taskRICE = 100
+
+// TaskSource is the fingerprint of a task, by which its sender finds the answer among the notes.
+func TaskSource(text string) string { return "task:" + Digest(strings.TrimSpace(text)) }
+
+func (p project) task(text string) {
+	source := TaskSource(text)
+	text = strings.TrimSpace(plain.Text(text))
+	if text == "" || len(text) > TaskBytes {
+		p.refuse(source, "a task needs a text of 1 to %d bytes; put a longer one in a file of the repository and name that", TaskBytes)
+		return
+	}
+	if known := p.openAction(fingerprint{source: source}); known != nil {
+		p.note(source, "that task is already queued as %s", known.ID)
+		return
+	}
+	title, _, _ := strings.Cut(text, "\n")
+	id, queued := p.add(state.Action{
+		Title: plain.Line(title, titleBytes), Task: text, Domain: state.Implementation,
+		RICE: taskRICE, Asked: true, Origin: state.Origin{Source: source},
+	})
+	if !queued {
+		p.refuse(source, "%d approved actions are waiting already: reject one, or try again later", maxPending)
+		return
+	}
+	p.news()
+	p.note(source, "queued as %s%s", id, p.butWaits(*p.Action(id)))
+}
+
+func (p project) butWaits(a state.Action) string {
+	if obstacle := Obstacle(p.State, a); obstacle != "" {
+		return "; it will wait: " + obstacle
+	}
+	return ""
+}
+
+func (p project) answer(a state.Answer) {
+	a.By, a.Reason = plain.Line(a.By, titleBytes/2), plain.Line(a.Reason, detailBytes/2)
+	for _, c := range p.OpenChanges() {
+		if c.Asking() && c.Approval.ID == a.ID {
+			c.Orders.Answer = a
+			c.Orders.Serial++
+			p.note(a.ID, "%s by %s: %s", verb(a), cmp.Or(a.By, "signal"), c.Approval.Summary)
+			return
+		}
+	}
+	if change := p.Change(a.ID); change != nil {
+		p.answerChange(change, a)
+	} else if action := p.Action(a.ID); action != nil {
+		p.answerAction(action, a)
+	} else {
+		p.refuse(a.ID, "%q is unknown, already answered or out of date, and was ignored: `ooda status` lists what waits", a.ID)
+	}
+}
+
+func verb(a state.Answer) string {
+	if a.Approved {
+		return "approved"
+	}
+	return "rejected"
+}
+
+func (p project) answerChange(c *state.Tracked, a state.Answer) {
+	switch {
+	case !c.Open() || c.Commit != "" || c.Orders.Stop != "":
+		p.refuse(a.ID, "change %s is already %s", c.ID, cmp.Or(c.Outcome, c.Orders.Stop, state.Merged))
+	case a.Approved && c.Asking():
+		p.refuse(a.ID, "an approval stands for one exact thing: approve %s, not the whole change", c.Approval.ID)
+	case a.Approved:
+		p.refuse(a.ID, "change %s asks for no approval now", c.ID)
+	default:
+		stop(c, state.Rejected, a.Reason)
+		p.note(a.ID, "rejected change %s", c.ID)
+	}
+}
+
+func (p project) answerAction(action *state.Action, a state.Answer) {
+	switch {
+	case action.Status == state.InProgress:
+		p.answerChange(p.changeFor(action.ID), a)
+	case !a.Approved && action.Status == state.Pending:
+		action.Status = state.Dropped
+		p.bar(*action)
+		p.rememberRejection(*action, a.Reason)
+		p.note(a.ID, "dropped %s: %s", action.ID, action.Title)
+	case !a.Approved || action.Status == state.Completed || action.Status == state.Withdrawn:
+		p.refuse(a.ID, "action %s is already %s", action.ID, action.Status)
+	case strings.HasPrefix(action.Source, EditSource):
+		p.unbar(*action)
+		p.note(a.ID, "%s may propose that diff again at its next run", action.Skill)
+	case action.Status != state.Pending && p.openAction(actionPrint(*action)) != nil:
+		p.refuse(a.ID, "that work is queued again as %s", p.openAction(actionPrint(*action)).ID)
+	default:
+		action.Status, action.Asked, action.Attempts = state.Pending, true, 0
+		p.unbar(*action)
+		p.note(a.ID, "approved %s: %s%s", action.ID, action.Title, p.butWaits(*action))
+	}
+	p.trimQueue()
+}
+
+// changeFor returns the open change of an action in progress.
+func (p project) changeFor(action string) *state.Tracked {
+	open := p.OpenChanges()
+	if at := slices.IndexFunc(open, func(c *state.Tracked) bool { return c.Action.ID == action }); at >= 0 {
+		return open[at]
+	}
+	return &state.Tracked{Change: state.Change{Stage: state.Done, Outcome: state.Failed}}
+}
+
+func (p project) rememberRejection(a state.Action, reason string) {
+	line := plain.Line(a.Title, titleBytes/2) + ": " + cmp.Or(plain.Line(reason, detailBytes/2), "no reason was given")
+	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = push(d.Rejections, line, keptRejections) })
+}

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/units"
+)
+
+const leastConfidence units.Confidence = 10
+
+// moveConfidence is the only place where confidence moves, a restore aside.
+func (p project) moveConfidence(c state.Change, by units.Confidence, outcome state.Outcome) {
+	p.updateDomain(c.Action.Domain, func(d *state.Domain) {
+		before := d.Confidence
+		d.Confidence = min(max(before+by, leastConfidence), units.Certain)
+		if d.Confidence != before {
+			p.news()
+			p.Learned = push(p.Learned, fmt.Sprintf("change %s was %s: confidence in %s %s → %s",
+				c.ID, outcome, c.Action.Domain, before, d.Confidence), keptLines)
+		}
+	})
+}
+
+func (p project) merged(c state.Change) {
+	cycle := p.CycleCount
+	if p.Running != nil {
+		cycle = p.Running.Number
+	}
+	p.Totals.Merged++
+	p.Merges = push(p.Merges, state.Merge{
+		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Commit: c.Commit, Cycle: cycle, At: p.now,
+	}, keptMerges)
+	p.moveConfidence(c, p.Policy.Confidence.MergeBoost, state.Merged)
+	p.notify("Merged: "+c.Action.Title, costLine(c), c.URL)
+}
+
+// ended gives a finished change's action its fate.
+func (p project) ended(c state.Change) {
+	action := p.Action(c.Action.ID)
+	if action == nil {
+		action = &c.Action
+	}
+	switch c.Outcome {
+	case state.Merged:
+		action.Status = state.Completed
+		if action.Skill != "" && !action.MendsTests && !c.Scripted {
+			p.bar(*action) // an issue or a comment may outlive its fix; red tests and diffs do not
+		}
+	case state.Superseded:
+		action.Status = state.Withdrawn
+	case state.Rejected:
+		action.Status = state.Dropped
+		p.Totals.Rejected++
+		p.bar(*action)
+		p.rememberRejection(*action, c.Reason)
+		p.moveConfidence(c, -p.Policy.Confidence.RejectPenalty, state.Rejected)
+	case state.Failed:
+		action.Status = state.Pending
+		if action.Attempts++; action.Attempts >= maxAttempts || c.Scripted {
+			action.Status = state.GivenUp
+			p.bar(*action)
+		}
+	case state.Abandoned, state.Reverted:
+		action.Status = state.GivenUp
+		p.bar(*action)
+	}
+	if c.Outcome != state.Merged && c.Outcome != state.Rejected && c.Alarm == "" {
+		p.notify("Abandoned: "+c.Action.Title, c.Reason, c.URL)
+	}
+	if c.Alarm != "" {
+		p.afterAlarm(c)
+	}
+	p.trimQueue()
+	p.Changes = keepEnded(p.Changes, keptChanges, func(t state.Tracked) bool { return t.Open() || t.ID == c.ID })
+}
+
+func (p project) afterAlarm(c state.Change) {
+	if c.Outcome == state.Reverted {
+		p.markReverted(c.ID)
+		p.restoreBefore(c)
+	}
+	p.halt(fmt.Sprintf("change %s broke what was healthy: %s. %s", c.ID, c.Alarm, c.Reason))
+}

@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// The most that one report brings into the state.
+const (
+	reportAlerts   = 10
+	reportFindings = 40
+)
+
+// Condense cuts a report down to what the state keeps, worst alerts and best
+// findings first. The whole of it stays on disk.
+func Condense(r state.Report) state.Report {
+	out := state.Report{
+		Summary: plain.Line(r.Summary, detailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
+	}
+	for _, a := range r.Alerts {
+		a.Type, a.Subject = plain.Line(a.Type, titleBytes/2), plain.Line(a.Subject, titleBytes)
+		a.Detail = plain.Line(a.Detail, detailBytes)
+		out.Alerts = append(out.Alerts, a)
+	}
+	slices.SortStableFunc(out.Alerts, bySeverity)
+	out.Alerts = out.Alerts[:min(len(out.Alerts), reportAlerts)]
+	for _, f := range r.Findings {
+		f.Title, f.Detail = plain.Line(f.Title, titleBytes), ""
+		out.Findings = append(out.Findings, f)
+	}
+	if len(out.Findings) > reportFindings {
+		slices.SortStableFunc(out.Findings, byMerit)
+		out.Findings, out.Partial = out.Findings[:reportFindings], true // what was cut has not cleared
+	}
+	return out
+}
+
+func bySeverity(a, b state.Alert) int { return rank(b.Severity) - rank(a.Severity) }
+
+func rank(s state.Severity) int {
+	return slices.Index([]state.Severity{state.Info, state.Warning, state.Critical}, s)
+}
+
+func worstAlert(s *state.State, domain string) state.Severity {
+	var worst state.Severity
+	for _, a := range s.Alerts {
+		if a.Domain == domain && rank(a.Severity) > rank(worst) {
+			worst = a.Severity
+		}
+	}
+	return worst
+}
+
+func (p project) report(r state.Reported) {
+	p.updateDomain(r.Domain, func(d *state.Domain) {
+		d.LastRun, d.Summary = p.now, r.Report.Summary
+		if r.Report.Commit != "" {
+			d.Commit = r.Report.Commit
+		}
+		if r.Report.Tests != nil {
+			d.Tests = r.Report.Tests
+		}
+	})
+	p.replaceAlerts(r)
+	p.passCascades(r)
+	if !r.Report.Partial {
+		p.withdrawCleared(r)
+	}
+	for _, f := range r.Report.Findings {
+		p.enqueue(r, f)
+	}
+	if r.Edit != nil {
+		p.proposeEdit(r)
+	}
+}
+
+func (p project) replaceAlerts(r state.Reported) {
+	own := func(a state.Raised) bool { return a.Domain == r.Domain && a.Skill == r.Skill }
+	var before, after []state.Raised
+	for _, a := range p.Alerts {
+		if own(a) {
+			before = append(before, a)
+		}
+	}
+	for _, a := range r.Report.Alerts {
+		after = append(after, state.Raised{Domain: r.Domain, Skill: r.Skill, Alert: a})
+	}
+	if r.Report.Partial { // a run that could not tell has not seen the tests turn green
+		if at := slices.IndexFunc(before, isRed); at >= 0 && !slices.ContainsFunc(after, isRed) {
+			after = append(after, before[at])
+		}
+	}
+	raised, cleared := missingFrom(before, after), missingFrom(after, before)
+	p.Alerts = append(slices.DeleteFunc(p.Alerts, own), after...)
+	slices.SortStableFunc(p.Alerts, func(a, b state.Raised) int { return bySeverity(a.Alert, b.Alert) })
+	p.Alerts = p.Alerts[:min(len(p.Alerts), maxAlerts)]
+
+	if len(raised)+len(cleared) > 0 {
+		p.updateDomain(r.Domain, func(d *state.Domain) { d.Acknowledged, d.AlertWins = false, 0 })
+	}
+	if raised = slices.DeleteFunc(raised, func(a state.Raised) bool { return !holds(p.Alerts, a) }); len(raised) > 0 {
+		p.news()
+	}
+	p.announce(r, raised, before, after)
+}
+
+// announce sends at most one message a report.
+func (p project) announce(r state.Reported, raised, before, after []state.Raised) {
+	grave := func(a state.Raised) bool { return isRed(a) || a.Severity == state.Critical }
+	if at := slices.IndexFunc(raised, isRed); at >= 0 {
+		p.notify("Tests are red", raised[at].Detail, "")
+	} else if at := slices.IndexFunc(raised, grave); at >= 0 {
+		p.notify("Critical alert in "+r.Domain, raised[at].Detail, "")
+	} else if slices.ContainsFunc(before, grave) && !slices.ContainsFunc(after, grave) {
+		p.notify("Recovered: "+r.Domain, r.Report.Summary, "")
+	}
+}
+
+func isRed(a state.Raised) bool { return a.Type == state.AlertTestsRed }
+
+func holds(alerts []state.Raised, a state.Raised) bool {
+	return slices.ContainsFunc(alerts, func(b state.Raised) bool {
+		return a.Domain == b.Domain && a.Severity == b.Severity && a.Type == b.Type && a.Subject == b.Subject
+	})
+}
+
+// missingFrom returns the candidates that known does not hold.
+func missingFrom(known, candidates []state.Raised) []state.Raised {
+	return slices.DeleteFunc(slices.Clone(candidates), func(a state.Raised) bool { return holds(known, a) })
+}

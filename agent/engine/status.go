@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// StatusOf describes a project for its operator. No list in it is nil.
+func StatusOf(s *state.State, now time.Time) state.Status {
+	status := state.Status{
+		Project: s.Project, Level: s.Policy.Level, Halted: s.Halt.On(), HaltReason: s.Halt.Reason, Problem: s.Problem,
+		CycleCount: s.CycleCount, CycleRunning: s.Running != nil, NextCycleAt: s.NextCycleAt(now), QuietCycles: s.Quiet,
+		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals,
+		Domains: map[string]state.Domain{}, Changes: []state.ChangeStatus{}, Approvals: []state.Approval{},
+		Alerts: listed(s.Alerts), Actions: listed(s.Actions), Memos: listed(s.Memos), Cascades: listed(s.Cascades),
+		Notes: listed(s.Notes), Warnings: listed(warnings(s, now)),
+	}
+	if status.NextCycleAt.IsZero() {
+		status.NextCycleAt = now
+	}
+	maps.Copy(status.Domains, s.Domains) //workflowcheck:ignore a map is copied into a map
+	for i := range s.Changes {
+		c := &s.Changes[i]
+		status.Changes = append(status.Changes, c.Status())
+		if c.Asking() {
+			status.Approvals = append(status.Approvals, c.Approval)
+		}
+	}
+	return status
+}
+
+func listed[T any](list []T) []T { return append([]T{}, list...) }
+
+func warnings(s *state.State, now time.Time) []string {
+	var all []string
+	if spent := s.Ledger.Spent(now); s.Exhausted(now) {
+		all = append(all, "Today's budget is used up. Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
+	} else if nearLimit(s, spent) {
+		all = append(all, fmt.Sprintf("%s of today's %s is spent or set aside.", spent, s.Policy.Cost.DailyLimit))
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Domains)) { //workflowcheck:ignore the keys are sorted
+		if c := s.Domains[name].Confidence; c < s.Policy.Threshold {
+			all = append(all, fmt.Sprintf("Confidence in %s is %s, under the threshold of %s, so its actions are skipped. "+
+				"One that you approve still runs, and a merge raises it again.", name, c, s.Policy.Threshold))
+		}
+	}
+	if limits := s.Policy.Saturation; limits.AutoHalt && !s.Halt.On() {
+		left := max(limits.HaltThreshold-s.Quiet, 1)
+		all = append(all, fmt.Sprintf("If nothing new turns up, it halts itself after %d more cycles (about %s). %s",
+			left, Span(time.Duration(left)*s.Policy.Interval), waysOut))
+	}
+	return all
+}

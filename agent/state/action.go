@@ -1,0 +1,85 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/units"
+)
+
+// ActionStatus is how far an action has come.
+type ActionStatus string
+
+// The statuses of an action. The first two are open.
+const (
+	Pending    ActionStatus = "pending"
+	InProgress ActionStatus = "in_progress"
+	Completed  ActionStatus = "completed"
+	Dropped    ActionStatus = "rejected"
+	GivenUp    ActionStatus = "failed"
+	Withdrawn  ActionStatus = "withdrawn"
+)
+
+// Action is a piece of work in the queue. Its evidence stays on disk, in the
+// report of the skill that raised it.
+type Action struct {
+	ID       string       `json:"id"`
+	Title    string       `json:"title"`
+	Status   ActionStatus `json:"status"`
+	Domain   string       `json:"domain"`
+	Skill    string       `json:"skill,omitempty"` // that raised it; none for a task
+	Task     string       `json:"task,omitempty"`  // the operator's own words
+	RICE     float64      `json:"rice_score"`
+	QueuedAt time.Time    `json:"queued_at"`
+	Attempts int          `json:"attempts,omitempty"`
+	Asked    bool         `json:"asked,omitempty"` // the operator approved it by name
+	Origin
+}
+
+// Open reports whether the action is waiting or being worked on.
+func (a Action) Open() bool { return a.Status == Pending || a.Status == InProgress }
+
+// Wanted reports whether a person has asked for the action, here or on the forge.
+func (a Action) Wanted() bool { return a.Asked || a.Approved }
+
+// Action returns the action with an id, or nil.
+func (s *State) Action(id string) *Action {
+	if at := slices.IndexFunc(s.Actions, func(a Action) bool { return a.ID == id }); at >= 0 {
+		return &s.Actions[at]
+	}
+	return nil
+}
+
+// Bar keeps finished work from coming back while its cause lasts.
+type Bar struct {
+	Skill    string `json:"skill,omitempty"`
+	Source   string `json:"source,omitempty"`
+	Words    string `json:"words,omitempty"`    // of the title, where there is no source
+	Approved bool   `json:"approved,omitempty"` // it was already asked for, so that asking is no news
+}
+
+// Merge is a change that reached the default branch.
+type Merge struct {
+	Change   string    `json:"change"`
+	Title    string    `json:"title"`
+	Source   string    `json:"source,omitempty"`
+	Commit   string    `json:"commit"`
+	Cycle    int       `json:"cycle"` // the latest that had started by then
+	At       time.Time `json:"at"`
+	Reverted bool      `json:"reverted,omitempty"`
+}
+
+// Checkpoint is how things stood before a cycle acted.
+type Checkpoint struct {
+	Cycle      int                         `json:"cycle"`
+	Head       string                      `json:"head"`
+	Confidence map[string]units.Confidence `json:"confidence"`
+	Queue      []Action                    `json:"queue,omitempty"`
+}
+
+// Rollback is an operator's order to undo the merges from a cycle on.
+type Rollback struct {
+	Cycle  int       `json:"cycle"`
+	At     time.Time `json:"at"`
+	Merges []Merge   `json:"merges,omitempty"` // newest first
+}

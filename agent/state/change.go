@@ -1,0 +1,241 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Stage is the step that a Change takes next.
+type Stage string
+
+// The stages, in their usual order.
+const (
+	Starting  Stage = "starting"
+	Writing   Stage = "writing"
+	Testing   Stage = "testing"
+	Proposing Stage = "proposing"
+	Following Stage = "proposed"
+	Retesting Stage = "retesting" // on a default branch that has moved
+	Merging   Stage = "merging"
+	Deploying Stage = "deploying"
+	Verifying Stage = "verifying"
+	Reverting Stage = "reverting"
+	Closing   Stage = "closing"
+	Done      Stage = "done"
+)
+
+// Outcome is how a change ended.
+type Outcome string
+
+// The outcomes. Only the first two move confidence.
+const (
+	Merged     Outcome = "merged"
+	Rejected   Outcome = "rejected"
+	Superseded Outcome = "superseded" // someone else mended its cause
+	Failed     Outcome = "failed"
+	Abandoned  Outcome = "abandoned" // a person would not pay for more
+	Reverted   Outcome = "reverted"
+)
+
+// Party is who or what a paused change waits for.
+type Party string
+
+// The parties.
+const (
+	ForPerson Party = "person"
+	ForRemote Party = "remote" // CI, a deploy, an outage, a rate limit
+	ForTurn   Party = "turn"   // the writer's turn, and money from the day's budget
+	ForResume Party = "resume"
+	ForWorker Party = "worker" // one that may spend
+)
+
+// Wait says why a change is paused. The zero Wait means that it is working.
+type Wait struct {
+	For Party  `json:"for,omitempty"`
+	Why string `json:"why,omitempty"`
+}
+
+// Version is one state of a change's work.
+type Version struct {
+	Base  string `json:"base,omitempty"`  // the default branch's commit that it builds on
+	Patch string `json:"patch,omitempty"` // a file in the change's folder
+	Head  string `json:"head,omitempty"`  // the commit made of the two
+}
+
+// Cursor is a place in a conversation with the model.
+type Cursor struct {
+	Turn  int `json:"turn,omitempty"`  // the last one answered
+	Calls int `json:"calls,omitempty"` // the tool calls in it
+	Done  int `json:"done,omitempty"`  // how many of them have run
+}
+
+// Proof is what our own tests said of a version.
+type Proof struct {
+	Version
+	Tests      *Tests `json:"tests,omitempty"` // nil when we ran none
+	StillRed   bool   `json:"still_red,omitempty"`
+	FewerTests bool   `json:"fewer_tests,omitempty"`
+}
+
+// Change is the whole resumable record of one action's way to the default branch.
+type Change struct {
+	ID        string    `json:"id"`
+	Stage     Stage     `json:"stage"`
+	Action    Action    `json:"action,omitzero"`
+	Skill     string    `json:"skill,omitempty"`    // that writes it
+	Scripted  bool      `json:"scripted,omitempty"` // a skill handed in the patch, so no model mends it
+	Cycle     int       `json:"cycle,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	Branch    string    `json:"branch,omitempty"`
+
+	Work   Version       `json:"work,omitzero"`
+	Cursor Cursor        `json:"cursor,omitzero"`
+	Tries  int           `json:"tries,omitempty"`     // red test runs handed back to the model
+	Worked time.Duration `json:"worked_ns,omitempty"` // in this round
+	Proof  Proof         `json:"proof,omitzero"`
+
+	Pushed   Version   `json:"pushed,omitzero"`
+	PushedAt time.Time `json:"pushed_at,omitzero"`
+	Number   int       `json:"number,omitempty"`
+	URL      string    `json:"url,omitempty"`
+	Reasons  []string  `json:"review_reasons,omitempty"`
+	Rounds   int       `json:"rounds,omitempty"`   // of mending after the proposal
+	Heard    []string  `json:"heard,omitempty"`    // the feedback that a round has answered
+	Unmended string    `json:"unmended,omitempty"` // what a round could not settle
+	Landing  bool      `json:"landing,omitempty"`  // a merge of ours may have happened
+	Handed   bool      `json:"handed,omitempty"`   // the forge merges it when its rules allow
+	Auto     bool      `json:"auto,omitempty"`     // no person approved that merge
+	Healthy  []string  `json:"healthy,omitempty"`  // digests of the endpoints that answered before it
+	Commit   string    `json:"commit,omitempty"`   // on the default branch
+	Deploy   Deploy    `json:"deploy,omitzero"`
+	Alarm    string    `json:"alarm,omitempty"` // what the merge broke
+	Outcome  Outcome   `json:"outcome,omitempty"`
+	Reason   string    `json:"end_reason,omitempty"` // why it ended so
+
+	Cap   units.Money `json:"cap_usd,omitempty"`   // the skill's, as last read
+	Extra units.Money `json:"extra_usd,omitempty"` // approved beyond it
+	Need  units.Money `json:"need_usd,omitempty"`  // the reservation that the last grant could not cover
+	Spent units.Money `json:"spent_usd,omitempty"`
+
+	Turn     TurnRequest `json:"turn,omitzero"`
+	Approval Approval    `json:"approval,omitzero"` // the open question
+	Approved []string    `json:"approved,omitempty"`
+	Wait     Wait        `json:"wait,omitzero"`
+	Seq      int         `json:"seq,omitempty"`  // numbers its reports to the Project
+	Seen     int         `json:"seen,omitempty"` // the Orders.Serial that it has acted on
+}
+
+// Deploy is a change's deploy, once one is under way.
+type Deploy struct {
+	Attempt int       `json:"attempt,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+	SentAt  time.Time `json:"sent_at,omitzero"`
+	Run     int64     `json:"run,omitempty"`
+	Failure string    `json:"failure,omitempty"` // of the last attempt
+	DoneAt  time.Time `json:"done_at,omitzero"`
+}
+
+// TurnRequest asks for the writer's turn and money. It stays in the record for
+// as long as the turn is held.
+type TurnRequest struct {
+	ID    string      `json:"id"`
+	Want  units.Money `json:"want_usd,omitempty"`
+	Least units.Money `json:"least_usd,omitempty"`
+	From  units.Money `json:"from_usd,omitempty"` // what the change had spent before
+}
+
+// ApprovalKind is what a person is asked to allow.
+type ApprovalKind string
+
+// The kinds of approval.
+const (
+	ApproveMerge  ApprovalKind = "merge"
+	ApproveTool   ApprovalKind = "tool"
+	ApprovePush   ApprovalKind = "push"
+	ApproveBudget ApprovalKind = "budget"
+	ApproveSetup  ApprovalKind = "setup"
+	ApproveDeploy ApprovalKind = "deploy"
+)
+
+// Approval is a question to a person. Its id stands for one exact thing.
+type Approval struct {
+	ID      string       `json:"id"`
+	Kind    ApprovalKind `json:"kind"`
+	Summary string       `json:"summary"`
+	Change  string       `json:"change"`
+}
+
+// Answer is a person's word on an approval, an action or a change.
+type Answer struct {
+	ID       string `json:"id"`
+	Approved bool   `json:"approved,omitempty"`
+	By       string `json:"by,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+// Orders is all that the Project has to say to a Change. Each replaces the
+// last, so one that arrives twice does no harm.
+type Orders struct {
+	Serial  int         `json:"serial"`
+	Hold    bool        `json:"hold,omitempty"` // the project is halted
+	Grant   string      `json:"grant,omitempty"`
+	Granted units.Money `json:"granted_usd,omitempty"`
+	Answer  Answer      `json:"answer,omitzero"`
+	Stop    Outcome     `json:"stop,omitempty"`
+	Why     string      `json:"why,omitempty"`
+}
+
+// Tracked is the Project's copy of a Change.
+type Tracked struct {
+	Change
+	Orders  Orders `json:"orders,omitzero"`
+	Started bool   `json:"started,omitempty"` // its workflow exists
+}
+
+// Open reports whether the change has not ended.
+func (c *Change) Open() bool { return c.Stage != Done }
+
+// Allowed reports whether a person has approved the thing with this id.
+func (c *Change) Allowed(id string) bool { return slices.Contains(c.Approved, id) }
+
+// Asking reports whether the change has a question that nobody has answered.
+func (t *Tracked) Asking() bool {
+	return t.Open() && t.Approval.ID != "" && t.Approval.ID != t.Orders.Answer.ID && t.Orders.Stop == ""
+}
+
+// Resting reports whether the change has ended, or waits and has heard all that there is to hear.
+func (t *Tracked) Resting() bool {
+	return !t.Open() || t.Wait.For != "" && t.Seen == t.Orders.Serial
+}
+
+// Change returns the change with an id, or nil.
+func (s *State) Change(id string) *Tracked {
+	if at := slices.IndexFunc(s.Changes, func(c Tracked) bool { return c.ID == id }); at >= 0 {
+		return &s.Changes[at]
+	}
+	return nil
+}
+
+// OpenChanges returns the changes that have not ended, oldest first.
+func (s *State) OpenChanges() []*Tracked {
+	var open []*Tracked
+	for i := range s.Changes {
+		if s.Changes[i].Open() {
+			open = append(open, &s.Changes[i])
+		}
+	}
+	return open
+}
+
+// Alarmed returns the id of an open change whose merge broke something. All
+// other work stops for it.
+func (s *State) Alarmed() string {
+	for _, c := range s.OpenChanges() {
+		if c.Alarm != "" {
+			return c.ID
+		}
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package state
+
+import "time"
+
+// Event is something that happened to a project. Exactly one of the fields
+// after At is set.
+type Event struct {
+	Key string    `json:"key,omitempty"` // an event with a key is applied once
+	At  time.Time `json:"at,omitzero"`
+
+	// From the worker.
+	Seen    *Sight  `json:"seen,omitempty"`
+	Woken   bool    `json:"woken,omitempty"`   // something changed that a paused Change may be waiting for
+	Written *bool   `json:"written,omitempty"` // the pending halt is in the file
+	Lifted  *Lifted `json:"lifted,omitempty"`
+
+	// From cycles.
+	Began     bool           `json:"began,omitempty"`
+	Oriented  *Oriented      `json:"oriented,omitempty"`
+	Reported  *Reported      `json:"reported,omitempty"`
+	Requested *ChangeRequest `json:"requested,omitempty"`
+	Ended     *Decision      `json:"ended,omitempty"`
+
+	// From changes.
+	Launched string  `json:"launched,omitempty"` // this change's workflow exists
+	Progress *Change `json:"progress,omitempty"`
+
+	// From the operator.
+	Halt     *string  `json:"halt,omitempty"` // the reason
+	Resume   bool     `json:"resume,omitempty"`
+	Answer   *Answer  `json:"answer,omitempty"`
+	Task     *string  `json:"task,omitempty"`
+	Cascade  *Cascade `json:"cascade,omitempty"`
+	Rollback *int     `json:"rollback,omitempty"` // the cycle
+
+	// From the Project's own activities.
+	Undone    *Undone `json:"undone,omitempty"`
+	Delivered string  `json:"delivered,omitempty"` // a notice's key
+}
+
+// Sight is what the worker sees in the project's folder.
+type Sight struct {
+	Halted  bool    `json:"halted,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	Policy  *Policy `json:"policy,omitempty"`  // nil when it cannot be read, or is the one already known
+	Problem string  `json:"problem,omitempty"` // why it cannot
+}
+
+// Lifted is what came of a resume signal.
+type Lifted struct {
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Oriented is a cycle's bringing of the state up to date, before it decides.
+type Oriented struct {
+	Head       string   `json:"head,omitempty"`
+	Domains    []string `json:"domains,omitempty"`    // those in play
+	Configured []string `json:"configured,omitempty"` // all that the config has
+	Lost       []string `json:"lost,omitempty"`       // changes whose workflows closed unreported
+	Memos      []Memo   `json:"memos,omitempty"`
+}
+
+// Reported is one skill's report, cut down to what the state keeps.
+type Reported struct {
+	Domain   string    `json:"domain"`
+	Skill    string    `json:"skill"`
+	Report   Report    `json:"report"`
+	Cascades []Cascade `json:"cascades,omitempty"`
+	Writes   bool      `json:"writes,omitempty"` // the skill may edit, so no Edit means nothing is left to do
+	Edit     *Edit     `json:"edit,omitempty"`
+}
+
+// Edit is a patch that a skill made.
+type Edit struct {
+	Change string  `json:"change"` // the id, should it become a change
+	Title  string  `json:"title"`
+	Source string  `json:"source"` // the same for the same diff
+	Work   Version `json:"work"`
+}
+
+// ChangeRequest asks that an action be worked on.
+type ChangeRequest struct {
+	Change string `json:"change"` // the id, should it be granted
+	Skill  string `json:"skill"`
+	Action string `json:"action,omitempty"`
+	Domain string `json:"domain,omitempty"` // without an Action: take this domain's best
+}
+
+// Undone is what came of reverting merges.
+type Undone struct {
+	Landed  bool   `json:"landed"`
+	Summary string `json:"summary"`
+}

@@ -1,0 +1,101 @@
+package state
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/ooda/ooda/agent/units"
+)
+
+// formatVersion is the version of the snapshot that this program writes.
+const formatVersion = 1
+
+// ErrForeign marks a state folder that OODA-loop wrote.
+var ErrForeign = errors.New("agent/state was written by OODA-loop: run `ooda import agent/state` to take it over")
+
+type snapshot struct {
+	FormatVersion int `json:"format_version"`
+	State
+}
+
+// SnapshotPath is the one file from which a project can be started again.
+func (f Folder) SnapshotPath() string { return f.Path("evolve", "state.json") }
+
+// Load reads the snapshot. A damaged one is copied aside, left in place and
+// reported, so that no later start mistakes the project for a new one.
+func (f Folder) Load() (s State, found bool, err error) {
+	path := f.SnapshotPath()
+	head, found, err := ReadJSON[struct {
+		FormatVersion int     `json:"format_version"`
+		Schema        *string `json:"schema_version"`
+		CycleCount    *int    `json:"cycle_count"`
+	}](path)
+	switch {
+	case err != nil || !found:
+		return State{}, false, keepAside(err)
+	case head.FormatVersion > formatVersion:
+		return State{}, false, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
+			path, head.FormatVersion, formatVersion)
+	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil):
+		return State{}, false, ErrForeign
+	case head.FormatVersion <= 0:
+		return State{}, false, keepAside(&CorruptError{Path: path, Cause: errors.New("it has no format_version")})
+	}
+	whole, _, err := ReadJSON[snapshot](path)
+	return whole.State, err == nil, keepAside(err)
+}
+
+func keepAside(err error) error {
+	var corrupt *CorruptError
+	if !errors.As(err, &corrupt) {
+		return err
+	}
+	data, readErr := os.ReadFile(corrupt.Path)
+	if readErr != nil {
+		return errors.Join(err, readErr)
+	}
+	aside := fmt.Sprintf("%s.damaged-%.4x", corrupt.Path, sha256.Sum256(data))
+	if writeErr := WriteFile(aside, data); writeErr != nil {
+		return errors.Join(err, writeErr)
+	}
+	return fmt.Errorf("%w; a copy is kept as %s. Restore the file from a backup, or delete it to start afresh", err, aside)
+}
+
+// Save writes the snapshot, the log's new entries, and two small views for people and scripts.
+func (f Folder) Save(s *State) error {
+	if err := f.appendLog(s.Log); err != nil {
+		return err
+	}
+	if err := WriteJSON(f.SnapshotPath(), snapshot{formatVersion, *s}); err != nil {
+		return err
+	}
+	return errors.Join(
+		writeView(f.Path("evolve", "confidence.json"), s.Confidences()),
+		writeView(f.Path("evolve", "action_queue.json"), append([]Action{}, s.Actions...)),
+	)
+}
+
+// writeView spares the disk a write when nothing differs.
+func writeView[T any](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return WriteFile(path, data)
+}
+
+// Confidences returns each domain's confidence.
+func (s *State) Confidences() map[string]units.Confidence {
+	all := make(map[string]units.Confidence, len(s.Domains))
+	for name, d := range s.Domains { //workflowcheck:ignore a map is copied into a map
+		all[name] = d.Confidence
+	}
+	return all
+}

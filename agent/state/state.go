@@ -1,0 +1,207 @@
+// Package state is what a project remembers: plain data, and the files that
+// mirror it. Package engine holds the rules that change it.
+//
+// Every list has a cap, and nothing here holds a secret or an absolute path,
+// because the whole State travels through Temporal's history.
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Implementation is the domain that turns queued actions into changes.
+const Implementation = "implementation"
+
+// State is everything that a Project workflow owns.
+type State struct {
+	Project    string `json:"project"`
+	Repository string `json:"repository,omitempty"` // tells two repositories of one name apart
+	Policy     Policy `json:"policy"`
+	Problem    string `json:"problem,omitempty"` // why work is paused, such as a broken config
+	Halt       Halt   `json:"halt,omitzero"`
+
+	CycleCount int       `json:"cycle_count"` // cycles that have ended
+	LastCycle  time.Time `json:"last_cycle,omitzero"`
+	Running    *Running  `json:"running,omitempty"`
+	Quiet      int       `json:"quiet_cycles,omitempty"`
+	Failures   int       `json:"skill_errors,omitempty"`
+	Picks      []string  `json:"recent_picks,omitempty"` // winning domains, oldest first
+
+	Domains  map[string]Domain `json:"domains,omitempty"`
+	Alerts   []Raised          `json:"alerts,omitempty"`
+	Memos    []Memo            `json:"memos,omitempty"`
+	Cascades []Cascade         `json:"cascades,omitempty"`
+
+	Actions     []Action `json:"actions,omitempty"`
+	ActionCount int      `json:"action_count,omitempty"`
+	Passed      int      `json:"cycles_passed_over,omitempty"` // other domains' wins while work was pending
+	Barred      []Bar    `json:"barred,omitempty"`
+
+	Changes     []Tracked    `json:"changes,omitempty"`
+	Merges      []Merge      `json:"merges,omitempty"`
+	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
+	Rollback    *Rollback    `json:"rollback,omitempty"`
+
+	Ledger  Ledger     `json:"ledger,omitzero"`
+	Totals  Totals     `json:"totals,omitzero"`
+	Log     []Decision `json:"decision_log,omitempty"`
+	Learned []string   `json:"learned,omitempty"` // since the last card
+	Notes   []Note     `json:"notes,omitempty"`
+	Outbox  []Notice   `json:"outbox,omitempty"`
+	Serial  int        `json:"serial,omitempty"`  // numbers notes and notices
+	Applied []string   `json:"applied,omitempty"` // keys of the latest events
+}
+
+// Policy is the part of the config that the Project needs between cycles.
+type Policy struct {
+	Level         int               `json:"level"`
+	Interval      time.Duration     `json:"interval_ns"`
+	LockTimeout   time.Duration     `json:"lock_timeout_ns"`
+	Cost          config.Cost       `json:"cost"`
+	CycleCap      units.Money       `json:"cycle_cap_usd,omitempty"` // what one cycle's model skills may spend
+	Confidence    config.Confidence `json:"confidence"`
+	Threshold     units.Confidence  `json:"confidence_threshold"`
+	Saturation    config.Saturation `json:"saturation"`
+	MaxAlertWins  int               `json:"max_alert_wins"`
+	MaxFailures   int               `json:"max_failures"`
+	MaxOpen       int               `json:"max_open"`
+	MaxPerCycle   int               `json:"max_per_cycle"`
+	MaxChainDepth int               `json:"max_chain_depth"`
+	Checkpoints   bool              `json:"checkpoints,omitempty"`
+	Notifies      bool              `json:"notifies,omitempty"`
+}
+
+// Halt is what the Project knows of the HALT file.
+type Halt struct {
+	File    bool   `json:"file,omitempty"`    // it existed at the last look
+	Pending bool   `json:"pending,omitempty"` // a halt is accepted and not yet written
+	Lifting bool   `json:"lifting,omitempty"` // a resume signal is accepted and not yet acted on
+	Reason  string `json:"reason,omitempty"`
+	Token   string `json:"token,omitempty"` // marks the file that we wrote
+}
+
+// On reports whether the project is halted.
+func (h Halt) On() bool { return h.File || h.Pending }
+
+// Running is the cycle in progress.
+type Running struct {
+	Number    int       `json:"number"`
+	StartedAt time.Time `json:"started_at"`
+	Novel     bool      `json:"novel,omitempty"`
+	Changes   []string  `json:"changes,omitempty"` // started by it
+	Did       []string  `json:"did,omitempty"`
+}
+
+// Domain is the record of one area of attention.
+type Domain struct {
+	Confidence units.Confidence `json:"confidence"`
+	LastRun    time.Time        `json:"last_run,omitzero"`
+	Runs       int              `json:"runs"`
+	Commit     string           `json:"commit,omitempty"` // that its last report was about
+	Summary    string           `json:"summary,omitempty"`
+	Tests      *Tests           `json:"tests,omitempty"`
+	AlertWins  int              `json:"alert_wins,omitempty"`
+	// Acknowledged takes the bonus off the domain's warnings until they change.
+	Acknowledged bool     `json:"acknowledged,omitempty"`
+	Rejections   []string `json:"rejections,omitempty"` // go into later briefs
+}
+
+// Raised is a standing alert.
+type Raised struct {
+	Domain string `json:"domain"`
+	Skill  string `json:"skill"`
+	Alert
+}
+
+// Memo is a note from the agent to its later self, which may move a score.
+type Memo struct {
+	Type    string  `json:"type"`
+	Message string  `json:"message"`
+	Cycle   int     `json:"cycle"`
+	Domain  string  `json:"domain,omitempty"`
+	Delta   float64 `json:"delta,omitempty"`
+	Until   int     `json:"until_cycle,omitempty"` // the last cycle in which Delta counts
+}
+
+// Cascade is an event in one domain that others should look into.
+type Cascade struct {
+	Source  string   `json:"source"`
+	Event   string   `json:"event"`
+	Pending []string `json:"pending"` // affected domains that have not run since
+	Depth   int      `json:"depth,omitempty"`
+}
+
+// Totals counts a project's whole life.
+type Totals struct {
+	Proposed int         `json:"proposed"`
+	Merged   int         `json:"merged"`
+	Rejected int         `json:"rejected"`
+	Reverted int         `json:"reverted"`
+	Spent    units.Money `json:"spent_usd"`
+}
+
+// Note tells the operator what became of a signal.
+type Note struct {
+	Serial  int       `json:"serial"`
+	At      time.Time `json:"at"`
+	About   string    `json:"about,omitempty"` // the id that the signal named, or was given
+	Text    string    `json:"text"`
+	Refused bool      `json:"refused,omitempty"`
+}
+
+// Notice is a notification that has not been delivered yet.
+type Notice struct {
+	Key   string `json:"key"`
+	Title string `json:"title"`
+	Body  string `json:"body,omitempty"`
+	URL   string `json:"url,omitempty"`
+}
+
+// Domain returns a domain's record, which for a new one is the starting record.
+func (s *State) Domain(name string) Domain {
+	if d, ok := s.Domains[name]; ok {
+		return d
+	}
+	return Domain{Confidence: s.Policy.Confidence.Initial}
+}
+
+// Red reports whether the default branch's tests failed when last run.
+func (s *State) Red() bool {
+	return slices.ContainsFunc(s.Alerts, func(a Raised) bool { return a.Type == AlertTestsRed })
+}
+
+// Critical reports whether any alert is critical.
+func (s *State) Critical() bool {
+	return slices.ContainsFunc(s.Alerts, func(a Raised) bool { return a.Severity == Critical })
+}
+
+// Digest is the part of the state that scoring reads. It keeps a cycle's
+// payloads small however long the other lists grow.
+func (s *State) Digest() State {
+	d := State{
+		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed,
+		Picks: s.Picks, Memos: s.Memos, Cascades: s.Cascades, Domains: map[string]Domain{},
+	}
+	for name, domain := range s.Domains { //workflowcheck:ignore a map is copied into a map
+		domain.Summary, domain.Tests, domain.Rejections = "", nil, nil
+		d.Domains[name] = domain
+	}
+	for _, a := range s.Alerts {
+		a.Detail, a.Subject = "", ""
+		d.Alerts = append(d.Alerts, a)
+	}
+	for _, a := range s.Actions {
+		if a.Open() {
+			a.Task = ""
+			d.Actions = append(d.Actions, a)
+		}
+	}
+	for _, c := range s.OpenChanges() {
+		d.Changes = append(d.Changes, Tracked{Change: Change{ID: c.ID, Stage: c.Stage}, Started: c.Started})
+	}
+	return d
+}

@@ -1,0 +1,74 @@
+package state
+
+import (
+	"time"
+
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Status answers "what is going on, and what waits for me?". It is the result
+// of the status query and of `ooda status --json`.
+type Status struct {
+	Project      string            `json:"project"`
+	Level        int               `json:"level"`
+	Halted       bool              `json:"halted"`
+	HaltReason   string            `json:"halt_reason"`
+	Problem      string            `json:"problem,omitempty"`
+	CycleCount   int               `json:"cycle_count"`
+	CycleRunning bool              `json:"cycle_running"`
+	NextCycleAt  time.Time         `json:"next_cycle_at"`
+	QuietCycles  int               `json:"quiet_cycles"`
+	SpentToday   units.Money       `json:"spent_today_usd"`
+	DailyLimit   units.Money       `json:"daily_limit_usd"`
+	Domains      map[string]Domain `json:"domains"`
+	Alerts       []Raised          `json:"alerts"`
+	Actions      []Action          `json:"actions"`
+	Changes      []ChangeStatus    `json:"changes"`
+	Approvals    []Approval        `json:"approvals"`
+	Memos        []Memo            `json:"memos"`
+	Cascades     []Cascade         `json:"cascades"`
+	Warnings     []string          `json:"warnings"`
+	Notes        []Note            `json:"notes"`
+	Totals       Totals            `json:"totals"`
+	Temporal     *Temporal         `json:"temporal,omitempty"`
+}
+
+// ChangeStatus is a change as the operator sees it.
+type ChangeStatus struct {
+	ID            string      `json:"id"`
+	Title         string      `json:"title"`
+	Status        string      `json:"status"` // its outcome, "awaiting_approval", or its stage
+	Open          bool        `json:"open"`
+	Action        string      `json:"action"`
+	Domain        string      `json:"domain"`
+	Branch        string      `json:"branch"`
+	URL           string      `json:"url,omitempty"`
+	Commit        string      `json:"commit,omitempty"`
+	ReviewReasons []string    `json:"review_reasons"`
+	Detail        string      `json:"detail,omitempty"` // what it waits for, or why it ended
+	Tests         *Tests      `json:"tests,omitempty"`
+	Cost          units.Money `json:"cost_usd"`
+}
+
+// Temporal says where a running project can be found.
+type Temporal struct {
+	Address    string `json:"address"`
+	UI         string `json:"ui"`
+	WorkflowID string `json:"workflow_id"`
+}
+
+// Status describes the change for the operator.
+func (t *Tracked) Status() ChangeStatus {
+	status := ChangeStatus{
+		ID: t.ID, Title: t.Action.Title, Status: string(t.Stage), Open: t.Open(), Action: t.Action.ID,
+		Domain: t.Action.Domain, Branch: t.Branch, URL: t.URL, Commit: t.Commit,
+		ReviewReasons: append([]string{}, t.Reasons...), Detail: t.Wait.Why, Tests: t.Proof.Tests, Cost: t.Spent,
+	}
+	switch {
+	case !t.Open():
+		status.Status, status.Detail = string(t.Outcome), t.Reason
+	case t.Asking():
+		status.Status = "awaiting_approval"
+	}
+	return status
+}
