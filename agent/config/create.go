@@ -29,6 +29,7 @@ type initialFile struct {
 	Forge                 struct {
 		Kind    string `json:"kind"`
 		Repo    string `json:"repo,omitempty"`
+		Token   Ref    `json:"token,omitempty"`
 		BaseURL string `json:"base_url,omitempty"`
 	} `json:"forge"`
 	Safety struct {
@@ -71,6 +72,9 @@ func (i Initial) file(dir string) initialFile {
 		HealthEndpoints: []string{},
 	}
 	file.Forge.Kind, file.Forge.Repo, file.Forge.BaseURL = cmp.Or(i.ForgeKind, defaults.Forge.Kind), i.Repo, i.BaseURL
+	if i.ForgeKind == ForgeGitHub {
+		file.Forge.Token = gitHubToken
+	}
 	file.Safety.MinCycleInterval = defaults.Safety.MinCycleInterval
 	file.Cost.DailyLimit = defaults.Cost.DailyLimit
 	file.Saturation.AutoHalt = !i.Unattended

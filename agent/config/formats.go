@@ -23,6 +23,7 @@ var formats = map[string]schema.Format{
 	"url":      webURL,
 	"loopback": loopbackURL,
 	"glob":     glob,
+	"visible":  visible,
 	"tool":     toolName,
 	"project":  matching(`[^/\\\pC.][^/\\\pC]{0,99}`, "must be a name of up to 100 characters, with no slash and no dot in front"),
 	"branch":   matching(`[^-/.\s\pC~^:?*\[\\][^\s\pC~^:?*\[\\]*`, "must be the name of a branch, such as main"),
@@ -30,7 +31,7 @@ var formats = map[string]schema.Format{
 	"level":    matching(`[0-3]`, "must be a level from 0 to 3"),
 	"server":   matching(`[A-Za-z0-9][\w-]{0,63}`, "must be a name of up to 64 letters, digits, - and _"),
 	"variable": matching(variablePattern, "must be the name of an environment variable, without $ or a value"),
-	"path":     matching(`[^~$\\][^\\]*`, "must be a path with / between its parts; ~ and $NAME are not expanded"),
+	"path":     matching(`[^~$\\\pC][^\\\pC]*`, "must be a path with / between its parts; ~ and $NAME are not expanded"),
 	"assignment": matching(variablePattern+`(?s:=.*)?`,
 		"must be NAME, to pass a variable on, or NAME=value"),
 }
@@ -95,13 +96,25 @@ func loopbackURL(text string) (string, error) {
 	return "", errors.New("must be on this machine: localhost, 127.0.0.1 or [::1]")
 }
 
-// glob refuses a backslash, since a Windows path would be valid and match nothing.
-func glob(text string) (string, error) {
-	text = strings.TrimPrefix(text, "./")
-	if text == "" || strings.Contains(text, `\`) || !doublestar.ValidatePattern(text) {
-		return "", errors.New("must be a path pattern with / between its parts, such as src/auth/*")
+var lookalike = regexp.MustCompile(`[\x{a0}\x{2000}-\x{200b}\x{202f}\x{2060}\x{feff}]`)
+
+// visible refuses what a web page leaves in pasted text: a pattern that holds it
+// looks right and matches nothing.
+func visible(text string) (string, error) {
+	if lookalike.MatchString(text) {
+		return "", errors.New("holds a no-break or invisible space, as pasted text may: type it again")
 	}
 	return text, nil
+}
+
+// glob refuses a backslash, and what JSON makes of one, since a Windows path would
+// be valid and match nothing.
+func glob(text string) (string, error) {
+	text = strings.TrimPrefix(text, "./")
+	if text == "" || strings.ContainsAny(text, "\\\b\f\n\r\t") || !doublestar.ValidatePattern(text) {
+		return "", errors.New("must be a path pattern with / between its parts, such as src/auth/*")
+	}
+	return visible(text)
 }
 
 // tools are the model's built-in tools.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/config/schema"
+	"github.com/ooda/ooda/agent/config/textfile"
 	"github.com/ooda/ooda/agent/plain"
 )
 
@@ -91,6 +92,8 @@ func cleanName(name string) string {
 	return cmp.Or(strings.Trim(notInName.ReplaceAllString(plain.Clip(name, 64), "-"), "-."), "project")
 }
 
+const gitHubToken Ref = "$GITHUB_TOKEN"
+
 // derive fills in the defaults that depend on other keys.
 func (c *Config) derive(root schema.Node) {
 	if price := c.LLM.Price; price != nil {
@@ -101,7 +104,10 @@ func (c *Config) derive(root schema.Node) {
 			price.CacheWrite = price.Input
 		}
 	}
-	// OpenAI's usual variable goes unasked to OpenAI alone.
+	// A service's usual variable goes unasked to that service alone.
+	if f := &c.Forge; f.Kind == ForgeGitHub && f.Token == "" && f.BaseURL == "" && f.App == (App{}) {
+		f.Token = gitHubToken
+	}
 	if c.LLM.APIKey == "" && c.LLM.Model != "" && c.LLM.BaseURL == Default().LLM.BaseURL {
 		c.LLM.APIKey = "$OPENAI_API_KEY"
 	}
@@ -165,9 +171,13 @@ var haltFileMember = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/\n]|://)*?"halt_file
 // that does not load, since a broken edit must not lift a halt.
 func HaltFile(dir string) string {
 	path := Path(dir)
-	_, text, err := readText(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return ""
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		text = string(data) // one stray byte need not hide the key
 	}
 	var stated string
 	if root, err := parseJSON(path, text); err == nil {

@@ -36,7 +36,7 @@ const (
 // empty Pattern matches every call.
 type Rule struct {
 	Tool    string `json:"tool" toml:"tool" need:"yes" is:"tool"`
-	Pattern string `json:"pattern" toml:"pattern,omitempty"`
+	Pattern string `json:"pattern" toml:"pattern,omitempty" is:"visible"`
 	Action  Action `json:"action" toml:"action" need:"yes" oneof:"allow,ask,deny"`
 }
 

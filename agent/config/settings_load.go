@@ -29,7 +29,7 @@ var settingsSchema = schema.Schema{
 		"rules":                        useRules,
 		"hooks":                        useRules,
 		"security":                     useRules,
-		"sandbox":                      "the sandbox is set in " + usualName,
+		"sandbox":                      "the sandbox is set in the JSON config",
 		"mcp_servers.*.enabled":        removeServer,
 		"mcp_servers.*.disabled":       removeServer,
 	},

@@ -101,5 +101,5 @@ func AddRule(dir string, rule Rule) error {
 }
 
 func (r Rule) same(other Rule) bool {
-	return strings.EqualFold(r.Tool, other.Tool) && r.Pattern == other.Pattern && r.Action == other.Action
+	return strings.EqualFold(r.Tool, other.Tool) && strings.TrimSpace(r.Pattern) == other.Pattern && r.Action == other.Action
 }

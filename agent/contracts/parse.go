@@ -116,7 +116,8 @@ var contractSchema = schema.Schema{
 			return condition, err
 		},
 	},
-	Guarded: []string{"safety", "timeout_seconds", "chain_triggers"},
+	Guarded: []string{"safety", "timeout_seconds"},
+	Unused:  []string{"contract_version", "data_classification", "consensus"},
 }
 
 var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)

@@ -32,7 +32,7 @@ var (
 )
 
 // syntaxFault rewords a parser's error, without the input that it may quote.
-func syntaxFault(language string, err error, hint string) *Fault {
+func syntaxFault(language, text string, err error, hint string) *Fault {
 	var fault Fault
 	message := err.Error()
 	if match := positionPrefix.FindStringSubmatch(message); match != nil {
@@ -40,6 +40,9 @@ func syntaxFault(language string, err error, hint string) *Fault {
 		message = message[len(match[0]):]
 	}
 	message = plain.Line(quotedInput.ReplaceAllString(message, "$1"), 160)
+	if strings.ContainsRune(text, '\u00a0') {
+		hint = "replace its no-break spaces with plain ones; " + hint
+	}
 	fault.Problem = fmt.Sprintf("is not valid %s (%s): %s", language, message, hint)
 	return &fault
 }
@@ -55,7 +58,7 @@ func ParseJSON(text string) (Node, *Fault) {
 	}
 	value, err := hujson.Parse([]byte(text + "\n")) // a last comment needs its line ended
 	if err != nil {
-		return Node{}, syntaxFault("JSON", err, `look for a missing comma or bracket, text outside straight double quotes, or a single \`)
+		return Node{}, syntaxFault("JSON", text, err, `look for a missing comma or bracket, text outside straight double quotes, or a single \`)
 	}
 	return (&jsonReader{text: text, line: 1}).node(value), nil
 }
@@ -109,7 +112,7 @@ func ParseTOML(text string) (Node, *Fault) {
 	}
 	var document any
 	if err := toml.Unmarshal([]byte(text), &document); err != nil {
-		fault := syntaxFault("TOML", err, "put text in straight quotes, and state each key and table once")
+		fault := syntaxFault("TOML", text, err, "put text in straight quotes, and state each key and table once")
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			fault.Line, _ = located.Position()
 		}
@@ -151,7 +154,7 @@ func tomlNode(value any) Node {
 func ParseYAML(text string) (Node, *Fault) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return Node{}, syntaxFault("YAML", err, `indent with spaces, and quote text that holds ": "`)
+		return Node{}, syntaxFault("YAML", text, err, `indent with spaces, and quote text that holds ": "`)
 	}
 	if len(document.Content) == 0 {
 		return Node{}, nil

@@ -68,36 +68,35 @@ func (b *binder) stranger(node Node, parent place) {
 // that is a sibling in another spelling, or a guarded key misspelt or misplaced.
 func (b *binder) guess(node Node, parent string) (meant string, serious bool) {
 	name := plain.Clip(node.Key, 80)
-	best := -1
-	var elsewhere []string
+	var slips, strays, siblings []string
 	for _, key := range Keys(b.root) {
-		section, leaf := split(key)
-		if section != parent {
-			elsewhere = append(elsewhere, key)
-			continue
-		}
-		distance := levenshtein.ComputeDistance(fold(name), fold(leaf))
-		if distance == 0 {
-			return key, true
-		}
-		if b.guards(key) && Near(name, leaf) && (!serious || distance < best) {
-			meant, best, serious = key, distance, true
-		} else if !serious && (best < 0 || distance < best) {
-			meant, best = key, distance
-		}
-	}
-	if serious {
-		return meant, true
-	}
-	for _, key := range elsewhere {
-		if misplaced(node, name, key) {
-			if b.guards(key) {
-				return key + ", with each part of that key nested in the one before", true
+		switch section, leaf := split(key); {
+		case section != parent:
+			if b.guards(key) && misplaced(node, name, key) {
+				strays = append(strays, key)
 			}
-			meant = key
+		case fold(name) == fold(leaf), b.guards(key) && Near(name, leaf):
+			slips = append(slips, key)
+		default:
+			siblings = append(siblings, key)
 		}
 	}
-	return meant, false
+	switch {
+	case len(slips) > 0:
+		return nearest(name, slips), true
+	case len(strays) > 0:
+		return nearest(name, strays) + ", with each part of that key nested in the one before", true
+	default:
+		return nearest(name, siblings), false
+	}
+}
+
+func nearest(name string, keys []string) string {
+	distance := func(key string) int {
+		_, leaf := split(key)
+		return levenshtein.ComputeDistance(fold(name), fold(leaf))
+	}
+	return slices.MinFunc(keys, func(a, b string) int { return distance(a) - distance(b) })
 }
 
 // misplaced reports whether an unknown key is the given one in the wrong object,
