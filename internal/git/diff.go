@@ -15,8 +15,6 @@ import (
 
 const (
 	maxDiffBytes = 4 * maxPatchBytes
-	// maxTextBytes is the largest file whose whole text Diff reports.
-	maxTextBytes = 256 << 10
 	findRenames  = "--find-renames"
 )
 
@@ -94,9 +92,9 @@ func readSection(change *safety.FileChange, section string) {
 		case !inHunk:
 			change.Binary = change.Binary || strings.HasPrefix(line, "Binary files ")
 		case strings.HasPrefix(line, "+"):
-			change.AddedLines = append(change.AddedLines, line[1:])
+			change.AddedLines = append(change.AddedLines, strings.TrimSuffix(line[1:], "\r"))
 		case strings.HasPrefix(line, "-"):
-			change.DeletedLines = append(change.DeletedLines, line[1:])
+			change.DeletedLines = append(change.DeletedLines, strings.TrimSuffix(line[1:], "\r"))
 		}
 	}
 	change.Added, change.Deleted = len(change.AddedLines), len(change.DeletedLines)
@@ -107,7 +105,7 @@ func (c *Checkout) addContents(ctx context.Context, changes []safety.FileChange,
 	for i, d := range deltas {
 		for _, side := range []entry{d.old, d.new} {
 			if side.mode != modeNone && side.mode != modeSubmodule {
-				limits[side.id] = max(limits[side.id], maxTextBytes)
+				limits[side.id] = max(limits[side.id], safety.MaxText)
 			}
 		}
 		if changes[i].Binary && limits[d.new.id] > 0 {

@@ -1,0 +1,110 @@
+// Package forgetest is the one test suite that every forge must pass.
+package forgetest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/git/gittest"
+)
+
+const mainBranch = "main"
+
+// Subject is a forge under test, with the means to act on it as a person.
+type Subject struct {
+	Forge forge.Forge
+	// Repo is the repository behind the forge. Its default branch is main, and
+	// is not checked out.
+	Repo *gittest.Repo
+	// MergeByHand and RejectByHand do to a proposal what a maintainer would.
+	MergeByHand, RejectByHand func(p forge.Proposal)
+}
+
+// Run runs the suite. For each case, open must return a new forge whose
+// repository is seed or a clone of it, with no rules that bar a merge.
+func Run(t *testing.T, open func(t *testing.T, seed *gittest.Repo) Subject) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			seed := gittest.New(t, gittest.Files{"app.txt": "broken\n", "notes.txt": "notes\n"})
+			seed.Git("switch", "--quiet", "--detach")
+			checkout, err := git.OpenCheckout(t.Context(), t.TempDir())
+			require.NoError(t, err)
+			t.Cleanup(func() { require.NoError(t, checkout.Close()) })
+			c.run(t, &scene{Subject: open(t, seed), t: t, checkout: checkout})
+		})
+	}
+}
+
+// scene uses a forge as the agent does.
+type scene struct {
+	Subject
+	t        *testing.T
+	checkout *git.Checkout
+}
+
+// push puts a commit with the files on a branch, and returns its draft.
+func (s *scene) push(branch, previous string, files gittest.Files) forge.Draft {
+	s.t.Helper()
+	ctx := s.t.Context()
+	base, err := s.Forge.Default(ctx)
+	require.NoError(s.t, err)
+	remote, err := s.Forge.Remote(ctx)
+	require.NoError(s.t, err)
+	require.NoError(s.t, s.checkout.Fetch(ctx, remote, base.Head))
+	require.NoError(s.t, s.checkout.Restore(ctx, base.Head, nil, false))
+	gittest.At(s.t, s.checkout.Dir()).Write(files)
+	patch, err := s.checkout.Patch(ctx, base.Head)
+	require.NoError(s.t, err)
+	head, err := s.checkout.Commit(ctx, git.CommitSpec{Base: base.Head, Patch: patch, Previous: previous, Message: "Mend the app", When: time.Now()})
+	require.NoError(s.t, err)
+	pushed, err := s.checkout.Push(ctx, remote, head, branch)
+	require.NoError(s.t, err)
+	require.True(s.t, pushed)
+	return forge.Draft{Branch: branch, Base: base.Head, Head: head, Title: "Mend the app", Body: "It was broken."}
+}
+
+func (s *scene) pushFix() forge.Draft {
+	s.t.Helper()
+	return s.push("auto/dev-cycle/c1", "", gittest.Files{"app.txt": "mended\n"})
+}
+
+func (s *scene) propose(draft forge.Draft) forge.Proposal {
+	s.t.Helper()
+	p, err := s.Forge.Propose(s.t.Context(), draft)
+	require.NoError(s.t, err)
+	return p
+}
+
+func (s *scene) look(p forge.Proposal) forge.Standing {
+	s.t.Helper()
+	standing, err := s.Forge.Look(s.t.Context(), p)
+	require.NoError(s.t, err)
+	return standing
+}
+
+func (s *scene) merge(p forge.Proposal, onto string) forge.Landing {
+	s.t.Helper()
+	landing, err := s.Forge.Merge(s.t.Context(), p, forge.Merge{Onto: onto, Title: "Mend the app", Message: "It was broken."})
+	require.NoError(s.t, err)
+	return landing
+}
+
+func (s *scene) advance(d forge.Draft) forge.Landing {
+	s.t.Helper()
+	landing, err := s.Forge.Advance(s.t.Context(), d.Branch, d.Base, d.Head)
+	require.NoError(s.t, err)
+	return landing
+}
+
+func (s *scene) main() string { return s.Repo.Branch(mainBranch) }
+
+func (s *scene) fileOnMain(name string) string { return s.Repo.Git("show", mainBranch+":"+name) }
+
+// personCommits adds a commit that no proposal conflicts with.
+func (s *scene) personCommits(branch string) string {
+	return s.Repo.CommitOn(branch, "Add to the notes", gittest.Files{"notes.txt": "more notes\n"})
+}
