@@ -1,0 +1,161 @@
+package sandbox
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An environment is built from nothing: what is not named here does not get in.
+type environment map[string]string
+
+const homeFolder = "home"
+
+// cacheFolders places each tool's cache below the project's. Others follow HOME.
+var cacheFolders = map[string]string{
+	"HOME": homeFolder, "GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GOPATH": "go", "CARGO_HOME": "cargo",
+	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm",
+}
+
+// The worker's variables that commands get, unless they hold credentials.
+var (
+	plainVariables = []string{
+		"LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "CC", "CXX",
+		"PYENV_VERSION", "RUSTUP_TOOLCHAIN", "RUSTUP_AUTO_INSTALL", "DEVELOPER_DIR", "SDKROOT",
+		"PIP_DEFAULT_TIMEOUT", "PIP_DISABLE_PIP_VERSION_CHECK", "PIP_TRUSTED_HOST", "UV_NATIVE_TLS", "UV_HTTP_TIMEOUT",
+	}
+	// These name files, which become readable.
+	fileVariables = []string{
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
+		"CARGO_HTTP_CAINFO", "npm_config_cafile", "PIP_CERT", "PIP_FIND_LINKS",
+	}
+	// These name servers, whose ports become reachable with the network on.
+	registryVariables = []string{
+		"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL",
+		"npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER",
+	}
+	proxyVariables = []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	}
+)
+
+// savedSettings are taken from files below the home folder that commands may not read.
+var savedSettings = []struct{ file, key, variable string }{
+	{".npmrc", "registry", "npm_config_registry"},
+	{".npmrc", "cafile", "npm_config_cafile"},
+	{".pip/pip.conf", "index-url", "PIP_INDEX_URL"},
+	{".config/pip/pip.conf", "index-url", "PIP_INDEX_URL"},
+	{".config/pip/pip.conf", "cert", "PIP_CERT"},
+}
+
+func newEnvironment(policy Policy, tools *toolchains, temp string) environment {
+	env := environment{"TMPDIR": temp, "PWD": policy.Dir, "LANG": "C.UTF-8", "TERM": "dumb", "GIT_TERMINAL_PROMPT": "0"}
+	for _, s := range savedSettings {
+		if tools.files.home != "" && os.Getenv(strings.ToUpper(s.variable)) == "" {
+			env.pass(s.variable, readSettings(filepath.Join(tools.files.home, s.file))[s.key])
+		}
+	}
+	passed := slices.Concat(plainVariables, fileVariables, registryVariables)
+	if policy.Network {
+		passed = append(passed, proxyVariables...)
+	}
+	for _, name := range passed {
+		env.pass(name, os.Getenv(name))
+	}
+	maps.Copy(env, tools.env)
+	for name, folder := range cacheFolders {
+		env[name] = filepath.Join(policy.CacheDir, folder)
+	}
+	installed := []string{filepath.Join(env["HOME"], ".local/bin"), filepath.Join(env["GOPATH"], "bin"), filepath.Join(env["CARGO_HOME"], "bin")}
+	env["PATH"] = strings.Join(slices.Concat(tools.path, installed), ":")
+	env.setGo(tools, policy.Network || policy.Off)
+	for _, pair := range policy.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+// setGo lets Go fill the project's module cache from the host's. With the
+// network on the real proxy comes first, or "@latest" would mean the latest
+// that the host happens to have.
+func (e environment) setGo(tools *toolchains, online bool) {
+	e["GOFLAGS"] = strings.TrimSpace(e["GOFLAGS"] + " -modcacherw") // so that the cache can be deleted
+	if tools.goModules == "" {
+		e.pass("GOPROXY", tools.goProxy)
+		return
+	}
+	local := (&url.URL{Scheme: "file", Path: tools.goModules}).String()
+	switch proxies, direct := strings.CutSuffix(tools.goProxy, ",direct"); {
+	case !online:
+		e["GOPROXY"], e["GONOPROXY"] = local+",off", "none"
+	case proxies == "":
+	case proxies == "off" || proxies == "direct":
+		e["GOPROXY"] = local + "," + proxies
+	case direct:
+		e["GOPROXY"] = proxies + "|" + local + ",direct"
+	default:
+		e["GOPROXY"] = proxies + "|" + local
+	}
+}
+
+func (e environment) pass(name, value string) {
+	if value != "" && !holdsCredentials(value) {
+		e[name] = value
+	}
+}
+
+// holdsCredentials reports whether a value may be an address with a password or a token.
+func holdsCredentials(value string) bool {
+	return slices.ContainsFunc(items(value), func(item string) bool {
+		before, _, hasUser := strings.Cut(item, "@")
+		return hasUser && strings.Contains(before, ":") || strings.Contains(item, "?")
+	})
+}
+
+// items splits a list of addresses as Go and pip write them.
+func items(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(",| \n", r) })
+}
+
+// filesNamed lists the certificates and local packages that the variables point at.
+func (e environment) filesNamed() []string {
+	var files []string
+	for _, name := range fileVariables {
+		files = slices.Concat(files, filepath.SplitList(e[name]), strings.Fields(e[name]))
+	}
+	return files
+}
+
+// outsidePorts lists the ports of outside hosts that the network opens: SSH,
+// HTTP, HTTPS, git, and those of the configured registries and proxies.
+func (e environment) outsidePorts() []int {
+	ports := []int{22, 80, 443, 9418}
+	for _, name := range slices.Concat(registryVariables, proxyVariables, []string{"GOPROXY"}) {
+		for _, item := range items(e[name]) {
+			if !strings.Contains(item, "://") {
+				item = "//" + item
+			}
+			address, err := url.Parse(item)
+			if err != nil || strings.EqualFold(name, "no_proxy") || namesLoopback(address.Hostname()) {
+				continue
+			}
+			if port, err := strconv.Atoi(address.Port()); err == nil && port > 0 && port <= maxPort {
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports
+}
+
+func (e environment) list() []string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		pairs = append(pairs, name+"="+e[name])
+	}
+	return pairs
+}

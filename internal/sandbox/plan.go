@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/sandbox/internal/helper"
+)
+
+// plan turns a policy into the helper's instructions. The caller removes their Scratch, even after an error.
+func (t tier) plan(policy Policy, script string) (helper.Spec, error) {
+	policy.Dir, policy.CacheDir = filepath.Clean(policy.Dir), filepath.Clean(policy.CacheDir)
+	if info, err := os.Stat(policy.Dir); err != nil || !info.IsDir() {
+		return helper.Spec{}, fmt.Errorf("the checkout %s is missing", policy.Dir)
+	}
+	files, err := newView(policy)
+	if err != nil {
+		return helper.Spec{}, err
+	}
+	tools := findToolchains(files)
+	if err := prepareCache(policy.CacheDir, tools); err != nil {
+		return helper.Spec{}, fmt.Errorf("prepare the cache %s: %w", policy.CacheDir, err)
+	}
+	shell, err := findShell(tools.path)
+	if err != nil {
+		return helper.Spec{}, err
+	}
+	spec := helper.Spec{
+		Argv: []string{shell, "-c", script}, Dir: policy.Dir, Network: policy.Network,
+		Namespaces: t.strength == Full, Landlock: t.landlock,
+	}
+	temp := "/tmp"
+	if !spec.Namespaces {
+		if temp, err = os.MkdirTemp("", "ooda-"); err != nil {
+			return helper.Spec{}, fmt.Errorf("make a temporary folder: %w", err)
+		}
+		spec.Scratch = temp
+		files.add(temp, helper.Write)
+	}
+	env := newEnvironment(policy, tools, temp)
+	spec.Env = env.list()
+	if t.strength == None {
+		return spec, nil
+	}
+	for _, path := range env.filesNamed() {
+		files.offer(path)
+	}
+	files.hideSecrets()
+	spec.Paths = files.rules()
+	return t.complete(spec, policy, env.outsidePorts())
+}
+
+func findShell(path []string) (string, error) {
+	for _, name := range []string{"bash", "sh"} {
+		if shell := lookPath(append([]string{"/bin", "/usr/bin"}, path...), name); shell != "" {
+			return shell, nil
+		}
+	}
+	return "", fault.Finalf("neither bash nor sh is on PATH: install one")
+}
+
+func lookPath(dirs []string, name string) string {
+	for _, dir := range dirs {
+		file := filepath.Join(dir, name)
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return file
+		}
+	}
+	return ""
+}
