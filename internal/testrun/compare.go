@@ -20,12 +20,12 @@ type Comparison struct {
 // proves nothing: it is neither new nor mended.
 func Compare(base, head Result) Comparison {
 	c := Comparison{FewerTests: fewer(base, head)}
-	for _, name := range base.failing() {
+	for _, name := range base.Failures() {
 		if head.Counts.Green || !slices.Contains(head.Failing, name) && !head.hides(name) && name != Unnamed {
 			c.Mended = append(c.Mended, name)
 		}
 	}
-	for _, name := range head.failing() {
+	for _, name := range head.Failures() {
 		if failedBefore(name, base, head) {
 			c.StillFailing = append(c.StillFailing, name)
 		} else {
@@ -47,7 +47,8 @@ func failedBefore(name string, base, head Result) bool {
 	return base.hides(name)
 }
 
-func (r Result) failing() []string {
+// Failures is Failing, or Unnamed for a red run that names nothing.
+func (r Result) Failures() []string {
 	if !r.Counts.Green && len(r.Failing) == 0 {
 		return []string{Unnamed}
 	}
@@ -75,4 +76,11 @@ func fewer(base, head Result) bool {
 		ranBefore = b.Passed
 	}
 	return b.Counted && (h.Counted || h.Green) && !head.BuildFailed && h.Passed+h.Failed < ranBefore
+}
+
+// Causes counts failures, and all that did not build as one, since a single
+// compile error fails everything that depends on it.
+func Causes(failures []string) int {
+	tests := slices.DeleteFunc(slices.Clone(failures), func(name string) bool { return strings.HasSuffix(name, buildSuffix) })
+	return min(len(failures), len(tests)+1)
 }

@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	maxReportBytes   = 32 << 20 // of all JUnit reports together
+	maxManifestBytes = 1 << 20
+
+	// usualReports is where Maven, Gradle and most reporters write JUnit XML.
+	usualReports = "{{,*/}target/surefire-reports/TEST-*.xml,{,*/}build/test-results/*/*.xml,test-results/*.xml,junit*.xml,report.xml,test-results.xml}"
+	manifests    = "{,*/,*/*/}{package.json,pyproject.toml,setup.py,setup.cfg,tox.ini,Pipfile,*requirements*.txt,requirements/*.txt}"
+)
+
+// treeFS reads a tree that commands have written to: no link leads out of it, and no pipe blocks.
+type treeFS struct{ root *os.Root }
+
+func (t treeFS) Open(name string) (fs.File, error) {
+	return t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// eachFile calls visit for each regular file that matches. What cannot be read counts as absent.
+func (w *Workspace) eachFile(pattern string, visit func(name string, info fs.FileInfo, content io.Reader)) {
+	root, err := os.OpenRoot(w.Dir())
+	if err != nil {
+		return
+	}
+	defer func() { _ = root.Close() }()
+	files := treeFS{root}
+	names, _ := doublestar.Glob(files, strings.TrimPrefix(pattern, "./"), doublestar.WithNoFollow())
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		file, err := files.Open(name)
+		if err != nil {
+			continue
+		}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			visit(name, info, file)
+		}
+		_ = file.Close()
+	}
+}
+
+func (w *Workspace) reportPattern() string {
+	return cmp.Or(w.project.Config.TestJUnitXML, usualReports)
+}
+
+// junitFiles notes the reports that are there already.
+func (w *Workspace) junitFiles() map[string]time.Time {
+	written := map[string]time.Time{}
+	w.eachFile(w.reportPattern(), func(name string, info fs.FileInfo, _ io.Reader) { written[name] = info.ModTime() })
+	return written
+}
+
+// junitReports reads the reports that were written since.
+func (w *Workspace) junitReports(stale map[string]time.Time) (reports [][]byte) {
+	room := int64(maxReportBytes)
+	w.eachFile(w.reportPattern(), func(name string, info fs.FileInfo, content io.Reader) {
+		if !info.ModTime().Equal(stale[name]) {
+			data, _ := io.ReadAll(io.LimitReader(content, room))
+			room -= int64(len(data))
+			reports = append(reports, []byte(w.project.Scrub(string(data))))
+		}
+	})
+	return reports
+}
+
+// ownName matches the lines of a manifest that name the project's own code.
+var ownName = regexp.MustCompile(`(?m)^\s*"?(name|packages|py[_-]modules|source|keywords)"?\s*[=:].*$`)
+
+// declares reports whether a module is one that setup should have installed: a
+// dependency in a manifest, or the project's own package under src.
+func (w *Workspace) declares(module string) (found bool) {
+	name := strings.ReplaceAll(regexp.QuoteMeta(module), "_", "[-_]")
+	dependency, err := regexp.Compile(`(?im)(^|["'])\s*(py|python-)?` + name + `(["'\[]|\s*([<>=~!;]|$))`)
+	if err != nil {
+		return false
+	}
+	w.eachFile(manifests, func(file string, _ fs.FileInfo, content io.Reader) {
+		if !found && !strings.Contains(file, "node_modules/") {
+			data, _ := io.ReadAll(io.LimitReader(content, maxManifestBytes))
+			found = dependency.Match(ownName.ReplaceAll(data, nil))
+		}
+	})
+	w.eachFile("src/"+module+"/__init__.py", func(string, fs.FileInfo, io.Reader) { found = true })
+	return found
+}

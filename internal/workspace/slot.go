@@ -1,0 +1,182 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+// What a slot holds beside its checkout. Commands reach only the cache.
+const (
+	cacheFolder    = "cache"
+	leftoverFolder = "leftovers" // copies of the files that setup made and git does not ignore
+	stampFile      = "setup"     // the key for which setup last ran to its end
+	exposedFile    = "exposed"   // there once untrusted code could write to the cache
+)
+
+// slowCaches are the sandbox's folders that are slow to fill, and from which fetching dependencies runs nothing.
+var slowCaches = []string{"go-build", "go-mod"}
+
+func (w *Workspace) slotFile(name string) string { return filepath.Join(w.slotDir, name) }
+
+func (w *Workspace) stamp(key string) error {
+	for _, folder := range []string{cacheFolder, leftoverFolder} {
+		if err := os.MkdirAll(w.slotFile(folder), 0o700); err != nil {
+			return err
+		}
+	}
+	return renameio.WriteFile(w.slotFile(stampFile), []byte(key), 0o600)
+}
+
+// stamped also sees to it that nobody has deleted what setup made.
+func (w *Workspace) stamped(key string) bool {
+	saved, err := os.ReadFile(w.slotFile(stampFile))
+	files, _ := os.ReadDir(w.Dir())
+	return err == nil && string(saved) == key && len(files) > 1 && exists(w.slotFile(cacheFolder)) && exists(w.slotFile(leftoverFolder))
+}
+
+func (w *Workspace) markExposed() error {
+	if exists(w.slotFile(exposedFile)) {
+		return nil
+	}
+	return renameio.WriteFile(w.slotFile(exposedFile), nil, 0o600)
+}
+
+// forget drops the stamp, and whatever untrusted code may have put in the cache, such as an .npmrc.
+func (w *Workspace) forget() error {
+	if err := errors.Join(os.RemoveAll(w.slotFile(stampFile)), os.RemoveAll(w.slotFile(leftoverFolder))); err != nil {
+		return err
+	}
+	if !exists(w.slotFile(exposedFile)) {
+		return nil
+	}
+	cache := w.slotFile(cacheFolder)
+	_ = os.Chmod(cache, 0o700)
+	entries, err := os.ReadDir(cache)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && slices.Contains(slowCaches, entry.Name()) && len(w.project.Config.SetupEnv) == 0 {
+			continue
+		}
+		if err := removeAll(filepath.Join(cache, entry.Name())); err != nil {
+			return fmt.Errorf("clear the build cache: %w", err)
+		}
+	}
+	return nil
+}
+
+// removeAll also removes what a command has made read-only.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+// keepLeftovers copies out the new files, such as a fresh lockfile, which the
+// tests need but a Restore would remove.
+func (w *Workspace) keepLeftovers(ctx context.Context, base string) (problem string, err error) {
+	patch, err := w.Checkout.Patch(ctx, base)
+	if tooLarge, ok := errors.AsType[*fault.Final](err); ok {
+		return "setup_command leaves too many files that git does not ignore.\n" + tooLarge.Reason, nil
+	}
+	if err != nil || len(patch) == 0 {
+		return "", err
+	}
+	head, err := w.commitOf(ctx, base, patch)
+	if err != nil {
+		return "", err
+	}
+	changes, err := w.Diff(ctx, base, head)
+	if err != nil {
+		return "", err
+	}
+	var added []string
+	for _, change := range changes {
+		if change.Status == safety.Added || change.Status == safety.Renamed {
+			added = append(added, change.Path)
+		}
+	}
+	_, err = copyMissing(w.Dir(), w.slotFile(leftoverFolder), added)
+	return "", err
+}
+
+// returnLeftovers puts back those that the source does not have itself, and names them.
+func (w *Workspace) returnLeftovers() ([]string, error) {
+	var kept []string
+	err := fs.WalkDir(os.DirFS(w.slotFile(leftoverFolder)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			kept = append(kept, name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return copyMissing(w.slotFile(leftoverFolder), w.Dir(), kept)
+}
+
+// copyMissing copies the files and links whose place is free. No link leads it out of either folder.
+func copyMissing(fromDir, toDir string, names []string) (copied []string, err error) {
+	if err := os.MkdirAll(toDir, 0o700); err != nil {
+		return nil, err
+	}
+	from, err := os.OpenRoot(fromDir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = from.Close() }()
+	to, err := os.OpenRoot(toDir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = to.Close() }()
+	for _, name := range names {
+		if _, err := to.Lstat(name); !errors.Is(err, fs.ErrNotExist) || to.MkdirAll(path.Dir(name), 0o755) != nil {
+			continue
+		}
+		if err := copyFile(from, to, name); err != nil {
+			return nil, fmt.Errorf("keep what setup_command made: %w", err)
+		}
+		copied = append(copied, name)
+	}
+	return copied, nil
+}
+
+func copyFile(from, to *os.Root, name string) error {
+	if target, err := from.Readlink(name); err == nil {
+		return to.Symlink(target, name)
+	}
+	info, err := from.Stat(name)
+	if err != nil {
+		return err
+	}
+	data, err := from.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	return to.WriteFile(name, data, info.Mode().Perm())
+}

@@ -1,0 +1,182 @@
+// Package workspace joins a private checkout, the sandbox, the project's setup
+// and its tests. All repository code runs through it.
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/sandbox"
+)
+
+// Project is what all of a project's workspaces share.
+type Project struct {
+	CacheDir   string // as CacheDir gives it
+	ProjectDir string // hidden from every command
+	Config     config.Config
+	Remote     git.Remote
+	DenyPorts  []int
+	Redact     func(string) string // nil if no secret is held
+	Getenv     func(string) string // nil for the process's environment
+}
+
+// minSecretBytes keeps a value such as "1" from being masked all over a log.
+const minSecretBytes = 8
+
+// Scrub masks the secrets that the worker holds, and the values that setup is given.
+func (p Project) Scrub(text string) string {
+	if p.Redact != nil {
+		text = p.Redact(text)
+	}
+	for _, name := range p.Config.SetupEnv {
+		if value := strings.TrimSpace(p.getenv(name)); len(value) >= minSecretBytes {
+			text = strings.ReplaceAll(text, value, "$"+name)
+		}
+	}
+	return text
+}
+
+func (p Project) getenv(name string) string {
+	if p.Getenv == nil {
+		return os.Getenv(name)
+	}
+	return p.Getenv(name)
+}
+
+// environment resolves a list of NAME and NAME=value. An unset variable stays unset.
+func (p Project) environment(entries []string) (pairs []string) {
+	for _, entry := range entries {
+		if strings.Contains(entry, "=") {
+			pairs = append(pairs, entry)
+		} else if value := p.getenv(entry); value != "" {
+			pairs = append(pairs, entry+"="+value)
+		}
+	}
+	return pairs
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w-]+`)
+
+// CacheDir names the folder for a project's checkouts and build caches, below
+// the user's cache folder. It may be deleted whenever no worker runs.
+func CacheDir(projectDir string) (string, error) {
+	userCache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("find a folder for checkouts: %w; set XDG_CACHE_HOME or HOME", err)
+	}
+	dir, err := filepath.Abs(projectDir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", fmt.Errorf("find the project's folder: %w", err)
+	}
+	name := unsafeInName.ReplaceAllString(filepath.Base(dir), "-")
+	return filepath.Join(userCache, "ooda", fmt.Sprintf("%.24s-%.8x", name, sha256.Sum256([]byte(dir)))), nil
+}
+
+// Workspace is one slot of a project, held until Close. It is not safe for concurrent use.
+type Workspace struct {
+	*git.Checkout
+	project Project
+	slotDir string
+
+	source    *Source  // what Prepare last made of the tree; nil if it did not finish
+	leftovers []string // files of setup's that are in the tree
+}
+
+// Open takes a slot, such as "observe", "write" or "verify", and waits while
+// another has it. Slots share nothing, so what runs in one cannot sway another.
+func Open(ctx context.Context, project Project, slot string) (*Workspace, error) {
+	if slot == "" || unsafeInName.MatchString(slot) || project.CacheDir == "" {
+		return nil, fmt.Errorf("open the workspace %q in %q: it needs a plain name and a cache folder", slot, project.CacheDir)
+	}
+	dir := filepath.Join(project.CacheDir, slot)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the cache folder: %w", err)
+	}
+	// Tools print real paths, which have to match ours to be cut from tests' names.
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := git.OpenCheckout(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{Checkout: checkout, project: project, slotDir: dir}, nil
+}
+
+// ShellOptions tunes one command.
+type ShellOptions struct {
+	Timeout time.Duration // 0 for no limit
+	Network bool          // opens it even where sandbox.network does not
+	// Output takes what the command prints, unbounded and not yet redacted.
+	// Stdout, if set, takes standard output in its place.
+	Output, Stdout io.Writer
+	Env            []string // NAME=value
+}
+
+var errUnprepared = errors.New("the workspace has not been prepared")
+
+// Shell runs a script in the prepared tree, in the sandbox.
+func (w *Workspace) Shell(ctx context.Context, script string, o ShellOptions) (sandbox.Result, error) {
+	if w.source == nil {
+		return sandbox.Result{}, errUnprepared
+	}
+	o.Env = slices.Concat(w.project.environment(w.project.Config.Sandbox.Env), o.Env)
+	return w.run(ctx, script, o, w.source.Untrusted)
+}
+
+func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untrusted bool) (sandbox.Result, error) {
+	if untrusted {
+		if err := w.markExposed(); err != nil {
+			return sandbox.Result{}, err
+		}
+	}
+	rules := w.project.Config.Sandbox
+	policy := sandbox.Policy{
+		Off: rules.Mode == config.SandboxOff,
+		Dir: w.Dir(), GitDir: w.GitDir(), CacheDir: w.slotFile(cacheFolder),
+		ReadPaths: rules.ReadPaths, Hide: []string{w.project.CacheDir},
+		Env: o.Env, Network: o.Network || rules.Network,
+		ForwardPorts: rules.ForwardPorts, DenyPorts: w.project.DenyPorts,
+	}
+	if w.project.ProjectDir != "" {
+		policy.Hide = append(policy.Hide, w.project.ProjectDir)
+	}
+	return sandbox.Run(ctx, policy, sandbox.Command{
+		Script: script, Timeout: o.Timeout, Untrusted: untrusted, Output: o.Output, Stdout: o.Stdout,
+	})
+}
+
+// neverStaged are the agent's own files, which no change may add.
+var neverStaged = []string{"config.json", "ooda.json", ".agent/settings.toml", safety.HaltFile, "agent/state"}
+
+// Patch returns all that differs from the prepared commit, but for what setup
+// left behind and new files in the places of the agent's config and state.
+func (w *Workspace) Patch(ctx context.Context) ([]byte, error) {
+	if w.source == nil {
+		return nil, errUnprepared
+	}
+	never := slices.Concat(neverStaged, w.leftovers)
+	if halt := w.project.Config.Safety.HaltFile; halt != "" {
+		if inside, err := filepath.Rel(w.project.ProjectDir, halt); err == nil && filepath.IsAbs(halt) {
+			halt = inside
+		}
+		never = append(never, filepath.ToSlash(filepath.Clean(halt)))
+	}
+	return w.Checkout.Patch(ctx, w.source.Commit, never...)
+}
