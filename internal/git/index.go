@@ -37,8 +37,8 @@ type indexEntry struct {
 	stage string
 }
 
-func indexEntries(ctx context.Context, git runner, which string) ([]indexEntry, error) {
-	records, err := git.records(ctx, "ls-files", "-z", which)
+func unmergedEntries(ctx context.Context, git runner) ([]indexEntry, error) {
+	records, err := git.records(ctx, "ls-files", "-z", "--unmerged")
 	entries := make([]indexEntry, 0, len(records))
 	for _, record := range records {
 		meta, path, _ := strings.Cut(record, "\t")

@@ -91,7 +91,7 @@ func (h history) mergeTrees(ctx context.Context, base, ours, theirs string) (tre
 // settle stages each unmerged path as the merge wrote it, markers and all. One
 // that it did not write stays as our side has it.
 func settle(ctx context.Context, git runner) (conflicts []string, err error) {
-	unmerged, err := indexEntries(ctx, git, "--unmerged")
+	unmerged, err := unmergedEntries(ctx, git)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func (c *Checkout) Patch(ctx context.Context, base string, neverStage ...string)
 	if !exists(c.gitFile(restoredMark)) {
 		return nil, errors.New("the checkout has not been restored, so its files are no change of anyone's")
 	}
-	if err := c.stage(ctx, neverStage); err != nil {
+	if err := c.stage(ctx, base, neverStage); err != nil {
 		return nil, err
 	}
 	tree, err := c.inTree().line(ctx, "write-tree")
@@ -41,9 +42,10 @@ func (c *Checkout) Patch(ctx context.Context, base string, neverStage ...string)
 	return c.patchBetween(ctx, base, tree)
 }
 
-// stage brings the index up to the work tree, naming each file.
-func (c *Checkout) stage(ctx context.Context, neverStage []string) error {
-	tracked, err := c.indexed(ctx)
+// stage brings the index up to the work tree, naming each file. Only base says
+// what is tracked, so a file that was staged before can still come to be ignored.
+func (c *Checkout) stage(ctx context.Context, base string, neverStage []string) error {
+	tracked, err := c.files(ctx, base)
 	if err != nil {
 		return err
 	}
@@ -51,20 +53,13 @@ func (c *Checkout) stage(ctx context.Context, neverStage []string) error {
 	if err != nil {
 		return err
 	}
-	touched, err := c.inTree().records(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	added := slices.DeleteFunc(s.untracked, func(name string) bool { return isAtOrBelow(name, neverStage) })
+	touched, gone, err := c.outOfDate(ctx, s.present)
 	if err != nil {
 		return err
 	}
-	touched = slices.DeleteFunc(touched, func(name string) bool { return !s.present[name] })
-	added := slices.DeleteFunc(s.untracked, func(name string) bool { return isAtOrBelow(name, neverStage) })
 	if err := c.checkSizes(added, touched); err != nil {
 		return err
-	}
-	var gone []string
-	for _, e := range tracked {
-		if !s.present[e.path] {
-			gone = append(gone, e.path)
-		}
 	}
 	if err := updateIndex(ctx, c.inTree(), gone, "--force-remove"); err != nil {
 		return err
@@ -72,13 +67,30 @@ func (c *Checkout) stage(ctx context.Context, neverStage []string) error {
 	return updateIndex(ctx, c.inTree(), slices.Concat(touched, added), "--add", "--replace")
 }
 
-func (c *Checkout) indexed(ctx context.Context) ([]entry, error) {
-	staged, err := indexEntries(ctx, c.git, "--stage")
-	entries := make([]entry, len(staged))
-	for i, e := range staged {
-		entries[i] = e.entry
+// outOfDate returns the present files that the index may have wrong, and the
+// names in the index that are not among the present files.
+func (c *Checkout) outOfDate(ctx context.Context, present map[string]bool) (touched, gone []string, err error) {
+	indexed, err := c.git.records(ctx, "ls-files", "-z")
+	if err != nil {
+		return nil, nil, err
 	}
-	return entries, err
+	changed, err := c.inTree().records(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules=all")
+	if err != nil {
+		return nil, nil, err
+	}
+	stale := maps.Clone(present)
+	for _, name := range indexed {
+		delete(stale, name)
+		if !present[name] {
+			gone = append(gone, name)
+		}
+	}
+	for _, name := range changed {
+		if present[name] {
+			stale[name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(stale)), gone, nil
 }
 
 func isAtOrBelow(name string, paths []string) bool {

@@ -131,7 +131,7 @@ func (c *Checkout) Push(ctx context.Context, remote Remote, commit, branch strin
 		return false, sortRemoteError(remote, err)
 	case strings.Contains(refusal, "checked out"):
 		return false, fault.Waitf(0, "the branch %s is checked out in %s: switch to another branch there, so that it can be updated", branch, remote.URL)
-	case containsAny(strings.ToLower(refusal), "lock", "failed to update", "unpack", "internal server error", "timeout", "already exists", "incorrect old value"):
+	case containsAny(strings.ToLower(refusal), " lock", "failed to update", "unpack", "internal server error", "timeout", "already exists", "incorrect old value"):
 		return false, fmt.Errorf("push %s%s: %w", branch, plain.Line(refusal, 300), err)
 	}
 	return false, fault.Finalf("%s refused the push to %s %s: %s", remote.URL, branch, plain.Line(refusal, 300), exit.summary())
