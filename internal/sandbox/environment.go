@@ -111,10 +111,8 @@ func (e environment) pass(name, value string) {
 
 // holdsCredentials reports whether a value may be an address with a password or a token.
 func holdsCredentials(value string) bool {
-	return slices.ContainsFunc(items(value), func(item string) bool {
-		before, _, hasUser := strings.Cut(item, "@")
-		return hasUser && strings.Contains(before, ":") || strings.Contains(item, "?")
-	})
+	_, afterColon, _ := strings.Cut(value, ":")
+	return strings.Contains(afterColon, "@") || strings.Contains(value, "?")
 }
 
 // items splits a list of addresses as Go and pip write them.

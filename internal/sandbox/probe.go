@@ -140,8 +140,9 @@ func (t tier) try(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(root) }()
-	dir := filepath.Join(root, "checkout")
-	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(root, "secret"), []byte("x\n"), 0o600)); err != nil {
+	dir, outside := filepath.Join(root, "checkout"), filepath.Join(root, "outside")
+	err = errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(outside, 0o700), os.WriteFile(filepath.Join(outside, "secret"), []byte("x\n"), 0o600))
+	if err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp4", "127.0.0.1:0")
@@ -153,8 +154,8 @@ func (t tier) try(ctx context.Context) error {
 
 	var output bytes.Buffer
 	result, err := t.run(ctx, Policy{
-		Dir: dir, CacheDir: filepath.Join(root, "cache"), Hide: []string{root}, DenyPorts: []int{port},
-		Env: []string{"OUTSIDE=" + root, "PORT=" + strconv.Itoa(port)}, Network: t.strength == Full,
+		Dir: dir, CacheDir: filepath.Join(root, "cache"), Hide: []string{outside}, DenyPorts: []int{port},
+		Env: []string{"OUTSIDE=" + outside, "PORT=" + strconv.Itoa(port)}, Network: t.strength == Full,
 	}, Command{Script: trialScript, Timeout: trialTimeout, Stdout: &output})
 	if err != nil {
 		return err

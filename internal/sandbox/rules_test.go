@@ -1,0 +1,96 @@
+package sandbox
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/ooda/ooda/internal/sandbox/internal/helper"
+)
+
+func TestNoRuleOpensADeniedPort(t *testing.T) {
+	ports := rapid.SliceOfN(rapid.SampledFrom([]int{53, 443, 5432, 7233, 8233, 40000, 40001, 65535}), 0, 5)
+	rapid.Check(t, func(t *rapid.T) {
+		policy := Policy{Network: rapid.Bool().Draw(t, "network"), ForwardPorts: ports.Draw(t, "forward"), DenyPorts: ports.Draw(t, "deny")}
+		outside, taken := ports.Draw(t, "outside"), ports.Draw(t, "taken")
+		ranges := policy.sharedPorts(outside, helper.Range{First: 32768, Last: maxPort}, taken)
+		open := func(port int) bool {
+			return slices.ContainsFunc(ranges, func(r helper.Range) bool { return r.First <= port && port <= r.Last })
+		}
+		denied := append([]int{7233, 8233}, policy.DenyPorts...)
+		for _, port := range denied {
+			require.False(t, open(port))
+		}
+		for _, socket := range policy.sockets(outside, nil) {
+			require.NotContains(t, denied, socket.Port)
+		}
+		for _, port := range taken {
+			require.False(t, open(port) && port >= 1024 && !slices.Contains(policy.ForwardPorts, port))
+		}
+	})
+}
+
+func TestRelayTargets(t *testing.T) {
+	r := relay{
+		policy:    Policy{Network: true, ForwardPorts: []int{5432, 9000}, DenyPorts: []int{9000}},
+		resolvers: []netip.Addr{netip.MustParseAddr("127.0.0.53")},
+	}
+	own := []netip.Addr{netip.MustParseAddr("192.0.2.7")}
+	for address, allowed := range map[string]bool{
+		"198.51.100.1:443": true, "10.1.2.3:443": true, "127.0.0.1:5432": true, "[::1]:5432": true, "127.0.0.53:53": true,
+		"127.0.0.1:443": false, "127.0.0.1:53": false, "0.0.0.0:443": false, "192.0.2.7:443": false, "[::ffff:192.0.2.7]:443": false,
+		"169.254.1.1:80": false, "224.0.0.1:80": false, "127.0.0.1:9000": false, "198.51.100.1:9000": false, "198.51.100.1:7233": false,
+	} {
+		require.Equal(t, allowed, len(r.targets(netip.MustParseAddrPort(address), own)) > 0, address)
+	}
+	r.policy.Network = false
+	require.Empty(t, r.targets(netip.MustParseAddrPort("198.51.100.1:5432"), own))
+}
+
+func TestAddressesWithCredentialsAreNotPassedOn(t *testing.T) {
+	for value, passed := range map[string]bool{
+		"https://registry.test/simple": true, "https://registry.test/a,direct": true, "de_DE@euro": true, "proxy.test:3128": true,
+		"https://me:word@registry.test": false, "https://token@registry.test": false, "me:word@proxy.test:3128": false,
+		"https://a.test|https://me:word@b.test": false, "https://registry.test/?token=x": false, "https://me:a,b@registry.test": false,
+	} {
+		t.Setenv("PIP_EXTRA_INDEX_URL", value)
+		env := newEnvironment(Policy{}, &toolchains{files: new(view)}, "/tmp")
+		require.Equal(t, passed, env["PIP_EXTRA_INDEX_URL"] == value, value)
+	}
+}
+
+func TestGoProxyOrder(t *testing.T) {
+	for proxy, want := range map[string]string{
+		"https://p.test,direct": "https://p.test|file:///a%20b,direct", "https://p.test": "https://p.test|file:///a%20b",
+		"direct": "file:///a%20b,direct", "off": "file:///a%20b,off",
+	} {
+		env, tools := environment{}, &toolchains{goModules: "/a b", goProxy: proxy}
+		env.setGo(tools, true)
+		require.Equal(t, want, env["GOPROXY"])
+		env.setGo(tools, false)
+		require.Equal(t, "file:///a%20b,off", env["GOPROXY"])
+	}
+}
+
+func TestOutsidePortsFollowRegistriesAndProxies(t *testing.T) {
+	env := environment{
+		"GOPROXY": "https://p.test:8443,direct", "https_proxy": "proxy.test:3128",
+		"NO_PROXY": "db.test:5432", "PIP_INDEX_URL": "http://localhost:3141",
+	}
+	require.ElementsMatch(t, []int{22, 80, 443, 9418, 8443, 3128}, env.outsidePorts())
+}
+
+func TestSeatbeltProfile(t *testing.T) {
+	taken := netstatListeners("tcp4 0 0 127.0.0.1.5432 *.* LISTEN\ntcp46 0 0 *.9000 *.* LISTEN\ntcp4 0 0 10.0.0.2.5000 10.0.0.3.443 ESTABLISHED\n")
+	require.Equal(t, []int{5432, 9000}, taken)
+	profile := seatbeltProfile([]helper.Path{{Name: `/a") (allow default) ("`, Access: helper.Read}},
+		Policy{ForwardPorts: []int{5432, 9000}, DenyPorts: []int{9000}}, []int{443}, taken)
+	require.Contains(t, profile, `(subpath "/a\") (allow default) (\"")`)
+	require.NotContains(t, profile, "*:443")
+	require.Contains(t, profile, `(allow network-outbound (remote tcp "localhost:5432"))`)
+	require.Contains(t, profile[strings.LastIndex(profile, "(allow"):], `(deny network-outbound (remote tcp "*:9000"))`)
+}
