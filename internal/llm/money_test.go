@@ -1,0 +1,182 @@
+package llm_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/llm/llmtest"
+)
+
+func priced(cfg config.LLM) config.LLM {
+	cfg.Price = &config.Price{Input: 4 * units.Dollar, CachedInput: units.Dollar, CacheWrite: 5 * units.Dollar, Output: 20 * units.Dollar}
+	return cfg
+}
+
+func TestWhatIsBooked(t *testing.T) {
+	const reserved = -1
+	usage := func(usage string) llmtest.Reply {
+		return llmtest.Status(200, `{"choices":[{"message":{"content":"hi"}}]`+usage+`}`)
+	}
+	for name, tc := range map[string]struct {
+		reply llmtest.Reply
+		want  units.Money
+		fails bool
+	}{
+		"reported":          {reply: llmtest.Say("hi").Using(1000, 0, 10), want: 4200},
+		"cached":            {reply: llmtest.Say("hi").Using(1000, 800, 10), want: 1800},
+		"more cached":       {reply: llmtest.Say("hi").Using(1000, 5000, 10), want: 1200},
+		"cache writes":      {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"prompt_tokens_details":{"cache_write_tokens":100}}`), want: 500},
+		"reasoning, once":   {reply: usage(`,"usage":{"prompt_tokens":1,"completion_tokens":10,"total_tokens":11,"completion_tokens_details":{"reasoning_tokens":9}}`), want: 204},
+		"only in the total": {reply: usage(`,"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":11}`), want: 204},
+		"missing":           {reply: usage(``), want: reserved},
+		"null":              {reply: usage(`,"usage":null`), want: reserved},
+		"zeros":             {reply: llmtest.Say("hi").Using(0, 0, 0), want: reserved},
+		"half of it":        {reply: usage(`,"usage":{"prompt_tokens":5}`), want: reserved},
+		"negative":          {reply: llmtest.Say("hi").Using(10, 0, -1000), want: reserved},
+		"overflowing":       {reply: llmtest.Say("hi").Using(1<<62, 0, 1), want: reserved},
+		"not numbers":       {reply: usage(`,"usage":{"prompt_tokens":"many"}`), want: reserved},
+		"broken connection": {reply: llmtest.Drop(), want: reserved, fails: true},
+		"cut-off body":      {reply: llmtest.Status(200, `{"choi`), want: reserved, fails: true},
+		"endless body":      {reply: llmtest.Status(200, strings.Repeat(" ", 17<<20)), want: reserved, fails: true},
+		"error with usage":  {reply: llmtest.Status(200, `{"error":{"code":502},"usage":{"prompt_tokens":5,"completion_tokens":0}}`), want: 20, fails: true},
+		"HTTP error":        {reply: llmtest.Status(503, ""), want: 0, fails: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := begin(t, priced(llmtest.New(t, tc.reply).LLM()))
+			if tc.want == reserved {
+				tc.want = c.reservation(1)
+			}
+			_, err := c.try(1, plenty)
+			assert.Equal(t, tc.fails, err != nil, "%v", err)
+			assert.Equal(t, tc.want, c.usage().Cost)
+		})
+	}
+}
+
+func TestTheLimitHoldsBeforeTheFact(t *testing.T) {
+	server := llmtest.New(t, run("ls"), llmtest.Say("Done."))
+	c := begin(t, priced(server.LLM()))
+	c.turn(1, "a.go")
+	need, spent := c.reservation(2), c.usage().Cost
+	assert.Greater(t, need, units.Money(4096*20+1000*5), "the whole output, and the input at its dearest price")
+	assert.Less(t, need, units.Money(4096*20+1400*5), "what the server has counted is not counted in bytes")
+
+	reply, err := c.try(2, spent+need-1)
+	require.NoError(t, err)
+	assert.Equal(t, llm.Reply{Need: need}, reply)
+	assert.Len(t, server.Requests(), 1)
+
+	reply, err = c.try(2, spent+need)
+	require.NoError(t, err)
+	assert.Equal(t, llm.Reply{Text: "Done."}, reply)
+}
+
+func TestAFreeModelNeedsNoMoney(t *testing.T) {
+	cfg := llmtest.New(t).LLM()
+	cfg.Price = &config.Price{}
+	reply, err := begin(t, cfg).try(1, 0)
+	require.NoError(t, err)
+	assert.Equal(t, llm.Reply{Text: "Done."}, reply)
+}
+
+// The server bills a token for each byte of text and the whole output, and loses some replies.
+func TestSpendNeverPassesTheLimit(t *testing.T) {
+	for seed := range uint64(12) {
+		dice, serverDice := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
+		server := llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
+			input := 500
+			for _, m := range r.Messages {
+				input += len(m.Text) + 20
+			}
+			reply := run(fmt.Sprint("step ", r.Turn)).Using(input, 0, 50)
+			return []llmtest.Reply{reply, reply, reply, llmtest.Drop(), llmtest.Status(503, "")}[serverDice.IntN(5)]
+		})
+		cfg := server.LLM()
+		cfg.ContextTokens, cfg.MaxOutputTokens = 3000, 50
+		cfg.Price = &config.Price{Input: units.USD(3.3), Output: units.USD(7.7)}
+		c, limit := begin(t, cfg), units.Money(dice.IntN(400_000))
+		for turn := 1; ; {
+			before, need := c.usage().Cost, c.reservation(turn)
+			reply, err := c.try(turn, limit)
+			require.LessOrEqual(t, c.usage().Cost, min(limit, before+need), "seed %d", seed)
+			require.GreaterOrEqual(t, c.usage().Cost, before)
+			if reply.Need > 0 {
+				break
+			}
+			if err == nil {
+				require.NoError(t, c.SaveResult(turn, 0, llm.Result{Text: strings.Repeat("é", dice.IntN(2000))}))
+				turn++
+			}
+		}
+	}
+}
+
+func TestAnAbandonedCallIsBookedAtItsReservation(t *testing.T) {
+	t.Run("cancelled", func(t *testing.T) {
+		gate := llmtest.NewGate()
+		c := begin(t, llmtest.New(t, llmtest.Say("late").After(gate)).LLM())
+		need := c.reservation(1)
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() { <-gate.Reached(); cancel() }()
+		assert.ErrorIs(t, second(c.Ask(ctx, c.client, 1, plenty)), context.Canceled)
+		assert.Equal(t, need, c.usage().Cost)
+	})
+	t.Run("timed out", func(t *testing.T) {
+		cfg := llmtest.New(t, llmtest.Say("late").After(llmtest.NewGate())).LLM()
+		cfg.Timeout = 1
+		c := begin(t, cfg)
+		need := c.reservation(1)
+		_, err := c.try(1, plenty)
+		assert.ErrorAs(t, err, new(*fault.Wait))
+		assert.ErrorContains(t, err, "llm.timeout_seconds")
+		assert.Equal(t, need, c.usage().Cost)
+	})
+}
+
+func TestAKilledWorkerLeavesItsReservationAndNoLock(t *testing.T) {
+	const dirVar, urlVar = "LLM_TEST_WORKER_DIR", "LLM_TEST_WORKER_URL"
+	if dir := os.Getenv(dirVar); dir != "" {
+		c := &talk{t: t, dir: dir}
+		c.configure((&llmtest.Server{URL: os.Getenv(urlVar)}).LLM())
+		c.turn(1, "")
+		return
+	}
+	gate := llmtest.NewGate()
+	server := llmtest.New(t, llmtest.Say("at last").After(gate))
+	c := begin(t, server.LLM())
+	need := c.reservation(1)
+
+	worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	worker.Env = append(os.Environ(), dirVar+"="+c.dir, urlVar+"="+server.URL)
+	require.NoError(t, worker.Start())
+	<-gate.Reached()
+	require.NoError(t, worker.Process.Kill())
+	require.Error(t, worker.Wait())
+	gate.Release()
+
+	assert.Equal(t, "at last", c.turn(1, "").Text)
+	assert.Equal(t, need+llmtest.CallCost, c.usage().Cost)
+}
+
+func TestCallsFor(t *testing.T) {
+	cfg := config.Default().LLM
+	assert.Zero(t, llm.CallsFor(cfg, plenty), "no price")
+	cfg.Price = &config.Price{}
+	assert.Equal(t, cfg.MaxTurns, llm.CallsFor(cfg, 0), "free")
+	cfg = priced(cfg)
+	assert.Zero(t, llm.CallsFor(cfg, units.USD(0.10)), "a call costs far less, but its reservation does not fit")
+	assert.Equal(t, 5, llm.CallsFor(cfg, units.USD(0.20)))
+	assert.Equal(t, cfg.MaxTurns, llm.CallsFor(cfg, plenty))
+}
