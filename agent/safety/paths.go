@@ -71,6 +71,7 @@ func coveredBy(patterns []string, file string) bool {
 			return true
 		}
 		// A file or link that takes the folder's own place counts too.
-		return doublestar.MatchUnvalidated(pattern+"/**", file) || pattern == file+"/*"
+		return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file) ||
+			pattern == file+"/*"
 	})
 }
