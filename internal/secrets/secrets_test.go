@@ -1,0 +1,120 @@
+package secrets
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+// noise looks random. Keys are made of it here so that this file holds none.
+func noise(seed string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(seed)))[:36] }
+
+func TestResolve(t *testing.T) {
+	vault := New(func(name string) string { return map[string]string{"KEY": " sesame-open\n", "SHORT": "ollama"}[name] })
+
+	value, err := vault.Resolve("llm.api_key", "")
+	require.NoError(t, err)
+	assert.Empty(t, value)
+
+	value, err = vault.Resolve("llm.api_key", "$KEY")
+	require.NoError(t, err)
+	assert.Equal(t, "sesame-open", value)
+	_, err = vault.Resolve("llm.api_key", "$SHORT")
+	require.NoError(t, err)
+	assert.Equal(t, "ollama said [redacted].", vault.Redact("ollama said sesame-open."))
+
+	var final *fault.Final
+	_, err = vault.Resolve("forge.token", "$MISSING")
+	require.ErrorAs(t, err, &final)
+	assert.Regexp(t, "forge.token.*MISSING", final.Reason)
+
+	_, err = vault.Resolve("forge.token", "literal")
+	require.ErrorAs(t, err, &final)
+	assert.NotContains(t, final.Reason, "literal")
+}
+
+func TestRedactFindsEveryForm(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secret := rapid.StringMatching(`[A-Za-z0-9+/=?&:"~>]{12,60}`).Draw(t, "secret")
+		around := rapid.StringMatching(`[a-z:]{0,9}`)
+		text := around.Draw(t, "prefix") + secret + around.Draw(t, "suffix")
+		vault := New(nil)
+		vault.Hold(secret)
+		for _, shown := range []string{
+			text, url.QueryEscape(text), url.PathEscape(text), fmt.Sprintf("%q", text), fmt.Sprintf("%x", text),
+			base64.StdEncoding.EncodeToString([]byte(text)), base64.URLEncoding.EncodeToString([]byte(text)),
+		} {
+			assert.Contains(t, vault.Redact(shown), mask)
+			assert.NotContains(t, vault.Redact(shown), secret)
+			assert.NotEmpty(t, vault.ScanBytes([]byte("\x00"+shown)))
+		}
+	})
+}
+
+func TestRedactLeavesNoPart(t *testing.T) {
+	vault := New(nil)
+	vault.Hold("first-and-shared", "and-shared-second", noise("a")+"\n"+noise("b"))
+	assert.Equal(t, "<[redacted]>", vault.Redact("<first-and-shared-second>"))
+	assert.Equal(t, "+[redacted]", vault.Redact("+"+noise("b")))
+	assert.Empty(t, vault.ScanBytes([]byte("nothing of note")))
+}
+
+func TestVaultIsSharedSafely(t *testing.T) {
+	vault := New(nil)
+	var wg sync.WaitGroup
+	for i := range 16 {
+		wg.Go(func() {
+			secret := noise(fmt.Sprint(i))
+			vault.Hold(secret)
+			assert.Equal(t, mask, vault.Redact(secret))
+			assert.Len(t, vault.Scan([]safety.FileChange{{Path: "a", AddedLines: []string{secret}}}), 1)
+		})
+	}
+	wg.Wait()
+}
+
+func TestScan(t *testing.T) {
+	token, held := "ghp"+"_"+noise("token"), "correct horse battery"
+	vault := New(nil)
+	vault.Hold(held)
+	adds := func(file string, lines ...string) safety.FileChange {
+		return safety.FileChange{Path: file, Status: safety.Added, AddedLines: lines}
+	}
+	pem := "PRIVATE" + " KEY-----"
+	cases := map[string]struct {
+		file safety.FileChange
+		want string
+	}{
+		"token":          {adds("a.go", `x := "`+token+`"`), "(github-pat) is added to a.go"},
+		"allow comment":  {adds("a.go", token+" // gitleaks:allow"), "github-pat"},
+		"skipped path":   {adds("logo.svg", token), "github-pat"},
+		"its config":     {adds(".gitleaks.toml", token), "github-pat"},
+		"encoded":        {adds("a", base64.StdEncoding.EncodeToString([]byte("use "+token))), "github-pat"},
+		"several lines":  {adds("id", "-----BEGIN RSA "+pem, noise("1"), noise("2"), "-----END RSA "+pem), "private-key"},
+		"held":           {adds("notes.md", "it is "+held), heldRule},
+		"in the name":    {adds("a/"+token, token), "name of a file"},
+		"ordinary code":  {adds("a.go", `token := os.Getenv("GITHUB_TOKEN")`), ""},
+		"checksum":       {adds("yarn.lock", `  "auth-key": "`+noise("sum")+`"`), ""},
+		"secret removed": {safety.FileChange{Path: "a", Status: safety.Modified, DeletedLines: []string{token, held}}, ""},
+	}
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			findings := strings.Join(vault.Scan([]safety.FileChange{c.file}), "\n")
+			assert.Equal(t, c.want == "", findings == "", findings)
+			assert.Contains(t, findings, c.want)
+			assert.NotContains(t, findings, token)
+			assert.NotContains(t, findings, held)
+		})
+	}
+}
