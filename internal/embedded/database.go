@@ -1,0 +1,115 @@
+package embedded
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"go.temporal.io/server/common/config"
+	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	"go.temporal.io/server/schema/sqlite"
+	"google.golang.org/protobuf/types/known/durationpb"
+)
+
+const (
+	databaseFile  = "temporal.db"
+	versionFile   = "temporal.schema"
+	schemaVersion = sqlite.Version + "/" + sqlite.VisibilityVersion
+
+	// retention is how long the UI can show a closed workflow. Nothing else reads one.
+	retention = 72 * time.Hour
+)
+
+// prepareDatabase leaves a whole database of our schema in dir, or refuses.
+func prepareDatabase(dir string) error {
+	file := filepath.Join(dir, databaseFile)
+	info, err := os.Stat(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && info.Size() == 0:
+		return createDatabase(dir)
+	case err != nil:
+		return err
+	}
+	recorded, err := os.ReadFile(filepath.Join(dir, versionFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if found := strings.TrimSpace(string(recorded)); found != schemaVersion {
+		return fmt.Errorf("%s gives the database's schema as %.20q, and this ooda needs %q: run the ooda that made it, or %s",
+			versionFile, found, schemaVersion, startAfresh(dir))
+	}
+	return os.Chmod(file, 0o600)
+}
+
+func startAfresh(dir string) string {
+	return fmt.Sprintf("move %s away, and the project goes on from its snapshot", filepath.Join(dir, databaseFile))
+}
+
+// createDatabase builds the database under another name and moves it into place
+// last, so that a crash leaves either none or a whole one.
+func createDatabase(dir string) error {
+	if err := removeLeftovers(dir); err != nil {
+		return err
+	}
+	draft := filepath.Join(dir, databaseFile+"-draft")
+	f, err := os.OpenFile(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600) // SQLite gives its own files this mode too
+	if err != nil {
+		return err
+	}
+	err = errors.Join(fillDatabase(draft), f.Sync(), f.Close())
+	if err != nil {
+		return fmt.Errorf("create the database: %w", err)
+	}
+	if err := renameio.WriteFile(filepath.Join(dir, versionFile), []byte(schemaVersion+"\n"), 0o600, renameio.WithTempDir(dir)); err != nil {
+		return err
+	}
+	return os.Rename(draft, filepath.Join(dir, databaseFile))
+}
+
+// removeLeftovers clears a draft, and the log of a database that is gone, which
+// SQLite would otherwise apply to the new one.
+func removeLeftovers(dir string) error {
+	for _, suffix := range []string{"-draft", "-wal", "-shm", "-journal"} {
+		if err := os.Remove(filepath.Join(dir, databaseFile+suffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func fillDatabase(file string) error {
+	store := sqlConfig(file, "memory", "off")
+	if err := sqlite.SetupSchema(store); err != nil {
+		return err
+	}
+	namespace, err := sqlite.NewNamespaceConfig(clusterName, Namespace, false, nil)
+	if err != nil {
+		return err
+	}
+	namespace.Detail.Config.Retention = durationpb.New(retention)
+	return sqlite.CreateNamespaces(store, namespace)
+}
+
+func sqlConfig(file, journal, synchronous string) *config.SQL {
+	return &config.SQL{
+		PluginName:   sqliteplugin.PluginName,
+		DatabaseName: (&url.URL{Path: file}).EscapedPath(), // it becomes part of a file: URI
+		ConnectAttributes: map[string]string{
+			"mode":         "rw",
+			"journal_mode": journal,
+			"synchronous":  synchronous,
+			"busy_timeout": "10000",
+			// The plugin keeps each connection for the life of the process, by its
+			// settings. This pragma, which SQLite ignores, keeps a later start from
+			// getting a connection to a file that has since been replaced.
+			"ooda_connection": "c" + rand.Text(),
+		},
+	}
+}

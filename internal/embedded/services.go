@@ -1,0 +1,150 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"syscall"
+	"time"
+
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/temporal"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+)
+
+const (
+	loopback     = "127.0.0.1"
+	readyTimeout = time.Minute
+	// portAttempts allows for another process taking a port between our choosing
+	// it and the server binding it, which the server must do itself.
+	portAttempts = 4
+)
+
+func (s *Server) startServices(ctx context.Context, dir string, port int, log *slog.Logger) error {
+	for attempt := 1; ; attempt++ {
+		ports, err := freePorts(port, len(services))
+		if err != nil {
+			return err
+		}
+		err = s.startOn(dir, ports, log)
+		switch {
+		case err == nil:
+			s.info.Address, s.info.Ports = address(ports[0]), ports
+			return awaitReady(ctx, s.info.Address)
+		case !errors.Is(err, syscall.EADDRINUSE):
+			return fmt.Errorf("%w; if the database is damaged, %s", rootCause(err), startAfresh(dir))
+		case attempt == portAttempts:
+			return err
+		}
+		port = 0
+	}
+}
+
+func (s *Server) startOn(dir string, ports []int, log *slog.Logger) (err error) {
+	defer recoverFatal(&err)
+	stopping, stop := context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			stop()
+		}
+	}()
+	server, err := temporal.NewServer(
+		temporal.WithConfig(serverConfig(dir, ports)),
+		temporal.ForServices(services),
+		temporal.WithStaticHosts(staticHosts(ports)),
+		temporal.WithDynamicConfigClient(tuning()),
+		temporal.WithLogger(logger{log: log, stopping: stopping}),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithChainedFrontendGrpcInterceptors(endCallsWith(stopping)),
+	)
+	if err != nil {
+		return err
+	}
+	if err := server.Start(); err != nil {
+		return err
+	}
+	s.onStop(func() {
+		stop()
+		_ = server.Stop() // all that was acknowledged is already on disk
+	})
+	return nil
+}
+
+// endCallsWith cuts long polls short, which a stopping server would wait out.
+func endCallsWith(stopping context.Context) grpc.UnaryServerInterceptor {
+	return func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(stopping, cancel)()
+		reply, err := handle(ctx, request)
+		if err != nil && stopping.Err() != nil {
+			return nil, status.Error(codes.Unavailable, "the embedded Temporal server is stopping")
+		}
+		return reply, err
+	}
+}
+
+func awaitReady(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	_, err = workflowservice.NewWorkflowServiceClient(conn).DescribeNamespace(ctx,
+		&workflowservice.DescribeNamespaceRequest{Namespace: Namespace}, grpc.WaitForReady(true))
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+// rootCause drops the dependency graph that the server puts around its errors.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// freePorts returns n different ports that were free just now, the preferred
+// one first if it was.
+func freePorts(preferred, n int) ([]int, error) {
+	var ports []int
+	var held []net.Listener
+	defer func() {
+		for _, listener := range held {
+			_ = listener.Close()
+		}
+	}()
+	for range n {
+		listener, port, err := listen(preferred)
+		if err != nil {
+			return nil, err
+		}
+		held, ports, preferred = append(held, listener), append(ports, port), 0
+	}
+	return ports, nil
+}
+
+func listen(preferred int) (net.Listener, int, error) {
+	listener, err := net.Listen("tcp", address(preferred))
+	if err != nil {
+		if listener, err = net.Listen("tcp", address(0)); err != nil {
+			return nil, 0, err
+		}
+	}
+	return listener, listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
