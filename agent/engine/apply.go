@@ -65,7 +65,7 @@ func (p project) dispatch(e state.Event) {
 		p.see(*e.Seen)
 	case e.Woken:
 		p.wakeChanges()
-	case e.Written != nil:
+	case e.Written:
 		p.Halt.Pending, p.Halt.File = false, true
 	case e.Lifted != nil:
 		p.lifted(*e.Lifted)

@@ -54,13 +54,13 @@ const (
 
 // Move is the next step, with the reasons behind it.
 type Move struct {
-	Kind     MoveKind
-	Wait     state.Wait
-	After    time.Duration // look again no later than this; 0 leaves it to the poll
-	Approval state.Approval
-	Reasons  []string
-	Auto     bool // no person has approved the merge
-	Keep     bool // while waiting, the forge may go ahead with a merge that was handed to it
+	Kind     MoveKind       `json:"kind,omitempty"`
+	Wait     state.Wait     `json:"wait,omitzero"`
+	After    time.Duration  `json:"after_ns,omitempty"` // when to look again; 0 leaves it to the poll
+	Approval state.Approval `json:"approval,omitzero"`
+	Reasons  []string       `json:"reasons,omitempty"`
+	Auto     bool           `json:"auto,omitempty"` // no person has approved the merge
+	Keep     bool           `json:"-"`              // while waiting, the forge may go ahead with a merge that was handed to it
 }
 
 // Ask makes the question whose id stands for one exact thing.

@@ -75,6 +75,9 @@ func (p project) warnOfStop() {
 	}
 }
 
+// BudgetStep is what approving a change that hit its cap adds: as much again, and at least one call.
+func BudgetStep(limit, need units.Money) units.Money { return max(limit, need) }
+
 func nearLimit(s *state.State, spent units.Money) bool {
 	cost := s.Policy.Cost
 	return cost.DailyLimit > 0 && float64(spent)*100 >= float64(cost.DailyLimit)*cost.WarningThresholdPct

@@ -18,7 +18,6 @@ const (
 	Proposing Stage = "proposing"
 	Following Stage = "proposed"
 	Retesting Stage = "retesting" // on a default branch that has moved
-	Merging   Stage = "merging"
 	Deploying Stage = "deploying"
 	Verifying Stage = "verifying"
 	Reverting Stage = "reverting"
@@ -69,6 +68,7 @@ type Cursor struct {
 	Turn  int `json:"turn,omitempty"`  // the last one answered
 	Calls int `json:"calls,omitempty"` // the tool calls in it
 	Done  int `json:"done,omitempty"`  // how many of them have run
+	Since int `json:"since,omitempty"` // the turn after which this round began
 }
 
 // Proof is what our own tests said of a version.
@@ -129,18 +129,20 @@ type Change struct {
 
 // Deploy is a change's deploy, once one is under way.
 type Deploy struct {
-	Attempt int       `json:"attempt,omitempty"`
-	Since   time.Time `json:"since,omitzero"`
-	SentAt  time.Time `json:"sent_at,omitzero"`
-	Run     int64     `json:"run,omitempty"`
-	Failure string    `json:"failure,omitempty"` // of the last attempt
-	DoneAt  time.Time `json:"done_at,omitzero"`
+	Attempt  int       `json:"attempt,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	SentAt   time.Time `json:"sent_at,omitzero"`
+	Run      int64     `json:"run,omitempty"`
+	Failure  string    `json:"failure,omitempty"` // of the last attempt
+	DoneAt   time.Time `json:"done_at,omitzero"`
+	Declined bool      `json:"declined,omitempty"` // a person said no
 }
 
 // TurnRequest asks for the writer's turn and money. It stays in the record for
 // as long as the turn is held.
 type TurnRequest struct {
 	ID    string      `json:"id"`
+	Paid  bool        `json:"paid,omitempty"` // the model will be called
 	Want  units.Money `json:"want_usd,omitempty"`
 	Least units.Money `json:"least_usd,omitempty"`
 	From  units.Money `json:"from_usd,omitempty"` // what the change had spent before

@@ -11,7 +11,7 @@ type Event struct {
 	// From the worker.
 	Seen    *Sight  `json:"seen,omitempty"`
 	Woken   bool    `json:"woken,omitempty"`   // something changed that a paused Change may be waiting for
-	Written *bool   `json:"written,omitempty"` // the pending halt is in the file
+	Written bool    `json:"written,omitempty"` // the pending halt is in the file
 	Lifted  *Lifted `json:"lifted,omitempty"`
 
 	// From cycles.

@@ -70,17 +70,17 @@ func (f Folder) Save(s *State) error {
 	if err := f.appendLog(s.Log); err != nil {
 		return err
 	}
-	if err := WriteJSON(f.SnapshotPath(), snapshot{formatVersion, *s}); err != nil {
+	if err := writeChanged(f.SnapshotPath(), snapshot{formatVersion, *s}); err != nil {
 		return err
 	}
 	return errors.Join(
-		writeView(f.Path("evolve", "confidence.json"), s.Confidences()),
-		writeView(f.Path("evolve", "action_queue.json"), append([]Action{}, s.Actions...)),
+		writeChanged(f.Path("evolve", "confidence.json"), s.Confidences()),
+		writeChanged(f.Path("evolve", "action_queue.json"), append([]Action{}, s.Actions...)),
 	)
 }
 
-// writeView spares the disk a write when nothing differs.
-func writeView[T any](path string, value T) error {
+// writeChanged spares the disk a write when nothing differs.
+func writeChanged[T any](path string, value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
