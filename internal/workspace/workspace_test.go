@@ -1,0 +1,252 @@
+package workspace_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testrun"
+	"github.com/ooda/ooda/internal/workspace"
+)
+
+type fixture struct {
+	*workspace.Workspace
+	t    *testing.T
+	repo *gittest.Repo
+}
+
+func open(t *testing.T, files gittest.Files, tune func(*config.Config)) fixture {
+	t.Parallel()
+	repo, cfg := gittest.New(t, files), config.Default()
+	if sandbox.Probe(t.Context()).Strength == sandbox.None {
+		cfg.Sandbox.Mode = config.SandboxOff
+	}
+	if tune != nil {
+		tune(&cfg)
+	}
+	w, err := workspace.Open(t.Context(), workspace.Project{
+		CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
+		Redact: strings.NewReplacer("hunter2", "***").Replace,
+		Getenv: func(name string) string { return "value-of-" + name },
+	}, "write")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, w.Close()) })
+	return fixture{w, t, repo}
+}
+
+func setup(command string) func(*config.Config) {
+	return func(c *config.Config) { c.SetupCommand = command }
+}
+
+func (f fixture) prepare(src workspace.Source) {
+	f.t.Helper()
+	src.Commit = f.repo.Head()
+	problem, err := f.Prepare(f.t.Context(), src)
+	require.NoError(f.t, err)
+	require.Empty(f.t, problem)
+}
+
+func (f fixture) sh(script string) string {
+	f.t.Helper()
+	var out strings.Builder
+	_, err := f.Shell(f.t.Context(), script, workspace.ShellOptions{Stdout: &out})
+	require.NoError(f.t, err)
+	return strings.TrimSpace(out.String())
+}
+
+func (f fixture) patch() []byte {
+	patch, err := f.Patch(f.t.Context())
+	require.NoError(f.t, err)
+	return patch
+}
+
+func (f fixture) test(command string) (testrun.Result, string) {
+	path := filepath.Join(f.t.TempDir(), "logs", "test.log")
+	result, err := f.Test(f.t.Context(), command, path)
+	require.NoError(f.t, err)
+	info, err := os.Stat(path)
+	require.NoError(f.t, err)
+	assert.EqualValues(f.t, 0o600, info.Mode().Perm())
+	log, err := os.ReadFile(path)
+	require.NoError(f.t, err)
+	return result, string(log)
+}
+
+func TestSetupRunsAgainOnlyWhenItsInputsChange(t *testing.T) {
+	f := open(t, gittest.Files{"go.mod": "1", "deps.sh": "echo run >> $HOME/runs; mkdir node_modules"}, setup("sh ./deps.sh"))
+	step := func(owner string, files gittest.Files, runs int) {
+		t.Helper()
+		if files != nil {
+			f.repo.Commit("Edit", files)
+		}
+		f.prepare(workspace.Source{Owner: owner})
+		assert.Equal(t, runs, strings.Count(f.sh("test -d node_modules && cat $HOME/runs"), "run"))
+	}
+	step("a", nil, 1)
+	step("a", gittest.Files{"main.go": "x"}, 1)
+	step("a", gittest.Files{"go.mod": "2"}, 2)
+	step("a", gittest.Files{"deps.sh": f.repo.Read("deps.sh") + " # edited"}, 3)
+	step("b", nil, 4)
+	require.NoError(t, os.RemoveAll(f.Dir()))
+	step("b", nil, 5)
+}
+
+func TestIgnoredFilesStayWithTheirOwner(t *testing.T) {
+	f := open(t, gittest.Files{".gitignore": "out\n"}, nil)
+	f.prepare(workspace.Source{Owner: "a"})
+	f.sh("touch out stray")
+	f.prepare(workspace.Source{Owner: "a"})
+	assert.Equal(t, "out", f.sh("ls"))
+	f.prepare(workspace.Source{Owner: "b"})
+	assert.Empty(t, f.sh("ls"))
+}
+
+func TestSetupSeesAPatchOnlyWhenAllowed(t *testing.T) {
+	f := open(t, gittest.Files{".gitignore": "seen\n", "go.mod": "old"}, setup("cat go.mod $HOME/planted > seen; true"))
+	src := workspace.Source{Owner: "a", Untrusted: true}
+	f.prepare(src)
+	f.sh("echo new > go.mod; echo planted > $HOME/planted")
+	src.Patch, src.Owner = f.patch(), "b"
+	f.prepare(src)
+	assert.Equal(t, "oldnew", f.sh("cat seen go.mod"))
+	src.SetupOnPatch = true
+	f.prepare(src)
+	assert.Equal(t, "new", f.sh("cat seen"))
+	assert.Equal(t, src.Patch, f.patch())
+}
+
+func TestWhatSetupLeavesServesTestsButIsNoChange(t *testing.T) {
+	f := open(t, gittest.Files{"a": "a\n"}, setup("mkdir gen; echo lock > gen/lock; ln -s gen/lock link; echo touched >> a"))
+	for range 2 {
+		f.prepare(workspace.Source{})
+		assert.Equal(t, "lock\na", f.sh("cat link a"))
+		assert.Empty(t, f.patch())
+		f.sh("mkdir -p agent/state agent/safety; touch config.json agent/state/x agent/safety/HALT mine")
+		assert.Equal(t, 1, strings.Count(string(f.patch()), "diff --git"))
+	}
+}
+
+func TestEachCommandGetsOnlyItsOwnVariables(t *testing.T) {
+	f := open(t, gittest.Files{"a": ""}, func(c *config.Config) {
+		c.SetupCommand, c.SetupEnv, c.Sandbox.Env = `echo "$TOKEN,$DB,$MODE" > seen`, []string{"TOKEN"}, []string{"DB", "MODE=ci"}
+	})
+	f.prepare(workspace.Source{})
+	assert.Equal(t, "value-of-TOKEN,,ci\n,value-of-DB,ci", f.sh(`cat seen; echo "$TOKEN,$DB,$MODE"`))
+}
+
+func TestFailedSetup(t *testing.T) {
+	for command, want := range map[string]string{
+		"echo $TOKEN hunter2 is wrong; exit 3":       "status 3.*setup_env.\n\\$TOKEN \\*\\*\\* is wrong$",
+		"sleep 300":                                  "setup_timeout_seconds",
+		"echo 'npm error code EAI_AGAIN'; exit 1":    "",
+		"echo 'dial tcp: lookup x: no host'; exit 1": "",
+	} {
+		t.Run(command[:8], func(t *testing.T) {
+			f := open(t, gittest.Files{"a": ""}, func(c *config.Config) {
+				c.SetupCommand, c.SetupEnv = command, []string{"TOKEN"}
+				if command == "sleep 300" {
+					c.SetupTimeout = 0.1
+				}
+			})
+			for range 2 { // a failure leaves no stamp
+				problem, err := f.Prepare(t.Context(), workspace.Source{Commit: f.repo.Head()})
+				if want == "" {
+					require.ErrorAs(t, err, new(*fault.Wait))
+				} else {
+					require.NoError(t, err)
+					assert.Regexp(t, want, problem)
+				}
+			}
+			_, err := f.Test(t.Context(), "true", "")
+			require.Error(t, err)
+		})
+	}
+}
+
+// runner plays pytest: its test fails in the runs that $FAIL lists by number.
+const runner = `echo >> runs; n=$(wc -l < runs | tr -d ' '); others=4; [ "$1" = --last-failed ] && others=0
+case $FAIL in *$n*) printf '= short test summary info =\nFAILED t.py::a - hunter2\n1 failed, %d passed in 0.1s\n' $others; exit 1;; esac
+echo "$((others+1)) passed in 0.1s"`
+
+func TestFailuresRunAgain(t *testing.T) {
+	f := open(t, gittest.Files{"pytest": runner}, nil)
+	a := []string{"t.py::a"}
+	for _, c := range []struct {
+		name, fail     string
+		runs, passed   int
+		failing, flaky []string
+	}{
+		{"green", "0", 1, 5, nil, nil},
+		{"broken", "123", 2, 4, a, nil},
+		{"flaky", "1", 3, 5, nil, a},
+		{"broken only among the others", "13", 3, 4, a, nil},
+	} {
+		f.prepare(workspace.Source{})
+		result, log := f.test("FAIL=" + c.fail + " sh pytest")
+		assert.Equal(t, c.runs, strings.Count(log, "$ FAIL="), c.name)
+		assert.Equal(t, c.passed, result.Counts.Passed, c.name)
+		assert.Equal(t, c.failing == nil, result.Counts.Green, c.name)
+		assert.Equal(t, [][]string{c.failing, c.flaky}, [][]string{result.Failing, result.Flaky}, c.name)
+		assert.NotContains(t, log+result.Evidence, "hunter2")
+	}
+}
+
+func TestOnlyFreshJUnitReportsCount(t *testing.T) {
+	const report = `<testsuite><testcase name="a"/><testcase name="b"/></testsuite>`
+	f := open(t, gittest.Files{"junit.xml": report}, nil)
+	f.prepare(workspace.Source{})
+	result, _ := f.test("mkfifo report.xml; cp junit.xml junit-new.xml; ln -s ../git/HEAD junit-link.xml")
+	assert.Equal(t, 2, result.Counts.Passed)
+}
+
+func TestAMissingModuleIsSetupOnlyIfDeclared(t *testing.T) {
+	f := open(t, gittest.Files{"pyproject.toml": "name = \"shop\"\n# see the config\ndependencies = [\"PyYAML>=6\"]\n"}, nil)
+	f.prepare(workspace.Source{})
+	for module, isSetup := range map[string]bool{"yaml": true, "shop": false, "config": false} {
+		result, _ := f.test(`echo "ModuleNotFoundError: No module named '` + module + `'"; false`)
+		assert.Equal(t, isSetup, result.Setup != "", module)
+	}
+}
+
+func TestLongOutputKeepsItsEnds(t *testing.T) {
+	f := open(t, gittest.Files{"a": ""}, nil)
+	f.prepare(workspace.Source{})
+	result, log := f.test(`echo first; yes "$(printf '✓%0200d' 0)" | head -n 12000; echo the-last-line; false`)
+	assert.True(t, strings.HasSuffix(result.Evidence, "the-last-line"))
+	assert.Contains(t, log, "\nfirst\n")
+	assert.Less(t, len(log), 4<<20+20_000)
+}
+
+func TestTimeoutAndCancellation(t *testing.T) {
+	f := open(t, gittest.Files{"a": ""}, func(c *config.Config) { c.TestTimeout = 0.1 })
+	f.prepare(workspace.Source{})
+	result, _ := f.test("sleep 300")
+	assert.Contains(t, result.Setup, "test_timeout_seconds")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := f.Test(ctx, "true", "")
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestCacheDirIsKeyedByTheRealPath(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(dir, link))
+	cache := func(dir string) string {
+		path, err := workspace.CacheDir(dir)
+		require.NoError(t, err)
+		return path
+	}
+	assert.Equal(t, cache(dir), cache(link))
+	assert.NotEqual(t, cache(dir), cache(t.TempDir()))
+}
