@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,8 +43,11 @@ func (t *tally) readPytest(lines []string) (rest []string) {
 			depth--
 			continue
 		}
-		t.count(sum(m[1], "passed", "xpassed"), sum(m[1], "failed", "error", "errors"), sum(m[1], "skipped", "xfailed"))
-		t.readPytestFailures(lines[from:i])
+		failed := sum(m[1], "failed", "error", "errors")
+		t.count(sum(m[1], "passed", "xpassed"), failed, sum(m[1], "skipped", "xfailed"))
+		if failed > 0 {
+			t.readPytestFailures(lines[from:i])
+		}
 		if depth == 1 { // under -q the session's start is unknown, so its lines stay
 			t.readCoverage(lines[from:i])
 		} else {
@@ -56,9 +60,9 @@ func (t *tally) readPytest(lines []string) (rest []string) {
 
 func (t *tally) readPytestFailures(session []string) {
 	texts := map[string][]string{}
-	summary := len(session)
+	summary, before := len(session), len(t.failures)
 	for i, line := range session {
-		if m := pytestHeading.FindStringSubmatch(line); m != nil {
+		if m := pytestHeading.FindStringSubmatch(line); m != nil && !strings.HasPrefix(m[1], "coverage: ") {
 			texts[m[1]] = block(session, i+1, pytestTextEnd)
 		}
 		if strings.Contains(line, "= short test summary info =") {
@@ -77,6 +81,17 @@ func (t *tally) readPytestFailures(session []string) {
 		}
 		text := slices.Concat(texts[strings.Replace(test, "::", ".", 1)], []string{line})
 		t.failures = append(t.failures, failure{runner: pytest, name: m[2], selector: m[2], text: text})
+	}
+	if len(t.failures) > before {
+		return
+	}
+	// The command's own -r left failures out of the summary, so only their headings name them.
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		if strings.HasSuffix(name, ".py") {
+			t.unbuilt(name, "", texts[name])
+		} else {
+			t.failures = append(t.failures, failure{runner: pytest, name: name, selector: name, text: texts[name]})
+		}
 	}
 }
 

@@ -78,6 +78,16 @@ func TestReadsRealRunners(t *testing.T) {
 	}
 }
 
+func TestPytestWithoutItsSummary(t *testing.T) {
+	output := regexp.MustCompile(`(?m)^.*FAILED.*$`).ReplaceAllString(recorded(t, "pytest"), "")
+	assert.Equal(t, []string{"TestBox.test_open", "test_param[a - b]"}, red(output).Failing)
+}
+
+func TestOneCompileErrorIsOneCause(t *testing.T) {
+	assert.Equal(t, 2, testrun.Causes([]string{"a [build failed]", "b [build failed]", "c.TestC"}))
+	assert.Equal(t, 1, testrun.Causes([]string{"c.TestC"}))
+}
+
 func TestSuitesAddUp(t *testing.T) {
 	suites := []int{1, 4, 7, 8, 9, 10, 11, 14}
 	for _, a := range suites {
