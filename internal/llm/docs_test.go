@@ -1,0 +1,39 @@
+package llm_test
+
+import (
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/llm/llmtest"
+)
+
+func loadLLM(t *testing.T, text string) config.LLM {
+	t.Helper()
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(config.Path(dir), []byte(text), 0o600))
+	cfg, notices, err := config.Load(dir)
+	require.NoError(t, err, text)
+	assert.Empty(t, notices)
+	return cfg.LLM
+}
+
+func TestTheManualsConfigsWork(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/models.md")
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```json(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		assert.NoError(t, second(llm.New(loadLLM(t, example[1]), "", nil)))
+	}
+}
+
+func TestTheStandInsConfigLoads(t *testing.T) {
+	server := llmtest.New(t)
+	assert.Equal(t, server.LLM(), loadLLM(t, `{"llm":`+server.Config()+`}`))
+}
