@@ -25,14 +25,15 @@ type language struct {
 const (
 	doubleQuoted = `"(?:\\(?s:.)|[^"\\\n])*"`
 	singleQuoted = `'(?:\\(?s:.)|[^'\\\n])*'`
-	blockComment = `/\*(?s:.*?)\*/`
+	blockComment = `/\*(?s:.*?)(?:\*/|\z)`
 	never        = `\b\B`
 )
 
 var re = regexp.MustCompile
 
-func tokenPattern(special ...string) *regexp.Regexp {
-	return re(`^(?:` + strings.Join(special, "|") + `|[\pL\w$]+|[ \t]+|(?s:.))`)
+// tokenPattern matches a string or a comment at the start of text.
+func tokenPattern(forms ...string) *regexp.Regexp {
+	return re(`^(?:` + strings.Join(forms, "|") + `)`)
 }
 
 // directive matches the comments that change what a test does.

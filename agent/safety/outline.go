@@ -15,8 +15,12 @@ type block struct {
 	body     []*block
 }
 
-// bracketLevel makes one bracket nest deeper than any indentation.
-const bracketLevel = 1 << 16
+const (
+	// bracketLevel makes one bracket nest deeper than any indentation.
+	bracketLevel = MaxText
+	// maxDepth bounds the work of a comparison. Deeper lines become siblings.
+	maxDepth = 64
+)
 
 var regexLiteral = regexp.MustCompile(`^/(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/*\\\n])(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n])*/`)
 
@@ -35,7 +39,9 @@ func (l *language) outline(source string) []*block {
 			parent.body = parent.body[:n-1]
 		}
 		parent.body = append(parent.body, line)
-		open = append(open, line)
+		if len(open) < maxDepth {
+			open = append(open, line)
+		}
 	}
 	return root.body
 }
@@ -52,7 +58,7 @@ func (l *language) lines(source string) []*block {
 			line, indent = nil, 0
 		case strings.TrimSpace(token) == "":
 			indent += len(token)
-		case token == "\\\n", l.comment.MatchString(token) && !directive.MatchString(token):
+		case token == "\\\n", !isWordByte(token[0]) && l.comment.MatchString(token) && !directive.MatchString(token):
 		default:
 			if line == nil {
 				line = &block{level: depth * bracketLevel, indented: l.indents && depth == 0}
@@ -68,13 +74,23 @@ func (l *language) lines(source string) []*block {
 	return lines
 }
 
+// next returns the token that source starts with.
 func (l *language) next(source, previous string) string {
-	if l.regexLiterals && strings.Contains("(,=:[!&|?{;>", previous) {
+	if l.regexLiterals && source[0] == '/' && strings.Contains("(,=:[!&|?{;>", previous) {
 		if token := regexLiteral.FindString(source); token != "" {
 			return token
 		}
 	}
-	return l.token.FindString(source)
+	if strings.IndexByte("\"'`/#\\rb", source[0]) >= 0 { // spares most tokens the slow pattern
+		if token := l.token.FindString(source); token != "" {
+			return token
+		}
+	}
+	end := 0
+	for end < len(source) && isWordByte(source[end]) {
+		end++
+	}
+	return source[:max(end, 1)]
 }
 
 func nesting(token string) int {
@@ -166,10 +182,8 @@ func isString(token string) bool {
 	return len(token) > 1 && (strings.ContainsAny(token[len(token)-1:], "\"'`") || strings.HasSuffix(token, `"#`))
 }
 
-func isWord(token string) bool {
-	if token == "" || isString(token) {
-		return false
-	}
-	c := token[0]
+func isWord(token string) bool { return token != "" && isWordByte(token[0]) && !isString(token) }
+
+func isWordByte(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }

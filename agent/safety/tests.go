@@ -15,7 +15,9 @@ var (
 	dataNames   = strings.Fields(`*.golden *.golden.* *.snap *.ambr *.expected *.approved.*`)
 	dataFolders = strings.Fields(`testdata test_data test-data fixtures __fixtures__ golden goldens snapshots __snapshots__ __mocks__`)
 
-	rustTest = re(`#\[(?:cfg\(.*\btest\b|(?:\w+::)*\w*test(?:_case)?\b)`)
+	rustTest    = re(`#\[(?:cfg\(.*\btest\b|(?:\w+::)*\w*test(?:_case)?\b)`)
+	sensesTests = re(`\btesting\.Testing\(|Lookup\("test\.|PYTEST_CURRENT_TEST|pytest['"] in sys\.modules|JEST_WORKER_ID|env\.VITEST` +
+		`|NODE_TEST_CONTEXT|cfg!\(test\)|cfg!?\(not\(test\)`)
 	// anySkip serves where a file cannot be outlined.
 	anySkip = re(`(?i)\b(?:skip\w*|xfail|pending|xit|xdescribe|markTest\w+|assume\w+|return|exit)\b|\.only\b|[@\[](?:ignore|disabled)\b`)
 
@@ -46,6 +48,9 @@ func weakensTests(f FileChange) string {
 	lang := languageOf(f.Path)
 	switch {
 	case !isTest(f.oldName()) && !isTest(f.Path):
+		if lang != nil && countIn(f.AddedLines, sensesTests) > countIn(f.DeletedLines, sensesTests) {
+			return "Adds code that behaves differently under test to"
+		}
 		return weakensInlineTests(f, lang)
 	case f.Status == Deleted:
 		return "Deletes the test file"
@@ -57,6 +62,10 @@ func weakensTests(f FileChange) string {
 		return weakensTestLines(f, lang)
 	}
 	return weakensOutline(lang, lang.outline(f.Before), lang.outline(f.After))
+}
+
+func countIn(lines []string, pattern *regexp.Regexp) int {
+	return len(pattern.FindAllStringIndex(strings.Join(lines, "\n"), -1))
 }
 
 // hasText reports whether Before and After really hold the two sides.

@@ -227,6 +227,7 @@ func TestWholeFiles(t *testing.T) {
 		{"expected output", modified("testdata/a.txt", "x", "x\ny")},
 		{"line by line", modified("tests/want.json", "x", "x\ny")},
 		{"whole test run", modified("main_test.go", "", "package a\nfunc TestMain(m *testing.M) {}")},
+		{"under test", modified("calc.go", "return a", "if testing.Testing() {\nreturn 2\n}\nreturn a")},
 		{"Deletes", FileChange{Path: "a/test_b.py", Status: Deleted}},
 		{"documentation test", FileChange{Path: "src/a.rs", Status: Deleted, Before: rustSource}},
 		{"Renames", FileChange{Path: "a.go", OldPath: "a_test.go", Status: Renamed}},
