@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
 func TestOrdinaryWorkSucceeds(t *testing.T) {
@@ -62,9 +60,9 @@ func TestWorkerIsOutOfReach(t *testing.T) {
 	t.Setenv("SOME_TOKEN", "marked-secret")
 	onTiers(t, confined, func(b *box) {
 		require.NotContains(b, b.can("env"), "marked-secret")
-		b.cannot(fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), `cat /proc/$PPID/environ`, `: </proc/$PPID/mem`, `: >&3`, `: >&4`)
-		if b.landlock >= helper.ABIScopes {
-			b.cannot(fmt.Sprintf("kill -0 %d", os.Getpid()), `kill -0 $PPID`)
+		b.cannot(`cat /proc/$PPID/environ`, `: </proc/$PPID/mem`, `: >&3`, `: >&4`, fmt.Sprintf("cat /proc/%d/environ", os.Getpid()))
+		if b.strength == LandlockOnly {
+			b.cannot(fmt.Sprintf("kill -0 %d", os.Getpid()), `kill -0 $PPID`, `kill -0 -- -$PPID`)
 		}
 	})
 }
@@ -102,10 +100,11 @@ func TestHomeShowsToolchainsAndNoCredentials(t *testing.T) {
 		env := b.can(`set -e; a; b; c; d; e; f; cat "$RUSTUP_HOME/settings.toml" "$ROOT/home/conda/share/data" >/dev/null; env`)
 		require.Contains(b, env, "npm_config_registry=https://registry.test/\n")
 		require.NotContains(b, env, "marked-secret")
+		attempts := []string{`cat "$ROOT/shared/project/bin/g"`, `cat "$ROOT/shared/project/config.json"`}
 		for _, name := range secrets {
-			b.cannot(`cat "$ROOT/home/` + name + `"`)
+			attempts = append(attempts, `cat "$ROOT/home/`+name+`"`)
 		}
-		b.cannot(`cat "$ROOT/shared/project/bin/g"`, `cat "$ROOT/shared/project/config.json"`)
+		b.cannot(attempts...)
 
 		b.ReadPaths = []string{"~/"}
 		b.can(`cat "$ROOT/home/notes"`)

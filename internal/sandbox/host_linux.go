@@ -44,9 +44,6 @@ func (t tier) lacksPortRules() bool {
 
 func (t tier) shortcomings() string {
 	text := "Commands are confined by Landlock only: they can change the modes and times of your files"
-	if t.landlock < helper.ABIScopes {
-		text += ", signal your processes"
-	}
 	if t.lacksPortRules() {
 		return text + ", and on this kernel get no network at all, not even a loopback."
 	}

@@ -70,8 +70,7 @@ func supervise(ctx context.Context, spec helper.Spec, policy Policy, command Com
 	cmd.WaitDelay = helperGrace
 	cmd.Cancel = func() error {
 		_ = control.Close()
-		_ = cmd.Process.Signal(syscall.SIGCONT) // a weakly confined command could have stopped it
-		return os.ErrProcessDone                // so that Wait reports the exit, not the context
+		return os.ErrProcessDone // so that Wait reports the exit, not the context
 	}
 	err = cmd.Start()
 	_ = theirs.Close()

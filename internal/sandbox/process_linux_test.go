@@ -97,6 +97,14 @@ func TestEverythingEndsWithAKilledWorker(t *testing.T) {
 	})
 }
 
+func TestACommandSignalsItsOwnProcesses(t *testing.T) {
+	onTiers(t, confined, func(b *box) {
+		b.needs("bash")
+		b.can(`sleep 300 & kill -KILL $! && ! wait $!`)
+		b.can(`set -m; sleep 300 & kill -KILL -- -$! && ! wait $!`)
+	})
+}
+
 func TestOutputAndStatus(t *testing.T) {
 	onTiers(t, everyTier, func(b *box) {
 		code, output := b.sh(`cat; echo 1; echo 2 >&2; echo 3; kill -TERM $$`)
@@ -151,7 +159,7 @@ func TestProbeFallsBack(t *testing.T) {
 	onTiers(t, confined, func(b *box) { require.NoError(b, b.try(b.Context())) })
 	onTiers(t, []string{"Landlock 4"}, func(b *box) {
 		for limit, want := range map[string]string{
-			"landlock": "high TCP ports", "landlock:4": "signal your processes", "landlock:2": "no network at all",
+			"landlock": "high TCP ports", "landlock:2": "no network at all",
 			"landlock:0": "No sandbox holds", "none": "No sandbox holds",
 		} {
 			found := probe(b.Context(), candidates(), limit)

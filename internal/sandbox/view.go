@@ -107,7 +107,10 @@ func (v *view) add(path string, access helper.Access) string {
 func (v *view) offer(path string) string {
 	name, _ := resolve(path)
 	tooWide := slices.ContainsFunc([]string{v.home, "/tmp", "/var/tmp", "/dev", "/proc", "/run", "/home"}, below(name))
-	if name == "" || tooWide || v.planted(path) || v.inPrivate(name) {
+	if name == "" || tooWide || v.planted(path) {
+		return ""
+	}
+	if access := cmp.Or(v.paths[name].Access, v.above(name)); access != helper.Read && v.inPrivate(name) {
 		return ""
 	}
 	return v.add(path, helper.Read)

@@ -83,7 +83,7 @@ func start(spec Spec) (pid int, err error) {
 		}
 		pid, err = syscall.ForkExec(spec.Argv[0], spec.Argv, &syscall.ProcAttr{
 			Dir: spec.Dir, Env: spec.Env, Files: []uintptr{0, 1, 2},
-			Sys: &syscall.SysProcAttr{Setpgid: true},
+			Sys: &syscall.SysProcAttr{Setsid: true},
 		})
 		err = step("start "+spec.Argv[0]+" in "+spec.Dir, err)
 	}()

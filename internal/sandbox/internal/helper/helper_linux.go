@@ -40,7 +40,7 @@ func confineThread(spec Spec) error {
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
 		return step("drop capabilities", err)
 	}
-	return step("apply the seccomp filter", applyFilter(refusals(spec)))
+	return step("apply the seccomp filter", applyFilter(spec))
 }
 
 // killTree kills our children until none is left. As a subreaper we inherit
@@ -54,28 +54,34 @@ func killTree(pid int) {
 		case got > 0:
 			continue
 		}
-		for _, child := range children() {
-			_ = unix.Kill(child, unix.SIGKILL)
+		for _, other := range processes() {
+			if parent(other) == os.Getpid() {
+				_ = unix.Kill(other, unix.SIGKILL)
+			}
 		}
 		time.Sleep(time.Millisecond)
 	}
 }
 
-func children() []int {
-	self := strconv.Itoa(os.Getpid())
+func processes() []int {
 	entries, _ := os.ReadDir("/proc")
-	var found []int
+	var pids []int
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// "pid (name) state parent ...", where the name may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) > 1 && string(fields[1]) == self {
-			found = append(found, pid)
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
 		}
 	}
-	return found
+	return pids
+}
+
+// parent returns 0 for a process that is gone.
+func parent(pid int) int {
+	// "pid (name) state parent ...", where the name may hold anything.
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 2 {
+		return 0
+	}
+	number, _ := strconv.Atoi(string(fields[1]))
+	return number
 }

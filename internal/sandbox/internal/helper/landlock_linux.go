@@ -17,7 +17,7 @@ const (
 	abiRefer    = 2
 	abiTruncate = 3
 	ABIPorts    = 4 // rules for TCP ports
-	ABIScopes   = 6 // no signals or abstract sockets across the boundary
+	abiScopes   = 6 // no signals or abstract sockets across the boundary
 	ABIUnix     = 9 // rules for Unix sockets in the file system
 )
 
@@ -79,7 +79,7 @@ func handledRights(spec Spec) handled {
 	if spec.Landlock >= ABIPorts && !spec.Namespaces {
 		rights.ports = accessTCP
 	}
-	if spec.Landlock >= ABIScopes {
+	if spec.Landlock >= abiScopes {
 		rights.scopes = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	if spec.Landlock >= ABIUnix {

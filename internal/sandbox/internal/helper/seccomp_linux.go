@@ -6,11 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A refusal fails a system call when all its conditions hold.
+// A refusal stops a system call when all its conditions hold.
 type refusal struct {
-	call  uint32
-	errno unix.Errno
-	when  []condition
+	call   uint32
+	action uint32
+	when   []condition
 }
 
 // A condition compares the masked low 32 bits of an argument with a value.
@@ -28,10 +28,12 @@ const socketTypeMask = 0xf
 
 func typeIsNot(kind uint32) condition { return condition{1, socketTypeMask, kind, true} }
 
-func deny(call uint32, when ...condition) refusal { return refusal{call, unix.EACCES, when} }
+func failWith(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
+
+func deny(call uint32, when ...condition) refusal { return refusal{call, failWith(unix.EACCES), when} }
 
 // absent makes a call look unimplemented, so that programs fall back on one that we can judge.
-func absent(call uint32) refusal { return refusal{call: call, errno: unix.ENOSYS} }
+func absent(call uint32) refusal { return refusal{call: call, action: failWith(unix.ENOSYS)} }
 
 // refusals lists what neither namespaces nor the Spec's Landlock would stop.
 func refusals(spec Spec) []refusal {
@@ -43,6 +45,9 @@ func refusals(spec Spec) []refusal {
 	}
 	if spec.Namespaces {
 		return list
+	}
+	if judgesSignals(spec) {
+		list = append(list, signalRefusals()...)
 	}
 	list = append(list, socketRefusals(spec)...)
 	list = append(list, fileRefusals(spec)...)
@@ -112,14 +117,12 @@ func load(offset uint32) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
 }
 
-func fail(errno unix.Errno) unix.SockFilter {
-	return unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(errno)}
-}
+func finish(action uint32) unix.SockFilter { return unix.SockFilter{Code: unix.BPF_RET, K: action} }
 
 func compile(list []refusal) []unix.SockFilter {
 	program := []unix.SockFilter{
-		load(offsetArch), {Code: unix.BPF_JMP | unix.BPF_JEQ, K: auditArch, Jt: 1}, fail(unix.ENOSYS),
-		load(offsetCall), {Code: unix.BPF_JMP | unix.BPF_JGE, K: firstX32Call, Jf: 1}, fail(unix.ENOSYS),
+		load(offsetArch), {Code: unix.BPF_JMP | unix.BPF_JEQ, K: auditArch, Jt: 1}, finish(failWith(unix.ENOSYS)),
+		load(offsetCall), {Code: unix.BPF_JMP | unix.BPF_JGE, K: firstX32Call, Jf: 1}, finish(failWith(unix.ENOSYS)),
 	}
 	for _, r := range list {
 		// Each test that fails jumps over the rest of its refusal.
@@ -133,14 +136,21 @@ func compile(list []refusal) []unix.SockFilter {
 			}
 			program = append(program, load(offsetArgs+8*c.arg), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND, K: c.mask}, test)
 		}
-		program = append(program, fail(r.errno))
+		program = append(program, finish(r.action))
 	}
-	return append(program, unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW})
+	return append(program, finish(unix.SECCOMP_RET_ALLOW))
 }
 
-func applyFilter(list []refusal) error {
-	program := compile(list)
+func applyFilter(spec Spec) error {
+	var flags uintptr
+	if judgesSignals(spec) {
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+	}
+	program := compile(refusals(spec))
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header)))
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
+	if errno == 0 && judgesSignals(spec) {
+		go judgeSignals(listener) // on another thread, which is not confined
+	}
 	return asError(errno)
 }

@@ -1,0 +1,95 @@
+package helper
+
+import (
+	"os"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Before Landlock had scopes, a command outside a PID namespace could kill the
+// worker, or the helper that is to end its daemons. There the filter refers each
+// signal to the helper. The target is a number, not a pointer, so the command
+// cannot change it once it is judged.
+
+// The ioctls that name a process for the kernel to signal.
+const (
+	ioctlSetOwner = 0x8901
+	ioctlSetGroup = 0x8902
+)
+
+func judgesSignals(spec Spec) bool { return !spec.Namespaces && spec.Landlock < abiScopes }
+
+func signalRefusals() []refusal {
+	refer := func(call, signalArg uint32) refusal {
+		// SIGURG harms nobody, and Go programs send it to themselves all the time.
+		return refusal{call, unix.SECCOMP_RET_USER_NOTIF, []condition{isNot(signalArg, uint32(unix.SIGURG))}}
+	}
+	return []refusal{
+		refer(unix.SYS_KILL, 1), refer(unix.SYS_TKILL, 1), refer(unix.SYS_RT_SIGQUEUEINFO, 1),
+		refer(unix.SYS_TGKILL, 2), refer(unix.SYS_RT_TGSIGQUEUEINFO, 2),
+		absent(unix.SYS_PIDFD_SEND_SIGNAL),
+		deny(unix.SYS_FCNTL, is(1, unix.F_SETOWN)), deny(unix.SYS_FCNTL, is(1, unix.F_SETOWN_EX)),
+		deny(unix.SYS_IOCTL, is(1, ioctlSetOwner)), deny(unix.SYS_IOCTL, is(1, ioctlSetGroup)),
+	}
+}
+
+// The kernel's seccomp_notif and seccomp_notif_resp.
+type (
+	referral struct {
+		id   uint64
+		_    [6]uint32 // pid, flags, call, architecture, instruction pointer
+		args [6]uint64
+	}
+	verdict struct {
+		id    uint64
+		_     int64
+		errno int32
+		flags uint32
+	}
+)
+
+// judgeSignals answers the filter's referrals until no command is left.
+func judgeSignals(listener uintptr) {
+	defer func() { _ = unix.Close(int(listener)) }()
+	for {
+		ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		if _, err := unix.Poll(ready, -1); err == unix.EINTR {
+			continue
+		} else if err != nil || ready[0].Revents&unix.POLLHUP != 0 {
+			return
+		}
+		var call referral
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
+			continue // the caller was interrupted
+		}
+		answer := verdict{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		if !maySignal(int(int32(call.args[0]))) {
+			// As in a PID namespace, there is no such process.
+			answer = verdict{id: call.id, errno: -int32(unix.ESRCH)}
+		}
+		_, _, _ = unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
+	}
+}
+
+// maySignal judges a target as kill(2) reads it. The command has a session of
+// its own, so a process group is wholly inside or wholly outside.
+func maySignal(target int) bool {
+	if target >= 0 {
+		return target == 0 || isDescendant(target)
+	}
+	return target != -1 && slices.ContainsFunc(processes(), func(pid int) bool {
+		group, err := unix.Getpgid(pid)
+		return err == nil && group == -target && isDescendant(pid)
+	})
+}
+
+func isDescendant(pid int) bool {
+	for pid > 1 {
+		if pid = parent(pid); pid == os.Getpid() {
+			return true
+		}
+	}
+	return false
+}
