@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -42,6 +43,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		`default_mode = "deny"`:                                   "did you mean permissions.default_mode",
 		`permissions.disallowed_tools = ["Bash"]`:                 "[[permissions.rules]]",
 		"[security]\nmcp_server_denylist = ['a']":                 "unsafe",
+		strings.Repeat("a=1\n", 20_000):                           "limit of 10000 keys",
 		"a = 1\na = 2":                                            "not valid TOML",
 		"\n\nkey = hunter2":                                       "settings.toml:3",
 		rule(`tool = "Bash"`):                                     "rules[0].action is required",

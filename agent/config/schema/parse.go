@@ -110,6 +110,9 @@ func ParseTOML(text string) (Node, *Fault) {
 	if fault := checkNesting(text); fault != nil {
 		return Node{}, fault
 	}
+	if strings.Count(text, "=") > maxNodes { // the parser's time grows with the square of a table's keys
+		return Node{}, &Fault{Problem: fmt.Sprintf("has more than the limit of %d keys", maxNodes)}
+	}
 	var document any
 	if err := toml.Unmarshal([]byte(text), &document); err != nil {
 		fault := syntaxFault("TOML", text, err, "put text in straight quotes, and state each key and table once")
