@@ -34,7 +34,7 @@ func (t *conditional) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method != http.MethodGet || req.Header.Get("Authorization") == "" {
 		return t.next.RoundTrip(req)
 	}
-	key := "GET " + req.URL.String() + " " + req.Header.Get("Accept")
+	key := "GET " + req.URL.String()
 	var saved savedReply
 	known := t.store.load(key, &saved)
 	if known {

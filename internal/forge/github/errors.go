@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -67,9 +68,10 @@ func classify(err error, p purpose) error {
 	}
 	var request *url.Error
 	var network net.Error
+	var portal *json.SyntaxError // a network's login page, answering in GitHub's place
 	if errors.As(err, &request) {
 		err = request.Err // the URL of a log is signed
-	} else if !errors.As(err, &network) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	} else if !errors.As(err, &network) && !errors.As(err, &portal) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("cannot %s: %w", p.action, err)
 	}
 	return fault.Waitf(0, "cannot reach GitHub to %s: %s", p.action, plain.Line(err.Error(), maxMessage))

@@ -138,7 +138,8 @@ type edit struct {
 
 // untouchedSince reports whether an outsider's issue still says what a maintainer saw.
 func (c *client) untouchedSince(ctx context.Context, issue *gh.Issue, labelled time.Time) (bool, error) {
-	version := fmt.Sprintf("%x", sha256.Sum256([]byte(issue.GetBody())))
+	// With the label's time in it, going back to an earlier text does not bring back its verdict.
+	version := fmt.Sprintf("%d %x", labelled.UnixNano(), sha256.Sum256([]byte(issue.GetBody())))
 	last, err := remember(c.store, "edit "+issue.GetURL(), version, func() (edit, error) {
 		return graph[edit](ctx, c, queryLastEdit, variables{ID: issue.GetNodeID()})
 	})

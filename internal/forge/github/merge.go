@@ -170,7 +170,7 @@ func (m *merging) afterError(ctx context.Context, cause error) (forge.Landing, e
 		return forge.Landing{}, classify(cause, mergePulls)
 	case r.status == http.StatusConflict, r.says("was modified", "expected head"):
 		return stopped(forge.Moved, r.message), nil
-	case r.says("not mergeable", "status check", "review", "conversation", "draft", "in progress", "clean status", "unstable status", "auto merge"):
+	case r.says("not mergeable", "status check", "review", "resolved", "draft", "in progress", "clean status", "unstable status", "auto merge"):
 		return stopped(forge.Blocked, r.message), nil
 	}
 	return stopped(forge.Refused, r.message), nil

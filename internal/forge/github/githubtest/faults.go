@@ -64,7 +64,7 @@ func (s *Server) FailOnce(op Op, f Fault) {
 	s.locked(func() { s.faults = append(s.faults, injected{op, &f}) })
 }
 
-// LoseReply performs the next request of a kind, and then drops the connection.
+// LoseReply drops the connection once the next request of a kind has succeeded.
 func (s *Server) LoseReply(op Op) {
 	s.locked(func() { s.faults = append(s.faults, injected{op: op}) })
 }
@@ -72,15 +72,18 @@ func (s *Server) LoseReply(op Op) {
 // AfterWrite has f called when a write has taken effect, before its reply is sent.
 func (s *Server) AfterWrite(f func(Request)) { s.locked(func() { s.afterWrite = f }) }
 
-func (s *Server) takeFault(op Op) (fault *Fault, lose bool) {
+// take uses up the first fault, or else the first lost reply, that waits for a request.
+func (s *Server) take(op Op, lost bool) (fault *Fault, found bool) {
 	s.locked(func() {
-		i := slices.IndexFunc(s.faults, func(f injected) bool { return f.op == op || f.op == Any && op != Fetch && op != Push })
-		if i >= 0 {
-			fault, lose = s.faults[i].fault, s.faults[i].fault == nil
+		i := slices.IndexFunc(s.faults, func(f injected) bool {
+			return (f.fault == nil) == lost && (f.op == op || f.op == Any && op != Fetch && op != Push)
+		})
+		if found = i >= 0; found {
+			fault = s.faults[i].fault
 			s.faults = slices.Delete(s.faults, i, i+1)
 		}
 	})
-	return fault, lose
+	return fault, found
 }
 
 // Requests returns the log, oldest first.

@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"io/fs"
 	"log"
@@ -23,7 +24,7 @@ import (
 func (s *Server) importRepository(sourceDir string) {
 	source, err := filepath.Abs(sourceDir)
 	require.NoError(s.t, err)
-	s.DefaultBranch = gittest.At(s.t, source).Git("symbolic-ref", "--short", "HEAD")
+	s.DefaultBranch = cmp.Or(gittest.At(s.t, source).Git("branch", "--show-current"), "main")
 	bare := gittest.At(s.t, s.Dir)
 	bare.Git("init", "--quiet", "--bare", "--template=", "--initial-branch="+s.DefaultBranch)
 	bare.Git("fetch", "--quiet", "--update-shallow", source, "refs/heads/*:refs/heads/*")
@@ -82,7 +83,8 @@ func (s *Server) noticePushes() {
 	}
 }
 
-func (s *Server) serveGit(w http.ResponseWriter, c *call) {
+// serveGit reports whether a branch has changed.
+func (s *Server) serveGit(w http.ResponseWriter, c *call) (changed bool) {
 	program, err := exec.LookPath("git")
 	assert.NoError(s.t, err)
 	backend := cgi.Handler{
@@ -104,7 +106,9 @@ func (s *Server) serveGit(w http.ResponseWriter, c *call) {
 		r := c.Clone(c.Context())
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(c.body)), int64(len(c.body)), nil
 		backend.ServeHTTP(w, r)
+		changed = !maps.Equal(s.heads, s.readHeads())
 	})
+	return changed
 }
 
 // Head returns the commit at a branch, or "" if there is no such branch.

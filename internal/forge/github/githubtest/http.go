@@ -76,11 +76,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.identify(c)
-	fault, lose := s.takeFault(c.route.op)
+	fault, _ := s.take(c.route.op, false)
 	status := s.perform(held, c, fault)
 	s.record(c, status)
-	if lose {
-		panic(http.ErrAbortHandler)
+	if status < http.StatusBadRequest {
+		if _, lose := s.take(c.route.op, true); lose {
+			panic(http.ErrAbortHandler)
+		}
 	}
 	maps.Copy(w.Header(), held.Header())
 	w.WriteHeader(held.Code)
@@ -95,7 +97,7 @@ func (s *Server) identify(c *call) {
 	s.locked(func() { c.user = s.tokens[c.token] })
 }
 
-// perform returns the status to log, which for GraphQL is not the one that is sent.
+// perform returns the status to log. Git and GraphQL send their refusals inside a 200.
 func (s *Server) perform(w *httptest.ResponseRecorder, c *call, fault *Fault) int {
 	var answer reply
 	switch {
@@ -108,7 +110,9 @@ func (s *Server) perform(w *httptest.ResponseRecorder, c *call, fault *Fault) in
 		c.header.Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		answer = failure(http.StatusUnauthorized, "Bad credentials")
 	case c.route.handle == nil:
-		s.serveGit(w, c)
+		if changed := s.serveGit(w, c); c.route.write && !changed {
+			return max(w.Code, http.StatusConflict)
+		}
 		return w.Code
 	default:
 		s.do(func() { answer = s.handle(c) })

@@ -99,7 +99,8 @@ type Server struct {
 	log        []Request
 }
 
-// New serves a copy of the branches of the git repository in sourceDir, until the test ends.
+// New serves a copy of the branches of the git repository in sourceDir, until the
+// test ends. The default branch is the one that is checked out there, or else main.
 func New(t testing.TB, sourceDir string) *Server {
 	t.Helper()
 	s := &Server{
