@@ -23,6 +23,9 @@ import (
 const quietReceiver = "git -c core.hooksPath=/dev/null -c core.fsmonitor= -c receive.autogc=false " +
 	"-c receive.denyCurrentBranch=refuse -c receive.updateServerInfo=false receive-pack"
 
+// quickSender is the far end of a local fetch, where compressing costs more than copying.
+const quickSender = "git -c pack.window=0 -c pack.compression=1 upload-pack"
+
 // Remote is a repository to fetch from or push to.
 type Remote struct {
 	// URL is an absolute local path or a URL without credentials.
@@ -95,8 +98,11 @@ func (c *Checkout) hasWhole(ctx context.Context, commit string) bool {
 
 func (c *Checkout) download(ctx context.Context, remote Remote, refspecs []string) error {
 	fetch := func(extent string) error {
-		args := []string{"fetch", "--quiet", "--force", "--no-write-fetch-head", "--no-recurse-submodules", extent, "--", remote.URL}
-		return c.talkingTo(remote).do(ctx, append(args, refspecs...)...)
+		args := []string{"fetch", "--quiet", "--force", "--no-write-fetch-head", "--no-recurse-submodules", extent}
+		if remote.localPath() != "" {
+			args = append(args, "--upload-pack="+quickSender)
+		}
+		return c.talkingTo(remote).do(ctx, slices.Concat(args, []string{"--", remote.URL}, refspecs)...)
 	}
 	err := fetch("--update-shallow")
 	if mentions(err, "promisor", "lazy fetching") { // a partial clone has only its newest files
