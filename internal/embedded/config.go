@@ -55,7 +55,8 @@ func serverConfig(dir string, ports []int) *config.Config {
 // staticHosts replaces gossip, so that a crash leaves no dead member to wait
 // for, and ports may differ at each start.
 func staticHosts(ports []int) map[primitives.ServiceName]static.Hosts {
-	hosts := map[primitives.ServiceName]static.Hosts{primitives.WorkerService: {}}
+	// The absent worker service must be listed too. Nothing can listen on port 0.
+	hosts := map[primitives.ServiceName]static.Hosts{primitives.WorkerService: static.SingleLocalHost(address(0))}
 	for i, name := range services {
 		hosts[primitives.ServiceName(name)] = static.SingleLocalHost(address(ports[i]))
 	}
