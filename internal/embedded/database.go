@@ -45,7 +45,14 @@ func prepareDatabase(dir string) error {
 		return fmt.Errorf("%s gives the database's schema as %.20q, and this ooda needs %q: run the ooda that made it, or %s",
 			versionFile, found, schemaVersion, startAfresh(dir))
 	}
-	return os.Chmod(file, 0o600)
+	if err := os.Chmod(file, 0o600); err != nil {
+		return err
+	}
+	// The server reports a file that it cannot open with pages of text on stderr.
+	if err := ensureNamespace(sqlConfig(file, "wal", "full")); err != nil {
+		return fmt.Errorf("open the database: %w; if it is damaged, %s", rootCause(err), startAfresh(dir))
+	}
+	return nil
 }
 
 func startAfresh(dir string) string {
@@ -89,6 +96,10 @@ func fillDatabase(file string) error {
 	if err := sqlite.SetupSchema(store); err != nil {
 		return err
 	}
+	return ensureNamespace(store)
+}
+
+func ensureNamespace(store *config.SQL) error {
 	namespace, err := sqlite.NewNamespaceConfig(clusterName, Namespace, false, nil)
 	if err != nil {
 		return err
