@@ -14,6 +14,7 @@ const (
 	maxScriptBytes = 64 << 10
 	maxCommands    = 500
 	maxDepth       = 24
+	maxJudgedBytes = 1 << 20 // nested text is judged once at each level
 )
 
 // script is everything that a shell command would do, flattened.
@@ -22,9 +23,11 @@ type script struct {
 	statements []string // as written, outermost first
 	writes     []string // the files that it redirects into
 	unresolved []string // why some of it cannot be known without running it
+	doubts     []string // the same, for what it only may run
 	tooComplex bool
 
-	dir string // where the last cd went, if that is known to be absolute
+	judgedBytes int
+	dir         string // where the last cd went, if that is known to be absolute
 }
 
 // scope is what a command inherits from those around it.
@@ -32,6 +35,7 @@ type scope struct {
 	depth int
 	stdin string
 	guess bool // it may be mere text, so it can only restrict
+	tail  bool // it is the end of a launcher's arguments, whose shorter ends are read too
 }
 
 func parse(src string) *script {
@@ -41,7 +45,9 @@ func parse(src string) *script {
 }
 
 func (s *script) unknown(in scope, why string) {
-	if !in.guess {
+	if in.guess {
+		s.doubts = append(s.doubts, why)
+	} else {
 		s.unresolved = append(s.unresolved, why)
 	}
 }
@@ -57,12 +63,13 @@ func (s *script) read(src string, in scope) {
 	// Collected first: a here-document's body is attached only after the rest of its line.
 	var stmts []*syntax.Stmt
 	for stmt, err := range syntax.NewParser().StmtsSeq(strings.NewReader(src)) {
-		if err != nil {
-			s.unknown(in, "it cannot be parsed as shell ("+cite(err.Error())+")")
-		} else {
+		if err == nil {
 			stmts = append(stmts, stmt)
+		} else if !in.guess {
+			s.unknown(in, "it cannot be parsed as shell ("+cite(err.Error())+")")
 		}
 	}
+	in.tail = false
 	for _, stmt := range stmts {
 		s.walk(src, stmt, in)
 	}

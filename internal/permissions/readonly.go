@@ -48,7 +48,11 @@ func sideEffect(c command) string {
 	name, args := c.name(), c.args()
 	flags, sensitive := effectFlags[name]
 	if name == "git" && readingVerbs["git:"+first(args)] {
-		args, flags, sensitive = c.words[1:], "--output --ext-diff --exec-path -O --open-files-in-pager", true
+		flags, sensitive = "--output --ext-diff --exec-path", true
+		if first(args) == "grep" {
+			flags += " -O --open-files-in-pager"
+		}
+		args = c.words[1:]
 	}
 	if found := flag(args, flags); found != "" {
 		return found

@@ -20,7 +20,10 @@ func (p policy) judgeScript(s *script) Verdict {
 		v = Stricter(v, Stricter(judgeWrite(file), p.unmatchable("it redirects into the file "+cite(file))))
 	}
 	for _, why := range s.unresolved {
-		v = Stricter(v, p.judgeUnresolved(why))
+		v = Stricter(v, Stricter(p.judgeDoubt(why), p.unmatchable(why)))
+	}
+	for _, why := range s.doubts {
+		v = Stricter(v, p.judgeDoubt(why))
 	}
 	for _, action := range []config.Action{Deny, Ask} {
 		if rule, ok := p.find(action, s.spannedBy); ok {
@@ -76,7 +79,8 @@ func (c command) allowedBy(pattern, effect string) bool {
 		return false
 	}
 	exact := !slices.Contains(compile(pattern), anyRun)
-	return effect == "" || exact || pattern == "*" || strings.Contains(pattern, " "+literal(effect))
+	names := func(field string) bool { return strings.TrimRight(field, "=*") == effect }
+	return effect == "" || exact || pattern == "*" || slices.ContainsFunc(strings.Fields(pattern), names)
 }
 
 // restriction finds a deny or an ask rule that applies.
@@ -87,12 +91,12 @@ func (p policy) restriction(applies func(config.Rule) bool) (config.Rule, bool) 
 	return p.find(Ask, applies)
 }
 
-// judgeUnresolved answers for what could be any command at all, a restricted one included.
-func (p policy) judgeUnresolved(why string) Verdict {
+// judgeDoubt asks about what could be any command at all, if any command is restricted.
+func (p policy) judgeDoubt(why string) Verdict {
 	if rule, ok := p.restriction(func(config.Rule) bool { return true }); ok {
 		return verdict(Ask, "%s, so it cannot be checked against the %s rule %s", why, rule.Action, describe(rule))
 	}
-	return p.unmatchable(why)
+	return Verdict{}
 }
 
 // unmatchable leaves to the mode what no pattern may allow.
