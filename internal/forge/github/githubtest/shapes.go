@@ -85,7 +85,7 @@ func (s *Server) refJSON(branch, sha string) object {
 }
 
 func (s *Server) labelJSON(name string) object {
-	return s.entity(idOf(name), "", "description", object{"name": name, "color": "ededed", "default": false})
+	return s.entity(idOf(name), "", "", object{"name": name, "description": "", "color": "ededed", "default": false})
 }
 
 func (s *Server) links(names string) object { return fill(object{}, object{"href": s.web}, names) }
