@@ -16,7 +16,7 @@ type packageJSON struct {
 }
 
 var (
-	pinnedManager = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+)`)
+	pinnedManager = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)`)
 	nodeTestFile  = regexp.MustCompile(`(^test|[.\-_]test)\.[cm]?js$`)
 )
 

@@ -59,6 +59,11 @@ func TestDetect(t *testing.T) {
 			setup: npmCI, test: "npm test --workspaces --if-present",
 		},
 		{name: "pnpm", files: files{"package.json": script, "pnpm-lock.yaml": ""}, setup: "pnpm install --frozen-lockfile", test: "pnpm test"},
+		{
+			name: "pnpm pinned but missing", bare: true,
+			files: files{"package.json": `{"packageManager": "pnpm@9.1.0-0+sha512.ab", "scripts": {"test": "jest"}}`},
+			setup: "npx --yes pnpm@9.1.0-0 install", test: "npx --yes --offline pnpm@9.1.0-0 test",
+		},
 		{name: "yarn", files: files{"package.json": script, "yarn.lock": ""}, setup: "yarn install --frozen-lockfile", test: "yarn test"},
 		{name: "rust workspace", files: files{"Cargo.toml": "[workspace]", "a/Cargo.toml": ""}, setup: "cargo fetch", test: "cargo test --workspace --no-fail-fast"},
 		{name: "make", files: files{"Makefile": "test := x\nall check: a\n"}, test: "make check"},

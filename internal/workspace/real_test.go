@@ -32,7 +32,8 @@ func TestRealRepositories(t *testing.T) {
 		dir := filepath.Dir(clone)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			found, cfg := stack.Detect(dir), config.Default()
-			cfg.SetupCommand = found.SetupCommand
+			cfg.SetupCommand, cfg.TestTimeout = found.SetupCommand, 900
+			cfg.Sandbox.Env = []string{"GOCACHE"} // if set, it spares each a cold build
 			t.Logf("%v\nsetup: %s\ntest: %s", found.Names, found.SetupCommand, found.TestCommand)
 			w, err := workspace.Open(t.Context(), workspace.Project{CacheDir: t.TempDir(), ProjectDir: dir, Config: cfg, Remote: git.Remote{URL: dir}}, "observe")
 			require.NoError(t, err)
