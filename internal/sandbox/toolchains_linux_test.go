@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 )
 
@@ -38,6 +40,9 @@ func TestRealStacks(t *testing.T) {
 				b.needs(stack.program)
 				for file, text := range stack.files {
 					b.write("checkout/"+file, text)
+				}
+				if cache, err := exec.Command("go", "env", "GOCACHE").Output(); err == nil { // spares compiling the standard library
+					b.Env = append(b.Env, "GOCACHE="+strings.TrimSpace(string(cache)))
 				}
 				b.Network = true
 				b.can(stack.setup)
