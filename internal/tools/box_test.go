@@ -113,10 +113,10 @@ func TestALinkDodgesNoRule(t *testing.T) {
 	f.link("locked/out", "../open/a")
 	f.link("new", "locked/new")
 	p := config.Permissions{DefaultMode: config.ModeAllow, Rules: []config.Rule{{Tool: "*", Pattern: "locked/*", Action: config.Deny}}}
-	for name, real := range map[string]string{"door/a": "locked/a", "new": "locked/new", f.path("door/a"): "locked/a", "locked/out": "open/a"} {
+	for name, resolved := range map[string]string{"door/a": "locked/a", "new": "locked/new", f.path("door/a"): "locked/a", "locked/out": "open/a"} {
 		r, err := Describe(callOf("FileWrite", args{"file_path": name, "content": ""}))
 		require.NoError(t, err)
-		assert.Equal(t, real, f.Resolve(r).Input)
+		assert.Equal(t, resolved, f.Resolve(r).Input)
 		assert.Equal(t, permissions.Deny, f.Check(p, r).Action, name)
 	}
 	assert.Equal(t, permissions.Allow, f.Check(p, Request{Tool: "FileWrite", Input: f.path("open/a")}).Action)

@@ -20,8 +20,8 @@ func (b Box) relative(name string) string {
 		return name
 	}
 	dir, _ := filepath.Abs(b.Dir)
-	real, _ := filepath.EvalSymlinks(dir)
-	for _, base := range []string{dir, real} {
+	resolved, _ := filepath.EvalSymlinks(dir)
+	for _, base := range []string{dir, resolved} {
 		if rel, err := filepath.Rel(base, name); err == nil && filepath.IsLocal(rel) {
 			return rel
 		}
@@ -67,12 +67,12 @@ func (b Box) locate(name string) (string, error) {
 	if why := permissions.OffLimits(name); why != "" {
 		return "", errors.New(why)
 	}
-	real, err := b.follow(name)
+	resolved, err := b.follow(name)
 	if err != nil {
 		return "", err
 	}
-	if why := permissions.OffLimits(real); why != "" {
+	if why := permissions.OffLimits(resolved); why != "" {
 		return "", errors.New(name + " goes through a link: " + why)
 	}
-	return real, nil
+	return resolved, nil
 }

@@ -71,11 +71,11 @@ func (b Box) Resolve(r Request) Request {
 	if !takesPath(r.Tool) {
 		return r
 	}
-	if real, err := b.follow(b.relative(r.Input)); err == nil && real != r.Input {
-		if real != b.relative(r.Input) {
-			r.Summary = plain.Line(r.Summary+" (a link to "+real+")", 2*maxSummaryBytes)
+	if resolved, err := b.follow(b.relative(r.Input)); err == nil && resolved != r.Input {
+		if resolved != b.relative(r.Input) {
+			r.Summary = plain.Line(r.Summary+" (a link to "+resolved+")", 2*maxSummaryBytes)
 		}
-		r.Input = real
+		r.Input = resolved
 	}
 	return r
 }
