@@ -22,6 +22,7 @@ const (
 	maxNames     = 1000
 	maxNameBytes = 240
 	maxEvidence  = 6000
+	maxLineBytes = 8000
 	maxShown     = 8 // failures in the evidence; the rest are only counted
 )
 
@@ -241,6 +242,9 @@ func cleanLines(output, dir string) []string {
 	}
 	lines := strings.Split(output, "\n")
 	for i, line := range lines {
+		if len(line) > maxLineBytes && !junitStart.MatchString(line) {
+			line = plain.Clip(line, maxLineBytes/2) + plain.Tail(line, maxLineBytes/2)
+		}
 		lines[i] = strings.TrimRight(line[len(logPrefix.FindString(line)):], " \t")
 	}
 	return lines

@@ -250,3 +250,12 @@ func TestCacheDirIsKeyedByTheRealPath(t *testing.T) {
 	assert.Equal(t, cache(dir), cache(link))
 	assert.NotEqual(t, cache(dir), cache(t.TempDir()))
 }
+
+func TestCommandsSeeSubmodules(t *testing.T) {
+	f := open(t, gittest.Files{"a": ""}, setup("cat lib/data > seen"))
+	f.repo.Git("-c", "protocol.file.allow=always", "submodule", "add", gittest.New(t, gittest.Files{"data": "x"}).Dir, "lib")
+	f.repo.Commit("Add a submodule", nil)
+	f.prepare(workspace.Source{})
+	assert.Equal(t, "xx", f.sh("cat seen lib/data"))
+	assert.Empty(t, f.patch())
+}
