@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -153,6 +154,18 @@ func TestTwoProjectsWantTheSamePortsWhileProbed(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+func TestPortLostAtTheLastMomentIsAnError(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, prepareDatabase(dir))
+	rival, taken, err := listen(0)
+	require.NoError(t, err)
+	ports, err := freePorts(0, len(services))
+	require.NoError(t, err)
+	ports[0] = taken
+	assert.ErrorIs(t, new(Server).startOn(dir, ports, slog.New(slog.DiscardHandler)), syscall.EADDRINUSE)
+	require.NoError(t, rival.Close())
 }
 
 func TestDamagedDatabaseIsRefused(t *testing.T) {
