@@ -20,6 +20,8 @@ const (
 	bracketLevel = MaxText
 	// maxDepth bounds the work of a comparison. Deeper lines become siblings.
 	maxDepth = 64
+	// beforeRegexLiteral holds the tokens after which a slash is no division.
+	beforeRegexLiteral = "(,=:[!&|?{;>"
 )
 
 var regexLiteral = regexp.MustCompile(`^/(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/*\\\n])(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n])*/`)
@@ -35,7 +37,8 @@ func (l *language) outline(source string) []*block {
 		parent := open[len(open)-1]
 		for n := len(parent.body); n > 0 && parent.body[n-1].isMark(); n-- {
 			mark := parent.body[n-1]
-			line.marks, mark.marks = append(mark.marks, mark), nil
+			line.marks, mark.marks = mark.marks, nil
+			line.marks = append(line.marks, mark)
 			parent.body = parent.body[:n-1]
 		}
 		parent.body = append(parent.body, line)
@@ -76,7 +79,7 @@ func (l *language) lines(source string) []*block {
 
 // next returns the token that source starts with.
 func (l *language) next(source, previous string) string {
-	if l.regexLiterals && source[0] == '/' && strings.Contains("(,=:[!&|?{;>", previous) {
+	if l.regexLiterals && source[0] == '/' && strings.Contains(beforeRegexLiteral, previous) {
 		if token := regexLiteral.FindString(source); token != "" {
 			return token
 		}
