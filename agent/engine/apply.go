@@ -33,8 +33,7 @@ const (
 
 	titleBytes  = 120
 	detailBytes = 400
-	// TaskBytes is the longest text that a task may have.
-	TaskBytes = 2000
+	taskBytes   = 2000
 )
 
 // project is a state at the moment of an event.
@@ -153,11 +152,14 @@ func (p project) did(format string, args ...any) {
 	}
 }
 
+// NoteAbout returns the About of the note that answers a signal with this id.
+func NoteAbout(id string) string { return plain.Line(id, titleBytes) }
+
 // note tells the operator that a signal took effect.
 func (p project) note(about, format string, args ...any) {
 	p.Serial++
 	text := plain.Line(fmt.Sprintf(format, args...), detailBytes)
-	p.Notes = push(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: plain.Line(about, titleBytes), Text: text}, keptNotes)
+	p.Notes = push(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}, keptNotes)
 }
 
 // refuse tells the operator that a signal did not.

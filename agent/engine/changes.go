@@ -57,7 +57,7 @@ func (p project) proposeEdit(r state.Reported) {
 		p.ActionCount++
 		action.ID = fmt.Sprintf("a%d", p.ActionCount)
 		p.Actions = append(p.Actions, action)
-		p.startChange(state.Change{ID: edit.Change, Skill: r.Skill, Scripted: true, Work: edit.Work}, p.Action(action.ID))
+		p.startChange(state.Change{ID: edit.Change, Skill: r.Skill, Scripted: true, Trusted: edit.Trusted, Work: edit.Work}, p.Action(action.ID))
 	}
 }
 

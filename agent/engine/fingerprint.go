@@ -34,17 +34,30 @@ func (f fingerprint) matches(other fingerprint) bool {
 	if f.source != "" || other.source != "" {
 		return f.source == other.source
 	}
-	mine, theirs := strings.Fields(f.words), strings.Fields(other.words)
+	return alike(strings.Fields(f.words), strings.Fields(other.words))
+}
+
+func alike(mine, theirs []string) bool {
 	shared := count(mine, func(word string) bool { return slices.Contains(theirs, word) })
 	return 5*shared >= 4*(len(mine)+len(theirs)-shared) // Jaccard of 0.8, in integers
 }
 
-// SameTitle reports whether two titles are near-identical.
-func SameTitle(a, b string) bool { return printOf("", a).matches(printOf("", b)) }
+// Titles is a set of titles, no two of them near-identical.
+type Titles [][]string
+
+// Add puts a title in the set, and reports false if one like it is there.
+func (t *Titles) Add(title string) bool {
+	words := strings.Fields(printOf("", title).words)
+	if slices.ContainsFunc(*t, func(known []string) bool { return alike(words, known) }) {
+		return false
+	}
+	*t = append(*t, words)
+	return true
+}
 
 // Evidence returns the detail with which a report backs an action.
-func Evidence(r state.Report, a state.Action) string {
-	for _, f := range r.Findings {
+func Evidence(saved state.Saved, a state.Action) string {
+	for _, f := range slices.Concat(saved.Report.Findings, saved.Earlier) {
 		if findingPrint(f).matches(actionPrint(a)) || f.MendsTests && a.MendsTests {
 			return f.Detail
 		}

@@ -71,9 +71,11 @@ func Ask(change string, kind state.ApprovalKind, thing, summary string) state.Ap
 	}
 }
 
-// MayWrite returns why the config forbids writing, pushing and merging now, or "".
-func MayWrite(cfg config.Config) string {
+// MayWrite returns why the config forbids a skill to write, push and merge now, or "".
+func MayWrite(cfg config.Config, skill string) string {
 	switch {
+	case !allowed(cfg, skill):
+		return skill + " is not in safety.skill_allowlist"
 	case cfg.Level() < config.Autonomous:
 		return fmt.Sprintf("the level is %d, and only level 3 writes and merges: run `ooda level 3`", cfg.Level())
 	case !cfg.Implementation.Enabled:
@@ -107,8 +109,8 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	}
 	settling := cfg.Forge.ChecksSettle.Duration() - sincePush
 	switch mendable := canMend(c); {
-	case MayWrite(cfg) != "":
-		return wait(state.ForPerson, MayWrite(cfg))
+	case MayWrite(cfg, c.Skill) != "":
+		return wait(state.ForPerson, MayWrite(cfg, c.Skill))
 	case p.NewFeedback && mendable:
 		return then(MoveAnswer)
 	case p.Conflict && (mendable || c.Scripted && c.Rounds < MaxRounds):
@@ -130,10 +132,15 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	case p.BaseHead != c.Proof.Base:
 		return then(MoveRetest)
 	case p.Queued:
-		move.Keep = true
-		return wait(state.ForRemote, "the forge merges it once the branch's rules are met")
+		move.Keep, move.Wait = true, WaitForForge()
+		return move
 	}
 	return then(MoveMerge)
+}
+
+// WaitForForge is the wait of a change whose merge is left to the forge.
+func WaitForForge() state.Wait {
+	return state.Wait{For: state.ForRemote, Why: "the forge merges it once the branch's rules are met"}
 }
 
 func canMend(c *state.Change) bool { return !c.Scripted && c.Rounds < MaxRounds }

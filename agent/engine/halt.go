@@ -3,19 +3,22 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/units"
 )
 
 // PolicyOf takes from a config what the Project needs between cycles.
-func PolicyOf(cfg config.Config) state.Policy {
+func PolicyOf(cfg config.Config, cycleCap units.Money) state.Policy {
 	return state.Policy{
 		Level:         cfg.Level(),
 		Interval:      cfg.Safety.MinCycleInterval.Duration(),
 		LockTimeout:   cfg.Safety.LockTimeout.Duration(),
 		Cost:          cfg.Cost,
+		CycleCap:      cycleCap,
 		Confidence:    cfg.Confidence,
 		Threshold:     cfg.Safety.ConfidenceThreshold,
 		Saturation:    cfg.Saturation,
@@ -43,6 +46,9 @@ func Stopped(s *state.State) string {
 	}
 	return ""
 }
+
+// Glance shows in a copy of a state what the Project would see in the folder now. It grants and orders nothing.
+func Glance(s *state.State, sight state.Sight, now time.Time) { project{s, now}.see(sight) }
 
 func (p project) see(sight state.Sight) {
 	if sight.Policy != nil {

@@ -34,8 +34,8 @@ type Observation struct {
 
 // Admit returns why a skill may not run in a cycle, or "". Every link of a chain passes it.
 func Admit(cfg config.Config, skill contracts.Contract, cycle int) string {
-	switch allowed := cfg.Safety.SkillAllowlist; {
-	case len(allowed) > 0 && !slices.Contains(allowed, skill.Name):
+	switch {
+	case !allowed(cfg, skill.Name):
 		return skill.Name + " is not in safety.skill_allowlist"
 	case skill.Deprecated:
 		return skill.Name + " is deprecated"
@@ -49,6 +49,10 @@ func Admit(cfg config.Config, skill contracts.Contract, cycle int) string {
 		return "the first cycle only observes"
 	}
 	return ""
+}
+
+func allowed(cfg config.Config, skill string) bool {
+	return len(cfg.Safety.SkillAllowlist) == 0 || slices.Contains(cfg.Safety.SkillAllowlist, skill)
 }
 
 // Survey sorts the configured domains into those in play and those left out.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,15 +14,23 @@ import (
 const taskRICE = 100
 
 // TaskSource is the fingerprint of a task, by which its sender finds the answer among the notes.
-func TaskSource(text string) string { return "task:" + Digest(strings.TrimSpace(text)) }
+func TaskSource(text string) string { return "task:" + Digest(strings.TrimSpace(plain.Text(text))) }
+
+// TaskRefusal returns why a text cannot be a task, or "".
+func TaskRefusal(text string) string {
+	if size := len(strings.TrimSpace(plain.Text(text))); size == 0 || size > taskBytes {
+		return fmt.Sprintf("a task needs a text of 1 to %d bytes: put a longer one in a file of the repository, and name that", taskBytes)
+	}
+	return ""
+}
 
 func (p project) task(text string) {
 	source := TaskSource(text)
-	text = strings.TrimSpace(plain.Text(text))
-	if text == "" || len(text) > TaskBytes {
-		p.refuse(source, "a task needs a text of 1 to %d bytes; put a longer one in a file of the repository and name that", TaskBytes)
+	if refusal := TaskRefusal(text); refusal != "" {
+		p.refuse(source, "%s", refusal)
 		return
 	}
+	text = strings.TrimSpace(plain.Text(text))
 	if known := p.openAction(fingerprint{source: source}); known != nil {
 		p.note(source, "that task is already queued as %s", known.ID)
 		return

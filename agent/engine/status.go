@@ -17,7 +17,7 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals,
 		Domains: map[string]state.Domain{}, Changes: []state.ChangeStatus{}, Approvals: []state.Approval{},
 		Alerts: listed(s.Alerts), Actions: listed(s.Actions), Memos: listed(s.Memos), Cascades: listed(s.Cascades),
-		Notes: listed(s.Notes), Warnings: listed(warnings(s, now)),
+		Notes: listed(s.Notes), Learned: listed(s.Learned), Warnings: listed(warnings(s, now)),
 	}
 	if status.NextCycleAt.IsZero() {
 		status.NextCycleAt = now

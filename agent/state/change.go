@@ -86,6 +86,7 @@ type Change struct {
 	Action    Action    `json:"action,omitzero"`
 	Skill     string    `json:"skill,omitempty"`    // that writes it
 	Scripted  bool      `json:"scripted,omitempty"` // a skill handed in the patch, so no model mends it
+	Trusted   bool      `json:"trusted,omitempty"`  // and no model wrote it
 	Cycle     int       `json:"cycle,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Branch    string    `json:"branch,omitempty"`

@@ -76,6 +76,8 @@ type Edit struct {
 	Title  string  `json:"title"`
 	Source string  `json:"source"` // the same for the same diff
 	Work   Version `json:"work"`
+	// Trusted marks the patch of a command that the operator wrote, as against a model's.
+	Trusted bool `json:"trusted,omitempty"`
 }
 
 // ChangeRequest asks that an action be worked on.

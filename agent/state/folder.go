@@ -102,6 +102,8 @@ type Saved struct {
 	Report Report          `json:"report"`
 	Edit   *Edit           `json:"edit,omitempty"`
 	Memory json.RawMessage `json:"memory,omitempty"` // the skill's own
+	// Earlier is the findings of the last whole report, which a partial one does not clear.
+	Earlier []Finding `json:"earlier,omitempty"`
 }
 
 // Saved reads a skill's last run. A missing or corrupt file gives a blank one.
@@ -112,6 +114,22 @@ func (f Folder) Saved(domain, skill string) Saved {
 
 // SavedPath is where a skill's last run lives.
 func (f Folder) SavedPath(domain, skill string) string { return f.Path(domain, skill+".report.json") }
+
+// Transcript is the folder, within a change's, that holds its conversation with the model.
+const Transcript = "transcript"
+
+// Question is the exact tool call that an approval asks about.
+type Question struct {
+	ID      string `json:"id"`
+	Tool    string `json:"tool"`
+	Input   string `json:"input"`
+	Detail  string `json:"detail"`
+	Reason  string `json:"reason"`
+	Warning string `json:"warning,omitempty"`
+}
+
+// QuestionPath is where a change's latest Question lives.
+func (f Folder) QuestionPath(change string) string { return f.Change(change, "question.json") }
 
 // ExcludePatterns lists what the agent writes in a project's folder, as anchored git patterns.
 func ExcludePatterns() []string {

@@ -27,17 +27,22 @@ type Status struct {
 	Approvals    []Approval        `json:"approvals"`
 	Memos        []Memo            `json:"memos"`
 	Cascades     []Cascade         `json:"cascades"`
+	Learned      []string          `json:"learned"` // since the last cycle ended
 	Warnings     []string          `json:"warnings"`
 	Notes        []Note            `json:"notes"`
 	Totals       Totals            `json:"totals"`
 	Temporal     *Temporal         `json:"temporal,omitempty"`
 }
 
+// AwaitingApproval is the status of a change that has asked a person.
+const AwaitingApproval = "awaiting_approval"
+
 // ChangeStatus is a change as the operator sees it.
 type ChangeStatus struct {
 	ID            string      `json:"id"`
 	Title         string      `json:"title"`
-	Status        string      `json:"status"` // its outcome, "awaiting_approval", or its stage
+	Status        string      `json:"status"` // its outcome, AwaitingApproval, or its stage
+	WaitsFor      Party       `json:"waits_for,omitempty"`
 	Open          bool        `json:"open"`
 	Action        string      `json:"action"`
 	Domain        string      `json:"domain"`
@@ -62,13 +67,13 @@ func (t *Tracked) Status() ChangeStatus {
 	status := ChangeStatus{
 		ID: t.ID, Title: t.Action.Title, Status: string(t.Stage), Open: t.Open(), Action: t.Action.ID,
 		Domain: t.Action.Domain, Branch: t.Branch, URL: t.URL, Commit: t.Commit,
-		ReviewReasons: append([]string{}, t.Reasons...), Detail: t.Wait.Why, Tests: t.Proof.Tests, Cost: t.Spent,
+		ReviewReasons: append([]string{}, t.Reasons...), WaitsFor: t.Wait.For, Detail: t.Wait.Why, Tests: t.Proof.Tests, Cost: t.Spent,
 	}
 	switch {
 	case !t.Open():
 		status.Status, status.Detail = string(t.Outcome), t.Reason
 	case t.Asking():
-		status.Status = "awaiting_approval"
+		status.Status = AwaitingApproval
 	}
 	return status
 }

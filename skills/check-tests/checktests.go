@@ -81,7 +81,7 @@ func Run(ctx context.Context, in Input) (state.Report, Memory, error) {
 }
 
 func (in Input) fromSandbox(ctx context.Context) (state.Report, Memory, error) {
-	if in.reusable() {
+	if in.Reusable() {
 		return in.Memory.report(in.Lens), in.Memory, nil
 	}
 	result, err := in.test(ctx)
@@ -122,7 +122,7 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 			report.Summary = `CI has reported nothing on this commit; if it never does, set test_source to "local"`
 		}
 		return report, in.Memory, nil
-	case in.reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green):
+	case in.Reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green):
 		return in.Memory.report(in.Lens), in.Memory, nil
 	case checks.Verdict == forge.Green:
 		return in.conclude(ctx, testrun.Result{Counts: state.Tests{Green: true}})
@@ -136,7 +136,8 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	return in.conclude(ctx, testrun.FromCI(in.Project.Scrub(log), checks.Failed))
 }
 
-func (in Input) reusable() bool {
+// Reusable reports whether the remembered result still stands for Head.
+func (in Input) Reusable() bool {
 	m := in.Memory
 	age := in.Now.Sub(m.At)
 	return m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !m.Excused

@@ -103,3 +103,12 @@ func askGH(ctx context.Context, host string) (string, error) {
 	}
 	return token, nil
 }
+
+// LoggedIn reports whether gh has a token for the GitHub at baseURL.
+func LoggedIn(ctx context.Context, baseURL string) bool {
+	base, err := apiAddress(baseURL)
+	if err == nil {
+		_, err = askGH(ctx, webHost(base))
+	}
+	return err == nil
+}

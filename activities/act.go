@@ -1,0 +1,185 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/skills"
+)
+
+// titleBytes fits a commit's subject.
+const titleBytes = 100
+
+// Link is one skill to run in a cycle.
+type Link struct {
+	Domain string `json:"domain"`
+	Skill  string `json:"skill"`
+	Action string `json:"action,omitempty"`
+	Depth  int    `json:"depth,omitempty"`
+}
+
+// Deed is the input of Act.
+type Deed struct {
+	Pass
+	Link
+	Head   string `json:"head,omitempty"`
+	Issues []int  `json:"issues,omitempty"` // that are queued or being worked on
+	// Talk and Progress are set once a model skill has had its conversation.
+	Talk     *Talk    `json:"talk,omitempty"`
+	Progress Progress `json:"progress,omitzero"`
+}
+
+// folder is where the run's files are, within the state folder.
+func (d Deed) folder() string { return path.Join("cycles", d.name(), d.Skill) }
+
+// Acted is a report, a request for a change, or a conversation to be had first.
+type Acted struct {
+	Run      state.Run            `json:"run"`
+	Reported *state.Reported      `json:"reported,omitempty"`
+	Request  *state.ChangeRequest `json:"request,omitempty"`
+	Talk     *Talk                `json:"talk,omitempty"`
+	Next     []Link               `json:"next,omitempty"`
+}
+
+// Act runs one step of one skill. Every link of a chain passes the gates again.
+func (a *Activities) Act(ctx context.Context, in Deed) (Acted, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Acted, error) {
+		if why := s.unfit(in.Skill, in.Number); why != "" {
+			return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, nil
+		}
+		if in.Skill == engine.DevCycle {
+			request := &state.ChangeRequest{Change: newChangeID(), Skill: in.Skill, Action: in.Action, Domain: in.Domain}
+			return Acted{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
+		}
+		skill, _ := s.skills.Find(in.Skill)
+		saved := s.folder.Saved(in.Domain, in.Skill)
+		if saved.Run == in.name() {
+			return s.account(in, skill, saved), nil
+		}
+		var err error
+		if in.Head == "" && skill.NeedsRepository() {
+			if in.Head, err = s.defaultHead(ctx); err != nil {
+				return Acted{}, err
+			}
+		}
+		if skill.Kind == skills.Model && in.Talk == nil {
+			return s.openTalk(ctx, in, skill)
+		}
+		if saved, err = s.runSkill(ctx, in, skill, saved); err != nil {
+			return Acted{}, err
+		}
+		return s.account(in, skill, saved), state.WriteJSON(s.folder.SavedPath(in.Domain, in.Skill), saved)
+	})
+}
+
+func newChangeID() string {
+	var id [4]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	return hex.EncodeToString(id[:])
+}
+
+func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last state.Saved) (state.Saved, error) {
+	var out skills.Output
+	var err error
+	if in.Talk != nil {
+		in.Head = in.Talk.Work.Base
+		out, err = s.closeTalk(in, skill)
+	} else {
+		out, err = s.runStep(ctx, in, skill, last)
+	}
+	if err != nil {
+		return last, err
+	}
+	saved := state.Saved{Run: in.name(), Report: out.Report, Memory: out.Memory, Earlier: last.Earlier}
+	if !last.Report.Partial {
+		saved.Earlier = last.Report.Findings
+	}
+	if !out.Report.Partial {
+		saved.Earlier = nil
+	}
+	if len(out.Patch) == 0 {
+		return saved, nil
+	}
+	name, err := s.savePatch(in.folder(), out.Patch)
+	saved.Edit = &state.Edit{
+		Change: newChangeID(), Title: plain.Line(cmp.Or(out.Title, strings.TrimSuffix(skill.Description, ".")), titleBytes),
+		Source: engine.EditSource + engine.Digest(git.PatchID(out.Patch)), Trusted: skill.Kind == skills.Command,
+		Work: state.Version{Base: in.Head, Patch: path.Join(in.folder(), name)},
+	}
+	return saved, err
+}
+
+func (s *site) runStep(ctx context.Context, in Deed, skill skills.Skill, last state.Saved) (skills.Output, error) {
+	input := skills.Input{
+		Head: in.Head, Domain: in.Domain, Lens: s.folder.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
+		Now: in.StartedAt, LogPath: s.folder.Path(in.folder() + ".log"),
+	}
+	input.Project.Config = s.cfg
+	if skill.NeedsRepository() {
+		var err error
+		if input.Project, err = s.workspaces(ctx); err != nil {
+			return skills.Output{}, err
+		}
+		input.Hosted, _ = s.hosted(ctx) // it is open by now
+	}
+	return skill.Run(ctx, input)
+}
+
+// openTalk begins a model skill's conversation.
+func (s *site) openTalk(ctx context.Context, in Deed, skill skills.Skill) (Acted, error) {
+	talk := &Talk{Project: s.Name, Folder: in.folder(), Skill: skill.Name, Work: state.Version{Base: in.Head}}
+	brief := skill.Body
+	for _, item := range s.folder.Lens(in.Domain).Focus {
+		if item.Applies() {
+			brief += "\n\nEarlier runs found this worth watching: " + item.Item
+		}
+	}
+	return Acted{Talk: talk}, s.beginTalk(ctx, talk.Folder, skills.ModelPrompt, brief, skill.ReadOnly)
+}
+
+// closeTalk takes the model's last reply as its report.
+func (s *site) closeTalk(in Deed, skill skills.Skill) (out skills.Output, err error) {
+	switch progress := in.Progress; {
+	case progress.Need > 0:
+		return out, fault.Finalf("%s stopped at its cap of %s or at the day's budget: raise skills.%[1]s.cost_limit_usd", skill.Name, progress.Cap)
+	case progress.GiveUp != "":
+		return out, &skills.Failure{Reason: progress.GiveUp}
+	}
+	reply, err := s.conversation(in.Talk.Folder).Reply(in.Talk.Cursor.Turn)
+	if err != nil {
+		return out, err
+	}
+	if out, err = skills.ParseReport(reply.Text); err == nil && !skill.ReadOnly {
+		out.Patch, err = s.readPatch(in.Talk.Folder, in.Talk.Work.Patch)
+	}
+	return out, err
+}
+
+// account says what a saved run means for the cycle.
+func (s *site) account(in Deed, skill skills.Skill, saved state.Saved) Acted {
+	report := engine.Condense(saved.Report)
+	acted := Acted{
+		Run: state.Run{Result: state.Succeeded, Summary: report.Summary, Tests: report.Tests},
+		Reported: &state.Reported{
+			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: !skill.ReadOnly, Edit: saved.Edit,
+			Cascades: engine.Cascades(s.cfg, in.Domain, saved.Report.Events),
+		},
+	}
+	if saved.Edit != nil {
+		acted.Run.Summary = fmt.Sprintf("made a diff: %s", saved.Edit.Title)
+	}
+	for _, target := range engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth) {
+		acted.Next = append(acted.Next, Link{Domain: engine.DomainOf(s.cfg, target, in.Domain), Skill: target, Depth: in.Depth + 1})
+	}
+	return acted
+}

@@ -1,0 +1,82 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/units"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
+)
+
+const guidanceBytes = 16 << 10
+
+// Step is the input of a Change's steps.
+type Step struct {
+	Project string       `json:"project"`
+	Change  state.Change `json:"change"`
+	Now     time.Time    `json:"now"`
+}
+
+// folder is where the change's files are, within the state folder.
+func (s Step) folder() string { return path.Join("changes", s.Change.ID) }
+
+// Brief is what only the Project knows of a change's job.
+type Brief struct {
+	Task       string   `json:"task,omitempty"`
+	Rejections []string `json:"rejections,omitempty"`
+}
+
+// Opening is the input of Begin.
+type Opening struct {
+	Step
+	Brief Brief `json:"brief,omitzero"`
+}
+
+// Begun is where a change starts from.
+type Begun struct {
+	Work state.Version `json:"work"`
+	Cap  units.Money   `json:"cap_usd"`
+}
+
+// Begin gathers in the change's folder all that it needs, and briefs the model if there is to be one.
+func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (begun Begun, err error) {
+		c := in.Change
+		skill, _ := s.skills.Find(c.Skill)
+		brief := devcycle.Brief{
+			Title: c.Action.Title, Task: s.vault.Redact(in.Brief.Task), Rejections: in.Brief.Rejections,
+			Evidence: engine.Evidence(s.folder.Saved(c.Action.Domain, c.Action.Skill), c.Action),
+			Mission:  s.cfg.Mission, TestCommand: cmp.Or(s.cfg.TestCommandQuick, s.cfg.TestCommand),
+		}
+		if err := state.WriteJSON(s.folder.Change(c.ID, briefFile), brief); err != nil {
+			return begun, err
+		}
+		begun = Begun{Work: c.Work, Cap: skill.Cap(s.cfg)}
+		if c.Scripted {
+			patch, err := s.readPatch("", c.Work.Patch)
+			if err == nil {
+				begun.Work.Patch, err = s.savePatch(in.folder(), patch)
+			}
+			return begun, err
+		}
+		if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
+			return begun, err
+		}
+		guidance, err := atBench(ctx, s, slotGit, []string{begun.Work.Base}, func(b bench) ([]byte, error) {
+			return b.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return begun, err
+		}
+		brief.Guidance = string(guidance)
+		return begun, s.beginTalk(ctx, in.folder(), skill.Body, brief.String(), false)
+	})
+}
+
+const briefFile = "brief.json"

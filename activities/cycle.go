@@ -1,0 +1,138 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// Pass identifies one cycle.
+type Pass struct {
+	Project   string    `json:"project"`
+	Number    int       `json:"number"`
+	StartedAt time.Time `json:"started_at"`
+}
+
+// name tells the cycle from one of the same number in a project that was started afresh.
+func (p Pass) name() string { return fmt.Sprintf("%d-%d", p.Number, p.StartedAt.UnixMilli()) }
+
+// Picture is what a cycle knows so far.
+type Picture struct {
+	Pass
+	State       state.State        `json:"state"`
+	Observation engine.Observation `json:"observation,omitzero"`
+	Oriented    state.Oriented     `json:"oriented,omitzero"`
+}
+
+// CheckHalt is the first step of every cycle.
+func (a *Activities) CheckHalt(ctx context.Context, in Pass) (None, error) {
+	return work(ctx, a, in.Project, func(context.Context, *site) (None, error) { return None{}, nil })
+}
+
+// Observe finds the default branch's head, the domains that can run, and any change that was lost.
+func (a *Activities) Observe(ctx context.Context, in Picture) (engine.Observation, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (engine.Observation, error) {
+		o := s.observe(ctx, in.Number)
+		for _, c := range in.State.Changes {
+			ended, err := a.Host.Ended(ctx, s.Name, c.ID)
+			if err != nil {
+				return o, err
+			}
+			if ended && c.Started {
+				o.Lost = append(o.Lost, c.ID)
+			}
+		}
+		return o, ctx.Err()
+	})
+}
+
+// observe goes on without a head if the forge is out of reach: the skills that need one will say so.
+func (s *site) observe(ctx context.Context, cycle int) engine.Observation {
+	o := engine.Survey(s.cfg, func(skill string) string { return s.unfit(skill, cycle) })
+	o.Head, _ = s.defaultHead(ctx)
+	return o
+}
+
+// Orient says what to bring up to date before deciding, and prunes old files.
+func (a *Activities) Orient(ctx context.Context, in Picture) (state.Oriented, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (state.Oriented, error) {
+		if in.Number%pruneEvery == 1 {
+			if err := s.folder.Prune(in.State.OpenChanges(), s.cfg.Retention, time.Now()); err != nil {
+				activity.GetLogger(ctx).Error("Old transcripts and outputs were not pruned", "error", err)
+			}
+		}
+		return engine.Orient(&in.State, s.cfg, in.Observation), nil
+	})
+}
+
+// pruneEvery is the number of cycles between two walks of the state folder.
+const pruneEvery = 10
+
+// Decide scores the domains and picks one.
+func (a *Activities) Decide(ctx context.Context, in Picture) (state.Choice, error) {
+	return work(ctx, a, in.Project, func(_ context.Context, s *site) (state.Choice, error) { return s.decide(in), nil })
+}
+
+func (s *site) decide(in Picture) state.Choice {
+	engine.Apply(&in.State, state.Event{At: in.StartedAt, Oriented: &in.Oriented})
+	return engine.Decide(&in.State, s.cfg, in.Observation, in.StartedAt)
+}
+
+// Rehearse makes the decision that the next cycle would make now. It runs no skill and changes nothing.
+// The level stands in for the config's.
+func Rehearse(ctx context.Context, p *Project, current state.State, level int, now time.Time) (state.Choice, error) {
+	s, err := (&Activities{}).open(p)
+	if err != nil {
+		return state.Choice{}, err
+	}
+	s.cfg.ProgressiveComplexity.CurrentLevel = level
+	current.Policy = engine.PolicyOf(s.cfg, 0)
+	in := Picture{Pass: Pass{Number: current.CycleCount + 1, StartedAt: now}, State: current.Digest()}
+	in.Observation = s.observe(ctx, in.Number)
+	in.Oriented = engine.Orient(&in.State, s.cfg, in.Observation)
+	return s.decide(in), nil
+}
+
+// Review is a cycle's runs, to be judged.
+type Review struct {
+	Pass
+	Runs []state.Run `json:"runs,omitempty"`
+}
+
+// Verdict is how a cycle went, and what it taught.
+type Verdict struct {
+	Result  state.Result `json:"result"`
+	Reason  string       `json:"reason,omitempty"`
+	Learned []string     `json:"learned,omitempty"`
+}
+
+// Reflect judges the runs, and counts their lessons into each domain's lens.
+func (a *Activities) Reflect(ctx context.Context, in Review) (Verdict, error) {
+	return work(ctx, a, in.Project, func(_ context.Context, s *site) (Verdict, error) {
+		var verdict Verdict
+		verdict.Result, verdict.Reason = engine.Judge(in.Runs)
+		var domains []string
+		lessons := map[string][]state.Lesson{}
+		for _, run := range in.Runs {
+			if saved := s.folder.Saved(run.Domain, run.Skill); saved.Run == in.name() && len(saved.Report.Lens) > 0 {
+				lessons[run.Domain] = append(lessons[run.Domain], saved.Report.Lens...)
+				domains = append(domains, run.Domain)
+			}
+		}
+		slices.Sort(domains)
+		for _, domain := range slices.Compact(domains) {
+			lens, learned := engine.Learn(s.folder.Lens(domain), lessons[domain], in.Number, in.StartedAt)
+			if err := state.WriteJSON(s.folder.LensPath(domain), lens); err != nil {
+				return verdict, err
+			}
+			verdict.Learned = append(verdict.Learned, learned...)
+		}
+		return verdict, nil
+	})
+}

@@ -1,0 +1,75 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/git"
+)
+
+// draft is a version of a change, made real in a checkout.
+type draft struct {
+	state.Version
+	patch []byte
+	files []safety.FileChange
+}
+
+// draft commits a version in the private checkout, on top of previous if that
+// is set. The same version always gives the same commit.
+func (b bench) draft(ctx context.Context, in Step, v state.Version, previous string) (d draft, err error) {
+	c := in.Change
+	if d.patch, err = b.site.readPatch(in.folder(), v.Patch); err != nil {
+		return d, err
+	}
+	subject := plain.Inert(c.Action.Title)
+	if previous != "" {
+		subject = fmt.Sprintf("Follow up, round %d: %s", c.Rounds, subject)
+	}
+	v.Head, err = b.commit(ctx, git.CommitSpec{
+		Base: v.Base, Patch: d.patch, Previous: previous, Message: subject,
+		When: c.StartedAt.Add(time.Duration(c.Rounds) * time.Second),
+	})
+	if err != nil {
+		return d, err
+	}
+	d.Version = v
+	d.files, err = b.Diff(ctx, v.Base, v.Head)
+	return d, err
+}
+
+// commit commits in the name that the operator's repository is configured with.
+func (b bench) commit(ctx context.Context, spec git.CommitSpec) (string, error) {
+	repo, err := git.Open(ctx, b.site.Dir)
+	if err != nil {
+		return "", err
+	}
+	if spec.Author, err = repo.Author(ctx); err != nil {
+		return "", err
+	}
+	return b.Commit(ctx, spec)
+}
+
+// leak returns why a draft must never leave the private checkout, or "".
+func (s *site) leak(d draft) string {
+	if found := slices.Concat(s.vault.Scan(d.files), s.vault.ScanBytes(d.patch)); len(found) > 0 {
+		return "its diff holds a secret, which no approval overrides: " + found[0]
+	}
+	return ""
+}
+
+// review returns every reason why the diff needs a person, under the config as it is now.
+func (s *site) review(c state.Change, d draft) []string {
+	skill, _ := s.skills.Find(c.Skill)
+	return safety.Review(safety.Facts{
+		Files: d.files, StillRed: c.Proof.StillRed, FewerTests: c.Proof.FewerTests, Outsider: c.Action.Outsider,
+		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
+		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(config.Path(s.Dir)),
+	}, s.cfg)
+}

@@ -1,0 +1,99 @@
+package activities
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/mcp"
+	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/workspace"
+)
+
+// Project is one folder that a worker serves, and the work running for it.
+type Project struct {
+	Name, Dir string
+
+	folder state.Folder
+	cache  string
+	vault  *secrets.Vault
+	tools  *mcp.Pool
+	halt   atomic.Pointer[safety.Halt]
+	told   atomic.Bool // whether the Project workflow last heard that the file exists
+	synced atomic.Bool // the Project workflow has told us that no halt is pending
+
+	mu      sync.Mutex
+	running map[context.Context]context.CancelCauseFunc
+}
+
+// NewProject prepares to serve the project in an absolute folder.
+func NewProject(name, dir string) (*Project, error) {
+	cache, err := workspace.CacheDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{
+		Name: name, Dir: dir, folder: state.FolderOf(dir), cache: cache, vault: secrets.New(os.Getenv), tools: mcp.NewPool(),
+		running: map[context.Context]context.CancelCauseFunc{},
+	}
+	p.tools.Dir = dir
+	p.vault.Hold(os.Getenv("TEMPORAL_API_KEY"))
+	p.Reload()
+	return p, nil
+}
+
+// Reload reads where the second HALT file is, which works even with a broken config.
+func (p *Project) Reload() { p.halt.Store(&safety.Halt{Dir: p.Dir, Extra: config.HaltFile(p.Dir)}) }
+
+// Halted reports whether a HALT file exists, cheaply enough to poll.
+func (p *Project) Halted() bool { return p.halt.Load().Exists() }
+
+// News reports whether halted differs from what the Project workflow last heard, and takes it as told.
+func (p *Project) News(halted bool) bool { return p.told.Swap(halted) != halted }
+
+// Busy reports whether any work is running for the project.
+func (p *Project) Busy() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.running) > 0
+}
+
+// Interrupt ends all of the project's running work: commands are killed and
+// model calls dropped. It needs no Temporal.
+func (p *Project) Interrupt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, cancel := range p.running {
+		cancel(errHalted)
+	}
+}
+
+// Close ends the project's MCP servers. They start again when they are needed.
+func (p *Project) Close() { p.tools.Close() }
+
+func (p *Project) guard(ctx context.Context) (guarded context.Context, done func()) {
+	guarded, cancel := context.WithCancelCause(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running[guarded] = cancel
+	return guarded, func() {
+		cancel(nil)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.running, guarded)
+	}
+}
+
+// scrub takes secrets and this machine's paths out of text that is bound for history.
+func (p *Project) scrub(text string) string {
+	text = strings.ReplaceAll(p.vault.Redact(text), p.cache+"/", "")
+	for _, before := range []string{" ", `"`, "'"} { // only where a path starts: /app is also the end of /src/app
+		text = strings.ReplaceAll(text, before+p.Dir+"/", before)
+	}
+	return text
+}

@@ -1,0 +1,112 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/git"
+)
+
+// revertTrailer marks our revert, so that a retry finds it.
+const revertTrailer = "Ooda-Revert"
+
+// Undo names the merges to revert, newest first.
+type Undo struct {
+	Project string        `json:"project"`
+	Merges  []state.Merge `json:"merges,omitempty"`
+	At      time.Time     `json:"at"`
+}
+
+// Revert undoes an auto-merge that broke something, if the config allows that.
+func (a *Activities) Revert(ctx context.Context, in Step) (state.Undone, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (state.Undone, error) {
+		c := in.Change
+		if !s.cfg.Safety.EnableRollback {
+			return state.Undone{Summary: fmt.Sprintf("Its commit %.8s stands, since safety.enable_rollback is off.", c.Commit)}, nil
+		}
+		if _, err := s.clearToWrite(ctx, c.ID); err != nil {
+			return state.Undone{}, err
+		}
+		return s.undo(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit}}, in.Now)
+	})
+}
+
+// RollBack undoes merges on the operator's order. It works under HALT.
+func (a *Activities) RollBack(ctx context.Context, in Undo) (state.Undone, error) {
+	return attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (state.Undone, error) {
+		if len(in.Merges) == 0 {
+			return state.Undone{Landed: true, Summary: "There was no merge to revert."}, nil
+		}
+		s, err := a.open(p)
+		if err != nil {
+			return state.Undone{}, err
+		}
+		return s.undo(ctx, in.Merges, in.At)
+	})
+}
+
+// undo adds one commit that reverts the merges, and nothing that anyone else did.
+func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (state.Undone, error) {
+	var commits, lines []string
+	for _, m := range merges {
+		commits, lines = append(commits, m.Commit), append(lines, fmt.Sprintf("This reverts commit %s.", m.Commit))
+	}
+	title := plain.Inert(fmt.Sprintf("Revert %q", merges[0].Title))
+	if len(merges) > 1 {
+		title = fmt.Sprintf("Revert %d changes made by ooda", len(merges))
+	}
+	head, err := s.defaultHead(ctx)
+	if err != nil {
+		return state.Undone{}, err
+	}
+	key, body := engine.Digest(commits...), strings.Join(lines, "\n")
+	return atBench(ctx, s, slotGit, []string{head}, func(b bench) (state.Undone, error) {
+		if done, err := b.FindTrailer(ctx, head, revertTrailer, key); err != nil || done != "" {
+			return reverted(done), err
+		}
+		patch, conflicts, err := b.Revert(ctx, head, commits)
+		switch {
+		case err != nil:
+			return state.Undone{}, err
+		case len(conflicts) > 0:
+			return state.Undone{Summary: "The revert conflicts with later commits, so do it by hand: " + strings.Join(conflicts, ", ")}, nil
+		case len(patch) == 0:
+			return state.Undone{Landed: true, Summary: "Someone has reverted it already."}, nil
+		}
+		commit, err := b.commit(ctx, git.CommitSpec{
+			Base: head, Patch: patch, When: when, Message: fmt.Sprintf("%s\n\n%s\n\n%s: %s", title, body, revertTrailer, key),
+		})
+		if err != nil {
+			return state.Undone{}, err
+		}
+		branch := "auto/revert/" + engine.Digest(commit)
+		return b.landRevert(ctx, forge.Draft{Branch: branch, Base: head, Head: commit, Title: title, Body: body})
+	})
+}
+
+func reverted(commit string) state.Undone {
+	return state.Undone{Landed: true, Summary: fmt.Sprintf("Reverted by commit %.8s.", commit)}
+}
+
+// landRevert moves the default branch on to the revert, or proposes it if the branch will not have that.
+func (b bench) landRevert(ctx context.Context, d forge.Draft) (state.Undone, error) {
+	if _, err := b.Push(ctx, b.project.Remote, d.Head, d.Branch); err != nil {
+		return state.Undone{}, err
+	}
+	landing, err := b.site.opened.Advance(ctx, d.Branch, d.Base, d.Head)
+	switch {
+	case err != nil || landing.Outcome == forge.Landed:
+		return reverted(d.Head), err
+	case landing.Outcome == forge.Moved:
+		return state.Undone{}, fmt.Errorf("the default branch moved while %.8s was made", d.Head)
+	}
+	proposal, err := b.site.opened.Propose(ctx, d)
+	summary := fmt.Sprintf("The revert could not land (%s), so it waits for you to merge it: %s %s", landing.Reason, d.Branch, proposal.URL)
+	return state.Undone{Summary: strings.TrimSpace(summary)}, err
+}

@@ -1,0 +1,149 @@
+package activities
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/forges"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/workspace"
+	"github.com/ooda/ooda/skills"
+)
+
+// The checkouts of a project. Those of check-tests and of users' skills are apart from these.
+const (
+	slotWrite  = "write"  // the model's tools
+	slotVerify = "verify" // our tests of its work, which it cannot reach
+	slotGit    = "git"    // commits, diffs and pushes, which need no files and wait for no test
+)
+
+// site is a project as one attempt at a step finds it: config, settings and
+// skills are read afresh, and so are credentials.
+type site struct {
+	*Project
+	host     Host
+	cfg      config.Config
+	settings config.Settings
+	skills   skills.Registry
+	opened   forge.Forge
+}
+
+func (a *Activities) open(p *Project) (*site, error) {
+	s := &site{Project: p, host: a.Host, skills: skills.Load(p.Dir)}
+	var err error
+	if s.cfg, _, err = config.Load(p.Dir); err == nil {
+		s.settings, _, err = config.LoadSettings(p.Dir)
+	}
+	if err != nil {
+		return nil, fault.Finalf("%v", err)
+	}
+	for _, ref := range s.cfg.Refs() {
+		p.vault.Hold(strings.TrimSpace(os.Getenv(ref.Name())))
+	}
+	for _, server := range s.settings.MCPServers {
+		for _, value := range server.Env {
+			if strings.HasPrefix(value, "$") {
+				p.vault.Hold(os.ExpandEnv(value))
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *site) forge(ctx context.Context) (f forge.Forge, err error) {
+	if s.opened == nil {
+		s.opened, err = forges.Open(ctx, s.Dir, s.cfg, s.vault)
+	}
+	return s.opened, err
+}
+
+// hosted returns the forge if it has issues, CI and deploys, and otherwise nil.
+func (s *site) hosted(ctx context.Context) (forge.Hosted, error) {
+	f, err := s.forge(ctx)
+	hosted, _ := f.(forge.Hosted)
+	return hosted, err
+}
+
+func (s *site) defaultHead(ctx context.Context) (string, error) {
+	f, err := s.forge(ctx)
+	if err != nil {
+		return "", err
+	}
+	branch, err := f.Default(ctx)
+	return branch.Head, err
+}
+
+func (s *site) workspaces(ctx context.Context) (workspace.Project, error) {
+	project := workspace.Project{
+		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Redact: s.vault.Redact,
+	}
+	f, err := s.forge(ctx)
+	if err == nil {
+		project.Remote, err = f.Remote(ctx)
+	}
+	return project, err
+}
+
+// bench is an open checkout, and the site that it belongs to.
+type bench struct {
+	*workspace.Workspace
+	site    *site
+	project workspace.Project
+}
+
+// atBench runs use with a checkout that has the given commits.
+func atBench[Out any](ctx context.Context, s *site, slot string, commits []string, use func(bench) (Out, error)) (out Out, err error) {
+	project, err := s.workspaces(ctx)
+	if err != nil {
+		return out, err
+	}
+	space, err := workspace.Open(ctx, project, slot)
+	if err != nil {
+		return out, err
+	}
+	defer func() { _ = space.Close() }()
+	for _, commit := range commits {
+		if commit == "" {
+			continue
+		}
+		if err := space.Fetch(ctx, project.Remote, commit); err != nil {
+			return out, err
+		}
+	}
+	return use(bench{space, s, project})
+}
+
+func (s *site) model() (*llm.Client, error) { return llm.Connect(s.cfg.LLM, s.vault) }
+
+// unfit returns why a skill cannot run in a cycle, or "".
+func (s *site) unfit(skill string, cycle int) string {
+	noModel := ""
+	if _, err := s.model(); err != nil {
+		noModel = err.Error()
+	}
+	return s.skills.Unfit(s.cfg, skill, cycle, noModel)
+}
+
+// mayWrite refuses, until the config changes, work that the level or the allowlist no longer allows.
+func (s *site) mayWrite(skill string) error {
+	if refusal := engine.MayWrite(s.cfg, skill); refusal != "" {
+		return fault.Finalf("%s", refusal)
+	}
+	return nil
+}
+
+// clearToWrite is the last look before a push, a proposal, a merge or a
+// deploy. The Project is asked first, so a halt on its way into the file is
+// seen in one place or the other.
+func (s *site) clearToWrite(ctx context.Context, change string) (Gate, error) {
+	gate, err := s.host.Gate(ctx, s.Name)
+	if err == nil && (gate.Halting || gate.Alarmed != "" && gate.Alarmed != change || s.Halted()) {
+		err = errHalted
+	}
+	return gate, err
+}

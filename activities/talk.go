@@ -1,0 +1,183 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/tools"
+)
+
+// Talk is a conversation with the model, by reference: the transcript and the patches are files.
+type Talk struct {
+	Project string        `json:"project"`
+	Folder  string        `json:"folder"`           // within the state folder
+	Change  string        `json:"change,omitempty"` // none in a cycle, where nobody can be asked
+	Skill   string        `json:"skill"`
+	Work    state.Version `json:"work"`
+	Cursor  state.Cursor  `json:"cursor,omitzero"`
+	Worked  time.Duration `json:"worked_ns,omitempty"`
+	Limit   units.Money   `json:"limit_usd"`           // on all that it spends, as far as the Project has granted
+	Extra   units.Money   `json:"extra_usd,omitempty"` // approved beyond the skill's cap
+	Answer  state.Answer  `json:"answer,omitzero"`
+}
+
+// TalkOf returns the conversation of a change that holds the writer's turn.
+func TalkOf(in Step, orders state.Orders) Talk {
+	c := in.Change
+	return Talk{
+		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: c.Skill, Work: c.Work, Cursor: c.Cursor,
+		Worked: c.Worked, Limit: c.Turn.From + orders.Granted, Extra: c.Extra, Answer: orders.Answer,
+	}
+}
+
+// Progress is where one model call or tool call has left a conversation.
+type Progress struct {
+	Cursor   state.Cursor   `json:"cursor,omitzero"`
+	Patch    string         `json:"patch,omitempty"`
+	Took     time.Duration  `json:"took_ns,omitempty"`
+	Finished bool           `json:"finished,omitempty"`
+	GiveUp   string         `json:"give_up,omitempty"`
+	Ask      state.Approval `json:"ask,omitzero"`
+	Need     units.Money    `json:"need_usd,omitempty"` // the reservation that the limit did not cover
+	Cap      units.Money    `json:"cap_usd,omitempty"`  // the skill's, with Need
+}
+
+// Stops reports whether the loop cannot simply take its next step.
+func (p Progress) Stops() bool { return p.Finished || p.GiveUp != "" || p.Ask.ID != "" || p.Need > 0 }
+
+func (p *Project) conversation(folder string) *llm.Conversation {
+	return llm.Open(p.folder.Path(folder, state.Transcript), p.vault.Redact)
+}
+
+func (s *site) beginTalk(ctx context.Context, folder, system, brief string, readOnly bool) error {
+	conversation := s.conversation(folder)
+	if conversation.Begun() {
+		return nil
+	}
+	offered, err := s.tools.Tools(ctx, s.settings.MCPServers, os.Getenv)
+	if err != nil {
+		return err
+	}
+	offered = slices.DeleteFunc(append(tools.Definitions(true), offered...), func(tool llm.Tool) bool {
+		edits := tool.Name == "FileWrite" || tool.Name == "FileEdit"
+		return !permissions.Offered(s.settings.Permissions, tool.Name) || readOnly && edits
+	})
+	return conversation.Begin(system, brief, offered)
+}
+
+var errRoundOver = errors.New("the round's time is over")
+
+// inRound runs a step in what is left of the time of its round, which counts work only.
+func (s *site) inRound(ctx context.Context, worked time.Duration, step func(context.Context) error) (took time.Duration, over string, err error) {
+	limit := s.cfg.Safety.LockTimeout.Duration()
+	ctx, cancel := context.WithTimeoutCause(ctx, limit-worked, errRoundOver)
+	defer cancel()
+	began := time.Now()
+	if err = ctx.Err(); err == nil {
+		err = step(ctx)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errRoundOver) {
+		over, err = fmt.Sprintf("a round took more than %s (safety.lock_timeout_minutes)", engine.Span(limit)), nil
+	}
+	return time.Since(began), over, err
+}
+
+// talking runs one step of a conversation.
+func talking(ctx context.Context, a *Activities, in Talk, step func(context.Context, *site, *Progress) error) (Progress, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Progress, error) {
+		progress := Progress{Cursor: in.Cursor, Patch: in.Work.Patch}
+		if in.Change != "" {
+			if err := s.mayWrite(in.Skill); err != nil {
+				return progress, err
+			}
+		}
+		took, over, err := s.inRound(ctx, in.Worked, func(ctx context.Context) error { return step(ctx, s, &progress) })
+		if progress.Took = took; over != "" {
+			progress.GiveUp = over
+		}
+		return progress, err
+	})
+}
+
+// AskModel makes one model call, inside the caps. A retry returns the saved reply.
+func (a *Activities) AskModel(ctx context.Context, in Talk) (Progress, error) {
+	return talking(ctx, a, in, func(ctx context.Context, s *site, progress *Progress) error {
+		if turns := s.cfg.LLM.MaxTurns; in.Cursor.Turn-in.Cursor.Since >= turns {
+			progress.GiveUp = fmt.Sprintf("the model had not finished after %d turns (llm.max_turns)", turns)
+			return nil
+		}
+		if !a.Host.MaySpend() {
+			return errNoLeave
+		}
+		client, err := s.model()
+		if err != nil {
+			return err
+		}
+		skill, _ := s.skills.Find(in.Skill)
+		limit := skill.Cap(s.cfg)
+		reply, err := s.conversation(in.Folder).Ask(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
+		switch {
+		case err != nil:
+			return err
+		case reply.Stuck:
+			progress.GiveUp = "the model kept repeating the same calls"
+		case reply.Need > 0:
+			progress.Need, progress.Cap = reply.Need, limit
+			return s.askForBudget(in, progress)
+		default:
+			progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
+			progress.Finished = reply.Calls == 0
+		}
+		return nil
+	})
+}
+
+// askForBudget parks a change whose own cap, and not just its grant, is too small for the next call.
+func (s *site) askForBudget(in Talk, progress *Progress) error {
+	usage, err := s.conversation(in.Folder).Usage()
+	allowed := progress.Cap + in.Extra
+	if err != nil || in.Change == "" || usage.Cost+progress.Need <= allowed {
+		return err
+	}
+	progress.Ask = engine.Ask(in.Change, state.ApproveBudget, engine.Digest(allowed.String(), usage.Cost.String()), fmt.Sprintf(
+		"Spend up to %s more? The change has used %s of its cap of %s, and its next call may cost %s. Or raise skills.%s.cost_limit_usd.",
+		engine.BudgetStep(progress.Cap, progress.Need), usage.Cost, allowed, progress.Need, in.Skill))
+	return nil
+}
+
+// Tally returns all that a conversation has cost. It works under HALT.
+func (a *Activities) Tally(ctx context.Context, in Talk) (units.Money, error) {
+	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (units.Money, error) {
+		usage, err := p.conversation(in.Folder).Usage()
+		return usage.Cost, err
+	})
+}
+
+// savePatch names a patch by its content, so saving it twice does no harm. An empty one has no name.
+func (s *site) savePatch(folder string, patch []byte) (string, error) {
+	if len(patch) == 0 {
+		return "", nil
+	}
+	name := path.Join("patches", engine.Digest(string(patch))+".patch")
+	if _, err := os.Stat(s.folder.Path(folder, name)); err == nil {
+		return name, nil
+	}
+	return name, state.WriteFile(s.folder.Path(folder, name), patch)
+}
+
+func (s *site) readPatch(folder, name string) ([]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	return os.ReadFile(s.folder.Path(folder, name))
+}

@@ -1,0 +1,272 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/testrun"
+	"github.com/ooda/ooda/internal/workspace"
+	"github.com/ooda/ooda/skills"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
+)
+
+// Tested is our own judgement of a change's work.
+type Tested struct {
+	Next    state.Stage    `json:"next,omitempty"`
+	Work    state.Version  `json:"work,omitzero"` // set when the change goes on from another version
+	Proof   state.Proof    `json:"proof,omitzero"`
+	Tries   int            `json:"tries,omitempty"` // 1 when a red run goes back to the model
+	Ask     state.Approval `json:"ask,omitzero"`
+	Outcome state.Outcome  `json:"outcome,omitempty"` // when Next is Closing
+	Why     string         `json:"why,omitempty"`
+	Took    time.Duration  `json:"took_ns,omitempty"`
+}
+
+func ends(outcome state.Outcome, why string) Tested {
+	return Tested{Next: state.Closing, Outcome: outcome, Why: why}
+}
+
+// judging runs one judgement in the time of its round.
+func judging(ctx context.Context, a *Activities, in Step, judge func(context.Context, *site) (Tested, error)) (Tested, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (tested Tested, err error) {
+		took, over, err := s.inRound(ctx, in.Change.Worked, func(ctx context.Context) (err error) {
+			tested, err = judge(ctx, s)
+			return err
+		})
+		if over != "" {
+			tested = ends(state.Failed, over)
+		}
+		tested.Took = took
+		return tested, err
+	})
+}
+
+// Test runs the configured tests on the work, in a checkout that the model has never touched.
+func (a *Activities) Test(ctx context.Context, in Step) (Tested, error) {
+	return judging(ctx, a, in, func(ctx context.Context, s *site) (Tested, error) {
+		c := in.Change
+		if c.Work.Patch == "" || c.Work.Patch == c.Pushed.Patch && c.Work.Base == c.Pushed.Base {
+			return ends(state.Failed, "it made no edit. "+s.lastWords(in)), nil
+		}
+		return atBench(ctx, s, slotVerify, []string{c.Work.Base}, func(b bench) (Tested, error) {
+			trial, err := b.try(ctx, in, c.Work)
+			switch again := !c.Scripted && c.Tries+1 < engine.MaxRounds; {
+			case err != nil || trial.Next != "" || trial.Ask.ID != "":
+				return trial.Tested, err
+			case trial.red != "" && again || trial.Proof.StillRed && c.Action.MendsTests && again:
+				return Tested{Next: state.Writing, Tries: 1}, s.tell(in, "tests", trial.message())
+			case trial.red != "":
+				return ends(state.Failed, trial.red), nil
+			}
+			return Tested{Next: state.Proposing, Proof: trial.Proof}, nil
+		})
+	})
+}
+
+// Retest judges a proposal on a default branch that has moved. The proposal
+// itself changes only if it conflicts, fails there, or must be brought up to date.
+func (a *Activities) Retest(ctx context.Context, in Step) (Tested, error) {
+	return judging(ctx, a, in, func(ctx context.Context, s *site) (Tested, error) {
+		c := in.Change
+		standing, seen, err := s.look(ctx, c)
+		if err != nil || seen.Commit != "" || seen.Closed != "" || standing.Head != c.Pushed.Head {
+			return Tested{Next: state.Following, Proof: c.Proof}, err
+		}
+		return atBench(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(b bench) (Tested, error) {
+			return b.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind)
+		})
+	})
+}
+
+func (b bench) retest(ctx context.Context, in Step, base string, update bool) (Tested, error) {
+	c, s := in.Change, b.site
+	patch, err := s.readPatch(in.folder(), c.Pushed.Patch)
+	if err != nil {
+		return Tested{}, err
+	}
+	patch, conflicts, err := b.Rebase(ctx, c.Pushed.Base, patch, base)
+	if err != nil {
+		return Tested{}, err
+	}
+	moved := state.Version{Base: base}
+	if moved.Patch, err = s.savePatch(in.folder(), patch); err != nil {
+		return Tested{}, err
+	}
+	switch {
+	case len(patch) == 0:
+		return ends(state.Superseded, "the default branch has it already"), nil
+	case len(conflicts) > 0 && c.Scripted:
+		return ends(state.Superseded, "it conflicts with the default branch; the skill's next run makes it afresh"), nil
+	case len(conflicts) > 0:
+		return b.mendOn(ctx, in, moved, "it conflicts with the default branch", devcycle.Conflicted(conflicts))
+	case update:
+		return Tested{Next: state.Testing, Work: moved}, nil
+	}
+	trial, err := b.try(ctx, in, moved)
+	switch {
+	case err != nil || trial.Next != "" || trial.Ask.ID != "":
+		return trial.Tested, err
+	case trial.red != "":
+		return b.mendOn(ctx, in, moved, "on the default branch as it is now, "+trial.red, trial.message())
+	}
+	return Tested{Next: state.Following, Proof: trial.Proof}, nil
+}
+
+// mendOn hands a version on a newer base to the model, if a round is left and there is still cause.
+func (b bench) mendOn(ctx context.Context, in Step, moved state.Version, why, message string) (Tested, error) {
+	c := in.Change
+	if command := b.site.testCommand(); c.Action.MendsTests && command != "" {
+		base, err := b.results(ctx, in, draft{Version: state.Version{Base: moved.Base, Head: moved.Base}}, command)
+		if err != nil || base.Counts.Green {
+			return ends(state.Superseded, "the tests are green without it"), err
+		}
+	}
+	if c.Scripted || c.Rounds >= engine.MaxRounds {
+		return ends(state.Failed, why), nil
+	}
+	return Tested{Next: state.Writing, Work: moved}, b.site.tell(in, "moved", message)
+}
+
+// trial is the result of testing one version against its base.
+type trial struct {
+	Tested
+	red, evidence string
+}
+
+func (t trial) message() string {
+	if t.red == "" {
+		t.red = "some of the tests that it is meant to mend still fail"
+	}
+	return devcycle.TestsFailed(t.red, t.evidence)
+}
+
+// testCommand is what we run on a change. Where the forge's CI judges, that is only the quick command, if any.
+func (s *site) testCommand() string {
+	if s.cfg.TestSource == config.TestsForge {
+		return s.cfg.TestCommandQuick
+	}
+	return s.cfg.TestCommand
+}
+
+func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err error) {
+	c, s := in.Change, b.site
+	d, err := b.draft(ctx, in, v, "")
+	if err != nil {
+		return t, err
+	}
+	if leak := s.leak(d); leak != "" {
+		return trial{Tested: ends(state.Failed, leak)}, nil
+	}
+	if file := unresolved(d.files); file != "" {
+		return trial{red: file + " still holds conflict markers"}, nil
+	}
+	t.Proof.Version = d.Version
+	command := s.testCommand()
+	if command == "" {
+		return t, nil
+	}
+	if t.Ask = s.askForSetup(c, d); t.Ask.ID != "" {
+		return t, nil
+	}
+	base, err := b.results(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
+	if err != nil {
+		return t, err
+	}
+	mends := c.Action.MendsTests && s.cfg.TestSource != config.TestsForge
+	if mends && base.Counts.Green {
+		return trial{Tested: ends(state.Superseded, "the tests are green without it")}, nil
+	}
+	head, err := b.results(ctx, in, d, command)
+	if err != nil {
+		return t, err
+	}
+	if head.Setup != "" && base.Setup != "" {
+		return t, fault.Finalf("%s", head.Setup)
+	}
+	comparison := testrun.Compare(base, head)
+	t.Proof.Tests, t.Proof.StillRed, t.Proof.FewerTests = &head.Counts, !head.Counts.Green, comparison.FewerTests
+	switch t.evidence = head.Evidence; {
+	case head.Setup != "":
+		t.red = "the tests no longer run: " + head.Setup
+	case len(comparison.NewFailures) > 0:
+		t.red = "it makes tests fail: " + strings.Join(comparison.NewFailures[:min(len(comparison.NewFailures), 10)], ", ")
+	case mends && len(comparison.Mended) == 0 && !head.Counts.Green:
+		t.red = "it mends none of the failing tests"
+	}
+	return t, nil
+}
+
+func unresolved(files []safety.FileChange) string {
+	for _, f := range files {
+		if slices.ContainsFunc(f.AddedLines, func(line string) bool { return strings.HasPrefix(line, "<<<<<<< ") }) {
+			return f.Path
+		}
+	}
+	return ""
+}
+
+// askForSetup returns the question that must be answered before setup, which has the network, sees a model's manifests.
+func (s *site) askForSetup(c state.Change, d draft) state.Approval {
+	var names, lines []string
+	for _, f := range d.files {
+		if safety.TouchesManifest([]safety.FileChange{f}) {
+			names, lines = append(names, f.Path), slices.Concat(lines, []string{f.Path}, f.AddedLines, []string{"-"}, f.DeletedLines)
+		}
+	}
+	question := engine.Ask(c.ID, state.ApproveSetup, engine.Digest(lines...),
+		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", strings.Join(names, ", ")))
+	if len(names) == 0 || c.Trusted || s.cfg.SetupCommand == "" || c.Allowed(question.ID) {
+		return state.Approval{}
+	}
+	return question
+}
+
+// results tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
+func (b bench) results(ctx context.Context, in Step, d draft, command string) (testrun.Result, error) {
+	c, s := in.Change, b.site
+	if len(d.patch) == 0 && command == s.cfg.TestCommand {
+		if known, ok := skills.LastTests(s.folder.Saved(c.Action.Domain, engine.CheckTests), s.cfg, d.Base, in.Now); ok {
+			return known, nil
+		}
+	}
+	kept := s.folder.Change(c.ID, "tests", engine.Digest(d.Base, d.Patch, command))
+	if result, found, _ := state.ReadJSON[testrun.Result](kept + ".json"); found {
+		return result, nil
+	}
+	result, err := b.runTests(ctx, c, d, command, kept+".log")
+	if err != nil || result.Setup != "" {
+		return result, err
+	}
+	return result, state.WriteJSON(kept+".json", result)
+}
+
+func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
+	problem, err := b.Prepare(ctx, workspace.Source{
+		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
+		SetupOnPatch: safety.TouchesManifest(d.files), Untrusted: len(d.patch) > 0 && !c.Trusted,
+	})
+	if err != nil || problem != "" {
+		sentence, _, _ := strings.Cut(problem, "\n")
+		return testrun.Result{Setup: sentence, Evidence: problem}, err
+	}
+	return b.Test(ctx, command, log)
+}
+
+// tell places a message before the model's next turn.
+func (s *site) tell(in Step, key, text string) error {
+	return s.conversation(in.folder()).Tell(in.Change.Cursor.Turn+1, key, text)
+}
+
+// lastWords returns what the model said of its work, if there was a model.
+func (s *site) lastWords(in Step) string {
+	reply, _ := s.conversation(in.folder()).Reply(in.Change.Cursor.Turn)
+	return strings.TrimSpace(reply.Text)
+}

@@ -1,0 +1,66 @@
+package state
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+)
+
+// Prune deletes the files of past cycles and ended changes, oldest first, until
+// none is older than the limit and all fit the size. An open change keeps its own.
+func (f Folder) Prune(open []*Tracked, limits config.Retention, now time.Time) error {
+	var paths []string
+	for _, kind := range []string{"changes", "cycles"} {
+		children, _ := os.ReadDir(f.Path(kind)) // a young project has neither
+		for _, child := range children {
+			paths = append(paths, f.Path(kind, child.Name()))
+		}
+	}
+	type entry struct {
+		path    string
+		touched time.Time
+		size    int64
+	}
+	var entries []entry
+	var total int64
+	for _, path := range paths {
+		needed := slices.ContainsFunc(open, func(c *Tracked) bool {
+			return path == f.Change(c.ID) || c.Stage == Starting // whose patch is still in its cycle's folder
+		})
+		if !needed {
+			touched, size := measure(path)
+			entries, total = append(entries, entry{path, touched, size}), total+size
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return a.touched.Compare(b.touched) })
+	var failures []error
+	for _, e := range entries {
+		if total <= int64(limits.MaxMB)<<20 && e.touched.After(now.AddDate(0, 0, -limits.Days)) {
+			break
+		}
+		failures, total = append(failures, os.RemoveAll(e.path)), total-e.size
+	}
+	return errors.Join(failures...)
+}
+
+func measure(root string) (touched time.Time, size int64) {
+	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		if size += info.Size(); info.ModTime().After(touched) {
+			touched = info.ModTime()
+		}
+		return nil
+	})
+	return touched, size
+}

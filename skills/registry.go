@@ -1,0 +1,150 @@
+// Package skills knows every skill of a project, built in or written by the
+// operator, and runs single steps of them.
+package skills
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/units"
+	checktests "github.com/ooda/ooda/skills/check-tests"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
+	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
+	rundeploy "github.com/ooda/ooda/skills/run-deploy"
+	scanhealth "github.com/ooda/ooda/skills/scan-health"
+)
+
+const (
+	scanHealth  = "scan-health"
+	planBacklog = "plan-backlog"
+	// RunDeploy is the built-in skill that deploys.
+	RunDeploy = "run-deploy"
+
+	defaultCap = units.Dollar / 10
+)
+
+// Kind is how a skill does its work.
+type Kind string
+
+// The kinds of skill.
+const (
+	BuiltIn Kind = "built-in"
+	Command Kind = "command"
+	Model   Kind = "model"
+	Invalid Kind = "invalid" // it never runs
+)
+
+// Skill is a contract and where it came from.
+type Skill struct {
+	contracts.Contract
+	Kind   Kind   `json:"kind"`
+	Faults string `json:"faults,omitempty"`
+	folder string
+}
+
+// Cap returns what one run of the skill may cost.
+func (s Skill) Cap(cfg config.Config) units.Money {
+	for _, limit := range []*units.Money{cfg.Skills[s.Name].CostLimit, s.CostLimit} {
+		if limit != nil {
+			return *limit
+		}
+	}
+	return defaultCap
+}
+
+var builtIns = sync.OnceValue(func() []Skill {
+	texts := map[string][]byte{
+		scanHealth: scanhealth.Contract, engine.CheckTests: checktests.Contract, planBacklog: planbacklog.Contract,
+		RunDeploy: rundeploy.Contract, engine.DevCycle: devcycle.Contract,
+	}
+	var all []Skill
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		contract, err := contracts.Parse(name, texts[name])
+		if err != nil {
+			panic(err) // the text is compiled in, and a test reads it
+		}
+		all = append(all, Skill{Contract: contract, Kind: BuiltIn})
+	}
+	return all
+})
+
+// Registry is a project's skills, the built-in ones first.
+type Registry []Skill
+
+// Load reads the skills of the project in dir. A folder without a SKILL.md is not a skill.
+func Load(dir string) Registry {
+	registry := Registry(slices.Clone(builtIns()))
+	entries, _ := os.ReadDir(filepath.Join(dir, "skills")) // most projects have none
+	for _, entry := range entries {
+		folder := filepath.Join(dir, "skills", entry.Name())
+		if _, err := os.Lstat(filepath.Join(folder, contracts.FileName)); err != nil {
+			continue
+		}
+		contract, err := contracts.Load(folder)
+		skill := Skill{Contract: contract, Kind: Command, folder: folder}
+		skill.Name = entry.Name()
+		switch _, taken := registry.Find(skill.Name); {
+		case taken:
+			skill.Kind, skill.Faults = Invalid, "a folder cannot replace the built-in skill of that name: rename it"
+		case err != nil:
+			skill.Kind, skill.Faults = Invalid, err.Error()
+		case contract.Run == "":
+			skill.Kind = Model
+		}
+		registry = append(registry, skill)
+	}
+	return registry
+}
+
+// Find returns the skill of a name.
+func (r Registry) Find(name string) (Skill, bool) {
+	if at := slices.IndexFunc(r, func(s Skill) bool { return s.Name == name }); at >= 0 {
+		return r[at], true
+	}
+	return Skill{}, false
+}
+
+// CycleCap returns what the model skills of one cycle may cost together.
+func (r Registry) CycleCap(cfg config.Config) units.Money {
+	var sum units.Money
+	for _, s := range r {
+		if s.Kind == Model && engine.Admit(cfg, s.Contract, 0) == "" {
+			sum += s.Cap(cfg)
+		}
+	}
+	return sum
+}
+
+// Unfit returns why a skill cannot run in a cycle, or "". noModel says why no model can be called, if none can.
+func (r Registry) Unfit(cfg config.Config, name string, cycle int, noModel string) string {
+	skill, found := r.Find(name)
+	switch {
+	case !found:
+		return fmt.Sprintf("there is no skill %s: `ooda skill new %[1]s` makes one", name)
+	case skill.Kind == Invalid:
+		return fmt.Sprintf("the skill %s is invalid: `ooda skill list` shows why", name)
+	}
+	if refusal := engine.Admit(cfg, skill.Contract, cycle); refusal != "" {
+		return refusal
+	}
+	switch {
+	case name == scanHealth && len(cfg.HealthEndpoints) == 0:
+		return "health_endpoints is empty"
+	case name == engine.CheckTests && cfg.TestCommand == "" && cfg.TestSource != config.TestsForge:
+		return "test_command is not set"
+	case name == planBacklog && cfg.Forge.Kind == config.ForgeLocal:
+		return "the local forge has no issues"
+	case name == RunDeploy:
+		return "run-deploy runs after a merge, not in a cycle"
+	case name == engine.DevCycle || skill.Kind == Model:
+		return noModel
+	}
+	return ""
+}

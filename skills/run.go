@@ -1,0 +1,98 @@
+package skills
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/testrun"
+	"github.com/ooda/ooda/internal/workspace"
+	checktests "github.com/ooda/ooda/skills/check-tests"
+	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
+	scanhealth "github.com/ooda/ooda/skills/scan-health"
+)
+
+// Input is what one run of a skill may use.
+type Input struct {
+	Project workspace.Project
+	Hosted  forge.Hosted // nil on the local forge
+	Head    string       // of the default branch
+	Domain  string
+	Lens    state.Lens
+	Memory  json.RawMessage // from its last run
+	Issues  []int           // that are queued or being worked on
+	Now     time.Time
+	LogPath string
+}
+
+// Output is what it made.
+type Output struct {
+	Report state.Report
+	Memory json.RawMessage
+	Patch  []byte // against Head
+	Title  string // for the change that the patch may become
+}
+
+// Failure is a skill's own fault, which a retry will not mend.
+type Failure struct{ Reason string }
+
+func (f *Failure) Error() string { return f.Reason }
+
+func failuref(format string, args ...any) error {
+	return &Failure{Reason: fmt.Sprintf(format, args...)}
+}
+
+// NeedsRepository reports whether the skill works on a checkout. The others go on while the forge is away.
+func (s Skill) NeedsRepository() bool { return s.Name != scanHealth }
+
+// Run runs a command skill or a built-in observer. It calls no model.
+func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
+	switch {
+	case s.Kind == Command:
+		return s.runCommand(ctx, in)
+	case s.Name == engine.CheckTests:
+		return remembering(in, func(memory checktests.Memory) (state.Report, checktests.Memory, error) {
+			return checktests.Run(ctx, checktests.Input{
+				Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, Hosted: in.Hosted,
+			})
+		})
+	case s.Name == scanHealth:
+		return remembering(in, func(memory scanhealth.Memory) (state.Report, scanhealth.Memory, error) {
+			readings, err := scanhealth.Probe(ctx, in.Project.Config)
+			report, memory := scanhealth.Judge(readings, in.Lens, memory)
+			return report, memory, err
+		})
+	case s.Name == planBacklog && in.Hosted != nil:
+		issues, err := in.Hosted.Issues(ctx)
+		return Output{Report: planbacklog.Judge(issues, in.Project.Config.Backlog.Auto, in.Issues)}, err
+	}
+	return Output{}, failuref("%s cannot run as a single step", s.Name)
+}
+
+// LastTests returns the result that check-tests has for a commit, if it still holds.
+func LastTests(saved state.Saved, cfg config.Config, commit string, now time.Time) (testrun.Result, bool) {
+	in := checktests.Input{Project: workspace.Project{Config: cfg}, Head: commit, Now: now}
+	if json.Unmarshal(saved.Memory, &in.Memory) != nil || cfg.TestSource == config.TestsForge {
+		return testrun.Result{}, false
+	}
+	return in.Memory.Result, in.Reusable()
+}
+
+// remembering gives a built-in its memory in its own type. One that cannot be read is a first run.
+func remembering[M any](in Input, run func(M) (state.Report, M, error)) (Output, error) {
+	var before M
+	if json.Unmarshal(in.Memory, &before) != nil {
+		before = *new(M)
+	}
+	report, after, err := run(before)
+	if err != nil {
+		return Output{}, err
+	}
+	memory, err := json.Marshal(after)
+	return Output{Report: report, Memory: memory}, err
+}

@@ -1,0 +1,127 @@
+package scanhealth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const maxBodyBytes = 64 << 10
+
+// Reading is one endpoint's answer.
+type Reading struct {
+	Name    string // its URL, without what may be a credential
+	Key     string // tells it from every other endpoint
+	Failure string // empty when it is healthy
+	Down    bool   // no answer, or a 5xx
+	Latency time.Duration
+
+	unreached bool // no connection was made to an outside host
+}
+
+// Probe asks every endpoint, side by side. If this machine has no network, that is a fault.Wait.
+func Probe(ctx context.Context, cfg config.Config) ([]Reading, error) {
+	return probeAll(ctx, cfg, offline)
+}
+
+func probeAll(ctx context.Context, cfg config.Config, offline func() bool) ([]Reading, error) {
+	began := time.Now()
+	readings := make([]Reading, len(cfg.HealthEndpoints))
+	var probes sync.WaitGroup
+	for i, endpoint := range cfg.HealthEndpoints {
+		probes.Go(func() { readings[i] = probe(ctx, endpoint, cfg.HealthCheckTimeout.Duration()) })
+	}
+	probes.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if time.Now().Round(0).Sub(began.Round(0))-time.Since(began) > time.Second { // the monotonic clock stops in sleep
+		return nil, fault.Waitf(0, "this machine slept while the endpoints were probed")
+	}
+	for _, r := range readings {
+		if r.unreached && offline() {
+			return nil, fault.Waitf(0, "this machine has no network, so %s cannot be judged", r.Name)
+		}
+	}
+	return readings, nil
+}
+
+func probe(ctx context.Context, endpoint config.Endpoint, timeout time.Duration) Reading {
+	reading := Reading{Name: shown(endpoint.URL), Key: engine.Digest(endpoint.Method, endpoint.URL)}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, endpoint.Method, endpoint.URL, nil)
+	if err != nil {
+		reading.Down, reading.Failure = true, "is not a URL that can be asked"
+		return reading
+	}
+	request.Close = true // every probe pays for its connection, so latencies compare
+	client := http.Client{}
+	if endpoint.ExpectedStatus/100 == 3 {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	began := time.Now()
+	response, err := client.Do(request)
+	if err != nil {
+		reading.Down, reading.Failure = true, "is down: "+cause(err, timeout)
+		reading.unreached = !loopback(request.URL.Hostname())
+		return reading
+	}
+	reading.Latency = time.Since(began)
+	_, _ = io.CopyN(io.Discard, response.Body, maxBodyBytes)
+	_ = response.Body.Close()
+	status := response.StatusCode
+	if status != endpoint.ExpectedStatus && (endpoint.ExpectedStatus != 0 || status/100 != 2) {
+		reading.Down, reading.Failure = status >= http.StatusInternalServerError, fmt.Sprintf("answers %d", status)
+	}
+	return reading
+}
+
+// cause leaves out the URL, which the client puts in its errors.
+func cause(err error, timeout time.Duration) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "no answer in " + timeout.String()
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return err.Error()
+}
+
+func shown(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil {
+		return "an endpoint"
+	}
+	u.User, u.RawQuery, u.Fragment = nil, "", ""
+	return u.String()
+}
+
+func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// offline reports whether no interface has an address that leads anywhere. It sends nothing.
+func offline() bool {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return false
+	}
+	for _, face := range interfaces {
+		addresses, _ := face.Addrs()
+		for _, address := range addresses {
+			if ip, ok := address.(*net.IPNet); ok && face.Flags&net.FlagRunning != 0 && ip.IP.IsGlobalUnicast() {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,176 @@
+package starter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+)
+
+var levelNames = []string{"Just watching", "Watching + testing", "Full observation", "Autonomous"}
+
+func levelName(level int) string { return fmt.Sprintf("level %d (%s)", level, levelNames[level]) }
+
+// clock shows a moment in local time, with its date unless that is today.
+func clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("2006-01-02 15:04")
+}
+
+// card tells the story of one cycle.
+func (a *app) card(p *project, d state.Decision, status state.Status) {
+	s := a.sheet()
+	s.heading("Cycle %d · %s · %s · %s", d.Cycle, p.name(), levelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
+	s.choice(d.Choice, false)
+	s.runs(d)
+	s.alerts("Saw", status.Alerts)
+	for _, line := range d.Did {
+		s.row("Did", normal, "%s", line)
+	}
+	cost := d.Cost
+	for _, c := range status.Changes {
+		if slices.Contains(d.Changes, c.ID) {
+			s.change("Did", c)
+			cost += c.Cost
+		}
+	}
+	for _, line := range slices.Concat(d.Learned, status.Learned) {
+		s.row("Learned", normal, "%s", line)
+	}
+	s.row("Cost", normal, "%s; %s", cost, spendLine(status))
+	s.waiting(a, status)
+	if status.Halted {
+		s.row("Halted", red, "%s", status.HaltReason)
+	}
+	s.gap()
+}
+
+// choice shows why a domain won, with every score's terms or only the winner's.
+func (s *sheet) choice(c state.Choice, all bool) {
+	if c.Domain != "" {
+		s.row("Chose", bold, "%s, because %s", c.Domain, c.Why)
+	}
+	var others []string
+	for i, score := range c.Scores {
+		if all || i == 0 || score.Gate != "" {
+			s.row("Chose", faint, "%s", scoreLine(score))
+		} else {
+			others = append(others, fmt.Sprintf("%s %.2f", score.Domain, score.Total))
+		}
+	}
+	if len(others) > 0 {
+		s.row("Chose", faint, "ahead of %s", strings.Join(others, ", "))
+	}
+	for _, out := range c.LeftOut {
+		s.row("Left out", faint, "%s: %s", out.Domain, out.Why)
+	}
+}
+
+func scoreLine(score state.Score) string {
+	var terms []string
+	for _, term := range score.Terms() {
+		terms = append(terms, fmt.Sprintf("%s %+.2f", term.Name, term.Value))
+	}
+	line := fmt.Sprintf("%s %.2f = %s", score.Domain, score.Total, strings.Join(terms, ", "))
+	if score.Gate != "" {
+		line += "; held back: " + score.Gate
+	}
+	return line
+}
+
+func (s *sheet) runs(d state.Decision) {
+	told := false
+	for _, run := range d.Runs {
+		switch {
+		case run.Result == state.Errored:
+			s.row("Saw", red, "%s failed: %s", run.Skill, run.Summary)
+		case run.Result != state.Succeeded:
+			s.row("Saw", yellow, "%s did not run: %s", run.Skill, run.Summary)
+		case run.Tests != nil && run.Tests.Green:
+			s.row("Saw", green, "%s: %s", run.Skill, run.Summary)
+		case run.Summary != "":
+			s.row("Saw", normal, "%s: %s", run.Skill, run.Summary)
+		}
+		told = told || run.Summary == d.Reason
+	}
+	if d.Result != state.Succeeded && !told {
+		s.row("Ended", yellow, "%s: %s", strings.ReplaceAll(string(d.Result), "_", " "), d.Reason)
+	}
+}
+
+func (s *sheet) alerts(label string, alerts []state.Raised) {
+	colours := map[state.Severity]colour{state.Info: faint, state.Warning: yellow, state.Critical: red}
+	for _, alert := range alerts {
+		s.row(label, colours[alert.Severity], "%s in %s: %s", alert.Severity, alert.Domain, alert.Detail)
+	}
+}
+
+func (s *sheet) change(label string, c state.ChangeStatus) {
+	tone := yellow
+	if c.Status == string(state.Merged) {
+		tone = green
+	}
+	if c.Status == state.AwaitingApproval {
+		c.Detail = "" // the question has its own row
+	}
+	s.row(label, tone, "%s", changeLine(c))
+	facts := []string{c.Title}
+	if c.Tests != nil {
+		facts = append(facts, testsLine(*c.Tests))
+	}
+	if c.URL != "" {
+		facts = append(facts, c.URL)
+	}
+	s.row(label, faint, "  %s", strings.Join(append(facts, c.Cost.String()), " · "))
+}
+
+func testsLine(t state.Tests) string {
+	switch {
+	case t.Counted:
+		return fmt.Sprintf("tests: %d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped)
+	case t.Green:
+		return "tests green"
+	}
+	return "tests red"
+}
+
+func spendLine(status state.Status) string {
+	if status.DailyLimit == 0 {
+		return fmt.Sprintf("%s today, with no daily limit", status.SpentToday)
+	}
+	return fmt.Sprintf("%s of %s today", status.SpentToday, status.DailyLimit)
+}
+
+// waiting lists what waits for the operator, each with the command that answers it.
+func (s *sheet) waiting(a *app, status state.Status) {
+	const label = "For you"
+	for _, approval := range status.Approvals {
+		s.row(label, yellow, "%s", approval.Summary)
+		s.row(label, bold, "  %s approve %s", a.self(), approval.ID)
+		s.row(label, faint, "  or reject %s; look first with show %[1]s", approval.ID)
+	}
+	for _, c := range status.Changes {
+		if c.WaitsFor == state.ForPerson && c.Status != state.AwaitingApproval {
+			s.row(label, yellow, "change %s waits: %s", c.ID, c.Detail)
+		}
+	}
+	if s.label != label {
+		s.row(label, faint, "nothing")
+	}
+}
+
+// self is how to call this program on this project from where the operator stands.
+func (a *app) self() string {
+	if a.dir == "." {
+		return "ooda"
+	}
+	if strings.ContainsAny(a.dir, " \t'\"$&;()<>|*?`\\") {
+		return "ooda -C '" + strings.ReplaceAll(a.dir, "'", `'\''`) + "'"
+	}
+	return "ooda -C " + a.dir
+}

@@ -1,0 +1,84 @@
+package starter
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+func (a *app) lensCommand() *cobra.Command {
+	command := &cobra.Command{Use: "lens DOMAIN", Short: "Show what a domain has learned", Args: cobra.ExactArgs(1)}
+	asJSON := jsonFlag(command)
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		p, err := a.projectWithDomain(args[0])
+		if err != nil {
+			return err
+		}
+		if _, _, err := state.ReadJSON[state.Lens](p.folder.LensPath(args[0])); err != nil {
+			a.warn("%v, so the domain behaves as if it had learned nothing", err)
+		}
+		lens := p.folder.Lens(args[0])
+		if *asJSON {
+			return printJSON(a, lens)
+		}
+		a.printLens(lens)
+		return nil
+	}
+	command.AddCommand(&cobra.Command{
+		Use: "reset DOMAIN", Short: "Make a domain forget what it has learned", Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			p, err := a.projectWithDomain(args[0])
+			if err != nil {
+				return err
+			}
+			if err := os.Remove(p.folder.LensPath(args[0])); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			a.say("%s is back to its base behaviour.", args[0])
+			return nil
+		},
+	})
+	return command
+}
+
+func (a *app) projectWithDomain(domain string) (*project, error) {
+	p, err := a.configured()
+	if err != nil {
+		return nil, err
+	}
+	if _, known := p.cfg.Domains[domain]; !known {
+		return nil, exitf(exitUsage, "there is no domain %q: the config has %v", domain, slices.Sorted(maps.Keys(p.cfg.Domains)))
+	}
+	return p, nil
+}
+
+func (a *app) printLens(lens state.Lens) {
+	s := a.sheet()
+	s.heading("The lens of %s", lens.Domain)
+	list := func(label string, items []state.LensItem) {
+		for _, item := range items {
+			tone, standing := faint, "does not apply"
+			if item.Applies() {
+				tone, standing = normal, "applies"
+			}
+			if item.Value != 0 {
+				s.row(label, tone, "%s = %g (%s, %s)", item.Item, item.Value, item.Confidence, standing)
+			} else {
+				s.row(label, tone, "%s (%s, %s)", item.Item, item.Confidence, standing)
+			}
+		}
+	}
+	list("Focus", lens.Focus)
+	list("Limits", lens.Thresholds)
+	list("Signals", lens.Signals)
+	list("Dropped", lens.Deprecated)
+	if s.label == "" {
+		a.say("  It has learned nothing yet.")
+	}
+}

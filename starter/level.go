@@ -1,0 +1,121 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/skills"
+)
+
+const (
+	// enoughCalls is about what a small fix takes: search, read, edit, test, and a second try.
+	enoughCalls = 12
+	capKey      = "skills.dev-cycle.cost_limit_usd"
+)
+
+func (a *app) levelCommand() *cobra.Command {
+	var yes, proposeOnly bool
+	command := &cobra.Command{
+		Use:   "level [N]",
+		Short: "Set how much the agent may do: 0 to 2 watch more and more, 3 also writes",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			p, err := a.prepare(command.Context(), nil)
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 {
+				level, err := strconv.Atoi(args[0])
+				if err != nil || level < 0 || level > config.Autonomous {
+					return exitf(exitUsage, "the level is 0, 1, 2 or 3, not %q", args[0])
+				}
+				if err := a.setLevel(command.Context(), p, level, yes, proposeOnly); err != nil {
+					return err
+				}
+			}
+			a.say("%s is at %s.%s", p.name(), levelName(p.cfg.Level()), powers(p.cfg))
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&yes, "yes", false, "do not ask")
+	command.Flags().BoolVar(&proposeOnly, "propose-only", false, "turn auto-merge off, so that a person merges every change")
+	return command
+}
+
+func powers(cfg config.Config) string {
+	switch refusal := engine.MayWrite(cfg, engine.DevCycle); {
+	case cfg.Level() < config.Autonomous:
+		return " It queues actions, and writes nothing."
+	case refusal != "":
+		return " No model writes changes, because " + refusal + "."
+	case cfg.Safety.EnableAutoMerge:
+		return " It merges by itself the changes that pass every gate."
+	}
+	return " It proposes changes, and a person merges each. Set safety.enable_auto_merge to true to let it merge."
+}
+
+func (a *app) setLevel(ctx context.Context, p *project, level int, yes, proposeOnly bool) error {
+	if level == config.Autonomous {
+		a.say("At level 3 the agent writes changes, pushes them to branches, and deploys if deploy_workflow is set.")
+		if !proposeOnly && p.cfg.Safety.EnableAutoMerge {
+			a.say("It also merges by itself what passes every gate. To begin with, `ooda level 3 --propose-only` is recommended.")
+		}
+		if err := a.confirm(ctx, yes, "Go to level 3?"); err != nil {
+			return err
+		}
+		if err := a.offerCap(ctx, p, yes); err != nil {
+			return err
+		}
+	}
+	if proposeOnly { // before the level rises, so that nothing merges in between
+		if err := config.Set(p.dir, "safety.enable_auto_merge", false); err != nil {
+			return err
+		}
+	}
+	err := config.Set(p.dir, "progressive_complexity.current_level", level)
+	p.reload()
+	return err
+}
+
+// offerCap says what the cap on a change buys, and at a terminal offers to raise one that is too low.
+func (a *app) offerCap(ctx context.Context, p *project, yes bool) error {
+	if _, err := llm.Connect(p.cfg.LLM, secrets.New(os.Getenv)); err != nil {
+		a.say("No model can write changes yet: %v", err)
+	}
+	if p.cfg.LLM.Price == nil {
+		return nil
+	}
+	advice, better := capAdvice(p)
+	a.say("%s", advice)
+	if _, present := terminal(a.in); better == 0 || yes || !present {
+		return nil
+	}
+	if answer, err := a.prompt(ctx, fmt.Sprintf("Raise it to %s? [y/N]", better)); err != nil || answer != "y" && answer != "yes" {
+		return err
+	}
+	return config.Set(p.dir, capKey, better.Float())
+}
+
+// capAdvice says how many model calls the cap on a change buys. If that is too few, better is a cap that is enough.
+func capAdvice(p *project) (advice string, better units.Money) {
+	skill, _ := skills.Load(p.dir).Find(engine.DevCycle)
+	limit := skill.Cap(p.cfg)
+	calls, wanted := llm.CallsFor(p.cfg.LLM, limit), min(enoughCalls, p.cfg.LLM.MaxTurns)
+	advice = fmt.Sprintf("The cap of %s on a change buys about %d calls of %s.", limit, calls, p.cfg.LLM.Model)
+	if calls >= wanted {
+		return advice, 0
+	}
+	for better = units.Dollar / 4; llm.CallsFor(p.cfg.LLM, better) < wanted && better < 1000*units.Dollar; {
+		better *= 2
+	}
+	return advice + fmt.Sprintf(" A small fix can take %d: set %s to %.2f.", wanted, capKey, better.Float()), better
+}

@@ -1,0 +1,42 @@
+package starter
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func (a *app) logCommand() *cobra.Command {
+	command := &cobra.Command{Use: "log", Short: "Show past decisions, with every term of every score", Args: cobra.NoArgs}
+	asJSON := jsonFlag(command)
+	limit := command.Flags().UintP("limit", "n", 20, "how many of the latest to show")
+	command.RunE = func(*cobra.Command, []string) error {
+		p, err := a.project()
+		if err != nil {
+			return err
+		}
+		decisions, err := p.folder.Decisions(int(*limit))
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(a, decisions)
+		}
+		if len(decisions) == 0 {
+			a.say("No cycle has run yet: `ooda run` runs one.")
+		}
+		s := a.sheet()
+		for _, d := range decisions {
+			s.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), d.Result, d.Cost)
+			s.choice(d.Choice, true)
+			s.runs(d)
+			for _, line := range d.Did {
+				s.row("Did", normal, "%s", line)
+			}
+			for _, line := range d.Learned {
+				s.row("Learned", normal, "%s", line)
+			}
+			s.gap()
+		}
+		return nil
+	}
+	return command
+}

@@ -1,0 +1,49 @@
+package starter
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/permissions"
+)
+
+func (a *app) policyCommand() *cobra.Command {
+	check := &cobra.Command{
+		Use:     "check TOOL INPUT",
+		Short:   "Say whether a tool call would be allowed, and why. Nothing is run",
+		Example: "  ooda policy check Bash 'git fetch && git clean -fd'\n  ooda policy check FileEdit main.go",
+		Args:    cobra.ExactArgs(2),
+	}
+	asJSON := jsonFlag(check)
+	check.RunE = func(_ *cobra.Command, args []string) error {
+		dir := a.dir
+		if p, err := a.project(); err == nil { // settings can be tried out in any folder
+			dir = p.dir
+		}
+		settings, notices, err := config.LoadSettings(dir)
+		if err != nil {
+			return err
+		}
+		verdict := permissions.Check(settings.Permissions, args[0], args[1])
+		if *asJSON {
+			err = printJSON(a, verdict)
+		} else {
+			a.say("%s", strings.TrimSpace(string(verdict.Action)+" "+verdict.Reason+"\n"+verdict.Warning))
+		}
+		a.notify(&project{notices: notices})
+		return err
+	}
+	return parent("policy", "Try out the permission rules", check)
+}
+
+// parent makes a command that only holds others, and takes an unknown one for the mistake that it is.
+func parent(name, short string, children ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(children...)
+	return command
+}

@@ -1,0 +1,47 @@
+package starter
+
+import (
+	"fmt"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// progress tells of long steps as they begin, each once.
+type progress struct {
+	cycle   int
+	changes map[string]string // what was last said of each
+}
+
+func (p *progress) show(a *app, s *state.State) {
+	first := p.changes == nil
+	if first {
+		p.changes = map[string]string{}
+	}
+	if s.Running != nil && s.Running.Number != p.cycle {
+		p.cycle = s.Running.Number
+		a.warn("cycle %d is running", p.cycle)
+	}
+	for i := range s.Changes {
+		c := &s.Changes[i]
+		if c.Wait.For == state.ForTurn && !c.Resting() {
+			continue
+		}
+		line := changeLine(c.Status())
+		if line != p.changes[c.ID] && (!first || c.Open()) {
+			a.warn("%s", line)
+		}
+		p.changes[c.ID] = line
+	}
+}
+
+// changeLine says in a line how a change stands.
+func changeLine(c state.ChangeStatus) string {
+	line := fmt.Sprintf("change %s: %s", c.ID, c.Status)
+	if c.Commit != "" {
+		line += fmt.Sprintf(" (commit %.8s)", c.Commit)
+	}
+	if c.Detail != "" {
+		line += ": " + c.Detail
+	}
+	return line
+}

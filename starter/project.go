@@ -1,0 +1,127 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/skills"
+	"github.com/ooda/ooda/worker"
+)
+
+// project is a repository's folder and its config.
+type project struct {
+	dir     string
+	folder  state.Folder
+	cfg     config.Config // the defaults, if broken is set
+	notices []string
+	broken  error
+}
+
+// locate finds the repository that holds dir. It needs neither git nor a sound config.
+func locate(dir string) (*project, error) {
+	start, err := filepath.Abs(dir)
+	if err == nil {
+		start, err = filepath.EvalSymlinks(start)
+	}
+	if err != nil {
+		return nil, exitf(exitUsage, "there is no folder %s: give the path of a git repository", dir)
+	}
+	for root := start; ; root = filepath.Dir(root) {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			p := &project{dir: root, folder: state.FolderOf(root)}
+			p.reload()
+			return p, nil
+		}
+		if root == filepath.Dir(root) {
+			return nil, exitf(exitUsage, "%s is not a git repository: run `git init` and commit there, name another folder, or try `ooda demo`", start)
+		}
+	}
+}
+
+// project returns the project that the command is about, whatever state its config is in.
+func (a *app) project() (*project, error) { return locate(a.dir) }
+
+// configured is project for a command that needs a sound config.
+func (a *app) configured() (*project, error) {
+	p, err := a.project()
+	if err != nil {
+		return nil, err
+	}
+	return p, p.broken
+}
+
+func (p *project) reload() {
+	var cfgErr error
+	if p.cfg, p.notices, cfgErr = config.Load(p.dir); cfgErr != nil {
+		p.cfg = config.Default()
+		p.cfg.Project.Name = p.lastName()
+	}
+	_, notices, settingsErr := config.LoadSettings(p.dir)
+	p.notices, p.broken = append(p.notices, notices...), errors.Join(cfgErr, settingsErr)
+}
+
+// lastName is the name that the project ran under, for when its config cannot tell.
+func (p *project) lastName() string {
+	saved, _, _ := p.folder.Load()
+	return saved.Project
+}
+
+func (p *project) name() string { return p.cfg.Project.Name }
+
+func (p *project) served() worker.Project { return worker.Project{Name: p.name(), Dir: p.dir} }
+
+func (p *project) halt() safety.Halt { return safety.Halt{Dir: p.dir, Extra: config.HaltFile(p.dir)} }
+
+// notHalted returns the error with which a halted project refuses to run.
+func (p *project) notHalted() error {
+	if halt := p.halt().Look(); halt.Halted {
+		return haltedError(halt.Reason)
+	}
+	return nil
+}
+
+func haltedError(reason string) error {
+	return exitf(exitHalted, "halted: %s\nRun `ooda resume` to go on.", reason)
+}
+
+// saved returns the snapshot, brought up to date with the folder.
+func (p *project) saved() (state.State, error) {
+	s, _, err := p.folder.Load()
+	p.overlay(&s)
+	return s, err
+}
+
+// overlay shows in a state what the Project would see if it looked now.
+func (p *project) overlay(s *state.State) {
+	halt := p.halt().Look()
+	sight := state.Sight{Halted: halt.Halted, Reason: halt.Reason}
+	if p.broken != nil {
+		sight.Problem = p.broken.Error()
+	}
+	if p.broken == nil || s.Project == "" {
+		sight.Policy = new(engine.PolicyOf(p.cfg, skills.Load(p.dir).CycleCap(p.cfg)))
+		s.Project = p.name()
+	}
+	engine.Glance(s, sight, time.Now())
+}
+
+// exclude keeps all that the agent writes out of the operator's `git status`.
+func (p *project) exclude(ctx context.Context, more ...string) error {
+	repo, err := git.Open(ctx, p.dir)
+	if err != nil {
+		return exitf(exitUsage, "%v", err)
+	}
+	patterns := append(state.ExcludePatterns(), "/.agent/settings.toml")
+	if config.Exists(p.dir) {
+		patterns = append(patterns, "/"+filepath.Base(config.Path(p.dir)))
+	}
+	return repo.Exclude(append(patterns, more...)...)
+}

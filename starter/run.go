@@ -1,0 +1,193 @@
+package starter
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
+)
+
+// runner runs a number of cycles. It keeps its place if its session has to be made again.
+type runner struct {
+	*app
+	cycles   int
+	json     bool
+	next     int // the cycle to report next; 0 until the first is due
+	last     int
+	progress progress
+	putOff   []string // approvals left waiting at the prompt
+}
+
+func (a *app) runCommand() *cobra.Command {
+	r := &runner{app: a}
+	var dryRun bool
+	var level int
+	command := &cobra.Command{
+		Use:   "run [DIR]",
+		Short: "Carry open changes on, run a cycle, and print its card",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("level") && (!dryRun || level < 0 || level > 3) {
+				return exitf(exitUsage, "--level takes 0 to 3, and only with --dry-run: `ooda level N` changes the level")
+			}
+			if r.cycles < 0 {
+				return exitf(exitUsage, "--cycles takes 0 (only carry changes on) or more")
+			}
+			p, err := a.prepare(command.Context(), args)
+			if err == nil {
+				err = p.notHalted()
+			}
+			switch {
+			case err != nil:
+				return err
+			case dryRun:
+				return a.dryRun(command.Context(), p, level, r.json)
+			}
+			a.warnOfSandbox(command.Context())
+			return a.inSession(command.Context(), p, worker.Counting, r.run)
+		},
+	}
+	command.Flags().IntVar(&r.cycles, "cycles", 1, "how many cycles to run")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what the next cycle would choose, and do nothing")
+	command.Flags().IntVar(&level, "level", -1, "with --dry-run, decide as if at this level")
+	command.Flags().Lookup("level").DefValue = "0"
+	command.Flags().BoolVar(&r.json, "json", false, "print one line of JSON for each cycle")
+	return command
+}
+
+// prepare finds the project, and initialises it if need be.
+func (a *app) prepare(ctx context.Context, args []string) (*project, error) {
+	p, err := a.projectIn(args)
+	if err != nil {
+		return nil, err
+	}
+	if err := initialise(ctx, p, false, a.warn); err != nil {
+		return nil, err
+	}
+	a.notify(p)
+	return p, nil
+}
+
+func (a *app) warnOfSandbox(ctx context.Context) {
+	if notice := sandbox.Probe(ctx).Notice; notice != "" {
+		a.warn("%s", notice)
+	}
+}
+
+func (r *runner) run(ctx context.Context, s *session) error {
+	now, err := r.settle(ctx, s, 0)
+	if err != nil {
+		return err
+	}
+	if r.next == 0 {
+		if err := r.begin(&now); err != nil {
+			return err
+		}
+	}
+	for ; r.next <= r.last; r.next++ {
+		if err := r.allow(ctx, s, &now); err != nil {
+			return err
+		}
+		if now, err = r.settle(ctx, s, r.next); err != nil {
+			return err
+		}
+		if now.CycleCount < r.next {
+			return stopped(&now)
+		}
+		if err := r.report(s, &now); err != nil {
+			return err
+		}
+	}
+	if now.Halt.On() {
+		return haltedError(now.Halt.Reason)
+	}
+	if n := len(now.Log); r.cycles > 0 && (now.Log[n-1].Result == state.Errored || now.Log[n-1].Result == state.TimedOut) {
+		return exitf(exitFailed, "cycle %d failed: %s", now.CycleCount, now.Log[n-1].Reason)
+	}
+	return nil
+}
+
+// begin fixes which cycles this run is about, unless the first is not due. One that a crash cut short is due.
+func (r *runner) begin(now *state.State) error {
+	if r.cycles > 0 && now.Running == nil {
+		if err := stopped(now); err != nil {
+			return err
+		}
+		if due := now.NextCycleAt(time.Now()); time.Until(due) > 0 {
+			return exitf(exitNotNow, "the next cycle is due at %s, in %s (safety.min_cycle_interval_minutes). `ooda up` waits for it",
+				clock(due), engine.Span(time.Until(due)))
+		}
+	}
+	r.next, r.last = now.CycleCount+1, now.CycleCount+r.cycles
+	return nil
+}
+
+// stopped returns why no cycle can start, the interval aside, or nil.
+func stopped(s *state.State) error {
+	switch {
+	case s.Halt.On():
+		return haltedError(s.Halt.Reason)
+	case s.Problem != "":
+		return exitf(exitUsage, "%s", s.Problem)
+	case engine.Stopped(s) != "":
+		return exitf(exitNotNow, "%s", engine.Stopped(s))
+	case s.Exhausted(time.Now()):
+		return exitf(exitNotNow, "today's budget of %s is used up: work goes on at midnight UTC, or raise cost.daily_limit_usd", s.Policy.Cost.DailyLimit)
+	}
+	return nil
+}
+
+func (r *runner) allow(ctx context.Context, s *session, now *state.State) error {
+	if wait := time.Until(now.NextCycleAt(time.Now())); wait > time.Second && now.Running == nil && stopped(now) == nil {
+		r.warn("waiting %s for cycle %d", engine.Span(wait), r.next)
+	}
+	if s.worker == nil {
+		return nil
+	}
+	s.worker.Allow(r.next)
+	return s.signal(ctx, workflows.SignalLook, nil)
+}
+
+// settle waits until a cycle has ended or cannot start, and every change has ended or waits.
+func (r *runner) settle(ctx context.Context, s *session, cycle int) (state.State, error) {
+	for {
+		now, err := s.until(ctx, func(now *state.State) bool {
+			r.progress.show(r.app, now)
+			over := now.CycleCount >= cycle || now.Running == nil && stopped(now) != nil
+			return over && atRest(now)
+		})
+		if err != nil {
+			return now, err
+		}
+		if asked, err := r.askAtPrompt(ctx, s, &now); err != nil || !asked {
+			return now, err
+		}
+	}
+}
+
+// cycleJSON is a cycle's card for scripts.
+type cycleJSON struct {
+	state.Decision
+	Status state.Status `json:"status"`
+}
+
+func (r *runner) report(s *session, now *state.State) error {
+	decision, status := now.Log[len(now.Log)-1], engine.StatusOf(now, time.Now())
+	for _, d := range now.Log {
+		if d.Cycle == r.next {
+			decision = d
+		}
+	}
+	if r.json {
+		return json.NewEncoder(r.out).Encode(cycleJSON{decision, status})
+	}
+	r.card(s.project, decision, status)
+	return nil
+}

@@ -1,0 +1,157 @@
+package starter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/llm"
+)
+
+// account is all that is known of an action, a change or an approval.
+type account struct {
+	Action     *state.Action       `json:"action,omitempty"`
+	Obstacle   string              `json:"obstacle,omitempty"`
+	Evidence   string              `json:"evidence,omitempty"`
+	Change     *state.ChangeStatus `json:"change,omitempty"`
+	Approval   *state.Approval     `json:"approval,omitempty"`
+	Question   *state.Question     `json:"tool_call,omitempty"`
+	Diff       string              `json:"diff,omitempty"`
+	Usage      *llm.Usage          `json:"usage,omitempty"`
+	Transcript string              `json:"transcript,omitempty"`
+}
+
+func (a *app) showCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "show ID", Short: "Show an action, a change or an approval: diff, tests, transcript and cost", Args: cobra.ExactArgs(1),
+	}
+	asJSON := jsonFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		p, err := a.project()
+		if err != nil {
+			return err
+		}
+		current, _, err := p.current(command.Context())
+		if err != nil {
+			return err
+		}
+		found, err := p.accountOf(&current, args[0])
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(a, found)
+		}
+		a.printAccount(found)
+		return nil
+	}
+	return command
+}
+
+// changeID matches a change's id, alone or at the start of an approval's.
+var changeID = regexp.MustCompile(`^[0-9a-f]{8}\b`)
+
+func (p *project) accountOf(current *state.State, id string) (found account, err error) {
+	change := current.Change(changeID.FindString(id))
+	if found.Action = current.Action(id); found.Action != nil {
+		for i, c := range current.Changes {
+			if c.Action.ID == id {
+				change = &current.Changes[i]
+			}
+		}
+	} else if change == nil && changeID.MatchString(id) {
+		if record, kept, _ := p.folder.Record(changeID.FindString(id)); kept {
+			change = &state.Tracked{Change: record}
+		}
+	}
+	if found.Action == nil && change == nil {
+		return found, fmt.Errorf("there is no action, change or approval %q: `ooda status` lists them", id)
+	}
+	if found.Action == nil {
+		if found.Action = current.Action(change.Action.ID); found.Action == nil {
+			found.Action = &change.Action
+		}
+	}
+	if action := *found.Action; action.Status == state.Pending {
+		found.Obstacle = engine.Obstacle(current, action)
+	}
+	found.Evidence = engine.Evidence(p.folder.Saved(found.Action.Domain, found.Action.Skill), *found.Action)
+	if change != nil {
+		err = p.addChange(&found, change)
+	}
+	return found, err
+}
+
+func (p *project) addChange(found *account, change *state.Tracked) error {
+	found.Change = new(change.Status())
+	if change.Asking() {
+		found.Approval = &change.Approval
+		if question, _, _ := state.ReadJSON[state.Question](p.folder.QuestionPath(change.ID)); question.ID == change.Approval.ID {
+			found.Question = &question
+		}
+	}
+	if change.Work.Patch != "" {
+		diff, err := os.ReadFile(p.folder.Change(change.ID, change.Work.Patch))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // old files are pruned
+			return err
+		}
+		found.Diff = string(diff)
+	}
+	conversation := llm.Open(p.folder.Change(change.ID, state.Transcript), nil)
+	if !conversation.Begun() {
+		return nil
+	}
+	usage, err := conversation.Usage()
+	if err != nil {
+		return err
+	}
+	var transcript strings.Builder
+	err = conversation.Render(&transcript)
+	found.Usage, found.Transcript = &usage, transcript.String()
+	return err
+}
+
+func (a *app) printAccount(found account) {
+	s, action := a.sheet(), found.Action
+	s.heading("%s", action.Title)
+	s.row("Action", normal, "%s, %s, in %s, RICE %.0f", action.ID, action.Status, action.Domain, action.RICE)
+	if found.Obstacle != "" {
+		s.row("Action", yellow, "it waits: %s", found.Obstacle)
+	}
+	if c := found.Change; c != nil {
+		s.change("Change", *c)
+		s.row("Branch", normal, "%s", c.Branch)
+		for _, reason := range c.ReviewReasons {
+			s.row("Review", yellow, "%s", reason)
+		}
+	}
+	if u := found.Usage; u != nil {
+		s.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)
+	}
+	if found.Approval != nil {
+		s.waiting(a, state.Status{Approvals: []state.Approval{*found.Approval}})
+	}
+	section := func(heading, text string) {
+		if text != "" {
+			s.gap()
+			s.heading("%s", heading)
+			a.say("%s", strings.TrimRight(text, "\n"))
+		}
+	}
+	if q := found.Question; q != nil {
+		section("The exact "+q.Tool+" call, which waits because "+q.Reason, strings.TrimSpace(q.Warning+"\n"+q.Detail))
+	}
+	section("Task", action.Task)
+	if found.Transcript == "" { // which starts with it
+		section("Evidence", found.Evidence)
+	}
+	section("Diff", found.Diff)
+	section("Transcript", found.Transcript)
+}

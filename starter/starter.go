@@ -1,0 +1,127 @@
+// Package starter is the operator's command line.
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/sandbox"
+)
+
+// The exit codes, which scripts rely on.
+const (
+	exitFailed = 1
+	exitUsage  = 2 // or a bad config
+	exitHalted = 3
+	exitNotNow = 4 // the interval, or the budget
+)
+
+// app is what every command has: its streams, and the folder to work on.
+type app struct {
+	in       io.Reader
+	out, err io.Writer
+	dir      string // as given
+}
+
+// Main runs the command that the process was started with, and returns its exit code.
+func Main() int {
+	sandbox.Main()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+	return (&app{in: os.Stdin, out: os.Stdout, err: os.Stderr}).execute(ctx, os.Args[1:])
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(a.out)
+	root.SetErr(a.err)
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !started:
+		a.warn("%v\nRun `%s --help` for usage.", err, command.CommandPath())
+		return exitUsage
+	case ctx.Err() != nil:
+		a.warn("interrupted. Nothing is lost: the next `ooda run` or `ooda up` goes on from here.")
+		return exitFailed
+	}
+	a.warn("%v", err)
+	return exitCode(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "ooda",
+		Short:         "A durable agent that keeps a git repository healthy",
+		Long:          "ooda observes a git repository, chooses what matters, writes a small tested change,\nand adjusts from what people merge or reject. Start with `ooda run` or `ooda demo`.",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVarP(&a.dir, "dir", "C", ".", "work on the repository in this folder")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Run",
+		a.initCommand(), a.runCommand(), a.upCommand(), a.serverCommand(), a.workerCommand(),
+	)
+	group("Look",
+		a.statusCommand(), a.logCommand(), a.showCommand(), a.lensCommand(),
+	)
+	group("Steer",
+		a.haltCommand(), a.resumeCommand(), a.approveCommand(), a.rejectCommand(), a.taskCommand(),
+		a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
+	)
+	group("Set up",
+		a.policyCommand(),
+	)
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+// exitError is an error with an exit code of its own.
+type exitError struct {
+	code int
+	error
+}
+
+func exitf(code int, format string, args ...any) error {
+	return &exitError{code, fmt.Errorf(format, args...)}
+}
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code
+	}
+	if _, ok := errors.AsType[*config.Error](err); ok {
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// say prints a line of the result. Like all that is printed, it cannot hold a terminal escape.
+func (a *app) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// warn prints a line of progress, a notice or an error.
+func (a *app) warn(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.err, "ooda:", plain.Text(fmt.Sprintf(format, args...)))
+}

@@ -1,0 +1,97 @@
+package starter
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
+)
+
+// followInterval is how often `up` looks for a new snapshot to tell of.
+const followInterval = 200 * time.Millisecond
+
+func (a *app) upCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "up [DIR]",
+		Short: "Run cycles for ever, and print a card for each",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			p, err := a.prepare(ctx, args)
+			if err != nil {
+				return err
+			}
+			a.warnOfSandbox(ctx)
+			saved, _ := p.saved() // the session reports a damaged one
+			n := narrator{app: a, project: p, carded: saved.CycleCount}
+			if err = a.inSession(ctx, p, worker.Serving, n.follow); ctx.Err() != nil {
+				a.warn("stopped. The next `ooda up` goes on from here.")
+				return nil
+			}
+			return err
+		},
+	}
+}
+
+// narrator tells what a running project does. It reads the snapshot, so it costs Temporal nothing.
+type narrator struct {
+	*app
+	project  *project
+	progress progress
+	carded   int
+	stopped  string
+}
+
+func (n *narrator) follow(ctx context.Context, s *session) error {
+	now, err := s.state(ctx)
+	if err != nil {
+		return err
+	}
+	n.say("%s is up at %s. Temporal: %s, workflow %s.", s.name(), levelName(now.Policy.Level), s.info.Address, workflows.ProjectID(s.name()))
+	if s.info.UI != "" {
+		n.say("UI: %s", s.info.UI)
+	}
+	status := engine.StatusOf(&now, time.Now())
+	if time.Until(status.NextCycleAt) > time.Second {
+		n.say("The next cycle is due at %s.", clock(status.NextCycleAt))
+	}
+	for _, warning := range status.Warnings {
+		n.say("%s", warning)
+	}
+	for read := (time.Time{}); pause(ctx, followInterval); {
+		if written := s.snapshotTime(); !written.Equal(read) {
+			read = written
+			if now, found, _ := s.folder.Load(); found { // the next snapshot replaces one that cannot be read
+				n.tell(&now)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (n *narrator) tell(now *state.State) {
+	for _, d := range now.Log {
+		if d.Cycle > n.carded {
+			n.carded = d.Cycle
+			n.card(n.project, d, engine.StatusOf(now, time.Now()))
+		}
+	}
+	n.progress.show(n.app, now)
+	stopped := engine.Stopped(now)
+	if now.Halt.On() {
+		stopped = "halted: " + now.Halt.Reason
+	}
+	switch {
+	case stopped == n.stopped:
+	case stopped == "":
+		n.warn("resumed")
+	default:
+		n.warn("%s", stopped)
+	}
+	n.stopped = stopped
+}

@@ -1,0 +1,35 @@
+package starter
+
+import (
+	"cmp"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the release build. Any other build takes it from the module.
+var version string
+
+type build struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	command := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
+	asJSON := jsonFlag(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		b := build{Version: version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+		if info, ok := debug.ReadBuildInfo(); ok {
+			b.Version = cmp.Or(version, info.Main.Version)
+		}
+		if *asJSON {
+			return printJSON(a, b)
+		}
+		a.say("ooda %s, %s, %s", b.Version, b.Go, b.Platform)
+		return nil
+	}
+	return command
+}

@@ -1,0 +1,129 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/workflows"
+)
+
+const (
+	// tick is how often a project with running work is checked for HALT.
+	tick = 50 * time.Millisecond
+	// idleTicks spaces out the checks of idle projects, and of everyone's config.
+	idleTicks = 20
+	// fewProjects is how many are checked at every tick, idle or not.
+	fewProjects = 20
+
+	signalTimeout = 5 * time.Second
+)
+
+// watcher stops running work when a HALT file appears, with no help from
+// Temporal. To the Project it only ever says "look again".
+type watcher struct {
+	projects []*served
+	client   client.Client
+	log      *slog.Logger
+
+	mu     sync.Mutex
+	untold map[string]bool // by project
+	nudge  chan struct{}
+}
+
+func newWatcher(projects []*served, c client.Client, log *slog.Logger) *watcher {
+	return &watcher{projects: projects, client: c, log: log, untold: map[string]bool{}, nudge: make(chan struct{}, 1)}
+}
+
+func (w *watcher) poll(ctx context.Context) {
+	stamps := make([]stamp, len(w.projects))
+	for i, p := range w.projects {
+		stamps[i] = stampOf(p.Dir)
+	}
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for n := 0; ; n++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for i, p := range w.projects {
+			due := (n+i)%idleTicks == 0
+			if due {
+				if now := stampOf(p.Dir); now != stamps[i] {
+					stamps[i] = now
+					p.Reload()
+					w.wake(p.Name)
+				}
+			}
+			if due || len(w.projects) <= fewProjects || p.Busy() {
+				w.checkHalt(p)
+			}
+		}
+	}
+}
+
+func (w *watcher) checkHalt(p *served) {
+	halted := p.Halted()
+	if halted {
+		p.Interrupt()
+	}
+	if p.News(halted) {
+		w.wake(p.Name)
+		if halted {
+			go p.Close()
+		}
+	}
+}
+
+func (w *watcher) wake(project string) {
+	w.mu.Lock()
+	w.untold[project] = true
+	w.mu.Unlock()
+	select {
+	case w.nudge <- struct{}{}:
+	default:
+	}
+}
+
+// tell delivers the signals apart from the polling, which must never wait for Temporal.
+func (w *watcher) tell(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.nudge:
+		}
+		w.mu.Lock()
+		batch := w.untold
+		w.untold = map[string]bool{}
+		w.mu.Unlock()
+		for project := range batch {
+			attempt, cancel := context.WithTimeout(ctx, signalTimeout)
+			if err := w.client.SignalWorkflow(attempt, workflows.ProjectID(project), "", workflows.SignalWake, nil); err != nil {
+				w.log.Debug("A project was not told to look, and will be told again", "project", project, "error", err)
+				time.AfterFunc(signalTimeout, func() { w.wake(project) })
+			}
+			cancel()
+		}
+	}
+}
+
+// stamp changes whenever the config or the settings are saved.
+type stamp [3]struct{ modified, size int64 }
+
+func stampOf(dir string) (s stamp) {
+	for i, path := range []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "ooda.json"), config.SettingsPath(dir)} {
+		if info, err := os.Stat(path); err == nil {
+			s[i].modified, s[i].size = info.ModTime().UnixNano(), info.Size()
+		}
+	}
+	return s
+}

@@ -1,0 +1,126 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+)
+
+func (c *change) begin(ctx workflow.Context) error {
+	begun, err := run(ctx, act.Begin, activities.Opening{Step: c.input(ctx), Brief: c.Brief})
+	if err != nil {
+		return err
+	}
+	r := c.record
+	c.Brief, r.Work, r.Cap, r.Stage = activities.Brief{}, begun.Work, begun.Cap, state.Writing
+	if r.Scripted {
+		r.Stage = state.Testing
+	}
+	return nil
+}
+
+// write lets the model work until it is done or needs something.
+func (c *change) write(ctx workflow.Context) error {
+	if !c.holdsTurn(ctx, true) {
+		return nil
+	}
+	r := c.record
+	talk := activities.TalkOf(c.input(ctx), c.Orders)
+	progress, err := converse(ctx, &talk, func() bool {
+		c.hear()
+		return c.Orders.Serial > r.Seen || r.Approval.ID != "" || historyFull(ctx, c.HistoryLimit)
+	})
+	r.Cursor, r.Work.Patch, r.Worked, r.Spent = talk.Cursor, talk.Work.Patch, talk.Worked, spentOn(ctx, talk)
+	if err != nil {
+		return err
+	}
+	r.Need, r.Approval = progress.Need, state.Approval{}
+	if progress.Need > 0 {
+		r.Cap = progress.Cap
+	}
+	switch {
+	case progress.Ask.ID != "":
+		return c.ask(ctx, progress.Ask)
+	case progress.Need > 0:
+		r.Turn = state.TurnRequest{} // the grant is used up: ask for a new one
+	case progress.GiveUp != "":
+		engine.End(r, state.Failed, progress.GiveUp)
+	case progress.Finished:
+		r.Stage = state.Testing
+	}
+	return nil
+}
+
+// test judges the work, on its own base or on a newer one.
+func (c *change) test(ctx workflow.Context, step activities.Func[activities.Step, activities.Tested]) error {
+	if !c.holdsTurn(ctx, false) {
+		return nil
+	}
+	r := c.record
+	tested, err := run(ctx, step, c.input(ctx))
+	if err != nil {
+		return err
+	}
+	r.Worked, r.Approval = r.Worked+tested.Took, state.Approval{}
+	if tested.Ask.ID != "" {
+		return c.ask(ctx, tested.Ask)
+	}
+	if tested.Work.Base != "" {
+		if r.Stage == state.Retesting {
+			engine.NewRound(r)
+		}
+		r.Work = tested.Work
+	}
+	switch tested.Next {
+	case state.Closing:
+		engine.End(r, tested.Outcome, tested.Why)
+	case state.Proposing, state.Following:
+		r.Stage, r.Proof, r.Turn = tested.Next, tested.Proof, state.TurnRequest{}
+	default:
+		r.Stage, r.Tries = tested.Next, r.Tries+tested.Tries
+	}
+	return nil
+}
+
+func (c *change) propose(ctx workflow.Context) error {
+	r := c.record
+	proposed, err := run(ctx, act.Propose, c.input(ctx))
+	if err != nil {
+		return err
+	}
+	if r.Approval = proposed.Ask; proposed.Ask.ID != "" {
+		return c.ask(ctx, proposed.Ask)
+	}
+	if proposed.Refusal != "" {
+		engine.End(r, state.Failed, proposed.Refusal)
+		return nil
+	}
+	r.Work.Head, r.Number, r.URL, r.Reasons = proposed.Head, proposed.Number, proposed.URL, proposed.Reasons
+	r.Pushed, r.PushedAt, r.Stage = r.Work, workflow.Now(ctx).UTC(), state.Following
+	return nil
+}
+
+// ask parks the change on a question. There is no deadline. If a proposal is
+// out, it is still watched, since merging or closing it settles the matter.
+func (c *change) ask(ctx workflow.Context, question state.Approval) error {
+	r := c.record
+	r.Approval = question
+	var after time.Duration
+	for {
+		if r.Pushed.Head != "" && r.Commit == "" {
+			seen, err := run(ctx, act.Peek, c.input(ctx))
+			if err != nil || c.settled(seen) {
+				return err
+			}
+			after = recheck
+		}
+		c.pause(ctx, state.Wait{For: state.ForPerson, Why: question.Summary}, after)
+		if c.Orders.Serial > r.Seen || ctx.Err() != nil || historyFull(ctx, c.HistoryLimit) {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,290 @@
+package workflows
+
+import (
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+const (
+	// recheck is how often a project that cannot go on looks again unprompted.
+	recheck = 10 * time.Minute
+	// deliveryWindow is how long a notification is tried.
+	deliveryWindow = 24 * time.Hour
+)
+
+// ProjectInput is a Project's whole durable state.
+type ProjectInput struct {
+	State state.State `json:"state"`
+	// HistoryLimit, if set, is the number of events after which the Project and its Changes continue as new.
+	HistoryLimit int `json:"history_limit,omitempty"`
+}
+
+// Project is the sole owner of a repository's state and budget. It runs one
+// Cycle at a time, starts Changes, and receives every operator signal.
+func Project(ctx workflow.Context, in ProjectInput) error {
+	p := &project{ProjectInput: in, sent: map[string]int{}}
+	p.listen(ctx)
+	if err := p.answerQueries(ctx); err != nil {
+		return err
+	}
+	return p.run(ctx)
+}
+
+type project struct {
+	ProjectInput
+	inboxes []inbox
+	sight   activities.Looked
+	cycle   *runningCycle
+	chores  []chore
+	sent    map[string]int // by change: the serial of the orders that it has
+	alarm   alarm
+}
+
+// chore is an activity that the Project does not wait for.
+type chore struct {
+	name   string
+	future workflow.Future
+	done   func(workflow.Future) state.Event
+}
+
+const choreRollback = "rollback"
+
+// run brings everything up to date, then sleeps in one place until a signal, a
+// timer or finished work wakes it.
+func (p *project) run(ctx workflow.Context) error {
+	if p.State.Running != nil { // only a snapshot can hold a running cycle
+		p.endCycle(ctx, state.Interrupted, "the project was restored from its snapshot")
+	}
+	for ctx.Err() == nil {
+		p.receive(ctx)
+		p.look(ctx)
+		p.advanceCycle(ctx)
+		p.launchChanges(ctx)
+		p.enactHalt(ctx)
+		p.sendOrders(ctx)
+		p.startChores(ctx)
+		p.save(ctx)
+		if p.unread() {
+			continue
+		}
+		// Nothing blocks between the check above and this return, so no signal is left behind.
+		if p.cycle == nil && p.State.Rollback == nil && historyFull(ctx, p.HistoryLimit) {
+			return workflow.NewContinueAsNewError(ctx, Project, p.ProjectInput)
+		}
+		p.sleep(ctx)
+	}
+	return ctx.Err()
+}
+
+func (p *project) apply(ctx workflow.Context, e state.Event) {
+	e.At = workflow.Now(ctx).UTC()
+	engine.Apply(&p.State, e)
+}
+
+func (p *project) answerQueries(ctx workflow.Context) error {
+	if err := workflow.SetQueryHandler(ctx, QueryStatus, func() (state.Status, error) {
+		return engine.StatusOf(&p.State, workflow.Now(ctx).UTC()), nil
+	}); err != nil {
+		return err
+	}
+	if err := workflow.SetQueryHandler(ctx, QueryState, func() (state.State, error) { return p.State, nil }); err != nil {
+		return err
+	}
+	halts := workflow.GetSignalChannel(ctx, SignalHalt)
+	return workflow.SetQueryHandler(ctx, QueryGate, func() (activities.Gate, error) {
+		return activities.Gate{
+			Halting: p.State.Halt.Pending || halts.Len() > 0, Alarmed: p.State.Alarmed(), Critical: p.State.Critical(),
+		}, nil
+	})
+}
+
+// look reads the HALT file and the config, and asks for leave to run the next cycle.
+func (p *project) look(ctx workflow.Context) {
+	sight, err := runLocal(ctx, act.Look, activities.LookInput{
+		Project: p.State.Project, Known: p.State.Policy, Cycle: p.State.CycleCount + 1,
+	})
+	if err != nil {
+		sight.Sight = state.Sight{Halted: p.State.Halt.File, Reason: p.State.Halt.Reason, Problem: activities.Why(err)}
+	}
+	p.sight = sight
+	p.apply(ctx, state.Event{Seen: &sight.Sight})
+}
+
+// enactHalt makes the HALT file match the signals and breakers. Until it is
+// written, the pending halt holds by itself.
+func (p *project) enactHalt(ctx workflow.Context) {
+	order := activities.HaltOrder{Project: p.State.Project, Reason: p.State.Halt.Reason, Token: p.State.Halt.Token}
+	if p.State.Halt.Pending {
+		if _, err := runLocal(ctx, act.WriteHalt, order); err != nil {
+			workflow.GetLogger(ctx).Error("The HALT file cannot be written; the halt holds all the same", "error", err)
+			return
+		}
+		p.apply(ctx, state.Event{Written: true})
+	}
+	if p.State.Halt.Lifting {
+		lifted, err := runLocal(ctx, act.LiftHalt, order)
+		if err != nil {
+			lifted.Refusal = activities.Why(err)
+		}
+		p.apply(ctx, state.Event{Lifted: &lifted})
+		p.look(ctx)
+	}
+}
+
+// launchChanges starts the workflow of each change that is recorded and has none.
+func (p *project) launchChanges(ctx workflow.Context) {
+	for _, c := range p.State.OpenChanges() {
+		if c.Started {
+			continue
+		}
+		in := ChangeInput{Project: p.State.Project, Change: c.Change, Orders: c.Orders, HistoryLimit: p.HistoryLimit}
+		in.Brief.Rejections = p.State.Domain(c.Action.Domain).Rejections
+		if action := p.State.Action(c.Action.ID); action != nil {
+			in.Brief.Task = action.Task
+		}
+		child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+			WorkflowID:            ChangeID(p.State.Project, c.ID),
+			ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
+			WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+			WorkflowTaskTimeout:   TaskTimeout,
+			StaticSummary:         plain.Clip(plain.Markdown(c.Action.Title), summaryBytes),
+		})
+		child, _ = workflow.NewDisconnectedContext(child)
+		err := workflow.ExecuteChildWorkflow(child, Change, in).GetChildWorkflowExecution().Get(ctx, nil)
+		if err != nil && !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+			workflow.GetLogger(ctx).Error("A change did not start, and will be tried again", "change", c.ID, "error", err)
+			continue
+		}
+		p.apply(ctx, state.Event{Launched: c.ID})
+	}
+}
+
+// sendOrders tells each change what is new. One that is gone is found by the next cycle.
+func (p *project) sendOrders(ctx workflow.Context) {
+	for _, c := range p.State.OpenChanges() {
+		if c.Started && c.Orders.Serial > max(p.sent[c.ID], c.Seen) {
+			p.sent[c.ID] = c.Orders.Serial
+			err := workflow.SignalExternalWorkflow(ctx, ChangeID(p.State.Project, c.ID), "", signalOrders, c.Orders).Get(ctx, nil)
+			if err != nil {
+				workflow.GetLogger(ctx).Debug("A change did not get its orders", "change", c.ID, "error", err)
+			}
+		}
+	}
+}
+
+// startChores begins the notifications and the rollback that the state holds.
+func (p *project) startChores(ctx workflow.Context) {
+	for _, notice := range p.State.Outbox {
+		if !p.doing(notice.Key) {
+			patient := workflow.WithScheduleToCloseTimeout(working(ctx), deliveryWindow)
+			patient = workflow.WithRetryPolicy(patient, temporal.RetryPolicy{MaximumInterval: recheck})
+			future := workflow.ExecuteActivity(patient, act.Notify, activities.Delivery{Project: p.State.Project, Notice: notice})
+			p.chores = append(p.chores, chore{notice.Key, future, func(workflow.Future) state.Event {
+				return state.Event{Delivered: notice.Key}
+			}})
+		}
+	}
+	if order := p.State.Rollback; order != nil && !p.doing(choreRollback) {
+		future := workflow.ExecuteActivity(working(ctx), act.RollBack, activities.Undo{
+			Project: p.State.Project, Merges: order.Merges, At: order.At,
+		})
+		p.chores = append(p.chores, chore{choreRollback, future, func(f workflow.Future) state.Event {
+			var undone state.Undone
+			if err := f.Get(ctx, &undone); err != nil {
+				undone.Summary = "Nothing was reverted: " + activities.Why(err)
+			}
+			return state.Event{Undone: &undone}
+		}})
+	}
+}
+
+func (p *project) doing(name string) bool {
+	for _, c := range p.chores {
+		if c.name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// finishChores applies the results of the chores that have ended.
+func (p *project) finishChores(ctx workflow.Context) {
+	var left []chore
+	for _, c := range p.chores {
+		if c.future.IsReady() {
+			p.apply(ctx, c.done(c.future))
+		} else {
+			left = append(left, c)
+		}
+	}
+	p.chores = left
+}
+
+func (p *project) save(ctx workflow.Context) {
+	if _, err := runLocal(ctx, act.Save, p.State); err != nil {
+		workflow.GetLogger(ctx).Error("The snapshot cannot be written; Temporal still holds the state", "error", err)
+	}
+	workflow.SetCurrentDetails(ctx, describeProject(engine.StatusOf(&p.State, workflow.Now(ctx))))
+}
+
+func (p *project) sleep(ctx workflow.Context) {
+	wake := workflow.NewSelector(ctx)
+	for _, in := range p.inboxes {
+		wake.AddReceive(in.channel, func(workflow.ReceiveChannel, bool) { p.read(ctx, in) })
+	}
+	for _, c := range p.chores {
+		wake.AddFuture(c.future, func(workflow.Future) {})
+	}
+	if p.cycle != nil {
+		wake.AddFuture(p.cycle.future, func(workflow.Future) {})
+	}
+	wake.AddFuture(p.alarm.set(ctx, p.wakeAt(workflow.Now(ctx))), func(workflow.Future) {})
+	wake.Select(ctx)
+}
+
+// wakeAt returns when there will be something to do that no signal announces.
+func (p *project) wakeAt(now time.Time) time.Time {
+	at := now.Truncate(recheck).Add(recheck)
+	switch due := p.State.NextCycleAt(now); {
+	case p.cycle != nil:
+		at = p.cycle.deadline
+	case p.State.Halt.Pending || engine.Stopped(&p.State) != "":
+	case due.After(now):
+		at = due
+	case p.sight.Leave:
+		at = now
+	}
+	for _, c := range p.State.OpenChanges() {
+		if midnight := state.Midnight(now); c.Wait.For == state.ForTurn && midnight.Before(at) {
+			at = midnight
+		}
+	}
+	return at
+}
+
+// alarm is one durable timer, which is replaced only when its time changes.
+type alarm struct {
+	at     time.Time
+	future workflow.Future
+	cancel workflow.CancelFunc
+}
+
+func (a *alarm) set(ctx workflow.Context, at time.Time) workflow.Future {
+	if a.future != nil && !a.future.IsReady() {
+		if a.at.Equal(at) {
+			return a.future
+		}
+		a.cancel()
+	}
+	ctx, a.cancel = workflow.WithCancel(ctx)
+	a.at, a.future = at, workflow.NewTimer(ctx, at.Sub(workflow.Now(ctx)))
+	return a.future
+}

@@ -1,0 +1,106 @@
+package workflows
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// inbox is one kind of signal, and how its payload becomes an event. Payloads
+// are taken raw, because the SDK silently drops one that does not decode.
+type inbox struct {
+	channel workflow.ReceiveChannel
+	event   func(payload []byte) state.Event
+}
+
+// listen opens the inboxes. They are read in this order, so when it cannot be
+// told whether a halt or a resume came last, the halt stands.
+func (p *project) listen(ctx workflow.Context) {
+	open := func(name string, event func([]byte) state.Event) {
+		p.inboxes = append(p.inboxes, inbox{workflow.GetSignalChannel(ctx, name), event})
+	}
+	open(SignalResume, func([]byte) state.Event { return state.Event{Resume: true} })
+	open(SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(wordsOf(data).Reason)} })
+	open(signalProgress, func(data []byte) state.Event { return state.Event{Progress: decoded[state.Change](data)} })
+	open(SignalTask, func(data []byte) state.Event { return state.Event{Task: new(wordsOf(data).Text)} })
+	open(SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} })
+	open(SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} })
+	open(SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decoded[state.Cascade](data)} })
+	open(SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decoded[int](data)} })
+	open(SignalWake, func([]byte) state.Event { return state.Event{Woken: true} })
+	open(SignalLook, func([]byte) state.Event { return state.Event{} })
+}
+
+// receive applies every signal and finished chore that is waiting.
+func (p *project) receive(ctx workflow.Context) {
+	for _, in := range p.inboxes {
+		for p.read(ctx, in) {
+			continue
+		}
+	}
+	p.finishChores(ctx)
+}
+
+func (p *project) read(ctx workflow.Context, in inbox) bool {
+	var raw converter.RawValue
+	if !in.channel.ReceiveAsync(&raw) {
+		return false
+	}
+	p.apply(ctx, in.event(raw.Payload().GetData()))
+	return true
+}
+
+func (p *project) unread() bool {
+	for _, in := range p.inboxes {
+		if in.channel.Len() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// decoded returns what a payload holds. One that does not fit gives the zero
+// value, which the engine refuses with a note.
+//
+//workflowcheck:ignore decoding JSON is deterministic
+func decoded[T any](data []byte) *T {
+	var value T
+	if json.Unmarshal(data, &value) != nil {
+		return new(T)
+	}
+	return &value
+}
+
+// words is what a person may put in a signal.
+type words struct {
+	ID     string `json:"id"`
+	By     string `json:"by"`
+	Reason string `json:"reason"`
+	Text   string `json:"text"`
+}
+
+// wordsOf reads an object, or else takes the whole payload as the one thing that the signal needs.
+func wordsOf(data []byte) words {
+	data = bytes.TrimSpace(data)
+	if bytes.HasPrefix(data, []byte("{")) {
+		return *decoded[words](data)
+	}
+	text := *decoded[string](data)
+	if !bytes.HasPrefix(data, []byte(`"`)) && string(data) != "null" {
+		text = cmp.Or(text, string(data))
+	}
+	return words{ID: text, Reason: text, Text: text}
+}
+
+func answerOf(data []byte, approved bool) *state.Answer {
+	w := wordsOf(data)
+	if w.Reason == w.ID {
+		w.Reason = ""
+	}
+	return &state.Answer{ID: w.ID, Approved: approved, By: w.By, Reason: w.Reason}
+}
