@@ -208,7 +208,7 @@ func (a *Activities) Close(ctx context.Context, in Step) (Followed, error) {
 		if err != nil || standing.State == forge.Merged || standing.State == forge.Open && standing.Head != c.Pushed.Head {
 			return seen, err
 		}
-		reason := fmt.Sprintf("Closed as %s. %s", c.Outcome, plain.Markdown(c.Reason))
+		reason := fmt.Sprintf("%s. %s", c.Outcome, c.Reason)
 		return seen, s.opened.Close(ctx, proposalOf(c), reason)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"strconv"
 	"syscall"
@@ -137,12 +138,28 @@ func freePorts(preferred, n int) ([]int, error) {
 	return ports, nil
 }
 
+// Free ports are drawn from below the ephemeral range, which a sandbox that
+// shares the host's network must leave open for the tests' own listeners.
+const (
+	lowestPort     = 20000
+	ephemeralPorts = 32768
+	portDraws      = 100
+)
+
 func listen(preferred int) (net.Listener, int, error) {
-	listener, err := net.Listen("tcp", address(preferred))
-	if err != nil {
-		if listener, err = net.Listen("tcp", address(0)); err != nil {
-			return nil, 0, err
+	var listener net.Listener
+	err := errors.ErrUnsupported // no preference
+	if preferred != 0 {
+		listener, err = net.Listen("tcp", address(preferred))
+	}
+	for range portDraws {
+		if err == nil {
+			break
 		}
+		listener, err = net.Listen("tcp", address(lowestPort+rand.IntN(ephemeralPorts-lowestPort)))
+	}
+	if err != nil {
+		return nil, 0, err
 	}
 	return listener, listener.Addr().(*net.TCPAddr).Port, nil
 }
