@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"fmt"
 	"path"
 	"strings"
 
@@ -100,15 +99,17 @@ func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last s
 	if err != nil {
 		return last, err
 	}
-	saved := state.Saved{Run: in.name(), Report: out.Report, Memory: out.Memory, Earlier: last.Earlier}
-	if !last.Report.Partial {
+	saved := state.Saved{Run: in.name(), Report: out.Report, Memory: out.Memory}
+	if out.Report.Partial && last.Report.Partial {
+		saved.Earlier = last.Earlier
+	} else if out.Report.Partial {
 		saved.Earlier = last.Report.Findings
-	}
-	if !out.Report.Partial {
-		saved.Earlier = nil
 	}
 	if len(out.Patch) == 0 {
 		return saved, nil
+	}
+	if found := s.vault.ScanBytes(out.Patch); len(found) > 0 { // not even a patch on disk may hold one
+		return last, &skills.Failure{Reason: "its edits were dropped, because they hold a secret: " + found[0]}
 	}
 	name, err := s.savePatch(in.folder(), out.Patch)
 	saved.Edit = &state.Edit{
@@ -159,7 +160,7 @@ func (s *site) closeTalk(in Deed, skill skills.Skill) (out skills.Output, err er
 	if err != nil {
 		return out, err
 	}
-	if out, err = skills.ParseReport(reply.Text); err == nil && !skill.ReadOnly {
+	if out, err = skills.ParseReply(reply.Text); err == nil && !skill.ReadOnly {
 		out.Patch, err = s.readPatch(in.Talk.Folder, in.Talk.Work.Patch)
 	}
 	return out, err
@@ -176,7 +177,7 @@ func (s *site) account(in Deed, skill skills.Skill, saved state.Saved) Acted {
 		},
 	}
 	if saved.Edit != nil {
-		acted.Run.Summary = fmt.Sprintf("made a diff: %s", saved.Edit.Title)
+		acted.Run.Summary = "made a diff: " + saved.Edit.Title
 	}
 	for _, target := range engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth) {
 		acted.Next = append(acted.Next, Link{Domain: engine.DomainOf(s.cfg, target, in.Domain), Skill: target, Depth: in.Depth + 1})

@@ -1,61 +1,63 @@
 package skills
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-// Slot is the checkout in which skills that users write are run.
-const Slot = "skill"
-
 const (
+	// Slot is the checkout in which model skills use their tools.
+	Slot = "skill"
+	// commandSlot shares no cache with that, since a command may have the network.
+	commandSlot = "command"
+
 	commandTimeout = 10 * time.Minute
 	logBytes       = 1 << 20
 	lensEnvBytes   = 64 << 10
 	quotedBytes    = 250
+
+	exitCannotRun = 126
+	exitNotFound  = 127
 )
 
 // runCommand runs a contract's command in the sandbox, in a fresh checkout.
 func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
-	sandbox := &in.Project.Config.Sandbox
-	sandbox.ReadPaths = append(slices.Clone(sandbox.ReadPaths), s.folder)
-	space, err := workspace.Open(ctx, in.Project, Slot)
+	folder, err := filepath.EvalSymlinks(s.folder)
+	if err != nil {
+		return Output{}, err
+	}
+	rules := &in.Project.Config.Sandbox
+	rules.ReadPaths = append(slices.Clone(rules.ReadPaths), folder)
+	space, err := workspace.Open(ctx, in.Project, commandSlot)
 	if err != nil {
 		return Output{}, err
 	}
 	defer func() { _ = space.Close() }()
-	problem, err := space.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: s.Name})
+	// Under a new owner, not even ignored files pass on from the last run.
+	problem, err := space.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: rand.Text()})
 	if err != nil {
 		return Output{}, err
 	}
 	if problem != "" {
 		return Output{}, failuref("%s", problem)
 	}
-	stdout, stderr := &capped{limit: maxReportBytes}, &capped{limit: logBytes}
-	timeout := cmp.Or(s.Timeout, commandTimeout)
-	result, err := space.Shell(ctx, s.Contract.Run, workspace.ShellOptions{
-		Timeout: timeout, Network: s.Network, Stdout: stdout, Output: stderr, Env: s.environment(in),
-	})
-	printed, complaints := in.Project.Scrub(string(stdout.data)), in.Project.Scrub(string(stderr.data))
-	logErr := state.WriteFile(in.LogPath, []byte(printed+complaints)) // kept even when the command was cut short
-	switch {
-	case err != nil || logErr != nil:
-		return Output{}, cmp.Or(err, logErr)
-	case result.TimedOut:
-		return Output{}, failuref("%s ran for more than %s: raise timeout_seconds in its SKILL.md", s.Name, timeout)
-	case result.ExitCode != 0:
-		return Output{}, failuref("%s exited with %d: %s", s.Name, result.ExitCode, plain.Tail(cmp.Or(complaints, printed), quotedBytes))
-	case stdout.cut:
-		return Output{}, failuref("%s printed more than 1 MiB: keep its report short, and send logs to standard error", s.Name)
+	printed, err := s.shell(ctx, in, space, folder)
+	if err != nil {
+		return Output{}, err
 	}
-	out, err := ParseReport(printed)
+	out, err := parseReport(printed)
 	if err != nil || s.ReadOnly {
 		return out, err
 	}
@@ -63,23 +65,67 @@ func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
 	return out, err
 }
 
-func (s Skill) environment(in Input) []string {
-	env := []string{"OODA_SKILL_DIR=" + s.folder, "OODA_DOMAIN=" + in.Domain, "OODA_COMMIT=" + in.Head}
+// shell runs the command, logs it, and returns its standard output.
+func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, folder string) (string, error) {
+	stdout, stderr := &ending{limit: maxReportBytes}, &ending{limit: logBytes}
+	timeout := cmp.Or(s.Timeout, commandTimeout)
+	result, err := space.Shell(ctx, withOwnFiles(s.Contract.Run, s.Name, folder, space.Dir()), workspace.ShellOptions{
+		Timeout: timeout, Network: s.Network, Stdout: stdout, Output: stderr, Env: environment(in, folder),
+	})
+	printed, complaints := in.Project.Scrub(stdout.String()), in.Project.Scrub(stderr.String())
+	logErr := state.WriteFile(in.LogPath, []byte(printed+complaints)) // kept even when the command was cut short
+	switch {
+	case err != nil || logErr != nil:
+		return "", cmp.Or(err, logErr)
+	case result.TimedOut:
+		return "", failuref("it ran for more than %s: raise timeout_seconds in %s/%s/SKILL.md", timeout, folderName, s.Name)
+	case result.ExitCode != 0:
+		return "", exitFailure(result, strings.TrimSpace(cmp.Or(complaints, printed)))
+	case stdout.total > maxReportBytes:
+		return "", failuref("it printed more than 1 MiB: keep its report short, and send logs to standard error")
+	}
+	return printed, nil
+}
+
+// exitFailure puts the remedy before the output, where no clipping takes it.
+func exitFailure(result sandbox.Result, output string) error {
+	var remedy string
+	switch last := plain.Tail(output, quotedBytes); {
+	case result.ExitCode == exitCannotRun:
+		remedy = " (make the script executable, or run it with sh)"
+	case result.ExitCode == exitNotFound || strings.Contains(last, "No such file"):
+		remedy = " (the checkout has only committed files; the skill's own are in $OODA_SKILL_DIR)"
+	}
+	return failuref("its command exited with %d%s: %s", result.ExitCode, remedy, cmp.Or(plain.Tail(output, quotedBytes), "it printed nothing"))
+}
+
+func environment(in Input, folder string) []string {
+	env := []string{"OODA_SKILL_DIR=" + folder, "OODA_DOMAIN=" + in.Domain, "OODA_COMMIT=" + in.Head}
 	if lens, err := json.Marshal(in.Lens); err == nil && len(lens) < lensEnvBytes {
 		env = append(env, "OODA_LENS="+string(lens))
 	}
 	return env
 }
 
-// capped keeps the start of a stream and lets the rest pass.
-type capped struct {
-	data  []byte
-	limit int
-	cut   bool
+// ending keeps the end of a stream, where the cause of a failure usually is.
+type ending struct {
+	data         []byte
+	limit, total int
 }
 
-func (c *capped) Write(p []byte) (int, error) {
-	room := c.limit - len(c.data)
-	c.data, c.cut = append(c.data, p[:min(len(p), room)]...), c.cut || len(p) > room
+func (e *ending) Write(p []byte) (int, error) {
+	e.data, e.total = append(e.data, p...), e.total+len(p)
+	if len(e.data) > 2*e.limit {
+		e.data = append(e.data[:0], e.data[len(e.data)-e.limit:]...)
+	}
 	return len(p), nil
+}
+
+// String drops the line that the cut went through, since half a secret would not be redacted.
+func (e *ending) String() string {
+	if e.total <= e.limit {
+		return string(e.data)
+	}
+	_, whole, _ := bytes.Cut(e.data[len(e.data)-e.limit:], []byte("\n"))
+	return "[output left out]\n" + string(whole)
 }

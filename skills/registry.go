@@ -3,6 +3,7 @@
 package skills
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -27,6 +28,7 @@ const (
 	// RunDeploy is the built-in skill that deploys.
 	RunDeploy = "run-deploy"
 
+	folderName = "skills"
 	defaultCap = units.Dollar / 10
 )
 
@@ -44,8 +46,8 @@ const (
 // Skill is a contract and where it came from.
 type Skill struct {
 	contracts.Contract
-	Kind   Kind   `json:"kind"`
-	Faults string `json:"faults,omitempty"`
+	Kind   Kind     `json:"kind"`
+	Faults []string `json:"faults,omitempty"`
 	folder string
 }
 
@@ -75,32 +77,49 @@ var builtIns = sync.OnceValue(func() []Skill {
 	return all
 })
 
+// IsBuiltIn reports whether a name is that of a built-in skill.
+func IsBuiltIn(name string) bool {
+	_, found := Registry(builtIns()).Find(name)
+	return found
+}
+
 // Registry is a project's skills, the built-in ones first.
 type Registry []Skill
 
 // Load reads the skills of the project in dir. A folder without a SKILL.md is not a skill.
 func Load(dir string) Registry {
 	registry := Registry(slices.Clone(builtIns()))
-	entries, _ := os.ReadDir(filepath.Join(dir, "skills")) // most projects have none
+	entries, _ := os.ReadDir(filepath.Join(dir, folderName)) // most projects have none
 	for _, entry := range entries {
-		folder := filepath.Join(dir, "skills", entry.Name())
-		if _, err := os.Lstat(filepath.Join(folder, contracts.FileName)); err != nil {
-			continue
+		folder := filepath.Join(dir, folderName, entry.Name())
+		if _, err := os.Lstat(filepath.Join(folder, contracts.FileName)); err == nil {
+			registry = append(registry, load(folder))
 		}
-		contract, err := contracts.Load(folder)
-		skill := Skill{Contract: contract, Kind: Command, folder: folder}
-		skill.Name = entry.Name()
-		switch _, taken := registry.Find(skill.Name); {
-		case taken:
-			skill.Kind, skill.Faults = Invalid, "a folder cannot replace the built-in skill of that name: rename it"
-		case err != nil:
-			skill.Kind, skill.Faults = Invalid, err.Error()
-		case contract.Run == "":
-			skill.Kind = Model
-		}
-		registry = append(registry, skill)
 	}
 	return registry
+}
+
+func load(folder string) Skill {
+	contract, err := contracts.Load(folder)
+	skill := Skill{Contract: contract, Kind: Command, folder: folder}
+	skill.Name = filepath.Base(folder)
+	if IsBuiltIn(skill.Name) {
+		skill.Faults = []string{"a folder cannot replace the built-in skill of that name: rename it"}
+	}
+	switch invalid, listed := errors.AsType[*contracts.Error](err); {
+	case listed:
+		skill.Faults = append(skill.Faults, invalid.Faults...)
+	case err != nil:
+		skill.Faults = append(skill.Faults, err.Error())
+	case contract.Run == "" && contract.Body == "":
+		skill.Faults = append(skill.Faults, "it has nothing to do: give a command as run, or a brief for the model below the front matter")
+	}
+	if len(skill.Faults) > 0 {
+		skill.Kind = Invalid
+	} else if contract.Run == "" {
+		skill.Kind = Model
+	}
+	return skill
 }
 
 // Find returns the skill of a name.

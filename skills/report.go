@@ -3,12 +3,14 @@ package skills
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
@@ -62,60 +64,125 @@ func (l *lessons) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// opening matches a line that starts a JSON object.
-var opening = regexp.MustCompile(`(?m)^\{\s*["}]`)
+var (
+	// opening matches a line that starts an object, even one in Python's quotes, which is then refused.
+	opening = regexp.MustCompile(`(?m)^[ \t]*\{\s*["'}]`)
+	// reportKey tells a report from the JSON that other tools print.
+	reportKey = regexp.MustCompile(`["'](summary|alerts|actions|events|lens|fields)["']\s*:|\A\s*\{\s*\}\z`)
+)
 
-// ParseReport reads the report in what a skill printed: the last JSON object
-// that starts at the beginning of a line. Output with none is an empty report.
-func ParseReport(printed string) (Output, error) {
-	printed = strings.TrimSpace(strings.TrimPrefix(printed, "\ufeff"))
-	var in handedIn
-	for rest := printed; ; {
-		at := opening.FindStringIndex(rest)
-		if at == nil {
-			report, err := in.report()
-			return Output{Report: report, Title: in.Summary}, err
+// findReport returns the last object that starts a line and has a key of a report, or nil.
+func findReport(printed string) (found []byte, err error) {
+	rest := strings.TrimPrefix(printed, "\ufeff")
+	for at := opening.FindStringIndex(rest); at != nil; at = opening.FindStringIndex(rest) {
+		rest = rest[at[0]:]
+		decoder := json.NewDecoder(strings.NewReader(rest))
+		err := decoder.Decode(new(json.RawMessage))
+		end := len(rest)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line, _, _ := strings.Cut(rest[syntax.Offset-1:], "\n")
+			end = int(syntax.Offset) - 1 + len(line)
+		} else if err == nil {
+			end = int(decoder.InputOffset())
 		}
-		decoder := json.NewDecoder(strings.NewReader(rest[at[0]:]))
-		in = handedIn{}
-		if err := decoder.Decode(&in); err != nil {
-			return Output{}, failuref("its report cannot be read (%v): docs/skills.md gives the form", err)
+		if reportKey.MatchString(rest[:end]) {
+			if err != nil {
+				return nil, unreadable(err)
+			}
+			found = []byte(rest[:end])
 		}
-		rest = rest[at[0]+int(decoder.InputOffset()):]
+		rest = rest[end:]
 	}
+	return found, nil
 }
 
-func (in handedIn) report() (state.Report, error) {
-	report := state.Report{Summary: in.Summary, Events: first(in.Events), Fields: in.Fields}
-	for _, a := range first(in.Alerts) {
+func unreadable(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	return failuref("its report cannot be read (%v): docs/skills.md gives the form", err)
+}
+
+// parseReport reads the report in what a command printed. With none, it has found nothing.
+func parseReport(printed string) (Output, error) {
+	found, err := findReport(printed)
+	if err != nil || found == nil {
+		return Output{Report: state.Report{Summary: "it ran, and printed no report"}}, err
+	}
+	return decodeReport(found)
+}
+
+// ParseReply reads the report in a model's last reply. Prose alone says nothing
+// of what earlier runs found, so it clears no action.
+func ParseReply(reply string) (Output, error) {
+	found, err := findReport(reply)
+	if at := strings.Index(reply, `{"`); err == nil && found == nil && at > 0 {
+		found, err = findReport(reply[at:]) // "Here it is: {...}"
+	}
+	if err != nil || found == nil {
+		return Output{Report: state.Report{Summary: "it handed in no report, and said: " + plain.Line(reply, quotedBytes), Partial: true}}, err
+	}
+	return decodeReport(found)
+}
+
+func decodeReport(data []byte) (Output, error) {
+	var in handedIn
+	if err := json.Unmarshal(data, &in); err != nil {
+		return Output{}, unreadable(err)
+	}
+	alerts, alertErr := in.alerts()
+	findings, findingErr := in.findings()
+	lens, lensErr := in.lessons()
+	return Output{Title: strings.TrimSpace(in.Summary), Report: state.Report{
+		Summary: cmp.Or(strings.TrimSpace(in.Summary), fmt.Sprintf("alerts: %d, actions: %d", len(in.Alerts), len(in.Actions))),
+		Alerts:  first(alerts), Findings: first(findings), Events: first(in.Events), Lens: first(lens), Fields: in.Fields,
+		Partial: len(findings) > maxListed, // what was cut has not cleared
+	}}, cmp.Or(alertErr, findingErr, lensErr)
+}
+
+var worstFirst = []state.Severity{state.Critical, state.Warning, state.Info}
+
+func (in handedIn) alerts() (alerts []state.Alert, err error) {
+	for _, a := range in.Alerts {
 		a.Severity = state.Severity(strings.ToLower(string(cmp.Or(a.Severity, state.Warning))))
-		if !slices.Contains([]state.Severity{state.Info, state.Warning, state.Critical}, a.Severity) {
-			return report, failuref("an alert has the severity %q: use info, warning or critical", a.Severity)
+		if !slices.Contains(worstFirst, a.Severity) {
+			return nil, failuref("an alert has the severity %.40q: use info, warning or critical", a.Severity)
 		}
-		if a.Type = cmp.Or(a.Type, "alert"); a.Type == state.AlertTestsRed {
+		if a.Type = cmp.Or(plain.Line(a.Type, quotedBytes), "alert"); a.Type == state.AlertTestsRed {
 			a.Type = "skill_" + a.Type // only our own test run may say that the branch is red
 		}
-		report.Alerts = append(report.Alerts, a)
+		a.Detail = cmp.Or(a.Detail, a.Type)
+		alerts = append(alerts, a)
 	}
-	for _, a := range first(in.Actions) {
+	slices.SortStableFunc(alerts, func(a, b state.Alert) int {
+		return slices.Index(worstFirst, a.Severity) - slices.Index(worstFirst, b.Severity)
+	})
+	return alerts, nil
+}
+
+func (in handedIn) findings() (findings []state.Finding, err error) {
+	for _, a := range in.Actions {
 		if strings.TrimSpace(a.Title) == "" {
-			return report, failuref("an action has no title")
+			return nil, failuref("an action has no title")
 		}
-		report.Findings = append(report.Findings, state.Finding{
+		findings = append(findings, state.Finding{
 			Title: a.Title, Detail: plain.Clip(a.Detail, evidenceBytes), Reach: within(a.Reach, 0.5, 1),
 			Impact: within(a.Impact, 1, 3), Confidence: within(a.Confidence, 0.5, 1), Effort: within(a.Effort, 3, 100),
 		})
 	}
-	for _, l := range first(in.Lens) {
+	slices.SortStableFunc(findings, func(a, b state.Finding) int { return cmp.Compare(engine.RICE(b), engine.RICE(a)) })
+	return findings, nil
+}
+
+func (in handedIn) lessons() (lens []state.Lesson, err error) {
+	for _, l := range in.Lens {
 		l.Kind = cmp.Or(l.Kind, state.Focus)
 		if l.Item == "" || new(state.Lens).List(l.Kind) == nil {
-			return report, failuref("a lens entry needs an item, and a kind of %s, %s or %s", state.Focus, state.Threshold, state.Signal)
+			return nil, failuref("a lens entry needs an item, and a kind of %s, %s or %s", state.Focus, state.Threshold, state.Signal)
 		}
-		report.Lens = append(report.Lens, state.Lesson{Kind: l.Kind, Item: l.Item, Value: l.Value, Confirmed: l.Confirmed == nil || *l.Confirmed})
+		lens = append(lens, state.Lesson{Kind: l.Kind, Item: l.Item, Value: l.Value, Confirmed: l.Confirmed == nil || *l.Confirmed})
 	}
-	report.Summary = cmp.Or(report.Summary, fmt.Sprintf("alerts: %d, actions: %d", len(in.Alerts), len(in.Actions)))
-	report.Partial = len(in.Actions) > maxListed
-	return report, nil
+	return lens, nil
 }
 
 func first[T any](list []T) []T { return list[:min(len(list), maxListed)] }

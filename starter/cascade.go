@@ -13,7 +13,7 @@ func (a *app) cascadeCommand() *cobra.Command {
 		Short: "Report an event in a domain, so that the domains it affects run sooner",
 		Args:  cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
-			p, err := a.configured()
+			p, err := a.projectWithDomain(args[0])
 			if err != nil {
 				return err
 			}

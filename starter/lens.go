@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,9 @@ func (a *app) lensCommand() *cobra.Command {
 		}
 		lens := p.folder.Lens(args[0])
 		if *asJSON {
+			for _, list := range []*[]state.LensItem{&lens.Focus, &lens.Thresholds, &lens.Signals, &lens.Deprecated} {
+				*list = append([]state.LensItem{}, *list...) // [], never null
+			}
 			return printJSON(a, lens)
 		}
 		a.printLens(lens)
@@ -53,7 +57,7 @@ func (a *app) projectWithDomain(domain string) (*project, error) {
 		return nil, err
 	}
 	if _, known := p.cfg.Domains[domain]; !known {
-		return nil, exitf(exitUsage, "there is no domain %q: the config has %v", domain, slices.Sorted(maps.Keys(p.cfg.Domains)))
+		return nil, exitf(exitUsage, "there is no domain %q: the config has %s", domain, strings.Join(slices.Sorted(maps.Keys(p.cfg.Domains)), ", "))
 	}
 	return p, nil
 }

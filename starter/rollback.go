@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -33,16 +34,29 @@ func (a *app) rollbackCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.say("This puts confidence and the queue back to before cycle %d, and halts. Merges that a new commit will revert: %d.", cycle, len(merges))
-			for _, m := range merges {
-				a.say("  %.8s %s (change %s)", m.Commit, m.Title, m.Change)
-			}
+			a.describeRollback(cycle, merges)
 			if err := a.confirm(ctx, yes, "Roll back?"); err != nil {
 				return err
 			}
-			return a.tellProject(ctx, p, workflows.SignalRollback, cycle, workflows.SignalRollback)
+			err = a.tellProject(ctx, p, workflows.SignalRollback, cycle, workflows.SignalRollback)
+			if p.halt().Look().Halted {
+				a.say("The project is halted. Look the repository over, then run `%s resume`.", a.self())
+			}
+			return err
 		},
 	}
 	command.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	return command
+}
+
+func (a *app) describeRollback(cycle int, merges []state.Merge) {
+	a.say("This puts confidence and the queue back to before cycle %d, and halts.", cycle)
+	if len(merges) == 0 {
+		a.say("No merge of the agent's stands from that cycle on, so the repository stays as it is.")
+		return
+	}
+	a.say("One new commit reverts these merges, and leaves all other commits alone:")
+	for _, m := range merges {
+		a.say("  %.8s %s (change %s, cycle %d)", m.Commit, m.Title, m.Change, m.Cycle)
+	}
 }

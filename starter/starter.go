@@ -30,6 +30,7 @@ type app struct {
 	in       io.Reader
 	out, err io.Writer
 	dir      string // as given
+	program  string // how the operator calls this program, if not as "ooda"
 }
 
 // Main runs the command that the process was started with, and returns its exit code.
@@ -80,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Run",
-		a.initCommand(), a.runCommand(), a.upCommand(), a.serverCommand(), a.workerCommand(),
+		a.initCommand(), a.runCommand(), a.upCommand(), a.demoCommand(), a.serverCommand(), a.workerCommand(),
 	)
 	group("Look",
 		a.statusCommand(), a.logCommand(), a.showCommand(), a.lensCommand(),
@@ -90,7 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
 	)
 	group("Set up",
-		a.policyCommand(),
+		a.skillCommand(), a.policyCommand(),
 	)
 	root.AddCommand(a.versionCommand())
 	return root

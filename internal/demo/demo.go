@@ -1,0 +1,90 @@
+// Package demo makes the small repository on which `ooda demo` runs, and serves its site.
+package demo
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+)
+
+//go:embed shop
+var files embed.FS
+
+const endpointsKey = "health_endpoints"
+
+// Create writes the shop into an empty folder, and commits all of it but the config.
+func Create(ctx context.Context, dir string) error {
+	shop, err := fs.Sub(files, "shop")
+	if err == nil {
+		err = os.CopyFS(dir, shop)
+	}
+	if err != nil {
+		return fmt.Errorf("write the demo's files: %w", err)
+	}
+	for _, args := range [][]string{
+		{"init", "--quiet", "--initial-branch=main"},
+		{"add", "--", "README.md", "CODEOWNERS", "test.sh", "products", "site", "skills"},
+		{"-c", "user.name=A shopkeeper", "-c", "user.email=shopkeeper@example.com", "commit", "--quiet", "--message=Open the shop"},
+	} {
+		if err := git(ctx, dir, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// git runs without the user's config, whose hooks or signing could stop a commit.
+func git(ctx context.Context, dir string, args ...string) error {
+	command := exec.CommandContext(ctx, "git", args...)
+	command.Dir = dir
+	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
+	command.Env = append(command.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	output, err := command.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		return errors.New("the demo needs git, which is not on the PATH: install it")
+	}
+	if err != nil {
+		return fmt.Errorf("make the demo's repository: %w: %s", err, output)
+	}
+	return nil
+}
+
+// Site serves the shop's working tree on loopback, so that a merge is a deploy.
+type Site struct {
+	URL    string
+	dir    string
+	server *http.Server
+}
+
+// Serve starts the site of the shop in dir, and names its pages in the config as health endpoints.
+func Serve(ctx context.Context, dir string) (*Site, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("serve the demo's site: %w", err)
+	}
+	site := &Site{URL: "http://" + listener.Addr().String(), dir: dir, server: &http.Server{
+		Handler: http.FileServerFS(os.DirFS(filepath.Join(dir, "site"))), ReadHeaderTimeout: time.Minute,
+	}}
+	if err := config.Set(dir, endpointsKey, []string{site.URL + "/", site.URL + "/prices.html"}); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	go func() { _ = site.server.Serve(listener) }() // it ends with Close
+	return site, nil
+}
+
+// Close stops the site and takes it out of the config, so that later cycles do not probe a port that is no longer ours.
+func (s *Site) Close() error {
+	return errors.Join(config.Set(s.dir, endpointsKey, []string{}), s.server.Close())
+}

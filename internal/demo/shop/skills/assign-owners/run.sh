@@ -1,0 +1,4 @@
+set -eu
+for folder in */; do
+  git grep -q -e "^/$folder " -- CODEOWNERS || echo "/$folder @shop/keepers" >>CODEOWNERS
+done

@@ -1,0 +1,139 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/skills"
+)
+
+func (a *app) skillNewCommand() *cobra.Command {
+	var sketch skills.Sketch
+	command := &cobra.Command{
+		Use: "new NAME", Short: "Write a small working skill to edit, with its domain and its allowlist entry", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			p, name, err := a.projectAndSkill(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			sketch.Name = name
+			return a.newSkill(command.Context(), p, sketch)
+		},
+	}
+	command.Flags().BoolVar(&sketch.Model, "model", false, "a brief for the model, in place of a command")
+	command.Flags().BoolVar(&sketch.Writes, "writes", false, "its edits become a change, at level 3")
+	return command
+}
+
+func (a *app) skillEnableCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "enable NAME", Short: "Give a skill that you have put in skills/ its domain and its allowlist entry", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			p, name, err := a.projectAndSkill(command.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			switch skill, found := skills.Load(p.dir).Find(name); {
+			case !found:
+				return exitf(exitUsage, "there is no skills/%s/SKILL.md: copy the skill's folder there, or run `ooda skill new %[1]s`", name)
+			case skill.Kind == skills.Invalid:
+				return exitf(exitUsage, "skills/%s/SKILL.md is invalid:\n  %s", name, strings.Join(skill.Faults, "\n  "))
+			}
+			if err := a.enable(p, name); err != nil {
+				return err
+			}
+			a.sayWhoRuns(p, name)
+			return nil
+		},
+	}
+}
+
+// projectAndSkill checks the name of a skill of the operator's before it initialises the project.
+func (a *app) projectAndSkill(ctx context.Context, given string) (*project, string, error) {
+	name, err := contracts.SkillName(given)
+	if err != nil {
+		return nil, "", exitf(exitUsage, "%.80q %v", given, err)
+	}
+	if skills.IsBuiltIn(name) {
+		return nil, "", exitf(exitUsage, "%s is a built-in skill: choose another name", name)
+	}
+	p, err := a.prepare(ctx, nil)
+	return p, name, err
+}
+
+func (a *app) newSkill(ctx context.Context, p *project, sketch skills.Sketch) error {
+	folder, err := skills.Create(p.dir, sketch)
+	if errors.Is(err, fs.ErrExist) {
+		return exitf(exitUsage, "skills/%s is there already, and was left as it is: `ooda skill enable %[1]s` puts it to work", sketch.Name)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.enable(p, sketch.Name); err != nil {
+		return errors.Join(err, os.RemoveAll(folder))
+	}
+	if err := p.exclude(ctx, "/skills/"+sketch.Name+"/"); err != nil {
+		return err
+	}
+	edit := "run.sh"
+	if sketch.Model {
+		edit = "the brief in SKILL.md"
+	}
+	a.say("Wrote skills/%s/, which works as it is: edit %s to make it yours.", sketch.Name, edit)
+	a.say("Git ignores the folder; `git add -f skills/%s` shares it.", sketch.Name)
+	a.sayWhoRuns(p, sketch.Name)
+	return nil
+}
+
+// enable adds whichever of a skill's domain and allowlist entry the config lacks.
+func (a *app) enable(p *project, name string) error {
+	file := filepath.Base(config.Path(p.dir))
+	if len(domainsUsing(p.cfg, name)) == 0 {
+		if _, taken := p.cfg.Domains[name]; taken {
+			return exitf(exitUsage, "%s has a domain %s already, for another skill: choose another name", file, name)
+		}
+		domain := struct {
+			PrimarySkill string  `json:"primary_skill"`
+			Weight       float64 `json:"weight"`
+		}{name, 1}
+		if err := config.Set(p.dir, "domains."+name, domain); err != nil {
+			return err
+		}
+		a.say("Added the domain %s to %s.", name, file)
+	}
+	if allowed := p.cfg.Safety.SkillAllowlist; len(allowed) > 0 && !slices.Contains(allowed, name) { // an empty list allows all
+		if err := config.Set(p.dir, "safety.skill_allowlist", append(allowed, name)); err != nil {
+			return err
+		}
+		a.say("Added %s to safety.skill_allowlist.", name)
+	}
+	return nil
+}
+
+// sayWhoRuns tells whether a skill that was just enabled will run, and which domain has made way for it.
+func (a *app) sayWhoRuns(p *project, name string) {
+	r := rosterOf(p)
+	before := r.survey()
+	p.reload()
+	r.cfg = p.cfg
+	skill, _ := r.registry.Find(name)
+	if why := r.idle(skill, domainsUsing(p.cfg, name)); why != "" {
+		a.say("It will not run yet: %s.", why)
+		return
+	}
+	for _, out := range r.survey().LeftOut {
+		if slices.Contains(before.Domains, out.Domain) {
+			a.say("It takes the place of %s: %s.", out.Domain, out.Why)
+		}
+	}
+	a.say("It runs when its domain wins a cycle. `%s run --dry-run` shows the scores.", a.self())
+}
