@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +30,11 @@ const (
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show what is going on, and what waits for you", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
+	all := command.Flags().Bool("all", false, "list every project on the Temporal, and what waits in each")
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *all {
+			return a.fleetStatus(command.Context(), *asJSON)
+		}
 		p, err := a.project()
 		if err != nil {
 			return err
@@ -48,8 +55,8 @@ func (a *app) statusCommand() *cobra.Command {
 
 // current returns the state of the running project, or else its snapshot. It never starts a server.
 func (p *project) current(ctx context.Context) (state.State, *state.Temporal, error) {
-	options, err := remoteOptions()
-	info := embedded.Info{Address: options.HostPort}
+	options, err := homeOptions(p.folder)
+	info := embedded.Info{Address: options.HostPort, UI: os.Getenv(uiVariable)}
 	if err == nil && options.HostPort == "" {
 		info, _ = embedded.Find(p.folder.Path())
 		options.HostPort = info.Address
@@ -86,6 +93,13 @@ func (p *project) statusOf(current *state.State) state.Status {
 			if out.Domain == state.Implementation {
 				status.Warnings = append(status.Warnings, "At the last cycle no change could be written: "+out.Why)
 			}
+		}
+	}
+	files, _ := os.ReadDir(filepath.Dir(p.folder.SnapshotPath())) // there is none before the first run
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), filepath.Base(p.folder.SnapshotPath())+".damaged-") {
+			status.Warnings = append(status.Warnings, fmt.Sprintf(
+				"The snapshot was found damaged, and is kept as agent/state/evolve/%s. Delete that copy to clear this note.", file.Name()))
 		}
 	}
 	return status

@@ -1,11 +1,12 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
+	"net/url"
 	"os"
 	"strconv"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/worker"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 	dialTimeout   = 10 * time.Second
 	// handover is how long another process may take to start or stop the embedded server.
 	handover = time.Minute
+	// uiVariable names the address of a cluster's UI, which its server cannot tell.
+	uiVariable = "OODA_TEMPORAL_UI"
 )
 
 // connection is a client of some Temporal, and the embedded server if this process runs it.
@@ -52,37 +56,82 @@ func remoteOptions() (client.Options, error) {
 	return options, nil
 }
 
+// homeOptions is remoteOptions, or else the Temporal that the project in a folder has moved to.
+func homeOptions(folder state.Folder) (client.Options, error) {
+	options, err := remoteOptions()
+	if err != nil || options.HostPort != "" {
+		return options, err
+	}
+	home, err := worker.HomeOf(folder)
+	options.HostPort, options.Namespace = home.Address, cmp.Or(home.Namespace, options.Namespace)
+	return options, err
+}
+
 func dial(ctx context.Context, options client.Options, logger *slog.Logger) (client.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	options.Logger = log.NewStructuredLogger(logger)
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
-		return nil, fmt.Errorf("no Temporal answers at %s: start it, or unset TEMPORAL_ADDRESS to use the embedded one (%w)", options.HostPort, err)
+		return nil, fmt.Errorf("the Temporal at %s cannot be used: start it, or check TEMPORAL_ADDRESS and its TLS and key settings (%w)", options.HostPort, err)
 	}
 	return c, nil
 }
 
 func connectRemote(ctx context.Context, options client.Options, logger *slog.Logger) (*connection, error) {
-	c := &connection{remote: true, info: embedded.Info{Address: options.HostPort, UI: os.Getenv("OODA_TEMPORAL_UI")}}
+	c := &connection{remote: true, info: embedded.Info{Address: options.HostPort, UI: os.Getenv(uiVariable)}}
 	c.info.Ports = []int{defaultPort, defaultUIPort}
-	if _, port, err := net.SplitHostPort(options.HostPort); err == nil {
-		number, _ := strconv.Atoi(port)
-		c.info.Ports = append(c.info.Ports, number)
+	for _, address := range []string{"//" + c.info.Address, c.info.UI} {
+		if parsed, err := url.Parse(address); err == nil && parsed.Port() != "" {
+			port, _ := strconv.Atoi(parsed.Port()) // it is all digits
+			c.info.Ports = append(c.info.Ports, port)
+		}
 	}
-	var err error
-	c.Client, err = dial(ctx, options, logger)
+	dialled, err := dial(ctx, options, logger)
+	if err != nil {
+		return nil, err
+	}
+	c.Client = worker.Cluster{Client: dialled, Home: worker.Home{Address: options.HostPort, Namespace: options.Namespace}}
+	return c, nil
+}
+
+// connectFleet reaches the configured Temporal, or else the one of this folder, or the one on the usual port.
+func (a *app) connectFleet(ctx context.Context, logger *slog.Logger) (*connection, error) {
+	folder := a.serverFolder()
+	options, err := homeOptions(folder)
+	if err != nil {
+		return nil, err
+	}
+	local, _ := embedded.Find(folder.Path())
+	options.HostPort = cmp.Or(options.HostPort, local.Address, fmt.Sprintf("127.0.0.1:%d", defaultPort))
+	c, err := connectRemote(ctx, options, logger)
+	if err == nil && options.HostPort == local.Address {
+		c.info.UI, c.info.Ports = local.UI, append(c.info.Ports, local.Ports...)
+	}
 	return c, err
+}
+
+// serverFolder is where `ooda server` keeps its database. A fleet's server needs no repository.
+func (a *app) serverFolder() state.Folder {
+	if p, err := a.project(); err == nil {
+		return p.folder
+	}
+	return state.FolderOf(a.dir)
 }
 
 // connect reaches the configured Temporal, or the folder's embedded one, which it starts if nobody has.
 func connect(ctx context.Context, folder state.Folder, withUI bool, logger *slog.Logger) (*connection, error) {
-	options, err := remoteOptions()
+	options, err := homeOptions(folder)
 	if err != nil {
 		return nil, err
 	}
 	if options.HostPort != "" {
-		return connectRemote(ctx, options, logger)
+		c, err := connectRemote(ctx, options, logger)
+		if home, _ := worker.HomeOf(folder); err != nil && home.Address != "" {
+			err = fmt.Errorf("%w\nThe project lives at %s. To leave it for good, and go on from the snapshot on the embedded server, delete %s",
+				err, home.Address, worker.HomePath(folder))
+		}
+		return c, err
 	}
 	c := &connection{}
 	if err := c.findOrStart(ctx, embedded.Options{

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"golang.org/x/sync/errgroup"
@@ -38,6 +40,14 @@ type served struct {
 func (s *served) release() {
 	s.Close()
 	_ = s.presence.Unlock() // the end of the process would free it too
+}
+
+// FleetError refuses to serve a project apart from the others on its task
+// queue: polling that would take the tasks of projects that we do not serve.
+type FleetError struct{ Project, Queue string }
+
+func (e *FleetError) Error() string {
+	return fmt.Sprintf("%s belongs to the task queue %s: serve it with `ooda worker --queue %[2]s`", e.Project, e.Queue)
 }
 
 func presenceOf(dir string) *flock.Flock {
@@ -78,7 +88,7 @@ func (w *Worker) attachAll(ctx context.Context, o Options) ([]string, error) {
 			o.Skip(o.Projects[i], failures[i])
 		}
 	}
-	if o.Skip == nil || len(w.served) == 0 {
+	if o.Skip == nil || len(w.served) == 0 || slices.ContainsFunc(failures, outage) {
 		if err := errors.Join(failures...); err != nil {
 			return nil, err
 		}
@@ -87,14 +97,21 @@ func (w *Worker) attachAll(ctx context.Context, o Options) ([]string, error) {
 	return slices.Compact(queues), nil
 }
 
+// outage reports whether an error is Temporal's, and so no reason to leave one project out.
+func outage(err error) bool {
+	_, down := errors.AsType[*serviceerror.Unavailable](err)
+	_, slow := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	return down || slow || errors.Is(err, context.DeadlineExceeded)
+}
+
 func attach(ctx context.Context, o Options, p Project) (*served, error) {
 	own := workflows.ProjectID(p.Name)
 	queue, err := Ensure(ctx, o.Client, p, cmp.Or(o.Queue, own))
 	if err != nil {
 		return nil, err
 	}
-	if queue != own && queue != o.Queue { // polling it would take the tasks of projects that we do not serve
-		return nil, fmt.Errorf("%s belongs to the task queue %s: serve it with `ooda worker --queue %[2]s`", p.Name, queue)
+	if queue != own && queue != o.Queue {
+		return nil, &FleetError{p.Name, queue}
 	}
 	project, err := activities.NewProject(p.Name, p.Dir)
 	if err != nil {
@@ -131,23 +148,45 @@ func Ensure(ctx context.Context, c client.Client, p Project, queue string) (stri
 	if err != nil {
 		return "", err
 	}
-	if info != nil {
-		var owner string
-		_ = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[memoRepository], &owner)
-		if owner != identity {
-			return "", fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", id)
+	if info != nil && ownerOf(info) != identity {
+		return "", fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", id)
+	}
+	// A running workflow writes the snapshot anew. Load keeps a damaged one, and the status reports that.
+	_, _, err = folder.Load()
+	if _, damaged := errors.AsType[*state.CorruptError](err); err != nil && (info == nil || !damaged) {
+		return "", err
+	}
+	if cluster, ok := c.(Cluster); ok {
+		if err := cluster.moveIn(ctx, folder, id, info != nil); err != nil {
+			return "", err
 		}
+	}
+	if info != nil {
 		return info.GetTaskQueue(), nil
 	}
-	current, _, err := folder.Load()
-	if err != nil {
+	if err := revive(ctx, c, p, identity, queue); err != nil {
 		return "", err
+	}
+	info, err = running(ctx, c, id) // another process may have been first, with another queue
+	return cmp.Or(info.GetTaskQueue(), queue), err
+}
+
+func ownerOf(info *workflowpb.WorkflowExecutionInfo) (identity string) {
+	_ = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[memoRepository], &identity) // then it is not ours
+	return identity
+}
+
+// revive starts a project's workflow from its snapshot, unless another process just has.
+func revive(ctx context.Context, c client.Client, p Project, identity, queue string) error {
+	current, _, err := state.FolderOf(p.Dir).Load()
+	if err != nil {
+		return err
 	}
 	current.Project, current.Repository = p.Name, identity
 	engine.Revive(&current)
 	_, err = c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: id, TaskQueue: queue, WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: summary,
+		ID: workflows.ProjectID(p.Name), TaskQueue: queue, WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: summary,
 		Memo: map[string]any{memoRepository: identity}, // the SDK's type
 	}, workflows.Project, workflows.ProjectInput{State: current})
-	return queue, err
+	return err
 }

@@ -47,8 +47,11 @@ type Options struct {
 	Ports []int         // Temporal's and the UI's, which no confined command may reach
 	Grace time.Duration // how long Stop lets running activities finish
 	// Skip, if set, is told of a project that cannot be served, and the others go on.
-	Skip func(Project, error)
-	Log  *slog.Logger
+	Skip    func(Project, error)
+	Observe Observer // may be nil
+	// Failed, if set, is told that a task queue can be polled no longer, as when its namespace is deleted.
+	Failed func(error)
+	Log    *slog.Logger
 }
 
 // Worker is a running worker.
@@ -77,12 +80,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 		acts.Projects[p.Name] = p.Project
 	}
 	for _, queue := range queues {
-		poller := sdk.New(o.Client, queue, sdk.Options{
-			MaxHeartbeatThrottleInterval: activities.HeartbeatInterval / 2,
-			StickyScheduleToStartTimeout: stickyTimeout,
-			WorkerStopTimeout:            o.Grace,
-			DeadlockDetectionTimeout:     10 * time.Second, // a busy machine is not a deadlock
-		})
+		poller := o.poller(queue)
 		Register(poller)
 		poller.RegisterActivity(acts)
 		if err := poller.Start(); err != nil {
@@ -95,6 +93,23 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	w.watcher.Go(func() { watch.poll(ctx) })
 	w.watcher.Go(func() { watch.tell(ctx) })
 	return w, nil
+}
+
+func (o Options) poller(queue string) sdk.Worker {
+	options := sdk.Options{
+		MaxHeartbeatThrottleInterval: activities.HeartbeatInterval / 2,
+		StickyScheduleToStartTimeout: stickyTimeout,
+		WorkerStopTimeout:            o.Grace,
+		DeadlockDetectionTimeout:     10 * time.Second, // a busy machine is not a deadlock
+		OnFatalError:                 o.Failed,
+	}
+	if o.Observe != nil {
+		options.Interceptors = append(options.Interceptors, &observing{observe: o.Observe})
+	}
+	if cluster, ok := o.Client.(Cluster); ok { // the SDK takes only a client of its own making
+		return sdk.New(cluster.Client, queue, options)
+	}
+	return sdk.New(o.Client, queue, options)
 }
 
 // Register registers the three workflows.
