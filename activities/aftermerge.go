@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/skills"
 	rundeploy "github.com/ooda/ooda/skills/run-deploy"
@@ -59,7 +61,11 @@ func (a *Activities) Deploy(ctx context.Context, in Step) (Deployed, error) {
 			if err != nil {
 				return out, err
 			}
-			if out.Ask = askToDeploy(c, gate); out.Ask.ID != "" {
+			doubt, wait, err := s.doubtTests(ctx, hosted, in)
+			if out.After = wait; err != nil || wait > 0 {
+				return out, err
+			}
+			if out.Ask = askToDeploy(c, gate, doubt); out.Ask.ID != "" {
 				return out, nil
 			}
 		}
@@ -68,14 +74,43 @@ func (a *Activities) Deploy(ctx context.Context, in Step) (Deployed, error) {
 	})
 }
 
+// doubtTests returns why the merged head cannot be called green, or how long to wait for its checks.
+// A person may have merged it red, unfinished, or with commits that we never tested.
+func (s *site) doubtTests(ctx context.Context, hosted forge.Hosted, in Step) (doubt string, wait time.Duration, err error) {
+	c := in.Change
+	standing, _, err := s.look(ctx, c)
+	if err != nil {
+		return "", 0, err
+	}
+	checks, err := hosted.Checks(ctx, standing.Head)
+	switch ours := standing.Head == c.Pushed.Head; {
+	case err != nil:
+		return "", 0, err
+	case checks.Verdict == forge.Red, ours && c.Proof.StillRed:
+		return "Its tests are red", 0, nil
+	case checks.Verdict == forge.Pending && s.awaitsChecks(in):
+		return "", s.cfg.Forge.Poll.Duration(), nil
+	case checks.Verdict == forge.Pending:
+		return "Its checks have not finished", 0, nil
+	case checks.Verdict != forge.Green && (!ours || c.Proof.Tests == nil):
+		return "Nothing has tested it", 0, nil
+	}
+	return "", 0, nil
+}
+
+// awaitsChecks reports whether checks still have time, counted from the first step after the merge.
+func (s *site) awaitsChecks(in Step) bool {
+	return in.Now.Sub(in.Change.Deploy.Since) < s.cfg.Forge.ChecksDeadline.Duration()
+}
+
 // askToDeploy returns the question that stands between a merge and its deploy, if one does.
-func askToDeploy(c state.Change, gate Gate) state.Approval {
+func askToDeploy(c state.Change, gate Gate, doubt string) state.Approval {
 	var why string
 	switch {
 	case c.Deploy.Attempt > 0:
 		why = "The last time, " + c.Deploy.Failure
-	case c.Proof.StillRed:
-		why = "Its tests are red"
+	case doubt != "":
+		why = doubt
 	case gate.Critical:
 		why = "A critical alert stands"
 	}
@@ -89,7 +124,8 @@ func askToDeploy(c state.Change, gate Gate) state.Approval {
 
 // Verified is the health check after a merge.
 type Verified struct {
-	Broken string `json:"broken,omitempty"`
+	Broken string        `json:"broken,omitempty"`
+	After  time.Duration `json:"after_ns,omitempty"` // there is no verdict yet
 }
 
 // Verify checks what was healthy before the merge: the endpoints, or else the tests.
@@ -97,6 +133,8 @@ func (a *Activities) Verify(ctx context.Context, in Step) (Verified, error) {
 	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Verified, error) {
 		c := in.Change
 		switch deployed := !c.Deploy.SentAt.IsZero(); {
+		case c.Auto && len(c.Healthy) == 0 && s.cfg.TestSource == config.TestsForge:
+			return s.verifyChecks(ctx, in)
 		case c.Auto && len(c.Healthy) == 0:
 			return s.verifyTests(ctx, in)
 		case c.Auto || deployed:
@@ -111,6 +149,30 @@ func (a *Activities) Verify(ctx context.Context, in Step) (Verified, error) {
 		}
 		return Verified{}, nil
 	})
+}
+
+// verifyChecks waits for CI on the merged commit. A check that failed before the
+// merge too is not its doing, nor is one that was cancelled, as by a later push.
+func (s *site) verifyChecks(ctx context.Context, in Step) (Verified, error) {
+	hosted, err := s.hosted(ctx)
+	if err != nil || hosted == nil {
+		return Verified{}, err
+	}
+	after, err := hosted.Checks(ctx, in.Change.Commit)
+	switch {
+	case err != nil || after.Verdict == forge.Green:
+		return Verified{}, err
+	case after.Verdict == forge.Pending, after.Verdict == forge.Unknown && s.awaitsChecks(in):
+		return Verified{After: s.cfg.Forge.Poll.Duration()}, nil
+	}
+	before, err := hosted.Checks(ctx, in.Change.Proof.Base)
+	broken := slices.DeleteFunc(after.Failed, func(name string) bool {
+		return slices.Contains(before.Failed, name) || slices.Contains(after.Cancelled, name)
+	})
+	if err != nil || len(broken) == 0 {
+		return Verified{}, err
+	}
+	return Verified{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", ")}, nil
 }
 
 func (s *site) verifyTests(ctx context.Context, in Step) (Verified, error) {

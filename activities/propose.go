@@ -19,6 +19,7 @@ import (
 const (
 	quotedBytes = 3000
 	listedFiles = 30
+	takenOver   = "a person has pushed to its branch"
 )
 
 //go:embed proposal.md.tmpl
@@ -26,6 +27,7 @@ var proposalText string
 
 var proposalTemplate = template.Must(template.New("proposal").Funcs(template.FuncMap{
 	"line":   plain.Markdown,
+	"code":   codeSpan,
 	"quoted": func(text string) string { return plain.Fenced(plain.Clip(text, quotedBytes)) },
 }).Parse(proposalText))
 
@@ -46,8 +48,10 @@ func (a *Activities) Propose(ctx context.Context, in Step) (Proposed, error) {
 		if err := s.mayWrite(c.Skill); err != nil {
 			return Proposed{}, err
 		}
+		var standing forge.Standing
 		if c.Pushed.Head != "" { // a push now would bring a deleted branch back
-			if _, seen, err := s.look(ctx, c); err != nil || seen.Commit != "" || seen.Closed != "" {
+			var err error
+			if standing, _, err = s.look(ctx, c); err != nil || standing.State != forge.Open {
 				return Proposed{Refusal: "the proposal was settled meanwhile"}, err
 			}
 		}
@@ -56,10 +60,14 @@ func (a *Activities) Propose(ctx context.Context, in Step) (Proposed, error) {
 			if err != nil {
 				return Proposed{}, err
 			}
+			// A branch that a person has wound back would take our push, and must not get it.
+			if standing.Head != c.Pushed.Head && standing.Head != d.Head {
+				return Proposed{Refusal: takenOver}, nil
+			}
 			if leak := s.leak(d); leak != "" {
 				return Proposed{Refusal: leak}, nil
 			}
-			question := engine.Ask(c.ID, state.ApprovePush, d.Head,
+			question := engine.AskOfHead(&c, state.ApprovePush, d.Head,
 				"Push a change to CI's own files? Pushing it runs it. "+c.Action.Title)
 			if safety.TouchesCI(d.files) && !c.Allowed(question.ID) {
 				return Proposed{Ask: question, Reasons: s.review(c, d)}, nil
@@ -80,7 +88,7 @@ func (b bench) publish(ctx context.Context, in Step, d draft) (Proposed, error) 
 		return Proposed{}, err
 	}
 	if pushed, err := b.Push(ctx, b.project.Remote, d.Head, c.Branch); err != nil || !pushed {
-		return Proposed{Refusal: "a person has pushed to its branch"}, err
+		return Proposed{Refusal: takenOver}, err
 	}
 	if _, err := s.clearToWrite(ctx, c.ID); err != nil {
 		return Proposed{}, err
@@ -92,19 +100,39 @@ func (b bench) publish(ctx context.Context, in Step, d draft) (Proposed, error) 
 	return Proposed{Head: d.Head, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
 }
 
+// proposalFacts is what the template is filled with.
+type proposalFacts struct {
+	Change            state.Change
+	Why               string
+	Summary, FollowUp string // the model's words on its first version, and on its latest
+	Files             []safety.FileChange
+	More              int
+	Command           string
+	ByCI              bool
+	Reasons           []string
+}
+
 func (s *site) proposalBody(in Step, d draft, reasons []string) (string, error) {
-	brief, _, _ := state.ReadJSON[devcycle.Brief](s.folder.Change(in.Change.ID, briefFile)) // the proposal can do without
+	c := in.Change
+	brief, _, _ := state.ReadJSON[devcycle.Brief](s.folder.Change(c.ID, briefFile)) // the proposal can do without
+	facts := proposalFacts{
+		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Summary: s.lastWords(in),
+		Files: d.files[:min(len(d.files), listedFiles)], More: max(len(d.files)-listedFiles, 0),
+		Command: s.testCommand(), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
+	}
+	if c.Opening != 0 && c.Opening != c.Cursor.Turn {
+		in.Change.Cursor.Turn = c.Opening
+		facts.Summary, facts.FollowUp = s.lastWords(in), facts.Summary
+	}
 	var body strings.Builder
-	err := proposalTemplate.Execute(&body, struct {
-		Change       state.Change
-		Why, Summary string
-		Files        []safety.FileChange
-		More         int
-		Command      string
-		Reasons      []string
-	}{
-		in.Change, cmp.Or(brief.Task, brief.Evidence), s.lastWords(in),
-		d.files[:min(len(d.files), listedFiles)], max(len(d.files)-listedFiles, 0), s.testCommand(), reasons,
-	})
+	err := proposalTemplate.Execute(&body, facts)
 	return s.vault.Redact(body.String()), err
+}
+
+// codeSpan shows a name or a command as code, unless it could end the span.
+func codeSpan(text string) string {
+	if text == "" || strings.ContainsAny(text, "`\n") {
+		return plain.Markdown(text)
+	}
+	return "`" + plain.Inert(text) + "`"
 }

@@ -42,8 +42,10 @@ type change struct {
 	record   *state.Change
 	inbox    workflow.ReceiveChannel
 	reported state.Change // what the Project has
-	pauses   int          // in a row, for the same reason
+	failures int          // steps in a row that an outage has stopped
+	polls    int          // looks in a row that found the proposal waiting for the same thing
 	lastWait state.Wait
+	posted   string // the question that the proposal's status comment names
 }
 
 func (c *change) run(ctx workflow.Context) error {
@@ -53,9 +55,7 @@ func (c *change) run(ctx workflow.Context) error {
 			return workflow.NewContinueAsNewError(ctx, Change, c.ChangeInput)
 		}
 		c.obey()
-		if err := c.step(ctx); err != nil {
-			c.pauseAfter(ctx, err)
-		}
+		c.attempt(ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -64,6 +64,9 @@ func (c *change) run(ctx workflow.Context) error {
 		}
 	}
 	c.record.Turn, c.record.Approval, c.record.Wait = state.TurnRequest{}, state.Approval{}, state.Wait{}
+	if r := c.record; r.Posted || r.Commit != "" && r.Reason != "" {
+		c.announce(ctx)
+	}
 	if _, err := runLocal(ctx, act.Archive, c.input(ctx)); err != nil {
 		workflow.GetLogger(ctx).Error("The change's record cannot be saved", "error", err)
 	}
@@ -71,10 +74,32 @@ func (c *change) run(ctx workflow.Context) error {
 	return ctx.Err()
 }
 
+// attempt takes a step, and waits out its failure.
+func (c *change) attempt(ctx workflow.Context) {
+	r, before := c.record, *c.record
+	err := c.step(ctx)
+	if r.Cursor != before.Cursor || err == nil && r.Wait.For != state.ForTurn {
+		c.failures = 0
+	}
+	if r.Stage != before.Stage {
+		c.lastWait = state.Wait{}
+	}
+	switch kind, _ := activities.KindOf(err); {
+	case err == nil:
+	case kind == activities.KindFinal && r.Stage == state.Proposing && c.Orders.Stop != "":
+		engine.End(r, c.Orders.Stop, c.Orders.Why) // the push that was to be seen through is not allowed
+	default:
+		c.pauseAfter(ctx, err)
+	}
+}
+
 // step takes the step that the record's stage names.
 func (c *change) step(ctx workflow.Context) error {
 	if c.Orders.Hold {
 		return c.hold(ctx)
+	}
+	if goOn, err := c.stillOurs(ctx); err != nil || !goOn {
+		return err
 	}
 	switch c.record.Stage {
 	case state.Starting:
@@ -150,7 +175,12 @@ func (c *change) holdsTurn(ctx workflow.Context, paid bool) bool {
 
 // pause gives up the turn and its money, and waits for new orders or, if after is set, that long.
 func (c *change) pause(ctx workflow.Context, wait state.Wait, after time.Duration) {
-	c.record.Turn = state.TurnRequest{}
+	r := c.record
+	r.Turn = state.TurnRequest{}
+	if r.Stage != state.Following && r.Approval.ID != "" && r.Approval.ID != c.posted && !c.Orders.Hold {
+		c.posted = r.Approval.ID
+		c.announce(ctx)
+	}
 	c.await(ctx, wait, after)
 }
 
@@ -171,12 +201,8 @@ func (c *change) await(ctx workflow.Context, wait state.Wait, after time.Duratio
 	wake.Select(ctx)
 }
 
-// backOff doubles a delay, up to most, for as long as the change keeps waiting for the same thing.
-func (c *change) backOff(wait state.Wait, first, most time.Duration) time.Duration {
-	if c.pauses++; wait != c.lastWait {
-		c.pauses, c.lastWait = 0, wait
-	}
-	return min(first<<min(c.pauses, 10), most)
+func doubled(delay time.Duration, times int, most time.Duration) time.Duration {
+	return min(delay<<min(times, 10), most)
 }
 
 // pauseAfter waits out a failed step. No error ends a change: a halt, an outage
@@ -196,7 +222,8 @@ func (c *change) pauseAfter(ctx workflow.Context, err error) {
 			c.sitOut(ctx, wait, workflow.Now(ctx).Add(after))
 			return
 		}
-		after = c.backOff(wait, afterOutage, longestPause)
+		after = doubled(afterOutage, c.failures, longestPause)
+		c.failures++
 	}
 	c.pause(ctx, wait, after)
 }
@@ -211,11 +238,8 @@ func (c *change) sitOut(ctx workflow.Context, wait state.Wait, until time.Time) 
 // hold waits for the project to resume. A merge left with the forge is taken
 // back first, or it would go through under HALT.
 func (c *change) hold(ctx workflow.Context) error {
-	if c.record.Handed {
-		if _, err := run(ctx, act.Withdraw, c.input(ctx)); err != nil {
-			return err
-		}
-		c.record.Handed = false
+	if c.record.Landing {
+		return c.withdraw(ctx)
 	}
 	c.pause(ctx, state.Wait{For: state.ForResume, Why: "the project is halted"}, 0)
 	return nil

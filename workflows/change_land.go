@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -22,29 +23,71 @@ func (c *change) follow(ctx workflow.Context) error {
 	r := c.record
 	seen, err := run(ctx, act.Follow, c.input(ctx))
 	if err == nil && seen.Move.Kind == engine.MoveMerge {
+		engine.Followed(r, seen.Move, seen.Handed)
 		seen, err = c.merge(ctx, seen.Move)
 	}
 	if err != nil || c.settled(seen) {
 		return err
 	}
-	move := seen.Move
-	r.Reasons, r.Approval, r.Handed, r.Landing = move.Reasons, move.Approval, seen.Handed, seen.Handed
-	switch move.Kind {
-	case engine.MoveAnswer, engine.MoveMendCI:
-		engine.NewRound(r)
-		r.Heard, r.Stage = seen.Heard, state.Writing
-	case engine.MoveRetest:
-		r.Worked, r.Stage = 0, state.Retesting
+	if seen.Handed && !seen.Move.Keep {
+		return c.withdraw(ctx)
+	}
+	engine.Followed(r, seen.Move, seen.Handed)
+	r.Heard, r.Refusal = append(r.Heard, seen.Heard...), cmp.Or(seen.Refusal, r.Refusal)
+	switch seen.Move.Kind {
 	case engine.MoveWait:
-		after := move.After
-		if after == 0 {
-			after = c.backOff(move.Wait, seen.Poll, pollSpread*seen.Poll)
-		}
-		c.pause(ctx, move.Wait, after)
-	default:
+		r.Posted = r.Number != 0
+		c.pause(ctx, seen.Move.Wait, c.nextPoll(seen))
+	case "":
 		return workflow.Sleep(ctx, afterMoved)
 	}
 	return nil
+}
+
+// nextPoll slows down while a proposal waits for the same thing, unless the forge may merge it at any moment.
+func (c *change) nextPoll(seen activities.Followed) time.Duration {
+	if c.polls++; seen.Move.Wait != c.lastWait || seen.Handed {
+		c.polls, c.lastWait = 0, seen.Move.Wait
+	}
+	after := doubled(seen.Poll, c.polls, pollSpread*seen.Poll)
+	return min(after, cmp.Or(seen.Move.After, after))
+}
+
+// stillOurs reports whether a round of mending may go on: nobody has merged the proposal,
+// closed it or pushed to it, and the forge is not about to merge the head that is being mended.
+func (c *change) stillOurs(ctx workflow.Context) (bool, error) {
+	r := c.record
+	if r.Pushed.Head == "" || r.Stage != state.Writing && r.Stage != state.Testing {
+		return true, nil
+	}
+	if r.Landing {
+		return false, c.withdraw(ctx)
+	}
+	seen, err := run(ctx, act.Peek, c.input(ctx))
+	return err == nil && !c.settled(seen), err
+}
+
+// withdraw takes back a merge that was, or may have been, left to the forge.
+func (c *change) withdraw(ctx workflow.Context) error {
+	r := c.record
+	r.Handed, r.Landing = false, true // so that, if this is cut short, our own doing is not taken for a person's
+	seen, err := run(ctx, act.Withdraw, c.input(ctx))
+	if err == nil && !c.settled(seen) {
+		r.Landing = false
+	}
+	return err
+}
+
+// announce brings the status comment up to date. Nothing waits for a comment that cannot be written.
+func (c *change) announce(ctx workflow.Context) {
+	if c.record.Number == 0 {
+		return
+	}
+	if _, err := run(ctx, act.Announce, c.input(ctx)); err != nil {
+		workflow.GetLogger(ctx).Info("The status comment was not updated", "error", activities.Why(err))
+		return
+	}
+	c.record.Posted = true
 }
 
 // merge notes what is healthy, and then lands the change if every gate still holds.
@@ -58,14 +101,16 @@ func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.Follo
 	return run(ctx, act.Merge, c.input(ctx))
 }
 
-// settled moves on from a proposal that has been merged or closed.
+// settled moves on from a proposal that has been merged or closed, and ends a round on one that was taken over.
 func (c *change) settled(seen activities.Followed) bool {
 	r := c.record
 	switch {
 	case seen.Commit != "":
 		engine.Landed(r, seen.Commit)
 	case seen.Closed != "":
-		r.Stage, r.Outcome, r.Reason = state.Done, state.Rejected, seen.Closed
+		r.Stage, r.Outcome, r.Reason = state.Done, seen.Closed, seen.Why
+	case seen.Taken && (r.Stage == state.Writing || r.Stage == state.Testing):
+		engine.DropRound(r)
 	default:
 		return false
 	}
@@ -84,7 +129,6 @@ func (c *change) deploy(ctx workflow.Context) error {
 	r.Deploy, r.Approval = deployed.Deploy, state.Approval{}
 	switch {
 	case deployed.Ask.ID != "":
-		r.Deploy.Since = time.Time{}
 		return c.ask(ctx, deployed.Ask)
 	case deployed.After > 0:
 		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "its deploy is under way"}, deployed.After)
@@ -96,7 +140,11 @@ func (c *change) deploy(ctx workflow.Context) error {
 
 func (c *change) verify(ctx workflow.Context) error {
 	verified, err := run(ctx, act.Verify, c.input(ctx))
-	if err == nil {
+	switch {
+	case err != nil:
+	case verified.After > 0:
+		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "the checks of the merged commit have not finished"}, verified.After)
+	default:
 		engine.Verified(c.record, verified.Broken)
 	}
 	return err
@@ -130,6 +178,7 @@ func (c *change) close(ctx workflow.Context) error {
 			engine.Landed(r, seen.Commit)
 			return nil
 		}
+		r.Posted = r.Posted && seen.Taken // or else closing it has said the last word
 	}
 	r.Stage = state.Done
 	return nil

@@ -20,7 +20,7 @@ type Checks int
 
 // The states of a head's checks.
 const (
-	ChecksUnknown Checks = iota
+	ChecksUnknown Checks = iota // none has appeared, or a required one has not
 	ChecksPending
 	ChecksRed
 	ChecksGreen
@@ -30,8 +30,10 @@ const (
 // Proposal is the facts about an open proposal.
 type Proposal struct {
 	Head, BaseHead string
-	Conflict       bool // it does not merge cleanly, or the branch's rules want it brought up to date
-	Approved       bool // on the forge, for this head
+	Conflict       bool
+	Behind         bool   // it must be brought up to date before it is merged
+	Review         string // names the forge's review that approves this head
+	Objector       string // a maintainer whose request for changes stands
 	NeedsReview    bool
 	Queued         bool
 	Checks         Checks
@@ -43,7 +45,7 @@ type Proposal struct {
 // MoveKind names the one thing that a Change does next with its proposal.
 type MoveKind string
 
-// The moves. Waiting is one too.
+// The moves. Waiting is one too. With no kind, the proposal has just changed and is looked at again.
 const (
 	MoveWait   MoveKind = "wait"
 	MoveAnswer MoveKind = "answer" // a maintainer's feedback
@@ -56,11 +58,13 @@ const (
 type Move struct {
 	Kind     MoveKind       `json:"kind,omitempty"`
 	Wait     state.Wait     `json:"wait,omitzero"`
-	After    time.Duration  `json:"after_ns,omitempty"` // when to look again; 0 leaves it to the poll
+	After    time.Duration  `json:"after_ns,omitempty"` // when to look again at the latest
 	Approval state.Approval `json:"approval,omitzero"`
 	Reasons  []string       `json:"reasons,omitempty"`
-	Auto     bool           `json:"auto,omitempty"` // no person has approved the merge
-	Keep     bool           `json:"-"`              // while waiting, the forge may go ahead with a merge that was handed to it
+	Consent  state.Consent  `json:"consent,omitzero"`
+	Drops    int            `json:"drops,omitempty"`
+	Auto     bool           `json:"auto,omitempty"` // the merge has had, and will have, no person's approval
+	Keep     bool           `json:"keep,omitempty"` // the forge may go ahead with a merge that was handed to it
 }
 
 // Ask makes the question whose id stands for one exact thing.
@@ -69,6 +73,12 @@ func Ask(change string, kind state.ApprovalKind, thing, summary string) state.Ap
 		ID:   fmt.Sprintf("%s-%s-%.8s", change, kind, thing),
 		Kind: kind, Change: change, Summary: plain.Line(summary, detailBytes),
 	}
+}
+
+// AskOfHead is Ask for a question about a head. The id spells out the round,
+// so that no later head can be shaped to share a short id with one that had a yes.
+func AskOfHead(c *state.Change, kind state.ApprovalKind, thing, summary string) state.Approval {
+	return Ask(c.ID, kind, fmt.Sprint(c.Rounds, "r", thing), summary)
 }
 
 // MayWrite returns why the config forbids a skill to write, push and merge now, or "".
@@ -88,54 +98,66 @@ func MayWrite(cfg config.Config, skill string) string {
 // general ones, so that the useful reason is the one shown.
 func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Move {
 	if p.Head != c.Pushed.Head {
-		why := "a person has pushed to the branch, so it is theirs now: merge or close it by hand"
-		return Move{Kind: MoveWait, Wait: state.Wait{For: state.ForPerson, Why: why}, Reasons: []string{why}}
+		move := Move{Reasons: []string{"A person has pushed to its branch."}}
+		return move.wait(state.ForPerson, "a person has pushed to the branch, so it is theirs now: merge or close it by hand")
 	}
-	sincePush := now.Sub(c.PushedAt)
-	move := Move{Kind: MoveWait, Reasons: reviewReasons(c, p, sincePush >= cfg.Forge.ChecksDeadline.Duration())}
-	question := Ask(c.ID, state.ApproveMerge, c.Pushed.Head,
-		fmt.Sprintf("Merge %q? %s", c.Action.Title, strings.Join(move.Reasons, "; ")))
-	approved := p.Approved || c.Allowed(question.ID)
-	if move.Auto = !approved && !p.NeedsReview; len(move.Reasons) > 0 && !approved {
-		move.Approval = question
-	}
-	wait := func(party state.Party, why string) Move {
-		move.Wait = state.Wait{For: party, Why: why}
-		return move
-	}
-	then := func(kind MoveKind) Move {
-		move.Kind, move.Approval = kind, state.Approval{}
-		return move
-	}
-	settling := cfg.Forge.ChecksSettle.Duration() - sincePush
-	switch mendable := canMend(c); {
+	settling := c.PushedAt.Add(cfg.Forge.ChecksSettle.Duration()).Sub(now)
+	overdue := !now.Before(c.PushedAt.Add(cfg.Forge.ChecksDeadline.Duration()))
+	move := weigh(c, p, overdue)
+	mayUpdate := c.Rounds < MaxRounds
+	switch {
 	case MayWrite(cfg, c.Skill) != "":
-		return wait(state.ForPerson, MayWrite(cfg, c.Skill))
-	case p.NewFeedback && mendable:
-		return then(MoveAnswer)
-	case p.Conflict && (mendable || c.Scripted && c.Rounds < MaxRounds):
-		return then(MoveRetest)
-	case p.Checks == ChecksRed && mendable:
-		return then(MoveMendCI)
-	case p.Conflict || p.Checks == ChecksRed:
-		move.Approval = state.Approval{}
-		return wait(state.ForPerson, cmp.Or(redDetail(p), "it conflicts with the default branch")+
-			fmt.Sprintf(", and mending it is over: push a fix, or run `ooda reject %s`", c.ID))
+		return move.wait(state.ForPerson, MayWrite(cfg, c.Skill))
+	case p.NewFeedback && canMend(c):
+		return move.then(MoveAnswer)
+	case p.Conflict && mayUpdate:
+		return move.then(MoveRetest)
+	case p.Conflict:
+		return move.stuck(c, "it conflicts with the default branch")
+	case p.Checks == ChecksRed && canMend(c) && c.Unmended == "":
+		return move.then(MoveMendCI)
+	case p.Checks == ChecksRed:
+		return move.stuck(c, aboutChecks("its checks are red", p))
 	case move.Approval.ID != "":
-		return wait(state.ForPerson, "it needs a person: "+strings.Join(move.Reasons, "; "))
-	case p.Checks == ChecksPending || p.Checks == ChecksUnknown && sincePush < cfg.Forge.ChecksDeadline.Duration():
-		move.Keep = true
-		return wait(state.ForRemote, cmp.Or(p.ChecksDetail, "its checks have not finished"))
+		return move.wait(state.ForPerson, "it needs a person's approval")
+	case p.Checks == ChecksPending, p.Checks == ChecksUnknown && !overdue:
+		return move.keep().wait(state.ForRemote, aboutChecks("its checks have not finished", p))
 	case p.Checks == ChecksGreen && settling > 0:
 		move.After = settling
-		return wait(state.ForRemote, "its checks are green so far, and late ones get time to appear")
-	case p.BaseHead != c.Proof.Base:
-		return then(MoveRetest)
+		return move.wait(state.ForRemote, "its checks are green so far, and late ones get time to appear (forge.checks_settle_seconds)")
+	case p.Behind && mayUpdate:
+		return move.then(MoveRetest)
+	case p.Behind:
+		return move.stuck(c, "it must be brought up to date with the default branch")
+	case p.BaseHead != c.Proof.Base: // leaving a merge queue for this would lose its place at every other merge
+		return move.keep().then(MoveRetest)
 	case p.Queued:
-		move.Keep, move.Wait = true, WaitForForge()
-		return move
+		return move.keep().wait(state.ForRemote, WaitForForge().Why)
+	case now.Before(c.Refusal.Until):
+		return move.wait(state.ForPerson, c.Refusal.Why)
 	}
-	return then(MoveMerge)
+	return move.then(MoveMerge)
+}
+
+func (m Move) wait(party state.Party, why string) Move {
+	m.Kind, m.Wait = MoveWait, state.Wait{For: party, Why: why}
+	return m
+}
+
+func (m Move) then(kind MoveKind) Move {
+	m.Kind, m.Approval = kind, state.Approval{}
+	return m
+}
+
+func (m Move) keep() Move {
+	m.Keep = true
+	return m
+}
+
+// stuck is a wait that no approval can end.
+func (m Move) stuck(c *state.Change, why string) Move {
+	m.Approval = state.Approval{}
+	return m.wait(state.ForPerson, fmt.Sprintf("%s, and ooda can do no more about that: push a fix, or run `ooda reject %s`", why, c.ID))
 }
 
 // WaitForForge is the wait of a change whose merge is left to the forge.
@@ -145,23 +167,59 @@ func WaitForForge() state.Wait {
 
 func canMend(c *state.Change) bool { return !c.Scripted && c.Rounds < MaxRounds }
 
-func redDetail(p Proposal) string {
-	if p.Checks != ChecksRed {
-		return ""
+func aboutChecks(clause string, p Proposal) string {
+	if p.ChecksDetail == "" {
+		return clause
 	}
-	return cmp.Or(p.ChecksDetail, "its checks are red")
+	return fmt.Sprintf("%s (%s)", clause, strings.TrimSuffix(p.ChecksDetail, "."))
 }
 
-func reviewReasons(c *state.Change, p Proposal, overdue bool) []string {
+// weigh finds why a proposal needs a person, and asks for one unless each reason has had a yes.
+func weigh(c *state.Change, p Proposal, overdue bool) Move {
+	move := Move{Consent: consent(c, p), Drops: c.Drops}
+	if c.Handed && !p.Queued {
+		move.Drops++
+	}
+	move.Reasons = reviewReasons(c, p, move.Drops)
+	given := move.Consent.Head != ""
+	unseen := slices.ContainsFunc(move.Reasons, func(reason string) bool { return !slices.Contains(move.Consent.Reasons, reason) })
+	thing := Digest(append([]string{p.Head}, move.Reasons...)...)
+	// Whoever approves before the deadline can see that there are no checks, and is not asked again.
+	if p.Checks == ChecksUnknown && overdue {
+		move.Reasons = append(move.Reasons, cmp.Or(p.ChecksDetail, "No check has appeared."))
+	}
+	if len(move.Reasons) > 0 && (!given || unseen) {
+		move.Approval = AskOfHead(c, state.ApproveMerge, thing, fmt.Sprintf("Merge %q? %s", c.Action.Title, strings.Join(move.Reasons, " ")))
+	}
+	move.Auto = !given && !p.NeedsReview && len(move.Reasons) == 0
+	return move
+}
+
+// consent returns the approval that stands for the head. A new review accepts the reasons that were last shown.
+func consent(c *state.Change, p Proposal) state.Consent {
+	given := c.Consent
+	if given.Head != p.Head || !given.Direct && p.Review == "" {
+		given = state.Consent{}
+	}
+	if p.Review != "" && p.Review != given.Review {
+		given.Head, given.Review, given.Reasons = p.Head, p.Review, c.Reasons
+	}
+	return given
+}
+
+func reviewReasons(c *state.Change, p Proposal, drops int) []string {
 	reasons := slices.Clone(p.Reasons)
 	if c.Unmended != "" {
 		reasons = append(reasons, c.Unmended)
 	}
 	if p.NewFeedback && !canMend(c) {
-		reasons = append(reasons, "a maintainer's comment has had no answer")
+		reasons = append(reasons, "A maintainer's comment has had no answer.")
 	}
-	if p.Checks == ChecksUnknown && overdue {
-		reasons = append(reasons, "no check has appeared; pushes made with an Actions token (GITHUB_TOKEN) start no workflows")
+	if p.Objector != "" {
+		reasons = append(reasons, p.Objector+" has asked for changes, and has not approved since.")
+	}
+	if drops > 0 && !p.Queued {
+		reasons = append(reasons, fmt.Sprintf("A person or the forge took it out of auto-merge or the merge queue (attempt %d).", drops))
 	}
 	return reasons
 }

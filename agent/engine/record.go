@@ -29,10 +29,14 @@ func answered(c *state.Change, answer state.Answer) {
 	case kind == state.ApproveTool: // the tool's step reads the answer, and a refusal goes back to the model
 	case answer.Approved && kind == state.ApproveBudget:
 		c.Extra += BudgetStep(c.Cap, c.Need)
+	case answer.Approved && kind == state.ApproveMerge:
+		c.Consent = state.Consent{Head: c.Pushed.Head, Reasons: c.Reasons, Review: c.Consent.Review, Direct: true}
 	case answer.Approved:
 		c.Approved = push(c.Approved, answer.ID, keptApprovals)
 	case kind == state.ApproveBudget:
 		End(c, state.Abandoned, cmp.Or(answer.Reason, "its cap was not raised"))
+	case kind == state.ApproveDeploy && c.Deploy.Attempt > 0: // its health was checked after the attempt that failed
+		c.Deploy.Declined, c.Stage, c.Reason = true, state.Done, c.Deploy.Failure
 	case kind == state.ApproveDeploy:
 		c.Deploy.Declined, c.Stage = true, state.Verifying
 	default:
@@ -54,7 +58,10 @@ func AskForTurn(c *state.Change, id string, paid bool) state.TurnRequest {
 
 // NewRound starts a round of mending on a proposal.
 func NewRound(c *state.Change) {
-	c.Rounds++
+	if c.Rounds++; c.Rounds == 1 {
+		c.Opening = c.Cursor.Turn
+	}
+	c.Drops, c.Refusal = 0, state.Refusal{}
 	c.Tries, c.Worked, c.Cursor.Since = 0, 0, c.Cursor.Turn
 }
 
@@ -65,11 +72,39 @@ func End(c *state.Change, outcome state.Outcome, why string) {
 	c.Turn, c.Approval = state.TurnRequest{}, state.Approval{}
 	mending := c.Pushed.Head != "" && c.Stage != state.Retesting && c.Stage != state.Following
 	if mending && (outcome == state.Failed || outcome == state.Abandoned) {
-		c.Work, c.Rounds, c.Stage = c.Pushed, MaxRounds, state.Following
-		c.Unmended = plain.Line("a round of mending came to nothing: "+why, detailBytes/2)
+		// A reply with no edit, as to a question, leaves the conversation fit for another round.
+		if c.Stage != state.Testing || c.Work.Base != c.Pushed.Base || c.Work.Patch != c.Pushed.Patch {
+			c.Rounds = MaxRounds
+		}
+		c.Unmended = plain.Line("A round of mending came to nothing: "+why, detailBytes)
+		DropRound(c)
 		return
 	}
 	c.Stage, c.Outcome, c.Reason = state.Closing, outcome, why
+}
+
+// DropRound gives up the work of a round, and goes back to following the proposal as it was pushed.
+func DropRound(c *state.Change) {
+	if c.Stage == state.Proposing { // the proof is of work that was never pushed
+		c.Proof = state.Proof{Version: c.Pushed}
+	}
+	c.Work, c.Stage, c.Turn, c.Approval = c.Pushed, state.Following, state.TurnRequest{}, state.Approval{}
+}
+
+// Followed records what a look at the proposal has found, and goes to the stage that its move needs.
+func Followed(c *state.Change, move Move, handed bool) {
+	c.Reasons, c.Approval, c.Consent, c.Drops = move.Reasons, move.Approval, move.Consent, move.Drops
+	c.Handed, c.Landing, c.Auto = handed, handed, c.Auto && move.Auto
+	switch move.Kind {
+	case MoveAnswer:
+		c.Unmended = "" // a maintainer has spoken since
+		fallthrough
+	case MoveMendCI:
+		NewRound(c)
+		c.Stage = state.Writing
+	case MoveRetest:
+		c.Worked, c.Stage = 0, state.Retesting
+	}
 }
 
 // Landed records that a change is on the default branch.
@@ -87,7 +122,9 @@ func Verified(c *state.Change, broken string) {
 	case broken != "" && c.Auto:
 		c.Alarm, c.Stage = broken, state.Reverting
 	case c.Deploy.Failure != "" && !c.Deploy.Declined:
-		c.Deploy, c.Stage = state.Deploy{Attempt: c.Deploy.Attempt + 1, Failure: c.Deploy.Failure}, state.Deploying
+		last := c.Deploy
+		c.Deploy = state.Deploy{Attempt: last.Attempt + 1, Failure: last.Failure, LastRun: max(last.Run, last.LastRun)}
+		c.Stage = state.Deploying
 	default:
 		c.Stage, c.Reason = state.Done, cmp.Or(broken, c.Deploy.Failure)
 	}

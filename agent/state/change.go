@@ -34,7 +34,7 @@ const (
 	Rejected   Outcome = "rejected"
 	Superseded Outcome = "superseded" // someone else mended its cause
 	Failed     Outcome = "failed"
-	Abandoned  Outcome = "abandoned" // a person would not pay for more
+	Abandoned  Outcome = "abandoned" // a person would not pay for more, or one who may not write closed it
 	Reverted   Outcome = "reverted"
 )
 
@@ -103,13 +103,18 @@ type Change struct {
 	URL      string    `json:"url,omitempty"`
 	Reasons  []string  `json:"review_reasons,omitempty"`
 	Rounds   int       `json:"rounds,omitempty"`   // of mending after the proposal
+	Opening  int       `json:"opening,omitempty"`  // the model's turn that described the first proposal
+	Posted   bool      `json:"posted,omitempty"`   // the proposal has a status comment
 	Heard    []string  `json:"heard,omitempty"`    // the feedback that a round has answered
 	Unmended string    `json:"unmended,omitempty"` // what a round could not settle
 	Landing  bool      `json:"landing,omitempty"`  // a merge of ours may have happened
 	Handed   bool      `json:"handed,omitempty"`   // the forge merges it when its rules allow
 	Auto     bool      `json:"auto,omitempty"`     // no person approved that merge
-	Healthy  []string  `json:"healthy,omitempty"`  // digests of the endpoints that answered before it
-	Commit   string    `json:"commit,omitempty"`   // on the default branch
+	Drops    int       `json:"drops,omitempty"`    // how often the forge gave it back unmerged
+	Consent  Consent   `json:"consent,omitzero"`
+	Refusal  Refusal   `json:"refusal,omitzero"`
+	Healthy  []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
+	Commit   string    `json:"commit,omitempty"`  // on the default branch
 	Deploy   Deploy    `json:"deploy,omitzero"`
 	Alarm    string    `json:"alarm,omitempty"` // what the merge broke
 	Outcome  Outcome   `json:"outcome,omitempty"`
@@ -128,13 +133,28 @@ type Change struct {
 	Seen     int         `json:"seen,omitempty"` // the Orders.Serial that it has acted on
 }
 
+// Consent is a person's yes to merging one head, despite the reasons that they were shown.
+type Consent struct {
+	Head    string   `json:"head,omitempty"`
+	Reasons []string `json:"reasons,omitempty"`
+	Review  string   `json:"review,omitempty"` // the last approving review on the forge that was counted
+	Direct  bool     `json:"direct,omitempty"` // given by command or signal, so it outlives that review
+}
+
+// Refusal is the forge's no to a merge, which is not tried again for a while.
+type Refusal struct {
+	Why   string    `json:"why,omitempty"`
+	Until time.Time `json:"until,omitzero"`
+}
+
 // Deploy is a change's deploy, once one is under way.
 type Deploy struct {
 	Attempt  int       `json:"attempt,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
 	SentAt   time.Time `json:"sent_at,omitzero"`
 	Run      int64     `json:"run,omitempty"`
-	Failure  string    `json:"failure,omitempty"` // of the last attempt
+	LastRun  int64     `json:"last_run,omitempty"` // of an earlier attempt
+	Failure  string    `json:"failure,omitempty"`  // of the last attempt
 	DoneAt   time.Time `json:"done_at,omitzero"`
 	Declined bool      `json:"declined,omitempty"` // a person said no
 }

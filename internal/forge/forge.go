@@ -90,9 +90,12 @@ type Standing struct {
 	MergeCommit string // only when merged
 	By          string // who merged, closed or approved, if known
 	Reason      string // a maintainer's last word on a closed proposal
+	Unentitled  bool   // it was closed by a bot or by someone who may not write, which is no verdict on it
 	Conflict    bool   // the forge knows that it does not merge cleanly
 	Behind      bool   // the branch's rules demand that it be brought up to date
 	Approved    bool   // someone who may write approved this very head, and nobody who may write asks for changes
+	Review      string // names the newest review behind Approved
+	Objector    string // someone who may write, and whose request for changes stands
 	NeedsReview bool   // the branch's rules require a review
 	Queued      bool   // the forge's auto-merge or merge queue holds it
 	Checks      Checks
@@ -123,10 +126,12 @@ const (
 
 // Checks is CI on one commit.
 type Checks struct {
-	Verdict Verdict
-	Total   int
-	Failed  []string // names
-	Detail  string   // a sentence for the operator
+	Verdict   Verdict
+	Total     int
+	Failed    []string // names
+	Cancelled []string // those of Failed that were stopped before they had a result
+	Missing   bool     // it is Pending only because a required check has not appeared
+	Detail    string   // a sentence for the operator
 }
 
 // Merge says how to land a proposal.
@@ -175,6 +180,7 @@ type Deploy struct {
 	Inputs   map[string]string
 	Commit   string
 	Since    time.Time // runs made before this belong to an earlier dispatch
+	After    int64     // and so do those up to this ID
 }
 
 // Run is a workflow run. Its Verdict is Pending, Green or Red.

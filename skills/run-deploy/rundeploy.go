@@ -29,10 +29,10 @@ func Advance(
 ) (state.Deploy, time.Duration, error) {
 	if d.DoneAt.IsZero() {
 		run, err := look(ctx, host, d, forge.Deploy{
-			Workflow: cfg.DeployWorkflow, Inputs: cfg.DeployWorkflowInputs, Commit: commit, Since: d.Since,
+			Workflow: cfg.DeployWorkflow, Inputs: cfg.DeployWorkflowInputs, Commit: commit, Since: d.Since, After: d.LastRun,
 		})
 		if refused, ok := errors.AsType[*fault.Final](err); ok { // a person decides whether to try again
-			d.Failure, d.DoneAt = "the deploy was refused: "+refused.Reason, now
+			d.Failure, d.DoneAt = "the deploy met a refusal: "+refused.Reason, now
 			return d, 0, nil
 		}
 		if err != nil {

@@ -68,6 +68,12 @@ func (c *client) Checks(ctx context.Context, commit string) (forge.Checks, error
 // sum is green only when something passed, and nothing failed, runs, is missing or is out of sight.
 func (s ci) sum(required []requirement) forge.Checks {
 	sum := forge.Checks{Total: len(s.checks), Failed: s.names(failed)}
+	for _, c := range s.checks {
+		if c.cancelled {
+			sum.Cancelled = append(sum.Cancelled, c.name)
+		}
+	}
+	sum.Cancelled = shortList(sum.Cancelled)
 	waiting, missing := s.names(running), s.unmet(required)
 	switch {
 	case len(sum.Failed) > 0:
@@ -78,7 +84,7 @@ func (s ci) sum(required []requirement) forge.Checks {
 		sum.Verdict, sum.Detail = forge.Unknown, s.gap
 	case len(missing) > 0:
 		sum.Verdict, sum.Detail = forge.Pending, "Required, and not reported yet: "+strings.Join(missing, ", ")+"."
-		if sum.Total == 0 {
+		if sum.Missing = true; sum.Total == 0 {
 			sum.Detail += actionsHint
 		}
 	case sum.Total == 0:

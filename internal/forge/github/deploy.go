@@ -81,6 +81,8 @@ func (c *client) findRun(ctx context.Context, t target, d forge.Deploy, a attemp
 
 func (a attempt) mayHaveMade(run *gh.WorkflowRun, d forge.Deploy) bool {
 	switch {
+	case run.GetID() <= d.After:
+		return false
 	case a.Run.ID != 0:
 		return run.GetID() == a.Run.ID
 	case !a.SentAt.IsZero():

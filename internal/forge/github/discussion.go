@@ -25,7 +25,8 @@ const (
 // discussion is what the people who may write have said on a pull request.
 type discussion struct {
 	feedback []forge.Feedback
-	approver string // of the head, if nobody objects
+	approval *gh.PullRequestReview // the newest of the head, if nobody objects
+	objector string
 }
 
 // remark is feedback whose author is still to be checked.
@@ -58,8 +59,8 @@ func (c *client) discussion(ctx context.Context, number int, head string) (discu
 		}
 	}
 	slices.SortStableFunc(d.feedback, func(a, b forge.Feedback) int { return a.At.Compare(b.At) })
-	if !reviews.cut { // else an objection may be among the unread
-		d.approver, err = c.approver(ctx, reviews.items, head)
+	if d.approval, d.objector, err = c.verdicts(ctx, reviews.items, head); reviews.cut {
+		d.approval = nil // an objection may be among the unread
 	}
 	return d, err
 }
@@ -97,26 +98,27 @@ func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequ
 	return all, nil
 }
 
-// approver goes by each maintainer's last verdict; a mere comment changes none.
-func (c *client) approver(ctx context.Context, reviews []*gh.PullRequestReview, head string) (string, error) {
+// verdicts goes by each maintainer's last verdict; a mere comment changes none.
+func (c *client) verdicts(
+	ctx context.Context, reviews []*gh.PullRequestReview, head string,
+) (approval *gh.PullRequestReview, objector string, err error) {
 	last := map[string]*gh.PullRequestReview{}
 	for _, r := range reviews {
 		if slices.Contains([]string{approved, changesRequested, dismissed}, r.GetState()) {
 			last[r.GetUser().GetLogin()] = r
 		}
 	}
-	approver := ""
 	for _, login := range slices.Sorted(maps.Keys(last)) {
 		r := last[login]
 		may, err := c.mayWrite(ctx, r.User)
 		switch {
 		case err != nil:
-			return "", err
+			return nil, "", err
 		case may && r.GetState() == changesRequested:
-			return "", nil
-		case may && r.GetState() == approved && r.GetCommitID() == head:
-			approver = login
+			return nil, login, nil
+		case may && r.GetState() == approved && r.GetCommitID() == head && r.GetID() > approval.GetID():
+			approval = r
 		}
 	}
-	return approver, nil
+	return approval, "", nil
 }

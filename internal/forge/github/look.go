@@ -52,6 +52,13 @@ func (c *client) lookClosed(ctx context.Context, p forge.Proposal, s *forge.Stan
 		return err
 	}
 	s.State, s.By = forge.Closed, closed.GetActor().GetLogin()
+	if s.By != "" {
+		may, err := c.mayWrite(ctx, closed.GetActor())
+		if err != nil {
+			return err
+		}
+		s.Unentitled = !may
+	}
 	talk, err := c.discussion(ctx, p.Number, s.Head)
 	if s.Feedback = talk.feedback; len(s.Feedback) > 0 {
 		s.Reason = plain.Line(s.Feedback[len(s.Feedback)-1].Body, maxReason)
@@ -91,7 +98,10 @@ func (c *client) lookOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequ
 	}
 	s.Checks = seen.sum(r.checks)
 	talk, err := c.discussion(ctx, p.Number, s.Head)
-	s.Feedback, s.By, s.Approved = talk.feedback, talk.approver, talk.approver != ""
+	s.Feedback, s.Objector = talk.feedback, talk.objector
+	if s.Approved = talk.approval != nil; s.Approved {
+		s.By, s.Review = talk.approval.GetUser().GetLogin(), "review-"+itoa(talk.approval.GetID())
+	}
 	return err
 }
 

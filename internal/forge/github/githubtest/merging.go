@@ -110,7 +110,7 @@ func (s *Server) mergePull(c *call, pr *item) reply {
 
 var closes = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)`)
 
-// land makes one commit whatever the method, with a second parent for "merge".
+// land makes one commit, with a second parent for "merge"; "rebase" makes one for each of the branch's.
 func (s *Server) land(pr *item, how landing) {
 	t := s.tryMerge(pr)
 	message := cmp.Or(how.Title, fmt.Sprintf("%s (#%d)", pr.Title, pr.Number)) + "\n\n" + how.Message
@@ -119,6 +119,9 @@ func (s *Server) land(pr *item, how landing) {
 		args = append(args, "-p", t.head)
 	}
 	pr.MergeCommit, pr.MergeMethod, pr.MergedBy = s.mustGit(args...), how.Method, how.by
+	if how.Method == "rebase" {
+		pr.MergeCommit = s.replay(t)
+	}
 	s.mustGit("update-ref", "refs/heads/"+pr.Base, pr.MergeCommit)
 	s.close(pr, how.by)
 	pr.State = Merged
@@ -128,6 +131,15 @@ func (s *Server) land(pr *item, how landing) {
 		}
 	}
 	s.noticePushes()
+}
+
+func (s *Server) replay(t trial) (tip string) {
+	tip = t.base
+	for commit := range strings.FieldsSeq(s.mustGit("rev-list", "--reverse", "--no-merges", t.base+".."+t.head)) {
+		tree := s.mustGit("merge-tree", "--write-tree", t.base, commit)
+		tip = s.mustGit("commit-tree", tree, "-m", s.mustGit("log", "-1", "--format=%B", commit), "-p", tip)
+	}
+	return tip
 }
 
 func (s *Server) autoMerge() {

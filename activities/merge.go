@@ -1,0 +1,116 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
+)
+
+// afterRefusal spaces out attempts at a merge that the branch's rules forbid.
+const afterRefusal = time.Hour
+
+// Merge judges level, gates and HALT once more, and lands exactly the head that was judged.
+func (a *Activities) Merge(ctx context.Context, in Step) (Followed, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
+		c := in.Change
+		standing, seen, err := s.judge(ctx, in)
+		if err == nil && standing.State == forge.Merged {
+			s.removeBranch(ctx, c)
+		}
+		if err != nil || standing.State != forge.Open {
+			return seen, err
+		}
+		if seen.Move.Kind != engine.MoveMerge || seen.Move.Auto != c.Auto {
+			seen.Move.Kind = ""
+			return seen, nil
+		}
+		if _, err := s.clearToWrite(ctx, c.ID); err != nil {
+			return seen, err
+		}
+		landing, err := s.opened.Merge(ctx, proposalOf(c), forge.Merge{
+			Onto: c.Proof.Base, Title: plain.Inert(c.Action.Title), Message: mergeMessage(c),
+		})
+		if err != nil {
+			return seen, err
+		}
+		if seen = afterLanding(seen, landing, in.Now); seen.Move.Kind != engine.MoveWait {
+			return seen, nil
+		}
+		return seen, s.post(ctx, c, waitingComment(seen.Move))
+	})
+}
+
+func afterLanding(seen Followed, landing forge.Landing, now time.Time) Followed {
+	why := "it cannot be merged now: " + plain.Line(landing.Reason, reasonBytes/2)
+	seen.Move.Kind, seen.Move.Wait = engine.MoveWait, state.Wait{For: state.ForPerson, Why: why}
+	switch landing.Outcome {
+	case forge.Landed:
+		seen.Move.Kind, seen.Commit = "", landing.Commit
+	case forge.Moved:
+		seen.Move.Kind = ""
+	case forge.Handed:
+		seen.Handed, seen.Move.Keep, seen.Move.Wait = true, true, engine.WaitForForge()
+	case forge.Refused:
+		seen.Refusal = state.Refusal{Why: why, Until: now.Add(afterRefusal)}
+	}
+	return seen
+}
+
+func mergeMessage(c state.Change) string {
+	message := fmt.Sprintf("Written by ooda's %s skill, as change %s.", c.Skill, c.ID)
+	if t := c.Proof.Tests; t != nil && t.Counted {
+		message += fmt.Sprintf("\nTests: %d passed, %d failed, %d skipped.", t.Passed, t.Failed, t.Skipped)
+	}
+	return message
+}
+
+// removeBranch tidies up after a merge whose end we did not see. A branch left behind must not hide the merge.
+func (s *site) removeBranch(ctx context.Context, c state.Change) {
+	_ = s.opened.Close(ctx, proposalOf(c), "") // for a merged proposal, that is all that closing does
+}
+
+// Withdraw takes back a merge that was left to the forge, and tells whether that
+// came too late. It is the one write that HALT asks for.
+func (a *Activities) Withdraw(ctx context.Context, in Step) (Followed, error) {
+	return attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (Followed, error) {
+		s, err := a.open(p)
+		if err == nil {
+			err = s.withdraw(ctx, in.Change)
+		}
+		if err != nil {
+			return Followed{}, err
+		}
+		_, seen, err := s.look(ctx, in.Change)
+		return seen, err
+	})
+}
+
+func (s *site) withdraw(ctx context.Context, c state.Change) error {
+	hosted, err := s.hosted(ctx)
+	if err != nil || hosted == nil {
+		return err
+	}
+	return hosted.Withdraw(ctx, proposalOf(c))
+}
+
+// Close ends the proposal of a change that will not be merged. A branch that a person has taken over stays open.
+func (a *Activities) Close(ctx context.Context, in Step) (Followed, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
+		c := in.Change
+		if c.Landing {
+			if err := s.withdraw(ctx, c); err != nil {
+				return Followed{}, err
+			}
+		}
+		_, seen, err := s.look(ctx, c)
+		if err != nil || seen.Commit != "" || seen.Taken {
+			return seen, err
+		}
+		return seen, s.opened.Close(ctx, proposalOf(c), ending(c))
+	})
+}
