@@ -1,0 +1,258 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/forge/forges"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/notify"
+	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/skills"
+)
+
+// doctorPatience bounds each question to an outside service.
+const doctorPatience = 20 * time.Second
+
+// probe asks an outside service one thing.
+func probe(ctx context.Context, ask func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, doctorPatience)
+	defer cancel()
+	err := ask(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer came within %s", doctorPatience)
+	}
+	return err
+}
+
+func (d *doctor) checkConfig(context.Context) {
+	cfg, notices, err := config.Load(d.p.dir)
+	switch {
+	case err != nil:
+		d.tell(faulty, err.Error(), "Edit the file: docs/configuration.md lists every key.")
+	case !config.Exists(d.p.dir):
+		d.tell(doubtful, "there is none, so the defaults hold", "Run `"+d.self()+" init`.")
+	default:
+		d.tell(sound, fmt.Sprintf("%s, project %s, %s", filepath.Base(config.Path(d.p.dir)), cfg.Project.Name, levelName(cfg.Level())), "")
+	}
+	for _, notice := range notices {
+		d.tell(doubtful, notice, "")
+	}
+}
+
+func (d *doctor) checkSettings(context.Context) {
+	settings, notices, err := config.LoadSettings(d.p.dir)
+	if err != nil {
+		d.tell(faulty, err.Error(), "Edit the file: docs/permissions.md describes it.")
+		return
+	}
+	d.tell(sound, fmt.Sprintf("mode %s, %d rules, %d MCP servers",
+		settings.Permissions.DefaultMode, len(settings.Permissions.Rules), len(settings.MCPServers)), "")
+	for _, notice := range notices {
+		d.tell(doubtful, notice, "")
+	}
+}
+
+func (d *doctor) checkSkills(context.Context) {
+	registry, cfg := skills.Load(d.p.dir), d.p.cfg
+	noModel := ""
+	if _, err := llm.Connect(cfg.LLM, d.vault); err != nil {
+		noModel = err.Error()
+	}
+	seen := engine.Survey(cfg, func(skill string) string { return registry.Unfit(cfg, skill, 0, noModel) })
+	if len(seen.Domains) == 0 {
+		d.tell(doubtful, "no domain can run", "Set test_command or health_endpoints.")
+	} else {
+		d.tell(sound, "watching "+strings.Join(seen.Domains, ", "), "")
+	}
+	for _, out := range seen.LeftOut {
+		v := unchecked
+		if _, found := registry.Find(cfg.Domains[out.Domain].PrimarySkill); !found {
+			v = faulty
+		}
+		d.tell(v, out.Domain+" does not run: "+out.Why, "")
+	}
+	for _, skill := range registry {
+		if skill.Kind != skills.Invalid {
+			continue
+		}
+		v := doubtful
+		if slices.ContainsFunc(slices.Collect(maps.Values(cfg.Domains)), func(domain config.Domain) bool {
+			return domain.Active() && domain.PrimarySkill == skill.Name
+		}) {
+			v = faulty
+		}
+		d.tell(v, skill.Name+" is invalid: "+skill.Faults, "Edit skills/"+skill.Name+"/SKILL.md.")
+	}
+}
+
+func (d *doctor) checkGit(ctx context.Context) {
+	var branch, head string
+	repo, err := git.Open(ctx, d.p.dir)
+	if err == nil {
+		branch, err = repo.DefaultBranch(ctx, d.p.cfg.DefaultBranch)
+	}
+	if err == nil {
+		head, err = repo.DefaultHead(ctx, branch)
+	}
+	if err != nil {
+		d.tell(faulty, err.Error(), "")
+		return
+	}
+	d.tell(sound, fmt.Sprintf("the default branch is %s, at %.8s", branch, head), "")
+}
+
+func (d *doctor) checkState(context.Context) {
+	if saved, _, err := d.p.folder.Load(); err != nil {
+		d.tell(faulty, err.Error(), "")
+	} else {
+		d.tell(sound, fmt.Sprintf("%d cycles so far", saved.CycleCount), "")
+	}
+	if halt := d.p.halt().Look(); halt.Halted {
+		d.tell(doubtful, "halted: "+halt.Reason, "Run `"+d.self()+" resume` to go on.")
+	}
+}
+
+func (d *doctor) checkTemporal(ctx context.Context) {
+	options, err := remoteOptions()
+	info, running := embedded.Find(d.p.folder.Path())
+	switch {
+	case err != nil:
+		d.tell(faulty, err.Error(), "")
+	case options.HostPort != "":
+		c, err := dial(ctx, options, slog.New(slog.DiscardHandler))
+		if err != nil {
+			d.tell(faulty, err.Error(), "")
+			return
+		}
+		c.Close()
+		d.tell(sound, options.HostPort+" answers", "")
+	case running:
+		d.tell(sound, "embedded, and running at "+info.Address, "")
+	default:
+		d.tell(sound, "embedded, and started when needed", "")
+	}
+}
+
+// needed is the verdict on a lack that only matters once the agent writes.
+func (d *doctor) needed() verdict {
+	if engine.MayWrite(d.p.cfg, engine.DevCycle) == "" {
+		return faulty
+	}
+	return doubtful
+}
+
+func (d *doctor) checkSandbox(ctx context.Context) {
+	if d.p.cfg.Sandbox.Mode == config.SandboxOff {
+		d.tell(doubtful, "it is off, so a model's code runs with your rights", `Set sandbox.mode to "auto".`)
+		return
+	}
+	switch found := sandbox.Probe(ctx); found.Strength {
+	case sandbox.Full:
+		d.tell(sound, found.Strength.String(), "")
+	case sandbox.None:
+		d.tell(d.needed(), "nothing confines commands here, so a model's code is refused", found.Notice)
+	default:
+		d.tell(doubtful, found.Strength.String(), found.Notice)
+	}
+}
+
+func (d *doctor) checkForge(ctx context.Context) {
+	cfg := d.p.cfg
+	switch err := probe(ctx, func(ctx context.Context) error { return forges.Check(ctx, d.p.dir, cfg, d.vault) }); {
+	case err != nil:
+		d.tell(faulty, err.Error(), "")
+	case cfg.Forge.Kind == config.ForgeLocal:
+		d.tell(sound, "local: a proposal is a branch in this repository", "")
+	default:
+		d.tell(sound, cfg.Forge.Repo+" can be read and pushed to", "")
+	}
+}
+
+func (d *doctor) checkModel(ctx context.Context) {
+	cfg := d.p.cfg.LLM
+	if cfg.Model == "" {
+		v := unchecked
+		if d.needed() == faulty {
+			v = doubtful // command skills still write
+		}
+		d.tell(v, "there is none; observing needs none", "To have changes written, set llm.model and llm.price: see docs/models.md.")
+		return
+	}
+	client, err := llm.Connect(cfg, d.vault)
+	if err == nil {
+		err = probe(ctx, client.Ping)
+	}
+	if err != nil {
+		d.tell(faulty, err.Error(), "")
+		return
+	}
+	d.tell(sound, fmt.Sprintf("the server of %s answers; a million tokens cost %s in and %s out", cfg.Model, cfg.Price.Input, cfg.Price.Output), "")
+}
+
+func (d *doctor) checkBudget(ctx context.Context) {
+	now, limit := time.Now(), d.p.cfg.Cost.DailyLimit
+	saved, _ := d.p.saved() // the check of the state has told of any fault
+	line := spendLine(state.Status{SpentToday: saved.Ledger.Spent(now), DailyLimit: limit})
+	switch {
+	case limit == 0:
+		d.tell(doubtful, line, "Set cost.daily_limit_usd.")
+	case saved.Ledger.Spent(now) >= limit:
+		d.tell(doubtful, line, "Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
+	default:
+		d.tell(sound, line, "")
+	}
+	if d.p.cfg.LLM.Model != "" && d.p.cfg.LLM.Price != nil {
+		d.checkCap(ctx)
+	}
+}
+
+func (d *doctor) checkCap(ctx context.Context) {
+	advice, better := capAdvice(d.p)
+	if better == 0 {
+		d.tell(sound, advice, "")
+		return
+	}
+	d.tell(doubtful, advice, "")
+	if _, present := terminal(d.in); !present || d.asJSON {
+		return
+	}
+	if d.confirm(ctx, false, fmt.Sprintf("Raise it to %s?", better)) != nil {
+		return
+	}
+	if err := config.Set(d.p.dir, capKey, better.Float()); err != nil {
+		d.tell(faulty, err.Error(), "")
+		return
+	}
+	d.tell(sound, fmt.Sprintf("%s is now %s", capKey, better), "")
+}
+
+func (d *doctor) checkNotifications(ctx context.Context) {
+	targets := notify.Configured(d.p.cfg.Notifications, d.vault)
+	if len(targets) == 0 {
+		d.tell(unchecked, "there is no target", "To be told of red tests and approvals, see docs/notifications.md.")
+	}
+	message := notify.Message{Project: d.p.name(), Title: "A test message", Body: "`ooda doctor --notify` sent it. Notifications reach you here."}
+	for _, target := range targets {
+		err, outcome := target.Unusable, " is set; `ooda doctor --notify` sends it a test message"
+		if d.send {
+			err, outcome = target.Send(ctx, message), " took a test message"
+		}
+		if err != nil {
+			d.tell(faulty, err.Error(), "")
+		} else {
+			d.tell(sound, target.Name+outcome, "")
+		}
+	}
+}

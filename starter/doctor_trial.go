@@ -1,0 +1,156 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/forge/forges"
+	"github.com/ooda/ooda/internal/testrun"
+	"github.com/ooda/ooda/internal/workspace"
+)
+
+const (
+	// trialSlot is a checkout of the doctor's own, so that no cycle waits for it.
+	trialSlot = "doctor"
+	// unhurried stands in for the time limits, which the trial is there to find out.
+	unhurried config.Seconds = 24 * 60 * 60
+	// stillGoing is how often a long trial shows that it lives.
+	stillGoing = time.Minute
+)
+
+func (d *doctor) checkTests(ctx context.Context) {
+	switch cfg := d.p.cfg; {
+	case cfg.TestSource == config.TestsForge:
+		d.tell(unchecked, "results come from the forge's CI (test_source)", "")
+	case cfg.TestCommand == "" && d.tests:
+		d.tell(faulty, "there is no test command", "Set test_command, or run `"+d.self()+" init` if there is no config.")
+	case cfg.TestCommand == "":
+		d.tell(doubtful, "there is no test command, so every change needs a person", "Set test_command.")
+	case !d.tests:
+		d.tell(unchecked, "`"+d.self()+" doctor --tests` runs `"+cfg.TestCommand+"` in the sandbox", "")
+	default:
+		if err := d.trial(ctx); err != nil && ctx.Err() == nil {
+			d.tell(faulty, err.Error(), "")
+		}
+	}
+}
+
+// trial runs setup and the tests on the default branch as a cycle would, but for as long as they take.
+func (d *doctor) trial(ctx context.Context) error {
+	project, head, err := d.trialProject(ctx)
+	if err != nil {
+		return err
+	}
+	w, err := workspace.Open(ctx, project, trialSlot)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = w.Close() }()
+
+	done := d.announce("setting up a checkout of %.8s", head)
+	// A new owner makes setup run again, so that it is timed.
+	problem, err := w.Prepare(ctx, workspace.Source{Commit: head, Owner: trialSlot + time.Now().String()})
+	setup := done()
+	if err != nil {
+		return err
+	}
+	if problem != "" {
+		d.tell(faulty, problem, "")
+		return nil
+	}
+	if project.Config.SetupCommand == "" {
+		setup = 0
+	} else {
+		d.tell(sound, "setup took "+engine.Span(setup), "")
+	}
+
+	if err := d.p.exclude(ctx); err != nil {
+		return err
+	}
+	log := d.p.folder.Path("cycles", "doctor.log")
+	done = d.announce("running `%s`, with no time limit", project.Config.TestCommand)
+	result, err := w.Test(ctx, project.Config.TestCommand, log)
+	if done(); err != nil {
+		return err
+	}
+	d.judgeTrial(result, setup, log)
+	return nil
+}
+
+func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, head string, err error) {
+	project = workspace.Project{ProjectDir: d.p.dir, Config: d.p.cfg, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
+	project.Config.TestTimeout = max(project.Config.TestTimeout, unhurried)
+	project.Config.SetupTimeout = max(project.Config.SetupTimeout, unhurried)
+	if project.CacheDir, err = workspace.CacheDir(d.p.dir); err != nil {
+		return project, "", err
+	}
+	f, err := forges.Open(ctx, d.p.dir, d.p.cfg, d.vault)
+	if err != nil {
+		return project, "", err
+	}
+	if project.Remote, err = f.Remote(ctx); err != nil {
+		return project, "", err
+	}
+	branch, err := f.Default(ctx)
+	return project, branch.Head, err
+}
+
+// temporalPorts are those that no confined command may reach, although this process serves none.
+func (d *doctor) temporalPorts() []int {
+	info, _ := embedded.Find(d.p.folder.Path())
+	ports := append(info.Ports, defaultPort, defaultUIPort) //nolint:gocritic // info is our own copy
+	options, _ := remoteOptions()                           // its own check has told of any fault
+	if _, port, err := net.SplitHostPort(options.HostPort); err == nil {
+		number, _ := strconv.Atoi(port)
+		ports = append(ports, number)
+	}
+	return ports
+}
+
+// announce tells of a long step, and again each minute. done returns how long it took.
+func (d *doctor) announce(format string, args ...any) (done func() time.Duration) {
+	what, began := d.vault.Redact(fmt.Sprintf(format, args...)), time.Now()
+	d.warn("%s", what)
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for pause(ctx, stillGoing) {
+			d.warn("still %s, after %s", what, engine.Span(time.Since(began)))
+		}
+	}()
+	return func() time.Duration {
+		cancel()
+		return time.Since(began)
+	}
+}
+
+func (d *doctor) judgeTrial(result testrun.Result, setup time.Duration, log string) {
+	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Duration))
+	switch {
+	case result.Setup != "":
+		d.tell(faulty, result.Setup, "The log is in "+log)
+		return
+	case result.Counts.Green:
+		d.tell(sound, summary, "")
+	default:
+		d.tell(doubtful, summary+"; failing: "+plain.Line(strings.Join(result.Failures(), ", "), 300),
+			"If they pass outside the sandbox, see docs/sandbox.md. The log is in "+log)
+	}
+	if len(result.Flaky) > 0 {
+		d.tell(doubtful, "these failed and then passed: "+plain.Line(strings.Join(result.Flaky, ", "), 300), "")
+	}
+	for _, raise := range engine.LimitsToRaise(d.p.cfg, setup, result.Duration) {
+		v := doubtful
+		if raise.Hard {
+			v = faulty
+		}
+		d.tell(v, raise.Why, fmt.Sprintf("Set %s to %d.", raise.Key, raise.To))
+	}
+}

@@ -1,0 +1,82 @@
+package starter
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/report"
+)
+
+// reportedCycles is ten days at the default interval.
+const reportedCycles = 500
+
+func (a *app) reportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "report", Short: "Write one HTML file with what waits, charts, decisions and diffs", Args: cobra.NoArgs,
+	}
+	output := command.Flags().StringP("output", "o", "", "write this `FILE`, or - for standard output (default agent/state/evolve/report.html)")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		p, err := a.project()
+		if err != nil {
+			return err
+		}
+		page, err := a.renderReport(command.Context(), p)
+		if err != nil {
+			return err
+		}
+		return a.saveReport(command.Context(), p, *output, page)
+	}
+	return command
+}
+
+func (a *app) renderReport(ctx context.Context, p *project) ([]byte, error) {
+	current, _, err := p.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	decisions, err := p.folder.Decisions(reportedCycles)
+	if err != nil {
+		return nil, err
+	}
+	in := report.Input{
+		Status: p.statusOf(&current), Level: levelName(current.Policy.Level), Command: a.self(), Obstacles: map[string]string{},
+		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.folder, &current), Now: time.Now(),
+	}
+	for _, action := range current.Actions {
+		in.Obstacles[action.ID] = engine.Obstacle(&current, action)
+	}
+	var page bytes.Buffer
+	err = report.Write(&page, in)
+	return []byte(p.redact(page.String())), err
+}
+
+func (a *app) saveReport(ctx context.Context, p *project, path string, page []byte) (err error) {
+	switch path {
+	case "-":
+		_, err = a.out.Write(page)
+		return err
+	case "":
+		if err := p.exclude(ctx); err != nil {
+			return err
+		}
+		path = p.folder.Path("evolve", "report.html")
+		err = state.WriteFile(path, page)
+	default:
+		if path, err = filepath.Abs(path); err == nil {
+			err = os.WriteFile(path, page, 0o600)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("the report cannot be written: %w; name another file with -o", err)
+	}
+	a.say("%s", path)
+	return nil
+}
