@@ -93,7 +93,7 @@ func (d *doctor) checkSkills(context.Context) {
 		}) {
 			v = faulty
 		}
-		d.tell(v, skill.Name+" is invalid: "+skill.Faults, "Edit skills/"+skill.Name+"/SKILL.md.")
+		d.tell(v, skill.Name+" is invalid: "+strings.Join(skill.Faults, "; "), "Edit skills/"+skill.Name+"/SKILL.md.")
 	}
 }
 

@@ -84,7 +84,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.initCommand(), a.runCommand(), a.upCommand(), a.demoCommand(), a.serverCommand(), a.workerCommand(),
 	)
 	group("Look",
-		a.statusCommand(), a.logCommand(), a.showCommand(), a.lensCommand(),
+		a.statusCommand(), a.logCommand(), a.showCommand(), a.reportCommand(), a.lensCommand(),
 	)
 	group("Steer",
 		a.haltCommand(), a.resumeCommand(), a.approveCommand(), a.rejectCommand(), a.taskCommand(),
