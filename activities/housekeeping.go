@@ -40,7 +40,11 @@ func (a *Activities) Look(ctx context.Context, in LookInput) (Looked, error) {
 }
 
 // HaltOrder says which HALT file to write or to remove.
-type HaltOrder struct{ Project, Reason, Token string }
+type HaltOrder struct{ Project, Reason string }
+
+// token marks a HALT file as the Project's. It owes nothing to the time or the
+// run: the workflow task that wrote the file may fail, and its repeat must still own it.
+func (o HaltOrder) token() string { return "project " + o.Project }
 
 // WriteHalt writes the HALT file, and ends this worker's running work even if it cannot.
 func (a *Activities) WriteHalt(ctx context.Context, in HaltOrder) (None, error) {
@@ -48,7 +52,7 @@ func (a *Activities) WriteHalt(ctx context.Context, in HaltOrder) (None, error) 
 		p.synced.Store(false)
 		p.Interrupt()
 		go p.Close()
-		err := p.halt.Load().Write(in.Reason, in.Token)
+		err := p.halt.Load().Write(in.Reason, in.token())
 		p.told.Store(err == nil)
 		return None{}, err
 	})
@@ -57,7 +61,7 @@ func (a *Activities) WriteHalt(ctx context.Context, in HaltOrder) (None, error) 
 // LiftHalt removes the HALT file if it is the very one that we wrote.
 func (a *Activities) LiftHalt(ctx context.Context, in HaltOrder) (state.Lifted, error) {
 	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (lifted state.Lifted, err error) {
-		if _, err = p.halt.Load().RemoveOwn(in.Token); p.Halted() {
+		if _, err = p.halt.Load().RemoveOwn(in.token()); p.Halted() {
 			lifted.Refusal = "the resume signal leaves a person's HALT file alone: run `ooda resume`, or delete it"
 		}
 		return lifted, err

@@ -67,8 +67,8 @@ func (p *project) run(ctx workflow.Context) error {
 		p.receive(ctx)
 		p.look(ctx)
 		p.advanceCycle(ctx)
-		p.launchChanges(ctx)
 		p.enactHalt(ctx)
+		p.launchChanges(ctx)
 		p.sendOrders(ctx)
 		p.startChores(ctx)
 		p.save(ctx)
@@ -119,11 +119,11 @@ func (p *project) look(ctx workflow.Context) {
 }
 
 // enactHalt makes the HALT file match the signals and breakers. Until it is
-// written, the pending halt holds by itself.
+// written, the pending halt holds by itself, and only a resume signal lifts it.
 func (p *project) enactHalt(ctx workflow.Context) {
-	order := activities.HaltOrder{Project: p.State.Project, Reason: p.State.Halt.Reason, Token: p.State.Halt.Token}
+	order := activities.HaltOrder{Project: p.State.Project, Reason: p.State.Halt.Reason}
 	if p.State.Halt.Pending {
-		if _, err := runLocal(ctx, act.WriteHalt, order); err != nil {
+		if _, err := runLocal(ctx, act.WriteHalt, order); err != nil && !p.State.Halt.Lifting {
 			workflow.GetLogger(ctx).Error("The HALT file cannot be written; the halt holds all the same", "error", err)
 			return
 		}

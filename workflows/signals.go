@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
@@ -102,5 +103,5 @@ func answerOf(data []byte, approved bool) *state.Answer {
 	if w.Reason == w.ID {
 		w.Reason = ""
 	}
-	return &state.Answer{ID: w.ID, Approved: approved, By: w.By, Reason: w.Reason}
+	return &state.Answer{ID: strings.TrimSpace(w.ID), Approved: approved, By: w.By, Reason: w.Reason}
 }
