@@ -52,13 +52,14 @@ func (a *app) answer(ctx context.Context, answer state.Answer, always bool) erro
 	answer.Reason = p.redact(answer.Reason)
 	sent := false
 	var change *state.Tracked
+	var learned []string
 	return a.inSession(ctx, p, worker.Helping, func(ctx context.Context, s *session) error {
 		if !sent {
 			before, err := s.state(ctx)
 			if err != nil {
 				return err
 			}
-			change = changeAnswered(&before, answer.ID)
+			change, learned = cmp.Or(change, changeAnswered(&before, answer.ID)), before.Learned
 			if err := a.send(ctx, s, change, answer, always); err != nil {
 				return err
 			}
@@ -67,7 +68,7 @@ func (a *app) answer(ctx context.Context, answer state.Answer, always bool) erro
 		if change == nil {
 			return nil
 		}
-		return a.seeThrough(ctx, s, change)
+		return a.seeThrough(ctx, s, change, learned)
 	})
 }
 
@@ -130,7 +131,7 @@ func (p *project) rulesFor(change *state.Tracked, id string) ([]config.Rule, err
 }
 
 // seeThrough waits until an answer has had its effect on a change, and says what that was.
-func (a *app) seeThrough(ctx context.Context, s *session, before *state.Tracked) error {
+func (a *app) seeThrough(ctx context.Context, s *session, before *state.Tracked, learned []string) error {
 	// Where another worker goes on with the model, there is no need to wait for the rest of the change.
 	brief := s.worker == nil && (before.Approval.Kind == state.ApproveTool || before.Approval.Kind == state.ApproveBudget)
 	now, err := s.until(ctx, func(now *state.State) bool {
@@ -139,6 +140,12 @@ func (a *app) seeThrough(ctx context.Context, s *session, before *state.Tracked)
 	})
 	if c := now.Change(before.ID); err == nil && c != nil {
 		a.say("%s", changeLine(c.Status()))
+		for _, line := range without(now.Learned, learned) {
+			a.say("%s", line)
+		}
+		if c.Asking() {
+			a.say("%s", a.howToAnswer(c.Approval))
+		}
 		if now.Halt.On() && c.Open() {
 			a.say("The answer is kept, and acts after `%s resume`.", a.self())
 		}

@@ -22,8 +22,9 @@ func clock(t time.Time) string {
 	return t.Format("2006-01-02 15:04")
 }
 
-// card tells the story of one cycle.
-func (a *app) card(p *project, d state.Decision, status state.Status) {
+// card tells the story of one cycle. The state files a lesson that comes between
+// two cycles under the later one, so those that have been told are left out.
+func (a *app) card(p *project, d state.Decision, status state.Status, told []string) {
 	s := a.sheet()
 	s.heading("Cycle %d · %s · %s · %s", d.Cycle, p.name(), levelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
 	s.choice(d.Choice, false)
@@ -39,7 +40,7 @@ func (a *app) card(p *project, d state.Decision, status state.Status) {
 			cost += c.Cost
 		}
 	}
-	for _, line := range slices.Concat(d.Learned, status.Learned) {
+	for _, line := range without(slices.Concat(d.Learned, status.Learned), told) {
 		s.row("Learned", normal, "%s", line)
 	}
 	s.row("Cost", normal, "%s; %s", cost, spendLine(status))
@@ -50,21 +51,31 @@ func (a *app) card(p *project, d state.Decision, status state.Status) {
 	s.gap()
 }
 
+func without(lines, told []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(told, line) })
+}
+
 // choice shows why a domain won, with every score's terms or only the winner's.
 func (s *sheet) choice(c state.Choice, all bool) {
 	if c.Domain != "" {
 		s.row("Chose", bold, "%s, because %s", c.Domain, c.Why)
+	} else if c.Why != "" {
+		s.row("Chose", bold, "nothing, because %s", c.Why)
 	}
 	var others []string
+	lead := "ahead of"
 	for i, score := range c.Scores {
 		if all || i == 0 || score.Gate != "" {
 			s.row("Chose", faint, "%s", scoreLine(score))
 		} else {
 			others = append(others, fmt.Sprintf("%s %.2f", score.Domain, score.Total))
+			if score.Total > c.Scores[0].Total {
+				lead = "what a person asks for goes first, whatever the scores:"
+			}
 		}
 	}
 	if len(others) > 0 {
-		s.row("Chose", faint, "ahead of %s", strings.Join(others, ", "))
+		s.row("Chose", faint, "%s %s", lead, strings.Join(others, ", "))
 	}
 	for _, out := range c.LeftOut {
 		s.row("Left out", faint, "%s: %s", out.Domain, out.Why)
@@ -162,6 +173,10 @@ func (s *sheet) waiting(a *app, status state.Status) {
 	if s.label != label {
 		s.row(label, faint, "nothing")
 	}
+}
+
+func (a *app) howToAnswer(approval state.Approval) string {
+	return fmt.Sprintf("Answer with `%s approve %s` or `%[1]s reject %[2]s`; `%[1]s show %[2]s` shows it first.", a.self(), approval.ID)
 }
 
 // self is how to call this program on this project from where the operator stands.

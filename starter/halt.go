@@ -2,10 +2,19 @@ package starter
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
 )
 
 func (a *app) haltCommand() *cobra.Command {
@@ -21,6 +30,7 @@ func (a *app) haltCommand() *cobra.Command {
 			if err := p.halt().Write(cmp.Or(strings.Join(words, " "), "halted by `ooda halt`"), ""); err != nil {
 				return fmt.Errorf("the HALT file cannot be written, so stop the worker or send the halt signal: %w", err)
 			}
+			p.claimHalt()
 			if p.snapshotTime().IsZero() { // nothing has run here, so git does not ignore the file yet
 				_ = p.exclude(command.Context())
 			}
@@ -35,21 +45,48 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use:   "resume",
 		Short: "Remove the HALT file, whoever made it",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(command *cobra.Command, _ []string) error {
 			p, err := a.project()
 			if err != nil {
 				return err
 			}
-			halt := p.halt()
-			if !halt.Exists() {
-				a.say("It is not halted.")
-				return nil
-			}
-			if err := halt.Remove(); err != nil {
-				return err
-			}
-			a.say("Resumed.")
-			return nil
+			return a.resume(command.Context(), p)
 		},
 	}
+}
+
+// claimHalt makes a HALT file that the agent wrote the operator's own, by touching it.
+func (p *project) claimHalt() {
+	file, now := filepath.Join(p.dir, safety.HaltFile), time.Now()
+	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+		_ = os.Chtimes(file, now, now) // it halts either way
+	}
+}
+
+func (a *app) resume(ctx context.Context, p *project) (err error) {
+	saved, _, _ := p.folder.Load() // a damaged snapshot must not keep a project halted
+	switch halt := p.halt(); {
+	case halt.Exists():
+		err = halt.Remove()
+	case saved.Halt.Pending: // the file could not be written, so only the Project holds this halt
+		err = a.inSession(ctx, p, worker.Helping, func(ctx context.Context, s *session) error {
+			if err := s.signal(ctx, workflows.SignalResume, nil); err != nil {
+				return err
+			}
+			_, err := s.until(ctx, func(now *state.State) bool { return !now.Halt.Lifting })
+			return err
+		})
+	default:
+		a.say("It is not halted.")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if worker.Present(p.dir) {
+		a.say("Resumed.")
+	} else {
+		a.say("Resumed. Nothing runs until `%s run` or `%[1]s up`.", a.self())
+	}
+	return nil
 }

@@ -36,7 +36,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			a.notify(p)
-			a.say("Next: `ooda doctor --tests` tries the set-up, and `ooda run` runs a cycle.")
+			a.say("Next: `%s doctor --tests` tries the set-up, and `%[1]s run` runs a cycle.", a.self())
 			return nil
 		},
 	}

@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strconv"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,15 +30,18 @@ func (a *app) levelCommand() *cobra.Command {
 		Short: "Set how much the agent may do: 0 to 2 watch more and more, 3 also writes",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			level := slices.Index([]string{"0", "1", "2", "3"}, strings.Join(args, ""))
+			switch {
+			case len(args) == 1 && level < 0:
+				return exitf(exitUsage, "the level is 0, 1, 2 or 3, not %q", args[0])
+			case len(args) == 0 && proposeOnly:
+				return exitf(exitUsage, "--propose-only goes with a level: `ooda level 3 --propose-only`")
+			}
 			p, err := a.prepare(command.Context(), nil)
 			if err != nil {
 				return err
 			}
 			if len(args) == 1 {
-				level, err := strconv.Atoi(args[0])
-				if err != nil || level < 0 || level > config.Autonomous {
-					return exitf(exitUsage, "the level is 0, 1, 2 or 3, not %q", args[0])
-				}
 				if err := a.setLevel(command.Context(), p, level, yes, proposeOnly); err != nil {
 					return err
 				}

@@ -10,10 +10,13 @@ import (
 type progress struct {
 	cycle   int
 	changes map[string]string // what was last said of each
+	hints   bool              // say how to answer an approval, since no card will soon
 }
 
+func (p *progress) begun() bool { return p.changes != nil }
+
 func (p *progress) show(a *app, s *state.State) {
-	first := p.changes == nil
+	first := !p.begun()
 	if first {
 		p.changes = map[string]string{}
 	}
@@ -29,6 +32,9 @@ func (p *progress) show(a *app, s *state.State) {
 		line := changeLine(c.Status())
 		if line != p.changes[c.ID] && (!first || c.Open()) {
 			a.warn("%s", line)
+			if p.hints && c.Asking() {
+				a.warn("%s", a.howToAnswer(c.Approval))
+			}
 		}
 		p.changes[c.ID] = line
 	}

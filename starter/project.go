@@ -23,6 +23,8 @@ type project struct {
 	cfg     config.Config // the defaults, if broken is set
 	notices []string
 	broken  error
+	// ordering is the state's serial before a signal whose note has not been read yet.
+	ordering *int
 }
 
 // locate finds the repository that holds dir. It needs neither git nor a sound config.

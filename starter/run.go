@@ -1,8 +1,10 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +24,7 @@ type runner struct {
 	next     int // the cycle to report next; 0 until the first is due
 	last     int
 	progress progress
+	told     []string // lessons that an earlier card or command has shown
 	putOff   []string // approvals left waiting at the prompt
 }
 
@@ -87,8 +90,9 @@ func (r *runner) run(ctx context.Context, s *session) error {
 		return err
 	}
 	if r.next == 0 {
-		if err := r.begin(&now); err != nil {
-			return err
+		if err := r.begin(&now); err != nil || r.cycles == 0 {
+			r.reportWithoutCycle(&now)
+			return cmp.Or(err, haltedOrNil(&now))
 		}
 	}
 	for ; r.next <= r.last; r.next++ {
@@ -105,11 +109,15 @@ func (r *runner) run(ctx context.Context, s *session) error {
 			return err
 		}
 	}
-	if now.Halt.On() {
-		return haltedError(now.Halt.Reason)
+	if last := decisionOf(s, &now, r.last); !now.Halt.On() && (last.Result == state.Errored || last.Result == state.TimedOut) {
+		return exitf(exitFailed, "cycle %d failed: %s", last.Cycle, last.Reason)
 	}
-	if n := len(now.Log); r.cycles > 0 && (now.Log[n-1].Result == state.Errored || now.Log[n-1].Result == state.TimedOut) {
-		return exitf(exitFailed, "cycle %d failed: %s", now.CycleCount, now.Log[n-1].Reason)
+	return haltedOrNil(&now)
+}
+
+func haltedOrNil(s *state.State) error {
+	if s.Halt.On() {
+		return haltedError(s.Halt.Reason)
 	}
 	return nil
 }
@@ -159,6 +167,9 @@ func (r *runner) allow(ctx context.Context, s *session, now *state.State) error 
 func (r *runner) settle(ctx context.Context, s *session, cycle int) (state.State, error) {
 	for {
 		now, err := s.until(ctx, func(now *state.State) bool {
+			if !r.progress.begun() {
+				r.told = now.Learned
+			}
 			r.progress.show(r.app, now)
 			over := now.CycleCount >= cycle || now.Running == nil && stopped(now) != nil
 			return over && atRest(now)
@@ -179,15 +190,37 @@ type cycleJSON struct {
 }
 
 func (r *runner) report(s *session, now *state.State) error {
-	decision, status := now.Log[len(now.Log)-1], engine.StatusOf(now, time.Now())
-	for _, d := range now.Log {
-		if d.Cycle == r.next {
-			decision = d
-		}
-	}
+	decision, status := decisionOf(s, now, r.next), engine.StatusOf(now, time.Now())
 	if r.json {
 		return json.NewEncoder(r.out).Encode(cycleJSON{decision, status})
 	}
-	r.card(s.project, decision, status)
+	r.card(s.project, decision, status, r.told)
+	r.told = status.Learned
 	return nil
+}
+
+// reportWithoutCycle tells what carrying the open changes on has come to, when no card will.
+func (r *runner) reportWithoutCycle(now *state.State) {
+	if r.json {
+		return
+	}
+	sheet, status := r.sheet(), engine.StatusOf(now, time.Now())
+	for _, line := range without(status.Learned, r.told) {
+		sheet.row("Learned", normal, "%s", line)
+	}
+	if r.cycles == 0 || len(status.Approvals) > 0 {
+		sheet.waiting(r.app, status)
+	}
+}
+
+// decisionOf finds a cycle that has ended. Beside a quick `ooda up`, only the folder may still have it.
+func decisionOf(s *session, now *state.State, cycle int) state.Decision {
+	log := now.Log
+	if behind := now.CycleCount - cycle; behind >= len(log) {
+		log, _ = s.folder.Decisions(2 * (behind + 1))
+	}
+	if at := slices.IndexFunc(log, func(d state.Decision) bool { return d.Cycle == cycle }); at >= 0 {
+		return log[at]
+	}
+	return state.Decision{Cycle: cycle, Result: state.Interrupted, Reason: "its record is gone"}
 }

@@ -37,17 +37,30 @@ func (a *app) inSession(ctx context.Context, p *project, role worker.Role, use f
 	if p.name() == "" {
 		return p.broken
 	}
+	if err := p.exclude(ctx); err != nil {
+		return err
+	}
+	// Reading keeps a damaged snapshot aside, before a running workflow writes over it.
+	saved, _, unreadable := p.folder.Load()
+	if saved.Project != "" && saved.Project != p.name() && worker.Present(p.dir) {
+		return exitf(exitUsage, "project.name is now %s, and a running worker serves this folder as %s: stop that worker, or change the name back",
+			p.name(), saved.Project)
+	}
 	for {
-		if err := a.trySession(ctx, p, role, use); !errors.Is(err, errHostLeft) {
+		err := a.trySession(ctx, p, role, func(ctx context.Context, s *session) error {
+			if damage, ok := errors.AsType[*state.CorruptError](unreadable); ok {
+				a.warn("%v. A copy is kept beside it. Temporal still has the project, and writes it again.", damage)
+				unreadable = nil
+			}
+			return use(ctx, s)
+		})
+		if !errors.Is(err, errHostLeft) {
 			return err
 		}
 	}
 }
 
 func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use func(context.Context, *session) error) error {
-	if err := p.exclude(ctx); err != nil {
-		return err
-	}
 	c, err := connect(ctx, p.folder, role != worker.Helping, a.logger())
 	if err != nil {
 		return err
@@ -55,33 +68,49 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 	defer c.close()
 	s := &session{project: p, connection: c}
 	ownWorker := role == worker.Serving || !worker.Present(p.dir)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	hostLeft := func() bool {
+		info, _ := embedded.Find(p.folder.Path())
+		return !c.remote && info.PID != c.info.PID || !ownWorker && !worker.Present(p.dir)
+	}
+	work, cancel := context.WithCancel(ctx)
+	defer cancel()
 	go func() {
-		for pause(ctx, askAnyway/4) {
-			info, _ := embedded.Find(p.folder.Path())
-			if !c.remote && info.PID != c.info.PID || !ownWorker && !worker.Present(p.dir) {
-				cancel(errHostLeft)
-			}
+		for pause(work, askAnyway/4) && !hostLeft() {
+			continue
 		}
+		cancel()
 	}()
 	if ownWorker {
-		s.worker, err = worker.Start(ctx, worker.Options{
+		s.worker, err = worker.Start(work, worker.Options{
 			Client: c.Client, Projects: []worker.Project{p.served()}, Role: role, Ports: c.info.Ports, Log: a.logger(),
 		})
 	} else {
-		_, err = worker.Ensure(ctx, c.Client, p.served(), workflows.ProjectID(p.name()))
+		_, err = worker.Ensure(work, c.Client, p.served(), workflows.ProjectID(p.name()))
+	}
+	if err == nil { // the config or HALT may have changed since the Project last looked
+		err = s.signal(work, workflows.SignalLook, nil)
 	}
 	if err == nil {
-		err = use(ctx, s)
+		err = use(work, s)
 	}
-	if s.worker != nil {
-		s.worker.Stop()
-	}
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+	s.leave(work)
+	if _, verdict := errors.AsType[*exitError](err); err != nil && !verdict && ctx.Err() == nil && (work.Err() != nil || hostLeft()) {
+		return errHostLeft
 	}
 	return err
+}
+
+// leave stops our worker. It may have said no to work that another would allow, so that one is asked.
+func (s *session) leave(ctx context.Context) {
+	if s.worker == nil {
+		return
+	}
+	s.worker.Stop()
+	if worker.Present(s.dir) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		_ = s.signal(ctx, workflows.SignalWake, nil) // the Project also looks again unprompted
+	}
 }
 
 func (s *session) signal(ctx context.Context, name string, payload any) error {
@@ -132,20 +161,26 @@ func (s *session) order(ctx context.Context, name string, payload any, about str
 	if err != nil {
 		return note, err
 	}
-	if err := s.signal(ctx, name, payload); err != nil {
-		return note, err
-	}
-	_, err = s.until(ctx, func(now *state.State) bool {
-		at := slices.IndexFunc(now.Notes, func(n state.Note) bool { return n.Serial > before.Serial && n.About == about })
+	noted := func(now *state.State) bool {
+		at := slices.IndexFunc(now.Notes, func(n state.Note) bool { return n.Serial > *s.ordering && n.About == about })
 		if at >= 0 {
 			note = now.Notes[at]
 		}
 		return at >= 0
-	})
-	if note.Refused {
-		err = errors.New(note.Text)
 	}
-	return note, err
+	if s.ordering == nil || !noted(&before) { // the session before this one may have got it through
+		s.ordering = &before.Serial
+		if err := s.signal(ctx, name, payload); err != nil {
+			return note, err
+		}
+		if _, err := s.until(ctx, noted); err != nil {
+			return note, err
+		}
+	}
+	if s.ordering = nil; note.Refused {
+		return note, exitf(exitFailed, "%s", note.Text)
+	}
+	return note, nil
 }
 
 // atRest reports whether every change has ended or waits.

@@ -1,7 +1,9 @@
 package starter
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,8 +29,11 @@ func (a *app) upCommand() *cobra.Command {
 				return err
 			}
 			a.warnOfSandbox(ctx)
-			saved, _ := p.saved() // the session reports a damaged one
-			n := narrator{app: a, project: p, carded: saved.CycleCount}
+			saved, _, unreadable := p.folder.Load() // which the session reports
+			n := narrator{app: a, project: p, progress: progress{hints: true}, carded: saved.CycleCount, told: saved.Learned}
+			if unreadable != nil {
+				n.carded = -1
+			}
 			if err = a.inSession(ctx, p, worker.Serving, n.follow); ctx.Err() != nil {
 				a.warn("stopped. The next `ooda up` goes on from here.")
 				return nil
@@ -43,7 +48,8 @@ type narrator struct {
 	*app
 	project  *project
 	progress progress
-	carded   int
+	carded   int      // the last cycle that has had its card; -1 until the Project says
+	told     []string // lessons that have been shown
 	stopped  string
 }
 
@@ -51,6 +57,9 @@ func (n *narrator) follow(ctx context.Context, s *session) error {
 	now, err := s.state(ctx)
 	if err != nil {
 		return err
+	}
+	if n.carded < 0 {
+		n.carded = now.CycleCount
 	}
 	n.say("%s is up at %s. Temporal: %s, workflow %s.", s.name(), levelName(now.Policy.Level), s.info.Address, workflows.ProjectID(s.name()))
 	if s.info.UI != "" {
@@ -78,20 +87,28 @@ func (n *narrator) tell(now *state.State) {
 	for _, d := range now.Log {
 		if d.Cycle > n.carded {
 			n.carded = d.Cycle
-			n.card(n.project, d, engine.StatusOf(now, time.Now()))
+			n.card(n.project, d, engine.StatusOf(now, time.Now()), n.told)
+			n.told = now.Learned
 		}
 	}
 	n.progress.show(n.app, now)
-	stopped := engine.Stopped(now)
-	if now.Halt.On() {
-		stopped = "halted: " + now.Halt.Reason
+	for _, line := range without(now.Learned, n.told) {
+		n.warn("%s", line)
 	}
-	switch {
-	case stopped == n.stopped:
-	case stopped == "":
-		n.warn("resumed")
+	n.told = now.Learned
+	if why := n.whyStopped(now); why != n.stopped {
+		n.stopped = why
+		n.warn("%s", cmp.Or(why, "resumed"))
+	}
+}
+
+func (n *narrator) whyStopped(now *state.State) string {
+	switch err := stopped(now); {
+	case now.Halt.On():
+		return fmt.Sprintf("halted: %s\n`%s resume` lifts it.", now.Halt.Reason, n.self())
+	case err == nil, engine.Stopped(now) == "" && len(now.Ledger.Grants) > 0: // money that is only set aside may come back
+		return ""
 	default:
-		n.warn("%s", stopped)
+		return "paused: " + err.Error()
 	}
-	n.stopped = stopped
 }
