@@ -11,31 +11,6 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// The caps that keep a state with every list full under 256 KiB.
-const (
-	maxPending      = 20
-	maxOpenChanges  = 10
-	maxAlerts       = 40
-	maxBars         = 500
-	maxCascades     = 20
-	maxMemos        = 10
-	maxPicks        = 50
-	maxOutbox       = 20
-	keptActions     = 10 // that have ended
-	keptChanges     = 5  // that have ended
-	keptMerges      = 30
-	keptCheckpoints = 5
-	keptDecisions   = 3 // the folder has the long log
-	keptNotes       = 10
-	keptKeys        = 40
-	keptLines       = 8
-	keptRejections  = 3
-
-	titleBytes  = 120
-	detailBytes = 400
-	taskBytes   = 2000
-)
-
 // project is a state at the moment of an event.
 type project struct {
 	*state.State
@@ -108,24 +83,6 @@ func Revive(s *state.State) {
 	}
 }
 
-// push appends to a list that keeps only its newest items.
-func push[T any](list []T, item T, limit int) []T {
-	list = append(list, item)
-	return list[max(len(list)-limit, 0):]
-}
-
-// keepEnded drops the oldest ended items beyond limit, and no open one.
-func keepEnded[T any](list []T, limit int, open func(T) bool) []T {
-	excess := count(list, func(item T) bool { return !open(item) }) - limit
-	return slices.DeleteFunc(list, func(item T) bool {
-		if open(item) {
-			return false
-		}
-		excess--
-		return excess >= 0
-	})
-}
-
 func count[T any](list []T, match func(T) bool) int {
 	n := 0
 	for _, item := range list {
@@ -148,18 +105,23 @@ func (p project) updateDomain(name string, change func(*state.Domain)) {
 // did adds a line to the running cycle's card.
 func (p project) did(format string, args ...any) {
 	if p.Running != nil {
-		p.Running.Did = push(p.Running.Did, plain.Line(fmt.Sprintf(format, args...), detailBytes/2), keptLines)
+		p.Running.Did = push(p.Running.Did, plain.Stored(fmt.Sprintf(format, args...), detailBytes/2), keptLines)
 	}
 }
 
+// learn adds a line to the next card.
+func (p project) learn(line string) {
+	p.Learned = push(p.Learned, plain.Stored(line, detailBytes/2), keptLines)
+}
+
 // NoteAbout returns the About of the note that answers a signal with this id.
-func NoteAbout(id string) string { return plain.Line(id, titleBytes) }
+func NoteAbout(id string) string { return plain.Stored(id, titleBytes) }
 
 // note tells the operator that a signal took effect.
 func (p project) note(about, format string, args ...any) {
 	p.Serial++
-	text := plain.Line(fmt.Sprintf(format, args...), detailBytes)
-	p.Notes = push(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}, keptNotes)
+	text := plain.Stored(fmt.Sprintf(format, args...), detailBytes)
+	p.Notes = newest(append(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}), noteRoom)
 }
 
 // refuse tells the operator that a signal did not.
@@ -173,10 +135,10 @@ func (p project) notify(title, body, url string) {
 		return
 	}
 	p.Serial++
-	p.Outbox = push(p.Outbox, state.Notice{
+	p.Outbox = newest(append(p.Outbox, state.Notice{
 		Key: fmt.Sprintf("%d-%d", p.now.Unix(), p.Serial), URL: url,
-		Title: plain.Line(title, titleBytes+40), Body: plain.Line(body, detailBytes),
-	}, maxOutbox)
+		Title: plain.Stored(title, titleBytes+40), Body: plain.Stored(body, detailBytes),
+	}), outboxRoom)
 }
 
 // news records that something new happened, which ends a run of quiet cycles.

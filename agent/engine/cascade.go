@@ -40,21 +40,21 @@ func (p project) passCascades(r state.Reported) {
 }
 
 func (p project) operatorCascade(c state.Cascade) {
-	if len(c.Pending) == 0 || len(c.Pending) > maxCascades {
-		p.refuse("cascade", "a cascade needs from 1 to %d affected domains: use `ooda cascade DOMAIN EVENT`", maxCascades)
+	if len(c.Pending) == 0 || len(c.Pending) > maxDomains {
+		p.refuse("cascade", "a cascade needs from 1 to %d affected domains: use `ooda cascade DOMAIN EVENT`", maxDomains)
 		return
 	}
-	c.Source, c.Event, c.Depth = plain.Line(c.Source, titleBytes), plain.Line(c.Event, titleBytes), 1
+	c.Depth = 1
 	p.startCascade(c)
 	p.note("cascade", "%s in %s calls on %v", c.Event, c.Source, c.Pending)
 }
 
 func (p project) startCascade(c state.Cascade) {
+	c.Source, c.Event, c.Pending = plain.Stored(c.Source, nameBytes), plain.Stored(c.Event, nameBytes), lines(c.Pending, maxDomains, nameBytes)
 	p.Cascades = slices.DeleteFunc(p.Cascades, func(old state.Cascade) bool {
 		return old.Source == c.Source && old.Event == c.Event
 	})
-	c.Pending = slices.Clone(c.Pending)
-	p.Cascades = push(p.Cascades, c, maxCascades)
+	p.Cascades = newest(append(p.Cascades, c), cascadeRoom)
 }
 
 // resolveCascades stops waiting for some domains, and drops cascades that wait for none.

@@ -10,7 +10,7 @@ import (
 
 func (p project) requestChange(r state.ChangeRequest) {
 	candidates := slices.DeleteFunc(pending(p.State, p.now), func(a state.Action) bool {
-		return a.ID != r.Action && (r.Action != "" || a.Domain != r.Domain)
+		return awaitsItsSkill(a) || a.ID != r.Action && (r.Action != "" || a.Domain != r.Domain)
 	})
 	if len(candidates) == 0 {
 		p.did("%s found no action to work on", r.Skill)
@@ -36,29 +36,6 @@ func (p project) refusal(a state.Action) string {
 		return "this cycle has started all the changes that it may (safety.max_prs_per_cycle)"
 	}
 	return ""
-}
-
-// proposeEdit makes a change of a skill's patch, unless that diff has had its hearing.
-func (p project) proposeEdit(r state.Reported) {
-	edit := *r.Edit
-	action := state.Action{
-		Title: edit.Title, Domain: r.Domain, Skill: r.Skill, Status: state.InProgress, QueuedAt: p.now,
-		Origin: state.Origin{Source: edit.Source},
-	}
-	open := slices.ContainsFunc(p.OpenChanges(), func(c *state.Tracked) bool { return c.Scripted && c.Skill == r.Skill })
-	switch refusal := p.refusal(action); {
-	case open:
-		p.did("%s has a change open already", r.Skill)
-	case p.barred(actionPrint(action), false) || p.mergedMeanwhile(edit.Source, edit.Title):
-		p.did("%s made a diff that has had its answer", r.Skill)
-	case refusal != "":
-		p.did("the diff of %s waits: %s", r.Skill, refusal)
-	default:
-		p.ActionCount++
-		action.ID = fmt.Sprintf("a%d", p.ActionCount)
-		p.Actions = append(p.Actions, action)
-		p.startChange(state.Change{ID: edit.Change, Skill: r.Skill, Scripted: true, Trusted: edit.Trusted, Work: edit.Work}, p.Action(action.ID))
-	}
 }
 
 func (p project) startChange(c state.Change, a *state.Action) {
@@ -111,8 +88,10 @@ func (p project) directChanges() {
 		if taken || c.Turn.ID == "" || c.Orders.Hold {
 			continue
 		}
-		if c.Turn.Want > 0 && p.Affordable(c.Turn.Want, p.now) < max(c.Turn.Least, 1) {
-			p.warnOfStop()
+		if least := max(c.Turn.Least, 1); c.Turn.Paid && p.Affordable(least, p.now) < least {
+			if p.Ledger.Settled+least > p.Policy.Cost.DailyLimit { // otherwise a running cycle may yet give enough back
+				p.warnOfStop()
+			}
 			continue
 		}
 		c.Orders.Grant, c.Orders.Granted = c.Turn.ID, p.grant(c.Turn.ID, c.Turn.Want)
@@ -129,6 +108,7 @@ func (p project) progress(next state.Change) {
 		return
 	}
 	last := c.Change
+	next = condenseChange(next)
 	c.Change = next
 	if last.Turn.ID != "" && last.Turn.ID != next.Turn.ID {
 		p.settle(last.Turn.ID, next.Spent-last.Turn.From)

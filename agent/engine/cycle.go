@@ -15,9 +15,10 @@ func CycleGrant(cycle int) string { return fmt.Sprintf("cycle-%d", cycle) }
 func (p project) beginCycle() {
 	p.Running = &state.Running{Number: p.CycleCount + 1, StartedAt: p.now}
 	p.grant(CycleGrant(p.Running.Number), p.Policy.CycleCap)
+	p.checkpoint()
 }
 
-// orient forgets what no domain in play will ever update, and takes a checkpoint.
+// orient forgets what no domain in play will ever update.
 func (p project) orient(o state.Oriented) {
 	gone := func(domain string) bool { return !slices.Contains(o.Domains, domain) }
 	maps.DeleteFunc(p.Domains, func(name string, _ state.Domain) bool { //workflowcheck:ignore order does not matter
@@ -29,14 +30,14 @@ func (p project) orient(o state.Oriented) {
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.Raised) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
-		p.Memos = push(p.Memos, memo, maxMemos)
-		p.Learned = push(p.Learned, memo.Message, keptLines)
+		p.Memos = newest(append(p.Memos, memo), memoRoom)
+		p.learn(memo.Message)
 	}
 	for _, id := range o.Lost {
 		p.lose(id)
 	}
-	if p.Policy.Checkpoints && p.Running != nil {
-		p.checkpoint(o.Head)
+	if n := len(p.Checkpoints); n > 0 && p.Running != nil && p.Checkpoints[n-1].Cycle == p.Running.Number {
+		p.Checkpoints[n-1].Head = o.Head
 	}
 }
 
@@ -46,33 +47,54 @@ func (p project) endCycle(d state.Decision) {
 		return
 	}
 	d.Cycle, d.StartedAt, d.EndedAt, d.Level = running.Number, running.StartedAt, p.now, p.Policy.Level
-	d.Reason = plain.Line(d.Reason, detailBytes)
+	d.Reason = plain.Stored(d.Reason, detailBytes)
 	if d.Cost < 0 {
 		d.Cost, _ = Granted(p.State, CycleGrant(d.Cycle))
 	}
 	p.settle(CycleGrant(d.Cycle), d.Cost)
 	p.Running, p.CycleCount, p.LastCycle = nil, d.Cycle, p.now
-	if d.Domain != "" && d.Result != state.Halted && d.Result != state.Interrupted {
-		p.countWin(d.Choice)
+	switch {
+	case d.Result == state.Halted || d.Result == state.Interrupted:
+	case d.Domain == "":
+		p.Streak = 0
+	default:
+		p.countWin(d)
+		p.clearOrphans(d)
 	}
 	d.Did, d.Changes = running.Did, running.Changes
-	d.Learned, p.Learned = append(p.Learned, d.Learned...), nil
+	d.Learned, p.Learned = append(p.Learned, lines(d.Learned, keptLines, detailBytes/2)...), nil
 	p.tripBreakers(&d, running)
 	d.TotalSpent, d.Confidence = p.Totals.Spent, p.Confidences()
-	p.Log = push(p.Log, d, keptDecisions)
+	p.Log = newest(append(p.Log, condenseDecision(d)), logRoom)
 }
 
 // CostUnknown, as a Decision's Cost, books the cycle's whole grant.
 const CostUnknown = -1
 
-func (p project) countWin(c state.Choice) {
-	again := len(p.Picks) > 0 && p.Picks[len(p.Picks)-1] == c.Domain
+// clearOrphans drops the alerts of skills that the winner no longer runs, which nothing else would clear.
+func (p project) clearOrphans(d state.Decision) {
+	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.Raised) bool {
+		return d.Result == state.Succeeded && a.Domain == d.Domain &&
+			!slices.ContainsFunc(d.Runs, func(r state.Run) bool { return r.Skill == a.Skill })
+	})
+}
+
+// streak returns how many cycles in a row a domain has won, up to the last.
+func streak(s *state.State, domain string) int {
+	if len(s.Picks) == 0 || s.Picks[len(s.Picks)-1] != domain {
+		return 0
+	}
+	return s.Streak
+}
+
+func (p project) countWin(c state.Decision) {
+	before := streak(p.State, c.Domain)
 	driven := slices.ContainsFunc(c.Scores, func(s state.Score) bool { return s.Domain == c.Domain && s.Alert > 0 })
-	p.Picks = push(p.Picks, c.Domain, maxPicks)
+	p.Picks, p.Streak = push(p.Picks, c.Domain, maxPicks), before+1
 	p.updateDomain(c.Domain, func(d *state.Domain) {
-		d.LastRun = p.now
+		d.LastRun, d.Missed = p.now, c.Result == state.Skipped
 		d.Runs++
-		if !again || !driven {
+		if before == 0 || !driven {
 			d.AlertWins = 0
 		}
 		if driven {

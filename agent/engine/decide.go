@@ -34,6 +34,8 @@ func Decide(s *state.State, cfg config.Config, o Observation, now time.Time) sta
 		choice.Scores = append(choice.Scores, scoreDomain(s, cfg, o, name, now))
 	}
 	work := workable(s, now)
+	edits := slices.DeleteFunc(slices.Clone(work), func(a state.Action) bool { return !awaitsItsSkill(a) || !a.Asked })
+	work = slices.DeleteFunc(work, awaitsItsSkill)
 	switch {
 	case len(work) == 0:
 	case o.NoWriting != "":
@@ -43,7 +45,13 @@ func Decide(s *state.State, cfg config.Config, o Observation, now time.Time) sta
 		score.Gate = implementationGate(s, cfg, o, work[0])
 		choice.Scores, choice.Backlog = append(choice.Scores, score), true
 	}
-	outright := func(score state.Score) bool { return score.Domain == state.Implementation && work[0].Wanted() }
+	outright := func(score state.Score) bool {
+		if score.Domain == state.Implementation {
+			return work[0].Wanted()
+		}
+		return !s.Domain(score.Domain).Missed && streak(s, score.Domain) < 2 &&
+			slices.ContainsFunc(edits, func(a state.Action) bool { return a.Domain == score.Domain })
+	}
 	slices.SortStableFunc(choice.Scores, func(a, b state.Score) int {
 		return cmp.Or(
 			trueFirst(a.Gate == "", b.Gate == ""), trueFirst(outright(a), outright(b)), cmp.Compare(b.Total, a.Total),
@@ -61,13 +69,19 @@ func Decide(s *state.State, cfg config.Config, o Observation, now time.Time) sta
 		choice.Skill, choice.Action, choice.Why = DevCycle, work[0].ID, explainWork(work)
 	} else {
 		choice.Skill, choice.Why = cfg.Domains[best.Domain].PrimarySkill, explainDomain(s, cfg, o, best)
+		if outright(best) {
+			choice.Why = "a person asked for its diff"
+		}
 	}
 	return choice
 }
 
-// untested reports whether a domain runs the tests and has not run them on the head.
+// untested reports whether a domain runs the tests and has not run them on the
+// head. Right after an outage stopped it, it makes way, or it would take every cycle.
 func untested(s *state.State, cfg config.Config, o Observation, domain string) bool {
-	return cfg.Domains[domain].PrimarySkill == CheckTests && o.Head != "" && s.Domain(domain).Commit != o.Head
+	record := s.Domain(domain)
+	return cfg.Domains[domain].PrimarySkill == CheckTests && o.Head != "" && record.Commit != o.Head &&
+		(!record.Missed || streak(s, domain) == 0)
 }
 
 func scoreDomain(s *state.State, cfg config.Config, o Observation, name string, now time.Time) state.Score {
@@ -147,14 +161,10 @@ func scoreImplementation(s *state.State, work []state.Action, now time.Time) sta
 
 // implementationGate keeps a long queue from starving observation.
 func implementationGate(s *state.State, cfg config.Config, o Observation, next state.Action) string {
-	streak := 0
-	for i := len(s.Picks) - 1; i >= 0 && s.Picks[i] == state.Implementation; i-- {
-		streak++
-	}
-	switch {
-	case streak >= 2 && len(o.Domains) > 0:
+	switch wins := streak(s, state.Implementation); {
+	case wins >= 2:
 		return "it never wins three cycles in a row"
-	case streak == 1 && !next.Asked && slices.ContainsFunc(o.Domains, func(d string) bool { return untested(s, cfg, o, d) }):
+	case wins == 1 && !next.Asked && slices.ContainsFunc(o.Domains, func(d string) bool { return untested(s, cfg, o, d) }):
 		return "it won the last cycle, and the head is untested"
 	}
 	return ""

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"slices"
 	"strings"
@@ -11,47 +12,71 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// fingerprint tells whether two pieces of work are the same: by source where
-// there is one, else by the words of the title.
-type fingerprint struct{ source, words string }
+// fingerprint tells whether two pieces of work are the same. It is the source
+// where there is one, and else byWords and a short hash of each word of the title.
+type fingerprint string
+
+const (
+	byWords   = "~"
+	hashBytes = 3
+	// hashedWords bounds a fingerprint. The lowest hashes of a longer title are a fair sample of its words.
+	hashedWords = 16
+)
 
 func printOf(source, title string) fingerprint {
 	if source != "" {
-		return fingerprint{source: source}
+		return fingerprint(source)
 	}
-	words := strings.FieldsFunc(strings.ToLower(plain.Line(title, titleBytes)), func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsNumber(r)
-	})
+	title = strings.ToLower(plain.Stored(title, titleBytes))
+	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	if len(words) == 0 {
+		words = []string{title}
+	}
+	for i, word := range words {
+		sum := sha256.Sum256([]byte(word))
+		words[i] = base64.RawURLEncoding.EncodeToString(sum[:hashBytes])[:hashBytes]
+	}
 	slices.Sort(words)
-	return fingerprint{words: strings.Join(slices.Compact(words), " ")}
+	words = slices.Compact(words)
+	return fingerprint(byWords + strings.Join(words[:min(len(words), hashedWords)], ""))
 }
 
 func actionPrint(a state.Action) fingerprint   { return printOf(a.Source, a.Title) }
 func findingPrint(f state.Finding) fingerprint { return printOf(f.Source, f.Title) }
-func barPrint(b state.Bar) fingerprint         { return fingerprint{b.Source, b.Words} }
+func barPrint(b state.Bar) fingerprint         { return fingerprint(b.Work) }
 
 func (f fingerprint) matches(other fingerprint) bool {
-	if f.source != "" || other.source != "" {
-		return f.source == other.source
+	mine, ok := strings.CutPrefix(string(f), byWords)
+	theirs, also := strings.CutPrefix(string(other), byWords)
+	if !ok || !also {
+		return f == other
 	}
-	return alike(strings.Fields(f.words), strings.Fields(other.words))
-}
-
-func alike(mine, theirs []string) bool {
-	shared := count(mine, func(word string) bool { return slices.Contains(theirs, word) })
-	return 5*shared >= 4*(len(mine)+len(theirs)-shared) // Jaccard of 0.8, in integers
+	shared, all := 0, (len(mine)+len(theirs))/hashBytes
+	for len(mine) >= hashBytes && len(theirs) >= hashBytes {
+		order := strings.Compare(mine[:hashBytes], theirs[:hashBytes])
+		if order <= 0 {
+			mine = mine[hashBytes:]
+		}
+		if order >= 0 {
+			theirs = theirs[hashBytes:]
+		}
+		if order == 0 {
+			shared++
+		}
+	}
+	return 5*shared >= 4*(all-shared) // Jaccard of 0.8, in integers
 }
 
 // Titles is a set of titles, no two of them near-identical.
-type Titles [][]string
+type Titles struct{ known []fingerprint }
 
 // Add puts a title in the set, and reports false if one like it is there.
 func (t *Titles) Add(title string) bool {
-	words := strings.Fields(printOf("", title).words)
-	if slices.ContainsFunc(*t, func(known []string) bool { return alike(words, known) }) {
+	mark := printOf("", title)
+	if slices.ContainsFunc(t.known, mark.matches) {
 		return false
 	}
-	*t = append(*t, words)
+	t.known = append(t.known, mark)
 	return true
 }
 

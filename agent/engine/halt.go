@@ -54,14 +54,14 @@ func (p project) see(sight state.Sight) {
 	if sight.Policy != nil {
 		p.Policy = *sight.Policy
 	}
-	p.Problem = plain.Line(sight.Problem, 2*detailBytes)
+	p.Problem = plain.Stored(sight.Problem, 2*detailBytes)
 	switch {
 	case p.Halt.Pending:
 	case sight.Halted:
 		if !p.Halt.File {
 			p.notify("Halted", sight.Reason, "")
 		}
-		p.Halt.File, p.Halt.Reason = true, sight.Reason
+		p.Halt.File, p.Halt.Reason = true, plain.Stored(sight.Reason, 2*detailBytes)
 	case p.Halt.File:
 		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
 	}
@@ -70,7 +70,7 @@ func (p project) see(sight state.Sight) {
 // halt holds from this moment; the Project writes the file next.
 func (p project) halt(reason string) {
 	if !p.Halt.On() {
-		p.Halt.Reason = cmp.Or(plain.Line(reason, detailBytes), "halted by signal")
+		p.Halt.Reason = cmp.Or(plain.Stored(reason, detailBytes), "halted by signal")
 		p.notify("Halted", p.Halt.Reason, "")
 	}
 	p.Halt.Token = cmp.Or(p.Halt.Token, fmt.Sprintf("%x", p.now.UnixNano()))
@@ -110,7 +110,7 @@ func (p project) tripBreakers(d *state.Decision, running *state.Running) {
 	limits := p.Policy.Saturation
 	if p.Quiet == limits.WarnThreshold {
 		message := fmt.Sprintf("Observation saturation detected: %d cycles in a row found nothing new", p.Quiet)
-		p.Memos = push(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}, maxMemos)
+		p.Memos = newest(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoRoom)
 		d.Learned = append(d.Learned, message)
 	}
 	if limits.AutoHalt && p.Quiet >= limits.HaltThreshold {

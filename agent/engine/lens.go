@@ -45,6 +45,8 @@ func Learn(lens state.Lens, lessons []state.Lesson, cycle int, now time.Time) (s
 		}
 	}
 	pruneLens(&lens)
+	lens.Focus, lens.Thresholds = listed(lens.Focus), listed(lens.Thresholds)
+	lens.Signals, lens.Deprecated = listed(lens.Signals), listed(lens.Deprecated)
 	return lens, learned
 }
 

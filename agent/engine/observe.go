@@ -71,6 +71,9 @@ func Survey(cfg config.Config, unfit func(skill string) string) Observation {
 		if level := cfg.Level(); why == "" && level < 2 && len(o.Domains) > level {
 			why = fmt.Sprintf("level %d leaves it out (`ooda level 2` watches all)", level)
 		}
+		if why == "" && len(o.Domains) == maxDomains {
+			why = fmt.Sprintf("only the %d heaviest domains are watched", maxDomains)
+		}
 		if why == "" {
 			o.Domains = append(o.Domains, name)
 		} else {

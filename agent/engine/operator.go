@@ -31,21 +31,37 @@ func (p project) task(text string) {
 		return
 	}
 	text = strings.TrimSpace(plain.Text(text))
-	if known := p.openAction(fingerprint{source: source}); known != nil {
+	if known := p.openAction(fingerprint(source)); known != nil {
 		p.note(source, "that task is already queued as %s", known.ID)
 		return
 	}
 	title, _, _ := strings.Cut(text, "\n")
-	id, queued := p.add(state.Action{
-		Title: plain.Line(title, titleBytes), Task: text, Domain: state.Implementation,
+	action := state.Action{
+		Title: plain.Stored(title, titleBytes), Task: text, Domain: state.Implementation,
 		RICE: taskRICE, Asked: true, Origin: state.Origin{Source: source},
-	})
-	if !queued {
-		p.refuse(source, "%d approved actions are waiting already: reject one, or try again later", maxPending)
+	}
+	if refusal := p.noRoomFor(action); refusal != "" {
+		p.refuse(source, "%s", refusal)
 		return
 	}
+	id, _ := p.add(action)
 	p.news()
 	p.note(source, "queued as %s%s", id, p.butWaits(*p.Action(id)))
+}
+
+// noRoomFor returns why the queue cannot take one more action that a person asks
+// for, or "". Once taken, such an action is never dropped to make room.
+func (p project) noRoomFor(a state.Action) string {
+	asked, texts := 0, jsonSize(a.Task)
+	for _, other := range p.Actions {
+		if other.Open() && other.Asked && other.ID != a.ID {
+			asked, texts = asked+1, texts+jsonSize(other.Task)
+		}
+	}
+	if asked >= maxPending || texts > allTaskBytes {
+		return fmt.Sprintf("the queue is full, with %d tasks and approved actions: reject one, or try again later", asked)
+	}
+	return ""
 }
 
 func (p project) butWaits(a state.Action) string {
@@ -56,7 +72,7 @@ func (p project) butWaits(a state.Action) string {
 }
 
 func (p project) answer(a state.Answer) {
-	a.By, a.Reason = plain.Line(a.By, titleBytes/2), plain.Line(a.Reason, detailBytes/2)
+	a.By, a.Reason = plain.Stored(a.By, titleBytes/2), plain.Stored(a.Reason, detailBytes/2)
 	for _, c := range p.OpenChanges() {
 		if c.Asking() && c.Approval.ID == a.ID {
 			c.Orders.Answer = a
@@ -106,11 +122,10 @@ func (p project) answerAction(action *state.Action, a state.Answer) {
 		p.note(a.ID, "dropped %s: %s", action.ID, action.Title)
 	case !a.Approved || action.Status == state.Completed || action.Status == state.Withdrawn:
 		p.refuse(a.ID, "action %s is already %s", action.ID, action.Status)
-	case strings.HasPrefix(action.Source, EditSource):
-		p.unbar(*action)
-		p.note(a.ID, "%s may propose that diff again at its next run", action.Skill)
 	case action.Status != state.Pending && p.openAction(actionPrint(*action)) != nil:
 		p.refuse(a.ID, "that work is queued again as %s", p.openAction(actionPrint(*action)).ID)
+	case p.noRoomFor(*action) != "":
+		p.refuse(a.ID, "%s", p.noRoomFor(*action))
 	default:
 		action.Status, action.Asked, action.Attempts = state.Pending, true, 0
 		p.unbar(*action)
@@ -129,6 +144,6 @@ func (p project) changeFor(action string) *state.Tracked {
 }
 
 func (p project) rememberRejection(a state.Action, reason string) {
-	line := plain.Line(a.Title, titleBytes/2) + ": " + cmp.Or(plain.Line(reason, detailBytes/2), "no reason was given")
-	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = push(d.Rejections, line, keptRejections) })
+	line := plain.Stored(a.Title, titleBytes/2) + ": " + cmp.Or(plain.Stored(reason, detailBytes/2), "no reason was given")
+	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = newest(append(d.Rejections, line), rejectionRoom) })
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
@@ -16,8 +17,7 @@ func (p project) moveConfidence(c state.Change, by units.Confidence, outcome sta
 		d.Confidence = min(max(before+by, leastConfidence), units.Certain)
 		if d.Confidence != before {
 			p.news()
-			p.Learned = push(p.Learned, fmt.Sprintf("change %s was %s: confidence in %s %s → %s",
-				c.ID, outcome, c.Action.Domain, before, d.Confidence), keptLines)
+			p.learn(fmt.Sprintf("change %s was %s: confidence in %s %s → %s", c.ID, outcome, c.Action.Domain, before, d.Confidence))
 		}
 	})
 }
@@ -28,9 +28,9 @@ func (p project) merged(c state.Change) {
 		cycle = p.Running.Number
 	}
 	p.Totals.Merged++
-	p.Merges = push(p.Merges, state.Merge{
-		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Commit: c.Commit, Cycle: cycle, At: p.now,
-	}, keptMerges)
+	p.rememberMerge(state.Merge{
+		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Skill: c.Action.Skill, Commit: c.Commit, Cycle: cycle, At: p.now,
+	})
 	p.moveConfidence(c, p.Policy.Confidence.MergeBoost, state.Merged)
 	p.notify("Merged: "+c.Action.Title, costLine(c), c.URL)
 }
@@ -72,7 +72,18 @@ func (p project) ended(c state.Change) {
 		p.afterAlarm(c)
 	}
 	p.trimQueue()
-	p.Changes = keepEnded(p.Changes, keptChanges, func(t state.Tracked) bool { return t.Open() || t.ID == c.ID })
+	p.retireChange(c.ID)
+}
+
+// retireChange keeps of an ended change what people are shown, and forgets the oldest others.
+func (p project) retireChange(id string) {
+	c := p.Change(id)
+	c.Heard, c.Healthy, c.Approved = nil, nil, nil
+	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.Tracked) bool { return t.Open() || t.ID == id })
+	kept := newest(append(ended, *c), endedChangeRoom)
+	p.Changes = slices.DeleteFunc(p.Changes, func(t state.Tracked) bool {
+		return !t.Open() && !slices.ContainsFunc(kept, func(k state.Tracked) bool { return k.ID == t.ID })
+	})
 }
 
 func (p project) afterAlarm(c state.Change) {

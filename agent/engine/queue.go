@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/state"
@@ -15,9 +14,6 @@ const (
 	decayPeriod = 14 * 24 * time.Hour
 	decayShare  = 0.05
 	maxAttempts = 2
-
-	// EditSource starts the source of a patch that a skill made.
-	EditSource = "patch:"
 )
 
 // RICE scores a finding: reach, impact and confidence against effort.
@@ -98,24 +94,40 @@ func (p project) openAction(mark fingerprint) *state.Action {
 	return nil
 }
 
-func (p project) enqueue(r state.Reported, f state.Finding) {
-	mark := findingPrint(f)
-	if known := p.openAction(mark); known != nil {
-		if known.Status == state.Pending {
-			known.RICE, known.Origin = RICE(f), f.Origin
-		}
-		return
+// enqueueAll queues what is new among a report's findings.
+func (p project) enqueueAll(r state.Reported) {
+	findings := slices.Clone(r.Report.Findings)
+	if len(findings) > maxPending { // or the later ones would push out those just announced
+		slices.SortStableFunc(findings, byMerit)
 	}
+	places := cmp.Or(r.Report.Quota, len(findings))
+	for _, f := range findings {
+		known := p.openAction(findingPrint(f))
+		switch {
+		case known != nil && known.Status == state.Pending:
+			known.RICE, known.Origin = RICE(f), f.Origin
+		case known != nil:
+		case p.answered(f):
+			continue
+		case places > 0:
+			p.offer(state.Action{Title: f.Title, Domain: r.Domain, Skill: r.Skill, RICE: RICE(f), Origin: f.Origin})
+		}
+		places--
+	}
+}
+
+// answered reports whether a finding that no open action matches has been dealt with all the same.
+func (p project) answered(f state.Finding) bool {
 	beingMended := f.MendsTests && slices.ContainsFunc(p.Actions, func(a state.Action) bool {
 		return a.MendsTests && a.Status == state.InProgress
 	})
-	if beingMended || p.barred(mark, f.Approved) || p.mergedMeanwhile(f.Source, f.Title) {
-		return
-	}
-	action := state.Action{Title: f.Title, Domain: r.Domain, Skill: r.Skill, RICE: RICE(f), Origin: f.Origin}
-	if id, queued := p.add(action); queued {
+	return beingMended || p.barred(findingPrint(f), f.Approved) || p.mergedMeanwhile(f.Source, f.Title)
+}
+
+func (p project) offer(a state.Action) {
+	if id, queued := p.add(a); queued {
 		p.news()
-		p.did("queued %s: %s", id, f.Title)
+		p.did("queued %s: %s", id, a.Title)
 	}
 }
 
@@ -137,61 +149,20 @@ func (p project) trimQueue() {
 	for _, lowest := range waiting[min(len(waiting), maxPending):] {
 		p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool { return a.ID == lowest.ID })
 	}
-	p.Actions = keepEnded(p.Actions, keptActions, state.Action.Open)
-}
-
-// barred reports whether finished work must stay away. A fresh request from a person lifts its bar.
-func (p project) barred(mark fingerprint, approved bool) bool {
-	at := slices.IndexFunc(p.Barred, func(b state.Bar) bool { return barPrint(b).matches(mark) })
-	if at < 0 {
-		return false
-	}
-	if approved && !p.Barred[at].Approved {
-		p.Barred = slices.Delete(p.Barred, at, at+1)
-		return false
-	}
-	p.Barred[at].Approved = approved
-	return true
-}
-
-func (p project) bar(a state.Action) {
-	p.unbar(a)
-	mark := actionPrint(a)
-	p.Barred = push(p.Barred, state.Bar{Skill: a.Skill, Source: mark.source, Words: mark.words, Approved: a.Approved}, maxBars)
-}
-
-func (p project) unbar(a state.Action) {
-	mark := actionPrint(a)
-	p.Barred = slices.DeleteFunc(p.Barred, func(b state.Bar) bool { return barPrint(b) == mark })
-}
-
-// mergedMeanwhile reports whether the running cycle's report predates a merge of that very work.
-func (p project) mergedMeanwhile(source, title string) bool {
-	return p.Running != nil && slices.ContainsFunc(p.Merges, func(m state.Merge) bool {
-		return m.Cycle >= p.Running.Number && printOf(m.Source, m.Title).matches(printOf(source, title))
-	})
-}
-
-// withdrawCleared ends the work, and lifts the bars, whose cause a report no longer names.
-func (p project) withdrawCleared(r state.Reported) {
-	named := func(mark fingerprint) bool {
-		return slices.ContainsFunc(r.Report.Findings, func(f state.Finding) bool { return findingPrint(f).matches(mark) })
-	}
-	stillRed := slices.ContainsFunc(r.Report.Findings, func(f state.Finding) bool { return f.MendsTests })
-	p.Barred = slices.DeleteFunc(p.Barred, func(b state.Bar) bool {
-		return b.Skill == r.Skill && !strings.HasPrefix(b.Source, EditSource) && !named(barPrint(b))
-	})
-	for i, a := range p.Actions {
-		switch {
-		case !a.Open() || a.Domain != r.Domain || a.Skill != r.Skill || named(actionPrint(a)):
-		case a.Status == state.Pending:
-			p.Actions[i].Status = state.Withdrawn
-			p.did("withdrew %s, whose cause has gone: %s", a.ID, a.Title)
-		case a.MendsTests && stillRed: // other tests have joined or left; the fix may still be right
-		case strings.HasPrefix(a.Source, EditSource) && (!r.Writes || r.Edit != nil):
+	var ended []state.Action
+	for i := range p.Actions {
+		switch a := &p.Actions[i]; {
+		case a.Open():
+			a.EndedAt = time.Time{}
+		case a.EndedAt.IsZero():
+			a.EndedAt = p.now
+			fallthrough
 		default:
-			p.supersede(a.ID)
+			ended = append(ended, *a)
 		}
 	}
-	p.trimQueue()
+	slices.SortStableFunc(ended, func(a, b state.Action) int { return a.EndedAt.Compare(b.EndedAt) })
+	for _, old := range ended[:len(ended)-len(newest(ended, endedActionRoom))] {
+		p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool { return a.ID == old.ID })
+	}
 }

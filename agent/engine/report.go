@@ -1,41 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
-
-// The most that one report brings into the state.
-const (
-	reportAlerts   = 10
-	reportFindings = 40
-)
-
-// Condense cuts a report down to what the state keeps, worst alerts and best
-// findings first. The whole of it stays on disk.
-func Condense(r state.Report) state.Report {
-	out := state.Report{
-		Summary: plain.Line(r.Summary, detailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
-	}
-	for _, a := range r.Alerts {
-		a.Type, a.Subject = plain.Line(a.Type, titleBytes/2), plain.Line(a.Subject, titleBytes)
-		a.Detail = plain.Line(a.Detail, detailBytes)
-		out.Alerts = append(out.Alerts, a)
-	}
-	slices.SortStableFunc(out.Alerts, bySeverity)
-	out.Alerts = out.Alerts[:min(len(out.Alerts), reportAlerts)]
-	for _, f := range r.Findings {
-		f.Title, f.Detail = plain.Line(f.Title, titleBytes), ""
-		out.Findings = append(out.Findings, f)
-	}
-	if len(out.Findings) > reportFindings {
-		slices.SortStableFunc(out.Findings, byMerit)
-		out.Findings, out.Partial = out.Findings[:reportFindings], true // what was cut has not cleared
-	}
-	return out
-}
 
 func bySeverity(a, b state.Alert) int { return rank(b.Severity) - rank(a.Severity) }
 
@@ -68,9 +38,7 @@ func (p project) report(r state.Reported) {
 	if !r.Report.Partial {
 		p.withdrawCleared(r)
 	}
-	for _, f := range r.Report.Findings {
-		p.enqueue(r, f)
-	}
+	p.enqueueAll(r)
 	if r.Edit != nil {
 		p.proposeEdit(r)
 	}
@@ -94,8 +62,10 @@ func (p project) replaceAlerts(r state.Reported) {
 	}
 	raised, cleared := missingFrom(before, after), missingFrom(after, before)
 	p.Alerts = append(slices.DeleteFunc(p.Alerts, own), after...)
-	slices.SortStableFunc(p.Alerts, func(a, b state.Raised) int { return bySeverity(a.Alert, b.Alert) })
-	p.Alerts = p.Alerts[:min(len(p.Alerts), maxAlerts)]
+	slices.SortStableFunc(p.Alerts, func(a, b state.Raised) int { // a red branch gates work, so its alert is never the one cut
+		return cmp.Or(trueFirst(isRed(a), isRed(b)), bySeverity(a.Alert, b.Alert))
+	})
+	p.Alerts = foremost(p.Alerts, alertRoom)
 
 	if len(raised)+len(cleared) > 0 {
 		p.updateDomain(r.Domain, func(d *state.Domain) { d.Acknowledged, d.AlertWins = false, 0 })

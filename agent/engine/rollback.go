@@ -8,12 +8,28 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-func (p project) checkpoint(head string) {
-	// What a person asked for is never dropped by a restore, so it needs no copy.
-	queue := slices.DeleteFunc(pending(p.State, p.now), func(a state.Action) bool { return a.Asked })
-	p.Checkpoints = push(p.Checkpoints, state.Checkpoint{
-		Cycle: p.Running.Number, Head: head, Confidence: p.Confidences(), Queue: queue,
-	}, keptCheckpoints)
+// checkpoint is taken as a cycle begins, since a change may merge while it runs.
+func (p project) checkpoint() {
+	if !p.Policy.Checkpoints {
+		p.Checkpoints = nil
+		return
+	}
+	taken := state.Checkpoint{Cycle: p.Running.Number, Confidence: p.Confidences()}
+	for _, a := range p.Actions {
+		if a.Open() {
+			taken.Queue = append(taken.Queue, a.ID)
+		}
+	}
+	p.Checkpoints = push(p.Checkpoints, taken, keptCheckpoints)
+}
+
+// rememberMerge gives up any checkpoint that a rollback could no longer reach whole.
+func (p project) rememberMerge(m state.Merge) {
+	if len(p.Merges) >= keptMerges {
+		forgotten := p.Merges[len(p.Merges)-keptMerges]
+		p.Checkpoints = slices.DeleteFunc(p.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle <= forgotten.Cycle })
+	}
+	p.Merges = push(p.Merges, m, keptMerges)
 }
 
 func checkpointOf(s *state.State, cycle int) (state.Checkpoint, bool) {
@@ -79,6 +95,9 @@ func (p project) markReverted(change string) {
 	}
 	if c := p.Change(change); c != nil && !c.Open() {
 		c.Outcome = state.Reverted
+		if a := p.Action(c.Action.ID); a != nil && a.Status == state.Completed {
+			a.Status = state.GivenUp // so that a person may ask for it again
+		}
 	}
 }
 
@@ -86,7 +105,7 @@ func (p project) revertedAction(m state.Merge) state.Action {
 	if c := p.Change(m.Change); c != nil {
 		return c.Action
 	}
-	return state.Action{Title: m.Title, Origin: state.Origin{Source: m.Source, Approved: true}}
+	return state.Action{Title: m.Title, Skill: m.Skill, Origin: state.Origin{Source: m.Source, Approved: true}}
 }
 
 // restoreBefore goes back to the last checkpoint before a change's merge.
@@ -111,12 +130,12 @@ func (p project) restore(c state.Checkpoint) {
 		p.Domains[name] = d
 	}
 	p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool {
-		return a.Status == state.Pending && !a.Wanted() &&
-			!slices.ContainsFunc(c.Queue, func(then state.Action) bool { return then.ID == a.ID })
+		return a.Status == state.Pending && !a.Wanted() && !slices.Contains(c.Queue, a.ID)
 	})
-	for _, a := range c.Queue {
-		if mark := actionPrint(a); p.openAction(mark) == nil && !p.barred(mark, false) {
-			p.Actions = append(slices.DeleteFunc(p.Actions, func(now state.Action) bool { return now.ID == a.ID }), a)
+	for i, a := range p.Actions {
+		mark := actionPrint(a)
+		if a.Status == state.Withdrawn && slices.Contains(c.Queue, a.ID) && p.openAction(mark) == nil && !p.barred(mark, a.Approved) {
+			p.Actions[i].Status, p.Actions[i].Asked = state.Pending, a.Asked && p.noRoomFor(a) == ""
 		}
 	}
 	p.trimQueue()

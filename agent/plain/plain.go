@@ -32,12 +32,44 @@ func Line(s string, limit int) string {
 	return Clip(strings.Join(strings.Fields(Text(s)), " "), limit)
 }
 
+// Stored is Line for text that is kept as JSON, where one byte can take six:
+// the limit counts the bytes as they are written there.
+func Stored(s string, limit int) string {
+	s = Line(s, limit)
+	size, fits := 0, 0
+	for at, r := range s {
+		if size <= limit-len(ellipsis) {
+			fits = at
+		}
+		switch r {
+		case '<', '>', '&':
+			size += len(`\u003c`)
+		case '"', '\\':
+			size += len(`\"`)
+		default:
+			size += utf8.RuneLen(r)
+		}
+	}
+	if size <= limit {
+		return s
+	}
+	return s[:fits] + mark(limit)
+}
+
+// mark is what shows a cut, if the limit has room for it.
+func mark(limit int) string {
+	if limit < len(ellipsis) {
+		return ""
+	}
+	return ellipsis
+}
+
 // Clip cuts s to at most limit bytes, between characters, and marks the cut.
 func Clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	return strings.ToValidUTF8(s[:max(limit-len(ellipsis), 0)], "") + ellipsis
+	return strings.ToValidUTF8(s[:max(limit-len(ellipsis), 0)], "") + mark(limit)
 }
 
 // Tail is Clip for text whose end matters most, such as a test log.
@@ -45,18 +77,18 @@ func Tail(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	return ellipsis + strings.ToValidUTF8(s[len(s)-max(limit-len(ellipsis), 0):], "")
+	return mark(limit) + strings.ToValidUTF8(s[len(s)-max(limit-len(ellipsis), 0):], "")
 }
 
 // reference matches the start of a mention, an issue reference or a link.
-var reference = regexp.MustCompile(`(?i)@\w|#\d|\bgh-\d|://\w`)
+var reference = regexp.MustCompile(`(?i)@\w|#\d|\bgh-\d|://\w|\bwww\.\w`)
 
 // Inert breaks mentions, issue references and links with a zero-width space, so
 // that a forge or a chat neither notifies anyone nor closes an issue.
 func Inert(s string) string {
-	return reference.ReplaceAllStringFunc(Text(s), func(m string) string {
-		return m[:len(m)-1] + "\u200b" + m[len(m)-1:]
-	})
+	split := func(m string) string { return m[:len(m)-1] + "\u200b" + m[len(m)-1:] }
+	// Twice, since one reference can end in the first letter of the next: @gh-1.
+	return reference.ReplaceAllStringFunc(reference.ReplaceAllStringFunc(Text(s), split), split)
 }
 
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&|~#!$]")
@@ -68,9 +100,14 @@ func Markdown(s string) string {
 
 // Fenced puts s in an inert Markdown code block that it cannot close.
 func Fenced(s string) string {
-	fence := "```"
-	for strings.Contains(s, fence) {
-		fence += "`"
+	s = Inert(s)
+	longest, run := 2, 0
+	for _, r := range s {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
 	}
-	return fence + "text\n" + strings.TrimRight(Inert(s), "\n") + "\n" + fence
+	fence := strings.Repeat("`", longest+1)
+	return fence + "text\n" + strings.TrimRight(s, "\n") + "\n" + fence
 }

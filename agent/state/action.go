@@ -31,6 +31,7 @@ type Action struct {
 	Task     string       `json:"task,omitempty"`  // the operator's own words
 	RICE     float64      `json:"rice_score"`
 	QueuedAt time.Time    `json:"queued_at"`
+	EndedAt  time.Time    `json:"ended_at,omitzero"`
 	Attempts int          `json:"attempts,omitempty"`
 	Asked    bool         `json:"asked,omitempty"` // the operator approved it by name
 	Origin
@@ -50,11 +51,11 @@ func (s *State) Action(id string) *Action {
 	return nil
 }
 
-// Bar keeps finished work from coming back while its cause lasts.
+// Bar keeps finished work from coming back while its cause lasts. There are
+// hundreds, so it holds digests and not text.
 type Bar struct {
-	Skill    string `json:"skill,omitempty"`
-	Source   string `json:"source,omitempty"`
-	Words    string `json:"words,omitempty"`    // of the title, where there is no source
+	Work     string `json:"work"`               // its fingerprint
+	By       string `json:"by,omitempty"`       // the skill whose reports show whether the cause lasts
 	Approved bool   `json:"approved,omitempty"` // it was already asked for, so that asking is no news
 }
 
@@ -63,6 +64,7 @@ type Merge struct {
 	Change   string    `json:"change"`
 	Title    string    `json:"title"`
 	Source   string    `json:"source,omitempty"`
+	Skill    string    `json:"skill,omitempty"` // that raised its action
 	Commit   string    `json:"commit"`
 	Cycle    int       `json:"cycle"` // the latest that had started by then
 	At       time.Time `json:"at"`
@@ -74,7 +76,7 @@ type Checkpoint struct {
 	Cycle      int                         `json:"cycle"`
 	Head       string                      `json:"head"`
 	Confidence map[string]units.Confidence `json:"confidence"`
-	Queue      []Action                    `json:"queue,omitempty"`
+	Queue      []string                    `json:"queue,omitempty"` // the ids of the open actions
 }
 
 // Rollback is an operator's order to undo the merges from a cycle on.

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 )
 
 // logLength is how many decisions the folder keeps: six weeks at the default interval.
@@ -26,9 +27,28 @@ func (f Folder) appendLog(recent []Decision) error {
 			return err
 		}
 		_ = os.Remove(f.logPath(d.Cycle - logLength)) // there is none in a young project
+		if d.Cycle == recent[len(recent)-1].Cycle {
+			return f.shelveAfter(d.Cycle)
+		}
 	}
 	return nil
 }
+
+// shelveAfter moves aside the later decisions of a project that has since been
+// started afresh, or from an older snapshot.
+func (f Folder) shelveAfter(cycle int) error {
+	entries, err := os.ReadDir(f.Path("evolve", "decisions"))
+	newest := filepath.Base(f.logPath(cycle))
+	for _, entry := range entries {
+		if name := entry.Name(); name > newest && isDecision(name) {
+			err = errors.Join(err, os.MkdirAll(f.Path("evolve", "earlier_decisions"), 0o700),
+				os.Rename(f.Path("evolve", "decisions", name), f.Path("evolve", "earlier_decisions", name)))
+		}
+	}
+	return err
+}
+
+var isDecision = regexp.MustCompile(`^\d+\.json$`).MatchString
 
 // Decisions returns the latest decisions, up to limit, oldest first.
 func (f Folder) Decisions(limit int) ([]Decision, error) {
@@ -41,7 +61,7 @@ func (f Folder) Decisions(limit int) ([]Decision, error) {
 		if len(log) == limit {
 			break
 		}
-		if strings.HasPrefix(entry.Name(), ".") {
+		if !isDecision(entry.Name()) {
 			continue
 		}
 		d, found, err := ReadJSON[Decision](f.Path("evolve", "decisions", entry.Name()))

@@ -13,6 +13,10 @@ type Report struct {
 	Fields   contracts.Fields `json:"fields,omitempty"`
 	Commit   string           `json:"commit,omitempty"` // the commit that was looked at, if any
 	Tests    *Tests           `json:"tests,omitempty"`
+	// Standing holds the fingerprints (for built-in skills, the sources) of causes that last, but are not put forward.
+	Standing []string `json:"standing,omitempty"`
+	// Quota, if set, lets only the first so many findings into the queue. Those that have had their answer do not count.
+	Quota int `json:"quota,omitempty"`
 	// Partial marks a run that could not tell, such as tests that timed out: it clears no finding.
 	Partial bool `json:"partial,omitempty"`
 }

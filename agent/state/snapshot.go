@@ -67,28 +67,39 @@ func keepAside(err error) error {
 
 // Save writes the snapshot, the log's new entries, and two small views for people and scripts.
 func (f Folder) Save(s *State) error {
-	if err := f.appendLog(s.Log); err != nil {
-		return err
-	}
-	if err := writeChanged(f.SnapshotPath(), snapshot{formatVersion, *s}); err != nil {
-		return err
-	}
 	return errors.Join(
+		f.appendLog(s.Log),
+		f.saveSnapshot(s),
 		writeChanged(f.Path("evolve", "confidence.json"), s.Confidences()),
 		writeChanged(f.Path("evolve", "action_queue.json"), append([]Action{}, s.Actions...)),
 	)
 }
 
-// writeChanged spares the disk a write when nothing differs.
-func writeChanged[T any](path string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
+// saveSnapshot keeps a damaged snapshot aside before it writes over it.
+func (f Folder) saveSnapshot(s *State) error {
+	data, same, err := compare(f.SnapshotPath(), snapshot{formatVersion, *s})
+	if err != nil || same {
 		return err
 	}
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
-		return nil
+	_, _, _ = f.Load() // it makes the copy, which is what the status reports
+	return WriteFile(f.SnapshotPath(), data)
+}
+
+// writeChanged spares the disk a write when nothing differs.
+func writeChanged[T any](path string, value T) error {
+	data, same, err := compare(path, value)
+	if err != nil || same {
+		return err
 	}
 	return WriteFile(path, data)
+}
+
+// compare encodes a value, and reports whether the file holds just that.
+func compare[T any](path string, value T) (data []byte, same bool, err error) {
+	data, err = json.MarshalIndent(value, "", "  ")
+	data = append(data, '\n')
+	old, _ := os.ReadFile(path) // one that cannot be read differs
+	return data, bytes.Equal(old, data), err
 }
 
 // Confidences returns each domain's confidence.

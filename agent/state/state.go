@@ -30,6 +30,7 @@ type State struct {
 	Quiet      int       `json:"quiet_cycles,omitempty"`
 	Failures   int       `json:"skill_errors,omitempty"`
 	Picks      []string  `json:"recent_picks,omitempty"` // winning domains, oldest first
+	Streak     int       `json:"streak,omitempty"`       // cycles in a row that the last of them has won, up to now
 
 	Domains  map[string]Domain `json:"domains,omitempty"`
 	Alerts   []Raised          `json:"alerts,omitempty"`
@@ -104,6 +105,7 @@ type Domain struct {
 	Commit     string           `json:"commit,omitempty"` // that its last report was about
 	Summary    string           `json:"summary,omitempty"`
 	Tests      *Tests           `json:"tests,omitempty"`
+	Missed     bool             `json:"missed,omitempty"` // an outage or the like cost it the last cycle that it won
 	AlertWins  int              `json:"alert_wins,omitempty"`
 	// Acknowledged takes the bonus off the domain's warnings until they change.
 	Acknowledged bool     `json:"acknowledged,omitempty"`
@@ -184,7 +186,16 @@ func (s *State) Critical() bool {
 func (s *State) Digest() State {
 	d := State{
 		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed,
-		Picks: s.Picks, Memos: s.Memos, Cascades: s.Cascades, Domains: map[string]Domain{},
+		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{},
+	}
+	for _, m := range s.Memos {
+		if m.Message = ""; m.Until > s.CycleCount {
+			d.Memos = append(d.Memos, m)
+		}
+	}
+	for _, c := range s.Cascades {
+		c.Pending = slices.Clone(c.Pending)
+		d.Cascades = append(d.Cascades, c)
 	}
 	for name, domain := range s.Domains { //workflowcheck:ignore a map is copied into a map
 		domain.Summary, domain.Tests, domain.Rejections = "", nil, nil

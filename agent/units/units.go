@@ -23,8 +23,11 @@ func (m Money) Float() float64 { return float64(m) / float64(Dollar) }
 
 // String shows cents, and more digits only where cents would hide the amount.
 func (m Money) String() string {
-	if m%(Dollar/100) == 0 || m >= Dollar {
+	switch {
+	case m%(Dollar/100) == 0 || m >= Dollar:
 		return fmt.Sprintf("$%.2f", m.Float())
+	case m < Dollar/10_000:
+		return fmt.Sprintf("$%.6f", m.Float())
 	}
 	return fmt.Sprintf("$%.4f", m.Float())
 }

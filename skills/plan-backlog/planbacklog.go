@@ -23,14 +23,16 @@ var Contract []byte
 
 const (
 	// queued leaves room in the queue for other domains' work.
-	queued        = 10
+	queued = 10
+	// offered has spares for the issues that have been rejected or given up.
+	offered       = 30
 	bodyBytes     = 8 << 10
 	reachPerThumb = 0.05
 )
 
 // Judge scores the open issues and reports the best. With auto, maintainers'
 // own issues need no approval. Those in keep are reported wherever they rank,
-// so that work on them is not taken for withdrawn.
+// so that work on them keeps its evidence.
 func Judge(issues []forge.Issue, auto bool, keep []int) state.Report {
 	var all []state.Finding
 	for _, issue := range distinct(issues) {
@@ -43,11 +45,13 @@ func Judge(issues []forge.Issue, auto bool, keep []int) state.Report {
 		return engine.RICE(f)
 	}
 	slices.SortStableFunc(all, func(a, b state.Finding) int { return cmp.Compare(rank(b), rank(a)) })
-	var report state.Report
+	report := state.Report{Quota: queued}
 	var actionable, top float64
 	for i, f := range all {
-		if i < queued || slices.Contains(keep, f.Issue) {
+		if i < offered || slices.Contains(keep, f.Issue) {
 			report.Findings = append(report.Findings, f)
+		} else {
+			report.Standing = append(report.Standing, f.Source) // a rejection holds while the issue is open
 		}
 		if !f.Held {
 			actionable, top = actionable+1, max(top, engine.RICE(f))

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// barred reports whether finished work must stay away. A fresh request from a person lifts its bar.
+func (p project) barred(mark fingerprint, approved bool) bool {
+	at := slices.IndexFunc(p.Barred, func(b state.Bar) bool { return barPrint(b).matches(mark) })
+	if at < 0 {
+		return false
+	}
+	if approved && !p.Barred[at].Approved {
+		p.Barred = slices.Delete(p.Barred, at, at+1)
+		return false
+	}
+	p.Barred[at].Approved = approved
+	return true
+}
+
+// BarOf returns the bar that keeps an action from coming back.
+func BarOf(a state.Action) state.Bar {
+	return state.Bar{Work: string(actionPrint(a)), By: skillMark(a.Skill), Approved: a.Approved}
+}
+
+func skillMark(skill string) string { return Digest(skill)[:6] }
+
+func (p project) bar(a state.Action) {
+	p.unbar(a)
+	p.Barred = push(p.Barred, BarOf(a), maxBars)
+}
+
+func (p project) unbar(a state.Action) {
+	mark := actionPrint(a)
+	p.Barred = slices.DeleteFunc(p.Barred, func(b state.Bar) bool { return barPrint(b) == mark })
+}
+
+// mergedMeanwhile reports whether the running cycle's report predates a merge of that very work.
+func (p project) mergedMeanwhile(source, title string) bool {
+	return p.Running != nil && slices.ContainsFunc(p.Merges, func(m state.Merge) bool {
+		return m.Cycle >= p.Running.Number && printOf(m.Source, m.Title).matches(printOf(source, title))
+	})
+}
+
+// withdrawCleared ends the work, and lifts the bars, whose cause a report no longer names.
+func (p project) withdrawCleared(r state.Reported) {
+	var causes []fingerprint
+	for _, f := range r.Report.Findings {
+		causes = append(causes, findingPrint(f))
+	}
+	for _, standing := range r.Report.Standing {
+		causes = append(causes, fingerprint(standing))
+	}
+	named := func(mark fingerprint) bool { return slices.ContainsFunc(causes, mark.matches) }
+	skill := skillMark(r.Skill)
+	stillRed := slices.ContainsFunc(r.Report.Findings, func(f state.Finding) bool { return f.MendsTests })
+	p.Barred = slices.DeleteFunc(p.Barred, func(b state.Bar) bool {
+		return b.By == skill && !strings.HasPrefix(b.Work, EditSource) && !named(barPrint(b))
+	})
+	for i, a := range p.Actions {
+		switch {
+		case !a.Open() || a.Domain != r.Domain || a.Skill != r.Skill || named(actionPrint(a)):
+		case awaitsItsSkill(a) && (!r.Writes || r.Edit != nil):
+		case a.Status == state.Pending:
+			p.Actions[i].Status = state.Withdrawn
+			p.did("withdrew %s, whose cause has gone: %s", a.ID, a.Title)
+		case a.MendsTests && stillRed: // other tests have joined or left; the fix may still be right
+		default:
+			p.supersede(a.ID)
+		}
+	}
+	p.trimQueue()
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// The most that one report, change or decision brings into the state.
+const (
+	reportAlerts   = 10
+	reportFindings = 40
+
+	changeReasons = 16
+	reasonsBytes  = 1200 // shared between them
+	changeHeard   = 90
+	changeHealthy = 20
+	urlBytes      = 220
+
+	whysBytes = 2400 // shared between the domains left out, and again between the runs
+)
+
+// Condense cuts a report down to what the state keeps, worst alerts and best
+// findings first. The whole of it stays on disk.
+func Condense(r state.Report) state.Report {
+	out := state.Report{
+		Summary: plain.Stored(r.Summary, detailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
+		Standing: slices.Clone(r.Standing), Quota: r.Quota,
+	}
+	for _, a := range r.Alerts {
+		a.Type, a.Subject = plain.Stored(a.Type, nameBytes), plain.Stored(a.Subject, titleBytes)
+		a.Detail = plain.Stored(a.Detail, detailBytes)
+		out.Alerts = append(out.Alerts, a)
+	}
+	slices.SortStableFunc(out.Alerts, bySeverity)
+	out.Alerts = out.Alerts[:min(len(out.Alerts), reportAlerts)]
+	for _, f := range r.Findings {
+		f.Title, f.Detail = plain.Stored(f.Title, titleBytes), ""
+		out.Findings = append(out.Findings, f)
+	}
+	if len(out.Findings) > reportFindings {
+		slices.SortStableFunc(out.Findings, byMerit)
+		for _, cut := range out.Findings[reportFindings:] {
+			out.Standing = append(out.Standing, string(findingPrint(cut)))
+		}
+		out.Findings = out.Findings[:reportFindings]
+	}
+	return out
+}
+
+// condenseChange bounds the Project's copy of a change. The Change keeps its own whole.
+func condenseChange(c state.Change) state.Change {
+	c.Reasons = lines(c.Reasons, changeReasons, reasonsBytes/min(max(len(c.Reasons), 1), changeReasons))
+	c.Heard = c.Heard[max(len(c.Heard)-changeHeard, 0):]
+	c.Healthy = c.Healthy[:min(len(c.Healthy), changeHealthy)]
+	c.Approval.Summary, c.Reason = plain.Stored(c.Approval.Summary, detailBytes), plain.Stored(c.Reason, detailBytes)
+	c.Wait.Why, c.URL = plain.Stored(c.Wait.Why, detailBytes), plain.Stored(c.URL, urlBytes)
+	c.Unmended, c.Alarm = plain.Stored(c.Unmended, detailBytes/2), plain.Stored(c.Alarm, detailBytes/2)
+	c.Deploy.Failure = plain.Stored(c.Deploy.Failure, detailBytes/2)
+	return c
+}
+
+// condenseDecision bounds a log entry. Every term of every score stays.
+func condenseDecision(d state.Decision) state.Decision {
+	d.Why = plain.Stored(d.Why, detailBytes/2)
+	d.LeftOut = slices.Clone(d.LeftOut[:min(len(d.LeftOut), maxDomains+1)])
+	for i, out := range d.LeftOut {
+		d.LeftOut[i].Why = plain.Stored(out.Why, min(whysBytes/len(d.LeftOut), 2*detailBytes))
+	}
+	d.Runs = slices.Clone(d.Runs[:min(len(d.Runs), keptLines)])
+	for i, run := range d.Runs {
+		d.Runs[i].Summary = plain.Stored(run.Summary, min(whysBytes/len(d.Runs), 2*detailBytes))
+	}
+	return d
+}

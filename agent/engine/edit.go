@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// EditSource starts the source of a patch that a skill made.
+const EditSource = "patch:"
+
+// proposeEdit makes a change of a skill's patch, unless that diff has had its
+// hearing. One that only a person's word would let through waits in the queue.
+func (p project) proposeEdit(r state.Reported) {
+	title, source := plain.Stored(r.Edit.Title, titleBytes), r.Edit.Source
+	action := state.Action{Title: title, Domain: r.Domain, Skill: r.Skill, Origin: state.Origin{Source: source}}
+	switch {
+	case slices.ContainsFunc(p.OpenChanges(), func(c *state.Tracked) bool { return c.Scripted && c.Skill == r.Skill }):
+		p.did("%s has a change open already", r.Skill)
+		return
+	case p.barred(actionPrint(action), false) || p.mergedMeanwhile(source, title):
+		p.did("%s made a diff that has had its answer", r.Skill)
+		p.withdrawEdit(r)
+		return
+	}
+	queued := p.queuedEdit(r)
+	if queued != nil { // the word is for the skill's next diff, which passes every later gate anyway
+		queued.Title, queued.Source = title, source
+		action = *queued
+	}
+	if refusal := p.refusal(action); refusal != "" {
+		p.did("the diff of %s waits: %s", r.Skill, refusal)
+		if queued == nil && p.refusal(state.Action{Asked: true}) == "" {
+			p.offer(action)
+		}
+		return
+	}
+	if queued == nil {
+		p.ActionCount++
+		action.ID, action.QueuedAt = fmt.Sprintf("a%d", p.ActionCount), p.now
+		p.Actions = append(p.Actions, action)
+	}
+	p.startChange(state.Change{
+		ID: r.Edit.Change, Skill: r.Skill, Scripted: true, Trusted: r.Edit.Trusted, Work: r.Edit.Work,
+	}, p.Action(action.ID))
+}
+
+// awaitsItsSkill reports whether an action is a skill's own diff, which no model writes.
+func awaitsItsSkill(a state.Action) bool { return strings.HasPrefix(a.Source, EditSource) }
+
+func (p project) queuedEdit(r state.Reported) *state.Action {
+	for i, a := range p.Actions {
+		if a.Status == state.Pending && a.Skill == r.Skill && awaitsItsSkill(a) {
+			return &p.Actions[i]
+		}
+	}
+	return nil
+}
+
+func (p project) withdrawEdit(r state.Reported) {
+	if queued := p.queuedEdit(r); queued != nil {
+		queued.Status = state.Withdrawn
+		p.trimQueue()
+	}
+}
