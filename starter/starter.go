@@ -91,7 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
 	)
 	group("Set up",
-		a.skillCommand(), a.policyCommand(),
+		a.doctorCommand(), a.importCommand(), a.skillCommand(), a.policyCommand(),
 	)
 	root.AddCommand(a.versionCommand())
 	return root
