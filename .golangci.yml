@@ -59,7 +59,7 @@ linters:
             - {pkg: go.temporal.io, desc: the rules know nothing of Temporal}
             - {pkg: net/http, desc: the rules use no network}
         server:
-          files: ["$all", "!${config-path}/internal/embedded/**"]
+          files: ["$all", "!${config-path}/internal/embedded/**", "!${config-path}/e2e/fleet/cluster/**"]
           deny:
             - {pkg: go.temporal.io/server, desc: only internal/embedded links the server}
             - {pkg: github.com/temporalio/ui-server, desc: only internal/embedded links the UI}
