@@ -159,7 +159,7 @@ type Safety struct {
 	MaxChainDepth         int              `json:"max_chain_depth" range:"0,100"`
 	SkillAllowlist        []string         `json:"skill_allowlist" is:"name"` // empty allows every skill
 	MaxPRsPerCycle        int              `json:"max_prs_per_cycle" range:"0,100"`
-	MaxOpenPRs            int              `json:"max_open_prs" range:"0,100"`
+	MaxOpenPRs            int              `json:"max_open_prs" range:"0,10"`
 	MaxFilesPerPR         int              `json:"max_files_per_pr" range:"0,1000000"`
 	MaxLinesPerPR         int              `json:"max_lines_per_pr" range:"0,100000000"`
 	ProtectedPaths        []string         `json:"protected_paths" is:"glob"` // beside those that are always protected

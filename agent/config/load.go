@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"path/filepath"
@@ -121,7 +122,13 @@ func (c *Config) derive(root schema.Node) {
 	}
 }
 
+// maxDomains keeps a project's state small enough for its workflow's history.
+const maxDomains = 16
+
 func (c Config) checkDomains(r *review) {
+	if len(c.Domains) > maxDomains {
+		r.fault("domains", fmt.Sprintf("may have at most %d entries, the built-in ones included", maxDomains))
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Domains)) {
 		if domain := c.Domains[name]; domain.Active() && domain.PrimarySkill == "" {
 			r.fault("domains."+name, "needs a primary_skill, unless it is service_health, test_coverage or backlog")
