@@ -50,7 +50,8 @@ type Result struct {
 	// Setup, if set, says why the run tells nothing about the code, and which key to change.
 	Setup    string        `json:"setup,omitempty"`
 	Evidence string        `json:"evidence,omitempty"`
-	Duration time.Duration `json:"duration"`
+	Duration time.Duration `json:"duration"`       // of all runs, repeats included
+	Once     time.Duration `json:"once,omitempty"` // of the first run alone
 }
 
 // Summary is the result in a few words.

@@ -93,6 +93,7 @@ func (w *Workspace) setUp(ctx context.Context, src Source) (problem string, err 
 	if err := w.forget(); err != nil {
 		return "", err
 	}
+	w.warm(ctx)
 	c := w.project.Config
 	if err := w.Restore(ctx, src.Commit, src.Patch, false); err != nil || c.SetupCommand == "" {
 		return "", err

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -23,9 +22,6 @@ const (
 	stampFile      = "setup"     // the key for which setup last ran to its end
 	exposedFile    = "exposed"   // there once untrusted code could write to the cache
 )
-
-// slowCaches are the sandbox's folders that are slow to fill, and from which fetching dependencies runs nothing.
-var slowCaches = []string{"go-build", "go-mod"}
 
 func (w *Workspace) slotFile(name string) string { return filepath.Join(w.slotDir, name) }
 
@@ -43,52 +39,6 @@ func (w *Workspace) stamped(key string) bool {
 	saved, err := os.ReadFile(w.slotFile(stampFile))
 	files, _ := os.ReadDir(w.Dir())
 	return err == nil && string(saved) == key && len(files) > 1 && exists(w.slotFile(cacheFolder)) && exists(w.slotFile(leftoverFolder))
-}
-
-func (w *Workspace) markExposed() error {
-	if exists(w.slotFile(exposedFile)) {
-		return nil
-	}
-	return renameio.WriteFile(w.slotFile(exposedFile), nil, 0o600)
-}
-
-// forget drops the stamp, and whatever untrusted code may have put in the cache, such as an .npmrc.
-func (w *Workspace) forget() error {
-	if err := errors.Join(os.RemoveAll(w.slotFile(stampFile)), os.RemoveAll(w.slotFile(leftoverFolder))); err != nil {
-		return err
-	}
-	if !exists(w.slotFile(exposedFile)) {
-		return nil
-	}
-	cache := w.slotFile(cacheFolder)
-	_ = os.Chmod(cache, 0o700)
-	entries, err := os.ReadDir(cache)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, entry := range entries {
-		if entry.IsDir() && slices.Contains(slowCaches, entry.Name()) && len(w.project.Config.SetupEnv) == 0 {
-			continue
-		}
-		if err := removeAll(filepath.Join(cache, entry.Name())); err != nil {
-			return fmt.Errorf("clear the build cache: %w", err)
-		}
-	}
-	return nil
-}
-
-// removeAll also removes what a command has made read-only.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 func exists(name string) bool {

@@ -1,35 +1,42 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/testrun"
 )
 
 // maxLogPerRun bounds one run's share of the log.
 const maxLogPerRun = 2 << 20
 
-// activateVenv lets the command and the tests find what setup installed for Python.
-const activateVenv = `if [ -f .venv/pyvenv.cfg ]; then export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"; fi; `
+// offline matches the signs that our own network is down, as against a host that does not exist.
+var offline = regexp.MustCompile(`(?i)network is unreachable|temporary failure in name resolution|server misbehaving|:53\b.*(refused|timeout)|\b(EAI_AGAIN|ENETUNREACH)\b`)
 
 // Test runs a test command in the prepared tree. Failures run once more, alone
 // where the runner allows; if any then passes, a second full run decides. Each
 // run has test_timeout_seconds. The redacted log goes to logPath, unless that is empty.
+// Tests that may use the network and find none are a fault.Wait.
 func (w *Workspace) Test(ctx context.Context, command, logPath string) (testrun.Result, error) {
 	if strings.TrimSpace(command) == "" {
 		return testrun.Result{Setup: "No way to run the tests was found. Set test_command."}, nil
 	}
 	s := session{w: w}
 	result, err := s.judge(ctx, command)
-	result.Duration = s.took
+	result.Duration, result.Once = s.took, s.first
+	if sign := offline.FindString(result.Setup); err == nil && sign != "" && w.project.Config.Sandbox.Network {
+		err = fault.Waitf(0, "the tests need the network, and this machine has none (%s)", sign)
+	}
 	if s.log.Len() > 0 && logPath != "" { // also when stopped, to show how far it came
 		if logErr := writeLog(logPath, s.log.String()); err == nil {
 			err = logErr
@@ -47,9 +54,9 @@ func writeLog(name, text string) error {
 
 // session is the runs of one Test.
 type session struct {
-	w    *Workspace
-	log  strings.Builder
-	took time.Duration
+	w           *Workspace
+	log         strings.Builder
+	took, first time.Duration
 }
 
 func (s *session) judge(ctx context.Context, command string) (testrun.Result, error) {
@@ -73,9 +80,9 @@ func (s *session) run(ctx context.Context, command string) (testrun.Reading, err
 	w := s.w
 	stale := w.junitFiles()
 	var out capture
-	ended, err := w.Shell(ctx, activateVenv+testrun.Script(command), ShellOptions{Timeout: w.project.Config.TestTimeout.Duration(), Output: &out})
+	ended, err := w.Shell(ctx, testrun.Script(command), ShellOptions{Timeout: w.project.Config.TestTimeout.Duration(), Output: &out})
 	text := w.readable(&out)
-	s.took += ended.Duration
+	s.took, s.first = s.took+ended.Duration, cmp.Or(s.first, ended.Duration)
 	fmt.Fprintf(&s.log, "$ %s\n%s\n", plain.Text(w.project.Scrub(command)), bothEnds(text, maxLogPerRun))
 	if err != nil {
 		return testrun.Reading{}, err

@@ -97,8 +97,16 @@ type Workspace struct {
 	leftovers []string // files of setup's that are in the tree
 }
 
-// Open takes a slot, such as "observe", "write" or "verify", and waits while
-// another has it. Slots share nothing, so what runs in one cannot sway another.
+// The slots whose caches are treated apart.
+const (
+	// Observe runs nothing but the default branch, so the other slots may start from what it has compiled.
+	Observe = "observe"
+	// Write is the model's. It judges nothing, so it keeps what it has compiled from one change to the next.
+	Write = "write"
+)
+
+// Open takes a slot, such as Observe, Write or "verify", and waits while another
+// has it. Nothing that untrusted code does in one slot can sway another.
 func Open(ctx context.Context, project Project, slot string) (*Workspace, error) {
 	if slot == "" || unsafeInName.MatchString(slot) || project.CacheDir == "" {
 		return nil, fmt.Errorf("open the workspace %q in %q: it needs a plain name and a cache folder", slot, project.CacheDir)
@@ -131,13 +139,16 @@ type ShellOptions struct {
 
 var errUnprepared = errors.New("the workspace has not been prepared")
 
+// activateVenv lets a command find what setup installed for Python.
+const activateVenv = `if [ -f .venv/pyvenv.cfg ]; then export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"; fi; `
+
 // Shell runs a script in the prepared tree, in the sandbox.
 func (w *Workspace) Shell(ctx context.Context, script string, o ShellOptions) (sandbox.Result, error) {
 	if w.source == nil {
 		return sandbox.Result{}, errUnprepared
 	}
 	o.Env = slices.Concat(w.project.environment(w.project.Config.Sandbox.Env), o.Env)
-	return w.run(ctx, script, o, w.source.Untrusted)
+	return w.run(ctx, activateVenv+script, o, w.source.Untrusted)
 }
 
 func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untrusted bool) (sandbox.Result, error) {

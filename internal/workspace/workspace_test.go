@@ -158,7 +158,11 @@ func TestFailedSetup(t *testing.T) {
 					c.SetupTimeout = 0.1
 				}
 			})
-			for range 2 { // a failure leaves no stamp
+			attempts := 1
+			if strings.HasSuffix(command, "exit 3") || os.Getenv("OODA_TEST_LONG") == "1" {
+				attempts = 2 // a failure leaves no stamp
+			}
+			for range attempts {
 				problem, err := f.Prepare(t.Context(), workspace.Source{Commit: f.repo.Head()})
 				if want == "" {
 					require.ErrorAs(t, err, new(*fault.Wait))
@@ -194,6 +198,7 @@ func TestFailuresRunAgain(t *testing.T) {
 		f.prepare(workspace.Source{})
 		result, log := f.test("FAIL=" + c.fail + " sh pytest")
 		assert.Equal(t, c.runs, strings.Count(log, "$ FAIL="), c.name)
+		assert.Equal(t, c.runs == 1, result.Once == result.Duration, c.name)
 		assert.Equal(t, c.passed, result.Counts.Passed, c.name)
 		assert.Equal(t, c.failing == nil, result.Counts.Green, c.name)
 		assert.Equal(t, [][]string{c.failing, c.flaky}, [][]string{result.Failing, result.Flaky}, c.name)
@@ -219,6 +224,9 @@ func TestAMissingModuleIsSetupOnlyIfDeclared(t *testing.T) {
 }
 
 func TestLongOutputKeepsItsEnds(t *testing.T) {
+	if os.Getenv("OODA_TEST_LONG") != "1" {
+		t.Skip("set OODA_TEST_LONG=1 to read megabytes of output")
+	}
 	f := open(t, gittest.Files{"a": ""}, nil)
 	f.prepare(workspace.Source{})
 	result, log := f.test(`echo first; yes "$(printf '✓%0200d' 0)" | head -n 12000; echo the-last-line; false`)

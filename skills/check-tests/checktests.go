@@ -26,7 +26,7 @@ var Contract []byte
 const (
 	reuseFor   = 24 * time.Hour
 	maxCommits = 20
-	slot       = "observe"
+	slot       = workspace.Observe
 )
 
 // Input is what one run needs.
