@@ -83,7 +83,11 @@ func TestAnyEditSurvivesTheRoundTrip(t *testing.T) {
 	other := benchOf(t, b.origin)
 	clean := b.snapshot()
 	rng := rand.New(rand.NewPCG(1, 2))
-	for range 12 {
+	rounds := 3
+	if os.Getenv("OODA_TEST_LONG") == "1" {
+		rounds = 12
+	}
+	for range rounds {
 		for range 4 {
 			name := names[rng.IntN(len(names))]
 			if top, _, nested := strings.Cut(name, "/"); nested {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -156,9 +157,15 @@ type box struct {
 	root, project string
 }
 
+// inBetween are the tiers that lie between two that always run.
+var inBetween = []string{"full without Landlock", "Landlock 4"}
+
 func onTiers(t *testing.T, names []string, test func(b *box)) {
-	for _, name := range names {
+	for i, name := range names {
 		t.Run(name, func(t *testing.T) {
+			if i > 0 && slices.Contains(inBetween, name) && os.Getenv("OODA_TEST_LONG") != "1" {
+				t.Skip("set OODA_TEST_LONG=1 to repeat it on every tier")
+			}
 			if err := hostTiers()[name]; err != nil {
 				require.Empty(t, os.Getenv("OODA_TEST_SANDBOX"), "this host must have it: %v", err)
 				t.Skipf("this host lacks it: %v", err)

@@ -117,8 +117,8 @@ func TestPostgreSQLThroughAForwardedPort(t *testing.T) {
 
 func startPostgreSQL(t *testing.T) int {
 	servers, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
-	if len(servers) == 0 || testing.Short() {
-		t.Skip("needs a PostgreSQL server in /usr/lib/postgresql, and no -short")
+	if len(servers) == 0 || os.Getenv("OODA_TEST_LONG") != "1" {
+		t.Skip("needs a PostgreSQL server in /usr/lib/postgresql, and OODA_TEST_LONG=1")
 	}
 	data, err := os.MkdirTemp("", "postgres")
 	require.NoError(t, err)
