@@ -3,6 +3,7 @@
 package e2etest
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -16,7 +17,15 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/sandbox"
 )
+
+// The probe of the sandbox runs the test binary again.
+func init() { sandbox.Main() }
+
+// HostConfinement returns how well this host confines commands.
+func HostConfinement() sandbox.Capability { return sandbox.Probe(context.Background()) }
 
 // Root returns the top folder of the source tree.
 func Root() string {

@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/sandbox"
 )
 
 // Project is a scratch repository, and ooda to run in it.
@@ -53,6 +54,9 @@ func (p *Project) Autonomous(model *llmtest.Server) {
 	p.t.Helper()
 	p.Set("project.name", `"shop"`, "test_command", `"sh test.sh"`, "progressive_complexity.current_level", "3",
 		"safety.min_cycle_interval_minutes", "0", "forge.poll_seconds", "0.5")
+	if HostConfinement().Strength == sandbox.None { // or the model's code would be refused
+		p.Set("sandbox.mode", `"off"`)
+	}
 	if model != nil {
 		p.Set("llm", model.Config())
 	}

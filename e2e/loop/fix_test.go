@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +24,8 @@ func TestRedTestsBecomeAMergedFix(t *testing.T) {
 	require.Len(t, status.Actions, 1)
 	assert.Empty(t, model.Requests(), "the first cycle only observes")
 
-	p.Ooda("run", "--cycles", "2")
+	cards := p.Ooda("run", "--cycles", "2")
+	assert.Equal(t, 1, strings.Count(cards, "0.70 → 0.80"), "a lesson is told once:\n%s", cards)
 	status = p.Status()
 	require.Len(t, status.Changes, 1)
 	assert.Equal(t, string(state.Merged), status.Changes[0].Status)
@@ -48,17 +50,17 @@ func TestAProtectedPathWaitsForAnAnswer(t *testing.T) {
 	p.Autonomous(model)
 	p.Set("safety.first_cycle_observe_only", "false")
 	p.Ooda("task", "Write AGENTS.md")
-	p.Ooda("run")
+	assert.NotContains(t, p.Ooda("run"), "ahead of", "a task wins with the lower score")
 	first := p.Status().Approvals
 	require.Len(t, first, 1)
 
-	p.Ooda("reject", first[0].ID, "not", "wanted")
+	assert.Contains(t, p.Ooda("reject", first[0].ID, "not", "wanted"), "0.70 → 0.50")
 	assert.Equal(t, 1, p.Try("reject", first[0].ID).Code, "it has had its answer")
 	assert.Equal(t, "0.50", p.Status().Domains[state.Implementation].Confidence.String())
 	assert.Empty(t, p.Git("branch", "--list", "auto/*"))
 
 	p.Ooda("task", "Write a short AGENTS.md")
-	p.Ooda("run")
+	assert.NotContains(t, p.Ooda("run"), "0.70 → 0.50")
 	assert.Contains(t, model.Requests()[2].Brief(), "not wanted", "the reason goes into later briefs")
 	second := p.Status().Approvals
 	require.Len(t, second, 1)
