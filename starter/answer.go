@@ -82,10 +82,8 @@ func changeAnswered(s *state.State, id string) *state.Tracked {
 }
 
 func (a *app) send(ctx context.Context, s *session, change *state.Tracked, answer state.Answer, always bool) error {
-	var rules []config.Rule
-	if always {
-		var err error
-		if rules, err = s.rulesFor(change, answer.ID); err != nil {
+	if always && s.ordering == nil { // first, or the model's next call could ask again
+		if err := a.allowAlways(s.project, change, answer.ID); err != nil {
 			return err
 		}
 	}
@@ -97,12 +95,19 @@ func (a *app) send(ctx context.Context, s *session, change *state.Tracked, answe
 		answer.By = me.Username
 	}
 	note, err := s.order(ctx, name, answer, engine.NoteAbout(answer.ID))
+	if err == nil {
+		a.say("%s", note.Text)
+	}
+	return err
+}
+
+func (a *app) allowAlways(p *project, change *state.Tracked, id string) error {
+	rules, err := p.rulesFor(change, id)
 	if err != nil {
 		return err
 	}
-	a.say("%s", note.Text)
 	for _, rule := range rules {
-		if err := config.AddRule(s.dir, rule); err != nil {
+		if err := config.AddRule(p.dir, rule); err != nil {
 			return err
 		}
 		a.say("Saved in .agent/settings.toml: allow %s %s", rule.Tool, rule.Pattern)
@@ -112,7 +117,7 @@ func (a *app) send(ctx context.Context, s *session, change *state.Tracked, answe
 
 // rulesFor returns the rules that would allow from now on the tool call that an approval asks about.
 func (p *project) rulesFor(change *state.Tracked, id string) ([]config.Rule, error) {
-	if change == nil || change.Approval.ID != id || change.Approval.Kind != state.ApproveTool {
+	if change == nil || !change.Asking() || change.Approval.ID != id || change.Approval.Kind != state.ApproveTool {
 		return nil, exitf(exitUsage, "--always is for a waiting approval of the kind tool, and %s is none", id)
 	}
 	question, _, err := state.ReadJSON[state.Question](p.folder.QuestionPath(change.ID))
@@ -168,7 +173,7 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 		return false, err
 	}
 	r.warn("the model asks to use %s:\n%s", question.Tool, strings.TrimSpace(question.Detail+"\n"+question.Warning))
-	reply, err := r.prompt(ctx, "Allow it? [y]es, [a]lways, [n]o, or Enter to leave it waiting:")
+	reply, err := r.prompt(ctx, "Allow it? [y]es, [a]lways, [n]o with a reason if you like, or Enter to leave it waiting:")
 	if err != nil {
 		return false, err
 	}

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -181,11 +182,12 @@ func (a *app) howToAnswer(approval state.Approval) string {
 
 // self is how to call this program on this project from where the operator stands.
 func (a *app) self() string {
+	program := cmp.Or(a.program, "ooda")
 	if a.dir == "." {
-		return "ooda"
+		return program
 	}
 	if strings.ContainsAny(a.dir, " \t'\"$&;()<>|*?`\\") {
-		return "ooda -C '" + strings.ReplaceAll(a.dir, "'", `'\''`) + "'"
+		return program + " -C '" + strings.ReplaceAll(a.dir, "'", `'\''`) + "'"
 	}
-	return "ooda -C " + a.dir
+	return program + " -C " + a.dir
 }

@@ -27,6 +27,8 @@ type session struct {
 	*project
 	*connection
 	worker *worker.Worker // nil when another process has one
+	// idleQueue is the task queue of the fleet that the project belongs to, if no worker is up for it.
+	idleQueue string
 }
 
 var errHostLeft = errors.New("the process that ran the server or the worker has ended")
@@ -84,6 +86,11 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 		s.worker, err = worker.Start(work, worker.Options{
 			Client: c.Client, Projects: []worker.Project{p.served()}, Role: role, Ports: c.info.Ports, Log: a.logger(),
 		})
+		if fleet, ok := errors.AsType[*worker.FleetError](err); ok && role == worker.Helping {
+			if err = nil; s.unattended(work) {
+				s.idleQueue = fleet.Queue
+			}
+		}
 	} else {
 		_, err = worker.Ensure(work, c.Client, p.served(), workflows.ProjectID(p.name()))
 	}
@@ -93,15 +100,15 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 	if err == nil {
 		err = use(work, s)
 	}
-	s.leave(work)
+	s.stopWorker(work)
 	if _, verdict := errors.AsType[*exitError](err); err != nil && !verdict && ctx.Err() == nil && (work.Err() != nil || hostLeft()) {
 		return errHostLeft
 	}
 	return err
 }
 
-// leave stops our worker. It may have said no to work that another would allow, so that one is asked.
-func (s *session) leave(ctx context.Context) {
+// stopWorker ends our worker. It may have said no to work that another would allow, so that one is asked.
+func (s *session) stopWorker(ctx context.Context) {
 	if s.worker == nil {
 		return
 	}
@@ -119,6 +126,9 @@ func (s *session) signal(ctx context.Context, name string, payload any) error {
 
 // state asks the Project, which has by then taken in every signal sent before.
 func (s *session) state(ctx context.Context) (state.State, error) {
+	if s.idleQueue != "" {
+		return s.saved()
+	}
 	for deadline := time.Now().Add(silence); ; {
 		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
 		current, err := worker.Query[state.State](attempt, s.Client, s.name(), workflows.QueryState)
@@ -157,6 +167,9 @@ func (p *project) snapshotTime() time.Time {
 
 // order sends a signal, and returns the Project's note about it. A refusal is an error.
 func (s *session) order(ctx context.Context, name string, payload any, about string) (note state.Note, err error) {
+	if s.idleQueue != "" {
+		return note, s.leave(ctx, s.idleQueue, name, payload)
+	}
 	before, err := s.state(ctx)
 	if err != nil {
 		return note, err

@@ -105,13 +105,14 @@ func printJSON[T any](a *app, value T) error {
 	return encoder.Encode(value)
 }
 
-// prompt asks a question, and returns the answer in lower case.
+// prompt asks a question, and returns the answer with its first word in lower case.
 func (a *app) prompt(ctx context.Context, question string) (string, error) {
 	_, _ = fmt.Fprint(a.err, plain.Text(question), " ")
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.in).ReadString('\n') // the end of input is an empty answer
-		answers <- strings.ToLower(strings.TrimSpace(line))
+		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		answers <- strings.TrimSpace(strings.ToLower(word) + " " + rest)
 	}()
 	select {
 	case answer := <-answers:
