@@ -61,7 +61,22 @@ func (s *site) leak(d draft) string {
 	if found := slices.Concat(s.vault.Scan(d.files), s.vault.ScanBytes(d.patch)); len(found) > 0 {
 		return "its diff holds a secret, which no approval overrides: " + found[0]
 	}
+	if file := s.ownFile(d.files); file != "" {
+		return fmt.Sprintf("its diff touches %s, which belongs to ooda and is in no change", file)
+	}
 	return ""
+}
+
+// ownFile returns a file of a diff that is the agent's config, settings, HALT or state, or "".
+func (s *site) ownFile(files []safety.FileChange) string {
+	halt := s.cfg.Safety.HaltFile
+	if filepath.IsAbs(halt) {
+		halt, _ = filepath.Rel(s.Dir, halt) // both are absolute
+	}
+	if !filepath.IsLocal(halt) {
+		halt = safety.HaltFile
+	}
+	return safety.OwnFile(files, append(state.ExcludePatterns(), filepath.Base(config.Path(s.Dir)), halt)...)
 }
 
 // review returns every reason why the diff needs a person, under the config as it is now.

@@ -2,10 +2,10 @@ package activities
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/tools"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // Talk is a conversation with the model, by reference: the transcript and the patches are files.
@@ -123,6 +124,11 @@ func (a *Activities) AskModel(ctx context.Context, in Talk) (Progress, error) {
 		if err != nil {
 			return err
 		}
+		if in.Change != "" && in.Cursor.Turn == 0 {
+			if err := s.rehearse(ctx, in); err != nil {
+				return err
+			}
+		}
 		skill, _ := s.skills.Find(in.Skill)
 		limit := skill.Cap(s.cfg)
 		reply, err := s.conversation(in.Folder).Ask(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
@@ -131,15 +137,37 @@ func (a *Activities) AskModel(ctx context.Context, in Talk) (Progress, error) {
 			return err
 		case reply.Stuck:
 			progress.GiveUp = "the model kept repeating the same calls"
+			return nil
 		case reply.Need > 0:
 			progress.Need, progress.Cap = reply.Need, limit
 			return s.askForBudget(in, progress)
-		default:
-			progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
-			progress.Finished = reply.Calls == 0
+		}
+		progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
+		progress.Finished = reply.Calls == 0 && !reply.CutOff
+		if reply.CutOff {
+			return s.afterCutOff(in.Folder, progress)
 		}
 		return nil
 	})
+}
+
+// maxCutOffs is how many replies in a row may reach the output limit. Each costs the most that a reply can.
+const maxCutOffs = 3
+
+// afterCutOff has the model go on from a reply that it could not finish, unless it never can.
+func (s *site) afterCutOff(folder string, progress *Progress) error {
+	conversation, at := s.conversation(folder), progress.Cursor
+	for turn := at.Turn - 1; turn > at.Turn-maxCutOffs; turn-- {
+		if earlier, _ := conversation.Reply(turn); turn > at.Since && earlier.CutOff {
+			continue
+		}
+		if at.Calls > 0 { // their results tell it
+			return nil
+		}
+		return conversation.Tell(at.Turn+1, "cut-off", devcycle.CutOff)
+	}
+	progress.GiveUp = fmt.Sprintf("%d replies in a row were cut off at %d tokens: raise llm.max_output_tokens", maxCutOffs, s.cfg.LLM.MaxOutputTokens)
+	return nil
 }
 
 // askForBudget parks a change whose own cap, and not just its grant, is too small for the next call.
@@ -149,9 +177,11 @@ func (s *site) askForBudget(in Talk, progress *Progress) error {
 	if err != nil || in.Change == "" || usage.Cost+progress.Need <= allowed {
 		return err
 	}
-	progress.Ask = engine.Ask(in.Change, state.ApproveBudget, engine.Digest(allowed.String(), usage.Cost.String()), fmt.Sprintf(
+	step := engine.BudgetStep(progress.Cap, progress.Need)
+	thing := engine.Digest(progress.Cap.String(), in.Extra.String(), step.String(), usage.Cost.String())
+	progress.Ask = engine.Ask(in.Change, state.ApproveBudget, thing, fmt.Sprintf(
 		"Spend up to %s more? The change has used %s of its cap of %s, and its next call may cost %s. Or raise skills.%s.cost_limit_usd.",
-		engine.BudgetStep(progress.Cap, progress.Need), usage.Cost, allowed, progress.Need, in.Skill))
+		step, usage.Cost, allowed, progress.Need, in.Skill))
 	return nil
 }
 
@@ -163,12 +193,19 @@ func (a *Activities) Tally(ctx context.Context, in Talk) (units.Money, error) {
 	})
 }
 
-// savePatch names a patch by its content, so saving it twice does no harm. An empty one has no name.
-func (s *site) savePatch(folder string, patch []byte) (string, error) {
+// patchName names a patch by its content, so saving it twice does no harm. An empty one has no name.
+func patchName(patch []byte) string {
 	if len(patch) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("patches/%.16x.patch", sha256.Sum256(patch))
+}
+
+func (s *site) savePatch(folder string, patch []byte) (string, error) {
+	name := patchName(patch)
+	if name == "" {
 		return "", nil
 	}
-	name := path.Join("patches", engine.Digest(string(patch))+".patch")
 	if _, err := os.Stat(s.folder.Path(folder, name)); err == nil {
 		return name, nil
 	}

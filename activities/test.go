@@ -9,6 +9,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
@@ -31,7 +32,7 @@ type Tested struct {
 }
 
 func ends(outcome state.Outcome, why string) Tested {
-	return Tested{Next: state.Closing, Outcome: outcome, Why: why}
+	return Tested{Next: state.Closing, Outcome: outcome, Why: plain.Line(why, reasonBytes)}
 }
 
 // judging runs one judgement in the time of its round.
@@ -173,8 +174,8 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 	if command == "" {
 		return t, nil
 	}
-	if t.Ask = s.askForSetup(c, d); t.Ask.ID != "" {
-		return t, nil
+	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {
+		return t, err
 	}
 	base, err := b.results(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
 	if err != nil {
@@ -213,20 +214,26 @@ func unresolved(files []safety.FileChange) string {
 	return ""
 }
 
-// askForSetup returns the question that must be answered before setup, which has the network, sees a model's manifests.
-func (s *site) askForSetup(c state.Change, d draft) state.Approval {
-	var names, lines []string
+// askForSetup returns the question that must be answered before setup, which
+// has the network, sees a model's edit of a manifest. A manifest can run any
+// file, so the answer holds for the whole patch and for no other.
+func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
+	var names []string
 	for _, f := range d.files {
 		if safety.TouchesManifest([]safety.FileChange{f}) {
-			names, lines = append(names, f.Path), slices.Concat(lines, []string{f.Path}, f.AddedLines, []string{"-"}, f.DeletedLines)
+			names = append(names, f.Path)
 		}
 	}
-	question := engine.Ask(c.ID, state.ApproveSetup, engine.Digest(lines...),
-		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", strings.Join(names, ", ")))
-	if len(names) == 0 || c.Trusted || s.cfg.SetupCommand == "" || c.Allowed(question.ID) {
-		return state.Approval{}
+	if len(names) == 0 || c.Trusted || s.cfg.SetupCommand == "" {
+		return state.Approval{}, nil
 	}
-	return question
+	thing, err := s.seal(c.ID, d.Patch)
+	question := engine.Ask(c.ID, state.ApproveSetup, thing,
+		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", strings.Join(names, ", ")))
+	if err != nil || c.Allowed(question.ID) {
+		return state.Approval{}, err
+	}
+	return question, nil
 }
 
 // results tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
@@ -237,7 +244,12 @@ func (b bench) results(ctx context.Context, in Step, d draft, command string) (t
 			return known, nil
 		}
 	}
-	kept := s.folder.Change(c.ID, "tests", engine.Digest(d.Base, d.Patch, command))
+	conditions := fmt.Sprintf("%q %q %q %v %#v", s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
+	key, err := s.seal(c.ID, d.Base, d.Patch, command, conditions)
+	if err != nil {
+		return testrun.Result{}, err
+	}
+	kept := s.folder.Change(c.ID, "tests", key)
 	if result, found, _ := state.ReadJSON[testrun.Result](kept + ".json"); found {
 		return result, nil
 	}

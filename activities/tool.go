@@ -1,24 +1,23 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/mcp"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/tools"
 	"github.com/ooda/ooda/internal/workspace"
-	"github.com/ooda/ooda/skills"
 )
 
 // RunTool runs the model's next tool call, if the permissions allow it. The
@@ -70,32 +69,44 @@ func (u *toolUse) run(ctx context.Context) (llm.Result, error) {
 	if unusable != nil {
 		return u.unchanged("Error: %v", unusable), nil
 	}
-	patch, err := u.readPatch(u.Folder, u.Work.Patch)
-	if err != nil {
-		return llm.Result{}, err
-	}
-	slot := slotWrite
-	if u.Change == "" {
-		slot = skills.Slot
-	}
-	return atBench(ctx, u.site, slot, nil, func(b bench) (llm.Result, error) {
-		// Setup that fails leaves the files in place, and the model hears of it from the tests.
-		if _, err := b.Prepare(ctx, workspace.Source{Commit: u.Work.Base, Patch: patch, Owner: u.Folder, Untrusted: true}); err != nil {
-			return llm.Result{}, err
-		}
+	return atWork(ctx, u.site, u.Talk, func(b bench) (llm.Result, error) {
 		box := u.box(b)
 		if refusal, err := u.permit(box, request); err != nil || refusal != "" || u.ask.ID != "" {
 			return u.unchanged("Refused: %s", refusal), err
+		}
+		if repeat, err := u.start(ctx, b, call); err != nil || repeat {
+			return u.unchanged(interrupted), err
 		}
 		if mcp.IsTool(call.Name) {
 			return u.callServer(ctx, box, call)
 		}
 		text, err := box.Run(ctx, call, u.key)
-		if err != nil || !request.Mutates && call.Name != "Bash" {
+		if err != nil || !request.Mutates {
 			return u.unchanged("%s", text), err
 		}
 		return u.keepEdits(ctx, b, text)
 	})
+}
+
+const interrupted = "Error: this call was interrupted and was not repeated. It may or may not have taken effect."
+
+// start sees to it that no call has its effect twice. If an earlier attempt was
+// cut short, all that it can have done is undone; where that is beyond us, it
+// reports that the call would be a repeat.
+func (u *toolUse) start(ctx context.Context, b bench, call llm.Call) (repeat bool, err error) {
+	if !mcp.IsTool(call.Name) && call.Name != "Bash" && call.Name != "FileEdit" {
+		return false, nil // reading, or writing a whole file, comes to the same each time
+	}
+	first, err := u.conversation.Start(u.Cursor.Turn, u.Cursor.Done)
+	if err != nil || first {
+		return false, err
+	}
+	confined := u.cfg.Sandbox
+	reaches := confined.Network || len(confined.ForwardPorts) > 0 || confined.Mode == config.SandboxOff
+	if mcp.IsTool(call.Name) || call.Name == "Bash" && reaches {
+		return true, nil
+	}
+	return false, b.rebuild(ctx, u.Talk)
 }
 
 func (u *toolUse) box(b bench) tools.Box {
@@ -111,40 +122,7 @@ func (u *toolUse) box(b bench) tools.Box {
 	}
 }
 
-// permit returns why the call is refused, or sets the question that it waits on, or lets it run.
-func (u *toolUse) permit(box tools.Box, request tools.Request) (refusal string, err error) {
-	policy := u.settings.Permissions
-	if u.Change == "" {
-		policy.Unanswered = config.UnansweredDeny
-	}
-	verdict := box.Check(policy, request)
-	switch verdict.Action {
-	case permissions.Allow:
-		return "", nil
-	case permissions.Deny:
-		return verdict.Reason, nil
-	}
-	question := engine.Ask(u.Change, state.ApproveTool, engine.Digest(u.key, request.Tool, request.Detail),
-		strings.TrimSpace(fmt.Sprintf("%s Allow %s", verdict.Warning, request.Summary)))
-	switch {
-	case u.Answer.ID != question.ID:
-		u.ask = question
-		return "", state.WriteJSON(u.folder.QuestionPath(u.Change), state.Question{
-			ID: question.ID, Tool: request.Tool, Input: box.Resolve(request).Input, Detail: request.Detail,
-			Reason: verdict.Reason, Warning: verdict.Warning,
-		})
-	case u.Answer.Approved:
-		return "", nil
-	}
-	return "a maintainer said no: " + cmp.Or(u.Answer.Reason, "no reason was given"), nil
-}
-
-// callServer calls an MCP tool at most once, since no checkout can undo what it does.
 func (u *toolUse) callServer(ctx context.Context, box tools.Box, call llm.Call) (llm.Result, error) {
-	first, err := u.conversation.Start(u.Cursor.Turn, u.Cursor.Done)
-	if err != nil || !first {
-		return u.unchanged("Error: this call was interrupted and was not repeated. It may or may not have taken effect."), err
-	}
 	text, err := u.tools.Call(ctx, u.settings.MCPServers, os.Getenv, call)
 	if err == nil {
 		text, err = box.Deliver(text, u.key)
@@ -152,17 +130,46 @@ func (u *toolUse) callServer(ctx context.Context, box tools.Box, call llm.Call) 
 	return u.unchanged("%s", text), err
 }
 
+// keepEdits saves what a call has left in the checkout. What it does not save is undone before the next call.
 func (u *toolUse) keepEdits(ctx context.Context, b bench, text string) (llm.Result, error) {
 	patch, err := b.Patch(ctx)
+	if err == nil && patchName(patch) != u.Work.Patch {
+		err = b.admit(ctx, u.Work.Base, patch)
+	}
 	if refused, ok := errors.AsType[*fault.Final](err); ok {
 		return u.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
 	}
 	if err != nil {
 		return llm.Result{}, err
 	}
-	if len(u.vault.ScanBytes(patch)) > 0 { // not even a patch on disk may hold one
-		return u.unchanged("%s\n\nError: its edits were undone, because they hold a secret.", text), nil
-	}
 	name, err := u.savePatch(u.Folder, patch)
 	return llm.Result{Text: text, Patch: name}, err
+}
+
+// admit returns a fault.Final for a patch that may not even be saved.
+func (b bench) admit(ctx context.Context, base string, patch []byte) error {
+	if len(patch) == 0 {
+		return nil
+	}
+	head, err := b.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress"})
+	if err != nil {
+		return err
+	}
+	files, err := b.Diff(ctx, base, head)
+	if err != nil {
+		return err
+	}
+	if file := b.site.ownFile(files); file != "" {
+		return fault.Finalf("%s belongs to ooda, and no change may touch it", file)
+	}
+	readable := slices.Clone(patch)
+	for _, f := range files {
+		if f.Binary { // a patch holds it packed
+			readable = append(readable, strings.Join(f.AddedLines, "\n")...)
+		}
+	}
+	if len(b.site.vault.ScanBytes(readable)) > 0 {
+		return fault.Finalf("they hold a secret")
+	}
+	return nil
 }

@@ -22,6 +22,7 @@ type account struct {
 	Evidence   string              `json:"evidence,omitempty"`
 	Change     *state.ChangeStatus `json:"change,omitempty"`
 	Approval   *state.Approval     `json:"approval,omitempty"`
+	Stale      string              `json:"stale_approval,omitempty"`
 	Question   *state.Question     `json:"tool_call,omitempty"`
 	Diff       string              `json:"diff,omitempty"`
 	Usage      *llm.Usage          `json:"usage,omitempty"`
@@ -83,10 +84,14 @@ func (p *project) accountOf(current *state.State, id string) (found account, err
 		found.Obstacle = engine.Obstacle(current, action)
 	}
 	found.Evidence = engine.Evidence(p.folder.Saved(found.Action.Domain, found.Action.Skill), *found.Action)
-	if change != nil {
-		err = p.addChange(&found, change)
+	if change == nil {
+		return found, nil
 	}
-	return found, err
+	// Another question, shown under this id, would be taken for the one asked about.
+	if strings.HasPrefix(id, change.ID+"-") && (!change.Asking() || id != change.Approval.ID) {
+		found.Stale = id
+	}
+	return found, p.addChange(&found, change)
 }
 
 func (p *project) addChange(found *account, change *state.Tracked) error {
@@ -134,6 +139,9 @@ func (a *app) printAccount(found account) {
 	}
 	if u := found.Usage; u != nil {
 		s.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)
+	}
+	if found.Stale != "" {
+		s.row("Approval", yellow, "%s does not wait: it has had its answer, or the change has moved on", found.Stale)
 	}
 	if found.Approval != nil {
 		s.waiting(a, state.Status{Approvals: []state.Approval{*found.Approval}})

@@ -43,7 +43,9 @@ func Describe(call llm.Call) (Request, error) {
 
 func describe(tool string, args arguments) (r Request, subject string) {
 	if tool == bash {
-		return Request{Tool: tool, Input: args.Command, Mutates: true, Detail: args.Command}, args.Command
+		// Shown on one line, or without its carriage returns, it would read as another command.
+		exact := strings.ReplaceAll(args.Command, "\r", "␍")
+		return Request{Tool: tool, Input: args.Command, Mutates: true, Detail: exact}, strings.ReplaceAll(strings.TrimSpace(exact), "\n", " ⏎ ")
 	}
 	name := permissions.CleanPath(args.target(tool))
 	r = Request{Tool: tool, Input: name, Mutates: tool == fileWrite || tool == fileEdit, Detail: name}
@@ -74,6 +76,7 @@ func (b Box) Resolve(r Request) Request {
 	if resolved, err := b.follow(b.relative(r.Input)); err == nil && resolved != r.Input {
 		if resolved != b.relative(r.Input) {
 			r.Summary = plain.Line(r.Summary+" (a link to "+resolved+")", 2*maxSummaryBytes)
+			r.Detail = "(a link to " + resolved + ") " + r.Detail
 		}
 		r.Input = resolved
 	}

@@ -1,0 +1,44 @@
+package activities
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/tools"
+)
+
+// permit returns why the call is refused, or sets the question that it waits on, or lets it run.
+func (u *toolUse) permit(box tools.Box, request tools.Request) (refusal string, err error) {
+	policy := u.settings.Permissions
+	if u.Change == "" {
+		policy.Unanswered = config.UnansweredDeny
+	}
+	verdict := box.Check(policy, request)
+	switch {
+	case verdict.Action == permissions.Deny:
+		return verdict.Reason, nil
+	case verdict.Action == permissions.Allow && (u.Answer.ID == "" || u.Answer.Approved):
+		return "", nil
+	}
+	request = box.Resolve(request)
+	thing, err := u.seal(u.Change, u.key, request.Tool, request.Input, request.Detail)
+	if err != nil {
+		return "", err
+	}
+	question := engine.Ask(u.Change, state.ApproveTool, thing, strings.TrimSpace(verdict.Warning+" Allow "+request.Summary))
+	switch answered := u.Answer.ID == question.ID; {
+	case answered && !u.Answer.Approved: // whatever the settings have come to allow since
+		return "a maintainer said no: " + cmp.Or(u.Answer.Reason, "no reason was given"), nil
+	case answered || verdict.Action == permissions.Allow:
+		return "", nil
+	}
+	u.ask = question
+	return "", state.WriteJSON(u.folder.QuestionPath(u.Change), state.Question{
+		ID: question.ID, Tool: request.Tool, Input: request.Input, Detail: request.Detail,
+		Reason: verdict.Reason, Warning: verdict.Warning,
+	})
+}

@@ -1,0 +1,29 @@
+package safety
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// OwnFile returns the first path of a diff that no change may carry, or "": one
+// of the agent's own files, even where git tracks it, or a file in the place of
+// a folder that holds one. more adds paths and patterns, from the repository's root.
+func OwnFile(files []FileChange, more ...string) string {
+	own := slices.Concat([]string{"ooda.json", ".agent/settings.toml", HaltFile}, more)
+	for _, f := range files {
+		for _, name := range f.names() {
+			if slices.ContainsFunc(own, func(ours string) bool { return overlap(rooted(ours), rooted(name)) }) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+func rooted(name string) string { return strings.ToLower(path.Clean("/" + name)) }
+
+func overlap(ours, name string) bool {
+	matches, _ := path.Match(ours, name) // what is no pattern is still compared as a path
+	return matches || strings.HasPrefix(name+"/", ours+"/") || strings.HasPrefix(ours, name+"/")
+}
