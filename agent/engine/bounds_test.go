@@ -76,6 +76,8 @@ func (c *crammer) swell(change *state.Change) {
 		Turn:     state.TurnRequest{ID: change.ID + ".999999", Paid: true, Want: 1234567, Least: 1234567, From: 1234567},
 		Approval: state.Approval{ID: question, Kind: state.ApproveDeploy, Summary: c.text(), Change: change.ID},
 		Approved: slices.Repeat([]string{question}, keptApprovals), Wait: state.Wait{For: state.ForPerson, Why: c.text()},
+		Opening: 999, Posted: true, Drops: 9, Refusal: state.Refusal{Why: c.text(), Until: c.now},
+		Consent: state.Consent{Head: longSHA, Review: "review-12345678901", Direct: true, Reasons: []string{strings.Repeat("x", consentBytes-4)}},
 	}
 }
 

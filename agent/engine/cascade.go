@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
@@ -35,7 +36,7 @@ func (p project) passCascades(r state.Reported) {
 	for _, c := range r.Cascades {
 		c.Depth = depth + 1
 		p.startCascade(c)
-		p.did("%s in %s calls on %v", c.Event, c.Source, c.Pending)
+		p.did("%s in %s calls on %s", c.Event, c.Source, strings.Join(c.Pending, ", "))
 	}
 }
 
@@ -46,7 +47,7 @@ func (p project) operatorCascade(c state.Cascade) {
 	}
 	c.Depth = 1
 	p.startCascade(c)
-	p.note("cascade", "%s in %s calls on %v", c.Event, c.Source, c.Pending)
+	p.note("cascade", "%s in %s calls on %s", c.Event, c.Source, strings.Join(c.Pending, ", "))
 }
 
 func (p project) startCascade(c state.Cascade) {

@@ -116,17 +116,24 @@ func (p project) progress(next state.Change) {
 	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() {
 		p.Totals.Proposed++
 		p.news()
-		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
 	}
-	if next.Approval.ID != "" && next.Approval.ID != last.Approval.ID {
-		p.notify("Approval needed: "+next.Action.Title,
-			fmt.Sprintf("Run `ooda approve %s` or reject it. %s", next.Approval.ID, next.Approval.Summary), next.URL)
-	}
+	p.announceProgress(last, next)
 	if last.Commit == "" && next.Commit != "" {
 		p.merged(next)
 	}
 	if !next.Open() {
 		p.ended(next)
+	}
+}
+
+// announceProgress tells of a proposal once: one that needs a person is announced by its question.
+func (p project) announceProgress(last, next state.Change) {
+	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() && len(next.Reasons) == 0 {
+		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
+	}
+	if question := next.Approval; question.ID != "" && question.ID != last.Approval.ID {
+		p.notify("Approval needed: "+next.Action.Title,
+			fmt.Sprintf("Run `ooda approve %s` or reject it. %s %s", question.ID, costLine(next), question.Summary), next.URL)
 	}
 }
 

@@ -149,3 +149,34 @@ func TestReviveHasOpenChangesStartedAgain(t *testing.T) {
 	Revive(r.State)
 	assert.False(t, r.Change(ids[0]).Started)
 }
+
+func TestEachIncidentIsToldOnce(t *testing.T) {
+	r, ids := rigWithChanges(3)
+	r.move(ids[0], func(c *state.Change) { c.PushedAt, c.Reasons = r.now, []string{"It is large."} })
+	for range 2 {
+		r.move(ids[0], func(c *state.Change) { c.Approval.ID = "q" })
+	}
+	r.move(ids[1], func(c *state.Change) { c.PushedAt = r.now })
+	r.finish(ids[1], state.Superseded)
+	r.finish(ids[2], state.Failed)
+	r.finish(r.work("a3"), state.Failed)
+	both := redTests("tests:1")
+	both.Alerts = append(both.Alerts, alerting(state.Critical, "a").Alerts...)
+	r.win(coverage, both)
+	r.win(coverage, both)
+	r.win(coverage, alerting(state.Critical, "a"))
+	assert.Equal(t, []string{
+		"Approval needed: job 0", "Proposed: job 1", "No longer needed: job 1", "Abandoned: job 2",
+		"Tests are red", "Critical alert in test_coverage", "Recovered: test_coverage",
+	}, r.notices())
+	assert.Contains(t, r.Outbox[0].Body, "cost $0.00")
+}
+
+func TestOnlyAnImportedDomainOutlivesItsPlaceInTheConfig(t *testing.T) {
+	r := newRig()
+	r.Domains = map[string]state.Domain{"old": {Confidence: 90}, "theirs": {Imported: true}, health: {Imported: true}}
+	r.turn(state.Succeeded)
+	assert.NotContains(t, r.Domains, "old")
+	assert.Contains(t, r.Domains, "theirs")
+	assert.False(t, r.Domain(health).Imported)
+}

@@ -14,7 +14,8 @@ const (
 
 	changeReasons = 16
 	reasonsBytes  = 1200 // shared between them
-	changeHeard   = 90
+	changeHeard   = 60   // more than this means that its rounds are used up
+	consentBytes  = 300
 	changeHealthy = 20
 	urlBytes      = 220
 
@@ -58,6 +59,10 @@ func condenseChange(c state.Change) state.Change {
 	c.Wait.Why, c.URL = plain.Stored(c.Wait.Why, detailBytes), plain.Stored(c.URL, urlBytes)
 	c.Unmended, c.Alarm = plain.Stored(c.Unmended, detailBytes/2), plain.Stored(c.Alarm, detailBytes/2)
 	c.Deploy.Failure = plain.Stored(c.Deploy.Failure, detailBytes/2)
+	c.Refusal.Why = plain.Stored(c.Refusal.Why, detailBytes/2)
+	if jsonSize(c.Consent.Reasons) > consentBytes { // they count only word for word; after a restore it asks again
+		c.Consent.Reasons = nil
+	}
 	return c
 }
 

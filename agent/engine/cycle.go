@@ -21,12 +21,10 @@ func (p project) beginCycle() {
 // orient forgets what no domain in play will ever update.
 func (p project) orient(o state.Oriented) {
 	gone := func(domain string) bool { return !slices.Contains(o.Domains, domain) }
-	maps.DeleteFunc(p.Domains, func(name string, _ state.Domain) bool { //workflowcheck:ignore order does not matter
-		return name != state.Implementation && !slices.Contains(o.Configured, name)
-	})
 	for _, name := range o.Domains {
 		p.updateDomain(name, func(*state.Domain) {})
 	}
+	p.forgetDomains(o.Configured)
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.Raised) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
@@ -38,6 +36,22 @@ func (p project) orient(o state.Oriented) {
 	}
 	if n := len(p.Checkpoints); n > 0 && p.Running != nil && p.Checkpoints[n-1].Cycle == p.Running.Number {
 		p.Checkpoints[n-1].Head = o.Head
+	}
+}
+
+// forgetDomains drops the domains that have left the config. One that was
+// imported may not have come into it yet, and stays while there is room.
+func (p project) forgetDomains(configured []string) {
+	spare := maxDomains - len(configured)
+	for _, name := range slices.Sorted(maps.Keys(p.Domains)) { //workflowcheck:ignore the keys are sorted
+		switch {
+		case name == state.Implementation || slices.Contains(configured, name):
+			p.updateDomain(name, func(d *state.Domain) { d.Imported = false })
+		case p.Domains[name].Imported && spare > 0:
+			spare--
+		default:
+			delete(p.Domains, name)
+		}
 	}
 }
 

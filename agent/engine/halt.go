@@ -73,7 +73,6 @@ func (p project) halt(reason string) {
 		p.Halt.Reason = cmp.Or(plain.Stored(reason, detailBytes), "halted by signal")
 		p.notify("Halted", p.Halt.Reason, "")
 	}
-	p.Halt.Token = cmp.Or(p.Halt.Token, fmt.Sprintf("%x", p.now.UnixNano()))
 	p.Halt.Pending, p.Halt.Lifting = true, false
 }
 

@@ -65,11 +65,13 @@ func (p project) ended(c state.Change) {
 		action.Status = state.GivenUp
 		p.bar(*action)
 	}
-	if c.Outcome != state.Merged && c.Outcome != state.Rejected && c.Alarm == "" {
-		p.notify("Abandoned: "+c.Action.Title, c.Reason, c.URL)
-	}
-	if c.Alarm != "" {
+	switch {
+	case c.Alarm != "":
 		p.afterAlarm(c)
+	case action.Status == state.GivenUp:
+		p.notify("Abandoned: "+c.Action.Title, c.Reason, c.URL)
+	case c.Outcome == state.Superseded && !c.PushedAt.IsZero():
+		p.notify("No longer needed: "+c.Action.Title, c.Reason, c.URL)
 	}
 	p.trimQueue()
 	p.retireChange(c.ID)
@@ -78,7 +80,7 @@ func (p project) ended(c state.Change) {
 // retireChange keeps of an ended change what people are shown, and forgets the oldest others.
 func (p project) retireChange(id string) {
 	c := p.Change(id)
-	c.Heard, c.Healthy, c.Approved = nil, nil, nil
+	c.Heard, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
 	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.Tracked) bool { return t.Open() || t.ID == id })
 	kept := newest(append(ended, *c), endedChangeRoom)
 	p.Changes = slices.DeleteFunc(p.Changes, func(t state.Tracked) bool {

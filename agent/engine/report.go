@@ -76,14 +76,19 @@ func (p project) replaceAlerts(r state.Reported) {
 	p.announce(r, raised, before, after)
 }
 
-// announce sends at most one message a report.
+// announce tells of red tests and of other critical alerts, each at most once a report, and of their end.
 func (p project) announce(r state.Reported, raised, before, after []state.Raised) {
-	grave := func(a state.Raised) bool { return isRed(a) || a.Severity == state.Critical }
+	critical := func(a state.Raised) bool { return a.Severity == state.Critical && !isRed(a) }
 	if at := slices.IndexFunc(raised, isRed); at >= 0 {
 		p.notify("Tests are red", raised[at].Detail, "")
-	} else if at := slices.IndexFunc(raised, grave); at >= 0 {
+	}
+	if at := slices.IndexFunc(raised, critical); at >= 0 {
 		p.notify("Critical alert in "+r.Domain, raised[at].Detail, "")
-	} else if slices.ContainsFunc(before, grave) && !slices.ContainsFunc(after, grave) {
+	}
+	over := func(kind func(state.Raised) bool) bool {
+		return slices.ContainsFunc(before, kind) && !slices.ContainsFunc(after, kind)
+	}
+	if over(isRed) || over(critical) {
 		p.notify("Recovered: "+r.Domain, r.Report.Summary, "")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/ooda/ooda/agent/units"
 )
@@ -30,23 +31,34 @@ func (f Folder) SnapshotPath() string { return f.Path("evolve", "state.json") }
 func (f Folder) Load() (s State, found bool, err error) {
 	path := f.SnapshotPath()
 	head, found, err := ReadJSON[struct {
-		FormatVersion int     `json:"format_version"`
-		Schema        *string `json:"schema_version"`
-		CycleCount    *int    `json:"cycle_count"`
+		FormatVersion int             `json:"format_version"`
+		Schema        *string         `json:"schema_version"`
+		CycleCount    *int            `json:"cycle_count"`
+		Log           json.RawMessage `json:"decision_log"`
 	}](path)
 	switch {
+	case err == nil && !found && f.foreign():
+		return State{}, false, ErrForeign
 	case err != nil || !found:
 		return State{}, false, keepAside(err)
 	case head.FormatVersion > formatVersion:
 		return State{}, false, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
 			path, head.FormatVersion, formatVersion)
-	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil):
+	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil || head.Log != nil):
 		return State{}, false, ErrForeign
 	case head.FormatVersion <= 0:
 		return State{}, false, keepAside(&CorruptError{Path: path, Cause: errors.New("it has no format_version")})
 	}
 	whole, _, err := ReadJSON[snapshot](path)
 	return whole.State, err == nil, keepAside(err)
+}
+
+// foreign reports whether the folder has a file that only OODA-loop writes.
+func (f Folder) foreign() bool {
+	return slices.ContainsFunc([]string{"metrics.json", "cost_ledger.json"}, func(name string) bool {
+		_, err := os.Stat(f.Path("evolve", name))
+		return err == nil
+	})
 }
 
 func keepAside(err error) error {

@@ -82,7 +82,6 @@ type Halt struct {
 	Pending bool   `json:"pending,omitempty"` // a halt is accepted and not yet written
 	Lifting bool   `json:"lifting,omitempty"` // a resume signal is accepted and not yet acted on
 	Reason  string `json:"reason,omitempty"`
-	Token   string `json:"token,omitempty"` // marks the file that we wrote
 }
 
 // On reports whether the project is halted.
@@ -105,7 +104,8 @@ type Domain struct {
 	Commit     string           `json:"commit,omitempty"` // that its last report was about
 	Summary    string           `json:"summary,omitempty"`
 	Tests      *Tests           `json:"tests,omitempty"`
-	Missed     bool             `json:"missed,omitempty"` // an outage or the like cost it the last cycle that it won
+	Imported   bool             `json:"imported,omitempty"` // kept although the config does not name it
+	Missed     bool             `json:"missed,omitempty"`   // an outage or the like cost it the last cycle that it won
 	AlertWins  int              `json:"alert_wins,omitempty"`
 	// Acknowledged takes the bonus off the domain's warnings until they change.
 	Acknowledged bool     `json:"acknowledged,omitempty"`

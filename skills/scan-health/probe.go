@@ -8,7 +8,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -26,7 +29,9 @@ type Reading struct {
 	Down    bool   // no answer, or a 5xx
 	Latency time.Duration
 
-	unreached bool // no connection was made to an outside host
+	outside   bool // its host is not this machine
+	unreached bool // there was no answer at all
+	cutOff    bool // and the reason lies with this machine's network
 }
 
 // Probe asks every endpoint, side by side. If this machine has no network, that is a fault.Wait.
@@ -48,12 +53,33 @@ func probeAll(ctx context.Context, cfg config.Config, offline func() bool) ([]Re
 	if time.Now().Round(0).Sub(began.Round(0))-time.Since(began) > time.Second { // the monotonic clock stops in sleep
 		return nil, fault.Waitf(0, "this machine slept while the endpoints were probed")
 	}
-	for _, r := range readings {
-		if r.unreached && offline() {
-			return nil, fault.Waitf(0, "this machine has no network, so %s cannot be judged", r.Name)
-		}
+	if name := unjudged(readings, offline); name != "" {
+		return nil, fault.Waitf(0, "this machine has no network, so %s cannot be judged", name)
 	}
 	return readings, nil
+}
+
+// unjudged names an outside endpoint if none answered and the fault is this
+// machine's. A VPN or a container's bridge keeps an address with the network gone,
+// so the errors count as well as the interfaces.
+func unjudged(readings []Reading, offline func() bool) string {
+	outside := slices.DeleteFunc(slices.Clone(readings), func(r Reading) bool { return !r.outside })
+	if len(outside) == 0 || slices.ContainsFunc(outside, func(r Reading) bool { return !r.unreached }) {
+		return ""
+	}
+	if slices.ContainsFunc(outside, func(r Reading) bool { return !r.cutOff }) && !offline() {
+		return ""
+	}
+	return outside[0].Name
+}
+
+// cutOff reports whether there was no route out, or no name server to ask.
+func cutOff(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		// A server that answers with a failure was reached: the name's own servers may be what is down.
+		return !lookup.IsNotFound && !strings.Contains(lookup.Err, "server misbehaving")
+	}
+	return errors.Is(err, syscall.ENETUNREACH) || errors.Is(err, syscall.ENETDOWN)
 }
 
 func probe(ctx context.Context, endpoint config.Endpoint, timeout time.Duration) Reading {
@@ -65,6 +91,7 @@ func probe(ctx context.Context, endpoint config.Endpoint, timeout time.Duration)
 		reading.Down, reading.Failure = true, "is not a URL that can be asked"
 		return reading
 	}
+	reading.outside = !loopback(request.URL.Hostname())
 	request.Close = true // every probe pays for its connection, so latencies compare
 	client := http.Client{}
 	if endpoint.ExpectedStatus/100 == 3 {
@@ -74,7 +101,7 @@ func probe(ctx context.Context, endpoint config.Endpoint, timeout time.Duration)
 	response, err := client.Do(request)
 	if err != nil {
 		reading.Down, reading.Failure = true, "is down: "+cause(err, timeout)
-		reading.unreached = !loopback(request.URL.Hostname())
+		reading.unreached, reading.cutOff = true, cutOff(err)
 		return reading
 	}
 	reading.Latency = time.Since(began)

@@ -1,0 +1,191 @@
+package state
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/agent/config"
+)
+
+var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func sample() State {
+	action := Action{ID: "a1", Title: "Fix <it>", Status: InProgress, Task: "all of it", QueuedAt: noon, Origin: Origin{Source: "issue:1"}}
+	return State{
+		Project: "shop", CycleCount: 7, LastCycle: noon, Policy: Policy{Interval: time.Minute, Threshold: 60}, Halt: Halt{Pending: true},
+		Domains: map[string]Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []Action{action}, Barred: []Bar{{Work: "issue:2"}},
+		Cascades: []Cascade{{Pending: []string{"backlog"}}},
+		Changes: []Tracked{{
+			Change: Change{ID: "c1", Stage: Following, Action: action, Spent: 7, Approval: Approval{ID: "q"}},
+			Orders: Orders{Serial: 2, Answer: Answer{ID: "q", Approved: true}},
+		}},
+		Ledger: Ledger{Day: Day(noon), Settled: 100001, Grants: []Grant{{ID: "g", Day: Day(noon), Amount: 3}}},
+		Log:    []Decision{{Cycle: 7, EndedAt: noon}},
+	}
+}
+
+func put(t *testing.T, path, text string) {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+func TestASnapshotComesBackWholeInAnyFolder(t *testing.T) {
+	dir, saved := t.TempDir(), sample()
+	folder := FolderOf(dir)
+	_, found, err := folder.Load()
+	require.NoError(t, err)
+	require.False(t, found)
+	require.NoError(t, folder.Save(&saved))
+	before, err := os.Stat(folder.SnapshotPath())
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), before.Mode())
+	require.NoError(t, folder.Save(&saved))
+	after, err := os.Stat(folder.SnapshotPath())
+	require.NoError(t, err)
+	assert.True(t, os.SameFile(before, after), "the same state is not written twice")
+
+	data, err := os.ReadFile(folder.SnapshotPath())
+	require.NoError(t, err)
+	assert.NotContains(t, string(data), dir)
+	elsewhere := FolderOf(t.TempDir())
+	put(t, elsewhere.SnapshotPath(), string(data))
+	loaded, found, err := elsewhere.Load()
+	require.NoError(t, err)
+	assert.True(t, found)
+	assert.Equal(t, sample(), loaded)
+}
+
+func keptAside(t *testing.T, folder Folder) (texts []string) {
+	t.Helper()
+	paths, err := filepath.Glob(folder.SnapshotPath() + ".damaged-*")
+	require.NoError(t, err)
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		texts = append(texts, string(data))
+	}
+	return texts
+}
+
+func TestADamagedSnapshotIsKeptAndNeverTakenForABlankOne(t *testing.T) {
+	for _, text := range []string{"", "null", "{}", "[]", "\x00\x00", `{"format_version": 1, "cycle_c`, `{"format_version": 1, "actions": 3}`} {
+		folder := FolderOf(t.TempDir())
+		put(t, folder.SnapshotPath(), text)
+		for range 2 {
+			_, found, err := folder.Load()
+			assert.False(t, found)
+			assert.ErrorContains(t, err, "a copy is kept", text)
+		}
+		assert.Equal(t, []string{text}, keptAside(t, folder))
+	}
+}
+
+func TestSavingOverADamagedSnapshotKeepsIt(t *testing.T) {
+	folder := FolderOf(t.TempDir())
+	put(t, folder.SnapshotPath(), "{cut")
+	require.NoError(t, folder.Save(new(sample())))
+	require.NoError(t, folder.Save(&State{}))
+	assert.Equal(t, []string{"{cut"}, keptAside(t, folder))
+}
+
+func TestNewerAndForeignStateIsRefused(t *testing.T) {
+	for _, c := range []struct{ file, text, remedy string }{
+		{"state.json", `{"format_version": 2, "actions": 3}`, "upgrade ooda"},
+		{"state.json", `{"cycle_count": 4}`, "ooda import"},
+		{"state.json", `{"decision_log": []}`, "ooda import"},
+		{"metrics.json", `{}`, "ooda import"},
+	} {
+		folder := FolderOf(t.TempDir())
+		put(t, folder.Path("evolve", c.file), c.text)
+		_, _, err := folder.Load()
+		assert.ErrorContains(t, err, c.remedy, c)
+		assert.Empty(t, keptAside(t, folder))
+	}
+}
+
+func TestTheLogKeepsEachDecisionOnce(t *testing.T) {
+	folder := FolderOf(t.TempDir())
+	log := func(at time.Time, cycles ...int) {
+		var s State
+		for _, n := range cycles {
+			s.Log = append(s.Log, Decision{Cycle: n, EndedAt: at})
+		}
+		require.NoError(t, folder.Save(&s))
+	}
+	latest := func(limit int) (cycles []int) {
+		decisions, err := folder.Decisions(limit)
+		require.NoError(t, err)
+		for _, d := range decisions {
+			cycles = append(cycles, d.Cycle)
+		}
+		return cycles
+	}
+	assert.Empty(t, latest(9))
+	log(noon, 1, 2)
+	log(noon, 2, 3, 10)
+	put(t, folder.logPath(3)+"~", "an editor's")
+	assert.Equal(t, []int{1, 2, 3, 10}, latest(9))
+	assert.Equal(t, []int{3, 10}, latest(2))
+	log(noon, logLength+1)
+	assert.Equal(t, []int{2, 3, 10, logLength + 1}, latest(9))
+
+	log(noon.Add(time.Hour), 3)
+	assert.Equal(t, []int{2, 3}, latest(9), "after a restore, the latest is the one that has just run")
+	assert.FileExists(t, folder.Path("evolve", "earlier_decisions", "00000010.json"))
+	put(t, folder.logPath(2), "{")
+	_, err := folder.Decisions(9)
+	assert.ErrorContains(t, err, "delete it")
+}
+
+func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
+	folder, now := FolderOf(t.TempDir()), time.Now()
+	for path, days := range map[string]int{"changes/open": 90, "changes/old": 31, "cycles/1": 3, "cycles/2": 2, "changes/new": 1} {
+		file := folder.Path(path, "output")
+		put(t, file, string(make([]byte, 400<<10)))
+		for _, touched := range []string{file, folder.Path(path)} {
+			require.NoError(t, os.Chtimes(touched, now, now.AddDate(0, 0, -days)))
+		}
+	}
+	prune := func(stage Stage, megabytes int) (left []string) {
+		require.NoError(t, folder.Prune([]*Tracked{{Change: Change{ID: "open", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
+		paths, _ := filepath.Glob(folder.Path("*", "*"))
+		for _, path := range paths {
+			left = append(left, filepath.Base(path))
+		}
+		return left
+	}
+	assert.Len(t, prune(Starting, 0), 5, "a change that is starting has its patch in a cycle's folder")
+	assert.Equal(t, []string{"new", "open", "1", "2"}, prune(Following, 9))
+	assert.Equal(t, []string{"new", "open", "2"}, prune(Following, 1))
+}
+
+func TestAMissingOrCorruptLensIsBlank(t *testing.T) {
+	folder := FolderOf(t.TempDir())
+	assert.Equal(t, Lens{Domain: "d"}, folder.Lens("d"))
+	put(t, folder.LensPath("d"), `{"focus_items": [{"item": "x", "confidence": 0.9}], "cycle": "soon"}`)
+	assert.Equal(t, Lens{Domain: "d"}, folder.Lens("d"))
+	put(t, folder.LensPath("d"), `{"focus_items": [{"item": "x", "confidence": 0.6}], "evidence": []}`)
+	assert.True(t, folder.Lens("d").Focus[0].Applies())
+}
+
+func TestADigestLeavesOutTextsAndSharesNothing(t *testing.T) {
+	s := sample()
+	digest := s.Digest()
+	assert.Equal(t, Domain{Confidence: 29}, digest.Domains["backlog"])
+	assert.Empty(t, digest.Actions[0].Task)
+	assert.Empty(t, digest.Barred)
+	digest.Cascades[0].Pending[0], digest.Domains["backlog"] = "", Domain{}
+	assert.Equal(t, sample(), s)
+}
+
+func TestTheDayIsUTCs(t *testing.T) {
+	late := time.Date(2030, 1, 1, 23, 0, 0, 0, time.FixedZone("", -5*3600))
+	assert.Equal(t, "2030-01-02", Day(late))
+	assert.Equal(t, time.Date(2030, 1, 3, 0, 0, 0, 0, time.UTC), Midnight(late))
+}

@@ -1,0 +1,62 @@
+package workflows_test
+
+import (
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/workflow"
+)
+
+// yearWorker runs the stand-in activities inside the workflows' own scheduler.
+// That lets them take skipped time, and spares each a goroutine and a round of encoding.
+type yearWorker struct {
+	interceptor.WorkerInterceptorBase
+	y *year
+}
+
+func (w *yearWorker) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+	return &yearInbound{interceptor.WorkflowInboundInterceptorBase{Next: next}, w.y}
+}
+
+type yearInbound struct {
+	interceptor.WorkflowInboundInterceptorBase
+	y *year
+}
+
+func (i *yearInbound) Init(next interceptor.WorkflowOutboundInterceptor) error {
+	return i.Next.Init(&yearOutbound{interceptor.WorkflowOutboundInterceptorBase{Next: next}, i.y})
+}
+
+func (i *yearInbound) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
+	result, err := i.Next.ExecuteWorkflow(ctx, in)
+	switch kind := workflow.GetInfo(ctx).WorkflowType.Name; {
+	case kind == "Cycle":
+		i.y.cycling, i.y.lastEnd = false, workflow.Now(ctx)
+	case kind == "Change" && err != nil:
+		i.y.t.Errorf("a change failed: %v", err)
+	}
+	return result, err
+}
+
+type yearOutbound struct {
+	interceptor.WorkflowOutboundInterceptorBase
+	y *year
+}
+
+func (o *yearOutbound) ExecuteActivity(ctx workflow.Context, name string, args ...any) workflow.Future {
+	future, settable := workflow.NewFuture(ctx)
+	settable.Set(o.y.standIn(ctx, name, args[0]))
+	return future
+}
+
+func (o *yearOutbound) ExecuteLocalActivity(ctx workflow.Context, name string, args ...any) workflow.Future {
+	return o.ExecuteActivity(ctx, name, args...)
+}
+
+func (o *yearOutbound) ExecuteChildWorkflow(ctx workflow.Context, name string, args ...any) workflow.ChildWorkflowFuture {
+	if name == "Cycle" {
+		o.y.checkStart(workflow.Now(ctx))
+	}
+	options := workflow.GetChildWorkflowOptions(ctx)
+	options.ParentClosePolicy = enumspb.PARENT_CLOSE_POLICY_TERMINATE // no change outlives its slice
+	return o.Next.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), name, args...)
+}
