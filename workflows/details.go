@@ -34,7 +34,15 @@ func describeProject(s state.Status) string {
 	}
 	for _, c := range s.Changes {
 		if c.Open {
-			say("- Change `%s` is %s: %s", c.ID, plain.Markdown(c.Status), plain.Markdown(c.Title))
+			say("- Change `%s` (%s): %s", c.ID, strings.ReplaceAll(c.Status, "_", " "), plain.Markdown(c.Title))
+		}
+		if c.Open && c.Detail != "" && c.Status != state.AwaitingApproval {
+			say("    - It waits: %s", plain.Markdown(c.Detail))
+		}
+	}
+	for _, a := range s.Actions {
+		if a.Status == state.Pending {
+			say("- Queued (`approve` or `reject` with `%q`): %s", a.ID, plain.Markdown(a.Title))
 		}
 	}
 	for _, a := range s.Alerts {
