@@ -53,7 +53,7 @@ func TestAWorkerServesAFleetOverTLS(t *testing.T) {
 	})
 	approval := waiting.Status().Approvals[0].ID
 	assert.Contains(t, outside(t, waiting, "status", "--all").Wait().Stdout, "approve "+approval)
-	assert.Contains(t, waiting.Ooda("task", "One for a worker that is up"), "One for a worker")
+	assert.Contains(t, waiting.Ooda("task", "One for a worker that is up"), "queued")
 
 	stopped := worker.Stop()
 	assert.Zero(t, stopped.Code)
