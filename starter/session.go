@@ -20,6 +20,8 @@ const (
 	askAnyway = 2 * time.Second
 	// silence is how long a Project may fail to answer before that is an error.
 	silence = time.Minute
+	// lastNotices is how long a command that is done waits for its notifications.
+	lastNotices = 12 * time.Second
 )
 
 // session is a project whose workflow is running and has a worker.
@@ -112,11 +114,24 @@ func (s *session) stopWorker(ctx context.Context) {
 	if s.worker == nil {
 		return
 	}
+	s.awaitNotices(ctx)
 	s.worker.Stop()
 	if worker.Present(s.dir) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		_ = s.signal(ctx, workflows.SignalWake, nil) // the Project also looks again unprompted
+	}
+}
+
+// awaitNotices gives notifications a moment to go out, or under cron the last
+// cycle's would wait for the next run. A failing target must not hold the command.
+func (s *session) awaitNotices(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lastNotices)
+	defer cancel()
+	for {
+		if saved, _, _ := s.folder.Load(); len(saved.Outbox) == 0 || !pause(ctx, 4*pollInterval) {
+			return
+		}
 	}
 }
 
