@@ -66,9 +66,11 @@ func (l *lessons) UnmarshalJSON(data []byte) error {
 
 var (
 	// opening matches a line that starts an object, even one in Python's quotes, which is then refused.
-	opening = regexp.MustCompile(`(?m)^[ \t]*\{\s*["'}]`)
+	opening = regexp.MustCompile(`(?m)^[ \t]*\{\s*["']`)
 	// reportKey tells a report from the JSON that other tools print.
-	reportKey = regexp.MustCompile(`["'](summary|alerts|actions|events|lens|fields)["']\s*:|\A\s*\{\s*\}\z`)
+	reportKey = regexp.MustCompile(`["'](summary|alerts|actions|events|lens|fields)["']\s*:`)
+	// emptyReport is a model's way of saying that it found nothing.
+	emptyReport = regexp.MustCompile(`(?m)^\s*\{\s*\}\s*$`)
 )
 
 // findReport returns the last object that starts a line and has a key of a report, or nil.
@@ -118,6 +120,9 @@ func ParseReply(reply string) (Output, error) {
 	found, err := findReport(reply)
 	if at := strings.Index(reply, `{"`); err == nil && found == nil && at > 0 {
 		found, err = findReport(reply[at:]) // "Here it is: {...}"
+	}
+	if found == nil && emptyReport.MatchString(reply) {
+		found = []byte("{}")
 	}
 	if err != nil || found == nil {
 		return Output{Report: state.Report{Summary: "it handed in no report, and said: " + plain.Line(reply, quotedBytes), Partial: true}}, err

@@ -1,0 +1,38 @@
+package skills_test
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/git/gittest"
+)
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	p := e2etest.New(t, gittest.Files{"README.md": ""})
+	assert.Equal(t, 2, p.Try("demo", ".").Code, "it writes into no folder that is in use")
+
+	dir := filepath.Join(t.TempDir(), "the shop")
+	p.Env = append(p.Env, "TEMPORAL_ADDRESS=unix://"+filepath.Join(t.TempDir(), "nobody"))
+	printed := p.Ooda("demo", dir)
+	assert.Regexp(t, `(?s)prices.html answers 404.*merged.*2 of 2 endpoints are healthy.*protected path CODEOWNERS`, printed)
+	repo := gittest.At(t, dir)
+	assert.Contains(t, repo.Git("show", "HEAD:site/prices.html"), "Tea: 3.50")
+	assert.NotContains(t, repo.Read("CODEOWNERS"), "/products/")
+
+	answer := regexp.MustCompile(`(?m)^  Answer +(.*)$`).FindStringSubmatch(printed)
+	require.NotNil(t, answer, printed)
+	pasted := exec.Command("sh", "-c", answer[1])
+	pasted.Env = p.Command().Env
+	result := e2etest.Start(t, pasted).Wait()
+	require.Zero(t, result.Code, result.All())
+	assert.Contains(t, repo.Read("CODEOWNERS"), "/products/")
+	assert.Equal(t, "3", repo.Git("rev-list", "--count", "HEAD"))
+	assert.Empty(t, repo.Status())
+}
