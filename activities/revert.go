@@ -70,7 +70,11 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 		if done, err := b.FindTrailer(ctx, head, revertTrailer, key); err != nil || done != "" {
 			return reverted(done), err
 		}
-		patch, conflicts, err := b.Revert(ctx, head, commits)
+		landed, err := b.landedCommits(ctx, merges)
+		if err != nil {
+			return state.Undone{}, err
+		}
+		patch, conflicts, err := b.Revert(ctx, head, landed)
 		switch {
 		case err != nil:
 			return state.Undone{}, err
