@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/workspace"
 )
@@ -79,6 +80,8 @@ func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, 
 		return "", cmp.Or(err, logErr)
 	case result.TimedOut:
 		return "", failuref("it ran for more than %s: raise timeout_seconds in %s/%s/SKILL.md", timeout, folderName, s.Name)
+	case result.ExitCode != 0 && s.Network && workspace.Outage(complaints) != "": // a weekend offline must not create HALT
+		return "", fault.Waitf(time.Minute, "it cannot reach the network: %s", plain.Line(workspace.Outage(complaints), quotedBytes))
 	case result.ExitCode != 0:
 		return "", exitFailure(result, strings.TrimSpace(cmp.Or(complaints, printed)))
 	case stdout.total > maxReportBytes:
@@ -93,6 +96,8 @@ func exitFailure(result sandbox.Result, output string) error {
 	switch last := plain.Tail(output, quotedBytes); {
 	case result.ExitCode == exitCannotRun:
 		remedy = " (make the script executable, or run it with sh)"
+	case workspace.Outage(last) != "":
+		remedy = " (if it needs the network, its SKILL.md must say network: true)"
 	case result.ExitCode == exitNotFound || strings.Contains(last, "No such file"):
 		remedy = " (the checkout has only committed files; the skill's own are in $OODA_SKILL_DIR)"
 	}

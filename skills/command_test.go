@@ -11,6 +11,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
@@ -129,6 +130,20 @@ func TestAFailingCommandNamesTheRemedy(t *testing.T) {
 		require.ErrorAs(t, err, new(*Failure), c.command)
 		assert.ErrorContains(t, err, c.want)
 	}
+}
+
+func TestAnOutageIsNotTheSkillsFault(t *testing.T) {
+	b := newBench(t, gittest.Files{"a.txt": ""})
+	b.in.Project.Config.Sandbox.Mode = config.SandboxOff // not every host's sandbox can open the network
+	const command = "echo 'curl: (6) Could not resolve host' >&2; exit 6"
+	b.define(true, command, "network: true")
+	_, err := b.try("own")
+	require.ErrorAs(t, err, new(*fault.Wait))
+
+	b.define(true, command, "")
+	_, err = b.try("own")
+	require.ErrorAs(t, err, new(*Failure))
+	assert.ErrorContains(t, err, "network: true")
 }
 
 func TestNewSkillsWork(t *testing.T) {
