@@ -23,13 +23,14 @@ func TestQuietCyclesHaltAndRemovingTheFileResumes(t *testing.T) {
 	teach(p, "nag", reads, `echo "{\"alerts\": [{\"type\": \"disk\", \"detail\": \"seen at $(date)\"}], \"actions\": [{\"title\": \"Free the disk\"}]}"`, "")
 	attend(p, "nag")
 
-	result := p.Try("run", "--cycles", "20")
+	assert.NotContains(t, p.Ooda("run", "--cycles", "5"), "saturation detected")
+	assert.Regexp(t, `(?s)Cycle 6 .*Observation saturation detected.*Cycle 7 `, p.Ooda("run", "--cycles", "5"))
+	result := p.Try("run", "--cycles", "10")
 	require.Equal(t, 3, result.Code, result.All())
 	assert.Contains(t, result.Stderr, "saturation.auto_halt")
 	s := snapshot(t, p)
 	assert.Equal(t, 16, s.CycleCount, "only the first cycle's alert and action were news")
 	assert.Len(t, s.Actions, 1)
-	assert.Regexp(t, `(?s)Cycle 6 .*Observation saturation detected.*Cycle 7 `, result.Stdout)
 
 	require.NoError(t, os.Remove(p.Path(safety.HaltFile)))
 	p.Ooda("run")
