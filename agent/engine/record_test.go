@@ -1,0 +1,90 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+)
+
+func TestObey(t *testing.T) {
+	asking := func(stage state.Stage, kind state.ApprovalKind) state.Change {
+		return state.Change{Stage: stage, Approval: state.Approval{ID: "q", Kind: kind}}
+	}
+	yes, no := state.Orders{Answer: state.Answer{ID: "q", Approved: true}}, state.Orders{Answer: state.Answer{ID: "q"}}
+	stop := state.Orders{Stop: state.Superseded}
+	redeploy := asking(state.Deploying, state.ApproveDeploy)
+	redeploy.Deploy.Attempt = 1
+	for name, c := range map[string]struct {
+		change  state.Change
+		orders  state.Orders
+		stage   state.Stage
+		outcome state.Outcome
+		allowed bool
+	}{
+		"yes to a push":          {asking(state.Proposing, state.ApprovePush), yes, state.Proposing, "", true},
+		"yes to another":         {asking(state.Proposing, state.ApprovePush), state.Orders{Answer: state.Answer{ID: "old", Approved: true}}, state.Proposing, "", false},
+		"no to a merge":          {asking(state.Following, state.ApproveMerge), no, state.Closing, state.Rejected, false},
+		"no to a tool":           {asking(state.Writing, state.ApproveTool), no, state.Writing, "", false},
+		"no to more money":       {asking(state.Writing, state.ApproveBudget), no, state.Closing, state.Abandoned, false},
+		"no to a deploy":         {asking(state.Deploying, state.ApproveDeploy), no, state.Verifying, "", false},
+		"no to a second deploy":  {redeploy, no, state.Done, "", false},
+		"stop":                   {state.Change{Stage: state.Writing}, stop, state.Closing, state.Superseded, false},
+		"stop during a push":     {state.Change{Stage: state.Proposing}, stop, state.Proposing, "", false},
+		"stop before a push":     {asking(state.Proposing, state.ApprovePush), stop, state.Closing, state.Superseded, false},
+		"stop once it is merged": {state.Change{Stage: state.Deploying, Commit: "c"}, stop, state.Deploying, "", false},
+	} {
+		engine.Obey(&c.change, c.orders)
+		assert.Equal(t, []any{c.stage, c.outcome, c.allowed}, []any{c.change.Stage, c.change.Outcome, c.change.Allowed("q")}, name)
+	}
+}
+
+func TestAFailedRoundLeavesTheProposalAsItWas(t *testing.T) {
+	for name, c := range map[string]struct {
+		stage  state.Stage
+		patch  string
+		rounds int
+	}{
+		"no edit":            {state.Testing, "one.patch", 1},
+		"red tests":          {state.Testing, "two.patch", engine.MaxRounds},
+		"a stuck model":      {state.Writing, "one.patch", engine.MaxRounds},
+		"a push turned down": {state.Proposing, "two.patch", engine.MaxRounds},
+	} {
+		change := newOpenProposal().c
+		change.Stage, change.Work.Patch, change.Rounds, change.Turn.ID = c.stage, c.patch, 1, "turn"
+		if c.stage == state.Proposing {
+			change.Proof.Version = change.Work
+		}
+		engine.End(&change, state.Failed, "why not")
+		assert.Equal(t, state.Following, change.Stage, name)
+		assert.Equal(t, []state.Version{change.Pushed, change.Pushed}, []state.Version{change.Work, change.Proof.Version}, name)
+		assert.Equal(t, c.rounds, change.Rounds, name)
+		assert.Contains(t, change.Unmended, "why not", name)
+		assert.Empty(t, change.Turn, name)
+	}
+}
+
+func TestOnlyOurOwnUnapprovedMergeRaisesTheAlarm(t *testing.T) {
+	for name, c := range map[string]struct {
+		change state.Change
+		broken string
+		stage  state.Stage
+	}{
+		"ours, broken":              {state.Change{Auto: true, Landing: true}, "down", state.Reverting},
+		"ours, healthy":             {state.Change{Auto: true, Landing: true}, "", state.Done},
+		"approved, broken":          {state.Change{Landing: true}, "down", state.Done},
+		"merged by hand, broken":    {state.Change{Auto: true}, "down", state.Done},
+		"a failed deploy":           {state.Change{Deploy: state.Deploy{Failure: "red", Run: 7}}, "", state.Deploying},
+		"a failed deploy, declined": {state.Change{Deploy: state.Deploy{Failure: "red", Declined: true}}, "", state.Done},
+	} {
+		engine.Landed(&c.change, "commit")
+		engine.Verified(&c.change, c.broken)
+		assert.Equal(t, c.stage, c.change.Stage, name)
+		assert.Equal(t, c.stage == state.Reverting, c.change.Alarm != "", name)
+		if c.stage == state.Deploying {
+			assert.Equal(t, state.Deploy{Attempt: 1, Failure: "red", LastRun: 7}, c.change.Deploy, name)
+		}
+	}
+}
