@@ -45,13 +45,9 @@ func newChangeRig(t *testing.T) *changeRig {
 	r := &changeRig{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), t: t}
 	r.start = r.Now()
 	r.SetTestTimeout(time.Minute)
-	r.OnSignalExternalWorkflow(mock.Anything, workflows.ProjectID("shop"), "", "progress", mock.Anything).Return(
-		func(_, _, _, _ string, record any) error {
-			r.reports = append(r.reports, record.(state.Change))
-			return nil
-		})
-	r.OnActivity((*activities.Activities)(nil).Archive, mock.Anything, mock.Anything).Return(activities.None{}, nil)
-	r.RegisterActivityWithOptions(func(context.Context, activities.Step) error { return nil }, activity.RegisterOptions{Name: "Announce"})
+	for _, name := range []string{"Announce", "Archive"} {
+		r.RegisterActivityWithOptions(func(context.Context, activities.Step) error { return nil }, activity.RegisterOptions{Name: name})
+	}
 	return r
 }
 
@@ -85,6 +81,11 @@ func (r *changeRig) order(after time.Duration, orders state.Orders) {
 func (r *changeRig) run(in workflows.ChangeInput) (next *workflows.ChangeInput) {
 	r.t.Helper()
 	in.Project = "shop"
+	r.OnSignalExternalWorkflow(mock.Anything, workflows.ProjectID("shop"), "", "progress", mock.Anything).Return(
+		func(_, _, _, _ string, record any) error {
+			r.reports = append(r.reports, record.(state.Change))
+			return nil
+		})
 	r.ExecuteWorkflow(workflows.Change, in)
 	if again, ok := errors.AsType[*workflow.ContinueAsNewError](r.GetWorkflowError()); ok {
 		require.NoError(r.t, converter.GetDefaultDataConverter().FromPayloads(again.Input, &next))
