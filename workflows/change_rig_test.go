@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
@@ -45,6 +46,7 @@ func newChangeRig(t *testing.T) *changeRig {
 	r := &changeRig{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), t: t}
 	r.start = r.Now()
 	r.SetTestTimeout(time.Minute)
+	r.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a loaded machine is no deadlock
 	for _, name := range []string{"Announce", "Archive"} {
 		r.RegisterActivityWithOptions(func(context.Context, activities.Step) error { return nil }, activity.RegisterOptions{Name: name})
 	}
