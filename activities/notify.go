@@ -3,10 +3,8 @@ package activities
 import (
 	"context"
 	"errors"
-	"os"
-	"time"
+	"sync"
 
-	"github.com/gofrs/flock"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
@@ -29,40 +27,24 @@ func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
 			return None{}, fault.Waitf(0, "%v", err)
 		}
 		message := notify.Message{Project: p.Name, Title: in.Notice.Title, Body: in.Notice.Body, URL: in.Notice.URL}
-		var failures []error
-		for _, target := range notify.Configured(s.cfg.Notifications, s.vault) {
-			err := s.deliverOnce(ctx, in.Notice.Key+"."+target.Name, func() error { return target.Send(ctx, message) })
-			if _, final := errors.AsType[*fault.Final](err); final {
-				activity.GetLogger(ctx).Error("A notification was refused", "target", target.Name, "error", s.scrub(err.Error()))
-			} else {
-				failures = append(failures, err)
-			}
+		targets := notify.Configured(s.cfg.Notifications, s.vault)
+		failures := make([]error, len(targets))
+		var sending sync.WaitGroup
+		for i, target := range targets { // side by side, so that a slow one delays no other
+			sending.Go(func() {
+				err := target.SendOnce(ctx, message, s.folder.Path("cycles", "notice-"+in.Notice.Key+"."+target.Name))
+				if _, final := errors.AsType[*fault.Final](err); final {
+					activity.GetLogger(ctx).Error("A notification was given up", "target", target.Name, "error", s.scrub(err.Error()))
+				} else {
+					failures[i] = err
+				}
+			})
 		}
+		sending.Wait()
 		return None{}, errors.Join(failures...)
 	})
 	if kind, after := KindOf(err); kind == KindWait || kind == KindFailed { // the workflow's retry policy is the patient one
 		err = temporal.NewApplicationErrorWithOptions(Why(err), string(kind), temporal.ApplicationErrorOptions{NextRetryDelay: after})
 	}
 	return None{}, err
-}
-
-// deliverOnce leaves a mark for each delivery. The lock keeps a run that
-// continue-as-new left behind from racing its successor.
-func (s *site) deliverOnce(ctx context.Context, key string, send func() error) error {
-	mark := s.folder.Path("cycles", "notice-"+key)
-	if err := os.MkdirAll(s.folder.Path("cycles"), 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(mark, flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
-		return err
-	}
-	defer func() { _ = lock.Unlock() }()
-	if sent, err := os.ReadFile(mark); err != nil || len(sent) > 0 {
-		return err
-	}
-	if err := send(); err != nil {
-		return err
-	}
-	return os.WriteFile(mark, []byte("sent\n"), 0o600)
 }

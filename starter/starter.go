@@ -94,6 +94,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.doctorCommand(), a.importCommand(), a.skillCommand(), a.policyCommand(),
 	)
 	root.AddCommand(a.versionCommand())
+	a.completeArguments(root)
 	return root
 }
 

@@ -7,7 +7,6 @@ package notify
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/url"
 	"strings"
 
@@ -31,27 +30,6 @@ const (
 type Message struct {
 	Project, Title, Body string
 	URL                  string // a link of our own making; optional
-}
-
-// Targets says where messages go. An empty WebhookURL or TelegramToken turns
-// that target off.
-type Targets struct {
-	WebhookURL                                   string
-	TelegramBaseURL, TelegramToken, TelegramChat string
-}
-
-// Send tries every target that is on, and joins their errors. A caller that
-// retries should call Webhook and Telegram apart, or one target would get the
-// message twice.
-func Send(ctx context.Context, to Targets, msg Message) error {
-	var webhookErr, telegramErr error
-	if to.WebhookURL != "" {
-		webhookErr = Webhook(ctx, to.WebhookURL, msg)
-	}
-	if to.TelegramToken != "" {
-		telegramErr = Telegram(ctx, to.TelegramBaseURL, to.TelegramToken, to.TelegramChat, msg)
-	}
-	return errors.Join(webhookErr, telegramErr)
 }
 
 // webhookPayload says everything twice: Slack and Discord each ignore the

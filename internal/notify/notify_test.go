@@ -35,9 +35,9 @@ func TestHostileTextStaysText(t *testing.T) {
 	})
 	hostile := strings.Repeat("@everyone <!channel> ``` [a](https://evil.example) \x1b[2J ✓ ", 200)
 	link := "https://forge.example/pull/" + strings.Repeat("1", 270)
-	require.NoError(t, Send(t.Context(),
-		Targets{WebhookURL: server.URL + "/hook", TelegramBaseURL: server.URL + "/", TelegramToken: "1:a", TelegramChat: "-42"},
-		Message{Project: hostile, Title: hostile, Body: hostile, URL: link}))
+	msg := Message{Project: hostile, Title: hostile, Body: hostile, URL: link}
+	require.NoError(t, Webhook(t.Context(), server.URL+"/hook", msg))
+	require.NoError(t, Telegram(t.Context(), server.URL+"/", "1:a", "-42", msg))
 
 	hook, telegram := got["/hook"], got["/bot1:a/sendMessage"]
 	for _, text := range []any{hook["text"], hook["content"], telegram["text"]} {

@@ -29,6 +29,11 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
+// silence is the error for a target that may or may not have taken the message.
+type silence struct{ error }
+
+func (s silence) Unwrap() error { return s.error }
+
 type target struct {
 	name string
 	keys string // what to check when it refuses
@@ -46,6 +51,7 @@ func (t target) post(ctx context.Context, payload any) error {
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return fault.Finalf("the address of %s is not an http or https URL: check %s", t.name, t.keys)
 	}
+	request.Close = true // a kept connection that has died would swallow the next message
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "ooda")
 	response, err := client.Do(request)
@@ -64,7 +70,7 @@ func (t target) unreachable(ctx context.Context, err error) error {
 	case errors.As(err, &certificate):
 		return fault.Finalf("the certificate of %s is not trusted: check %s", t.name, t.keys)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fault.Waitf(0, "%s did not answer within %s", t.name, timeout)
+		return silence{fault.Waitf(0, "%s did not answer within %s", t.name, timeout)}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fault.Waitf(0, "%s refused the connection", t.name)
 	}
