@@ -132,7 +132,7 @@ func (d *doctor) announce(format string, args ...any) (done func() time.Duration
 }
 
 func (d *doctor) judgeTrial(result testrun.Result, setup time.Duration, log string) {
-	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Duration))
+	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Once))
 	switch {
 	case result.Setup != "":
 		d.tell(faulty, result.Setup, "The log is in "+log)
@@ -146,7 +146,7 @@ func (d *doctor) judgeTrial(result testrun.Result, setup time.Duration, log stri
 	if len(result.Flaky) > 0 {
 		d.tell(doubtful, "these failed and then passed: "+plain.Line(strings.Join(result.Flaky, ", "), 300), "")
 	}
-	for _, raise := range engine.LimitsToRaise(d.p.cfg, setup, result.Duration) {
+	for _, raise := range engine.LimitsToRaise(d.p.cfg, setup, result.Once) {
 		v := doubtful
 		if raise.Hard {
 			v = faulty

@@ -94,7 +94,6 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 
 func TestCompletionScriptsLoad(t *testing.T) {
 	t.Parallel()
-	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	for shell, script := range map[string]string{
 		"bash": `eval "$SCRIPT"; complete -p ooda`,
 		"zsh":  `autoload -U compinit; compinit -u -D; eval "$SCRIPT"; echo $_comps[ooda]`,
@@ -103,6 +102,7 @@ func TestCompletionScriptsLoad(t *testing.T) {
 			if _, err := exec.LookPath(shell); err != nil {
 				t.Skip(shell + " is not installed")
 			}
+			p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 			command := exec.Command(shell, "-f", "-c", script)
 			command.Env = append(os.Environ(), "SCRIPT="+p.Ooda("completion", shell))
 			assert.Contains(t, e2etest.Start(t, command).Wait().Stdout, "_ooda")

@@ -16,7 +16,7 @@ import (
 
 // The most that is taken over, which is what a project's state can hold.
 const (
-	maxDomains   = 40
+	maxDomains   = 16
 	maxPending   = 20
 	maxEnded     = 10
 	maxMemos     = 10
@@ -135,7 +135,9 @@ func (im *Import) domain(written text) string {
 		im.note("Only the first %d domains were taken over.", maxDomains)
 		return ""
 	}
-	im.State.Domains[name] = im.State.Domain(name)
+	d := im.State.Domain(name)
+	d.Imported = name != state.Implementation
+	im.State.Domains[name] = d
 	return name
 }
 

@@ -61,10 +61,11 @@ func (p *page) Confidence() chart {
 				points = append(points, point{n, confidence.Float()})
 			}
 		}
-		if now, known := p.Status.Domains[name]; known {
+		if now, known := p.Status.Domains[name]; known && (len(points) > 0 || now.Runs > 0) {
 			points = append(points, point{len(p.Decisions), now.Confidence.Float()})
 		}
 		if n := len(points); n > 0 {
+			points[0].n = min(points[0].n, len(p.Decisions)-1) // a line needs some length
 			c.Lines = append(c.Lines, series{Name: name, Hue: p.hue(name), Path: p.steps(points, 1), Last: fmt.Sprintf("%.2f", points[n-1].value)})
 		}
 	}

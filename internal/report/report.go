@@ -148,7 +148,11 @@ func (p *page) Errands() []errand {
 	for _, c := range p.Status.Changes {
 		if at := slices.IndexFunc(p.Status.Approvals, func(a state.Approval) bool { return a.Change == c.ID }); at >= 0 {
 			a := p.Status.Approvals[at]
-			all = append(all, errand{string(a.Kind), c.Title, a.Summary, c.ID, answers(a.ID)})
+			e := errand{string(a.Kind), c.Title, a.Summary, c.ID, answers(a.ID)}
+			if strings.Contains(a.Summary, c.Title) {
+				e.Title, e.Detail = a.Summary, ""
+			}
+			all = append(all, e)
 		} else if c.Open && c.WaitsFor == state.ForPerson {
 			all = append(all, errand{Kind: "change", Title: c.Title, Detail: c.Detail, Change: c.ID})
 		}

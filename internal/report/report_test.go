@@ -35,7 +35,7 @@ func busy(t *testing.T, text, patch string) (state.Folder, *state.State) {
 	}))
 	return folder, &state.State{
 		Project: text, Problem: text, Halt: state.Halt{File: true, Reason: text}, Actions: []state.Action{action},
-		Domains: map[string]state.Domain{text: {Confidence: 80}},
+		Domains: map[string]state.Domain{text: {Confidence: 80, Runs: 1}},
 		Totals:  state.Totals{Merged: 3, Rejected: 1, Spent: units.USD(0.75)},
 		Alerts:  []state.Raised{{Domain: text, Alert: state.Alert{Severity: state.Severity(text), Detail: text}}},
 		Changes: []state.Tracked{{Change: state.Change{
