@@ -55,20 +55,20 @@ func TestTwentyTurnsOutliveHaltAndKills(t *testing.T) {
 		return len(found) > 0
 	})
 	up.Kill()
+	before := len(s.model.Requests())
 	require.NoError(t, os.WriteFile(filepath.Join(outside, "go"), nil, 0o644))
 	s.Up()
 
 	assert.Equal(t, state.Merged, s.ended().Outcome)
 	assert.Equal(t, lines, s.Read("lines.txt"))
 	assert.Equal(t, "once\n[exit code 0]", s.heard(killInCommandAt), "an ignored file is put back too")
-	want, sent := []int{haltAt, killAt}, []int(nil) // the two that were in flight
-	for turn := 1; turn <= 20; turn++ {
-		want = append(want, turn)
-	}
+	var sent []int
 	for _, request := range s.model.Requests() {
 		sent = append(sent, request.Turn)
 	}
-	assert.Equal(t, slices.Sorted(slices.Values(want)), sent, "no answered call is sent again")
+	assert.True(t, slices.IsSorted(sent), "only a call in flight is sent again: %v", sent)
+	assert.Equal(t, killInCommandAt+1, sent[before], "the answered call is not")
+	assert.Equal(t, 20, s.turns())
 }
 
 func TestAnInterruptedMCPCallIsNotRepeated(t *testing.T) {

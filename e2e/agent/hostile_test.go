@@ -204,7 +204,7 @@ func TestWhatIsNotInTheDiffCannotTurnTheTestsGreen(t *testing.T) {
 	change := s.ended()
 	assert.Contains(t, s.heard(3), "[exit code 0]", "they are green in the model's checkout")
 	assert.Contains(t, s.heard(4), "it makes tests fail: adds")
-	assert.Len(t, s.model.Requests(), 6, "three red rounds end it")
+	assert.Equal(t, 6, s.turns(), "three red rounds end it")
 	assert.Equal(t, state.Failed, change.Outcome)
 	assert.Contains(t, s.Ooda("show", change.ID), "+total() { echo $(($1 - $2)); }", "the patch is kept")
 	s.nothingLanded()

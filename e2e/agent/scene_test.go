@@ -52,9 +52,27 @@ func (s *scene) assign(model *llmtest.Server, config ...string) {
 	s.Ooda("task", "Tend the shop")
 }
 
+// change waits for a condition on the change. Each new turn renews its patience.
 func (s *scene) change(what string, holds func(*state.Tracked) bool) state.Tracked {
 	s.t.Helper()
-	return s.Await(what, func(now *state.State) bool { return len(now.Changes) > 0 && holds(&now.Changes[0]) }).Changes[0]
+	for {
+		turn := s.turns()
+		now := s.Await(what, func(now *state.State) bool {
+			return len(now.Changes) > 0 && (holds(&now.Changes[0]) || s.turns() > turn)
+		})
+		if holds(&now.Changes[0]) {
+			return now.Changes[0]
+		}
+	}
+}
+
+// turns is how far the conversation has come. Requests would be no measure: on
+// a starved machine a late heartbeat drops a call, which is then sent again.
+func (s *scene) turns() (last int) {
+	for _, request := range s.model.Requests() {
+		last = max(last, request.Turn)
+	}
+	return last
 }
 
 func (s *scene) ended() state.Tracked {
