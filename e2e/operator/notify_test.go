@@ -128,7 +128,11 @@ func TestACrashRepeatsNoMessageAndATitleStaysText(t *testing.T) {
 		}
 	})
 	telegram := newChat(t, nil)
-	site := httptest.NewServer(http.NotFoundHandler())
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if len(telegram.with("Critical alert")) == 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
 	t.Cleanup(site.Close)
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Autonomous(llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
@@ -150,11 +154,11 @@ func TestACrashRepeatsNoMessageAndATitleStaysText(t *testing.T) {
 
 	second := p.Up()
 	p.Ooda("task", "Change nothing")
-	hook.await(t, "Abandoned: ")
+	hook.await(t, "Abandoned: Change nothing")
 	p.Ooda("halt")
 	hook.await(t, "Halted")
 	p.Await("all is delivered", func(s *state.State) bool { return len(s.Outbox) == 0 })
-	for _, kind := range []string{"Critical alert", "Approval needed", "Halted"} {
+	for _, kind := range []string{"Critical alert", "Approval needed", "Abandoned: Change nothing", "Halted"} {
 		assert.Len(t, hook.with(kind), 1, kind)
 		assert.LessOrEqual(t, len(telegram.with(kind)), 1, kind)
 	}
