@@ -1,7 +1,9 @@
 package starter
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -20,8 +22,8 @@ const (
 	askAnyway = 2 * time.Second
 	// silence is how long a Project may fail to answer before that is an error.
 	silence = time.Minute
-	// lastNotices is how long a command that is done waits for its notifications.
-	lastNotices = 12 * time.Second
+	// flushTimeout is how long a command that is done waits for the snapshot and its notifications.
+	flushTimeout = 12 * time.Second
 )
 
 // session is a project whose workflow is running and has a worker.
@@ -114,7 +116,7 @@ func (s *session) stopWorker(ctx context.Context) {
 	if s.worker == nil {
 		return
 	}
-	s.awaitNotices(ctx)
+	s.flush(ctx)
 	s.worker.Stop()
 	if worker.Present(s.dir) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
@@ -123,16 +125,17 @@ func (s *session) stopWorker(ctx context.Context) {
 	}
 }
 
-// awaitNotices gives notifications a moment to go out, or under cron the last
-// cycle's would wait for the next run. A failing target must not hold the command.
-func (s *session) awaitNotices(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lastNotices)
+// flush waits for the snapshot, which a query can be ahead of, and for notifications, which
+// under cron would otherwise wait for the next run. Neither may hold the command for long.
+func (s *session) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	for {
-		if saved, _, _ := s.folder.Load(); len(saved.Outbox) == 0 || !pause(ctx, 4*pollInterval) {
-			return
-		}
-	}
+	_, _ = s.until(ctx, func(live *state.State) bool {
+		saved, _, _ := s.folder.Load()
+		want, _ := json.Marshal(live)
+		have, _ := json.Marshal(saved)
+		return len(live.Outbox) == 0 && bytes.Equal(want, have)
+	})
 }
 
 func (s *session) signal(ctx context.Context, name string, payload any) error {
