@@ -18,7 +18,7 @@ func TestOnlySettledGreenChecksMerge(t *testing.T) {
 	long(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.hub.OnPush(func(hub.Commit) []hub.Job { return nil })
-	s.Set("forge.checks_settle_seconds", "3600", "forge.checks_deadline_minutes", "0.0001")
+	s.Set("forge.checks_settle_seconds", "3600", "forge.checks_deadline_minutes", "0.001")
 	s.Ooda("task", "Add a greeting")
 	s.serve()
 	asks := func(words string) state.Change {
