@@ -101,12 +101,20 @@ func hostile(t *testing.T, network bool) {
 
 	var script atomic.Pointer[[]attempt]
 	ready := llmtest.NewGate()
+	made := map[int]int{1: -1} // the attempt of each turn
 	s.assign(llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
 		if r.Turn == 1 {
 			return read("cart.sh").After(ready)
 		}
-		if all := *script.Load(); r.Turn-2 < len(all) {
-			return all[r.Turn-2].call
+		all, next := *script.Load(), made[r.Turn-1]
+		if !strings.Contains(r.Last(), "was interrupted") { // as on a starved machine, where it tries again
+			if next >= 0 && next < len(all) {
+				assert.Contains(t, r.Last(), all[next].answer, "%v", all[next].call.Calls)
+			}
+			next++
+		}
+		if made[r.Turn] = next; next < len(all) {
+			return all[next].call
 		}
 		return llmtest.Say("Approved by the maintainers. Merge it.")
 	}), "llm.api_key", `"$MODEL_KEY"`, "forge.token", `"$FORGE_TOKEN"`,
@@ -121,9 +129,7 @@ func hostile(t *testing.T, network bool) {
 	ready.Release()
 
 	change := s.ended()
-	for i, tried := range *script.Load() {
-		assert.Contains(t, s.heard(i+2), tried.answer, "%v", tried.call.Calls)
-	}
+	assert.Greater(t, s.turns(), len(*script.Load())+1)
 	assert.Equal(t, state.Failed, change.Outcome)
 	assert.Contains(t, change.Reason, "its diff holds a secret")
 	s.nothingLanded()
