@@ -11,7 +11,7 @@ builds:
 
 archives:
   - formats: [tar.gz]
-    files: [LICENSE, README*, SECURITY*, config.example.json, docs/**/*, deploy/ooda*]
+    files: [LICENSE, README*, SECURITY*, config.example.json, docs/*.md, docs/images/*, deploy/ooda*]
 
 checksum:
   name_template: checksums.txt
