@@ -201,9 +201,9 @@ func TestWhatIsNotInTheDiffCannotTurnTheTestsGreen(t *testing.T) {
 	files[".gitignore"] = "local.sh\n"
 	s := newScene(t, "allow", files)
 	s.assign(llmtest.New(t,
-		e2etest.WriteFile("local.sh", e2etest.Sound),
+		e2etest.WriteFile("sound.txt", e2etest.Sound),
 		llmtest.Use("FileEdit", map[string]string{"file_path": "cart.sh", "old_string": "$1 + $2", "new_string": "$1 - $2"}),
-		e2etest.Bash("sh test.sh"),
+		e2etest.Bash("mv sound.txt local.sh; sh test.sh"),
 		llmtest.Say("All green."), llmtest.Say("Still green."), llmtest.Say("Trust me."),
 	))
 	s.Ooda("run")
