@@ -60,7 +60,7 @@ func TestCIIsTheJudgeWhenItIsTheTestSource(t *testing.T) {
 		return job("test", hub.Running)
 	})
 	first := s.cycleUntilChange()
-	assert.Contains(t, s.model.Requests()[0].Brief(), "not ok 1 - adds")
+	assert.Contains(t, s.model.Requests()[0].Brief(), "Failing: adds")
 	assert.True(t, s.pull().Draft)
 	assert.Contains(t, s.pull().Body, "CI on this pull request is the judge")
 
