@@ -147,7 +147,11 @@ func (s *session) state(ctx context.Context) (state.State, error) {
 	if s.idleQueue != "" {
 		return s.saved()
 	}
-	for deadline := time.Now().Add(silence); ; {
+	limit := silence
+	if s.worker != nil { // ours is there, so it is only slow
+		limit *= 5
+	}
+	for deadline := time.Now().Add(limit); ; {
 		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
 		current, err := worker.Query[state.State](attempt, s.Client, s.name(), workflows.QueryState)
 		cancel()
