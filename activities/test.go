@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
@@ -82,7 +83,7 @@ func (a *Activities) Retest(ctx context.Context, in Step) (Tested, error) {
 			return Tested{Next: state.Following, Proof: c.Proof}, err
 		}
 		return atBench(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(b bench) (Tested, error) {
-			return b.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind)
+			return b.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind || standing.Checks.Verdict == forge.Red)
 		})
 	})
 }

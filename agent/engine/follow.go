@@ -105,6 +105,7 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	overdue := !now.Before(c.PushedAt.Add(cfg.Forge.ChecksDeadline.Duration()))
 	move := weigh(c, p, overdue)
 	mayUpdate := c.Rounds < MaxRounds
+	inheritedRed := p.Checks == ChecksRed && c.Proof.StillRed && !c.Action.MendsTests && mayUpdate
 	switch {
 	case MayWrite(cfg, c.Skill) != "":
 		return move.wait(state.ForPerson, MayWrite(cfg, c.Skill))
@@ -114,6 +115,11 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 		return move.then(MoveRetest)
 	case p.Conflict:
 		return move.stuck(c, "it conflicts with the default branch")
+	case inheritedRed && p.BaseHead != c.Pushed.Base:
+		return move.then(MoveRetest)
+	case inheritedRed:
+		move.Approval = state.Approval{}
+		return move.wait(state.ForRemote, "its checks are red, as the default branch is: it is brought up to date when that moves")
 	case p.Checks == ChecksRed && canMend(c) && c.Unmended == "":
 		return move.then(MoveMendCI)
 	case p.Checks == ChecksRed:

@@ -50,6 +50,7 @@ func TestNextMove(t *testing.T) {
 	type o = openProposal
 	const merge, retest, mend, answer = engine.MoveMerge, engine.MoveRetest, engine.MoveMendCI, engine.MoveAnswer
 	big := func(o *o) { o.p.Reasons = []string{"It is big."} }
+	inherited := func(o *o) { o.p.Checks, o.c.Proof.StillRed = engine.ChecksRed, true }
 	queued := func(o *o) { o.p.Queued, o.c.Handed = true, true }
 	for name, want := range map[string]struct {
 		given            func(*o)
@@ -65,6 +66,8 @@ func TestNextMove(t *testing.T) {
 		"no check ever":             {given: func(o *o) { o.p.Checks, o.age = engine.ChecksUnknown, time.Hour }, why: "approval", asks: true},
 		"no check, approved early":  {given: func(o *o) { big(o); o.approve(); o.p.Checks, o.age = engine.ChecksUnknown, time.Hour }, kind: merge},
 		"red":                       {given: func(o *o) { o.p.Checks = engine.ChecksRed }, kind: mend},
+		"red as its base is":        {given: inherited, why: "as the default branch is"},
+		"red as its base was":       {given: func(o *o) { inherited(o); o.p.BaseHead = "mended" }, kind: retest},
 		"red after three rounds":    {given: func(o *o) { big(o); o.p.Checks, o.c.Rounds = engine.ChecksRed, 3 }, why: "red"},
 		"red and scripted":          {given: func(o *o) { o.p.Checks, o.c.Scripted = engine.ChecksRed, true }, why: "red"},
 		"red, approved, unmended":   {given: func(o *o) { o.c.Unmended = "No."; o.approve(); o.p.Checks = engine.ChecksRed }, why: "red"},
