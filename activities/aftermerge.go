@@ -138,17 +138,34 @@ func (a *Activities) Verify(ctx context.Context, in Step) (Verified, error) {
 		case c.Auto && len(c.Healthy) == 0:
 			return s.verifyTests(ctx, in)
 		case c.Auto || deployed:
-			readings, err := scanhealth.Probe(ctx, s.cfg)
-			var broken []string
-			for _, r := range readings {
-				if r.Failure != "" && (!c.Auto || slices.Contains(c.Healthy, r.Key)) {
-					broken = append(broken, r.Name+" "+r.Failure)
-				}
-			}
-			return Verified{Broken: strings.Join(broken, "; ")}, err
+			return s.verifyEndpoints(ctx, in, deployed)
 		}
 		return Verified{}, nil
 	})
+}
+
+// staleWatch is how late a second probe may be and still say something about the merge.
+const staleWatch = 5 * time.Minute
+
+// verifyEndpoints probes at once. With no deploy of ours to wait for, it probes
+// once more later, since the service may reload or be deployed by the push.
+func (s *site) verifyEndpoints(ctx context.Context, in Step, deployed bool) (verified Verified, err error) {
+	c := in.Change
+	left := c.Deploy.Since.Add(s.cfg.DeployHealthWait.Duration()).Sub(in.Now)
+	if c.Watched && !deployed && left < -staleWatch {
+		return verified, nil
+	}
+	readings, err := scanhealth.Probe(ctx, s.cfg)
+	var broken []string
+	for _, r := range readings {
+		if r.Failure != "" && (!c.Auto || slices.Contains(c.Healthy, r.Key)) {
+			broken = append(broken, r.Name+" "+r.Failure)
+		}
+	}
+	if verified.Broken = strings.Join(broken, "; "); verified.Broken == "" && !deployed {
+		verified.After = max(left, 0)
+	}
+	return verified, err
 }
 
 // verifyChecks waits for CI on the merged commit. A check that failed before the

@@ -54,9 +54,13 @@ func (a *Activities) Observe(ctx context.Context, in Picture) (engine.Observatio
 
 // observe goes on without a head if the forge is out of reach: the skills that need one will say so.
 func (s *site) observe(ctx context.Context, cycle int) engine.Observation {
-	o := engine.Survey(s.cfg, func(skill string) string { return s.unfit(skill, cycle) })
+	o := s.survey(cycle)
 	o.Head, _ = s.defaultHead(ctx)
 	return o
+}
+
+func (s *site) survey(cycle int) engine.Observation {
+	return engine.Survey(s.cfg, func(skill string) string { return s.unfit(skill, cycle) })
 }
 
 // Orient says what to bring up to date before deciding, and prunes old files.

@@ -3,12 +3,14 @@ package activities
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/git"
 )
@@ -33,7 +35,7 @@ func (a *Activities) Revert(ctx context.Context, in Step) (state.Undone, error) 
 		if _, err := s.clearToWrite(ctx, c.ID); err != nil {
 			return state.Undone{}, err
 		}
-		return s.undo(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit}}, in.Now)
+		return s.undo(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now)
 	})
 }
 
@@ -70,11 +72,11 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 		if done, err := b.FindTrailer(ctx, head, revertTrailer, key); err != nil || done != "" {
 			return reverted(done), err
 		}
-		landed, err := b.landedCommits(ctx, merges)
+		ours, err := b.ownCommits(ctx, merges)
 		if err != nil {
 			return state.Undone{}, err
 		}
-		patch, conflicts, err := b.Revert(ctx, head, landed)
+		patch, conflicts, err := b.Revert(ctx, head, ours)
 		switch {
 		case err != nil:
 			return state.Undone{}, err
@@ -92,6 +94,24 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 		branch := "auto/revert/" + engine.Digest(commit)
 		return b.landRevert(ctx, forge.Draft{Branch: branch, Base: head, Head: commit, Title: title, Body: body})
 	})
+}
+
+// ownCommits makes each merge's own patch a commit again. What landed may hold
+// a person's commits too, or be several commits, as the merge method has it.
+func (b bench) ownCommits(ctx context.Context, merges []state.Merge) ([]string, error) {
+	var commits []string
+	for _, m := range merges {
+		patch, err := b.site.readPatch(path.Join("changes", m.Change), m.Patch)
+		if err != nil || len(patch) == 0 {
+			return nil, fault.Finalf("the patch of change %s is no longer kept, so revert commit %.8s by hand", m.Change, m.Commit)
+		}
+		commit, err := b.commit(ctx, git.CommitSpec{Base: m.Base, Patch: patch, Message: m.Change})
+		if err != nil {
+			return nil, err
+		}
+		commits = append(commits, commit)
+	}
+	return commits, nil
 }
 
 func reverted(commit string) state.Undone {

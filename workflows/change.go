@@ -167,6 +167,7 @@ func (c *change) holdsTurn(ctx workflow.Context, paid bool) bool {
 		r.Turn = engine.AskForTurn(r, fmt.Sprintf("%s.%d", r.ID, r.Seq), paid)
 	}
 	if c.Orders.Grant == r.Turn.ID {
+		c.report(ctx) // that it no longer waits
 		return true
 	}
 	c.await(ctx, state.Wait{For: state.ForTurn, Why: "it waits for its turn to write, and for money from the day's budget"}, 0)

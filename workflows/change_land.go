@@ -143,7 +143,8 @@ func (c *change) verify(ctx workflow.Context) error {
 	switch {
 	case err != nil:
 	case verified.After > 0:
-		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "the checks of the merged commit have not finished"}, verified.After)
+		c.record.Watched = true
+		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "the health check after its merge has not finished"}, verified.After)
 	default:
 		engine.Verified(c.record, verified.Broken)
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/ooda/ooda/agent/config"
@@ -27,14 +26,14 @@ func Chain(cfg config.Config, domain string, skill contracts.Contract, fields co
 	return next
 }
 
-// DomainOf returns the domain for which a chained skill reports: the one whose
-// primary skill it is, or else the one that called on it.
-func DomainOf(cfg config.Config, skill, caller string) string {
+// DomainOf returns the domain for which a chained skill reports: the one in play
+// whose primary skill it is, or else the one that called on it.
+func DomainOf(cfg config.Config, inPlay []string, skill, caller string) string {
 	if skill == DevCycle || cfg.Domains[caller].PrimarySkill == skill {
 		return caller
 	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Domains)) {
-		if d := cfg.Domains[name]; d.Active() && d.PrimarySkill == skill {
+	for _, name := range inPlay {
+		if cfg.Domains[name].PrimarySkill == skill {
 			return name
 		}
 	}

@@ -21,9 +21,10 @@ func TestChain(t *testing.T) {
 	assert.Equal(t, []string{"fired"}, Chain(cfg, "own", skill, failures(1), 2))
 	assert.Empty(t, Chain(cfg, "own", skill, failures(1), 3))
 
-	assert.Equal(t, coverage, DomainOf(cfg, CheckTests, health))
-	assert.Equal(t, health, DomainOf(cfg, DevCycle, health))
-	assert.Equal(t, health, DomainOf(cfg, "lint", health))
+	assert.Equal(t, coverage, DomainOf(cfg, []string{health, coverage}, CheckTests, health))
+	assert.Equal(t, health, DomainOf(cfg, []string{health, coverage}, DevCycle, health))
+	assert.Equal(t, health, DomainOf(cfg, []string{health, coverage}, "lint", health))
+	assert.Equal(t, health, DomainOf(cfg, []string{health}, CheckTests, health), "the alerts of a domain out of play are dropped")
 }
 
 func TestJudge(t *testing.T) {

@@ -26,9 +26,11 @@ func (p project) proposeEdit(r state.Reported) {
 		p.withdrawEdit(r)
 		return
 	}
+	// A diff that was merged can be made again only if someone has undone it.
+	action.Held = slices.ContainsFunc(p.Merges, func(m state.Merge) bool { return m.Source == source && !m.Reverted })
 	queued := p.queuedEdit(r)
 	if queued != nil { // the word is for the skill's next diff, which passes every later gate anyway
-		queued.Title, queued.Source = title, source
+		queued.Title, queued.Origin = title, action.Origin
 		action = *queued
 	}
 	if refusal := p.refusal(action); refusal != "" {

@@ -30,6 +30,7 @@ func (p project) merged(c state.Change) {
 	p.Totals.Merged++
 	p.rememberMerge(state.Merge{
 		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Skill: c.Action.Skill, Commit: c.Commit, Cycle: cycle, At: p.now,
+		Base: c.Pushed.Base, Patch: c.Pushed.Patch,
 	})
 	p.moveConfidence(c, p.Policy.Confidence.MergeBoost, state.Merged)
 	p.notify("Merged: "+c.Action.Title, costLine(c), c.URL)
@@ -89,6 +90,7 @@ func (p project) retireChange(id string) {
 }
 
 func (p project) afterAlarm(c state.Change) {
+	p.bar(c.Action) // whoever reverts it, it must not come back
 	if c.Outcome == state.Reverted {
 		p.markReverted(c.ID)
 		p.restoreBefore(c)

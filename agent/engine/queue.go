@@ -72,7 +72,7 @@ func Obstacle(s *state.State, a state.Action) string {
 	case a.Wanted():
 		return ""
 	case a.Held:
-		return fmt.Sprintf("it needs a maintainer's word (`ooda approve %s`)", a.ID)
+		return fmt.Sprintf("it needs a maintainer's word (`ooda approve %s`)", cmp.Or(a.ID, "ID"))
 	case confidence < s.Policy.Threshold:
 		return fmt.Sprintf("confidence in %s is %s, under %s", a.Domain, confidence, s.Policy.Threshold)
 	case s.Red() && !a.MendsTests:

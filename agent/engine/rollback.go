@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ooda/ooda/agent/state"
 )
@@ -73,7 +74,7 @@ func (p project) rolledBack(u state.Undone) {
 		return
 	}
 	if !u.Landed {
-		p.refuse("rollback", "%s", u.Summary)
+		p.refuse("rollback", "%s. Then run `ooda rollback %d` again, to restore the state.", strings.TrimSuffix(u.Summary, "."), order.Cycle)
 		return
 	}
 	for _, m := range order.Merges {

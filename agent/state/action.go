@@ -66,6 +66,8 @@ type Merge struct {
 	Source   string    `json:"source,omitempty"`
 	Skill    string    `json:"skill,omitempty"` // that raised its action
 	Commit   string    `json:"commit"`
+	Base     string    `json:"base,omitempty"` // with Patch, our own part of it, which is all that a revert undoes
+	Patch    string    `json:"patch,omitempty"`
 	Cycle    int       `json:"cycle"` // the latest that had started by then
 	At       time.Time `json:"at"`
 	Reverted bool      `json:"reverted,omitempty"`

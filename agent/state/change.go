@@ -116,7 +116,8 @@ type Change struct {
 	Healthy  []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
 	Commit   string    `json:"commit,omitempty"`  // on the default branch
 	Deploy   Deploy    `json:"deploy,omitzero"`
-	Alarm    string    `json:"alarm,omitempty"` // what the merge broke
+	Watched  bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
+	Alarm    string    `json:"alarm,omitempty"`   // what the merge broke
 	Outcome  Outcome   `json:"outcome,omitempty"`
 	Reason   string    `json:"end_reason,omitempty"` // why it ended so
 

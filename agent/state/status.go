@@ -72,6 +72,8 @@ func (t *Tracked) Status() ChangeStatus {
 	switch {
 	case !t.Open():
 		status.Status, status.Detail = string(t.Outcome), t.Reason
+	case t.Stage == Verifying:
+		status.Status = string(Merged)
 	case t.Asking():
 		status.Status = AwaitingApproval
 	}

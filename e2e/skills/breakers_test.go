@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -65,7 +66,8 @@ func TestABadMergeIsRevertedAndAGoodOneRolledBackWhileHalted(t *testing.T) {
 		w.WriteHeader(http.StatusInternalServerError)
 	}))
 	defer site.Close()
-	p.Set("health_endpoints", "["+strconv.Quote(site.URL)+"]", "domains.service_health.enabled", "false", "safety.enable_rollback", "true")
+	p.Set("health_endpoints", "["+strconv.Quote(site.URL)+"]", "domains.service_health.enabled", "false", "safety.enable_rollback", "true",
+		"deploy_health_wait_seconds", "0")
 	teach(p, "good", writes, "echo fine >good.txt", "")
 	teach(p, "bad", writes, `echo down >outage; echo '{"actions": [{"title": "Queued after the checkpoint"}]}'`, "")
 	attend(p, "good")
@@ -111,6 +113,55 @@ func TestWithoutRollbackABadMergeStandsAndHalts(t *testing.T) {
 	assert.Equal(t, 3, p.Try("run").Code)
 	assert.Contains(t, p.Status().HaltReason, "safety.enable_rollback is off")
 	assert.NoFileExists(t, p.Path("README.md"))
+}
+
+func TestAServiceThatBreaksOnReloadIsCaught(t *testing.T) {
+	long(t)
+	p := shop(t)
+	var probesSinceMerge atomic.Int32
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if _, err := os.Stat(p.Path("outage")); err == nil && probesSinceMerge.Add(1) > 1 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer site.Close()
+	p.Set("health_endpoints", "["+strconv.Quote(site.URL)+"]", "domains.service_health.enabled", "false",
+		"safety.enable_rollback", "true", "deploy_health_wait_seconds", "15")
+	teach(p, "bad", writes, "echo down >outage", "")
+	attend(p, "bad")
+	p.Up()
+	p.Await("it has halted", func(s *state.State) bool { return s.Totals.Reverted == 1 && s.Halt.File })
+	assert.NoFileExists(t, p.Path("outage"))
+}
+
+func TestRollbackLeavesWhatAPersonAddedToTheBranch(t *testing.T) {
+	long(t)
+	p := shop(t)
+	p.Set("safety.enable_rollback", "true", "safety.enable_auto_merge", "false")
+	teach(p, "good", writes, "echo fine >good.txt", "")
+	attend(p, "good")
+	p.Ooda("run")
+	branch := p.Status().Changes[0].Branch
+	p.CommitOn(branch, "A person's work", gittest.Files{"mine.txt": "mine\n"})
+	p.Git("merge", "--no-ff", "-m", "Merge", branch)
+	p.Ooda("run", "--cycles", "0")
+	p.Ooda("rollback", "1", "--yes")
+	assert.NoFileExists(t, p.Path("good.txt"))
+	assert.FileExists(t, p.Path("mine.txt"))
+}
+
+func TestADiffThatAPersonRevertedNeedsTheirWord(t *testing.T) {
+	long(t)
+	p := shop(t)
+	teach(p, "good", writes, "echo fine >good.txt", "")
+	attend(p, "good")
+	p.Ooda("run")
+	p.Git("revert", "--no-edit", "HEAD")
+	p.Ooda("run", "--cycles", "2")
+	assert.NoFileExists(t, p.Path("good.txt"))
+	p.Ooda("approve", "a2")
+	p.Ooda("run")
+	assert.FileExists(t, p.Path("good.txt"))
 }
 
 func TestARollbackThatConflictsChangesNothing(t *testing.T) {
