@@ -15,7 +15,7 @@ const (
 	maxOpenChanges  = 10
 	maxBars         = 500
 	maxPicks        = 50
-	keptMerges      = 20
+	keptMerges      = 15
 	keptCheckpoints = 5
 	keptKeys        = 40
 	keptLines       = 8
