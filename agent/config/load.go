@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,7 +18,7 @@ import (
 
 var configSchema = schema.Schema{
 	Formats: formats,
-	Fresh:   []any{newDomain(1, ""), Endpoint{Method: http.MethodGet}},
+	Fresh:   []any{newDomain(1, ""), Endpoint{Method: "GET"}},
 	Guarded: []string{
 		"safety", "cost", "skills", "sandbox", "progressive_complexity", "implementation", "saturation",
 		"confidence", "domains.*.enabled", "domains.*.status", "llm.price", "llm.max_output_tokens", "llm.max_turns",

@@ -145,7 +145,7 @@ func TestBadValuesNameKeyAndRemedy(t *testing.T) {
 		{"skills", `{"dev-cycle": {}, "/dev-cycle": {}}`, "stated twice"},
 		{"Test_Command", `"x"`, "did you mean test_command"},
 		{"safety.maxOpenPrs", `1`, "did you mean safety.max_open_prs"},
-		{"saftey", `{}`, "did you mean safety"},
+		{"safetty", `{}`, "did you mean safety"},
 		{"cots", `{}`, "did you mean cost"},
 		{"cost.daily_limit", `1`, "did you mean cost.daily_limit_usd"},
 		{"safety.auto_merge", `false`, "did you mean safety.enable_auto_merge"},
@@ -230,7 +230,7 @@ func TestWhoseConfigItIs(t *testing.T) {
 	for text, want := range map[string]bool{
 		`{}`:                       true,
 		`{"llm": {"model": "m"}}`:  true,
-		`{"saftey": {}}`:           true,
+		`{"safetty": {}}`:          true,
 		`{"daily_limit_usd": 1}`:   true,
 		`{"test_command": "cut of`: true,
 		`{"a": 1, "b": 2, "cost": {"daily_limit_usd": 1}}`: true,

@@ -46,7 +46,8 @@ func Parse(folderName string, data []byte) (Contract, error) {
 		return Contract{}, &Error{Faults: []string{fault.Error()}}
 	}
 	var front frontMatter
-	faults := append(contractSchema.Bind(root, &front).Faults, front.check(root, folderName)...)
+	faults := contractSchema.Bind(root, &front).Faults
+	faults = append(faults, front.check(root, folderName)...)
 	if len(faults) > 0 {
 		invalid := &Error{}
 		for _, fault := range faults {

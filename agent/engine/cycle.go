@@ -76,13 +76,13 @@ func (p project) endCycle(d state.Decision) {
 		p.clearOrphans(d)
 	}
 	d.Did, d.Changes = running.Did, running.Changes
-	d.Learned, p.Learned = append(p.Learned, lines(d.Learned, keptLines, detailBytes/2)...), nil
+	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, detailBytes/2)), nil
 	p.tripBreakers(&d, running)
 	d.TotalSpent, d.Confidence = p.Totals.Spent, p.Confidences()
 	p.Log = newest(append(p.Log, condenseDecision(d)), logRoom)
 }
 
-// CostUnknown, as a Decision's Cost, books the cycle's whole grant.
+// CostUnknown is the Cost of a Decision that books the cycle's whole grant.
 const CostUnknown = -1
 
 // clearOrphans drops the alerts of skills that the winner no longer runs, which nothing else would clear.

@@ -165,7 +165,7 @@ func (w *world) serviceOutage() {
 }
 
 // fullBacklog opens more issues than the queue takes, asks for some, and breaks
-// the tests while the last of them waits for review.
+// the tests while they are worked on.
 func (w *world) fullBacklog() {
 	const opened, asked, places = 30, 8, 10
 	before := w.state().Totals
@@ -178,7 +178,7 @@ func (w *world) fullBacklog() {
 	}
 	s := w.until("work on the backlog has begun", func(s *state.State) bool { return len(s.OpenChanges()) > 0 })
 	require.GreaterOrEqual(w.t, len(s.Digest().Actions), places, "the backlog has all the places that it can take")
-	w.reviewUntil("every page is proposed", func(now state.Totals) bool { return now.Proposed >= before.Proposed+asked })
+	w.reviewUntil("half the pages are proposed", func(now state.Totals) bool { return now.Proposed >= before.Proposed+asked/2 })
 	w.breakCart()
 	w.reviewUntil("the pages and the fix are merged", func(now state.Totals) bool { return now.Merged > before.Merged+asked })
 }

@@ -144,7 +144,8 @@ func (w *world) think(request llmtest.Request) llmtest.Reply {
 		return llmtest.Status(http.StatusServiceUnavailable, "")
 	}
 	var script []llmtest.Reply
-	if page := topic.FindStringSubmatch(request.Brief()); page != nil {
+	task, _, _ := strings.Cut(request.Brief(), "## Evidence") // which may name commits about other work
+	if page := topic.FindStringSubmatch(task); page != nil {
 		script = append(script, e2etest.WriteFile("topics/"+page[1]+".md", page[0]+"\n"))
 	} else if strings.Contains(request.Brief(), "Fix the failing test") {
 		if w.clumsy.Load() {

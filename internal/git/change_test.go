@@ -14,7 +14,7 @@ import (
 
 const poem = "1\n2\n3\n4\n5\n6\n7\n8\n9\n"
 
-func verse(old, new string) string { return strings.Replace(poem, old, new, 1) }
+func verse(from, to string) string { return strings.Replace(poem, from, to, 1) }
 
 func TestBranchOnlyMovesForward(t *testing.T) {
 	t.Parallel()

@@ -144,7 +144,7 @@ func (w worktree) busy() string {
 // disableFilters keeps w from running any configured filter, and returns their names.
 func (w *worktree) disableFilters(ctx context.Context) ([]string, error) {
 	keys, err := w.git.records(ctx, "config", "-z", "--name-only", "--get-regexp", `^filter\..+\.`)
-	if err != nil && !exitedWith(err, 1) {
+	if err != nil && !saidNo(err) {
 		return nil, err
 	}
 	var names []string

@@ -74,7 +74,7 @@ func (h history) IsAncestor(ctx context.Context, ancestor, descendant string) (b
 		return false, err
 	}
 	err := h.git.do(ctx, "merge-base", "--is-ancestor", ancestor, descendant)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return false, nil
 	}
 	return err == nil, err

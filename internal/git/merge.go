@@ -76,7 +76,7 @@ func (h history) mergeTrees(ctx context.Context, base, ours, theirs string) (tre
 	// The variables label the conflict markers.
 	mergeErr := git.withEnv("GITHEAD_"+ours+"=upstream", "GITHEAD_"+theirs+"=change").
 		withConfig("merge.directoryRenames=false").do(ctx, "merge-recursive", base, "--", ours, theirs)
-	if exitedWith(mergeErr, 1) {
+	if saidNo(mergeErr) {
 		if conflicts, err = settle(ctx, git); err != nil {
 			return "", nil, err
 		}

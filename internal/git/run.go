@@ -98,9 +98,10 @@ func (e *exitError) Error() string {
 
 func (e *exitError) summary() string { return plain.Line(plain.Tail(e.stderr, 800), 1000) }
 
-func exitedWith(err error, code int) bool {
+// saidNo reports whether git exited with 1, which is an answer and not a failure.
+func saidNo(err error) bool {
 	exit, ok := errors.AsType[*exitError](err)
-	return ok && exit.code == code
+	return ok && exit.code == 1
 }
 
 // mentions reports whether git failed with any of the lower-case phrases.
@@ -217,7 +218,7 @@ func (r runner) line(ctx context.Context, args ...string) (string, error) {
 // lookup is line for commands that say "there is none" by exit status 1.
 func (r runner) lookup(ctx context.Context, args ...string) (string, error) {
 	out, err := r.line(ctx, args...)
-	if exitedWith(err, 1) {
+	if saidNo(err) {
 		return "", nil
 	}
 	return out, err

@@ -143,7 +143,7 @@ func (c *Checkout) ignoredAmong(ctx context.Context, names []string) (map[string
 	}
 	matches, err := c.inTree().withEnv("GIT_LITERAL_PATHSPECS=0").withNames(asked).
 		records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
-	if err != nil && !exitedWith(err, 1) {
+	if err != nil && !saidNo(err) {
 		return nil, err
 	}
 	ignored := make(map[string]bool, len(matches))

@@ -42,7 +42,7 @@ func (chat) send(ctx context.Context, c *Client, r request) exchange {
 	if c.usesCompletionTokens(r.otherLimitField) {
 		req.MaxCompletionTokens = c.cfg.MaxOutputTokens
 	} else {
-		req.MaxTokens = c.cfg.MaxOutputTokens
+		req.MaxTokens = c.cfg.MaxOutputTokens //nolint:staticcheck // some servers read no other field
 	}
 	for _, tool := range r.tools {
 		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: new(tool.definition())})

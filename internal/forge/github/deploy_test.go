@@ -62,7 +62,7 @@ func TestADeployIsNeverSentTwice(t *testing.T) {
 				}
 				for range 3 {
 					if _, err := s.forge().Dispatch(t.Context(), d); lost {
-						requireWait(t, err)
+						_ = requireWait(t, err)
 					} else {
 						require.NoError(t, err)
 					}
@@ -93,7 +93,7 @@ func TestADeployAfterTheBranchHasMoved(t *testing.T) {
 	try := func() error { _, err := s.forge().Dispatch(t.Context(), d); return err }
 	requireFinal(t, try(), "not green")
 	s.SetJobs(head, job("test", hub.Running))
-	requireWait(t, try())
+	_ = requireWait(t, try())
 	s.SetJobs(head, job("test", hub.Failure))
 	requireFinal(t, try(), "not green")
 	require.Empty(t, s.Deploys())

@@ -66,9 +66,9 @@ func TestAServerThatMisbehaves(t *testing.T) {
 	answer := func(body string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) }
 	}
-	requireWait(t, remote(t.Context(), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
-	requireWait(t, remote(t.Context(), answer(`{"clone_url": "ht`)))
-	requireWait(t, remote(t.Context(), answer(`<html>Log in to this network</html>`)))
+	_ = requireWait(t, remote(t.Context(), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	_ = requireWait(t, remote(t.Context(), answer(`{"clone_url": "ht`)))
+	_ = requireWait(t, remote(t.Context(), answer(`<html>Log in to this network</html>`)))
 	requireFinal(t, remote(t.Context(), answer(`{"name": "`+strings.Repeat("x", 33<<20)+`"}`)), "over 32 MiB")
 	requireFinal(t, remote(t.Context(), answer(`{"clone_url": "https://elsewhere.invalid/a/b.git"}`)), "gets no token")
 

@@ -88,7 +88,7 @@ func TestANewPullThatIsNotShownYetIsAWait(t *testing.T) {
 	p := s.propose()
 	s.FailOnce("GET /pulls/{pull_number}", hub.Fault{Status: http.StatusNotFound})
 	_, err := s.forge().Look(t.Context(), p)
-	requireWait(t, err)
+	_ = requireWait(t, err)
 }
 
 func TestOneStatusComment(t *testing.T) {
@@ -185,7 +185,7 @@ func TestALostReplyLeavesOneOfEachWrite(t *testing.T) {
 			}
 			s.LoseReply(c.op)
 			if err := c.step(s, p); err != nil {
-				requireWait(t, err)
+				_ = requireWait(t, err)
 			}
 			require.NoError(t, c.step(s, p))
 			require.Equal(t, 1, s.Count(c.op))

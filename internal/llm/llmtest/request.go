@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 )
 
 // Request is what the client sent, in either format.
@@ -84,7 +85,7 @@ func parse(header http.Header, body []byte) (Request, error) {
 	for _, tool := range wire.Tools {
 		r.Tools = append(r.Tools, cmp.Or(tool.Name, tool.Function.Name))
 	}
-	items := append(wire.Messages, wire.Input...)
+	items := slices.Concat(wire.Messages, wire.Input)
 	for _, it := range items {
 		if it.Type == "function_call_output" {
 			it.Role = "tool"
