@@ -147,7 +147,8 @@ func (c *change) obey() {
 // report sends the record to the Project if it differs from the last one sent.
 // The signal names no run, so it reaches the Project across continue-as-new.
 func (c *change) report(ctx workflow.Context) {
-	if reflect.DeepEqual(c.reported, *c.record) { //workflowcheck:ignore the record holds no map
+	//workflowcheck:ignore the record holds no map
+	if reflect.DeepEqual(c.reported, *c.record) {
 		return
 	}
 	workflow.SetCurrentDetails(ctx, describeChange(c.Project, c.record))

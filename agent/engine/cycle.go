@@ -43,7 +43,8 @@ func (p project) orient(o state.Oriented) {
 // imported may not have come into it yet, and stays while there is room.
 func (p project) forgetDomains(configured []string) {
 	spare := maxDomains - len(configured)
-	for _, name := range slices.Sorted(maps.Keys(p.Domains)) { //workflowcheck:ignore the keys are sorted
+	//workflowcheck:ignore the keys are sorted
+	for _, name := range slices.Sorted(maps.Keys(p.Domains)) {
 		switch {
 		case name == state.Implementation || slices.Contains(configured, name):
 			p.updateDomain(name, func(d *state.Domain) { d.Imported = false })

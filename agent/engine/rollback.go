@@ -122,7 +122,8 @@ func (p project) restoreBefore(c state.Change) {
 
 // restore never raises confidence, drops what a person asked for, or requeues finished work.
 func (p project) restore(c state.Checkpoint) {
-	for name, d := range p.Domains { //workflowcheck:ignore order does not matter
+	//workflowcheck:ignore order does not matter
+	for name, d := range p.Domains {
 		then, known := c.Confidence[name]
 		if !known {
 			then = p.Policy.Confidence.Initial

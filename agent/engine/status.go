@@ -42,7 +42,8 @@ func warnings(s *state.State, now time.Time) []string {
 	} else if nearLimit(s, spent) {
 		all = append(all, fmt.Sprintf("%s of today's %s is spent or set aside.", spent, s.Policy.Cost.DailyLimit))
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Domains)) { //workflowcheck:ignore the keys are sorted
+	//workflowcheck:ignore the keys are sorted
+	for _, name := range slices.Sorted(maps.Keys(s.Domains)) {
 		if c := s.Domains[name].Confidence; c < s.Policy.Threshold {
 			all = append(all, fmt.Sprintf("Confidence in %s is %s, under the threshold of %s, so its actions are skipped. "+
 				"One that you approve still runs, and a merge raises it again.", name, c, s.Policy.Threshold))

@@ -117,7 +117,8 @@ func compare[T any](path string, value T) (data []byte, same bool, err error) {
 // Confidences returns each domain's confidence.
 func (s *State) Confidences() map[string]units.Confidence {
 	all := make(map[string]units.Confidence, len(s.Domains))
-	for name, d := range s.Domains { //workflowcheck:ignore a map is copied into a map
+	//workflowcheck:ignore a map is copied into a map
+	for name, d := range s.Domains {
 		all[name] = d.Confidence
 	}
 	return all

@@ -197,7 +197,8 @@ func (s *State) Digest() State {
 		c.Pending = slices.Clone(c.Pending)
 		d.Cascades = append(d.Cascades, c)
 	}
-	for name, domain := range s.Domains { //workflowcheck:ignore a map is copied into a map
+	//workflowcheck:ignore a map is copied into a map
+	for name, domain := range s.Domains {
 		domain.Summary, domain.Tests, domain.Rejections = "", nil, nil
 		d.Domains[name] = domain
 	}

@@ -177,5 +177,5 @@ func (w *world) auditChanges(s *state.State) {
 	}
 	assert.Len(w.t, w.hub.Pulls(), s.Totals.Proposed)
 	assert.LessOrEqual(w.t, s.Totals.Proposed-len(pages), len(w.reds))
-	assert.Equal(w.t, []string{w.hub.DefaultBranch}, w.hub.Branches())
+	assert.Len(w.t, w.hub.Branches(), 1+s.Totals.Rejected, "only a pull request that a person closed keeps its branch, so that it can be reopened")
 }

@@ -97,7 +97,7 @@ func (w *world) clumsyFix() {
 
 // flakyTest makes the first run in each fresh tree fail.
 func (w *world) flakyTest() {
-	before := w.state().ActionCount
+	began := w.now()
 	w.push("Cache the total", gittest.Files{w.cart: "[ -f .warm ] || cold=1\n: > .warm\ntotal() { echo $(($1 + $2 + ${cold:-0} * $2)); }\n"})
 	for range 2 {
 		w.pass(90 * time.Minute)
@@ -106,7 +106,9 @@ func (w *world) flakyTest() {
 	lens := state.FolderOf(w.repo.Dir).Lens("test_coverage")
 	_, learned := lens.Find(state.Signal, "flaky: adds")
 	assert.True(w.t, learned, "the lens has the flaky test")
-	assert.Equal(w.t, before, w.state().ActionCount, "nothing is queued")
+	for _, a := range w.state().Actions {
+		assert.False(w.t, a.MendsTests && a.QueuedAt.After(began), "%s is queued", a.Title)
+	}
 	w.push("Drop the cache", gittest.Files{w.cart: e2etest.Sound})
 }
 
