@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/tools"
 )
 
 // draft is a version of a change, made real in a checkout.
@@ -82,9 +83,46 @@ func (s *site) ownFile(files []safety.FileChange) string {
 // review returns every reason why the diff needs a person, under the config as it is now.
 func (s *site) review(c state.Change, d draft) []string {
 	skill, _ := s.skills.Find(c.Skill)
-	return safety.Review(safety.Facts{
+	reasons := safety.Review(safety.Facts{
 		Files: d.files, StillRed: c.Proof.StillRed, FewerTests: c.Proof.FewerTests, Outsider: c.Action.Outsider,
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(config.Path(s.Dir)),
 	}, s.cfg)
+	if file := c.Proof.Litter; file != "" {
+		reasons = append(reasons, fmt.Sprintf("It adds %s, which running the tests writes: it may be their output.", file))
+	}
+	return reasons
 }
+
+func (d draft) newFiles() (names []string) {
+	for _, f := range d.files {
+		if f.Status == safety.Added {
+			names = append(names, f.Path)
+		}
+	}
+	return names
+}
+
+// litter returns the first of some files that only a command of the model's can have made, or "".
+func (s *site) litter(in Step, files []string) string {
+	if len(files) == 0 || in.Change.Trusted {
+		return ""
+	}
+	conversation, named := s.conversation(in.folder()), map[string]bool{}
+	for turn := 1; turn <= in.Change.Cursor.Turn; turn++ {
+		reply, _ := conversation.Reply(turn) // what cannot be read vouches for no file
+		for i := range reply.Calls {
+			call, _ := conversation.Call(turn, i)
+			if request, err := tools.Describe(call); err == nil && (call.Name == "FileWrite" || call.Name == "FileEdit") {
+				named[request.Input] = true
+			}
+		}
+	}
+	if at := slices.IndexFunc(files, func(file string) bool { return !named[file] }); at >= 0 {
+		return plain.Line(files[at], litterBytes)
+	}
+	return ""
+}
+
+// litterBytes bounds the name, which is kept in the change's record.
+const litterBytes = 80

@@ -41,7 +41,10 @@ func (a *Activities) Merge(ctx context.Context, in Step) (Followed, error) {
 		if seen = afterLanding(seen, landing, in.Now); seen.Move.Kind != engine.MoveWait {
 			return seen, nil
 		}
-		return seen, s.post(ctx, c, waitingComment(seen.Move))
+		if err := s.post(ctx, c, waitingComment(seen.Move)); err != nil && !seen.Handed { // no comment may hide a hand-over
+			return seen, err
+		}
+		return seen, nil
 	})
 }
 

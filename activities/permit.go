@@ -2,7 +2,6 @@ package activities
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
@@ -29,7 +28,11 @@ func (u *toolUse) permit(box tools.Box, request tools.Request) (refusal string, 
 	if err != nil {
 		return "", err
 	}
-	question := engine.Ask(u.Change, state.ApproveTool, thing, strings.TrimSpace(verdict.Warning+" Allow "+request.Summary))
+	summary := "Allow " + request.Summary + "?"
+	if verdict.Warning != "" {
+		summary += " Warning: " + verdict.Warning
+	}
+	question := engine.Ask(u.Change, state.ApproveTool, thing, summary)
 	switch answered := u.Answer.ID == question.ID; {
 	case answered && !u.Answer.Approved: // whatever the settings have come to allow since
 		return "a maintainer said no: " + cmp.Or(u.Answer.Reason, "no reason was given"), nil

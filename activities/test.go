@@ -186,14 +186,15 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 	if mends && base.Counts.Green {
 		return trial{Tested: ends(state.Superseded, "the tests are green without it")}, nil
 	}
-	head, err := b.results(ctx, in, d, command)
+	head, err := b.testOnce(ctx, in, d, command)
 	if err != nil {
 		return t, err
 	}
 	if head.Setup != "" && base.Setup != "" {
 		return t, fault.Finalf("%s", head.Setup)
 	}
-	comparison := testrun.Compare(base, head)
+	comparison := testrun.Compare(base, head.Result)
+	t.Proof.Litter = s.litter(in, head.Rewritten)
 	t.Proof.Tests, t.Proof.StillRed, t.Proof.FewerTests = &head.Counts, !head.Counts.Green, comparison.FewerTests
 	switch t.evidence = head.Evidence; {
 	case head.Setup != "":
@@ -237,24 +238,36 @@ func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
 	return question, nil
 }
 
-// results tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
+// testRun is a verdict, and the draft's new files that the tests themselves wrote to.
+type testRun struct {
+	testrun.Result
+	Rewritten []string `json:"rewritten,omitempty"`
+}
+
+// results is the verdict alone.
 func (b bench) results(ctx context.Context, in Step, d draft, command string) (testrun.Result, error) {
+	run, err := b.testOnce(ctx, in, d, command)
+	return run.Result, err
+}
+
+// testOnce tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
+func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (testRun, error) {
 	c, s := in.Change, b.site
 	if len(d.patch) == 0 && command == s.cfg.TestCommand {
 		if known, ok := skills.LastTests(s.folder.Saved(c.Action.Domain, engine.CheckTests), s.cfg, d.Base, in.Now); ok {
-			return known, nil
+			return testRun{Result: known}, nil
 		}
 	}
 	conditions := fmt.Sprintf("%q %q %q %v %#v", s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
 	key, err := s.seal(c.ID, d.Base, d.Patch, command, conditions)
 	if err != nil {
-		return testrun.Result{}, err
+		return testRun{}, err
 	}
 	kept := s.folder.Change(c.ID, "tests", key)
-	if result, found, _ := state.ReadJSON[testrun.Result](kept + ".json"); found {
+	if result, found, _ := state.ReadJSON[testRun](kept + ".json"); found {
 		return result, nil
 	}
-	result, err := b.runTests(ctx, c, d, command, kept+".log")
+	result, err := b.watchTests(ctx, c, d, command, kept+".log")
 	if err != nil || result.Setup != "" {
 		return result, err
 	}
@@ -262,15 +275,23 @@ func (b bench) results(ctx context.Context, in Step, d draft, command string) (t
 }
 
 func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
+	run, err := b.watchTests(ctx, c, d, command, log)
+	return run.Result, err
+}
+
+// watchTests runs the tests, and notes which of the draft's new files they write to.
+func (b bench) watchTests(ctx context.Context, c state.Change, d draft, command, log string) (testRun, error) {
 	problem, err := b.Prepare(ctx, workspace.Source{
 		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
 		SetupOnPatch: safety.TouchesManifest(d.files), Untrusted: len(d.patch) > 0 && !c.Trusted,
 	})
 	if err != nil || problem != "" {
 		sentence, _, _ := strings.Cut(problem, "\n")
-		return testrun.Result{Setup: sentence, Evidence: problem}, err
+		return testRun{Result: testrun.Result{Setup: sentence, Evidence: problem}}, err
 	}
-	return b.Test(ctx, command, log)
+	written := b.Watch(d.newFiles())
+	result, err := b.Test(ctx, command, log)
+	return testRun{Result: result, Rewritten: written()}, err
 }
 
 // tell places a message before the model's next turn.

@@ -3,10 +3,12 @@ package starter
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/user"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -164,7 +166,8 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 	at := slices.IndexFunc(open, func(c *state.Tracked) bool {
 		return c.Asking() && c.Approval.Kind == state.ApproveTool && !slices.Contains(r.putOff, c.Approval.ID)
 	})
-	if _, present := terminal(r.in); !present || r.json || at < 0 || now.Halt.On() {
+	keyboard, present := terminal(r.in)
+	if !present || r.json || at < 0 || now.Halt.On() {
 		return false, nil
 	}
 	change := open[at]
@@ -172,25 +175,39 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 	if err != nil {
 		return false, err
 	}
+	if err := discardInput(int(keyboard.Fd())); err != nil { // or an earlier keystroke would answer a question that nobody saw
+		return false, fmt.Errorf("clear the terminal's input: %w", err)
+	}
 	r.warn("the model asks to use %s:\n%s", question.Tool, strings.TrimSpace(question.Detail+"\n"+question.Warning))
 	reply, err := r.prompt(ctx, "Allow it? [y]es, [a]lways, [n]o with a reason if you like, or Enter to leave it waiting:")
 	if err != nil {
 		return false, err
 	}
 	answer := state.Answer{ID: change.Approval.ID}
-	switch word, reason, _ := strings.Cut(reply, " "); word {
+	if reply == "" {
+		r.putOff = append(r.putOff, answer.ID)
+		return true, nil
+	}
+	word, reason := splitReply(reply)
+	switch word {
 	case "y", "yes", "a", "always":
 		answer.Approved = true
 	case "n", "no":
 		answer.Reason = cmp.Or(reason, "refused at the prompt")
 	default:
-		r.putOff = append(r.putOff, answer.ID)
+		r.warn("%q is none of the answers", word) // and it is asked again
 		return true, nil
 	}
-	if err := r.send(ctx, s, change, answer, strings.HasPrefix(reply, "a")); err != nil {
+	if err := r.send(ctx, s, change, answer, strings.HasPrefix(word, "a")); err != nil {
 		r.warn("%v", err) // and it is asked again, if it still waits
 	}
 	return true, ctx.Err()
+}
+
+// splitReply parts the first word of a reply, without its punctuation, from the rest.
+func splitReply(reply string) (word, rest string) {
+	word, rest, _ = strings.Cut(reply, " ")
+	return strings.TrimFunc(word, unicode.IsPunct), strings.TrimSpace(rest)
 }
 
 // redact keeps the project's credentials out of what the operator sends into history.

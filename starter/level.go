@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -115,6 +116,9 @@ func capAdvice(p *project) (advice string, better units.Money) {
 	limit := skill.Cap(p.cfg)
 	calls, wanted := llm.CallsFor(p.cfg.LLM, limit), min(enoughCalls, p.cfg.LLM.MaxTurns)
 	advice = fmt.Sprintf("The cap of %s on a change buys about %d calls of %s.", limit, calls, p.cfg.LLM.Model)
+	if daily := p.cfg.Cost.DailyLimit; llm.CallsFor(p.cfg.LLM, daily) == 0 {
+		advice += fmt.Sprintf(" But one call sets aside about %s, and the daily limit is %s, so no change can start: raise cost.daily_limit_usd.", oneCall(p.cfg.LLM), daily)
+	}
 	if calls >= wanted {
 		return advice, 0
 	}
@@ -122,4 +126,10 @@ func capAdvice(p *project) (advice string, better units.Money) {
 		better *= 2
 	}
 	return advice + fmt.Sprintf(" A small fix can take %d: set %s to %.2f.", wanted, capKey, better.Float()), better
+}
+
+// oneCall is the least limit, in whole cents, that buys a first call.
+func oneCall(model config.LLM) units.Money {
+	const cent, mostCents = units.Dollar / 100, 100_000
+	return cent * units.Money(sort.Search(mostCents, func(cents int) bool { return llm.CallsFor(model, cent*units.Money(cents)) > 0 }))
 }

@@ -98,7 +98,11 @@ func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.Follo
 		return activities.Followed{}, err
 	}
 	r.Healthy, r.Auto, r.Landing = baseline.Healthy, move.Auto, true
-	return run(ctx, act.Merge, c.input(ctx))
+	seen, err := run(ctx, act.Merge, c.input(ctx))
+	if kind, _ := activities.KindOf(err); err != nil && kind == activities.KindFinal && !r.Handed {
+		r.Landing = false // we were refused, so a later merge is a person's
+	}
+	return seen, err
 }
 
 // settled moves on from a proposal that has been merged or closed, and ends a round on one that was taken over.

@@ -21,6 +21,7 @@ default_mode = "ask" # or accept_edits, auto, allow, plan, deny
 var lookingAround = []string{
 	"cd *", "pwd", "ls", "ls *", "cat *", "head", "head *", "tail", "tail *", "wc *", "grep *", "rg *", "find *",
 	"sed -n *", "sort", "sort *", "diff *", "echo *", "which *",
+	"true", "uniq", "uniq *", "nl *", "cut *", "tr *", "printf *", "test *", "git branch", "git rev-parse *",
 	"git status*", "git diff", "git diff *", "git log*", "git show*", "git grep *", "git blame *", "git ls-files*",
 }
 

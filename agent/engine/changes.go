@@ -89,7 +89,9 @@ func (p project) directChanges() {
 			continue
 		}
 		if least := max(c.Turn.Least, 1); c.Turn.Paid && p.Affordable(least, p.now) < least {
-			if p.Ledger.Settled+least > p.Policy.Cost.DailyLimit { // otherwise a running cycle may yet give enough back
+			if why := beyondAnyDay(p.State, c); why != "" {
+				p.tellOfStop("The daily limit is too low", why)
+			} else if p.Ledger.Settled+least > p.Policy.Cost.DailyLimit { // otherwise a running cycle may yet give enough back
 				p.warnOfStop()
 			}
 			continue

@@ -120,7 +120,7 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	case inheritedRed:
 		move.Approval = state.Approval{}
 		return move.wait(state.ForRemote, "its checks are red, as the default branch is: it is brought up to date when that moves")
-	case p.Checks == ChecksRed && canMend(c) && c.Unmended == "":
+	case p.Checks == ChecksRed && canMend(c) && c.TriedCI != p.Head:
 		return move.then(MoveMendCI)
 	case p.Checks == ChecksRed:
 		return move.stuck(c, aboutChecks("its checks are red", p))

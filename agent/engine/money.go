@@ -69,10 +69,23 @@ func (p project) warnOfSpend() {
 }
 
 func (p project) warnOfStop() {
+	p.tellOfStop("Today's budget is used up", "Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
+}
+
+func (p project) tellOfStop(title, text string) {
 	if p.Ledger.Warned < toldOfStop {
 		p.Ledger.Warned = toldOfStop
-		p.notify("Today's budget is used up", "Work goes on at midnight UTC, or raise cost.daily_limit_usd.", "")
+		p.notify(title, text, "")
 	}
+}
+
+// beyondAnyDay says so if a change waits for more money than a whole day has, or else returns "".
+func beyondAnyDay(s *state.State, c *state.Tracked) string {
+	limit := s.Policy.Cost.DailyLimit
+	if !c.Open() || !c.Turn.Paid || c.Turn.Least <= limit || c.Orders.Grant == c.Turn.ID {
+		return ""
+	}
+	return fmt.Sprintf("The next model call of change %s may cost %s, and the daily limit is %s: raise cost.daily_limit_usd.", c.ID, c.Turn.Least, limit)
 }
 
 // BudgetStep is what approving a change that hit its cap adds: as much again, and at least one call.

@@ -150,3 +150,12 @@ func TestSpendNeverPassesTheLimitOrFalls(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitBelowOneCallIsNamed(t *testing.T) {
+	r, ids := rigWithChanges(1)
+	r.askTurn(ids[0], 20*dollar, 11*dollar)
+	assert.Equal(t, []string{"The daily limit is too low"}, r.notices())
+	status := StatusOf(r.State, r.now)
+	assert.Regexp(t, `\$11.*\$10.*cost.daily_limit_usd`, status.Changes[0].Detail)
+	assert.Contains(t, status.Warnings, status.Changes[0].Detail)
+}

@@ -97,9 +97,11 @@ func Followed(c *state.Change, move Move, handed bool) {
 	c.Handed, c.Landing, c.Auto = handed, handed, c.Auto && move.Auto
 	switch move.Kind {
 	case MoveAnswer:
-		c.Unmended = "" // a maintainer has spoken since
-		fallthrough
+		c.Unmended, c.TriedCI = "", "" // a maintainer has spoken since
+		NewRound(c)
+		c.Stage = state.Writing
 	case MoveMendCI:
+		c.TriedCI = c.Pushed.Head
 		NewRound(c)
 		c.Stage = state.Writing
 	case MoveRetest:

@@ -25,7 +25,12 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 	maps.Copy(status.Domains, s.Domains) //workflowcheck:ignore a map is copied into a map
 	for i := range s.Changes {
 		c := &s.Changes[i]
-		status.Changes = append(status.Changes, c.Status())
+		change := c.Status()
+		if why := beyondAnyDay(s, c); why != "" {
+			change.WaitsFor, change.Detail = state.ForPerson, why
+			status.Warnings = append(status.Warnings, why)
+		}
+		status.Changes = append(status.Changes, change)
 		if c.Asking() {
 			status.Approvals = append(status.Approvals, c.Approval)
 		}

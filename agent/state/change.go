@@ -77,6 +77,7 @@ type Proof struct {
 	Tests      *Tests `json:"tests,omitempty"` // nil when we ran none
 	StillRed   bool   `json:"still_red,omitempty"`
 	FewerTests bool   `json:"fewer_tests,omitempty"`
+	Litter     string `json:"litter,omitempty"` // a new file that may be the tests' own output
 }
 
 // Change is the whole resumable record of one action's way to the default branch.
@@ -107,6 +108,7 @@ type Change struct {
 	Posted   bool      `json:"posted,omitempty"`   // the proposal has a status comment
 	Heard    []string  `json:"heard,omitempty"`    // the feedback that a round has answered
 	Unmended string    `json:"unmended,omitempty"` // what a round could not settle
+	TriedCI  string    `json:"tried_ci,omitempty"` // the head whose red checks have had a round
 	Landing  bool      `json:"landing,omitempty"`  // a merge of ours may have happened
 	Handed   bool      `json:"handed,omitempty"`   // the forge merges it when its rules allow
 	Auto     bool      `json:"auto,omitempty"`     // no person approved that merge

@@ -76,6 +76,8 @@ func (t *Tracked) Status() ChangeStatus {
 		status.Status = string(Merged)
 	case t.Asking():
 		status.Status = AwaitingApproval
+	case t.Approval.ID != "": // answered, though the change has not said so yet
+		status.WaitsFor, status.Detail = "", ""
 	}
 	return status
 }

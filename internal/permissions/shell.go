@@ -13,11 +13,11 @@ func (p policy) judgeScript(s *script) Verdict {
 		return verdict(Deny, "the command is too long or too deeply nested to judge; split it into smaller ones")
 	}
 	var v Verdict
+	for _, file := range s.writes { // first, so that the reason given is the one that no rule can lift
+		v = Stricter(v, Stricter(judgeWrite(file), p.unmatchable("it redirects into the file "+cite(file))))
+	}
 	for _, c := range s.commands {
 		v = Stricter(v, Stricter(judgeHarm(c), p.judgeCommand(c)))
-	}
-	for _, file := range s.writes {
-		v = Stricter(v, Stricter(judgeWrite(file), p.unmatchable("it redirects into the file "+cite(file))))
 	}
 	for _, why := range s.unresolved {
 		v = Stricter(v, Stricter(p.judgeDoubt(why), p.unmatchable(why)))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,4 +95,21 @@ func (w *Workspace) declares(module string) (found bool) {
 	})
 	w.eachFile("src/"+module+"/__init__.py", func(string, fs.FileInfo, io.Reader) { found = true })
 	return found
+}
+
+// Watch notes some files of the tree, and returns a function that names those written since.
+func (w *Workspace) Watch(names []string) (written func() []string) {
+	modified := func(name string) (at time.Time) {
+		if info, err := os.Lstat(filepath.Join(w.Dir(), name)); err == nil {
+			at = info.ModTime()
+		}
+		return at
+	}
+	before := map[string]time.Time{}
+	for _, name := range names {
+		before[name] = modified(name)
+	}
+	return func() []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return modified(name).Equal(before[name]) })
+	}
 }
