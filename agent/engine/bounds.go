@@ -15,7 +15,7 @@ const (
 	maxOpenChanges  = 10
 	maxBars         = 500
 	maxPicks        = 50
-	keptMerges      = 15
+	keptMerges      = 16
 	keptCheckpoints = 5
 	keptKeys        = 40
 	keptLines       = 8

@@ -109,7 +109,7 @@ func TestARollbackNeverMissesAMergeThatWasForgotten(t *testing.T) {
 	r := newRig(withRollback, func(cfg *config.Config) { cfg.Safety.MaxPRsPerCycle = 10 })
 	for cycle := range 3 {
 		r.begin()
-		for i := range 10 {
+		for i := range keptMerges / 2 {
 			r.order(fmt.Sprint(cycle, " ", i))
 			r.finish(r.request(r.ids(state.Pending)[0]), state.Merged)
 		}
@@ -118,5 +118,5 @@ func TestARollbackNeverMissesAMergeThatWasForgotten(t *testing.T) {
 	_, err := PlanRollback(r.State, 1)
 	require.Error(t, err)
 	merges, _ := PlanRollback(r.State, 2)
-	assert.Len(t, merges, 20)
+	assert.Len(t, merges, keptMerges)
 }
