@@ -17,6 +17,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/tty"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
@@ -175,7 +176,7 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 	if err != nil {
 		return false, err
 	}
-	if err := discardInput(int(keyboard.Fd())); err != nil { // or an earlier keystroke would answer a question that nobody saw
+	if err := tty.DiscardInput(int(keyboard.Fd())); err != nil { // or an earlier keystroke would answer a question that nobody saw
 		return false, fmt.Errorf("clear the terminal's input: %w", err)
 	}
 	r.warn("the model asks to use %s:\n%s", question.Tool, strings.TrimSpace(question.Detail+"\n"+question.Warning))
