@@ -19,22 +19,24 @@ type Delivery struct {
 	Notice  state.Notice `json:"notice"`
 }
 
-// Notify sends a notice to each target that has not had it. It works under HALT, of which it may be the news.
+// Notify sends a notice to each target that has not had it. It works under HALT
+// and with a broken config, of which it may be the news.
 func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
 	_, err := attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (None, error) {
-		s, err := a.open(p)
-		if err != nil {
+		_, err := a.open(p)
+		known := p.targets.Load()
+		if known == nil {
 			return None{}, fault.Waitf(0, "%v", err)
 		}
 		message := notify.Message{Project: p.Name, Title: in.Notice.Title, Body: in.Notice.Body, URL: in.Notice.URL}
-		targets := notify.Configured(s.cfg.Notifications, s.vault)
+		targets := notify.Configured(*known, p.vault)
 		failures := make([]error, len(targets))
 		var sending sync.WaitGroup
 		for i, target := range targets { // side by side, so that a slow one delays no other
 			sending.Go(func() {
-				err := target.SendOnce(ctx, message, s.folder.Path("cycles", "notice-"+in.Notice.Key+"."+target.Name))
+				err := target.SendOnce(ctx, message, p.folder.Path("cycles", "notice-"+in.Notice.Key+"."+target.Name))
 				if _, final := errors.AsType[*fault.Final](err); final {
-					activity.GetLogger(ctx).Error("A notification was given up", "target", target.Name, "error", s.scrub(err.Error()))
+					activity.GetLogger(ctx).Error("A notification was given up", "target", target.Name, "error", p.scrub(err.Error()))
 				} else {
 					failures[i] = err
 				}

@@ -27,6 +27,9 @@ type Project struct {
 	told   atomic.Bool // whether the Project workflow last heard that the file exists
 	synced atomic.Bool // the Project workflow has told us that no halt is pending
 
+	// targets are those of the last sound config, so that a broken one can be told of.
+	targets atomic.Pointer[config.Notifications]
+
 	mu      sync.Mutex
 	running map[context.Context]context.CancelCauseFunc
 }

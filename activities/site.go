@@ -37,6 +37,7 @@ func (a *Activities) open(p *Project) (*site, error) {
 	s := &site{Project: p, host: a.Host, skills: skills.Load(p.Dir)}
 	var err error
 	if s.cfg, _, err = config.Load(p.Dir); err == nil {
+		p.targets.Store(new(s.cfg.Notifications))
 		s.settings, _, err = config.LoadSettings(p.Dir)
 	}
 	if err != nil {

@@ -125,7 +125,7 @@ func (d *doctor) checkState(context.Context) {
 }
 
 func (d *doctor) checkTemporal(ctx context.Context) {
-	options, err := remoteOptions()
+	options, err := homeOptions(d.p.folder)
 	info, running := embedded.Find(d.p.folder.Path())
 	switch {
 	case err != nil:
@@ -196,6 +196,10 @@ func (d *doctor) checkModel(ctx context.Context) {
 	}
 	if err != nil {
 		d.tell(faulty, err.Error(), "")
+		return
+	}
+	if probe(ctx, client.CheckListed) != nil { // no failure: some servers ignore the name
+		d.tell(doubtful, "the server answers, but does not list "+cfg.Model, "Check llm.model, unless the server ignores the name.")
 		return
 	}
 	d.tell(sound, fmt.Sprintf("the server of %s answers; a million tokens cost %s in and %s out", cfg.Model, cfg.Price.Input, cfg.Price.Output), "")

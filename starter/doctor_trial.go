@@ -107,7 +107,7 @@ func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, h
 func (d *doctor) temporalPorts() []int {
 	info, _ := embedded.Find(d.p.folder.Path())
 	ports := append(info.Ports, defaultPort, defaultUIPort) //nolint:gocritic // info is our own copy
-	options, _ := remoteOptions()                           // its own check has told of any fault
+	options, _ := homeOptions(d.p.folder)                   // its own check has told of any fault
 	if _, port, err := net.SplitHostPort(options.HostPort); err == nil {
 		number, _ := strconv.Atoi(port)
 		ports = append(ports, number)

@@ -83,7 +83,7 @@ func (a *app) path(given string) string {
 
 // noWorkflow refuses a project whose workflow runs, since that would write its own state over the import.
 func (a *app) noWorkflow(ctx context.Context, p *project) error {
-	options, err := remoteOptions()
+	options, err := homeOptions(p.folder)
 	if _, noDatabase := os.Stat(p.folder.Path("temporal.db")); err != nil || options.HostPort == "" && noDatabase != nil {
 		return err
 	}

@@ -128,7 +128,8 @@ func connect(ctx context.Context, folder state.Folder, withUI bool, logger *slog
 	if options.HostPort != "" {
 		c, err := connectRemote(ctx, options, logger)
 		if home, _ := worker.HomeOf(folder); err != nil && home.Address != "" {
-			err = fmt.Errorf("%w\nThe project lives at %s. To leave it for good, and go on from the snapshot on the embedded server, delete %s",
+			err = fmt.Errorf("%w\nThe project lives at %s: set TEMPORAL_ADDRESS if it has another address from here.\n"+
+				"To leave it for good, stop its workers first, or it will run twice. Then delete %s to go on from the snapshot on the embedded server",
 				err, home.Address, worker.HomePath(folder))
 		}
 		return c, err

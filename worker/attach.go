@@ -152,8 +152,11 @@ func Ensure(ctx context.Context, c client.Client, p Project, queue string) (stri
 		return "", fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", id)
 	}
 	// A running workflow writes the snapshot anew. Load keeps a damaged one, and the status reports that.
-	_, _, err = folder.Load()
+	saved, _, err := folder.Load()
 	if _, damaged := errors.AsType[*state.CorruptError](err); err != nil && (info == nil || !damaged) {
+		return "", err
+	}
+	if err := checkRename(ctx, c, p, saved, identity); err != nil {
 		return "", err
 	}
 	if cluster, ok := c.(Cluster); ok {
@@ -169,6 +172,32 @@ func Ensure(ctx context.Context, c client.Client, p Project, queue string) (stri
 	}
 	info, err = running(ctx, c, id) // another process may have been first, with another queue
 	return cmp.Or(info.GetTaskQueue(), queue), err
+}
+
+// checkRename refuses a new name while a workflow under either name is running:
+// the one left behind would one day write its old state over the snapshot.
+func checkRename(ctx context.Context, c client.Client, p Project, saved state.State, identity string) error {
+	// A project whose config was broken at its first start ran under its folder's name, and has no cycle to lose.
+	if saved.Project == "" || saved.Project == p.Name || saved.CycleCount == 0 {
+		return nil
+	}
+	for _, name := range []string{saved.Project, p.Name} {
+		id := workflows.ProjectID(name)
+		info, err := running(ctx, c, id)
+		if err != nil {
+			return err
+		}
+		if info == nil || ownerOf(info) != identity {
+			continue
+		}
+		remedy := "move " + state.FolderOf(p.Dir).Path("temporal*") + " away"
+		if _, remote := c.(Cluster); remote {
+			remedy = fmt.Sprintf("terminate %s and the open %[1]s/change/… workflows", id)
+		}
+		return fmt.Errorf("project.name has changed from %s to %s, and the workflow %s is still running: "+
+			"set it back to %[1]s, or stop ooda and %[4]s, to go on from the snapshot", saved.Project, p.Name, id, remedy)
+	}
+	return nil
 }
 
 func ownerOf(info *workflowpb.WorkflowExecutionInfo) (identity string) {

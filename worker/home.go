@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,10 @@ type Home struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
+func (h Home) place() string {
+	return fmt.Sprintf("%s (namespace %s)", h.Address, cmp.Or(h.Namespace, client.DefaultNamespace))
+}
+
 // Cluster is a client of a Home. A project that is attached through it moves there.
 type Cluster struct {
 	client.Client
@@ -39,7 +44,12 @@ func HomeOf(folder state.Folder) (Home, error) {
 
 // moveIn makes the cluster the home of a project, whose workflow may be running there already.
 func (c Cluster) moveIn(ctx context.Context, folder state.Folder, id string, running bool) error {
-	if own, found := embedded.Find(folder.Path()); found && portOf(own.Address) == portOf(c.Address) {
+	known, _ := HomeOf(folder) // a damaged record is replaced
+	if known.Address != "" && known.place() != c.place() && !running {
+		return fmt.Errorf("%s lives at %s, and is not running at %s. To move it: stop its workers, terminate %[1]s and "+
+			"the open %[1]s/change/… workflows at %[2]s, delete %[4]s, and start it again", id, known.place(), c.place(), HomePath(folder))
+	}
+	if own, found := embedded.Find(folder.Path()); found && reaches(c.Address, own.Address) {
 		return nil // the address is that of the project's own server
 	}
 	if running && embedded.Exists(folder.Path()) {
@@ -51,13 +61,14 @@ func (c Cluster) moveIn(ctx context.Context, folder state.Folder, id string, run
 	} else if err != nil {
 		return err
 	}
-	if known, _ := HomeOf(folder); known == c.Home { // a damaged record is replaced
-		return nil
+	if known.Address != "" {
+		return nil // the same cluster, perhaps under another name
 	}
 	return state.WriteJSON(HomePath(folder), c.Home)
 }
 
-func portOf(address string) string {
-	_, port, _ := net.SplitHostPort(address)
-	return port
+// reaches reports whether an address is that of a server on this machine, which listens at own.
+func reaches(address, own string) bool {
+	_, port, _ := net.SplitHostPort(own)
+	return address == own || address == "127.0.0.1:"+port || address == "localhost:"+port
 }

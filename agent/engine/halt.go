@@ -48,11 +48,19 @@ func Stopped(s *state.State) string {
 }
 
 // Glance shows in a copy of a state what the Project would see in the folder now. It grants and orders nothing.
-func Glance(s *state.State, sight state.Sight, now time.Time) { project{s, now}.see(sight) }
+func Glance(s *state.State, sight state.Sight, now time.Time) {
+	outbox, serial := s.Outbox, s.Serial
+	s.Outbox = nil
+	project{s, now}.see(sight)
+	s.Outbox, s.Serial = outbox, serial
+}
 
 func (p project) see(sight state.Sight) {
 	if sight.Policy != nil {
 		p.Policy = *sight.Policy
+	}
+	if p.Problem == "" && sight.Problem != "" {
+		p.notify("Paused", sight.Problem, "")
 	}
 	p.Problem = plain.Stored(sight.Problem, 2*detailBytes)
 	switch {

@@ -3,7 +3,9 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
@@ -91,6 +93,20 @@ func (c *Client) Ping(ctx context.Context) error {
 		return c.notAnAPI()
 	}
 	return nil
+}
+
+// CheckListed fails only if the server lists some models, and ours is not among them.
+func (c *Client) CheckListed(ctx context.Context) error {
+	var list openai.ModelsList
+	c.exchange(ctx, nil, func(ctx context.Context, api *openai.Client) (err error) {
+		list, err = api.ListModels(ctx)
+		return err
+	})
+	bare := func(name string) string { return strings.TrimPrefix(strings.TrimSuffix(name, ":latest"), "models/") }
+	if len(list.Models) == 0 || slices.ContainsFunc(list.Models, func(m openai.Model) bool { return bare(m.ID) == bare(c.cfg.Model) }) {
+		return nil
+	}
+	return fmt.Errorf("the server does not list %s", c.cfg.Model)
 }
 
 // source identifies the server, model and format, without storing the URL.
