@@ -224,6 +224,10 @@ func (d *doctor) checkBudget(ctx context.Context) {
 
 func (d *doctor) checkCap(ctx context.Context) {
 	advice, better := capAdvice(d.p)
+	if limit := d.p.cfg.Cost.DailyLimit; better == 0 && limit > 0 && llm.CallsFor(d.p.cfg.LLM, limit) == 0 {
+		d.tell(doubtful, advice, "")
+		return
+	}
 	if better == 0 {
 		d.tell(sound, advice, "")
 		return

@@ -153,12 +153,25 @@ func relayQueries(ctx context.Context, inside net.PacketConn) {
 			return
 		}
 		queries.Go(func() error {
-			if answer, err := ask(ctx, inside.LocalAddr().String(), query[:size]); err == nil {
-				_, _ = inside.WriteTo(answer, asker) // the asker repeats a query that is lost
+			answer, err := ask(ctx, inside.LocalAddr().String(), query[:size])
+			if err != nil {
+				answer = serverFailure(query[:size])
 			}
+			_, _ = inside.WriteTo(answer, asker) // the asker repeats a query that is lost
 			return nil
 		})
 	}
+}
+
+// serverFailure turns a query into the answer SERVFAIL. Silence would make a
+// package manager with no network sit out a timeout for every name.
+func serverFailure(query []byte) []byte {
+	const isResponse, recursionAvailable, servFail = 0x80, 0x80, 2
+	if len(query) > 3 {
+		query[2] |= isResponse
+		query[3] = recursionAvailable | servFail
+	}
+	return query
 }
 
 func ask(ctx context.Context, resolver string, query []byte) ([]byte, error) {
