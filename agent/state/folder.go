@@ -73,7 +73,7 @@ func ReadJSON[T any](path string) (value T, found bool, err error) {
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
 		var blank T
-		return blank, false, &CorruptError{Path: path, Cause: err}
+		return blank, false, &CorruptError{Path: path, Cause: err, data: data}
 	}
 	return value, true, nil
 }
@@ -82,6 +82,7 @@ func ReadJSON[T any](path string) (value T, found bool, err error) {
 type CorruptError struct {
 	Path  string
 	Cause error
+	data  []byte // as it was read: a worker may have replaced the file since
 }
 
 func (e *CorruptError) Error() string { return fmt.Sprintf("%s is damaged (%v)", e.Path, e.Cause) }

@@ -66,9 +66,9 @@ func keepAside(err error) error {
 	if !errors.As(err, &corrupt) {
 		return err
 	}
-	data, readErr := os.ReadFile(corrupt.Path)
-	if readErr != nil {
-		return errors.Join(err, readErr)
+	data := corrupt.data
+	if data == nil { // it is JSON, but no snapshot
+		data, _ = os.ReadFile(corrupt.Path)
 	}
 	aside := fmt.Sprintf("%s.damaged-%.4x", corrupt.Path, sha256.Sum256(data))
 	if writeErr := WriteFile(aside, data); writeErr != nil {
