@@ -114,6 +114,9 @@ func (w *Workspace) setUp(ctx context.Context, src Source) (problem string, err 
 	if line := lostNetwork.FindString(plain.Tail(log, 4*maxSetupTail)); line != "" {
 		return "", fault.Waitf(0, "setup_command cannot reach the network: %s", plain.Line(line, 300))
 	}
+	if result.TimedOut && fault.Offline() { // npm goes on trying, and says nothing meanwhile
+		return "", fault.Waitf(0, "setup_command did not finish, and this machine has no network")
+	}
 	problem = fmt.Sprintf("setup_command failed with status %d. Correct it, or name the variables that it needs in setup_env.", result.ExitCode)
 	if result.TimedOut {
 		problem = fmt.Sprintf("setup_command did not finish in %s. Raise setup_timeout_seconds.", c.SetupTimeout.Duration())

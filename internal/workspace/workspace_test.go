@@ -164,7 +164,7 @@ func TestFailedSetup(t *testing.T) {
 			}
 			for range attempts {
 				problem, err := f.Prepare(t.Context(), workspace.Source{Commit: f.repo.Head()})
-				if want == "" {
+				if want == "" || command == "sleep 300" && fault.Offline() {
 					require.ErrorAs(t, err, new(*fault.Wait))
 				} else {
 					require.NoError(t, err)

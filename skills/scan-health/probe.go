@@ -36,7 +36,7 @@ type Reading struct {
 
 // Probe asks every endpoint, side by side. If this machine has no network, that is a fault.Wait.
 func Probe(ctx context.Context, cfg config.Config) ([]Reading, error) {
-	return probeAll(ctx, cfg, offline)
+	return probeAll(ctx, cfg, fault.Offline)
 }
 
 func probeAll(ctx context.Context, cfg config.Config, offline func() bool) ([]Reading, error) {
@@ -135,20 +135,3 @@ func shown(raw string) string {
 }
 
 func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
-// offline reports whether no interface has an address that leads anywhere. It sends nothing.
-func offline() bool {
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		return false
-	}
-	for _, face := range interfaces {
-		addresses, _ := face.Addrs()
-		for _, address := range addresses {
-			if ip, ok := address.(*net.IPNet); ok && face.Flags&net.FlagRunning != 0 && ip.IP.IsGlobalUnicast() {
-				return false
-			}
-		}
-	}
-	return true
-}
