@@ -126,7 +126,7 @@ func TestAServiceThatBreaksOnReloadIsCaught(t *testing.T) {
 	}))
 	defer site.Close()
 	p.Set("health_endpoints", "["+strconv.Quote(site.URL)+"]", "domains.service_health.enabled", "false",
-		"safety.enable_rollback", "true", "deploy_health_wait_seconds", "15")
+		"safety.enable_rollback", "true", "deploy_health_wait_seconds", "15", "safety.min_cycle_interval_minutes", "30")
 	teach(p, "bad", writes, "echo down >outage", "")
 	attend(p, "bad")
 	p.Up()
