@@ -74,7 +74,7 @@ func TestDefinitionsAgreeWithWhatIsRequired(t *testing.T) {
 
 func TestDescribe(t *testing.T) {
 	for want, call := range map[Request]llm.Call{
-		{"Bash", "ls\npwd", true, "Bash ls pwd", "ls\npwd"}:       callOf("Bash", args{"command": "ls\npwd"}),
+		{"Bash", "ls\npwd", true, "Bash ls ⏎ pwd", "ls\npwd"}:     callOf("Bash", args{"command": "ls\npwd"}),
 		{"FileRead", "b.go", false, "FileRead b.go", "b.go"}:      callOf("FileRead", args{"file_path": "./a/../b.go", "invented": 1}),
 		{"Grep", ".", false, "Grep x in .", "x in ."}:             callOf("Grep", args{"pattern": "x"}),
 		{"mcp__a__b", "{}", true, "mcp__a__b {}", "{}"}:           callOf("mcp__a__b", args{}),
