@@ -69,8 +69,14 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 	}
 	key, body := engine.Digest(commits...), strings.Join(lines, "\n")
 	return atBench(ctx, s, slotGit, []string{head}, func(b bench) (state.Undone, error) {
-		if done, err := b.FindTrailer(ctx, head, revertTrailer, key); err != nil || done != "" {
-			return reverted(done), err
+		done, err := b.FindTrailer(ctx, head, revertTrailer, key)
+		if err != nil {
+			return state.Undone{}, err
+		}
+		if done != "" {
+			// It has landed, so this moves nothing: it removes the branch, should a crash have left it.
+			_, _ = s.opened.Advance(ctx, revertBranch(done), done, done)
+			return reverted(done), nil
 		}
 		ours, err := b.ownCommits(ctx, merges)
 		if err != nil {
@@ -91,8 +97,7 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 		if err != nil {
 			return state.Undone{}, err
 		}
-		branch := "auto/revert/" + engine.Digest(commit)
-		return b.landRevert(ctx, forge.Draft{Branch: branch, Base: head, Head: commit, Title: title, Body: body})
+		return b.landRevert(ctx, forge.Draft{Branch: revertBranch(commit), Base: head, Head: commit, Title: title, Body: body})
 	})
 }
 
@@ -113,6 +118,8 @@ func (b bench) ownCommits(ctx context.Context, merges []state.Merge) ([]string, 
 	}
 	return commits, nil
 }
+
+func revertBranch(commit string) string { return "auto/revert/" + engine.Digest(commit) }
 
 func reverted(commit string) state.Undone {
 	return state.Undone{Landed: true, Summary: fmt.Sprintf("Reverted by commit %.8s.", commit)}
