@@ -41,7 +41,6 @@ const (
 type Request struct {
 	Op     Op
 	URL    string
-	User   string
 	Body   string // empty for git
 	Write  bool
 	Status int

@@ -43,16 +43,15 @@ func asGraphQL(r reply) reply {
 	return ok(object{"data": nil, "errors": []object{{"type": kinds[r.status], "message": body["message"]}}})
 }
 
-func unprocessable(message string) reply { return failure(http.StatusUnprocessableEntity, message) }
-
 func onNode(handle func(*Server, *item, landing) reply) func(*Server, *call) reply {
 	return func(s *Server, c *call) reply {
 		v := decode[struct{ Variables variables }](s, c).Variables
 		number, _ := strconv.Atoi(strings.TrimPrefix(v.ID, nodePrefix))
-		if number < 1 || number > len(s.items) {
+		it := s.item(number)
+		if it == nil {
 			return notFound
 		}
-		return handle(s, s.items[number-1], landing{SHA: v.Head, Method: strings.ToLower(v.Method), Title: v.Title, Message: v.Message, by: c.user})
+		return handle(s, it, landing{SHA: v.Head, Method: strings.ToLower(v.Method), Title: v.Title, Message: v.Message, by: c.user})
 	}
 }
 

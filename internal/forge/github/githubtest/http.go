@@ -44,6 +44,8 @@ func failure(status int, message string) reply {
 	return reply{status, object{"message": message, "documentation_url": "https://docs.github.com/rest"}}
 }
 
+func unprocessable(message string) reply { return failure(http.StatusUnprocessableEntity, message) }
+
 // invalid is a 422 with the cause among its details.
 func invalid(message string) reply {
 	return reply{http.StatusUnprocessableEntity, object{
@@ -174,7 +176,7 @@ func (s *Server) etag(c *call, body []byte) string {
 }
 
 func (s *Server) record(c *call, status int) {
-	entry := Request{Op: c.route.op, URL: c.URL.RequestURI(), User: c.user, Write: c.route.write, Status: status}
+	entry := Request{Op: c.route.op, URL: c.URL.RequestURI(), Write: c.route.write, Status: status}
 	if c.route.handle != nil {
 		entry.Body = string(bytes.TrimSpace(c.body))
 	}

@@ -126,8 +126,9 @@ func (s *Server) land(pr *item, how landing) {
 	s.close(pr, how.by)
 	pr.State = Merged
 	for _, m := range closes.FindAllStringSubmatch(pr.Body+"\n"+message, -1) {
-		if n, _ := strconv.Atoi(m[1]); n >= 1 && n <= len(s.items) && s.items[n-1].State == Open {
-			s.close(s.items[n-1], how.by)
+		number, _ := strconv.Atoi(m[1])
+		if issue := s.item(number); issue != nil && issue.State == Open {
+			s.close(issue, how.by)
 		}
 	}
 	s.noticePushes()

@@ -83,11 +83,20 @@ func (s *Server) add(p Pull) *item {
 	return it
 }
 
+// item returns nil if no issue or pull request has that number.
+func (s *Server) item(number int) *item {
+	if number < 1 || number > len(s.items) {
+		return nil
+	}
+	return s.items[number-1]
+}
+
 func (s *Server) on(number int, f func(*item)) {
 	s.t.Helper()
 	s.do(func() {
-		require.True(s.t, number >= 1 && number <= len(s.items), "there is no issue or pull request %d", number)
-		f(s.items[number-1])
+		it := s.item(number)
+		require.NotNil(s.t, it, "there is no issue or pull request %d", number)
+		f(it)
 	})
 }
 

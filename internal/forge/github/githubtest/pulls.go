@@ -2,7 +2,6 @@ package githubtest
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"unicode/utf8"
 )
@@ -66,7 +65,7 @@ func (s *Server) requestReviewers(c *call, pr *item) reply {
 		Teams     []string `json:"team_reviewers"`
 	}](s, c)
 	if slices.ContainsFunc(want.Reviewers, func(login string) bool { return login == pr.Author || s.users[login] == "" }) {
-		return failure(http.StatusUnprocessableEntity, "Reviews may only be requested from collaborators other than the author.")
+		return unprocessable("Reviews may only be requested from collaborators other than the author.")
 	}
 	pr.Reviewers = append(pr.Reviewers, want.Reviewers...)
 	for _, team := range want.Teams {

@@ -114,11 +114,11 @@ func (s *Server) updateRef(c *call) reply {
 	}](s, c)
 	switch {
 	case s.heads[branch] == "":
-		return failure(http.StatusUnprocessableEntity, "Reference does not exist")
+		return unprocessable("Reference does not exist")
 	case branch == s.DefaultBranch && s.settings.protected() && s.users[c.user] != Admin:
-		return failure(http.StatusUnprocessableEntity, "Repository rule violations found\n\nChanges must be made through a pull request.")
+		return unprocessable("Repository rule violations found\n\nChanges must be made through a pull request.")
 	case !want.Force && !s.isAncestor(s.heads[branch], want.SHA):
-		return failure(http.StatusUnprocessableEntity, "Update is not a fast forward")
+		return unprocessable("Update is not a fast forward")
 	}
 	s.mustGit("update-ref", "refs/heads/"+branch, want.SHA)
 	return ok(s.refJSON(branch, want.SHA))
@@ -126,7 +126,7 @@ func (s *Server) updateRef(c *call) reply {
 
 func (s *Server) deleteRef(c *call) reply {
 	if s.heads[strings.TrimPrefix(c.params["ref"], "heads/")] == "" {
-		return failure(http.StatusUnprocessableEntity, "Reference does not exist")
+		return unprocessable("Reference does not exist")
 	}
 	s.mustGit("update-ref", "-d", "refs/"+c.params["ref"])
 	return reply{status: http.StatusNoContent}

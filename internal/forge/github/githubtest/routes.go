@@ -80,11 +80,11 @@ func write(op Op, method, path string, handle func(*Server, *call) reply) route 
 // onItem finds the issue or pull request that a path names.
 func onItem(handle func(*Server, *call, *item) reply) func(*Server, *call) reply {
 	return func(s *Server, c *call) reply {
-		number := c.number("pull_number") + c.number("issue_number")
-		if number < 1 || number > int64(len(s.items)) || c.params["pull_number"] != "" && s.items[number-1].Branch == "" {
+		it := s.item(int(c.number("pull_number") + c.number("issue_number")))
+		if it == nil || c.params["pull_number"] != "" && it.Branch == "" {
 			return notFound
 		}
-		return handle(s, c, s.items[number-1])
+		return handle(s, c, it)
 	}
 }
 
