@@ -127,7 +127,6 @@ const (
 // Checks is CI on one commit.
 type Checks struct {
 	Verdict   Verdict
-	Total     int
 	Failed    []string // names
 	Cancelled []string // those of Failed that were stopped before they had a result
 	Missing   bool     // it is Pending only because a required check has not appeared

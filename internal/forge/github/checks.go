@@ -67,7 +67,7 @@ func (c *client) Checks(ctx context.Context, commit string) (forge.Checks, error
 
 // sum is green only when something passed, and nothing failed, runs, is missing or is out of sight.
 func (s ci) sum(required []requirement) forge.Checks {
-	sum := forge.Checks{Total: len(s.checks), Failed: s.names(failed)}
+	sum := forge.Checks{Failed: s.names(failed)}
 	for _, c := range s.checks {
 		if c.cancelled {
 			sum.Cancelled = append(sum.Cancelled, c.name)
@@ -84,15 +84,16 @@ func (s ci) sum(required []requirement) forge.Checks {
 		sum.Verdict, sum.Detail = forge.Unknown, s.gap
 	case len(missing) > 0:
 		sum.Verdict, sum.Detail = forge.Pending, "Required, and not reported yet: "+strings.Join(missing, ", ")+"."
-		if sum.Missing = true; sum.Total == 0 {
+		sum.Missing = true
+		if len(s.checks) == 0 {
 			sum.Detail += actionsHint
 		}
-	case sum.Total == 0:
+	case len(s.checks) == 0:
 		sum.Verdict, sum.Detail = forge.Unknown, "No check has appeared."+actionsHint
 	case len(s.names(passed)) == 0:
 		sum.Verdict, sum.Detail = forge.Unknown, "Every check was skipped, so nothing was tested."
 	default:
-		sum.Verdict, sum.Detail = forge.Green, fmt.Sprintf("All checks passed (%d).", sum.Total)
+		sum.Verdict, sum.Detail = forge.Green, fmt.Sprintf("All checks passed (%d).", len(s.checks))
 	}
 	return sum
 }

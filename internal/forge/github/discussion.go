@@ -59,7 +59,8 @@ func (c *client) discussion(ctx context.Context, number int, head string) (discu
 		}
 	}
 	slices.SortStableFunc(d.feedback, func(a, b forge.Feedback) int { return a.At.Compare(b.At) })
-	if d.approval, d.objector, err = c.verdicts(ctx, reviews.items, head); reviews.cut {
+	d.approval, d.objector, err = c.verdicts(ctx, reviews.items, head)
+	if reviews.cut {
 		d.approval = nil // an objection may be among the unread
 	}
 	return d, err
@@ -84,8 +85,11 @@ func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequ
 	}
 	silent := map[int64]bool{}
 	for _, r := range reviews {
-		if silent[r.GetID()] = slices.Contains([]string{approved, dismissed, unsent}, r.GetState()); !silent[r.GetID()] {
-			all = append(all, remark{forge.Feedback{ID: "review-" + itoa(r.GetID()), At: r.GetSubmittedAt().Time, Body: r.GetBody()}, r.User})
+		switch r.GetState() {
+		case approved, dismissed, unsent:
+			silent[r.GetID()] = true
+		default:
+			all = append(all, remark{forge.Feedback{ID: reviewID(r), At: r.GetSubmittedAt().Time, Body: r.GetBody()}, r.User})
 		}
 	}
 	for _, m := range inline.items {
@@ -97,6 +101,8 @@ func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequ
 	}
 	return all, nil
 }
+
+func reviewID(r *gh.PullRequestReview) string { return "review-" + itoa(r.GetID()) }
 
 // verdicts goes by each maintainer's last verdict; a mere comment changes none.
 func (c *client) verdicts(

@@ -46,35 +46,41 @@ var (
 // classify sorts the error of a request into fault.Wait, fault.Final, or
 // anything else, which is worth a quick retry.
 func classify(err error, p purpose) error {
-	var (
-		wait  *fault.Wait
-		final *fault.Final
-		large *http.MaxBytesError
-	)
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case errors.Is(err, context.Canceled):
+	}
+	if errors.Is(err, context.Canceled) {
 		return context.Canceled
-	case errors.As(err, &wait):
+	}
+	if wait, ok := errors.AsType[*fault.Wait](err); ok {
 		return wait
-	case errors.As(err, &final):
+	}
+	if final, ok := errors.AsType[*fault.Final](err); ok {
 		return final
-	case errors.As(err, &large):
+	}
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fault.Finalf("cannot %s: GitHub's reply is over %d MiB", p.action, large.Limit>>20)
 	}
 	if r, ok := refusalOf(err); ok {
 		return r.fault(p)
 	}
-	var request *url.Error
-	var network net.Error
-	var portal *json.SyntaxError // a network's login page, answering in GitHub's place
-	if errors.As(err, &request) {
-		err = request.Err // the URL of a log is signed
-	} else if !errors.As(err, &network) && !errors.As(err, &portal) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("cannot %s: %w", p.action, err)
+	if cause := outage(err); cause != nil {
+		return fault.Waitf(0, "cannot reach GitHub to %s: %s", p.action, plain.Line(cause.Error(), maxMessage))
 	}
-	return fault.Waitf(0, "cannot reach GitHub to %s: %s", p.action, plain.Line(err.Error(), maxMessage))
+	return fmt.Errorf("cannot %s: %w", p.action, err)
+}
+
+// outage returns what kept GitHub's answer from us, or nil if err is of another kind.
+func outage(err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err // without the URL, since that of a log is signed
+	}
+	_, network := errors.AsType[net.Error](err)
+	_, portal := errors.AsType[*json.SyntaxError](err) // a network's login page, answering in GitHub's place
+	if network || portal || errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	return nil
 }
 
 // refusal is an error that GitHub answered, in whichever type go-github put it.

@@ -60,7 +60,8 @@ func (c *client) lookClosed(ctx context.Context, p forge.Proposal, s *forge.Stan
 		s.Unentitled = !may
 	}
 	talk, err := c.discussion(ctx, p.Number, s.Head)
-	if s.Feedback = talk.feedback; len(s.Feedback) > 0 {
+	s.Feedback = talk.feedback
+	if len(s.Feedback) > 0 {
 		s.Reason = plain.Line(s.Feedback[len(s.Feedback)-1].Body, maxReason)
 	}
 	return err
@@ -99,8 +100,8 @@ func (c *client) lookOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequ
 	s.Checks = seen.sum(r.checks)
 	talk, err := c.discussion(ctx, p.Number, s.Head)
 	s.Feedback, s.Objector = talk.feedback, talk.objector
-	if s.Approved = talk.approval != nil; s.Approved {
-		s.By, s.Review = talk.approval.GetUser().GetLogin(), "review-"+itoa(talk.approval.GetID())
+	if talk.approval != nil {
+		s.Approved, s.By, s.Review = true, talk.approval.GetUser().GetLogin(), reviewID(talk.approval)
 	}
 	return err
 }

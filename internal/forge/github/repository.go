@@ -1,20 +1,14 @@
 package github
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
 	"net/http"
-	"net/url"
-	"strings"
 
 	gh "github.com/google/go-github/v60/github"
 
-	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
-	"github.com/ooda/ooda/internal/git"
 )
-
-const gitUser = "x-access-token"
 
 // target is the default branch, on which changes land.
 type target struct {
@@ -47,10 +41,7 @@ func (c *client) target(ctx context.Context) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	name := c.branch
-	if name == "" {
-		name = repo.GetDefaultBranch()
-	}
+	name := cmp.Or(c.branch, repo.GetDefaultBranch())
 	t := target{repo: repo}
 	_, err = c.call(ctx, http.MethodGet, c.path("branches", name), nil, &t)
 	return t, classify(err, readContents)
@@ -60,43 +51,6 @@ func (c *client) target(ctx context.Context) (target, error) {
 func (c *client) Default(ctx context.Context) (forge.Branch, error) {
 	t, err := c.target(ctx)
 	return forge.Branch{Name: t.Name, Head: t.Commit.SHA}, err
-}
-
-// Remote implements forge.Forge.
-func (c *client) Remote(ctx context.Context) (git.Remote, error) {
-	address, token, err := c.gitAccess(ctx)
-	if err != nil {
-		return git.Remote{}, err
-	}
-	basic := base64.StdEncoding.EncodeToString([]byte(gitUser + ":" + token))
-	return git.Remote{
-		URL:     address,
-		Secrets: []string{token, basic},
-		Env: []string{
-			"GIT_TERMINAL_PROMPT=0",
-			"GIT_CONFIG_COUNT=4",
-			// An empty value clears what the user's own config holds.
-			"GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
-			"GIT_CONFIG_KEY_1=http." + address + ".extraHeader", "GIT_CONFIG_VALUE_1=",
-			"GIT_CONFIG_KEY_2=http." + address + ".extraHeader", "GIT_CONFIG_VALUE_2=Authorization: Basic " + basic,
-			// Git would take the header along.
-			"GIT_CONFIG_KEY_3=http.followRedirects", "GIT_CONFIG_VALUE_3=false",
-		},
-	}, nil
-}
-
-// gitAccess returns the clone URL, once it is known to be fit for the token.
-func (c *client) gitAccess(ctx context.Context) (address, token string, err error) {
-	repo, err := c.repository(ctx)
-	if err != nil {
-		return "", "", err
-	}
-	u, err := url.Parse(repo.GetCloneURL())
-	if err != nil || u.User != nil || !private(u) || !strings.EqualFold(u.Hostname(), webHost(c.base)) {
-		return "", "", fault.Finalf("the repository's clone URL is not an https address on %s, so it gets no token: check forge.base_url", webHost(c.base))
-	}
-	token, err = c.credentials.token(ctx)
-	return u.String(), token, err
 }
 
 // branchHead returns where a branch points, or "" if there is none.
@@ -137,27 +91,4 @@ func (c *client) holds(ctx context.Context, head, commit string) (bool, error) {
 		return false, nil
 	}
 	return comparison.GetStatus() == "ahead", classify(err, readContents)
-}
-
-// mayWrite reports whether a user is a person with write permission. An
-// author's association with the repository does not tell.
-func (c *client) mayWrite(ctx context.Context, user *gh.User) (bool, error) {
-	login := user.GetLogin()
-	if login == "" || isBot(user) {
-		return false, nil
-	}
-	if known, ok := c.writers.Load(login); ok {
-		return known == true, nil
-	}
-	level, _, err := c.api.Repositories.GetPermissionLevel(ctx, c.owner, c.name, login)
-	if _, unknown := refused(err, http.StatusNotFound); err != nil && !unknown {
-		return false, classify(err, readPeople)
-	}
-	may := level.GetPermission() == "write" || level.GetPermission() == "admin"
-	c.writers.Store(login, may)
-	return may, nil
-}
-
-func isBot(user *gh.User) bool {
-	return user.GetType() == "Bot" || strings.HasSuffix(user.GetLogin(), "[bot]")
 }

@@ -18,6 +18,7 @@ const (
 	maxStoredFiles = 4000
 	maxStoredBytes = 128 << 20
 	pruneEvery     = 64 // saves
+	storedSuffix   = ".entry"
 )
 
 // store keeps values between attempts, one private file each. When it is full
@@ -26,8 +27,6 @@ type store struct {
 	dir   string
 	saves atomic.Int64
 }
-
-const storedSuffix = ".entry"
 
 func (s *store) file(key string) string {
 	sum := sha256.Sum256([]byte(key))
