@@ -43,9 +43,9 @@ type history struct{ git runner }
 type CommitInfo struct{ SHA, Author, Subject string }
 
 // Log lists at most limit commits that to has and from lacks, newest first.
-// An empty from means the whole history, and a limit of 0 means no limit.
+// An empty from means the whole history.
 func (h history) Log(ctx context.Context, from, to string, limit int) ([]CommitInfo, error) {
-	args := []string{"log", "-z", "--format=%H%n%an%n%s", to}
+	args := []string{"log", "-z", "--format=%H%n%an%n%s", "--max-count=" + strconv.Itoa(limit), to}
 	if err := checkIDs(to); err != nil {
 		return nil, err
 	}
@@ -54,9 +54,6 @@ func (h history) Log(ctx context.Context, from, to string, limit int) ([]CommitI
 			return nil, err
 		}
 		args = append(args, "^"+from)
-	}
-	if limit > 0 {
-		args = append(args, "--max-count="+strconv.Itoa(limit))
 	}
 	records, err := h.git.records(ctx, append(args, "--")...)
 	var commits []CommitInfo

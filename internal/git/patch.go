@@ -104,7 +104,7 @@ func (c *Checkout) checkSizes(added, touched []string) error {
 	if len(added) > maxNewFiles {
 		return fault.Finalf("the change adds %d files, such as %q, and the limit is %d: list generated files in .gitignore", len(added), added[len(added)/2], maxNewFiles)
 	}
-	var total int64
+	var total int64 // of the added files: an edit to a large one may be small
 	for i, name := range slices.Concat(added, touched) {
 		info, err := os.Lstat(c.inside(name))
 		if err != nil {

@@ -1,8 +1,3 @@
-// Package git drives the git program for ooda: it reads the operator's
-// repository and keeps the private checkouts in which changes are made.
-//
-// Every git process gets its git dir by name, a minimal environment and no
-// terminal, runs no hook, filter or monitor, and ends with its context.
 package git
 
 import (

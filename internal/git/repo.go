@@ -1,3 +1,8 @@
+// Package git drives the git program for ooda: it reads the operator's
+// repository and keeps the private checkouts in which changes are made.
+//
+// Every git process gets its git dir by name, a minimal environment and no
+// terminal, runs no hook, filter or monitor, and ends with its context.
 package git
 
 import (
@@ -11,8 +16,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/ooda/ooda/internal/fault"
 )
@@ -227,18 +230,10 @@ func (r *Repo) Author(ctx context.Context) (Author, error) {
 
 // recall reads an answer that must not change although the repository does.
 func (r *Repo) recall(name string) string {
-	data, _ := os.ReadFile(filepath.Join(r.commonDir, "ooda", name)) // absent until remembered
-	return strings.TrimSpace(string(data))
+	return readTrimmed(filepath.Join(r.commonDir, "ooda", name))
 }
 
 // remember keeps an answer if it can: a read-only repository does not change.
 func (r *Repo) remember(name, value string) {
 	_ = writeFile(filepath.Join(r.commonDir, "ooda", name), value+"\n")
-}
-
-func writeFile(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, []byte(text), 0o644)
 }

@@ -38,7 +38,8 @@ func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit st
 			continue
 		}
 		source := remote
-		if source.URL = submoduleSource(ctx, remote, e.path, byPath[e.path]); source.URL == "" {
+		source.URL = submoduleSource(ctx, remote, e.path, byPath[e.path])
+		if source.URL == "" {
 			continue
 		}
 		sub := c.submodule(e.path)
