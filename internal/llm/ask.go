@@ -68,7 +68,7 @@ func (c *Conversation) question(client *Client, turn int, limit units.Money) (*q
 	}
 	current, previous := t.current(), t.previous()
 	current.record.Before = previous.record.Before.plus(previous.record.Spent)
-	current.record.Loop = after(previous, current.told)
+	current.record.Loop = loopAfter(previous, current.told)
 
 	learnt, _, err := load[lessons](c.dir, lessonsFile)
 	if settings := digest(client.source(), strconv.Itoa(client.promptBudget())); learnt.For != settings {

@@ -3,15 +3,14 @@ package llm
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 // Client reaches one model on an OpenAI-compatible server. It holds no state
@@ -53,9 +52,11 @@ type answer struct {
 	Source string            `json:"source"`
 }
 
-// New returns a client for cfg. apiKey may be empty, for a local server. A
-// missing model or price is a fault.Final that names the key to set.
-func New(cfg config.LLM, apiKey string, redact func(string) string) (*Client, error) {
+// Connect returns a client for cfg, with the key that it refers to, if any. It
+// makes no request. An error is a fault.Final that names the key to set, and a
+// missing model or price is named before a missing key.
+func Connect(cfg config.LLM, vault *secrets.Vault) (*Client, error) {
+	apiKey, keyErr := vault.Resolve("llm.api_key", cfg.APIKey)
 	base, err := url.Parse(cfg.BaseURL)
 	switch {
 	case cfg.Model == "":
@@ -67,46 +68,16 @@ func New(cfg config.LLM, apiKey string, redact func(string) string) (*Client, er
 		return nil, fault.Finalf("llm.base_url must be an http or https URL, such as http://127.0.0.1:11434/v1")
 	case cfg.MaxOutputTokens < 1 || cfg.ContextTokens < 1 || cfg.Timeout <= 0:
 		return nil, fault.Finalf("llm.max_output_tokens, llm.context_tokens and llm.timeout_seconds must be above 0")
-	}
-	apiKey = strings.TrimSpace(apiKey)
-	if strings.ContainsFunc(apiKey, func(r rune) bool { return r < ' ' || r > '~' }) {
+	case keyErr != nil:
+		return nil, keyErr
+	case strings.ContainsFunc(apiKey, func(r rune) bool { return r < ' ' || r > '~' }):
 		return nil, fault.Finalf("the key has a line break or another character that no key has: check the variable that llm.api_key names")
 	}
-	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, redact: redactor(redact).and(hide(apiKey)), api: chat{}}
+	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, redact: vault.Redact, api: chat{}}
 	if cfg.API == config.APIResponses {
 		c.api = responses{}
 	}
 	return c, nil
-}
-
-// Ping checks that the server answers and does not refuse the key. It asks for
-// the list of models, which costs nothing.
-func (c *Client) Ping(ctx context.Context) error {
-	x := c.exchange(ctx, nil, func(ctx context.Context, api *openai.Client) error {
-		_, err := api.ListModels(ctx)
-		return err
-	})
-	if err := c.sort(ctx, x); err != nil {
-		return err
-	}
-	if !json.Valid(x.body) {
-		return c.notAnAPI()
-	}
-	return nil
-}
-
-// CheckListed fails only if the server lists some models, and ours is not among them.
-func (c *Client) CheckListed(ctx context.Context) error {
-	var list openai.ModelsList
-	c.exchange(ctx, nil, func(ctx context.Context, api *openai.Client) (err error) {
-		list, err = api.ListModels(ctx)
-		return err
-	})
-	bare := func(name string) string { return strings.TrimPrefix(strings.TrimSuffix(name, ":latest"), "models/") }
-	if len(list.Models) == 0 || slices.ContainsFunc(list.Models, func(m openai.Model) bool { return bare(m.ID) == bare(c.cfg.Model) }) {
-		return nil
-	}
-	return fmt.Errorf("the server does not list %s", c.cfg.Model)
 }
 
 // source identifies the server, model and format, without storing the URL.

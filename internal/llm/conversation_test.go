@@ -140,7 +140,7 @@ func TestNoSecretIsStoredOrSent(t *testing.T) {
 		leak := run("echo " + secret + key) // encoding escapes the brackets
 		leak.Text = secret
 		server := llmtest.New(t, leak, llmtest.Status(401, `{"error":{"message":"bad key `+key+` `+secret+`"}}`))
-		client, err := llm.New(of(server), key+"\n", redact)
+		client, err := connect(of(server), key+"\n", secret)
 		require.NoError(t, err)
 		dir := filepath.Join(t.TempDir(), "transcript")
 		c := llm.Open(dir, redact)

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 )
 
@@ -29,7 +28,7 @@ func TestTheManualsConfigsWork(t *testing.T) {
 	examples := regexp.MustCompile("(?s)```json(.*?)```").FindAllStringSubmatch(string(manual), -1)
 	require.NotEmpty(t, examples)
 	for _, example := range examples {
-		assert.NoError(t, second(llm.New(loadLLM(t, example[1]), "", nil)))
+		assert.NoError(t, second(connect(loadLLM(t, example[1]), "")))
 	}
 }
 

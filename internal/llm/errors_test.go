@@ -14,13 +14,14 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 func refusal(status int, message string) llmtest.Reply {
 	return llmtest.Status(status, `{"error":{"message":"`+message+`"}}`)
 }
 
-func TestNewNamesTheKeyToSet(t *testing.T) {
+func TestConnectNamesTheKeyToSet(t *testing.T) {
 	for key, spoil := range map[string]func(*config.LLM){
 		"llm.model":                func(c *config.LLM) { c.Model = "" },
 		"llm.price.input_per_mtok": func(c *config.LLM) { c.Price = nil },
@@ -30,10 +31,18 @@ func TestNewNamesTheKeyToSet(t *testing.T) {
 	} {
 		cfg := llmtest.New(t).LLM()
 		spoil(&cfg)
-		_, err := llm.New(cfg, "two\nlines", nil)
+		_, err := connect(cfg, "two\nlines")
 		assert.ErrorAs(t, err, new(*fault.Final))
 		assert.ErrorContains(t, err, key)
 	}
+}
+
+func TestAMissingModelIsNamedBeforeAMissingKey(t *testing.T) {
+	cfg, unset := llmtest.New(t).LLM(), secrets.New(func(string) string { return "" })
+	cfg.APIKey = "$KEY"
+	assert.ErrorContains(t, second(llm.Connect(cfg, unset)), "KEY, which is not set")
+	cfg.Model = ""
+	assert.ErrorContains(t, second(llm.Connect(cfg, unset)), "set llm.model")
 }
 
 func TestErrorsAreSorted(t *testing.T) {
@@ -107,15 +116,6 @@ func TestARefusedConnectionCostsNothing(t *testing.T) {
 		assert.ErrorContains(t, err, "cannot reach")
 	}
 	assert.Zero(t, c.usage())
-}
-
-func TestPingCallsNoModel(t *testing.T) {
-	server := llmtest.New(t)
-	cfg := server.LLM()
-	require.NoError(t, begin(t, cfg).client.Ping(t.Context()))
-	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/v1")
-	assert.ErrorContains(t, begin(t, cfg).client.Ping(t.Context()), "ends in /v1")
-	assert.Empty(t, server.Requests())
 }
 
 func TestTheLimitFieldSwitchesOnce(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 const plenty = 1000 * units.Dollar
@@ -42,9 +43,20 @@ func beginWith(t *testing.T, cfg config.LLM, system, brief string, tools ...llm.
 	return c
 }
 
+// connect gives the client a key, unless that is empty, and a vault that also holds others.
+func connect(cfg config.LLM, key string, held ...string) (*llm.Client, error) {
+	cfg.APIKey = ""
+	if key != "" {
+		cfg.APIKey = "$KEY"
+	}
+	vault := secrets.New(func(string) string { return key })
+	vault.Hold(held...)
+	return llm.Connect(cfg, vault)
+}
+
 func (c *talk) configure(cfg config.LLM) {
 	var err error
-	c.client, err = llm.New(cfg, "", nil)
+	c.client, err = connect(cfg, "")
 	require.NoError(c.t, err)
 }
 

@@ -22,9 +22,9 @@ type loop struct {
 	Trail []string `json:"trail,omitempty"`
 }
 
-// after returns the detector as it stands before the turn that follows s. A
+// loopAfter returns the detector as it stands before the turn that follows s. A
 // turn without calls ends any loop, and so does being told something new.
-func after(s step, told string) loop {
+func loopAfter(s step, told string) loop {
 	if len(s.results) == 0 || told != "" {
 		return loop{}
 	}

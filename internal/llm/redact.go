@@ -3,21 +3,10 @@ package llm
 import (
 	"encoding/json"
 	"regexp"
-	"strings"
 )
 
 // redactor removes secrets from text. nil removes none.
 type redactor func(string) string
-
-// shortestKey spares the placeholders that local servers take, such as "ollama".
-const shortestKey = 8
-
-func hide(key string) redactor {
-	if len(key) < shortestKey {
-		return nil
-	}
-	return func(s string) string { return strings.ReplaceAll(s, key, "[redacted]") }
-}
 
 func (r redactor) and(next redactor) redactor {
 	return func(s string) string { return next.text(r.text(s)) }

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 )
 
@@ -58,16 +58,10 @@ func load[T any](f folder, name string) (value T, found bool, err error) {
 
 // save replaces a file whole, and returns once that would survive a power cut.
 func save[T any](f folder, name string, value T) error {
-	err := renameio.WriteFile(f.path(name), append(encode(value), '\n'), 0o600,
-		renameio.WithTempDir(string(f)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
+	if err := state.WriteFile(f.path(name), append(encode(value), '\n')); err != nil {
 		return fmt.Errorf("save the transcript: %w", err)
 	}
-	dir, err := os.Open(string(f))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return nil
 }
 
 // saveOnce writes a file unless it exists, and reports whether it did.
