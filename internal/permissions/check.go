@@ -4,6 +4,7 @@
 package permissions
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -71,10 +72,7 @@ type policy struct {
 }
 
 func policyFor(p config.Permissions, tool string) policy {
-	pol := policy{kind: kindOf(tool), mode: p.DefaultMode}
-	if pol.mode == "" {
-		pol.mode = config.ModeAsk
-	}
+	pol := policy{kind: kindOf(tool), mode: cmp.Or(p.DefaultMode, config.ModeAsk)}
 	for _, rule := range p.Rules {
 		if match(strings.ToLower(rule.Tool), strings.ToLower(tool)) {
 			pol.rules = append(pol.rules, rule)
@@ -109,11 +107,11 @@ func (p policy) judgeInput(input string, applies func(config.Rule) bool) Verdict
 	case p.kind == reading:
 		return verdict(Allow, "the tool only reads")
 	case p.mode == config.ModeAllow:
-		return verdict(Allow, "the mode is allow")
+		return allowedByMode
 	case p.kind == editing && (p.mode == config.ModeAcceptEdits || p.mode == config.ModeAuto):
 		return verdict(Allow, "%s mode allows edits", p.mode)
 	}
-	return verdict(Ask, "no rule allows %s, and the mode is %s", cite(input), p.mode)
+	return p.unallowed(input)
 }
 
 func (p policy) find(action config.Action, applies func(config.Rule) bool) (config.Rule, bool) {
@@ -125,8 +123,22 @@ func (p policy) find(action config.Action, applies func(config.Rule) bool) (conf
 	return config.Rule{}, false
 }
 
+// restriction finds a deny or an ask rule that applies.
+func (p policy) restriction(applies func(config.Rule) bool) (config.Rule, bool) {
+	if rule, ok := p.find(Deny, applies); ok {
+		return rule, true
+	}
+	return p.find(Ask, applies)
+}
+
 func verdict(action config.Action, format string, args ...any) Verdict {
 	return Verdict{Action: action, Reason: fmt.Sprintf(format, args...)}
+}
+
+var allowedByMode = verdict(Allow, "the mode is allow")
+
+func (p policy) unallowed(input string) Verdict {
+	return verdict(Ask, "no rule allows %s, and the mode is %s", cite(input), p.mode)
 }
 
 func byRule(rule config.Rule, input string) Verdict {

@@ -131,3 +131,7 @@ func TestOversizedCommandsAreRefused(t *testing.T) {
 		assert.Equal(t, Deny, Check(settings(config.ModeAllow), "Bash", command).Action, command[:20])
 	}
 }
+
+func TestARedirectIsBlamedBeforeAMissingRule(t *testing.T) {
+	assert.Contains(t, Check(config.Permissions{}, "Bash", "uname > f").Reason, "redirects")
+}

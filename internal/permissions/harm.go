@@ -70,22 +70,6 @@ func written(c command) []string {
 	return targets
 }
 
-// values returns what the space-separated flags are set to, as -o FILE, -oFILE or --output=FILE.
-func values(args []word, flags string) []string {
-	var found []string
-	for i, arg := range args {
-		for _, name := range strings.Fields(flags) {
-			switch rest, ok := strings.CutPrefix(arg.text, name); {
-			case ok && rest != "":
-				found = append(found, strings.TrimPrefix(rest, "="))
-			case ok || sets(arg.text, name) && strings.HasSuffix(arg.text, name[1:]):
-				found = append(found, first(args[i+1:]))
-			}
-		}
-	}
-	return found
-}
-
 var (
 	diskTools       = set("blkdiscard fdisk mke2fs mkfs mkswap parted sfdisk sgdisk shred wipefs")
 	powerTools      = set("halt poweroff reboot shutdown")

@@ -63,12 +63,3 @@ func (p policy) judgePath(name string) Verdict {
 		return matchRule(pattern, subject) || strings.HasPrefix(pattern, "**/") && match(pattern, "/"+subject)
 	})
 }
-
-// set makes a lookup table of space-separated words.
-func set(words string) map[string]bool {
-	table := map[string]bool{}
-	for _, word := range strings.Fields(words) {
-		table[word] = true
-	}
-	return table
-}

@@ -25,10 +25,8 @@ func (p policy) judgeScript(s *script) Verdict {
 	for _, why := range s.doubts {
 		v = Stricter(v, p.judgeDoubt(why))
 	}
-	for _, action := range []config.Action{Deny, Ask} {
-		if rule, ok := p.find(action, s.spannedBy); ok {
-			v = Stricter(v, byRule(rule, s.statements[0]))
-		}
+	if rule, ok := p.restriction(s.spannedBy); ok {
+		v = Stricter(v, byRule(rule, s.statements[0]))
 	}
 	if v.Action == "" {
 		return p.judgeInput("a command that runs no program", func(r config.Rule) bool { return matchRule(r.Pattern, "") })
@@ -46,10 +44,8 @@ func (s *script) spannedBy(rule config.Rule) bool {
 // judgeCommand answers for one simple command. A passive one that nothing restricts gets no answer.
 func (p policy) judgeCommand(c command) Verdict {
 	spellings := c.everySpelling()
-	for _, action := range []config.Action{Deny, Ask} {
-		if rule, ok := p.find(action, func(r config.Rule) bool { return matchAny(r.Pattern, spellings) }); ok {
-			return byRule(rule, c.String())
-		}
+	if rule, ok := p.restriction(func(r config.Rule) bool { return matchAny(r.Pattern, spellings) }); ok {
+		return byRule(rule, c.String())
 	}
 	if c.passive {
 		return Verdict{}
@@ -63,13 +59,13 @@ func (p policy) judgeCommand(c command) Verdict {
 	}
 	switch {
 	case p.mode == config.ModeAllow:
-		return verdict(Allow, "the mode is allow")
+		return allowedByMode
 	case effect != "":
 		return verdict(Ask, "%s can write files or run programs through %s, and no rule allows that by name", cite(c.String()), cite(effect))
 	case p.mode == config.ModeAuto && readOnly(c):
 		return verdict(Allow, "auto mode allows %s, which only reads", cite(c.String()))
 	}
-	return verdict(Ask, "no rule allows %s, and the mode is %s", cite(c.String()), p.mode)
+	return p.unallowed(c.String())
 }
 
 // allowedBy reports whether an allow pattern covers c. One that was written for
@@ -83,14 +79,6 @@ func (c command) allowedBy(pattern, effect string) bool {
 	return effect == "" || exact || pattern == "*" || slices.ContainsFunc(strings.Fields(pattern), names)
 }
 
-// restriction finds a deny or an ask rule that applies.
-func (p policy) restriction(applies func(config.Rule) bool) (config.Rule, bool) {
-	if rule, ok := p.find(Deny, applies); ok {
-		return rule, true
-	}
-	return p.find(Ask, applies)
-}
-
 // judgeDoubt asks about what could be any command at all, if any command is restricted.
 func (p policy) judgeDoubt(why string) Verdict {
 	if rule, ok := p.restriction(func(config.Rule) bool { return true }); ok {
@@ -102,7 +90,7 @@ func (p policy) judgeDoubt(why string) Verdict {
 // unmatchable leaves to the mode what no pattern may allow.
 func (p policy) unmatchable(why string) Verdict {
 	if p.mode == config.ModeAllow {
-		return verdict(Allow, "the mode is allow")
+		return allowedByMode
 	}
 	return verdict(Ask, "%s, which no pattern can allow", why)
 }
