@@ -94,15 +94,6 @@ func (a arguments) validate(tool string) error {
 	return nil
 }
 
-var required = map[string][]string{
-	bash:      {"command"},
-	fileEdit:  {"file_path", "old_string", "new_string"},
-	fileRead:  {"file_path"},
-	fileWrite: {"file_path", "content"},
-	glob:      {"pattern"},
-	grep:      {"pattern"},
-}
-
 // target is the file or folder that a file tool works on.
 func (a arguments) target(tool string) string {
 	if tool == grep || tool == glob {

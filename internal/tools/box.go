@@ -36,23 +36,24 @@ func (b Box) Run(ctx context.Context, call llm.Call, key string) (string, error)
 	if err != nil {
 		return b.Deliver("Error: "+err.Error(), key)
 	}
-	run := b.runFileTool
+	var text string
 	if call.Name == bash {
-		run = b.runShell
+		text, err = b.runShell(ctx, args.Command)
+	} else {
+		text, err = b.runFileTool(ctx, call.Name, args)
 	}
-	text, err := run(ctx, call.Name, args)
 	if err != nil {
 		return "", err
 	}
 	return b.Deliver(text, key)
 }
 
-func (b Box) runShell(ctx context.Context, _ string, args arguments) (string, error) {
+func (b Box) runShell(ctx context.Context, script string) (string, error) {
 	if b.Shell == nil {
 		return "Error: Bash is not available here; use the file tools", nil
 	}
 	var output capture
-	code, timedOut, err := b.Shell(ctx, args.Command, &output)
+	code, timedOut, err := b.Shell(ctx, script, &output)
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return "", err
 	}

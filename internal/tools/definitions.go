@@ -5,6 +5,7 @@ package tools
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/ooda/ooda/internal/llm"
 )
@@ -32,32 +33,32 @@ var fileTools = []llm.Tool{
 	{
 		Name:        fileRead,
 		Description: "Read a text file. A long file comes in pages. Paths are relative to the repository's root.",
-		Schema: schema(`["file_path"]`, `"file_path":{"type":"string"},`+
+		Schema: schema(fileRead, `"file_path":{"type":"string"},`+
 			`"offset":{"type":"integer","description":"First line, from 1"},`+
 			`"limit":{"type":"integer","description":"Number of lines"}`),
 	},
 	{
 		Name:        grep,
 		Description: "Search the contents of files with a regular expression. Returns path:line:text.",
-		Schema: schema(`["pattern"]`, `"pattern":{"type":"string"},`+
+		Schema: schema(grep, `"pattern":{"type":"string"},`+
 			`"path":{"type":"string","description":"File or folder to search; the root by default"},`+
 			`"glob":{"type":"string","description":"Only files like this, such as *.go"}`),
 	},
 	{
 		Name:        glob,
 		Description: "List the files whose paths match a pattern such as src/**/*.py. A pattern without a slash matches at any depth.",
-		Schema:      schema(`["pattern"]`, `"pattern":{"type":"string"}`),
+		Schema:      schema(glob, `"pattern":{"type":"string"}`),
 	},
 	{
 		Name:        fileEdit,
 		Description: "Replace old_string with new_string in a file. old_string must match exactly, and only once unless replace_all is true.",
-		Schema: schema(`["file_path","old_string","new_string"]`, `"file_path":{"type":"string"},`+
+		Schema: schema(fileEdit, `"file_path":{"type":"string"},`+
 			`"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}`),
 	},
 	{
 		Name:        fileWrite,
 		Description: "Create a file, or replace all of it. Use FileEdit to change a part.",
-		Schema:      schema(`["file_path","content"]`, `"file_path":{"type":"string"},"content":{"type":"string"}`),
+		Schema:      schema(fileWrite, `"file_path":{"type":"string"},"content":{"type":"string"}`),
 	},
 }
 
@@ -65,9 +66,19 @@ var shellTool = llm.Tool{
 	Name: bash,
 	Description: "Run a shell command in a sandbox. Each call starts in the repository's root and keeps no shell state. " +
 		"Change files with FileEdit and FileWrite, not with redirects.",
-	Schema: schema(`["command"]`, `"command":{"type":"string"}`),
+	Schema: schema(bash, `"command":{"type":"string"}`),
 }
 
-func schema(required, properties string) json.RawMessage {
-	return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":` + required + `}`)
+// required names the arguments that each tool cannot do without.
+var required = map[string][]string{
+	bash:      {"command"},
+	fileEdit:  {"file_path", "old_string", "new_string"},
+	fileRead:  {"file_path"},
+	fileWrite: {"file_path", "content"},
+	glob:      {"pattern"},
+	grep:      {"pattern"},
+}
+
+func schema(tool, properties string) json.RawMessage {
+	return json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":["` + strings.Join(required[tool], `","`) + `"]}`)
 }

@@ -36,7 +36,8 @@ type results struct {
 
 // add reports whether there was room.
 func (r *results) add(line string) bool {
-	if r.cut = len(r.lines) == r.limit; !r.cut {
+	r.cut = len(r.lines) == r.limit
+	if !r.cut {
 		r.lines = append(r.lines, line)
 	}
 	return !r.cut
