@@ -115,8 +115,8 @@ func holdsCredentials(value string) bool {
 	return strings.Contains(afterColon, "@") || strings.Contains(value, "?")
 }
 
-// items splits a list of addresses as Go and pip write them.
-func items(value string) []string {
+// splitAddresses splits a list of addresses as Go and pip write them.
+func splitAddresses(value string) []string {
 	return strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(",| \n", r) })
 }
 
@@ -134,7 +134,7 @@ func (e environment) filesNamed() []string {
 func (e environment) outsidePorts() []int {
 	ports := []int{22, 80, 443, 9418}
 	for _, name := range slices.Concat(registryVariables, proxyVariables, []string{"GOPROXY"}) {
-		for _, item := range items(e[name]) {
+		for _, item := range splitAddresses(e[name]) {
 			if !strings.Contains(item, "://") {
 				item = "//" + item
 			}

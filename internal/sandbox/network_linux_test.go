@@ -99,7 +99,7 @@ func TestQueriesAreRelayed(t *testing.T) {
 			_, _ = resolver.WriteTo(append(query[:size], '!'), asker)
 		}
 	}()
-	answer, err := ask(t.Context(), resolver.LocalAddr().String(), []byte("who"))
+	answer, err := askResolver(t.Context(), resolver.LocalAddr().String(), []byte("who"))
 	require.NoError(t, err)
 	require.Equal(t, "who!", string(answer))
 }

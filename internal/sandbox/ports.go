@@ -3,19 +3,12 @@ package sandbox
 import (
 	"net"
 	"net/netip"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
-const (
-	maxPort = 65535
-	dnsPort = 53
-	// The system's resolver uses no more than the first three.
-	maxNameservers = 3
-)
+const maxPort = 65535
 
 // temporalPorts are denied to every command: another project's server may be there.
 var temporalPorts = []int{7233, 8233}
@@ -81,25 +74,6 @@ func (p Policy) sharedPorts(outside []int, ephemeral helper.Range, taken []int) 
 		}
 	}
 	return ranges
-}
-
-// nameservers returns the host's IPv4 resolvers.
-func nameservers() []netip.Addr {
-	var found []netip.Addr
-	text, _ := os.ReadFile("/etc/resolv.conf")
-	for line := range strings.Lines(string(text)) {
-		fields := strings.Fields(line)
-		if len(fields) < 2 || fields[0] != "nameserver" || len(found) == maxNameservers {
-			continue
-		}
-		if address, err := netip.ParseAddr(fields[1]); err == nil && address.Is4() && !slices.Contains(found, address) {
-			found = append(found, address)
-		}
-	}
-	if len(found) == 0 {
-		return []netip.Addr{loopback4}
-	}
-	return found
 }
 
 var loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})

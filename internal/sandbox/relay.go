@@ -18,10 +18,7 @@ import (
 // Bounds on what one command can make the worker hold.
 const (
 	maxConnections = 256 // a port
-	maxQueries     = 64
 	dialTimeout    = 30 * time.Second
-	queryTimeout   = 5 * time.Second
-	maxDatagram    = 4096
 )
 
 // A relay is a network namespace's only link to the world. Its sockets are
@@ -138,54 +135,4 @@ func splice(a, b net.Conn) {
 	back.Go(func() { forward(a, b) })
 	forward(b, a)
 	back.Wait()
-}
-
-// relayQueries passes DNS queries to the resolver whose address the socket has inside.
-func relayQueries(ctx context.Context, inside net.PacketConn) {
-	defer closing(ctx, inside)()
-	var queries errgroup.Group
-	queries.SetLimit(maxQueries)
-	for {
-		query := make([]byte, maxDatagram)
-		size, asker, err := inside.ReadFrom(query)
-		if err != nil {
-			_ = queries.Wait()
-			return
-		}
-		queries.Go(func() error {
-			answer, err := ask(ctx, inside.LocalAddr().String(), query[:size])
-			if err != nil {
-				answer = serverFailure(query[:size])
-			}
-			_, _ = inside.WriteTo(answer, asker) // the asker repeats a query that is lost
-			return nil
-		})
-	}
-}
-
-// serverFailure turns a query into the answer SERVFAIL. Silence would make a
-// package manager with no network sit out a timeout for every name.
-func serverFailure(query []byte) []byte {
-	const isResponse, recursionAvailable, servFail = 0x80, 0x80, 2
-	if len(query) > 3 {
-		query[2] |= isResponse
-		query[3] = recursionAvailable | servFail
-	}
-	return query
-}
-
-func ask(ctx context.Context, resolver string, query []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "udp", resolver)
-	if err != nil {
-		return nil, err
-	}
-	defer closing(ctx, conn)()
-	if _, err := conn.Write(query); err != nil {
-		return nil, err
-	}
-	answer := make([]byte, maxDatagram)
-	size, err := conn.Read(answer)
-	return answer[:size], err
 }

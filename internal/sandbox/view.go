@@ -60,18 +60,15 @@ func newView(policy Policy) (*view, error) {
 }
 
 func (v *view) addWorkspace(policy Policy) error {
-	dirs := []string{policy.Dir, policy.CacheDir}
-	if cache := policy.extra("GOCACHE"); filepath.IsAbs(cache) {
-		dirs = append(dirs, cache)
+	for _, dir := range []string{policy.Dir, policy.CacheDir} {
+		if err := v.addWritable(dir); err != nil {
+			return err
+		}
 	}
-	for i, dir := range dirs {
-		if i > 1 && v.planted(dir) {
-			continue
+	if cache := policy.extra("GOCACHE"); filepath.IsAbs(cache) && !v.planted(cache) {
+		if err := v.addWritable(cache); err != nil {
+			return err
 		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return fmt.Errorf("make the sandbox's cache: %w", err)
-		}
-		v.writable = append(v.writable, v.add(dir, helper.Write))
 	}
 	if policy.GitDir != "" && v.planted(policy.GitDir) {
 		return fault.Finalf("the git directory %s must lie outside the checkout and the cache, which commands can write", policy.GitDir)
@@ -82,6 +79,14 @@ func (v *view) addWorkspace(policy Policy) error {
 	if info, err := os.Lstat(gitfile); err == nil && info.Mode()&fs.ModeSymlink == 0 {
 		v.paths[gitfile] = helper.Path{Name: gitfile, Access: helper.Read}
 	}
+	return nil
+}
+
+func (v *view) addWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("make the sandbox's cache: %w", err)
+	}
+	v.writable = append(v.writable, v.add(dir, helper.Write))
 	return nil
 }
 
@@ -171,7 +176,7 @@ func privateFiles(root string) []string {
 	root, _ = resolve(root)
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
-			return nil //nolint:nilerr // what we cannot read, a command cannot either
+			return nil // what we cannot read, a command cannot either
 		}
 		if info, err := entry.Info(); err == nil && info.Mode()&0o004 == 0 {
 			found = append(found, path)
