@@ -59,30 +59,34 @@ func WriteJSON[T any](path string, value T) error {
 
 // ReadJSON reads a value back. A missing file is not an error.
 func ReadJSON[T any](path string) (value T, found bool, err error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return value, false, nil
-	}
-	if err != nil {
-		return value, false, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes))
-	if err != nil {
+	data, found, err := readFile(path)
+	if !found {
 		return value, false, err
 	}
 	if err := json.Unmarshal(data, &value); err != nil {
 		var blank T
-		return blank, false, &CorruptError{Path: path, Cause: err, data: data}
+		return blank, false, &CorruptError{Path: path, Cause: err}
 	}
 	return value, true, nil
+}
+
+func readFile(path string) (data []byte, found bool, err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, false, nil
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { _ = file.Close() }()
+	data, err = io.ReadAll(io.LimitReader(file, maxFileBytes))
+	return data, err == nil, err
 }
 
 // CorruptError is a file that is not what was written there.
 type CorruptError struct {
 	Path  string
 	Cause error
-	data  []byte // as it was read: a worker may have replaced the file since
 }
 
 func (e *CorruptError) Error() string { return fmt.Sprintf("%s is damaged (%v)", e.Path, e.Cause) }

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -82,6 +84,27 @@ func TestADamagedSnapshotIsKeptAndNeverTakenForABlankOne(t *testing.T) {
 			assert.False(t, found)
 			assert.ErrorContains(t, err, "a copy is kept", text)
 		}
+		assert.Equal(t, []string{text}, keptAside(t, folder))
+	}
+}
+
+func TestWhatIsKeptAsideIsWhatWasRead(t *testing.T) {
+	for _, text := range []string{"{cut", "{}", `{"format_version": 1, "actions": 3}`} {
+		folder := FolderOf(t.TempDir())
+		path, sound := folder.SnapshotPath(), folder.Path("evolve", "sound.json")
+		put(t, sound, `{"format_version": 1}`)
+		// A pipe holds the read open while a sound snapshot takes the damaged one's place.
+		require.NoError(t, syscall.Mkfifo(path, 0o600))
+		loaded := make(chan error)
+		go func() {
+			_, _, err := folder.Load()
+			loaded <- err
+		}()
+		pipe, err := os.OpenFile(path, os.O_WRONLY, 0)
+		require.NoError(t, err)
+		_, err = pipe.WriteString(text)
+		require.NoError(t, errors.Join(err, os.Rename(sound, path), pipe.Close()))
+		assert.ErrorAs(t, <-loaded, new(*CorruptError), text)
 		assert.Equal(t, []string{text}, keptAside(t, folder))
 	}
 }

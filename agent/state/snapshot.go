@@ -15,8 +15,8 @@ import (
 // formatVersion is the version of the snapshot that this program writes.
 const formatVersion = 1
 
-// ErrForeign marks a state folder that OODA-loop wrote.
-var ErrForeign = errors.New("agent/state was written by OODA-loop: run `ooda import agent/state` to take it over")
+// errForeign marks a state folder that OODA-loop wrote.
+var errForeign = errors.New("agent/state was written by OODA-loop: run `ooda import agent/state` to take it over")
 
 type snapshot struct {
 	FormatVersion int `json:"format_version"`
@@ -30,27 +30,40 @@ func (f Folder) SnapshotPath() string { return f.Path("evolve", "state.json") }
 // reported, so that no later start mistakes the project for a new one.
 func (f Folder) Load() (s State, found bool, err error) {
 	path := f.SnapshotPath()
-	head, found, err := ReadJSON[struct {
+	data, found, err := readFile(path) // once, since a worker may replace it at any moment
+	if err == nil && !found && f.foreign() {
+		return State{}, false, errForeign
+	}
+	if !found {
+		return State{}, false, err
+	}
+	s, err = decodeSnapshot(path, data)
+	return s, err == nil, err
+}
+
+func decodeSnapshot(path string, data []byte) (State, error) {
+	var head struct {
 		FormatVersion int             `json:"format_version"`
 		Schema        *string         `json:"schema_version"`
 		CycleCount    *int            `json:"cycle_count"`
 		Log           json.RawMessage `json:"decision_log"`
-	}](path)
-	switch {
-	case err == nil && !found && f.foreign():
-		return State{}, false, ErrForeign
-	case err != nil || !found:
-		return State{}, false, keepAside(err)
+	}
+	switch err := json.Unmarshal(data, &head); {
+	case err != nil:
+		return State{}, keepAside(path, data, err)
 	case head.FormatVersion > formatVersion:
-		return State{}, false, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
+		return State{}, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
 			path, head.FormatVersion, formatVersion)
 	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil || head.Log != nil):
-		return State{}, false, ErrForeign
+		return State{}, errForeign
 	case head.FormatVersion <= 0:
-		return State{}, false, keepAside(&CorruptError{Path: path, Cause: errors.New("it has no format_version")})
+		return State{}, keepAside(path, data, errors.New("it has no format_version"))
 	}
-	whole, _, err := ReadJSON[snapshot](path)
-	return whole.State, err == nil, keepAside(err)
+	var whole snapshot
+	if err := json.Unmarshal(data, &whole); err != nil {
+		return State{}, keepAside(path, data, err)
+	}
+	return whole.State, nil
 }
 
 // foreign reports whether the folder has a file that only OODA-loop writes.
@@ -61,20 +74,14 @@ func (f Folder) foreign() bool {
 	})
 }
 
-func keepAside(err error) error {
-	var corrupt *CorruptError
-	if !errors.As(err, &corrupt) {
-		return err
+// keepAside copies the damaged bytes that were read from path, and returns the error that tells of them.
+func keepAside(path string, data []byte, cause error) error {
+	damage := &CorruptError{Path: path, Cause: cause}
+	aside := fmt.Sprintf("%s.damaged-%.4x", path, sha256.Sum256(data))
+	if err := WriteFile(aside, data); err != nil {
+		return errors.Join(damage, err)
 	}
-	data := corrupt.data
-	if data == nil { // it is JSON, but no snapshot
-		data, _ = os.ReadFile(corrupt.Path)
-	}
-	aside := fmt.Sprintf("%s.damaged-%.4x", corrupt.Path, sha256.Sum256(data))
-	if writeErr := WriteFile(aside, data); writeErr != nil {
-		return errors.Join(err, writeErr)
-	}
-	return fmt.Errorf("%w; a copy is kept as %s. Restore the file from a backup, or delete it to start afresh", err, aside)
+	return fmt.Errorf("%w; a copy is kept as %s. Restore the file from a backup, or delete it to start afresh", damage, aside)
 }
 
 // Save writes the snapshot, the log's new entries, and two small views for people and scripts.
