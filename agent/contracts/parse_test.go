@@ -85,7 +85,6 @@ func TestEachFaultIsNamed(t *testing.T) {
 		{"author: someone", "<<: {network: no}", "write the keys out"},
 		{"---\nname", "name", "must start with"},
 		{valid, "---\nname: tidy\n", "no end"},
-		{"Brief.", strings.Repeat("x", 1<<20), "1 MiB"},
 	} {
 		_, err := Parse("tidy", []byte(strings.Replace(valid, c.old, c.new, 1)))
 		var invalid *Error
@@ -93,6 +92,13 @@ func TestEachFaultIsNamed(t *testing.T) {
 		require.Len(t, invalid.Faults, 1, c.want)
 		assert.Contains(t, invalid.Faults[0], c.want)
 	}
+}
+
+func TestAHugeContractIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(folder, FileName), []byte(valid+strings.Repeat("x", 1<<20)), 0o600))
+	_, err := Load(folder)
+	assert.ErrorContains(t, err, "1 MiB")
 }
 
 func TestEveryFaultIsListed(t *testing.T) {

@@ -150,6 +150,11 @@ func TestALongQueueKeepsWhatMatters(t *testing.T) {
 	assert.Len(t, im.Notes, 1)
 }
 
+func TestAFileWithinTheStatedLimitIsRead(t *testing.T) {
+	im := read(t, files{"evolve/state.json": `{"cycle_count": 4}` + strings.Repeat(" ", 2<<20)})
+	assert.Equal(t, 4, im.State.CycleCount)
+}
+
 func TestBadFilesAreNamed(t *testing.T) {
 	for want, content := range map[string]files{
 		"holds no state":             {"notes.txt": ""},

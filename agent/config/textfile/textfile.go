@@ -17,10 +17,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxSize is the size in bytes of the largest file that is read.
+// MaxSize is the size in bytes of the largest file that Read takes.
 const MaxSize = 1 << 20
-
-var errTooLarge = errors.New("is larger than the limit of 1 MiB")
 
 // Read returns a regular file's bytes. Its errors leave naming the file to the caller.
 func Read(path string) ([]byte, error) {
@@ -42,7 +40,7 @@ func Read(path string) ([]byte, error) {
 		return nil, unreadable(err)
 	}
 	if len(data) > MaxSize {
-		return nil, errTooLarge
+		return nil, errors.New("is larger than the limit of 1 MiB")
 	}
 	return data, nil
 }
@@ -58,9 +56,6 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Decode turns UTF-8, or UTF-16 with a byte order mark, into text whose lines end in "\n".
 func Decode(data []byte) (string, error) {
-	if len(data) > MaxSize {
-		return "", errTooLarge
-	}
 	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		return "", errors.New("is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8")
