@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ooda/ooda/agent/config"
@@ -46,8 +47,8 @@ const (
 // Skill is a contract and where it came from.
 type Skill struct {
 	contracts.Contract
-	Kind   Kind     `json:"kind"`
-	Faults []string `json:"faults,omitempty"`
+	Kind   Kind
+	Faults []string
 	folder string
 }
 
@@ -128,6 +129,21 @@ func (r Registry) Find(name string) (Skill, bool) {
 		return r[at], true
 	}
 	return Skill{}, false
+}
+
+// Notices names, each once, the keys in the operator's contracts that change nothing.
+func (r Registry) Notices() []string {
+	var unused []string
+	for _, s := range r {
+		if s.Kind != BuiltIn {
+			unused = append(unused, s.Unused...)
+		}
+	}
+	if len(unused) == 0 {
+		return nil
+	}
+	slices.Sort(unused)
+	return []string{"skills/ has keys of OODA-loop that are unused here: " + strings.Join(slices.Compact(unused), ", ")}
 }
 
 // CycleCap returns what the model skills of one cycle may cost together.

@@ -60,6 +60,15 @@ func TestLoadSortsFoldersIntoKinds(t *testing.T) {
 	}
 }
 
+func TestUnusedKeysAreNamedOnce(t *testing.T) {
+	assert.Empty(t, Load(t.TempDir()).Notices())
+	prefixed := func(name, more string) string {
+		return strings.Replace(contract(name, true, more, "Read."), "halt_check", "branch_prefix: mine/, halt_check", 1)
+	}
+	registry := Load(project(t, map[string]string{"a": prefixed("a", ""), "b": prefixed("b", "domains: [style]")}))
+	assert.Equal(t, []string{"skills/ has keys of OODA-loop that are unused here: domains, safety.branch_prefix"}, registry.Notices())
+}
+
 func TestUnfitNamesWhatKeepsASkillFromRunning(t *testing.T) {
 	registry := Load(project(t, map[string]string{
 		"lint":   contract("lint", true, "run: make lint", ""),

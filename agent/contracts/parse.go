@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,8 +47,8 @@ func Parse(folderName string, data []byte) (Contract, error) {
 		return Contract{}, &Error{Faults: []string{fault.Error()}}
 	}
 	var front frontMatter
-	faults := contractSchema.Bind(root, &front).Faults
-	faults = append(faults, front.check(root, folderName)...)
+	bound := contractSchema.Bind(root, &front)
+	faults := slices.Concat(bound.Faults, front.check(root, folderName))
 	if len(faults) > 0 {
 		invalid := &Error{}
 		for _, fault := range faults {
@@ -55,7 +56,7 @@ func Parse(folderName string, data []byte) (Contract, error) {
 		}
 		return Contract{}, invalid
 	}
-	return front.contract(body), nil
+	return front.contract(body, bound.Unused), nil
 }
 
 var (
@@ -84,25 +85,16 @@ func splitDocument(data []byte) (header, body string, err error) {
 type frontMatter struct {
 	Name        string `json:"name" need:"yes" is:"name"`
 	Description string `json:"description" need:"yes" is:"scalar"`
-	Phase       Phase  `json:"ooda_phase" need:"yes" oneof:"meta,observe,detect,strategize,execute,support"`
+	Phase       string `json:"ooda_phase" need:"yes" oneof:"meta,observe,detect,strategize,execute,support"`
 	Version     string `json:"version" need:"yes" is:"scalar"`
 	Status      string `json:"status" oneof:"active,deprecated"`
-	Input       struct {
-		Files      []string `json:"files"`
-		ConfigKeys []string `json:"config_keys"`
-	} `json:"input"`
-	Output struct {
-		Files []string `json:"files"`
-	} `json:"output"`
-	Safety struct {
-		HaltCheck    bool         `json:"halt_check" need:"yes"`
-		ReadOnly     bool         `json:"read_only" need:"yes"`
-		BranchPrefix string       `json:"branch_prefix"`
-		CostLimit    *units.Money `json:"cost_limit_usd" range:"0,1000000"`
-		MaxFiles     int          `json:"max_files" range:"0,1000000"`
-		MaxLines     int          `json:"max_lines" range:"0,100000000"`
+	Safety      struct {
+		HaltCheck bool         `json:"halt_check" need:"yes"`
+		ReadOnly  bool         `json:"read_only" need:"yes"`
+		CostLimit *units.Money `json:"cost_limit_usd" range:"0,1000000"`
+		MaxFiles  int          `json:"max_files" range:"0,1000000"`
+		MaxLines  int          `json:"max_lines" range:"0,100000000"`
 	} `json:"safety" need:"yes"`
-	Domains  []string  `json:"domains"`
 	Triggers []Trigger `json:"chain_triggers"`
 	Run      string    `json:"run" is:"scalar"`
 	Network  bool      `json:"network"`
@@ -118,7 +110,7 @@ var contractSchema = schema.Schema{
 		},
 	},
 	Guarded: []string{"safety", "timeout_seconds"},
-	Unused:  []string{"contract_version", "data_classification", "consensus"},
+	Unused:  []string{"contract_version", "data_classification", "consensus", "domains", "input", "output", "safety.branch_prefix"},
 }
 
 var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
@@ -145,24 +137,21 @@ func (f frontMatter) check(root schema.Node, folderName string) (faults []schema
 	return faults
 }
 
-func (f frontMatter) contract(body string) Contract {
+func (f frontMatter) contract(body string, unused []string) Contract {
 	return Contract{
-		Name:         f.Name,
-		Description:  strings.TrimSpace(f.Description),
-		Phase:        f.Phase,
-		Version:      f.Version,
-		ReadOnly:     f.Safety.ReadOnly,
-		Deprecated:   f.Status == "deprecated",
-		Domains:      f.Domains,
-		BranchPrefix: f.Safety.BranchPrefix,
-		CostLimit:    f.Safety.CostLimit,
-		MaxFiles:     f.Safety.MaxFiles,
-		MaxLines:     f.Safety.MaxLines,
-		Triggers:     f.Triggers,
-		Run:          strings.TrimSpace(f.Run),
-		Network:      f.Network,
-		Timeout:      time.Duration(f.Timeout * float64(time.Second)),
-		Body:         body,
+		Name:        f.Name,
+		Description: strings.TrimSpace(f.Description),
+		ReadOnly:    f.Safety.ReadOnly,
+		Deprecated:  f.Status == "deprecated",
+		CostLimit:   f.Safety.CostLimit,
+		MaxFiles:    f.Safety.MaxFiles,
+		MaxLines:    f.Safety.MaxLines,
+		Triggers:    f.Triggers,
+		Run:         strings.TrimSpace(f.Run),
+		Network:     f.Network,
+		Timeout:     time.Duration(f.Timeout * float64(time.Second)),
+		Body:        body,
+		Unused:      unused,
 	}
 }
 

@@ -45,10 +45,10 @@ More.
 
 func TestContractIsReadHoweverItWasSaved(t *testing.T) {
 	want := Contract{
-		Name: "tidy", Description: "Tidies up", Phase: Execute, Version: "1.2.3", Deprecated: true,
-		Domains: []string{"style"}, BranchPrefix: "auto/tidy/", CostLimit: new(units.Money(70_000)), MaxFiles: 3, MaxLines: 40,
+		Name: "tidy", Description: "Tidies up", Deprecated: true,
+		CostLimit: new(units.Money(70_000)), MaxFiles: 3, MaxLines: 40,
 		Triggers: []Trigger{{"dev-cycle", "count > 1"}}, Run: "./tidy.sh", Network: true, Timeout: 1500 * time.Millisecond,
-		Body: "Brief.\n\n---\nMore.",
+		Body: "Brief.\n\n---\nMore.", Unused: []string{"consensus", "domains", "safety.branch_prefix"},
 	}
 	folder := filepath.Join(t.TempDir(), "tidy")
 	require.NoError(t, os.Mkdir(folder, 0o755))
