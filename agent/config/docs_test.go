@@ -44,7 +44,7 @@ func TestManualHasEveryKeyAndItsDefault(t *testing.T) {
 		Settings
 		Domains   map[string]any `json:"domains"`
 		Endpoints map[string]any `json:"health_endpoints"`
-	}{Default(), DefaultSettings(), map[string]any{"*": configSchema.Fresh[0]}, map[string]any{"*": configSchema.Fresh[1]}})
+	}{Default(), defaultSettings(), map[string]any{"*": configSchema.Fresh[0]}, map[string]any{"*": configSchema.Fresh[1]}})
 
 	var documented []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_.*]+)` \\| ([^|]+) \\| [^|]+ \\|$").FindAllStringSubmatch(manual(t), -1) {

@@ -58,7 +58,7 @@ type MCPServer struct {
 	URL     string            `json:"url" is:"loopback"`
 }
 
-// DefaultSettings returns the settings of a project with no file.
-func DefaultSettings() Settings {
+// defaultSettings returns the settings of a project with no file.
+func defaultSettings() Settings {
 	return Settings{Permissions: Permissions{DefaultMode: ModeAsk, Unanswered: UnansweredWait}}
 }

@@ -42,7 +42,7 @@ func SettingsPath(dir string) string { return filepath.Join(dir, ".agent", "sett
 func LoadSettings(dir string) (settings Settings, notices []string, err error) {
 	path := SettingsPath(dir)
 	if !present(path) {
-		return DefaultSettings(), nil, nil
+		return defaultSettings(), nil, nil
 	}
 	_, text, err := readText(path)
 	if err != nil {
@@ -57,7 +57,7 @@ func parseSettings(path, text string) (Settings, []string, error) {
 		return Settings{}, nil, located(path, *fault)
 	}
 	r := &review{file: path, root: root}
-	settings := DefaultSettings()
+	settings := defaultSettings()
 	unused := r.bind(settingsSchema, &settings)
 	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
 		checkRules(r, settings.Permissions.Rules)

@@ -83,10 +83,10 @@ func parseCondition(condition string) ([][]comparison, error) {
 
 func literal(token string) Value {
 	if token[0] == '\'' {
-		return String(token[1 : len(token)-1])
+		return textValue(token[1 : len(token)-1])
 	}
 	if word := strings.ToLower(token); word == "true" || word == "false" {
-		return Bool(word == "true")
+		return boolValue(word == "true")
 	}
 	n, _ := strconv.ParseFloat(token, 64) // out of range gives an infinity, and so null
 	return Number(n)

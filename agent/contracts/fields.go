@@ -35,14 +35,9 @@ func Number(n float64) Value {
 	return Value{kind: number, number: n}
 }
 
-// String makes a text Value.
-func String(s string) Value { return Value{kind: text, text: s} }
+func textValue(s string) Value { return Value{kind: text, text: s} }
 
-// Bool makes a boolean Value.
-func Bool(b bool) Value { return Value{kind: boolean, text: strconv.FormatBool(b)} }
-
-// Float returns the number that v holds, and whether it holds one.
-func (v Value) Float() (float64, bool) { return v.number, v.kind == number }
+func boolValue(b bool) Value { return Value{kind: boolean, text: strconv.FormatBool(b)} }
 
 // String shows the value without quotes.
 func (v Value) String() string {
@@ -80,9 +75,9 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	case float64:
 		*v = Number(scalar)
 	case string:
-		*v = String(scalar)
+		*v = textValue(scalar)
 	case bool:
-		*v = Bool(scalar)
+		*v = boolValue(scalar)
 	default:
 		return errors.New("a field must be a number, a string, true or false")
 	}

@@ -21,16 +21,11 @@ func (p project) barred(mark fingerprint, approved bool) bool {
 	return true
 }
 
-// BarOf returns the bar that keeps an action from coming back.
-func BarOf(a state.Action) state.Bar {
-	return state.Bar{Work: string(actionPrint(a)), By: skillMark(a.Skill), Approved: a.Approved}
-}
-
 func skillMark(skill string) string { return Digest(skill)[:6] }
 
 func (p project) bar(a state.Action) {
 	p.unbar(a)
-	p.Barred = push(p.Barred, BarOf(a), maxBars)
+	p.Barred = push(p.Barred, state.Bar{Work: string(actionPrint(a)), By: skillMark(a.Skill), Approved: a.Approved}, maxBars)
 }
 
 func (p project) unbar(a state.Action) {

@@ -31,7 +31,7 @@ func Configured(cfg config.Notifications, vault *secrets.Vault) []Target {
 	if cfg.Webhook.URL != "" {
 		url, err := vault.Resolve("notifications.webhook.url", cfg.Webhook.URL)
 		targets = append(targets, Target{"webhook", err, func(ctx context.Context, msg Message) error {
-			return Webhook(ctx, url, msg)
+			return sendWebhook(ctx, url, msg)
 		}})
 	}
 	if t := cfg.Telegram; t.Enabled {
@@ -41,7 +41,7 @@ func Configured(cfg config.Notifications, vault *secrets.Vault) []Target {
 			chat, chatErr = vault.Resolve("notifications.telegram.chat_id", config.Ref(chat))
 		}
 		targets = append(targets, Target{"telegram", cmp.Or(tokenErr, chatErr), func(ctx context.Context, msg Message) error {
-			return Telegram(ctx, t.BaseURL, token, chat, msg)
+			return sendTelegram(ctx, t.BaseURL, token, chat, msg)
 		}})
 	}
 	return targets

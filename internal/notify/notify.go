@@ -11,10 +11,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/internal/fault"
 )
-
-const telegramAPI = "https://api.telegram.org"
 
 // Limits in bytes. Together they stay under Discord's 2,000 characters, the
 // tightest of the three.
@@ -51,13 +48,13 @@ var (
 	discordCode = strings.NewReplacer("`", "'")
 )
 
-// Webhook posts msg to a Slack or Discord webhook, or one like them.
-func Webhook(ctx context.Context, webhookURL string, msg Message) error {
+// sendWebhook posts msg to a Slack or Discord webhook, or one like them.
+func sendWebhook(ctx context.Context, webhookURL string, msg Message) error {
 	payload := webhookPayload{
 		Text:    slackText.Replace(msg.text() + msg.link("\n", "")),
 		Content: "```text\n" + discordCode.Replace(msg.text()) + "\n```" + msg.link("\n<", ">"),
 	}
-	return target{name: "the webhook", keys: "notifications.webhook.url", url: webhookURL}.post(ctx, payload)
+	return endpoint{name: "the webhook", keys: "notifications.webhook.url", url: webhookURL}.post(ctx, payload)
 }
 
 type telegramPayload struct {
@@ -68,17 +65,14 @@ type telegramPayload struct {
 	} `json:"link_preview_options"`
 }
 
-// Telegram sends msg to a chat as a bot. An empty baseURL means Telegram's own.
-func Telegram(ctx context.Context, baseURL, token, chat string, msg Message) error {
-	if token == "" || chat == "" {
-		return fault.Finalf("Telegram needs both bot_token and chat_id in notifications.telegram")
-	}
+// sendTelegram sends msg to a chat as a bot.
+func sendTelegram(ctx context.Context, baseURL, token, chat string, msg Message) error {
 	payload := telegramPayload{Chat: chat, Text: msg.text() + msg.link("\n", "")}
 	payload.LinkPreview.Disabled = true
-	return target{
+	return endpoint{
 		name: "Telegram",
 		keys: "bot_token and chat_id in notifications.telegram, and that the bot is in the chat",
-		url:  strings.TrimRight(cmp.Or(baseURL, telegramAPI), "/") + "/bot" + url.PathEscape(token) + "/sendMessage",
+		url:  strings.TrimRight(baseURL, "/") + "/bot" + url.PathEscape(token) + "/sendMessage",
 	}.post(ctx, payload)
 }
 

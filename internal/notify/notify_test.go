@@ -36,8 +36,8 @@ func TestHostileTextStaysText(t *testing.T) {
 	hostile := strings.Repeat("@everyone <!channel> ``` [a](https://evil.example) \x1b[2J ✓ ", 200)
 	link := "https://forge.example/pull/" + strings.Repeat("1", 270)
 	msg := Message{Project: hostile, Title: hostile, Body: hostile, URL: link}
-	require.NoError(t, Webhook(t.Context(), server.URL+"/hook", msg))
-	require.NoError(t, Telegram(t.Context(), server.URL+"/", "1:a", "-42", msg))
+	require.NoError(t, sendWebhook(t.Context(), server.URL+"/hook", msg))
+	require.NoError(t, sendTelegram(t.Context(), server.URL+"/", "1:a", "-42", msg))
 
 	hook, telegram := got["/hook"], got["/bot1:a/sendMessage"]
 	for _, text := range []any{hook["text"], hook["content"], telegram["text"]} {
@@ -83,7 +83,7 @@ func TestRepliesAreSorted(t *testing.T) {
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		})
-		err := Telegram(t.Context(), server.URL, credential, "1", Message{})
+		err := sendTelegram(t.Context(), server.URL, credential, "1", Message{})
 		if c.wait == final {
 			require.ErrorAs(t, err, new(*fault.Final))
 		} else {
@@ -103,7 +103,7 @@ func TestFailuresHideTheAddress(t *testing.T) {
 		credential:                      new(*fault.Final),
 		"http://%/" + credential:        new(*fault.Final),
 	} {
-		err := Webhook(t.Context(), address, Message{})
+		err := sendWebhook(t.Context(), address, Message{})
 		require.ErrorAs(t, err, kind)
 		assert.NotContains(t, err.Error(), credential)
 	}
@@ -116,5 +116,5 @@ func TestCancelEndsTheCall(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	})
-	assert.Equal(t, context.Canceled, Webhook(ctx, server.URL, Message{}))
+	assert.Equal(t, context.Canceled, sendWebhook(ctx, server.URL, Message{}))
 }

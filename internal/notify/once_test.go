@@ -15,7 +15,7 @@ import (
 )
 
 func hookAt(url string) Target {
-	return Target{Name: "webhook", send: func(ctx context.Context, msg Message) error { return Webhook(ctx, url, msg) }}
+	return Target{Name: "webhook", send: func(ctx context.Context, msg Message) error { return sendWebhook(ctx, url, msg) }}
 }
 
 func TestAMessageIsRepeatedOnlyWhenItSurelyFailed(t *testing.T) {
@@ -51,9 +51,9 @@ func TestASilentTargetGetsNoSecondCopy(t *testing.T) {
 	url, attempts := serve(t, func(http.ResponseWriter, *http.Request) {}).URL, 0
 	target := Target{Name: "webhook", send: func(ctx context.Context, msg Message) error {
 		if attempts++; attempts > 1 { // the first times out before it connects
-			require.NoError(t, Webhook(ctx, url, msg))
+			require.NoError(t, sendWebhook(ctx, url, msg))
 		}
-		return target{}.unreachable(ctx, context.DeadlineExceeded)
+		return endpoint{}.unreachable(ctx, context.DeadlineExceeded)
 	}}
 	mark := filepath.Join(t.TempDir(), "mark")
 	assert.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Wait))

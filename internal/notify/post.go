@@ -34,7 +34,8 @@ type silence struct{ error }
 
 func (s silence) Unwrap() error { return s.error }
 
-type target struct {
+// endpoint is a target's address, and the words by which errors refer to it.
+type endpoint struct {
 	name string
 	keys string // what to check when it refuses
 	url  string
@@ -42,51 +43,51 @@ type target struct {
 
 // post builds its errors from our own words alone, since both the library's
 // errors and a server's reply can repeat the URL.
-func (t target) post(ctx context.Context, payload any) error {
+func (e endpoint) post(ctx context.Context, payload any) error {
 	body, err := json.Marshal(payload)
 	if err != nil {
-		return fmt.Errorf("encode the message for %s: %w", t.name, err)
+		return fmt.Errorf("encode the message for %s: %w", e.name, err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
-		return fault.Finalf("the address of %s is not an http or https URL: check %s", t.name, t.keys)
+		return fault.Finalf("the address of %s is not an http or https URL: check %s", e.name, e.keys)
 	}
 	request.Close = true // a kept connection that has died would swallow the next message
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "ooda")
 	response, err := client.Do(request)
 	if err != nil {
-		return t.unreachable(ctx, err)
+		return e.unreachable(ctx, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	return t.judge(response)
+	return e.judge(response)
 }
 
-func (t target) unreachable(ctx context.Context, err error) error {
-	var certificate *tls.CertificateVerificationError
+func (e endpoint) unreachable(ctx context.Context, err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.As(err, &certificate):
-		return fault.Finalf("the certificate of %s is not trusted: check %s", t.name, t.keys)
+	case untrusted:
+		return fault.Finalf("the certificate of %s is not trusted: check %s", e.name, e.keys)
 	case errors.Is(err, context.DeadlineExceeded):
-		return silence{fault.Waitf(0, "%s did not answer within %s", t.name, timeout)}
+		return silence{fault.Waitf(0, "%s did not answer within %s", e.name, timeout)}
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return fault.Waitf(0, "%s refused the connection", t.name)
+		return fault.Waitf(0, "%s refused the connection", e.name)
 	}
-	return fault.Waitf(0, "%s cannot be reached", t.name)
+	return fault.Waitf(0, "%s cannot be reached", e.name)
 }
 
-func (t target) judge(response *http.Response) error {
+func (e endpoint) judge(response *http.Response) error {
 	switch status := response.StatusCode; {
 	case status/100 == 2:
 		return nil
 	case status == http.StatusTooManyRequests:
-		return fault.Waitf(retryAfter(response), "%s limits how fast we may send", t.name)
+		return fault.Waitf(retryAfter(response), "%s limits how fast we may send", e.name)
 	case status >= 500, status == http.StatusRequestTimeout:
-		return fault.Waitf(retryAfter(response), "%s is down (HTTP %d)", t.name, status)
+		return fault.Waitf(retryAfter(response), "%s is down (HTTP %d)", e.name, status)
 	default:
-		return fault.Finalf("%s refused the message (HTTP %d): check %s", t.name, status, t.keys)
+		return fault.Finalf("%s refused the message (HTTP %d): check %s", e.name, status, e.keys)
 	}
 }
 
