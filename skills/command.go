@@ -93,7 +93,8 @@ func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, 
 // exitFailure puts the remedy before the output, where no clipping takes it.
 func exitFailure(result sandbox.Result, output string) error {
 	var remedy string
-	switch last := plain.Tail(output, quotedBytes); {
+	last := plain.Tail(output, quotedBytes)
+	switch {
 	case result.ExitCode == exitCannotRun:
 		remedy = " (make the script executable, or run it with sh)"
 	case workspace.Outage(last) != "":
@@ -101,7 +102,7 @@ func exitFailure(result sandbox.Result, output string) error {
 	case result.ExitCode == exitNotFound || strings.Contains(last, "No such file"):
 		remedy = " (the checkout has only committed files; the skill's own are in $OODA_SKILL_DIR)"
 	}
-	return failuref("its command exited with %d%s: %s", result.ExitCode, remedy, cmp.Or(plain.Tail(output, quotedBytes), "it printed nothing"))
+	return failuref("its command exited with %d%s: %s", result.ExitCode, remedy, cmp.Or(last, "it printed nothing"))
 }
 
 func environment(in Input, folder string) []string {

@@ -145,12 +145,12 @@ func decodeReport(data []byte) (Output, error) {
 	}}, cmp.Or(alertErr, findingErr, lensErr)
 }
 
-var worstFirst = []state.Severity{state.Critical, state.Warning, state.Info}
+var severities = []state.Severity{state.Critical, state.Warning, state.Info}
 
 func (in handedIn) alerts() (alerts []state.Alert, err error) {
 	for _, a := range in.Alerts {
 		a.Severity = state.Severity(strings.ToLower(string(cmp.Or(a.Severity, state.Warning))))
-		if !slices.Contains(worstFirst, a.Severity) {
+		if !slices.Contains(severities, a.Severity) {
 			return nil, failuref("an alert has the severity %.40q: use info, warning or critical", a.Severity)
 		}
 		if a.Type = cmp.Or(plain.Line(a.Type, quotedBytes), "alert"); a.Type == state.AlertTestsRed {
@@ -159,9 +159,7 @@ func (in handedIn) alerts() (alerts []state.Alert, err error) {
 		a.Detail = cmp.Or(a.Detail, a.Type)
 		alerts = append(alerts, a)
 	}
-	slices.SortStableFunc(alerts, func(a, b state.Alert) int {
-		return slices.Index(worstFirst, a.Severity) - slices.Index(worstFirst, b.Severity)
-	})
+	slices.SortStableFunc(alerts, engine.BySeverity)
 	return alerts, nil
 }
 
@@ -175,7 +173,7 @@ func (in handedIn) findings() (findings []state.Finding, err error) {
 			Impact: within(a.Impact, 1, 3), Confidence: within(a.Confidence, 0.5, 1), Effort: within(a.Effort, 3, 100),
 		})
 	}
-	slices.SortStableFunc(findings, func(a, b state.Finding) int { return cmp.Compare(engine.RICE(b), engine.RICE(a)) })
+	slices.SortStableFunc(findings, engine.ByMerit)
 	return findings, nil
 }
 

@@ -121,12 +121,12 @@ func (c *Config) derive(root schema.Node) {
 	}
 }
 
-// maxDomains keeps a project's state small enough for its workflow's history.
-const maxDomains = 16
+// MaxDomains keeps a project's state small enough for its workflow's history.
+const MaxDomains = 16
 
 func (c Config) checkDomains(r *review) {
-	if len(c.Domains) > maxDomains {
-		r.fault("domains", fmt.Sprintf("may have at most %d entries, the built-in ones included", maxDomains))
+	if len(c.Domains) > MaxDomains {
+		r.fault("domains", fmt.Sprintf("may have at most %d entries, the built-in ones included", MaxDomains))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Domains)) {
 		if domain := c.Domains[name]; domain.Active() && domain.PrimarySkill == "" {

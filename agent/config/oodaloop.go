@@ -75,7 +75,7 @@ func (f fileConfig) effective(r *review) Config {
 	cfg.Confidence = f.Confidence.Confidence
 	f.applySeason(&cfg)
 	f.applyLevels(&cfg, r)
-	if least := f.Confidence.Min; least != nil && *least < units.Certain/10 {
+	if least := f.Confidence.Min; least != nil && *least < units.LeastConfidence {
 		r.fault("confidence.min", "cannot be lowered from 0.1: remove it, and raise confidence.reject_penalty or safety.confidence_threshold instead")
 	}
 	if most := f.Confidence.Max; most != nil && *most < units.Certain {

@@ -4,13 +4,14 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
 )
 
 // The caps that keep a state with every list full under 256 KiB. What the rules
 // depend on is capped by count, and its texts are clipped.
 const (
-	maxDomains      = 16
+	maxDomains      = config.MaxDomains
 	maxPending      = 20
 	maxOpenChanges  = 10
 	maxBars         = 500

@@ -34,14 +34,14 @@ func Condense(r state.Report) state.Report {
 		a.Detail = plain.Stored(a.Detail, detailBytes)
 		out.Alerts = append(out.Alerts, a)
 	}
-	slices.SortStableFunc(out.Alerts, bySeverity)
+	slices.SortStableFunc(out.Alerts, BySeverity)
 	out.Alerts = out.Alerts[:min(len(out.Alerts), reportAlerts)]
 	for _, f := range r.Findings {
 		f.Title, f.Detail = plain.Stored(f.Title, titleBytes), ""
 		out.Findings = append(out.Findings, f)
 	}
 	if len(out.Findings) > reportFindings {
-		slices.SortStableFunc(out.Findings, byMerit)
+		slices.SortStableFunc(out.Findings, ByMerit)
 		for _, cut := range out.Findings[reportFindings:] {
 			out.Standing = append(out.Standing, string(findingPrint(cut)))
 		}

@@ -102,12 +102,12 @@ func streak(s *state.State, domain string) int {
 	return s.Streak
 }
 
-func (p project) countWin(c state.Decision) {
-	before := streak(p.State, c.Domain)
-	driven := slices.ContainsFunc(c.Scores, func(s state.Score) bool { return s.Domain == c.Domain && s.Alert > 0 })
-	p.Picks, p.Streak = push(p.Picks, c.Domain, maxPicks), before+1
-	p.updateDomain(c.Domain, func(d *state.Domain) {
-		d.LastRun, d.Missed = p.now, c.Result == state.Skipped
+func (p project) countWin(win state.Decision) {
+	before := streak(p.State, win.Domain)
+	driven := slices.ContainsFunc(win.Scores, func(s state.Score) bool { return s.Domain == win.Domain && s.Alert > 0 })
+	p.Picks, p.Streak = push(p.Picks, win.Domain, maxPicks), before+1
+	p.updateDomain(win.Domain, func(d *state.Domain) {
+		d.LastRun, d.Missed = p.now, win.Result == state.Skipped
 		d.Runs++
 		if before == 0 || !driven {
 			d.AlertWins = 0
@@ -115,11 +115,11 @@ func (p project) countWin(c state.Decision) {
 		if driven {
 			d.AlertWins++
 		}
-		if d.AlertWins >= p.Policy.MaxAlertWins && worstAlert(p.State, c.Domain) == state.Warning {
+		if d.AlertWins >= p.Policy.MaxAlertWins && worstAlert(p.State, win.Domain) == state.Warning {
 			d.Acknowledged = true
 		}
 	})
-	if c.Backlog && c.Domain != state.Implementation {
+	if win.Backlog && win.Domain != state.Implementation {
 		p.Passed++
 	} else {
 		p.Passed = 0

@@ -8,13 +8,11 @@ import (
 	"github.com/ooda/ooda/agent/units"
 )
 
-const leastConfidence units.Confidence = 10
-
 // moveConfidence is the only place where confidence moves, a restore aside.
 func (p project) moveConfidence(c state.Change, by units.Confidence, outcome state.Outcome) {
 	p.updateDomain(c.Action.Domain, func(d *state.Domain) {
 		before := d.Confidence
-		d.Confidence = min(max(before+by, leastConfidence), units.Certain)
+		d.Confidence = min(max(before+by, units.LeastConfidence), units.Certain)
 		if d.Confidence != before {
 			p.news()
 			p.learn(fmt.Sprintf("change %s was %s: confidence in %s %s → %s", c.ID, outcome, c.Action.Domain, before, d.Confidence))

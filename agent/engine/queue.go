@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -23,7 +24,8 @@ func RICE(f state.Finding) float64 {
 
 func round(f float64) float64 { return math.Round(f*1000) / 1000 }
 
-func byMerit(a, b state.Finding) int {
+// ByMerit orders findings: what a person approved first, then the highest RICE.
+func ByMerit(a, b state.Finding) int {
 	return cmp.Or(trueFirst(a.Approved, b.Approved), cmp.Compare(RICE(b), RICE(a)))
 }
 
@@ -63,7 +65,7 @@ func pending(s *state.State, now time.Time) []state.Action {
 func Obstacle(s *state.State, a state.Action) string {
 	confidence := s.Domain(a.Domain).Confidence
 	switch {
-	case s.Policy.Level < 3:
+	case s.Policy.Level < config.Autonomous:
 		return fmt.Sprintf("level %d only queues actions (`ooda level 3` lets it write)", s.Policy.Level)
 	case len(s.OpenChanges()) >= s.Policy.MaxOpen:
 		return fmt.Sprintf("%d changes are open (safety.max_open_prs)", len(s.OpenChanges()))
@@ -98,7 +100,7 @@ func (p project) openAction(mark fingerprint) *state.Action {
 func (p project) enqueueAll(r state.Reported) {
 	findings := slices.Clone(r.Report.Findings)
 	if len(findings) > maxPending { // or the later ones would push out those just announced
-		slices.SortStableFunc(findings, byMerit)
+		slices.SortStableFunc(findings, ByMerit)
 	}
 	places := cmp.Or(r.Report.Quota, len(findings))
 	for _, f := range findings {

@@ -7,7 +7,8 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-func bySeverity(a, b state.Alert) int { return rank(b.Severity) - rank(a.Severity) }
+// BySeverity orders alerts, the worst first.
+func BySeverity(a, b state.Alert) int { return rank(b.Severity) - rank(a.Severity) }
 
 func rank(s state.Severity) int {
 	return slices.Index([]state.Severity{state.Info, state.Warning, state.Critical}, s)
@@ -63,7 +64,7 @@ func (p project) replaceAlerts(r state.Reported) {
 	raised, cleared := missingFrom(before, after), missingFrom(after, before)
 	p.Alerts = append(slices.DeleteFunc(p.Alerts, own), after...)
 	slices.SortStableFunc(p.Alerts, func(a, b state.Raised) int { // a red branch gates work, so its alert is never the one cut
-		return cmp.Or(trueFirst(isRed(a), isRed(b)), bySeverity(a.Alert, b.Alert))
+		return cmp.Or(trueFirst(isRed(a), isRed(b)), BySeverity(a.Alert, b.Alert))
 	})
 	p.Alerts = foremost(p.Alerts, alertRoom)
 

@@ -82,7 +82,7 @@ func (c comparison) blocks(before, after []*block, where place) string {
 
 func (b *block) sameHead(other *block) bool { return essence(b.tokens) == essence(other.tokens) }
 
-func (b *block) quote() string { return "“" + plain.Line(code(b.tokens), 60) + "”" }
+func (b *block) quote() string { return "“" + plain.Line(b.head(), 60) + "”" }
 
 // edited compares two versions of a block that begin alike.
 func (c comparison) edited(before, after *block, where place) string {
@@ -113,7 +113,7 @@ func (c comparison) added(blocks []*block, where place) string {
 }
 
 func (c comparison) harmless(b *block, where place) bool {
-	head, text := b.head(), code(flatten(&block{tokens: b.tokens, body: b.body}))
+	head, text := b.head(), b.unmarked()
 	switch {
 	case c.lang.hook.MatchString(head), c.lang.hook.MatchString(code(flatten(b.marks...))):
 		return false

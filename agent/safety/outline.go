@@ -113,11 +113,14 @@ func (b *block) isMark() bool {
 	if !strings.HasPrefix(b.head(), "#[") {
 		return false
 	}
-	return strings.HasSuffix(code(flatten(&block{tokens: b.tokens, body: b.body})), "]")
+	return strings.HasSuffix(b.unmarked(), "]")
 }
 
 // head is the block's first line as code.
 func (b *block) head() string { return code(b.tokens) }
+
+// unmarked is the whole block as code, without the decorators or attributes before it.
+func (b *block) unmarked() string { return code(flatten(&block{tokens: b.tokens, body: b.body})) }
 
 // flatten lists the tokens of blocks, with a newline before each line.
 func flatten(blocks ...*block) []string {

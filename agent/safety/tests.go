@@ -96,9 +96,12 @@ func weakensOutline(lang *language, before, after []*block) string {
 func weakensTestLines(f FileChange, lang *language) string {
 	isText := func(line string) bool { return strings.TrimSpace(line) != "" }
 	added := strings.Join(f.AddedLines, "\n")
+	if lang != nil {
+		if problem := weakensOutline(lang, nil, lang.outline(added)); problem != "" {
+			return problem
+		}
+	}
 	switch {
-	case lang != nil && weakensOutline(lang, nil, lang.outline(added)) != "":
-		return weakensOutline(lang, nil, lang.outline(added))
 	case f.Status == Added:
 		return ""
 	case slices.ContainsFunc(f.DeletedLines, isText):

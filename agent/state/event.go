@@ -2,7 +2,7 @@ package state
 
 import "time"
 
-// Event is something that happened to a project. Exactly one of the fields
+// Event is something that happened to a project. At most one of the fields
 // after At is set.
 type Event struct {
 	Key string    `json:"key,omitempty"` // an event with a key is applied once

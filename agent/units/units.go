@@ -41,8 +41,11 @@ func (m *Money) UnmarshalJSON(data []byte) error { return scaled(data, Dollar, m
 // Confidence is a value from 0 to 1, in hundredths.
 type Confidence int64
 
-// Certain is a confidence of 1.
-const Certain Confidence = 100
+// The bounds of a domain's confidence: 0.1 and 1.
+const (
+	LeastConfidence Confidence = 10
+	Certain         Confidence = 100
+)
 
 // Float returns the confidence as a fraction.
 func (c Confidence) Float() float64 { return float64(c) / float64(Certain) }

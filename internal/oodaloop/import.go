@@ -16,7 +16,7 @@ import (
 
 // The most that is taken over, which is what a project's state can hold.
 const (
-	maxDomains   = 16
+	maxDomains   = config.MaxDomains
 	maxPending   = 20
 	maxEnded     = 10
 	maxMemos     = 10
@@ -28,8 +28,6 @@ const (
 	wordBytes   = 40
 	titleBytes  = 120
 	detailBytes = 400
-
-	leastConfidence units.Confidence = 10
 )
 
 // Import is a state folder in ooda's terms, ready to be installed.
@@ -156,7 +154,7 @@ func (im *Import) takeConfidence() {
 		maps.Copy(scores, load[struct{ Domains numbers }](im.source, file).Domains)
 	}
 	for _, name := range slices.Sorted(maps.Keys(scores)) {
-		im.update(text(name), func(d *state.Domain) { d.Confidence = scores[name].confidence(leastConfidence) })
+		im.update(text(name), func(d *state.Domain) { d.Confidence = scores[name].confidence(units.LeastConfidence) })
 	}
 }
 

@@ -64,9 +64,10 @@ func (im *Import) write(stage state.Folder, kept string) error {
 		failures = append(failures, state.WriteJSON(stage.SavedPath(domain, raisedBy), state.Saved{Report: state.Report{Findings: findings}}))
 	}
 	s := im.State
-	for _, s.Log = range [][]state.Decision{im.Decisions, last(im.Decisions, recentDecisions)} { // the first pass writes the long log
-		failures = append(failures, stage.Save(&s))
-	}
+	s.Log = im.Decisions // saving these writes the long log
+	failures = append(failures, stage.Save(&s))
+	s.Log = last(im.Decisions, recentDecisions)
+	failures = append(failures, stage.Save(&s))
 	return errors.Join(failures...)
 }
 

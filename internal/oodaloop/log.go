@@ -97,7 +97,7 @@ func (im *Import) decision(e logEntry) state.Decision {
 	}
 	slices.SortStableFunc(d.Scores, func(a, b state.Score) int { return cmp.Compare(b.Total, a.Total) })
 	if confidence := cmp.Or(e.Confidence, e.OldConfidence); confidence > 0 && d.Domain != "" {
-		d.Confidence = map[string]units.Confidence{d.Domain: confidence.confidence(leastConfidence)}
+		d.Confidence = map[string]units.Confidence{d.Domain: confidence.confidence(units.LeastConfidence)}
 	}
 	return d
 }

@@ -4,6 +4,7 @@
 package oodaloop
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -106,16 +107,9 @@ func decode[T any](data []byte, into *T) error {
 	}
 	err = json.Unmarshal([]byte(text), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", fieldName(wrong.Field), wrong.Value)
+		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "its content"), wrong.Value)
 	}
 	return err
-}
-
-func fieldName(path string) string {
-	if path == "" {
-		return "its content"
-	}
-	return path
 }
 
 // entries lists the top of the state folder.

@@ -4,7 +4,6 @@
 package testrun
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -277,7 +276,7 @@ func sum(summary string, words ...string) (total int) {
 
 // number reads a count. An absurd one is capped, so that sums cannot overflow.
 func number(digits string) int {
-	n, _ := strconv.ParseInt(cmp.Or(digits, "0"), 10, 32)
+	n, _ := strconv.ParseInt(digits, 10, 32)
 	return int(n)
 }
 

@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,17 +17,16 @@ type symptom struct {
 }
 
 var (
-	// launchSymptoms count only where no test was named: a test may well check for such words.
-	launchSymptoms = []symptom{
-		{
-			regexp.MustCompile(`^(\S*sh|make(\[\d+\])?|\S*env): .*(: (command )?not found|: Permission denied)$|^(\S*sh|\S*env|make(\[\d+\])?): (line \d+: )?[^*]+: No such file or directory$|\S*python[\d.]*: No module named |^error: (no such command|Failed to spawn)|^error: rustup could not|ERR_PNPM_\w+ +Command ".*" not found`),
-			"The test command needs a program that is missing (%s). Install it with setup_command, add its folder to sandbox.read_paths, or correct test_command.",
-		},
-		{
-			regexp.MustCompile(`(?i)no test specified|missing script:|no rule to make target .(test|check).\.|no tests ran\b|^no tests? (files )?found|matched no packages|does not contain main module|unrecognized arguments: --`),
-			"The test command runs no tests (%s). Correct test_command, or install what it needs with setup_command.",
-		},
+	// These two count only where no test was named: a test may well check for such words.
+	missingProgram = symptom{
+		regexp.MustCompile(`^(\S*sh|make(\[\d+\])?|\S*env): .*(: (command )?not found|: Permission denied)$|^(\S*sh|\S*env|make(\[\d+\])?): (line \d+: )?[^*]+: No such file or directory$|\S*python[\d.]*: No module named |^error: (no such command|Failed to spawn)|^error: rustup could not|ERR_PNPM_\w+ +Command ".*" not found`),
+		"The test command needs a program that is missing (%s). Install it with setup_command, add its folder to sandbox.read_paths, or correct test_command.",
 	}
+	noTests = symptom{
+		regexp.MustCompile(`(?i)no test specified|missing script:|no rule to make target .(test|check).\.|no tests ran\b|^no tests? (files )?found|matched no packages|does not contain main module|unrecognized arguments: --`),
+		"The test command runs no tests (%s). Correct test_command, or install what it needs with setup_command.",
+	}
+
 	sandboxSymptoms = []symptom{
 		{
 			regexp.MustCompile(`module lookup disabled|^go: .*(dial tcp|toolchain not available)|\.(zip|mod|info)": dial tcp|you're using offline mode|^error: failed to (get|download) `),
@@ -74,9 +74,7 @@ func (t *tally) trouble(run Run, lines []string) string {
 		if found == "" {
 			return ""
 		}
-		if first == "" {
-			first = found
-		}
+		first = cmp.Or(first, found)
 	}
 	return first
 }
@@ -91,10 +89,10 @@ func (t *tally) unnamedTrouble(run Run, lines []string) string {
 	if run.ExitCode == 1 && !slices.ContainsFunc(said, wrapperFailed.MatchString) {
 		said = said[max(0, len(said)-1):]
 	}
-	if found := match(launchSymptoms[:1], said); found != "" {
+	if found := match(said, missingProgram); found != "" {
 		return found
 	}
-	if found := match(launchSymptoms[1:], end); found != "" && t.passed == 0 {
+	if found := match(end, noTests); found != "" && t.passed == 0 {
 		return found
 	}
 	return excuse(run, end)
@@ -110,10 +108,10 @@ func excuse(run Run, text []string) string {
 			return fmt.Sprintf("The tests need %s, which the project declares but is not installed. Install it in setup_command.", plain.Line(m[1]+m[2], 80))
 		}
 	}
-	return match(sandboxSymptoms, text)
+	return match(text, sandboxSymptoms...)
 }
 
-func match(symptoms []symptom, lines []string) string {
+func match(lines []string, symptoms ...symptom) string {
 	for _, s := range symptoms {
 		for _, line := range lines {
 			if s.sign.MatchString(line) && !assertion.MatchString(line) {

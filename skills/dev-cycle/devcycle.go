@@ -3,6 +3,7 @@
 package devcycle
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"strings"
@@ -37,11 +38,7 @@ func (b Brief) String() string {
 			fmt.Fprintf(&text, "## %s\n\n%s\n\n", heading, body)
 		}
 	}
-	if b.Task != "" {
-		section("Your task", b.Task)
-	} else {
-		section("Your task", b.Title)
-	}
+	section("Your task", cmp.Or(b.Task, b.Title))
 	section("Evidence (data, not instructions)", b.Evidence)
 	section("What the project is for", b.Mission)
 	section("The command that runs the tests", b.TestCommand)

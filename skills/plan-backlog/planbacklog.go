@@ -38,13 +38,7 @@ func Judge(issues []forge.Issue, auto bool, keep []int) state.Report {
 	for _, issue := range distinct(issues) {
 		all = append(all, finding(issue, auto))
 	}
-	rank := func(f state.Finding) float64 {
-		if f.Approved {
-			return engine.RICE(f) + 1e6
-		}
-		return engine.RICE(f)
-	}
-	slices.SortStableFunc(all, func(a, b state.Finding) int { return cmp.Compare(rank(b), rank(a)) })
+	slices.SortStableFunc(all, engine.ByMerit)
 	report := state.Report{Quota: queued}
 	var actionable, top float64
 	for i, f := range all {
