@@ -110,3 +110,13 @@ func contrarian(s *state.State, domains []string, window int) state.Memo {
 	memo.Message += fmt.Sprintf("%s took %d, so it gains %+.1f for %d cycles", least, wins(least), contrarianBonus, contrarianCycles)
 	return memo
 }
+
+func count[T any](list []T, match func(T) bool) int {
+	n := 0
+	for _, item := range list {
+		if match(item) {
+			n++
+		}
+	}
+	return n
+}

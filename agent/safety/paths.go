@@ -26,9 +26,6 @@ func TouchesCI(files []FileChange) bool {
 	return touches(files, func(file string) bool { return coveredBy(ciPatterns, file) })
 }
 
-// TouchesManifest reports whether a change may alter the installed dependencies.
-func TouchesManifest(files []FileChange) bool { return touches(files, IsManifest) }
-
 func touches(files []FileChange, matches func(string) bool) bool {
 	return slices.ContainsFunc(files, func(f FileChange) bool { return slices.ContainsFunc(f.names(), matches) })
 }
@@ -74,4 +71,13 @@ func coveredBy(patterns []string, file string) bool {
 		return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file) ||
 			pattern == file+"/*"
 	})
+}
+
+func matchesAny(patterns []string, name string) bool {
+	for _, pattern := range patterns {
+		if ok, _ := path.Match(pattern, name); ok {
+			return true
+		}
+	}
+	return false
 }

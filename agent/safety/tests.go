@@ -68,13 +68,6 @@ func countIn(lines []string, pattern *regexp.Regexp) int {
 	return len(pattern.FindAllStringIndex(strings.Join(lines, "\n"), -1))
 }
 
-// hasText reports whether Before and After really hold the two sides.
-func (f FileChange) hasText() bool {
-	grew := len(f.AddedLines) > 0 || f.Added > 0
-	shrank := len(f.DeletedLines) > 0 || f.Deleted > 0
-	return !f.Binary && (f.Before != "" || !shrank) && (f.After != "" || !grew)
-}
-
 func weakensOutline(lang *language, before, after []*block) string {
 	oldCode, newCode := code(flatten(before...)), code(flatten(after...))
 	gains := func(pattern *regexp.Regexp) bool {

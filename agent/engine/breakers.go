@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// news records that something new happened, which ends a run of quiet cycles.
+func (p project) news() {
+	p.Quiet = 0
+	if p.Running != nil {
+		p.Running.Novel = true
+	}
+}
+
+// tripBreakers counts a cycle's result, and halts an agent that is harmful or useless.
+func (p project) tripBreakers(d *state.Decision, running *state.Running) {
+	switch d.Result {
+	case state.Errored, state.TimedOut:
+		if p.Failures++; p.Failures >= p.Policy.MaxFailures {
+			p.halt(fmt.Sprintf("%d skill errors in a row. Mend the cause, then run `ooda resume`. The last: %s", p.Failures, d.Reason))
+		}
+	case state.Succeeded:
+		p.Failures = 0
+	case state.Idle:
+	default:
+		return // an outage or a halt says nothing about the repository
+	}
+	if running.Novel || len(running.Changes) > 0 {
+		return // a change that has just started gets its chance to be proposed
+	}
+	p.Quiet++
+	limits := p.Policy.Saturation
+	if p.Quiet == limits.WarnThreshold {
+		message := fmt.Sprintf("Observation saturation detected: %d cycles in a row found nothing new", p.Quiet)
+		p.Memos = newest(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoRoom)
+		d.Learned = append(d.Learned, message)
+	}
+	if limits.AutoHalt && p.Quiet >= limits.HaltThreshold {
+		p.halt(fmt.Sprintf("%d cycles in a row found nothing new. %s", p.Quiet, waysOut))
+	}
+}
+
+const waysOut = "Run `ooda resume` (or delete agent/safety/HALT) to go on, " +
+	"or set saturation.auto_halt to false to keep watching a quiet repository."
+
+func saturated(s *state.State) bool { return s.Quiet >= s.Policy.Saturation.BoostThreshold }
