@@ -1,11 +1,12 @@
 package starter
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
@@ -141,6 +142,18 @@ func (s *sheet) change(label string, c state.ChangeStatus) {
 	s.row(label, faint, "  %s", strings.Join(append(facts, c.Cost.String()), " · "))
 }
 
+// changeLine says in a line how a change stands.
+func changeLine(c state.ChangeStatus) string {
+	line := fmt.Sprintf("change %s: %s", c.ID, c.Status)
+	if c.Commit != "" {
+		line += fmt.Sprintf(" (commit %.8s)", c.Commit)
+	}
+	if c.Detail != "" {
+		line += ": " + c.Detail
+	}
+	return line
+}
+
 func testsLine(t state.Tests) string {
 	switch {
 	case t.Counted:
@@ -174,20 +187,4 @@ func (s *sheet) waiting(a *app, status state.Status) {
 	if s.label != label {
 		s.row(label, faint, "nothing")
 	}
-}
-
-func (a *app) howToAnswer(approval state.Approval) string {
-	return fmt.Sprintf("Answer with `%s approve %s` or `%[1]s reject %[2]s`; `%[1]s show %[2]s` shows it first.", a.self(), approval.ID)
-}
-
-// self is how to call this program on this project from where the operator stands.
-func (a *app) self() string {
-	program := cmp.Or(a.program, "ooda")
-	if a.dir == "." {
-		return program
-	}
-	if strings.ContainsAny(a.dir, " \t'\"$&;()<>|*?`\\") {
-		return program + " -C '" + strings.ReplaceAll(a.dir, "'", `'\''`) + "'"
-	}
-	return program + " -C " + a.dir
 }

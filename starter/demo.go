@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/demo"
@@ -90,13 +89,6 @@ func calledAs() string {
 		return "go run " + build.Path + "@" + build.Main.Version
 	}
 	return "go run ."
-}
-
-func shellWord(text string) string {
-	if quoted, err := syntax.Quote(text, syntax.LangPOSIX); err == nil {
-		return quoted
-	}
-	return text
 }
 
 func (a *app) demo(ctx context.Context) error {

@@ -44,23 +44,6 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-// projectIn is project for the commands that also take the folder as an argument.
-func (a *app) projectIn(args []string) (*project, error) {
-	if len(args) == 1 && filepath.IsAbs(args[0]) {
-		a.dir = args[0]
-	} else if len(args) == 1 {
-		a.dir = filepath.Join(a.dir, args[0])
-	}
-	return a.project()
-}
-
-// notify prints what is odd about a config that loads.
-func (a *app) notify(p *project) {
-	for _, notice := range p.notices {
-		a.warn("%s", notice)
-	}
-}
-
 // initialise writes whichever of the config and the settings is missing.
 func initialise(ctx context.Context, p *project, unattended bool, say func(string, ...any)) error {
 	repo, err := git.Open(ctx, p.dir)

@@ -3,10 +3,7 @@ package starter
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,17 +46,6 @@ func (a *app) lensCommand() *cobra.Command {
 		},
 	})
 	return command
-}
-
-func (a *app) projectWithDomain(domain string) (*project, error) {
-	p, err := a.configured()
-	if err != nil {
-		return nil, err
-	}
-	if _, known := p.cfg.Domains[domain]; !known {
-		return nil, exitf(exitUsage, "there is no domain %q: the config has %s", domain, strings.Join(slices.Sorted(maps.Keys(p.cfg.Domains)), ", "))
-	}
-	return p, nil
 }
 
 func (a *app) printLens(lens state.Lens) {

@@ -37,13 +37,3 @@ func (a *app) policyCommand() *cobra.Command {
 	}
 	return parent("policy", "Try out the permission rules", check)
 }
-
-// parent makes a command that only holds others, and takes an unknown one for the mistake that it is.
-func parent(name, short string, children ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{
-		Use: name, Short: short, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	command.AddCommand(children...)
-	return command
-}

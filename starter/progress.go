@@ -1,8 +1,6 @@
 package starter
 
 import (
-	"fmt"
-
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -38,16 +36,4 @@ func (p *progress) show(a *app, s *state.State) {
 		}
 		p.changes[c.ID] = line
 	}
-}
-
-// changeLine says in a line how a change stands.
-func changeLine(c state.ChangeStatus) string {
-	line := fmt.Sprintf("change %s: %s", c.ID, c.Status)
-	if c.Commit != "" {
-		line += fmt.Sprintf(" (commit %.8s)", c.Commit)
-	}
-	if c.Detail != "" {
-		line += ": " + c.Detail
-	}
-	return line
 }

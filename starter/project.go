@@ -3,8 +3,11 @@ package starter
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -12,6 +15,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/skills"
 	"github.com/ooda/ooda/worker"
 )
@@ -60,6 +64,47 @@ func (a *app) configured() (*project, error) {
 	return p, p.broken
 }
 
+// projectIn is project for the commands that also take the folder as an argument.
+func (a *app) projectIn(args []string) (*project, error) {
+	if len(args) == 1 && filepath.IsAbs(args[0]) {
+		a.dir = args[0]
+	} else if len(args) == 1 {
+		a.dir = filepath.Join(a.dir, args[0])
+	}
+	return a.project()
+}
+
+func (a *app) projectWithDomain(domain string) (*project, error) {
+	p, err := a.configured()
+	if err != nil {
+		return nil, err
+	}
+	if _, known := p.cfg.Domains[domain]; !known {
+		return nil, exitf(exitUsage, "there is no domain %q: the config has %s", domain, strings.Join(slices.Sorted(maps.Keys(p.cfg.Domains)), ", "))
+	}
+	return p, nil
+}
+
+// prepare finds the project, and initialises it if need be.
+func (a *app) prepare(ctx context.Context, args []string) (*project, error) {
+	p, err := a.projectIn(args)
+	if err != nil {
+		return nil, err
+	}
+	if err := initialise(ctx, p, false, a.warn); err != nil {
+		return nil, err
+	}
+	a.notify(p)
+	return p, nil
+}
+
+// notify prints what is odd about a config that loads.
+func (a *app) notify(p *project) {
+	for _, notice := range p.notices {
+		a.warn("%s", notice)
+	}
+}
+
 func (p *project) reload() {
 	var cfgErr error
 	if p.cfg, p.notices, cfgErr = config.Load(p.dir); cfgErr != nil {
@@ -101,6 +146,13 @@ func (p *project) saved() (state.State, error) {
 	return s, err
 }
 
+func (p *project) snapshotTime() time.Time {
+	if info, err := os.Stat(p.folder.SnapshotPath()); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
+}
+
 // overlay shows in a state what the Project would see if it looked now.
 func (p *project) overlay(s *state.State) {
 	halt := p.halt().Look()
@@ -126,4 +178,13 @@ func (p *project) exclude(ctx context.Context, more ...string) error {
 		patterns = append(patterns, "/"+filepath.Base(config.Path(p.dir)))
 	}
 	return repo.Exclude(append(patterns, more...)...)
+}
+
+// redact keeps the project's credentials out of what the operator sends into history.
+func (p *project) redact(text string) string {
+	vault := secrets.New(os.Getenv)
+	for _, ref := range p.cfg.Refs() {
+		vault.Hold(os.Getenv(ref.Name()))
+	}
+	return vault.Redact(text)
 }

@@ -65,19 +65,6 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-// prepare finds the project, and initialises it if need be.
-func (a *app) prepare(ctx context.Context, args []string) (*project, error) {
-	p, err := a.projectIn(args)
-	if err != nil {
-		return nil, err
-	}
-	if err := initialise(ctx, p, false, a.warn); err != nil {
-		return nil, err
-	}
-	a.notify(p)
-	return p, nil
-}
-
 func (a *app) warnOfSandbox(ctx context.Context) {
 	if notice := sandbox.Probe(ctx).Notice; notice != "" {
 		a.warn("%s", notice)
@@ -120,6 +107,11 @@ func haltedOrNil(s *state.State) error {
 		return haltedError(s.Halt.Reason)
 	}
 	return nil
+}
+
+// atRest reports whether every change has ended or waits.
+func atRest(s *state.State) bool {
+	return s.Rollback == nil && !slices.ContainsFunc(s.OpenChanges(), func(c *state.Tracked) bool { return !c.Resting() })
 }
 
 // begin fixes which cycles this run is about, unless the first is not due. One that a crash cut short is due.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -180,13 +179,6 @@ func (s *session) until(ctx context.Context, done func(*state.State) bool) (stat
 	}
 }
 
-func (p *project) snapshotTime() time.Time {
-	if info, err := os.Stat(p.folder.SnapshotPath()); err == nil {
-		return info.ModTime()
-	}
-	return time.Time{}
-}
-
 // order sends a signal, and returns the Project's note about it. A refusal is an error.
 func (s *session) order(ctx context.Context, name string, payload any, about string) (note state.Note, err error) {
 	if s.idleQueue != "" {
@@ -218,7 +210,13 @@ func (s *session) order(ctx context.Context, name string, payload any, about str
 	return note, nil
 }
 
-// atRest reports whether every change has ended or waits.
-func atRest(s *state.State) bool {
-	return s.Rollback == nil && !slices.ContainsFunc(s.OpenChanges(), func(c *state.Tracked) bool { return !c.Resting() })
+// tellProject sends one signal, and prints what came of it.
+func (a *app) tellProject(ctx context.Context, p *project, signal string, payload any, about string) error {
+	return a.inSession(ctx, p, worker.Helping, func(ctx context.Context, s *session) error {
+		note, err := s.order(ctx, signal, payload, about)
+		if err == nil {
+			a.say("%s", note.Text)
+		}
+		return err
+	})
 }

@@ -3,6 +3,7 @@ package starter
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -98,6 +99,18 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+// parent makes a command that only holds others, and takes an unknown one for the mistake that it is.
+func parent(name, short string, children ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(children...)
+	return command
+}
+
+func jsonFlag(command *cobra.Command) *bool { return command.Flags().Bool("json", false, "print JSON") }
+
 // exitError is an error with an exit code of its own.
 type exitError struct {
 	code int
@@ -126,4 +139,10 @@ func (a *app) say(format string, args ...any) {
 // warn prints a line of progress, a notice or an error.
 func (a *app) warn(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.err, "ooda:", plain.Text(fmt.Sprintf(format, args...)))
+}
+
+func printJSON[T any](a *app, value T) error {
+	encoder := json.NewEncoder(a.out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }

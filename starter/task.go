@@ -1,13 +1,11 @@
 package starter
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -28,15 +26,4 @@ func (a *app) taskCommand() *cobra.Command {
 			return a.tellProject(command.Context(), p, workflows.SignalTask, text, engine.TaskSource(text))
 		},
 	}
-}
-
-// tellProject sends one signal, and prints what came of it.
-func (a *app) tellProject(ctx context.Context, p *project, signal string, payload any, about string) error {
-	return a.inSession(ctx, p, worker.Helping, func(ctx context.Context, s *session) error {
-		note, err := s.order(ctx, signal, payload, about)
-		if err == nil {
-			a.say("%s", note.Text)
-		}
-		return err
-	})
 }

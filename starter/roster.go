@@ -1,0 +1,82 @@
+package starter
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/skills"
+)
+
+// roster is a project's skills as any cycle but the first finds them.
+type roster struct {
+	cfg      config.Config
+	registry skills.Registry
+	noModel  string
+}
+
+func rosterOf(p *project) roster {
+	r := roster{cfg: p.cfg, registry: skills.Load(p.dir)}
+	if _, err := llm.Connect(p.cfg.LLM, secrets.New(os.Getenv)); err != nil {
+		r.noModel = err.Error()
+	}
+	return r
+}
+
+func (r roster) unfit(skill string) string { return r.registry.Unfit(r.cfg, skill, 0, r.noModel) }
+
+func (r roster) survey() engine.Observation { return engine.Survey(r.cfg, r.unfit) }
+
+func domainsUsing(cfg config.Config, skill string) []string {
+	domains := []string{}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Domains)) {
+		if d := cfg.Domains[name]; d.PrimarySkill == skill || slices.Contains(d.Chain, skill) {
+			domains = append(domains, name)
+		}
+	}
+	return domains
+}
+
+// idle returns why nothing runs a skill now, or "".
+func (r roster) idle(skill skills.Skill, domains []string) string {
+	switch {
+	case skill.Kind == skills.Invalid:
+		return "it is invalid"
+	case skill.Name == skills.RunDeploy && r.cfg.DeployWorkflow == "":
+		return "deploy_workflow is not set"
+	case skill.Name == skills.RunDeploy:
+		return engine.Admit(r.cfg, skill.Contract, 0)
+	case len(domains) == 0 && skill.Name != engine.DevCycle && !r.triggered(skill.Name):
+		return "no domain uses it: `ooda skill enable " + skill.Name + "` gives it one"
+	}
+	if why := r.unfit(skill.Name); why != "" || skill.Name == engine.DevCycle || r.triggered(skill.Name) {
+		return why
+	}
+	seen, why := r.survey(), ""
+	if slices.ContainsFunc(seen.Domains, func(d string) bool { return slices.Contains(domains, d) }) {
+		return ""
+	}
+	for _, out := range seen.LeftOut {
+		if slices.Contains(domains, out.Domain) {
+			why = out.Why
+		}
+	}
+	return cmp.Or(why, "its domain is switched off")
+}
+
+// triggered reports whether another skill may hand over to this one.
+func (r roster) triggered(name string) bool {
+	for _, other := range r.registry {
+		for _, trigger := range other.Triggers {
+			if trigger.Target == name && other.Name != name {
+				return true
+			}
+		}
+	}
+	return false
+}
