@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"fmt"
 	"sort"
 
@@ -39,4 +40,13 @@ func capAdvice(p *project) (advice string, better units.Money) {
 func oneCall(model config.LLM) units.Money {
 	const cent, mostCents = units.Dollar / 100, 100_000
 	return cent * units.Money(sort.Search(mostCents, func(cents int) bool { return llm.CallsFor(model, cent*units.Money(cents)) > 0 }))
+}
+
+// raiseCap sets the cap on a change, if the person at the terminal agrees.
+func (a *app) raiseCap(ctx context.Context, p *project, to units.Money) (raised bool, err error) {
+	if agreed, err := a.agrees(ctx, fmt.Sprintf("Raise it to %s?", to)); !agreed {
+		return false, err
+	}
+	err = config.Set(p.dir, capKey, to.Float())
+	return err == nil, err
 }

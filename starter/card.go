@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 )
@@ -32,9 +30,7 @@ func (a *app) card(p *project, d state.Decision, status state.Status, told []str
 	s.choice(d.Choice, false)
 	s.runs(d)
 	s.alerts("Saw", status.Alerts)
-	for _, line := range d.Did {
-		s.row("Did", normal, "%s", line)
-	}
+	s.rows("Did", normal, d.Did)
 	cost := d.Cost
 	for _, c := range status.Changes {
 		if slices.Contains(d.Changes, c.ID) {
@@ -42,9 +38,7 @@ func (a *app) card(p *project, d state.Decision, status state.Status, told []str
 			cost += c.Cost
 		}
 	}
-	for _, line := range without(slices.Concat(d.Learned, status.Learned), told) {
-		s.row("Learned", normal, "%s", line)
-	}
+	s.rows("Learned", normal, without(slices.Concat(d.Learned, status.Learned), told))
 	s.row("Cost", normal, "%s; %s", cost, spendLine(status))
 	s.waiting(a, status)
 	if status.Halted {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"strings"
@@ -48,10 +47,7 @@ func (a *app) demoFolder(args []string) (string, error) {
 	if len(args) == 0 {
 		return os.MkdirTemp("", "ooda-demo-")
 	}
-	dir := args[0]
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(a.dir, dir)
-	}
+	dir := a.resolve(args[0])
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", exitf(exitUsage, "%s is in use: name a new or empty folder, or none", dir)
 	}
@@ -125,7 +121,7 @@ func (a *app) afterDemo() error {
 	if err != nil {
 		return err
 	}
-	status, self := engine.StatusOf(&saved, time.Now()), a.program+" -C "+shellWord(a.dir)
+	status, self := engine.StatusOf(&saved, time.Now()), a.self()
 	if len(status.Approvals) == 0 {
 		return exitf(exitFailed, "no change came to wait for approval: the cards above say why, and `%s doctor` checks this host", self)
 	}

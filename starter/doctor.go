@@ -33,9 +33,9 @@ type diagnosis struct {
 // doctor examines a project. It starts no server and changes nothing unasked.
 type doctor struct {
 	*app
-	p                   *project
-	vault               *secrets.Vault
-	tests, send, asJSON bool
+	p                     *project
+	vault                 *secrets.Vault
+	tests, notify, asJSON bool
 
 	sheet *sheet
 	check string // the one in progress
@@ -51,7 +51,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		RunE:  func(command *cobra.Command, _ []string) error { return d.run(command.Context()) },
 	}
 	command.Flags().BoolVar(&d.tests, "tests", false, "also run setup and the tests in the sandbox, and check the time limits")
-	command.Flags().BoolVar(&d.send, "notify", false, "also send a test message to each notification target")
+	command.Flags().BoolVar(&d.notify, "notify", false, "also send a test message to each notification target")
 	command.Flags().BoolVar(&d.asJSON, "json", false, "print JSON")
 	return command
 }
@@ -90,7 +90,8 @@ func (d *doctor) run(ctx context.Context) (err error) {
 // tell records a finding of the check in progress, and prints it at once.
 func (d *doctor) tell(v verdict, detail, remedy string) {
 	found := diagnosis{d.check, v, d.vault.Redact(detail), d.vault.Redact(remedy)}
-	if d.found = append(d.found, found); d.asJSON {
+	d.found = append(d.found, found)
+	if d.asJSON {
 		return
 	}
 	tone := map[verdict]colour{sound: normal, doubtful: yellow, faulty: red, unchecked: faint}[v]

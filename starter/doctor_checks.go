@@ -65,12 +65,8 @@ func (d *doctor) checkSettings(context.Context) {
 }
 
 func (d *doctor) checkSkills(context.Context) {
-	registry, cfg := skills.Load(d.p.dir), d.p.cfg
-	noModel := ""
-	if _, err := llm.Connect(cfg.LLM, d.vault); err != nil {
-		noModel = err.Error()
-	}
-	seen := engine.Survey(cfg, func(skill string) string { return registry.Unfit(cfg, skill, 0, noModel) })
+	r := rosterOf(d.p)
+	seen := r.survey()
 	if len(seen.Domains) == 0 {
 		d.tell(doubtful, "no domain can run", "Set test_command or health_endpoints.")
 	} else {
@@ -78,17 +74,17 @@ func (d *doctor) checkSkills(context.Context) {
 	}
 	for _, out := range seen.LeftOut {
 		v := unchecked
-		if _, found := registry.Find(cfg.Domains[out.Domain].PrimarySkill); !found {
+		if _, found := r.registry.Find(r.cfg.Domains[out.Domain].PrimarySkill); !found {
 			v = faulty
 		}
 		d.tell(v, out.Domain+" does not run: "+out.Why, "")
 	}
-	for _, skill := range registry {
+	for _, skill := range r.registry {
 		if skill.Kind != skills.Invalid {
 			continue
 		}
 		v := doubtful
-		if slices.ContainsFunc(slices.Collect(maps.Values(cfg.Domains)), func(domain config.Domain) bool {
+		if slices.ContainsFunc(slices.Collect(maps.Values(r.cfg.Domains)), func(domain config.Domain) bool {
 			return domain.Active() && domain.PrimarySkill == skill.Name
 		}) {
 			v = faulty
@@ -224,26 +220,20 @@ func (d *doctor) checkBudget(ctx context.Context) {
 
 func (d *doctor) checkCap(ctx context.Context) {
 	advice, better := capAdvice(d.p)
-	if limit := d.p.cfg.Cost.DailyLimit; better == 0 && limit > 0 && llm.CallsFor(d.p.cfg.LLM, limit) == 0 {
-		d.tell(doubtful, advice, "")
+	v := sound
+	if daily := d.p.cfg.Cost.DailyLimit; better > 0 || daily > 0 && llm.CallsFor(d.p.cfg.LLM, daily) == 0 {
+		v = doubtful
+	}
+	d.tell(v, advice, "")
+	if better == 0 || d.asJSON || !d.attended() {
 		return
 	}
-	if better == 0 {
-		d.tell(sound, advice, "")
-		return
-	}
-	d.tell(doubtful, advice, "")
-	if _, present := terminal(d.in); !present || d.asJSON {
-		return
-	}
-	if d.confirm(ctx, false, fmt.Sprintf("Raise it to %s?", better)) != nil {
-		return
-	}
-	if err := config.Set(d.p.dir, capKey, better.Float()); err != nil {
+	switch raised, err := d.raiseCap(ctx, d.p, better); {
+	case raised:
+		d.tell(sound, fmt.Sprintf("%s is now %s", capKey, better), "")
+	case err != nil && ctx.Err() == nil:
 		d.tell(faulty, err.Error(), "")
-		return
 	}
-	d.tell(sound, fmt.Sprintf("%s is now %s", capKey, better), "")
 }
 
 func (d *doctor) checkNotifications(ctx context.Context) {
@@ -254,7 +244,7 @@ func (d *doctor) checkNotifications(ctx context.Context) {
 	message := notify.Message{Project: d.p.name(), Title: "A test message", Body: "`ooda doctor --notify` sent it. Notifications reach you here."}
 	for _, target := range targets {
 		err, outcome := target.Unusable, " is set; `ooda doctor --notify` sends it a test message"
-		if d.send {
+		if d.notify {
 			err, outcome = target.Send(ctx, message), " took a test message"
 		}
 		if err != nil {

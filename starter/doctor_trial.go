@@ -78,7 +78,8 @@ func (d *doctor) trial(ctx context.Context) error {
 	log := d.p.folder.Path("cycles", "doctor.log")
 	done = d.announce("running `%s`, with no time limit", project.Config.TestCommand)
 	result, err := w.Test(ctx, project.Config.TestCommand, log)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	d.judgeTrial(result, setup, log)

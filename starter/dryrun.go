@@ -50,9 +50,7 @@ func (a *app) dryRun(ctx context.Context, p *project, level int, asJSON bool) er
 	sheet := a.sheet()
 	sheet.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.name(), levelName(r.Level))
 	sheet.choice(r.Choice, true)
-	for _, gate := range r.Gates {
-		sheet.row("Gates", yellow, "%s", gate)
-	}
+	sheet.rows("Gates", yellow, r.Gates)
 	if r.Skill != "" {
 		sheet.row("Would", normal, "run %s, and then whatever its report triggers", r.Skill)
 	}

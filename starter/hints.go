@@ -16,10 +16,7 @@ func (a *app) self() string {
 	if a.dir == "." {
 		return program
 	}
-	if strings.ContainsAny(a.dir, " \t'\"$&;()<>|*?`\\") {
-		return program + " -C '" + strings.ReplaceAll(a.dir, "'", `'\''`) + "'"
-	}
-	return program + " -C " + a.dir
+	return program + " -C " + shellWord(a.dir)
 }
 
 func (a *app) howToAnswer(approval state.Approval) string {
@@ -30,5 +27,5 @@ func shellWord(text string) string {
 	if quoted, err := syntax.Quote(text, syntax.LangPOSIX); err == nil {
 		return quoted
 	}
-	return text
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" // Quote refuses what cannot be printed, such as a tab
 }

@@ -41,7 +41,7 @@ func (a *app) importState(ctx context.Context, from string) error {
 	if err != nil {
 		return err
 	}
-	found, err := oodaloop.Read(a.path(from), engine.PolicyOf(p.cfg, 0), time.Now())
+	found, err := oodaloop.Read(a.importSource(from), engine.PolicyOf(p.cfg, 0), time.Now())
 	if err != nil {
 		return exitf(exitUsage, "nothing was imported: %v", err)
 	}
@@ -68,24 +68,26 @@ func (a *app) importState(ctx context.Context, from string) error {
 	return nil
 }
 
-// path resolves a relative path as git -C does: in the project's folder. One that exists only where the operator stands means that.
-func (a *app) path(given string) string {
-	inProject := filepath.Join(a.dir, given)
-	if _, err := os.Stat(inProject); err != nil || filepath.IsAbs(given) {
-		inProject = given
+// importSource is where a path leads from the folder that -C names, or else from where the operator stands.
+func (a *app) importSource(given string) string {
+	path := a.resolve(given)
+	if _, err := os.Stat(path); err != nil {
+		path = given
 	}
-	absolute, err := filepath.Abs(inProject)
-	if err != nil {
-		return inProject
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
 	}
-	return absolute
+	return path
 }
 
 // noWorkflow refuses a project whose workflow runs, since that would write its own state over the import.
 func (a *app) noWorkflow(ctx context.Context, p *project) error {
 	options, err := homeOptions(p.folder)
-	if _, noDatabase := os.Stat(p.folder.Path("temporal.db")); err != nil || options.HostPort == "" && noDatabase != nil {
+	if err != nil {
 		return err
+	}
+	if _, err := os.Stat(p.folder.Path("temporal.db")); err != nil && options.HostPort == "" {
+		return nil // no server has ever run here
 	}
 	c, err := connect(ctx, p.folder, false, a.logger())
 	if err != nil {
@@ -126,9 +128,7 @@ func (a *app) printImport(p *project, found *oodaloop.Import, kept string) {
 		}
 	}
 	s.row("Cost", normal, "%s today, %s in all", imported.Ledger.Settled, imported.Totals.Spent)
-	for _, note := range found.Notes {
-		s.row("Note", yellow, "%s", note)
-	}
+	s.rows("Note", yellow, found.Notes)
 	if len(found.Unused) > 0 {
 		s.row("Unused", faint, "%s", strings.Join(found.Unused, ", "))
 	}

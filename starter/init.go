@@ -35,7 +35,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err := initialise(command.Context(), p, unattended, a.say); err != nil {
 				return err
 			}
-			a.notify(p)
+			a.warnOf(p.notices)
 			a.say("Next: `%s doctor --tests` tries the set-up, and `%[1]s run` runs a cycle.", a.self())
 			return nil
 		},

@@ -31,7 +31,12 @@ func (a *app) lensCommand() *cobra.Command {
 		a.printLens(lens)
 		return nil
 	}
-	command.AddCommand(&cobra.Command{
+	command.AddCommand(a.lensResetCommand())
+	return command
+}
+
+func (a *app) lensResetCommand() *cobra.Command {
+	return &cobra.Command{
 		Use: "reset DOMAIN", Short: "Make a domain forget what it has learned", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			p, err := a.projectWithDomain(args[0])
@@ -44,8 +49,7 @@ func (a *app) lensCommand() *cobra.Command {
 			a.say("%s is back to its base behaviour.", args[0])
 			return nil
 		},
-	})
-	return command
+	}
 }
 
 func (a *app) printLens(lens state.Lens) {

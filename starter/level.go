@@ -2,7 +2,6 @@ package starter
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -92,11 +91,9 @@ func (a *app) offerCap(ctx context.Context, p *project, yes bool) error {
 	}
 	advice, better := capAdvice(p)
 	a.say("%s", advice)
-	if _, present := terminal(a.in); better == 0 || yes || !present {
+	if better == 0 || yes || !a.attended() {
 		return nil
 	}
-	if answer, err := a.prompt(ctx, fmt.Sprintf("Raise it to %s? [y/N]", better)); err != nil || answer != "y" && answer != "yes" {
-		return err
-	}
-	return config.Set(p.dir, capKey, better.Float())
+	_, err := a.raiseCap(ctx, p, better)
+	return err
 }

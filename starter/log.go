@@ -28,12 +28,8 @@ func (a *app) logCommand() *cobra.Command {
 			s.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), d.Result, d.Cost)
 			s.choice(d.Choice, true)
 			s.runs(d)
-			for _, line := range d.Did {
-				s.row("Did", normal, "%s", line)
-			}
-			for _, line := range d.Learned {
-				s.row("Learned", normal, "%s", line)
-			}
+			s.rows("Did", normal, d.Did)
+			s.rows("Learned", normal, d.Learned)
 			s.gap()
 		}
 		return nil

@@ -32,7 +32,7 @@ func (a *app) policyCommand() *cobra.Command {
 		} else {
 			a.say("%s", strings.TrimSpace(string(verdict.Action)+" "+verdict.Reason+"\n"+verdict.Warning))
 		}
-		a.notify(&project{notices: notices})
+		a.warnOf(notices)
 		return err
 	}
 	return parent("policy", "Try out the permission rules", check)

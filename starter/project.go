@@ -66,12 +66,18 @@ func (a *app) configured() (*project, error) {
 
 // projectIn is project for the commands that also take the folder as an argument.
 func (a *app) projectIn(args []string) (*project, error) {
-	if len(args) == 1 && filepath.IsAbs(args[0]) {
-		a.dir = args[0]
-	} else if len(args) == 1 {
-		a.dir = filepath.Join(a.dir, args[0])
+	if len(args) == 1 {
+		a.dir = a.resolve(args[0])
 	}
 	return a.project()
+}
+
+// resolve reads a relative path as git does: from the folder that -C names.
+func (a *app) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(a.dir, path)
 }
 
 func (a *app) projectWithDomain(domain string) (*project, error) {
@@ -94,13 +100,13 @@ func (a *app) prepare(ctx context.Context, args []string) (*project, error) {
 	if err := initialise(ctx, p, false, a.warn); err != nil {
 		return nil, err
 	}
-	a.notify(p)
+	a.warnOf(p.notices)
 	return p, nil
 }
 
-// notify prints what is odd about a config that loads.
-func (a *app) notify(p *project) {
-	for _, notice := range p.notices {
+// warnOf prints what is odd about a config or settings that load.
+func (a *app) warnOf(notices []string) {
+	for _, notice := range notices {
 		a.warn("%s", notice)
 	}
 }

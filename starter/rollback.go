@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -17,36 +18,39 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Short: "Revert the agent's merges from a cycle on, restore its state, and halt",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx := command.Context()
 			cycle, err := strconv.Atoi(args[0])
 			if err != nil {
 				return exitf(exitUsage, "%q is not the number of a cycle: `ooda log` lists them", args[0])
 			}
-			p, err := a.configured()
-			if err != nil {
-				return err
-			}
-			current, _, err := p.current(ctx)
-			if err != nil {
-				return err
-			}
-			merges, err := engine.PlanRollback(&current, cycle)
-			if err != nil {
-				return err
-			}
-			a.describeRollback(cycle, merges)
-			if err := a.confirm(ctx, yes, "Roll back?"); err != nil {
-				return err
-			}
-			err = a.tellProject(ctx, p, workflows.SignalRollback, cycle, workflows.SignalRollback)
-			if p.halt().Look().Halted {
-				a.say("The project is halted. Look the repository over, then run `%s resume`.", a.self())
-			}
-			return err
+			return a.rollback(command.Context(), cycle, yes)
 		},
 	}
 	command.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	return command
+}
+
+func (a *app) rollback(ctx context.Context, cycle int, yes bool) error {
+	p, err := a.configured()
+	if err != nil {
+		return err
+	}
+	current, _, err := p.current(ctx)
+	if err != nil {
+		return err
+	}
+	merges, err := engine.PlanRollback(&current, cycle)
+	if err != nil {
+		return err
+	}
+	a.describeRollback(cycle, merges)
+	if err := a.confirm(ctx, yes, "Roll back?"); err != nil {
+		return err
+	}
+	err = a.tellProject(ctx, p, workflows.SignalRollback, cycle, workflows.SignalRollback)
+	if p.halt().Look().Halted {
+		a.say("The project is halted. Look the repository over, then run `%s resume`.", a.self())
+	}
+	return err
 }
 
 func (a *app) describeRollback(cycle int, merges []state.Merge) {

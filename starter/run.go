@@ -197,9 +197,7 @@ func (r *runner) reportWithoutCycle(now *state.State) {
 		return
 	}
 	sheet, status := r.sheet(), engine.StatusOf(now, time.Now())
-	for _, line := range without(status.Learned, r.told) {
-		sheet.row("Learned", normal, "%s", line)
-	}
+	sheet.rows("Learned", normal, without(status.Learned, r.told))
 	if r.cycles == 0 || len(status.Approvals) > 0 {
 		sheet.waiting(r.app, status)
 	}

@@ -21,35 +21,39 @@ func (a *app) serverCommand() *cobra.Command {
 	command.Flags().IntVar(&options.UIPort, "ui-port", defaultUIPort, "the UI's port, likewise")
 	address := metricsFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		ctx, log := command.Context(), a.serviceLogger()
-		watch, err := newMonitor(*address)
-		if err != nil {
-			return err
-		}
-		defer watch.close()
-		options.Log = log
-		server, err := a.startServer(ctx, options)
-		if err != nil {
-			return unlessStopped(ctx, err)
-		}
-		defer server.Stop()
-		info := server.Info()
-		if err := errors.Join(gotPort(command, "port", "//"+info.Address), gotPort(command, "ui-port", info.UI)); err != nil {
-			return err
-		}
-		c, err := dial(ctx, client.Options{HostPort: info.Address}, log)
-		if err != nil {
-			return unlessStopped(ctx, err)
-		}
-		defer c.Close()
-		watch.serve(c, nil, log)
-		a.say("Temporal: %s\nUI: %s\nServe projects on it with: TEMPORAL_ADDRESS=%[1]s ooda worker DIR...", info.Address, info.UI)
-		log.Info("Serving", "temporal", info.Address, "ui", info.UI, "metrics", watch.address(), "pid", os.Getpid())
-		<-ctx.Done()
-		log.Info("Stopping")
-		return nil
+		return a.serve(command, options, *address)
 	}
 	return command
+}
+
+func (a *app) serve(command *cobra.Command, options embedded.Options, metrics string) error {
+	ctx, log := command.Context(), a.serviceLogger()
+	watch, err := newMonitor(metrics)
+	if err != nil {
+		return err
+	}
+	defer watch.close()
+	options.Log = log
+	server, err := a.startServer(ctx, options)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer server.Stop()
+	info := server.Info()
+	if err := errors.Join(gotPort(command, "port", "//"+info.Address), gotPort(command, "ui-port", info.UI)); err != nil {
+		return err
+	}
+	c, err := dial(ctx, client.Options{HostPort: info.Address}, log)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer c.Close()
+	watch.serve(c, nil, log)
+	a.say("Temporal: %s\nUI: %s\nServe projects on it with: TEMPORAL_ADDRESS=%[1]s ooda worker DIR...", info.Address, info.UI)
+	log.Info("Serving", "temporal", info.Address, "ui", info.UI, "metrics", watch.address(), "pid", os.Getpid())
+	<-ctx.Done()
+	log.Info("Stopping")
+	return nil
 }
 
 func (a *app) startServer(ctx context.Context, options embedded.Options) (*embedded.Server, error) {

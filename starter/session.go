@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -86,14 +87,7 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 		cancel()
 	}()
 	if ownWorker {
-		s.worker, err = worker.Start(work, worker.Options{
-			Client: c.Client, Projects: []worker.Project{p.served()}, Role: role, Ports: c.info.Ports, Log: a.logger(),
-		})
-		if fleet, ok := errors.AsType[*worker.FleetError](err); ok && role == worker.Helping {
-			if err = nil; s.unattended(work) {
-				s.idleQueue = fleet.Queue
-			}
-		}
+		err = s.startWorker(work, role, a.logger())
 	} else {
 		_, err = worker.Ensure(work, c.Client, p.served(), workflows.ProjectID(p.name()))
 	}
@@ -108,6 +102,21 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 		return errHostLeft
 	}
 	return err
+}
+
+// startWorker starts our own worker. A command that only helps does without one in a fleet's project.
+func (s *session) startWorker(ctx context.Context, role worker.Role, log *slog.Logger) (err error) {
+	s.worker, err = worker.Start(ctx, worker.Options{
+		Client: s.Client, Projects: []worker.Project{s.served()}, Role: role, Ports: s.info.Ports, Log: log,
+	})
+	fleet, inFleet := errors.AsType[*worker.FleetError](err)
+	if !inFleet || role != worker.Helping {
+		return err
+	}
+	if s.unattended(ctx) {
+		s.idleQueue = fleet.Queue
+	}
+	return nil
 }
 
 // stopWorker ends our worker. It may have said no to work that another would allow, so that one is asked.
@@ -204,7 +213,8 @@ func (s *session) order(ctx context.Context, name string, payload any, about str
 			return note, err
 		}
 	}
-	if s.ordering = nil; note.Refused {
+	s.ordering = nil
+	if note.Refused {
 		return note, exitf(exitFailed, "%s", note.Text)
 	}
 	return note, nil

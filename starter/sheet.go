@@ -57,7 +57,7 @@ func (s *sheet) paint(c colour, text string) string {
 
 func (s *sheet) heading(format string, args ...any) {
 	s.label = ""
-	_, _ = fmt.Fprintln(s.out, s.paint(bold, plain.Text(fmt.Sprintf(format, args...))))
+	fmt.Fprintln(s.out, s.paint(bold, plain.Text(fmt.Sprintf(format, args...))))
 }
 
 // row prints text beside a label, which is left out when it repeats the one above.
@@ -69,12 +69,18 @@ func (s *sheet) row(label string, c colour, format string, args ...any) {
 				shown = ""
 			}
 			s.label = label
-			_, _ = fmt.Fprintf(s.out, "  %s %s\n", s.paint(faint, fmt.Sprintf("%-*s", labelWidth, shown)), s.paint(c, piece))
+			fmt.Fprintf(s.out, "  %s %s\n", s.paint(faint, fmt.Sprintf("%-*s", labelWidth, shown)), s.paint(c, piece))
 		}
 	}
 }
 
-func (s *sheet) gap() { _, _ = fmt.Fprintln(s.out) }
+func (s *sheet) rows(label string, c colour, lines []string) {
+	for _, line := range lines {
+		s.row(label, c, "%s", line)
+	}
+}
+
+func (s *sheet) gap() { fmt.Fprintln(s.out) }
 
 func wrap(line string, width int) []string {
 	var pieces []string

@@ -1,11 +1,13 @@
 package starter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,30 +62,15 @@ func (a *app) showCommand() *cobra.Command {
 var changeID = regexp.MustCompile(`^[0-9a-f]{8}\b`)
 
 func (p *project) accountOf(current *state.State, id string) (found account, err error) {
-	change := current.Change(changeID.FindString(id))
-	if found.Action = current.Action(id); found.Action != nil {
-		for i, c := range current.Changes {
-			if c.Action.ID == id {
-				change = &current.Changes[i]
-			}
-		}
-	} else if change == nil && changeID.MatchString(id) {
-		if record, kept, _ := p.folder.Record(changeID.FindString(id)); kept {
-			change = &state.Tracked{Change: record}
-		}
-	}
-	if found.Action == nil && change == nil {
+	action, change := p.lookUp(current, id)
+	if action == nil {
 		return found, fmt.Errorf("there is no action, change or approval %q: `ooda status` lists them", id)
 	}
-	if found.Action == nil {
-		if found.Action = current.Action(change.Action.ID); found.Action == nil {
-			found.Action = &change.Action
-		}
+	found.Action = action
+	if action.Status == state.Pending {
+		found.Obstacle = engine.Obstacle(current, *action)
 	}
-	if action := *found.Action; action.Status == state.Pending {
-		found.Obstacle = engine.Obstacle(current, action)
-	}
-	found.Evidence = engine.Evidence(p.folder.Saved(found.Action.Domain, found.Action.Skill), *found.Action)
+	found.Evidence = engine.Evidence(p.folder.Saved(action.Domain, action.Skill), *action)
 	if change == nil {
 		return found, nil
 	}
@@ -92,6 +79,30 @@ func (p *project) accountOf(current *state.State, id string) (found account, err
 		found.Stale = id
 	}
 	return found, p.addChange(&found, change)
+}
+
+// lookUp returns the action that an id leads to, or nil, and its change if it has one.
+func (p *project) lookUp(current *state.State, id string) (*state.Action, *state.Tracked) {
+	if action := current.Action(id); action != nil {
+		for i, c := range slices.Backward(current.Changes) {
+			if c.Action.ID == id {
+				return action, &current.Changes[i]
+			}
+		}
+		return action, nil
+	}
+	if id = changeID.FindString(id); id == "" {
+		return nil, nil
+	}
+	change := current.Change(id)
+	if change == nil { // an old change is in its folder only
+		record, kept, _ := p.folder.Record(id)
+		if !kept {
+			return nil, nil
+		}
+		change = &state.Tracked{Change: record}
+	}
+	return cmp.Or(current.Action(change.Action.ID), &change.Action), change
 }
 
 func (p *project) addChange(found *account, change *state.Tracked) error {
@@ -133,9 +144,7 @@ func (a *app) printAccount(found account) {
 	if c := found.Change; c != nil {
 		s.change("Change", *c)
 		s.row("Branch", normal, "%s", c.Branch)
-		for _, reason := range c.ReviewReasons {
-			s.row("Review", yellow, "%s", reason)
-		}
+		s.rows("Review", yellow, c.ReviewReasons)
 	}
 	if u := found.Usage; u != nil {
 		s.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)

@@ -9,12 +9,7 @@ import (
 )
 
 func (a *app) skillCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "skill", Short: "List the skills, or teach the agent a new one", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	command.AddCommand(a.skillListCommand(), a.skillNewCommand(), a.skillEnableCommand())
-	return command
+	return parent("skill", "List the skills, or teach the agent a new one", a.skillListCommand(), a.skillNewCommand(), a.skillEnableCommand())
 }
 
 // listedSkill is a skill, and how it stands in this project.
@@ -73,9 +68,7 @@ func (s *sheet) skill(skill listedSkill) {
 	if skill.Description != "" {
 		s.row("Does", normal, "%s", skill.Description)
 	}
-	for _, fault := range skill.Faults {
-		s.row("Fault", red, "%s", fault)
-	}
+	s.rows("Fault", red, skill.Faults)
 	if skill.Idle != "" && skill.Kind != skills.Invalid {
 		s.row("Idle", yellow, "%s", skill.Idle)
 	}

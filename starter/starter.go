@@ -133,12 +133,12 @@ func exitCode(err error) int {
 
 // say prints a line of the result. Like all that is printed, it cannot hold a terminal escape.
 func (a *app) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
 }
 
 // warn prints a line of progress, a notice or an error.
 func (a *app) warn(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.err, "ooda:", plain.Text(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.err, "ooda:", plain.Text(fmt.Sprintf(format, args...)))
 }
 
 func printJSON[T any](a *app, value T) error {

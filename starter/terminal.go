@@ -17,9 +17,15 @@ func terminal[S any](stream S) (*os.File, bool) {
 	return file, ok && term.IsTerminal(int(file.Fd()))
 }
 
+// attended reports whether a person can be asked.
+func (a *app) attended() bool {
+	_, ok := terminal(a.in)
+	return ok
+}
+
 // prompt asks a question, and returns the answer with its first word in lower case.
 func (a *app) prompt(ctx context.Context, question string) (string, error) {
-	_, _ = fmt.Fprint(a.err, plain.Text(question), " ")
+	fmt.Fprint(a.err, plain.Text(question), " ")
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.in).ReadString('\n') // the end of input is an empty answer
@@ -34,16 +40,22 @@ func (a *app) prompt(ctx context.Context, question string) (string, error) {
 	}
 }
 
+// agrees asks a question to which anything but yes means no.
+func (a *app) agrees(ctx context.Context, question string) (bool, error) {
+	answer, err := a.prompt(ctx, question+" [y/N]")
+	return answer == "y" || answer == "yes", err
+}
+
 // confirm returns nil if the operator has said yes, by flag or at a terminal.
 func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 	if yes {
 		return nil
 	}
-	if _, ok := terminal(a.in); !ok {
+	if !a.attended() {
 		return exitf(exitUsage, "this needs a confirmation, and there is no terminal: add --yes")
 	}
-	answer, err := a.prompt(ctx, question+" [y/N]")
-	if err == nil && answer != "y" && answer != "yes" {
+	agreed, err := a.agrees(ctx, question)
+	if err == nil && !agreed {
 		err = exitf(exitFailed, "nothing was changed")
 	}
 	return err
