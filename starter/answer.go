@@ -47,7 +47,6 @@ func (a *app) answer(ctx context.Context, answer state.Answer, always bool) erro
 	if err != nil {
 		return err
 	}
-	answer.Reason = p.redact(answer.Reason)
 	sent := false
 	var change *state.Tracked
 	var learned []string
@@ -92,6 +91,7 @@ func (a *app) send(ctx context.Context, s *session, change *state.Tracked, answe
 	if me, err := user.Current(); err == nil {
 		answer.By = me.Username
 	}
+	answer.Reason = s.vault().Redact(answer.Reason)
 	note, err := s.order(ctx, name, answer, engine.NoteAbout(answer.ID))
 	if err == nil {
 		a.say("%s", note.Text)

@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -60,11 +59,7 @@ func (d *doctor) run(ctx context.Context) (err error) {
 	if d.p, err = d.project(); err != nil {
 		return err
 	}
-	d.vault, d.sheet = secrets.New(os.Getenv), d.app.sheet()
-	d.vault.Hold(os.Getenv("TEMPORAL_API_KEY"))
-	for _, ref := range d.p.cfg.Refs() {
-		d.vault.Hold(strings.TrimSpace(os.Getenv(ref.Name())))
-	}
+	d.vault, d.sheet = d.p.vault(), d.app.sheet()
 	for _, check := range []struct {
 		name        string
 		run         func(context.Context)

@@ -22,11 +22,12 @@ import (
 
 // project is a repository's folder and its config.
 type project struct {
-	dir     string
-	folder  state.Folder
-	cfg     config.Config // the defaults, if broken is set
-	notices []string
-	broken  error
+	dir      string
+	folder   state.Folder
+	cfg      config.Config // the defaults, if broken is set
+	settings config.Settings
+	notices  []string
+	broken   error
 	// ordering is the state's serial before a signal whose note has not been read yet.
 	ordering *int
 }
@@ -117,8 +118,8 @@ func (p *project) reload() {
 		p.cfg = config.Default()
 		p.cfg.Project.Name = p.lastName()
 	}
-	_, notices, settingsErr := config.LoadSettings(p.dir)
-	p.notices, p.broken = append(p.notices, notices...), errors.Join(cfgErr, settingsErr)
+	settings, notices, settingsErr := config.LoadSettings(p.dir)
+	p.settings, p.notices, p.broken = settings, append(p.notices, notices...), errors.Join(cfgErr, settingsErr)
 }
 
 // lastName is the name that the project ran under, for when its config cannot tell.
@@ -186,11 +187,19 @@ func (p *project) exclude(ctx context.Context, more ...string) error {
 	return repo.Exclude(append(patterns, more...)...)
 }
 
-// redact keeps the project's credentials out of what the operator sends into history.
-func (p *project) redact(text string) string {
+// vault holds every credential that a worker of the project would.
+func (p *project) vault() *secrets.Vault {
 	vault := secrets.New(os.Getenv)
+	vault.Hold(os.Getenv("TEMPORAL_API_KEY"))
 	for _, ref := range p.cfg.Refs() {
 		vault.Hold(os.Getenv(ref.Name()))
 	}
-	return vault.Redact(text)
+	for _, server := range p.settings.MCPServers {
+		for _, value := range server.Env {
+			if strings.HasPrefix(value, "$") {
+				vault.Hold(os.ExpandEnv(value))
+			}
+		}
+	}
+	return vault
 }

@@ -55,7 +55,7 @@ func (a *app) renderReport(ctx context.Context, p *project) ([]byte, error) {
 	}
 	var page bytes.Buffer
 	err = report.Write(&page, in)
-	return []byte(p.redact(page.String())), err
+	return []byte(p.vault().Redact(page.String())), err
 }
 
 func (a *app) saveReport(ctx context.Context, p *project, path string, page []byte) (err error) {

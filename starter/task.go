@@ -19,7 +19,7 @@ func (a *app) taskCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := p.redact(strings.Join(words, " "))
+			text := p.vault().Redact(strings.Join(words, " "))
 			if refusal := engine.TaskRefusal(text); refusal != "" {
 				return exitf(exitUsage, "%s", refusal)
 			}
