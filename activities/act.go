@@ -179,8 +179,9 @@ func (s *site) account(in Deed, skill skills.Skill, saved state.Saved) Acted {
 	if saved.Edit != nil {
 		acted.Run.Summary = "made a diff: " + saved.Edit.Title
 	}
+	usable := s.survey(in.Number).Domains
 	for _, target := range engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth) {
-		acted.Next = append(acted.Next, Link{Domain: engine.DomainOf(s.cfg, s.survey(in.Number).Domains, target, in.Domain), Skill: target, Depth: in.Depth + 1})
+		acted.Next = append(acted.Next, Link{Domain: engine.DomainOf(s.cfg, usable, target, in.Domain), Skill: target, Depth: in.Depth + 1})
 	}
 	return acted
 }

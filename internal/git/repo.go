@@ -32,18 +32,22 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fault.Finalf("%s is not a folder that can be read: name the folder of a git repository", dir)
 	}
 	out, err := runner{workTree: dir}.line(ctx, "rev-parse", "--path-format=absolute",
-		"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+		"--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format", "--revs-only", "HEAD")
 	if err != nil {
 		return nil, explainOpen(dir, err)
 	}
 	found := strings.Split(out, "\n")
-	if len(found) != 4 {
+	if len(found) != 4 && len(found) != 5 {
 		return nil, fault.Finalf("git cannot say where the repository of %s is: install git 2.34 or later", dir)
 	}
 	if found[3] != "sha1" {
 		return nil, fault.Finalf("%s uses %s object ids, which ooda does not support: use a SHA-1 repository", found[0], found[3])
 	}
 	git := runner{gitDir: found[1], workTree: found[0]}.withConfig("gc.auto=0", "maintenance.auto=false")
+	repo := &Repo{history: history{git}, commonDir: found[2]}
+	if len(found) == 5 { // HEAD is a commit
+		return repo, nil
+	}
 	commit, err := git.line(ctx, "rev-list", "--max-count=1", "--all")
 	if err != nil {
 		return nil, err
@@ -51,7 +55,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if commit == "" {
 		return nil, fault.Finalf("%s has no commits yet: make a first commit and try again", found[0])
 	}
-	return &Repo{history: history{git}, commonDir: found[2]}, nil
+	return repo, nil
 }
 
 func explainOpen(dir string, err error) error {
@@ -111,25 +115,29 @@ func (r *Repo) DefaultBranch(ctx context.Context, override string) (string, erro
 	if err != nil {
 		return "", err
 	}
+	for _, name := range []string{strings.TrimPrefix(originHead, "refs/remotes/origin/"), r.recall("default-branch"), "main", "master"} {
+		if head, err := r.localOrOriginHead(ctx, name); err != nil || head != "" {
+			return name, err
+		}
+	}
+	return r.adoptCurrentBranch(ctx)
+}
+
+func (r *Repo) adoptCurrentBranch(ctx context.Context) (string, error) {
 	current, err := r.git.lookup(ctx, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil {
 		return "", err
 	}
-	known := []string{strings.TrimPrefix(originHead, "refs/remotes/origin/"), r.recall("default-branch"), "main", "master"}
-	for _, name := range append(known, strings.TrimPrefix(current, branchPrefix)) {
-		head, err := r.localOrOriginHead(ctx, name)
-		if err != nil {
-			return "", err
-		}
-		if head == "" {
-			continue
-		}
-		if !slices.Contains(known, name) {
-			r.remember("default-branch", name)
-		}
-		return name, nil
+	name := strings.TrimPrefix(current, branchPrefix)
+	head, err := r.localOrOriginHead(ctx, name)
+	if err != nil {
+		return "", err
 	}
-	return "", fault.Finalf("cannot tell the default branch of %s, since no branch with commits is checked out: run `git switch -c main`, or switch to the default branch", r.Root())
+	if head == "" {
+		return "", fault.Finalf("cannot tell the default branch of %s, since no branch with commits is checked out: run `git switch -c main`, or switch to the default branch", r.Root())
+	}
+	r.remember("default-branch", name)
+	return name, nil
 }
 
 // DefaultHead returns the head of the default branch, which a clone of another

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -45,7 +46,8 @@ func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, er
 	if err != nil {
 		return "", err
 	}
-	if !w.stamped(key) {
+	fresh := !w.stamped(key)
+	if fresh {
 		if problem, err := w.setUp(ctx, seen); err != nil || problem != "" {
 			return problem, err
 		}
@@ -53,8 +55,10 @@ func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, er
 			return "", err
 		}
 	}
-	if err := w.Restore(ctx, src.Commit, src.Patch, true); err != nil {
-		return "", err
+	if laid := fresh && w.project.Config.SetupCommand == "" && bytes.Equal(seen.Patch, src.Patch); !laid {
+		if err := w.Restore(ctx, src.Commit, src.Patch, true); err != nil {
+			return "", err
+		}
 	}
 	if w.leftovers, err = w.returnLeftovers(); err != nil {
 		return "", err
