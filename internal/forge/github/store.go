@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/ooda/ooda/agent/state"
 )
 
 const (
@@ -54,13 +54,10 @@ func (s *store) save(key string, value any) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
 	if s.saves.Add(1)%pruneEvery == 1 {
 		defer s.prune(maxStoredFiles, maxStoredBytes)
 	}
-	return renameio.WriteFile(s.file(key), data, 0o600, renameio.WithTempDir(s.dir))
+	return state.WriteFile(s.file(key), data)
 }
 
 // prune does what it can; the next one tries again.
