@@ -44,7 +44,10 @@ func serve() int {
 	if err != nil {
 		return refuse(control, err)
 	}
-	if !spec.Namespaces { // the kernel empties a PID namespace when its first process exits
+	if spec.Namespaces {
+		// The kernel empties a PID namespace when its first process exits, but only after slower clearing up.
+		defer func() { _ = unix.Kill(-pid, unix.SIGKILL) }()
+	} else {
 		defer killTree(pid)
 	}
 	if err := handOver(sockets); err != nil {
