@@ -101,7 +101,8 @@ func (q *question) ask(ctx context.Context) (Reply, error) {
 func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	current := q.transcript.current()
 	file, unsent := turnFile(current.turn), current.record
-	bound, parts := inputBound(p.request, q.client.source(), q.transcript.previous().record.Prompt)
+	last, _, _ := load[measured](q.dir, measuredFile) // without it the bound is only higher
+	bound, parts := inputBound(p.request, q.client.source(), last)
 	worst := worstCase(q.client.cfg, bound)
 	if worst > 0 && unsent.Before.Cost+unsent.Spent.Cost+worst > q.limit {
 		return Reply{Need: worst}, nil
@@ -125,10 +126,11 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 		current.record = rec
 		return Reply{}, errors.Join(err, save(q.dir, file, rec))
 	}
-	rec.Answer, rec.Window, rec.Prompt = new(redact.answer(a)), p.window, measured{Tokens: used.input, Parts: parts}
+	rec.Answer, rec.Window = new(redact.answer(a)), p.window
 	if err := save(q.dir, file, rec); err != nil {
 		return Reply{}, err
 	}
+	_ = save(q.dir, measuredFile, measured{Tokens: used.input, Parts: parts}) // an earlier measure is as true
 	return rec.Answer.reply(), nil
 }
 

@@ -58,9 +58,8 @@ type record struct {
 	Answer   *answer `json:"answer,omitempty"`
 
 	// What the next turn builds on.
-	Window window   `json:"window"`
-	Loop   loop     `json:"loop"`
-	Prompt measured `json:"prompt"`
+	Window window `json:"window"`
+	Loop   loop   `json:"loop"`
 }
 
 func (a *answer) reply() Reply { return Reply{Calls: len(a.Calls), Text: a.Text, CutOff: a.CutOff} }

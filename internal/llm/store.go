@@ -17,10 +17,11 @@ import (
 // The files of a conversation. Each step touches a few small ones, so its cost
 // does not grow with the length of the transcript.
 const (
-	openingFile = "opening.json"
-	lessonsFile = "server.json"
-	askLock     = "ask.lock"   // held while a request is out
-	writeLock   = "write.lock" // held for one read and write
+	openingFile  = "opening.json"
+	lessonsFile  = "server.json"
+	measuredFile = "prompt.json" // of the latest request only, since it grows with the transcript
+	askLock      = "ask.lock"    // held while a request is out
+	writeLock    = "write.lock"  // held for one read and write
 )
 
 func turnFile(turn int) string       { return fmt.Sprintf("%04d.turn.json", turn) }
