@@ -34,6 +34,7 @@ func Root() string {
 }
 
 // Binary returns the path of ooda, built from the source tree. All test packages share one build.
+// With GOFLAGS=-race it has the race detector too.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
@@ -53,7 +54,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("ooda-e2e-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(Root()))))
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("ooda-e2e-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(Root()+os.Getenv("GOFLAGS")))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -62,6 +63,7 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Kill()
+		assert.NotContains(t, p.stderr.String(), "WARNING: DATA RACE")
 		if t.Failed() && !strings.Contains(command.String(), "status --json") {
 			t.Logf("%v printed:\n%s", command.Args[1:], p.Output())
 		}
