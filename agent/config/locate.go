@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/ooda/ooda/agent/config/schema"
@@ -84,6 +85,8 @@ func foreign(path string) bool {
 	return err == nil && !ours(path, root)
 }
 
+var configKeys = sync.OnceValue(func() []string { return schema.Keys(reflect.TypeFor[Config]()) })
+
 // ours reports whether a file has a key that only we would use, or has mostly sections of ours.
 func ours(path string, root schema.Node) bool {
 	if filepath.Base(path) == fallbackName {
@@ -92,7 +95,7 @@ func ours(path string, root schema.Node) bool {
 	if root.Kind != schema.Object {
 		return len(root.Children) == 0
 	}
-	keys := schema.Keys(reflect.TypeFor[Config]())
+	keys := configKeys()
 	if slices.ContainsFunc(keys, func(key string) bool { return telling(key) && root.Find(key).Stated() }) {
 		return true
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ooda/ooda/agent/plain"
 )
@@ -98,8 +99,16 @@ func keyOf(field reflect.StructField) string {
 // fieldsOf lists a struct's keys. Those of an embedded struct count as its own,
 // unless it has a field of the same name.
 func fieldsOf(t reflect.Type) []reflect.StructField {
-	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return keyOf(f) == "" })
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.([]reflect.StructField)
+	}
+	fields := slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return keyOf(f) == "" })
+	fieldsByType.Store(t, fields)
+	return fields
 }
+
+// fieldsByType spares the reflection, since a config is read again at every step.
+var fieldsByType sync.Map
 
 const wantObject = "must be a group of keys and values"
 
