@@ -1,23 +1,13 @@
 package workflows
 
 import (
-	"fmt"
 	"reflect"
-	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-)
-
-// How long a change waits before it tries again unprompted.
-const (
-	afterHalt    = 30 * time.Second // for a HALT so brief that the Project never saw it
-	afterOutage  = 30 * time.Second // doubling while the outage lasts
-	afterRefusal = time.Hour
-	longestPause = 30 * time.Minute
 )
 
 // ChangeInput is a Change's whole resumable state.
@@ -159,90 +149,4 @@ func (c *change) report(ctx workflow.Context) {
 		}
 	}
 	c.reported = *c.record
-}
-
-// holdsTurn reports whether the change may write now. If not, it has asked and waited.
-func (c *change) holdsTurn(ctx workflow.Context, paid bool) bool {
-	r := c.record
-	if r.Turn.ID == "" || paid && !r.Turn.Paid {
-		r.Turn = engine.AskForTurn(r, fmt.Sprintf("%s.%d", r.ID, r.Seq), paid)
-	}
-	if c.Orders.Grant == r.Turn.ID {
-		c.report(ctx) // that it no longer waits
-		return true
-	}
-	c.await(ctx, state.Wait{For: state.ForTurn, Why: "it waits for its turn to write, and for money from the day's budget"}, 0)
-	return false
-}
-
-// pause gives up the turn and its money, and waits for new orders or, if after is set, that long.
-func (c *change) pause(ctx workflow.Context, wait state.Wait, after time.Duration) {
-	r := c.record
-	r.Turn = state.TurnRequest{}
-	if r.Stage != state.Following && r.Approval.ID != "" && r.Approval.ID != c.posted && !c.Orders.Hold {
-		c.posted = r.Approval.ID
-		c.announce(ctx)
-	}
-	c.await(ctx, wait, after)
-}
-
-func (c *change) await(ctx workflow.Context, wait state.Wait, after time.Duration) {
-	c.record.Wait = wait
-	c.report(ctx)
-	if c.hear(); c.Orders.Serial > c.record.Seen {
-		return
-	}
-	ctx, cancel := workflow.WithCancel(ctx)
-	defer cancel()
-	wake := workflow.NewSelector(ctx)
-	wake.AddReceive(c.inbox, func(workflow.ReceiveChannel, bool) { c.hear() })
-	wake.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
-	if after > 0 {
-		wake.AddFuture(workflow.NewTimer(ctx, after), func(workflow.Future) {})
-	}
-	wake.Select(ctx)
-}
-
-func doubled(delay time.Duration, times int, most time.Duration) time.Duration {
-	return min(delay<<min(times, 10), most)
-}
-
-// pauseAfter waits out a failed step. No error ends a change: a halt, an outage
-// or a missing key is not the action's fault.
-func (c *change) pauseAfter(ctx workflow.Context, err error) {
-	wait := state.Wait{For: state.ForRemote, Why: activities.Why(err)}
-	kind, after := activities.KindOf(err)
-	switch kind {
-	case activities.KindHalted:
-		wait.For, after = state.ForResume, afterHalt
-	case activities.KindNoLeave:
-		wait.For, after = state.ForWorker, recheck
-	case activities.KindFinal:
-		wait.For, after = state.ForPerson, afterRefusal
-	default:
-		if after > 0 { // the service's own delay holds, whatever wakes us
-			c.sitOut(ctx, wait, workflow.Now(ctx).Add(after))
-			return
-		}
-		after = doubled(afterOutage, c.failures, longestPause)
-		c.failures++
-	}
-	c.pause(ctx, wait, after)
-}
-
-func (c *change) sitOut(ctx workflow.Context, wait state.Wait, until time.Time) {
-	for now := workflow.Now(ctx); now.Before(until) && ctx.Err() == nil; now = workflow.Now(ctx) {
-		c.record.Seen = c.Orders.Serial
-		c.pause(ctx, wait, until.Sub(now))
-	}
-}
-
-// hold waits for the project to resume. A merge left with the forge is taken
-// back first, or it would go through under HALT.
-func (c *change) hold(ctx workflow.Context) error {
-	if c.record.Landing {
-		return c.withdraw(ctx)
-	}
-	c.pause(ctx, state.Wait{For: state.ForResume, Why: "the project is halted"}, 0)
-	return nil
 }

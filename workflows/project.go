@@ -48,15 +48,6 @@ type project struct {
 	alarm   alarm
 }
 
-// chore is an activity that the Project does not wait for.
-type chore struct {
-	name   string
-	future workflow.Future
-	done   func(workflow.Future) state.Event
-}
-
-const choreRollback = "rollback"
-
 // run brings everything up to date, then sleeps in one place until a signal, a
 // timer or finished work wakes it.
 func (p *project) run(ctx workflow.Context) error {
@@ -180,111 +171,9 @@ func (p *project) sendOrders(ctx workflow.Context) {
 	}
 }
 
-// startChores begins the notifications and the rollback that the state holds.
-func (p *project) startChores(ctx workflow.Context) {
-	for _, notice := range p.State.Outbox {
-		if !p.doing(notice.Key) {
-			patient := workflow.WithScheduleToCloseTimeout(working(ctx), deliveryWindow)
-			patient = workflow.WithRetryPolicy(patient, temporal.RetryPolicy{MaximumInterval: recheck})
-			future := workflow.ExecuteActivity(patient, act.Notify, activities.Delivery{Project: p.State.Project, Notice: notice})
-			p.chores = append(p.chores, chore{notice.Key, future, func(workflow.Future) state.Event {
-				return state.Event{Delivered: notice.Key}
-			}})
-		}
-	}
-	if order := p.State.Rollback; order != nil && !p.doing(choreRollback) {
-		future := workflow.ExecuteActivity(working(ctx), act.RollBack, activities.Undo{
-			Project: p.State.Project, Merges: order.Merges, At: order.At,
-		})
-		p.chores = append(p.chores, chore{choreRollback, future, func(f workflow.Future) state.Event {
-			var undone state.Undone
-			if err := f.Get(ctx, &undone); err != nil {
-				undone.Summary = "Nothing was reverted: " + activities.Why(err)
-			}
-			return state.Event{Undone: &undone}
-		}})
-	}
-}
-
-func (p *project) doing(name string) bool {
-	for _, c := range p.chores {
-		if c.name == name {
-			return true
-		}
-	}
-	return false
-}
-
-// finishChores applies the results of the chores that have ended.
-func (p *project) finishChores(ctx workflow.Context) {
-	var left []chore
-	for _, c := range p.chores {
-		if c.future.IsReady() {
-			p.apply(ctx, c.done(c.future))
-		} else {
-			left = append(left, c)
-		}
-	}
-	p.chores = left
-}
-
 func (p *project) save(ctx workflow.Context) {
 	if _, err := runLocal(ctx, act.Save, p.State); err != nil {
 		workflow.GetLogger(ctx).Error("The snapshot cannot be written; Temporal still holds the state", "error", err)
 	}
 	workflow.SetCurrentDetails(ctx, describeProject(engine.StatusOf(&p.State, workflow.Now(ctx))))
-}
-
-func (p *project) sleep(ctx workflow.Context) {
-	wake := workflow.NewSelector(ctx)
-	for _, in := range p.inboxes {
-		wake.AddReceive(in.channel, func(workflow.ReceiveChannel, bool) { p.read(ctx, in) })
-	}
-	for _, c := range p.chores {
-		wake.AddFuture(c.future, func(workflow.Future) {})
-	}
-	if p.cycle != nil {
-		wake.AddFuture(p.cycle.future, func(workflow.Future) {})
-	}
-	wake.AddFuture(p.alarm.set(ctx, p.wakeAt(workflow.Now(ctx))), func(workflow.Future) {})
-	wake.Select(ctx)
-}
-
-// wakeAt returns when there will be something to do that no signal announces.
-func (p *project) wakeAt(now time.Time) time.Time {
-	at := now.Truncate(recheck).Add(recheck)
-	switch due := p.State.NextCycleAt(now); {
-	case p.cycle != nil:
-		at = p.cycle.deadline
-	case p.State.Halt.Pending || engine.Stopped(&p.State) != "":
-	case due.After(now):
-		at = due
-	case p.sight.Leave:
-		at = now
-	}
-	for _, c := range p.State.OpenChanges() {
-		if midnight := state.Midnight(now); c.Wait.For == state.ForTurn && midnight.Before(at) {
-			at = midnight
-		}
-	}
-	return at
-}
-
-// alarm is one durable timer, which is replaced only when its time changes.
-type alarm struct {
-	at     time.Time
-	future workflow.Future
-	cancel workflow.CancelFunc
-}
-
-func (a *alarm) set(ctx workflow.Context, at time.Time) workflow.Future {
-	if a.future != nil && !a.future.IsReady() {
-		if a.at.Equal(at) {
-			return a.future
-		}
-		a.cancel()
-	}
-	ctx, a.cancel = workflow.WithCancel(ctx)
-	a.at, a.future = at, workflow.NewTimer(ctx, at.Sub(workflow.Now(ctx)))
-	return a.future
 }
