@@ -95,6 +95,7 @@ func (a *Activities) checkHalt(ctx context.Context, p *Project) error {
 		}
 		p.synced.Store(true)
 	}
+	p.Reload() // the watcher reads an idle project's config seldom
 	if p.Halted() {
 		return errHalted
 	}

@@ -17,9 +17,11 @@ import (
 const (
 	// tick is how often a project with running work is checked for HALT.
 	tick = 50 * time.Millisecond
-	// idleTicks spaces out the checks of idle projects, and of everyone's config.
+	// idleTicks spaces out the checks of an idle project for HALT, and of a busy one's config.
 	idleTicks = 20
-	// fewProjects is how many are checked at every tick, idle or not.
+	// idleConfigTicks spaces out those of an idle one's config, which is read again before any work.
+	idleConfigTicks = 5 * idleTicks
+	// fewProjects is how many are all checked as if they were busy.
 	fewProjects = 20
 
 	signalTimeout = 5 * time.Second
@@ -55,15 +57,15 @@ func (w *watcher) poll(ctx context.Context) {
 		case <-ticker.C:
 		}
 		for i, p := range w.projects {
-			due := (n+i)%idleTicks == 0
-			if due {
+			busy, second := len(w.projects) <= fewProjects || p.Busy(), (n+i)%idleTicks == 0
+			if busy && second || (n+i)%idleConfigTicks == 0 {
 				if now := stampOf(p.Dir); now != stamps[i] {
 					stamps[i] = now
 					p.Reload()
 					w.wake(p.Name)
 				}
 			}
-			if due || len(w.projects) <= fewProjects || p.Busy() {
+			if busy || second {
 				w.checkHalt(p)
 			}
 		}
