@@ -113,7 +113,7 @@ func (s *site) litter(in Step, files []string) string {
 		reply, _ := conversation.Reply(turn) // what cannot be read vouches for no file
 		for i := range reply.Calls {
 			call, _ := conversation.Call(turn, i)
-			if request, err := tools.Describe(call); err == nil && (call.Name == "FileWrite" || call.Name == "FileEdit") {
+			if request, err := tools.Describe(call); err == nil && tools.Edits(call.Name) {
 				named[request.Input] = true
 			}
 		}

@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,11 +40,10 @@ func NewProject(name, dir string) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{
-		Name: name, Dir: dir, folder: state.FolderOf(dir), cache: cache, vault: secrets.New(os.Getenv), tools: mcp.NewPool(),
+		Name: name, Dir: dir, folder: state.FolderOf(dir), cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
 		running: map[context.Context]context.CancelCauseFunc{},
 	}
 	p.tools.Dir = dir
-	p.vault.Hold(os.Getenv("TEMPORAL_API_KEY"))
 	p.Reload()
 	return p, nil
 }

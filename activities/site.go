@@ -2,8 +2,6 @@ package activities
 
 import (
 	"context"
-	"os"
-	"strings"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
@@ -43,16 +41,7 @@ func (a *Activities) open(p *Project) (*site, error) {
 	if err != nil {
 		return nil, fault.Finalf("%v", err)
 	}
-	for _, ref := range s.cfg.Refs() {
-		p.vault.Hold(strings.TrimSpace(os.Getenv(ref.Name())))
-	}
-	for _, server := range s.settings.MCPServers {
-		for _, value := range server.Env {
-			if strings.HasPrefix(value, "$") {
-				p.vault.Hold(os.ExpandEnv(value))
-			}
-		}
-	}
+	p.vault.HoldConfigured(s.cfg, s.settings)
 	return s, nil
 }
 

@@ -2,11 +2,11 @@ package activities
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
@@ -69,9 +69,8 @@ func (s *site) beginTalk(ctx context.Context, folder, system, brief string, read
 	if err != nil {
 		return err
 	}
-	offered = slices.DeleteFunc(append(tools.Definitions(true), offered...), func(tool llm.Tool) bool {
-		edits := tool.Name == "FileWrite" || tool.Name == "FileEdit"
-		return !permissions.Offered(s.settings.Permissions, tool.Name) || readOnly && edits
+	offered = slices.DeleteFunc(append(tools.Definitions(), offered...), func(tool llm.Tool) bool {
+		return !permissions.Offered(s.settings.Permissions, tool.Name) || readOnly && tools.Edits(tool.Name)
 	})
 	return conversation.Begin(system, brief, offered)
 }
@@ -193,28 +192,13 @@ func (a *Activities) Tally(ctx context.Context, in Talk) (units.Money, error) {
 	})
 }
 
-// patchName names a patch by its content, so saving it twice does no harm. An empty one has no name.
-func patchName(patch []byte) string {
-	if len(patch) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("patches/%.16x.patch", sha256.Sum256(patch))
+// tell places a message before the model's next turn.
+func (s *site) tell(in Step, key, text string) error {
+	return s.conversation(in.folder()).Tell(in.Change.Cursor.Turn+1, key, text)
 }
 
-func (s *site) savePatch(folder string, patch []byte) (string, error) {
-	name := patchName(patch)
-	if name == "" {
-		return "", nil
-	}
-	if _, err := os.Stat(s.folder.Path(folder, name)); err == nil {
-		return name, nil
-	}
-	return name, state.WriteFile(s.folder.Path(folder, name), patch)
-}
-
-func (s *site) readPatch(folder, name string) ([]byte, error) {
-	if name == "" {
-		return nil, nil
-	}
-	return os.ReadFile(s.folder.Path(folder, name))
+// lastWords returns what the model said of its work, if there was a model.
+func (s *site) lastWords(in Step) string {
+	reply, _ := s.conversation(in.folder()).Reply(in.Change.Cursor.Turn)
+	return strings.TrimSpace(reply.Text)
 }

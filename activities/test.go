@@ -13,10 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
-	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/testrun"
-	"github.com/ooda/ooda/internal/workspace"
-	"github.com/ooda/ooda/skills"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
@@ -71,70 +68,6 @@ func (a *Activities) Test(ctx context.Context, in Step) (Tested, error) {
 			return Tested{Next: state.Proposing, Proof: trial.Proof}, nil
 		})
 	})
-}
-
-// Retest judges a proposal on a default branch that has moved. The proposal
-// itself changes only if it conflicts, fails there, or must be brought up to date.
-func (a *Activities) Retest(ctx context.Context, in Step) (Tested, error) {
-	return judging(ctx, a, in, func(ctx context.Context, s *site) (Tested, error) {
-		c := in.Change
-		standing, seen, err := s.look(ctx, c)
-		if err != nil || seen.Commit != "" || seen.Closed != "" || standing.Head != c.Pushed.Head {
-			return Tested{Next: state.Following, Proof: c.Proof}, err
-		}
-		return atBench(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(b bench) (Tested, error) {
-			return b.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind || standing.Checks.Verdict == forge.Red)
-		})
-	})
-}
-
-func (b bench) retest(ctx context.Context, in Step, base string, update bool) (Tested, error) {
-	c, s := in.Change, b.site
-	patch, err := s.readPatch(in.folder(), c.Pushed.Patch)
-	if err != nil {
-		return Tested{}, err
-	}
-	patch, conflicts, err := b.Rebase(ctx, c.Pushed.Base, patch, base)
-	if err != nil {
-		return Tested{}, err
-	}
-	moved := state.Version{Base: base}
-	if moved.Patch, err = s.savePatch(in.folder(), patch); err != nil {
-		return Tested{}, err
-	}
-	switch {
-	case len(patch) == 0:
-		return ends(state.Superseded, "the default branch has it already"), nil
-	case len(conflicts) > 0 && c.Scripted:
-		return ends(state.Superseded, "it conflicts with the default branch; the skill's next run makes it afresh"), nil
-	case len(conflicts) > 0:
-		return b.mendOn(ctx, in, moved, "it conflicts with the default branch", devcycle.Conflicted(conflicts))
-	case update:
-		return Tested{Next: state.Testing, Work: moved}, nil
-	}
-	trial, err := b.try(ctx, in, moved)
-	switch {
-	case err != nil || trial.Next != "" || trial.Ask.ID != "":
-		return trial.Tested, err
-	case trial.red != "":
-		return b.mendOn(ctx, in, moved, "on the default branch as it is now, "+trial.red, trial.message())
-	}
-	return Tested{Next: state.Following, Proof: trial.Proof}, nil
-}
-
-// mendOn hands a version on a newer base to the model, if a round is left and there is still cause.
-func (b bench) mendOn(ctx context.Context, in Step, moved state.Version, why, message string) (Tested, error) {
-	c := in.Change
-	if command := b.site.testCommand(); c.Action.MendsTests && command != "" {
-		base, err := b.results(ctx, in, draft{Version: state.Version{Base: moved.Base, Head: moved.Base}}, command)
-		if err != nil || base.Counts.Green {
-			return ends(state.Superseded, "the tests are green without it"), err
-		}
-	}
-	if c.Scripted || c.Rounds >= engine.MaxRounds {
-		return ends(state.Failed, why), nil
-	}
-	return Tested{Next: state.Writing, Work: moved}, b.site.tell(in, "moved", message)
 }
 
 // trial is the result of testing one version against its base.
@@ -236,71 +169,4 @@ func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
 		return state.Approval{}, err
 	}
 	return question, nil
-}
-
-// testRun is a verdict, and the draft's new files that the tests themselves wrote to.
-type testRun struct {
-	testrun.Result
-	Rewritten []string `json:"rewritten,omitempty"`
-}
-
-// results is the verdict alone.
-func (b bench) results(ctx context.Context, in Step, d draft, command string) (testrun.Result, error) {
-	run, err := b.testOnce(ctx, in, d, command)
-	return run.Result, err
-}
-
-// testOnce tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
-func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (testRun, error) {
-	c, s := in.Change, b.site
-	if len(d.patch) == 0 && command == s.cfg.TestCommand {
-		if known, ok := skills.LastTests(s.folder.Saved(c.Action.Domain, engine.CheckTests), s.cfg, d.Base, in.Now); ok {
-			return testRun{Result: known}, nil
-		}
-	}
-	conditions := fmt.Sprintf("%q %q %q %v %#v", s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
-	key, err := s.seal(c.ID, d.Base, d.Patch, command, conditions)
-	if err != nil {
-		return testRun{}, err
-	}
-	kept := s.folder.Change(c.ID, "tests", key)
-	if result, found, _ := state.ReadJSON[testRun](kept + ".json"); found {
-		return result, nil
-	}
-	result, err := b.watchTests(ctx, c, d, command, kept+".log")
-	if err != nil || result.Setup != "" {
-		return result, err
-	}
-	return result, state.WriteJSON(kept+".json", result)
-}
-
-func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
-	run, err := b.watchTests(ctx, c, d, command, log)
-	return run.Result, err
-}
-
-// watchTests runs the tests, and notes which of the draft's new files they write to.
-func (b bench) watchTests(ctx context.Context, c state.Change, d draft, command, log string) (testRun, error) {
-	problem, err := b.Prepare(ctx, workspace.Source{
-		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
-		SetupOnPatch: safety.TouchesManifest(d.files), Untrusted: len(d.patch) > 0 && !c.Trusted,
-	})
-	if err != nil || problem != "" {
-		sentence, _, _ := strings.Cut(problem, "\n")
-		return testRun{Result: testrun.Result{Setup: sentence, Evidence: problem}}, err
-	}
-	written := b.Watch(d.newFiles())
-	result, err := b.Test(ctx, command, log)
-	return testRun{Result: result, Rewritten: written()}, err
-}
-
-// tell places a message before the model's next turn.
-func (s *site) tell(in Step, key, text string) error {
-	return s.conversation(in.folder()).Tell(in.Change.Cursor.Turn+1, key, text)
-}
-
-// lastWords returns what the model said of its work, if there was a model.
-func (s *site) lastWords(in Step) string {
-	reply, _ := s.conversation(in.folder()).Reply(in.Change.Cursor.Turn)
-	return strings.TrimSpace(reply.Text)
 }

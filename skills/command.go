@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -68,7 +67,7 @@ func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
 
 // shell runs the command, logs it, and returns its standard output.
 func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, folder string) (string, error) {
-	stdout, stderr := &ending{limit: maxReportBytes}, &ending{limit: logBytes}
+	stdout, stderr := &plain.Ends{Tail: maxReportBytes}, &plain.Ends{Tail: logBytes}
 	timeout := cmp.Or(s.Timeout, commandTimeout)
 	result, err := space.Shell(ctx, withOwnFiles(s.Contract.Run, s.Name, folder, space.Dir()), workspace.ShellOptions{
 		Timeout: timeout, Network: s.Network, Stdout: stdout, Output: stderr, Env: environment(in, folder),
@@ -84,7 +83,7 @@ func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, 
 		return "", fault.Waitf(time.Minute, "it cannot reach the network: %s", plain.Line(workspace.Outage(complaints), quotedBytes))
 	case result.ExitCode != 0:
 		return "", exitFailure(result, strings.TrimSpace(cmp.Or(complaints, printed)))
-	case stdout.total > maxReportBytes:
+	case stdout.Lost() > 0:
 		return "", failuref("it printed more than 1 MiB: keep its report short, and send logs to standard error")
 	}
 	return printed, nil
@@ -111,27 +110,4 @@ func environment(in Input, folder string) []string {
 		env = append(env, "OODA_LENS="+string(lens))
 	}
 	return env
-}
-
-// ending keeps the end of a stream, where the cause of a failure usually is.
-type ending struct {
-	data         []byte
-	limit, total int
-}
-
-func (e *ending) Write(p []byte) (int, error) {
-	e.data, e.total = append(e.data, p...), e.total+len(p)
-	if len(e.data) > 2*e.limit {
-		e.data = append(e.data[:0], e.data[len(e.data)-e.limit:]...)
-	}
-	return len(p), nil
-}
-
-// String drops the line that the cut went through, since half a secret would not be redacted.
-func (e *ending) String() string {
-	if e.total <= e.limit {
-		return string(e.data)
-	}
-	_, whole, _ := bytes.Cut(e.data[len(e.data)-e.limit:], []byte("\n"))
-	return "[output left out]\n" + string(whole)
 }

@@ -113,7 +113,7 @@ func (d *doctor) checkState(context.Context) {
 	if saved, _, err := d.p.folder.Load(); err != nil {
 		d.tell(faulty, err.Error(), "")
 	} else {
-		d.tell(sound, fmt.Sprintf("%d cycles so far", saved.CycleCount), "")
+		d.tell(sound, cycles(saved.CycleCount)+" so far", "")
 	}
 	if halt := d.p.halt().Look(); halt.Halted {
 		d.tell(doubtful, "halted: "+halt.Reason, "Run `"+d.self()+" resume` to go on.")

@@ -3,8 +3,6 @@ package starter
 import (
 	"context"
 	"fmt"
-	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -107,13 +105,8 @@ func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, h
 // temporalPorts are those that no confined command may reach, although this process serves none.
 func (d *doctor) temporalPorts() []int {
 	info, _ := embedded.Find(d.p.folder.Path())
-	ports := append(info.Ports, defaultPort, defaultUIPort) //nolint:gocritic // info is our own copy
-	options, _ := homeOptions(d.p.folder)                   // its own check has told of any fault
-	if _, port, err := net.SplitHostPort(options.HostPort); err == nil {
-		number, _ := strconv.Atoi(port)
-		ports = append(ports, number)
-	}
-	return ports
+	options, _ := homeOptions(d.p.folder) // its own check has told of any fault
+	return append(portsOf(options), info.Ports...)
 }
 
 // announce tells of a long step, and again each minute. done returns how long it took.

@@ -57,7 +57,7 @@ func (a *app) serveFleet(ctx context.Context, f *fleet, dirs []string, metrics s
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	f.options.Log, f.options.Observe, f.options.Failed = log, watch.steps(log), fail
-	projects := f.prepare(ctx, a.dir, dirs)
+	projects := f.prepare(ctx, a, dirs)
 	if len(projects) == 0 {
 		return exitf(exitUsage, "none of those folders can be served")
 	}
@@ -86,10 +86,10 @@ func (a *app) serveFleet(ctx context.Context, f *fleet, dirs []string, metrics s
 }
 
 // prepare readies each folder. One whose config is broken is still served, paused, if its name is known.
-func (f *fleet) prepare(ctx context.Context, base string, dirs []string) (projects []worker.Project) {
+func (f *fleet) prepare(ctx context.Context, a *app, dirs []string) (projects []worker.Project) {
 	seen := map[string]bool{}
 	for _, dir := range dirs {
-		p, err := (&app{dir: base}).projectIn([]string{dir})
+		p, err := locate(a.resolve(dir))
 		if err != nil {
 			f.skip(worker.Project{Dir: dir}, err)
 			continue

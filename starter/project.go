@@ -119,7 +119,8 @@ func (p *project) reload() {
 		p.cfg.Project.Name = p.lastName()
 	}
 	settings, notices, settingsErr := config.LoadSettings(p.dir)
-	p.settings, p.notices, p.broken = settings, append(p.notices, notices...), errors.Join(cfgErr, settingsErr)
+	p.settings, p.broken = settings, errors.Join(cfgErr, settingsErr)
+	p.notices = slices.Concat(p.notices, notices, skills.Load(p.dir).Notices())
 }
 
 // lastName is the name that the project ran under, for when its config cannot tell.
@@ -189,17 +190,7 @@ func (p *project) exclude(ctx context.Context, more ...string) error {
 
 // vault holds every credential that a worker of the project would.
 func (p *project) vault() *secrets.Vault {
-	vault := secrets.New(os.Getenv)
-	vault.Hold(os.Getenv("TEMPORAL_API_KEY"))
-	for _, ref := range p.cfg.Refs() {
-		vault.Hold(os.Getenv(ref.Name()))
-	}
-	for _, server := range p.settings.MCPServers {
-		for _, value := range server.Env {
-			if strings.HasPrefix(value, "$") {
-				vault.Hold(os.ExpandEnv(value))
-			}
-		}
-	}
+	vault := secrets.OfProcess()
+	vault.HoldConfigured(p.cfg, p.settings)
 	return vault
 }

@@ -1,9 +1,7 @@
 package starter
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -15,17 +13,10 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/embedded"
-	"github.com/ooda/ooda/worker"
-	"github.com/ooda/ooda/workflows"
 )
 
-const (
-	// patience is how long status waits for a running project before it reads the snapshot.
-	patience = 2 * time.Second
-	// recentNotes is how long the answer to a signal stays in the status.
-	recentNotes = time.Hour
-)
+// recentNotes is how long the answer to a signal stays in the status.
+const recentNotes = time.Hour
 
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show what is going on, and what waits for you", Args: cobra.NoArgs}
@@ -51,33 +42,6 @@ func (a *app) statusCommand() *cobra.Command {
 		return nil
 	}
 	return command
-}
-
-// current returns the state of the running project, or else its snapshot. It never starts a server.
-func (p *project) current(ctx context.Context) (state.State, *state.Temporal, error) {
-	options, err := homeOptions(p.folder)
-	info := embedded.Info{Address: options.HostPort, UI: os.Getenv(uiVariable)}
-	if err == nil && options.HostPort == "" {
-		info, _ = embedded.Find(p.folder.Path())
-		options.HostPort = info.Address
-	}
-	var temporal *state.Temporal
-	if options.HostPort != "" {
-		temporal = &state.Temporal{Address: info.Address, UI: info.UI, WorkflowID: workflows.ProjectID(p.name())}
-	}
-	if temporal != nil && worker.Present(p.dir) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if c, err := dial(ctx, options, slog.New(slog.DiscardHandler)); err == nil {
-			defer c.Close()
-			if live, err := worker.Query[state.State](ctx, c, p.name(), workflows.QueryState); err == nil {
-				p.overlay(&live)
-				return live, temporal, nil
-			}
-		}
-	}
-	saved, err := p.saved()
-	return saved, temporal, err
 }
 
 // statusOf adds to a state's status what only the config and the last decision know.
@@ -107,7 +71,7 @@ func (p *project) statusOf(current *state.State) state.Status {
 
 func (a *app) printStatus(current *state.State, status state.Status) {
 	s := a.sheet()
-	s.heading("%s · %s · %d cycles", status.Project, levelName(status.Level), status.CycleCount)
+	s.heading("%s · %s · %s", status.Project, levelName(status.Level), cycles(status.CycleCount))
 	switch wait := time.Until(status.NextCycleAt); {
 	case status.Halted:
 		s.row("Halted", red, "%s\n%s resume lifts it", status.HaltReason, a.self())
@@ -149,6 +113,13 @@ func (a *app) printStatus(current *state.State, status state.Status) {
 	if t := status.Temporal; t != nil {
 		s.row("Temporal", faint, "%s, workflow %s %s", t.Address, t.WorkflowID, t.UI)
 	}
+}
+
+func cycles(n int) string {
+	if n == 1 {
+		return "1 cycle"
+	}
+	return fmt.Sprintf("%d cycles", n)
 }
 
 func domainLine(name string, d state.Domain) string {

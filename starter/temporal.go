@@ -78,15 +78,21 @@ func dial(ctx context.Context, options client.Options, logger *slog.Logger) (cli
 	return c, nil
 }
 
-func connectRemote(ctx context.Context, options client.Options, logger *slog.Logger) (*connection, error) {
-	c := &connection{remote: true, info: embedded.Info{Address: options.HostPort, UI: os.Getenv(uiVariable)}}
-	c.info.Ports = []int{defaultPort, defaultUIPort}
-	for _, address := range []string{"//" + c.info.Address, c.info.UI} {
+// portsOf lists the ports at which a configured Temporal or its UI may be reached, the usual ones included.
+func portsOf(options client.Options) []int {
+	ports := []int{defaultPort, defaultUIPort}
+	for _, address := range []string{"//" + options.HostPort, os.Getenv(uiVariable)} {
 		if parsed, err := url.Parse(address); err == nil && parsed.Port() != "" {
 			port, _ := strconv.Atoi(parsed.Port()) // it is all digits
-			c.info.Ports = append(c.info.Ports, port)
+			ports = append(ports, port)
 		}
 	}
+	return ports
+}
+
+func connectRemote(ctx context.Context, options client.Options, logger *slog.Logger) (*connection, error) {
+	c := &connection{remote: true, info: embedded.Info{Address: options.HostPort, UI: os.Getenv(uiVariable)}}
+	c.info.Ports = portsOf(options)
 	dialled, err := dial(ctx, options, logger)
 	if err != nil {
 		return nil, err

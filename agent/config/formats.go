@@ -84,13 +84,18 @@ func webURL(text string) (string, error) {
 	return text, err
 }
 
+// IsLoopback reports whether a host's name or address, with no look-up, is this machine's loopback.
+func IsLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host) // a name gives the zero address, which is none
+	return strings.EqualFold(host, "localhost") || address.IsLoopback()
+}
+
 func loopbackURL(text string) (string, error) {
 	parsed, err := parseURL(text)
 	if err != nil {
 		return "", err
 	}
-	address, err := netip.ParseAddr(parsed.Hostname())
-	if strings.EqualFold(parsed.Hostname(), "localhost") || err == nil && address.IsLoopback() {
+	if IsLoopback(parsed.Hostname()) {
 		return text, nil
 	}
 	return "", errors.New("must be on this machine: localhost, 127.0.0.1 or [::1]")

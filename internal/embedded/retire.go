@@ -45,7 +45,7 @@ func Retire(ctx context.Context, dir string) error {
 	if err := errors.Join(os.RemoveAll(aside), os.Mkdir(aside, 0o700)); err != nil {
 		return err
 	}
-	for _, name := range []string{databaseFile, databaseFile + "-wal", versionFile} {
+	for _, name := range []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm", versionFile} {
 		if err := os.Rename(filepath.Join(dir, name), filepath.Join(aside, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"maps"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -57,7 +56,7 @@ func onLoopback(address string) bool {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
 		return false
 	}
-	return strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+	return config.IsLoopback(u.Hostname())
 }
 
 // scrub removes the values that we gave the server from what it says. Very

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // guardScript leads the server's process group and kills all of it when its
@@ -30,7 +32,7 @@ func spawn(ctx context.Context, s spec) (link, error) {
 		_ = guard.Wait()
 	}
 
-	var stderr lastBytes
+	stderr := plain.Ends{Tail: 16 << 10}
 	cmd := exec.CommandContext(ctx, s.argv[0], s.argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, s.env, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
@@ -46,7 +48,7 @@ func spawn(ctx context.Context, s spec) (link, error) {
 		_ = cmd.Wait()
 		close(done)
 	})
-	return link{transport, func() string { <-done; return string(stderr) }}, nil
+	return link{transport, func() string { <-done; return stderr.String() }}, nil
 }
 
 func startPiped(cmd *exec.Cmd) (sdk.Transport, error) {
@@ -59,14 +61,4 @@ func startPiped(cmd *exec.Cmd) (sdk.Transport, error) {
 		return nil, err
 	}
 	return &sdk.IOTransport{Reader: stdout, Writer: stdin, MaxLineLength: maxMessageBytes}, cmd.Start()
-}
-
-// lastBytes keeps the end of what is written to it.
-type lastBytes []byte
-
-func (b *lastBytes) Write(p []byte) (int, error) {
-	const keep = 16 << 10
-	*b = append(*b, p...)
-	*b = (*b)[max(0, len(*b)-keep):]
-	return len(p), nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ooda/ooda/agent/config"
 )
 
 // An environment is built from nothing: what is not named here does not get in.
@@ -139,7 +141,7 @@ func (e environment) outsidePorts() []int {
 				item = "//" + item
 			}
 			address, err := url.Parse(item)
-			if err != nil || strings.EqualFold(name, "no_proxy") || namesLoopback(address.Hostname()) {
+			if err != nil || strings.EqualFold(name, "no_proxy") || config.IsLoopback(address.Hostname()) {
 				continue
 			}
 			if port, err := strconv.Atoi(address.Port()); err == nil && port > 0 && port <= maxPort {

@@ -78,11 +78,6 @@ func (p Policy) sharedPorts(outside []int, ephemeral helper.Range, taken []int) 
 
 var loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
-func namesLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return host == "localhost" || address.IsLoopback()
-}
-
 func addrPort(address net.Addr) netip.AddrPort {
 	parsed, _ := netip.ParseAddrPort(address.String())
 	return parsed

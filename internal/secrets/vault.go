@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,27 @@ type Vault struct {
 
 // New returns an empty vault that reads variables through getenv.
 func New(getenv func(string) string) *Vault { return &Vault{getenv: getenv} }
+
+// OfProcess returns a vault that reads this process's variables, and holds Temporal's key.
+func OfProcess() *Vault {
+	v := New(os.Getenv)
+	v.Hold(os.Getenv("TEMPORAL_API_KEY"))
+	return v
+}
+
+// HoldConfigured holds every credential that the config and the settings refer to, used or not.
+func (v *Vault) HoldConfigured(cfg config.Config, settings config.Settings) {
+	for _, ref := range cfg.Refs() {
+		v.Hold(v.getenv(ref.Name()))
+	}
+	for _, server := range settings.MCPServers {
+		for _, value := range server.Env {
+			if strings.HasPrefix(value, "$") {
+				v.Hold(os.Expand(value, v.getenv))
+			}
+		}
+	}
+}
 
 // Resolve returns and holds the value of the variable that ref names, without
 // surrounding white space. key is where the config has the reference. An empty

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/llm"
 )
 
@@ -52,12 +53,12 @@ func (b Box) runShell(ctx context.Context, script string) (string, error) {
 	if b.Shell == nil {
 		return "Error: Bash is not available here; use the file tools", nil
 	}
-	var output capture
+	output := plain.Ends{Head: keptHeadBytes, Tail: keptTailBytes}
 	code, timedOut, err := b.Shell(ctx, script, &output)
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return "", err
 	}
-	text := output.String()
+	text := kept(&output)
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}

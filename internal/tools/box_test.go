@@ -62,14 +62,13 @@ func (f *fixture) run(tool string, a args) string {
 
 func TestDefinitionsAgreeWithWhatIsRequired(t *testing.T) {
 	var names []string
-	for _, tool := range Definitions(true) {
+	for _, tool := range Definitions() {
 		var schema struct{ Required []string }
 		require.NoError(t, json.Unmarshal(tool.Schema, &schema))
 		assert.Equal(t, required[tool.Name], schema.Required)
 		names = append(names, tool.Name)
 	}
 	assert.Equal(t, []string{"FileRead", "Grep", "Glob", "FileEdit", "FileWrite", "Bash"}, names)
-	assert.Equal(t, Definitions(true)[:5], Definitions(false))
 }
 
 func TestDescribe(t *testing.T) {

@@ -3,7 +3,8 @@ package tools
 import (
 	"bytes"
 	"fmt"
-	"sync"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 const (
@@ -11,38 +12,19 @@ const (
 	keptTailBytes = 2 << 20
 )
 
-// capture collects a command's output. Of an endless one it keeps the start and the end.
-type capture struct {
-	mu         sync.Mutex
-	head, tail []byte
-	total      int64
-}
-
-func (c *capture) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.total += int64(len(p))
-	room := min(len(p), keptHeadBytes-len(c.head))
-	c.head = append(c.head, p[:room]...)
-	if c.tail = append(c.tail, p[room:]...); len(c.tail) > 2*keptTailBytes {
-		c.tail = c.tail[:copy(c.tail, c.tail[len(c.tail)-keptTailBytes:])]
-	}
-	return len(p), nil
-}
-
-func (c *capture) String() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.total <= keptHeadBytes+keptTailBytes {
-		return string(c.head) + string(c.tail)
+// kept is the output of a command, or the start and the end of an endless one.
+func kept(output *plain.Ends) string {
+	if output.Lost() == 0 {
+		return output.String()
 	}
 	// Cut between lines where there are any, so that no half of a secret escapes redaction.
-	head, tail := c.head, c.tail[len(c.tail)-keptTailBytes:]
+	head, tail := output.Parts()
+	total := output.Lost() + int64(len(head)+len(tail))
 	if i := bytes.LastIndexByte(head, '\n'); i > keptHeadBytes/2 {
 		head = head[:i]
 	}
 	if i := bytes.IndexByte(tail, '\n'); i < keptTailBytes/2 {
 		tail = tail[i+1:]
 	}
-	return fmt.Sprintf("%s\n[%d bytes were not kept]\n%s", head, c.total-int64(len(head)+len(tail)), tail)
+	return fmt.Sprintf("%s\n[%d bytes were not kept]\n%s", head, total-int64(len(head)+len(tail)), tail)
 }

@@ -21,15 +21,12 @@ const (
 )
 
 // Definitions returns the built-in tools, always in one order so that providers' prompt caches hit.
-func Definitions(withShell bool) []llm.Tool {
-	tools := slices.Clone(fileTools)
-	if withShell {
-		tools = append(tools, shellTool)
-	}
-	return tools
-}
+func Definitions() []llm.Tool { return slices.Clone(builtIn) }
 
-var fileTools = []llm.Tool{
+// Edits reports whether a tool is one of those that write a named file.
+func Edits(tool string) bool { return tool == fileEdit || tool == fileWrite }
+
+var builtIn = []llm.Tool{
 	{
 		Name:        fileRead,
 		Description: "Read a text file. A long file comes in pages. Paths are relative to the repository's root.",
@@ -60,13 +57,12 @@ var fileTools = []llm.Tool{
 		Description: "Create a file, or replace all of it. Use FileEdit to change a part.",
 		Schema:      schema(fileWrite, `"file_path":{"type":"string"},"content":{"type":"string"}`),
 	},
-}
-
-var shellTool = llm.Tool{
-	Name: bash,
-	Description: "Run a shell command in a sandbox. Each call starts in the repository's root and keeps no shell state. " +
-		"Change files with FileEdit and FileWrite, not with redirects.",
-	Schema: schema(bash, `"command":{"type":"string"}`),
+	{
+		Name: bash,
+		Description: "Run a shell command in a sandbox. Each call starts in the repository's root and keeps no shell state. " +
+			"Change files with FileEdit and FileWrite, not with redirects.",
+		Schema: schema(bash, `"command":{"type":"string"}`),
+	},
 }
 
 // required names the arguments that each tool cannot do without.

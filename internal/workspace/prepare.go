@@ -104,7 +104,7 @@ func (w *Workspace) setUp(ctx context.Context, src Source) (problem string, err 
 	}
 	// Of sandbox.env, setup gets what is written out in the config, but none of the worker's variables.
 	stated := slices.DeleteFunc(slices.Clone(c.Sandbox.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
-	var out capture
+	out := plain.Ends{Head: keptBytes, Tail: keptBytes}
 	result, err := w.run(ctx, c.SetupCommand, ShellOptions{
 		Timeout: c.SetupTimeout.Duration(), Network: true, Output: &out, Env: w.project.environment(slices.Concat(stated, c.SetupEnv)),
 	}, src.Untrusted)

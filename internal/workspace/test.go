@@ -17,8 +17,12 @@ import (
 	"github.com/ooda/ooda/internal/testrun"
 )
 
-// maxLogPerRun bounds one run's share of the log.
-const maxLogPerRun = 2 << 20
+const (
+	// maxLogPerRun bounds one run's share of the log.
+	maxLogPerRun = 2 << 20
+	// keptBytes is how much of each end of a command's output is read.
+	keptBytes = 16 << 20
+)
 
 // offline matches the signs that our own network is down, as against a host that does not exist.
 var offline = regexp.MustCompile(`(?i)network is unreachable|temporary failure in name resolution|server misbehaving|:53\b.*(refused|timeout)|\b(EAI_AGAIN|ENETUNREACH)\b`)
@@ -79,7 +83,7 @@ func (s *session) judge(ctx context.Context, command string) (testrun.Result, er
 func (s *session) run(ctx context.Context, command string) (testrun.Reading, error) {
 	w := s.w
 	stale := w.junitFiles()
-	var out capture
+	out := plain.Ends{Head: keptBytes, Tail: keptBytes}
 	ended, err := w.Shell(ctx, testrun.Script(command), ShellOptions{Timeout: w.project.Config.TestTimeout.Duration(), Output: &out})
 	text := w.readable(&out)
 	s.took, s.first = s.took+ended.Duration, cmp.Or(s.first, ended.Duration)
@@ -88,7 +92,7 @@ func (s *session) run(ctx context.Context, command string) (testrun.Reading, err
 		return testrun.Reading{}, err
 	}
 	reading := testrun.Read(testrun.Run{
-		Output: text, ExitCode: ended.ExitCode, TimedOut: ended.TimedOut, Clipped: out.clipped,
+		Output: text, ExitCode: ended.ExitCode, TimedOut: ended.TimedOut, Clipped: out.Lost() > 0,
 		JUnit: w.junitReports(stale), Dir: w.Dir(), Declares: w.declares,
 	})
 	fmt.Fprintf(&s.log, "[status %d after %s: %s]\n\n", ended.ExitCode, ended.Duration.Round(time.Millisecond), reading.Summary())
@@ -96,6 +100,11 @@ func (s *session) run(ctx context.Context, command string) (testrun.Reading, err
 		fmt.Fprintf(&s.log, "%s\n\n", reading.Evidence)
 	}
 	return reading, nil
+}
+
+// readable redacts last, since colours may stand in the middle of a secret.
+func (w *Workspace) readable(out *plain.Ends) string {
+	return w.project.Scrub(testrun.Readable(out.String()))
 }
 
 func bothEnds(text string, limit int) string {

@@ -91,7 +91,7 @@ func probe(ctx context.Context, endpoint config.Endpoint, timeout time.Duration)
 		reading.Down, reading.Failure = true, "is not a URL that can be asked"
 		return reading
 	}
-	reading.outside = !loopback(request.URL.Hostname())
+	reading.outside = !config.IsLoopback(request.URL.Hostname())
 	request.Close = true // every probe pays for its connection, so latencies compare
 	client := http.Client{}
 	if endpoint.ExpectedStatus/100 == 3 {
@@ -133,5 +133,3 @@ func shown(raw string) string {
 	u.User, u.RawQuery, u.Fragment = nil, "", ""
 	return u.String()
 }
-
-func loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -1,12 +1,12 @@
 package github
 
 import (
-	"net"
 	"net/url"
 	"os"
 	"regexp"
 	"strings"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/fault"
 )
 
@@ -67,7 +67,7 @@ func apiAddress(raw string) (*url.URL, error) {
 	switch {
 	case u.Host == publicHost:
 		u.Host, u.Path = "api."+publicHost, "/"
-	case u.Path == "/" && !strings.HasPrefix(u.Host, "api.") && !loopback(u):
+	case u.Path == "/" && !strings.HasPrefix(u.Host, "api.") && !config.IsLoopback(u.Hostname()):
 		u.Path = enterprisePath
 	}
 	return u, nil
@@ -83,9 +83,5 @@ func webHost(api *url.URL) string {
 
 // private reports whether a token sent to u is hidden from the network.
 func private(u *url.URL) bool {
-	return u.Scheme == "https" || u.Scheme == "http" && loopback(u)
-}
-
-func loopback(u *url.URL) bool {
-	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
+	return u.Scheme == "https" || u.Scheme == "http" && config.IsLoopback(u.Hostname())
 }

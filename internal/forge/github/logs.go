@@ -55,12 +55,13 @@ func (c *client) logOf(ctx context.Context, failure check) (string, error) {
 	if failure.job == 0 {
 		return failure.summary, nil
 	}
-	var end window
-	_, err := c.call(ctx, http.MethodGet, c.path("actions/jobs", itoa(failure.job), "logs"), nil, &end)
+	log := plain.Ends{Tail: logWindow}
+	_, err := c.call(ctx, http.MethodGet, c.path("actions/jobs", itoa(failure.job), "logs"), nil, &log)
 	var large *http.MaxBytesError
 	if hidden(err) || errors.As(err, &large) {
 		return failure.summary + "\nThe log has expired, is too large, or needs " + readRuns.needs + ".", nil
 	}
+	_, end := log.Parts()
 	return upToLastError(logNoise.ReplaceAllString(string(end), "")), classify(err, readRuns)
 }
 
@@ -72,14 +73,4 @@ func upToLastError(log string) string {
 	}
 	line, _, _ := strings.Cut(log[at:], "\n")
 	return log[:at] + line
-}
-
-// window keeps the end of what is written to it.
-type window []byte
-
-func (w *window) Write(p []byte) (int, error) {
-	if *w = append(*w, p...); len(*w) > 2*logWindow {
-		*w = slices.Delete(*w, 0, len(*w)-logWindow)
-	}
-	return len(p), nil
 }

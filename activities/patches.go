@@ -1,0 +1,35 @@
+package activities
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// patchName names a patch by its content, so saving it twice does no harm. An empty one has no name.
+func patchName(patch []byte) string {
+	if len(patch) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("patches/%.16x.patch", sha256.Sum256(patch))
+}
+
+func (s *site) savePatch(folder string, patch []byte) (string, error) {
+	name := patchName(patch)
+	if name == "" {
+		return "", nil
+	}
+	if _, err := os.Stat(s.folder.Path(folder, name)); err == nil {
+		return name, nil
+	}
+	return name, state.WriteFile(s.folder.Path(folder, name), patch)
+}
+
+func (s *site) readPatch(folder, name string) ([]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	return os.ReadFile(s.folder.Path(folder, name))
+}
