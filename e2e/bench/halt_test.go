@@ -27,19 +27,11 @@ func BenchmarkHalt(b *testing.B) {
 	for _, projects := range []int{1, sized(200)} {
 		b.Run(fmt.Sprintf("projects=%d", projects), func(b *testing.B) {
 			f := newSleepers(b, projects)
-			var byFile, bySignal, allAtOnce samples
-			for i := range sized(200) {
-				byFile = append(byFile, f.haltOne(2*i, f.touch)...)
-				bySignal = append(bySignal, f.haltOne(2*i+1, f.signal)...)
+			f.measure(b, "file", sized(200), func(i int) samples { return f.haltOne(i, f.touch) })
+			f.measure(b, "signal", sized(200), func(i int) samples { return f.haltOne(i, f.signal) })
+			if projects > 1 {
+				f.measure(b, "shared-file", sized(5), func(int) samples { return f.haltAll() })
 			}
-			for range sized(3) {
-				allAtOnce = append(allAtOnce, f.haltAll()...)
-			}
-			figures{
-				"file-p50-ms": byFile.median(), "file-p99-ms": byFile.ms(99),
-				"signal-p50-ms": bySignal.median(), "signal-p99-ms": bySignal.ms(99),
-				"all-p50-ms": allAtOnce.median(), "all-p99-ms": allAtOnce.ms(99),
-			}.report(b)
 		})
 	}
 }
@@ -65,6 +57,17 @@ func newSleepers(b *testing.B, n int) *sleepers {
 	f.worker(f.dirs...)
 	f.awaitRunning(f.dirs...)
 	return f
+}
+
+func (f *sleepers) measure(b *testing.B, by string, rounds int, halt func(round int) samples) {
+	b.Run("by="+by, func(b *testing.B) {
+		f.b = b
+		var took samples
+		for round := range rounds {
+			took = append(took, halt(round)...)
+		}
+		figures{"p50-ms": took.median(), "p99-ms": took.ms(99)}.report(b)
+	})
 }
 
 func (f *sleepers) awaitRunning(dirs ...string) {

@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -34,12 +36,18 @@ func Root() string {
 }
 
 // Binary returns the path of ooda, built from the source tree. All test packages share one build.
-// With GOFLAGS=-race it has the race detector too.
+// Under `go test -race` it has the race detector too.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := build()
 	require.NoError(t, err)
 	return path
+}
+
+// race returns the flag that builds a program as this one was built: with the race detector or without.
+func race() string {
+	info, known := debug.ReadBuildInfo()
+	return fmt.Sprint("-race=", known && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
 }
 
 var build = sync.OnceValues(func() (string, error) {
@@ -54,7 +62,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("ooda-e2e-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(Root()+os.Getenv("GOFLAGS")))))
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("ooda-e2e-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(Root()+race()))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -64,7 +72,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	defer func() { _ = lock.Unlock() }()
 	path := filepath.Join(dir, "ooda")
-	command := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, ".") // which does nothing if it is up to date
+	command := exec.Command("go", "build", race(), "-ldflags=-s -w", "-o", path, ".") // which does nothing if it is up to date
 	command.Dir = Root()
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building ooda: %w\n%s", err, output)

@@ -38,6 +38,7 @@ func In(t testing.TB, repo *gittest.Repo) *Project {
 	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+w", home).Run() }) // a module cache is read-only
 	return &Project{Repo: repo, t: t, Env: []string{
 		"HOME=" + home, "XDG_CACHE_HOME=" + filepath.Join(home, "cache"), "XDG_CONFIG_HOME=" + filepath.Join(home, "config"),
+		"GORACE=atexit_sleep_ms=0", // or each command would linger for a second
 	}}
 }
 
