@@ -81,7 +81,9 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 	for _, queue := range queues {
 		poller := o.poller(queue)
-		Register(poller)
+		poller.RegisterWorkflow(workflows.Project)
+		poller.RegisterWorkflow(workflows.Cycle)
+		poller.RegisterWorkflow(workflows.Change)
 		poller.RegisterActivity(acts)
 		if err := poller.Start(); err != nil {
 			return nil, fmt.Errorf("polling the task queue %s: %w", queue, err)
@@ -110,13 +112,6 @@ func (o Options) poller(queue string) sdk.Worker {
 		return sdk.New(cluster.Client, queue, options)
 	}
 	return sdk.New(o.Client, queue, options)
-}
-
-// Register registers the three workflows.
-func Register(r interface{ RegisterWorkflow(any) }) {
-	r.RegisterWorkflow(workflows.Project)
-	r.RegisterWorkflow(workflows.Cycle)
-	r.RegisterWorkflow(workflows.Change)
 }
 
 // Allow gives a Counting worker's leave for cycles up to the nth.

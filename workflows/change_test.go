@@ -145,3 +145,15 @@ func TestARejectionEndsAChangeThatMayNotPush(t *testing.T) {
 	require.Nil(t, r.run(workflows.ChangeInput{Change: state.Change{ID: "c1", Stage: state.Proposing}}))
 	assert.Equal(t, state.Rejected, r.last().Outcome)
 }
+
+func TestAMergeAfterOursWasRefusedIsAPersons(t *testing.T) {
+	r := newChangeRig(t)
+	r.script("Follow", activities.Followed{Move: engine.Move{Kind: engine.MoveMerge, Auto: true}}, activities.Followed{Commit: "merged"})
+	r.script("Merge", stepFails(activities.KindFinal))
+	for _, step := range []string{"Baseline", "Deploy", "Verify"} {
+		r.script(step, activities.Followed{})
+	}
+	require.Nil(t, r.run(workflows.ChangeInput{Change: proposedChange()}))
+	assert.Equal(t, state.Merged, r.last().Outcome)
+	assert.False(t, r.last().Auto, "so it is never reverted unasked")
+}

@@ -111,11 +111,13 @@ func TestARedBranchAndItsFixAreToldOnceThoughATargetIsDown(t *testing.T) {
 	}
 	p.Ooda("halt", "for lunch")
 	assert.Contains(t, hook.await(t, "Halted"), "for lunch")
+	p.Write(gittest.Files{"config.json": `{"test_command": `})
+	assert.Contains(t, hook.await(t, "Paused"), "config.json", "the targets of the last sound config are told")
 	e2etest.Eventually(t, "the target that is down is tried again", func() bool { return len(down.with("Tests are red")) > 1 })
 	printed := up.Stop().All()
 
 	assert.Regexp(t, "(?s)adds.*Tidy the cart", hook.with("Tests are red")[0], "which test, and the commit since green")
-	assert.Len(t, hook.with(""), len(kinds)+1, "one of each")
+	assert.Len(t, hook.with(""), len(kinds)+2, "one of each")
 	assertNoToken(t, p, printed)
 }
 

@@ -18,8 +18,8 @@ const recentDecisions = 3
 // replaced are OODA-loop's files that ooda also writes. The first is the snapshot.
 var replaced = []string{"evolve/state.json", "evolve/confidence.json", "evolve/action_queue.json"}
 
-// InPlace reports whether folder is the very one that was read.
-func (im *Import) InPlace(folder state.Folder) bool {
+// inPlace reports whether folder is the very one that was read.
+func (im *Import) inPlace(folder state.Folder) bool {
 	from, fromErr := os.Stat(im.source.evolve)
 	to, toErr := os.Stat(folder.Path("evolve"))
 	return fromErr == nil && toErr == nil && os.SameFile(from, to)
@@ -27,7 +27,7 @@ func (im *Import) InPlace(folder state.Folder) bool {
 
 // Occupied reports whether folder holds state that the import would destroy.
 func (im *Import) Occupied(folder state.Folder) bool {
-	return !im.InPlace(folder) && slices.ContainsFunc(replaced, func(name string) bool { return exists(folder.Path(name)) })
+	return !im.inPlace(folder) && slices.ContainsFunc(replaced, func(name string) bool { return exists(folder.Path(name)) })
 }
 
 // Install makes the import the state of folder, and returns where it keeps a copy of all that was read.
