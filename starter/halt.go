@@ -26,8 +26,9 @@ func (a *app) haltCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			reason := cmp.Or(p.vault().Redact(strings.Join(words, " ")), "halted by `ooda halt`")
 			// No token: the file is a person's, so the resume signal will not remove it.
-			if err := p.halt().Write(cmp.Or(strings.Join(words, " "), "halted by `ooda halt`"), ""); err != nil {
+			if err := p.halt().Write(reason, ""); err != nil {
 				return fmt.Errorf("the HALT file cannot be written, so stop the worker or send the halt signal: %w", err)
 			}
 			p.claimHalt()

@@ -109,7 +109,7 @@ func TestARedBranchAndItsFixAreToldOnceThoughATargetIsDown(t *testing.T) {
 	for _, kind := range kinds {
 		hook.await(t, kind)
 	}
-	p.Ooda("halt", "for lunch")
+	p.Ooda("halt", "for lunch, and to replace", token)
 	assert.Contains(t, hook.await(t, "Halted"), "for lunch")
 	p.Write(gittest.Files{"config.json": `{"test_command": `})
 	assert.Contains(t, hook.await(t, "Paused"), "config.json", "the targets of the last sound config are told")
