@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
@@ -37,6 +38,7 @@ type app struct {
 // Main runs the command that the process was started with, and returns its exit code.
 func Main() int {
 	sandbox.Main()
+	sdk.SetBinaryChecksum(thisBuild().Version) // or each worker's start would hash the whole binary
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once

@@ -17,14 +17,19 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
+func thisBuild() build {
+	b := build{Version: version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		b.Version = cmp.Or(version, info.Main.Version)
+	}
+	return b
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	command := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
-		b := build{Version: version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-		if info, ok := debug.ReadBuildInfo(); ok {
-			b.Version = cmp.Or(version, info.Main.Version)
-		}
+		b := thisBuild()
 		if *asJSON {
 			return printJSON(a, b)
 		}
