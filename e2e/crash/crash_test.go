@@ -48,7 +48,7 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 					continue
 				}
 				left--
-				where := s.killAfter(effect, time.Duration(random.IntN(2)*random.IntN(600))*time.Millisecond)
+				where := s.killAfter(effect, random.IntN(2) == 0, time.Duration(1+random.IntN(600))*time.Millisecond)
 				mu.Lock()
 				landed[where]++
 				mu.Unlock()
@@ -58,15 +58,15 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 	}
 }
 
-// killAfter runs the binary until a delay after an effect, and says where the kill landed.
-func (s *story) killAfter(e effect, delay time.Duration) (where string) {
+// killAfter runs the binary until an effect, or a delay after it, and says where the kill landed.
+func (s *story) killAfter(e effect, atOnce bool, delay time.Duration) (where string) {
 	switch {
 	case e.happened():
-		where = "while it starts"
-	case delay > 0:
-		where = "at a random moment"
+		where = "at a random moment of its start"
+	case atOnce:
+		where, delay = "right at: "+e.name, 0
 	default:
-		where = "right at: " + e.name
+		where = "at a random moment"
 	}
 	up := s.Start("up")
 	for deadline := time.Now().Add(3 * time.Minute); !e.happened(); time.Sleep(time.Millisecond) {
@@ -74,6 +74,7 @@ func (s *story) killAfter(e effect, delay time.Duration) (where string) {
 	}
 	time.Sleep(delay)
 	up.Kill()
+	s.kills++
 	s.awaitNoStrays()
 	return where
 }
@@ -81,6 +82,7 @@ func (s *story) killAfter(e effect, delay time.Duration) (where string) {
 func TestACutOffReplyIsPaidForAndAskedAgain(t *testing.T) {
 	t.Parallel()
 	s := newStory(t, e2etest.New(t, e2etest.Shop(e2etest.Broken)), llmtest.Drop())
+	s.dropped = 1
 	s.finish(s.Up())
 	assert.Len(t, s.model.Requests(), 5)
 	assert.Greater(t, s.Status().Totals.Spent, 5*llmtest.CallCost, "the lost reply is booked at its reservation")

@@ -32,7 +32,7 @@ func TestAFullDiskOnlyDelays(t *testing.T) {
 			t.Parallel()
 			gate := llmtest.NewGate()
 			s := newStory(t, e2etest.New(t, e2etest.Shop(e2etest.Broken)), e2etest.Bash("ls").After(gate))
-			s.turns++
+			s.turns, s.dropped = s.turns+1, 1 // the reply that cannot be saved
 			ballast := filepath.Join(smallDisk(t, c.folder(s)), "ballast")
 
 			up := s.Up()
@@ -42,6 +42,7 @@ func TestAFullDiskOnlyDelays(t *testing.T) {
 			time.Sleep(10 * time.Second) // every write fails, for longer than the quick retries last
 			if c.killed {
 				up.Kill()
+				s.kills++
 			}
 			require.NoError(t, os.Remove(ballast))
 			if c.killed {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,8 +21,8 @@ import (
 	"github.com/ooda/ooda/internal/sandbox"
 )
 
-// lingering has its effect at once, runs on long enough to be killed, and tries to leave a process behind.
-const lingering = "sleep 600 & echo mended >> README.md; sleep 0.3"
+// lingering has its effect at once, runs on long enough to be killed, and tries to leave a daemon behind.
+const lingering = "setsid sleep 600 >/dev/null 2>&1 & echo mended >> README.md; sleep 0.3"
 
 // story is a shop whose fix passes its tests and breaks its health endpoint.
 type story struct {
@@ -29,10 +30,13 @@ type story struct {
 	t     *testing.T
 	model *llmtest.Server
 	turns int // that the model takes
+	// Each kill, and each reply that is dropped, may cost one more request.
+	kills, dropped int
+	began          time.Time
 }
 
 func newStory(t *testing.T, p *e2etest.Project, script ...llmtest.Reply) *story {
-	s := &story{Project: p, t: t, turns: 4, model: llmtest.New(t, append(script,
+	s := &story{Project: p, t: t, turns: 4, began: time.Now(), model: llmtest.New(t, append(script,
 		e2etest.Bash("cat cart.sh"), e2etest.Fix(), e2etest.Bash(lingering), llmtest.Say("Mended."))...)}
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if cart, _ := p.Repo.Try("show", "HEAD:cart.sh"); strings.Contains(cart, "+") {
@@ -141,6 +145,11 @@ func (s *story) finish(up *e2etest.Process) {
 	requests := s.model.Requests()
 	assert.Equal(t, usage.Cost, change.Spent, "all that was spent is booked, once")
 	assert.GreaterOrEqual(t, usage.Calls, len(requests), "no request went unbooked")
+	assert.LessOrEqual(t, usage.Calls, len(requests)+s.kills, "only a kill books a request that never arrives")
+	assert.LessOrEqual(t, len(requests), s.turns+s.kills+s.dropped, "only a lost reply is asked for again")
+	if state.Day(s.began) == state.Day(time.Now()) {
+		assert.Equal(t, usage.Cost, end.Ledger.Settled, "the day's spend")
+	}
 	assert.Equal(t, s.turns*llmtest.DefaultUsage().Output, usage.OutputTokens, "each turn was answered once")
 	assert.Empty(t, end.Ledger.Grants)
 	s.awaitNoStrays()
