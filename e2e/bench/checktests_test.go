@@ -3,10 +3,10 @@
 package bench_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,7 +17,7 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 )
 
-var repository = flag.String("repository", "", "measure check-tests on a clone of this `folder`, with the commands that init detects")
+var repository = folderFlag("repository", "measure check-tests on a clone of this `folder`, with the commands that init detects")
 
 // BenchmarkCheckTests sets a whole cycle of check-tests, on a new commit, against the bare test command.
 // Its repositories are two of our own dependencies, which are on every machine that has built ooda.
@@ -41,7 +41,7 @@ func BenchmarkCheckTests(b *testing.B) {
 			repo.Git("add", "--force", ".")
 			repo.Commit("Import", nil)
 			p := e2etest.In(b, repo)
-			p.Set("test_command", `"go test -count=1 ./..."`) // or both sides would only read Go's cache of results
+			p.Set("test_command", `"go test ./..."`)
 			compareTests(b, p)
 		})
 	}
@@ -51,6 +51,9 @@ func compareTests(b *testing.B, p *e2etest.Project) {
 	p.Set("safety.min_cycle_interval_minutes", "0", "saturation.auto_halt", "false", "forge", `{"kind": "local"}`)
 	cfg, _, err := config.Load(p.Dir)
 	require.NoError(b, err)
+	// Without -count, both sides would only read Go's cache of results.
+	cfg.TestCommand = strings.ReplaceAll(cfg.TestCommand, "go test ./", "go test -count=1 ./")
+	p.Set("test_command", strconv.Quote(cfg.TestCommand))
 	shell := func(script string) {
 		command := exec.Command("bash", "-c", `PATH="$PWD/.venv/bin:$PATH"; `+script)
 		command.Dir = p.Dir

@@ -30,7 +30,7 @@ func BenchmarkHalt(b *testing.B) {
 			f.measure(b, "file", sized(200), func(i int) samples { return f.haltOne(i, f.touch) })
 			f.measure(b, "signal", sized(200), func(i int) samples { return f.haltOne(i, f.signal) })
 			if projects > 1 {
-				f.measure(b, "shared-file", sized(5), func(int) samples { return f.haltAll() })
+				f.measure(b, "shared-file", sized(3), func(int) samples { return f.haltAll() })
 			}
 		})
 	}

@@ -12,13 +12,26 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/pprof"
 	"testing"
 
 	"github.com/ooda/ooda/starter"
 )
 
-var profiles = flag.String("profiles", "", "write a CPU and a heap profile of each server and worker to this `folder`")
+var profiles = folderFlag("profiles", "write a CPU and a heap profile of each server and worker to this `folder`")
+
+// folderFlag takes only an absolute path, since `go test` runs us in our own folder and not in the caller's.
+func folderFlag(name, usage string) *string {
+	folder := new(string)
+	flag.Func(name, usage, func(path string) error {
+		if *folder = path; !filepath.IsAbs(path) {
+			return errors.New("give an absolute path")
+		}
+		return nil
+	})
+	return folder
+}
 
 // profileVariable makes the test binary act as ooda, and names the stem of its profiles.
 const profileVariable = "OODA_BENCH_PROFILE"

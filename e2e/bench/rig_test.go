@@ -52,12 +52,11 @@ func (r *rig) service(args ...string) *e2etest.Process {
 	if *profiles == "" {
 		return e2etest.Start(r.b, command)
 	}
-	folder, err := filepath.Abs(*profiles)
-	require.NoError(r.b, err)
-	require.NoError(r.b, os.MkdirAll(folder, 0o755))
+	require.NoError(r.b, os.MkdirAll(*profiles, 0o755))
+	var err error
 	command.Path, err = os.Executable()
 	require.NoError(r.b, err)
-	command.Env = append(command.Env, profileVariable+"="+filepath.Join(folder, strings.ReplaceAll(r.b.Name(), "/", "-")+"-"+args[0]))
+	command.Env = append(command.Env, profileVariable+"="+filepath.Join(*profiles, strings.ReplaceAll(r.b.Name(), "/", "-")+"-"+args[0]))
 	process := e2etest.Start(r.b, command)
 	r.b.Cleanup(func() { process.Stop() }) // a killed one writes no profile
 	return process
