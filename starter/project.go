@@ -181,9 +181,10 @@ func (p *project) exclude(ctx context.Context, more ...string) error {
 	if err != nil {
 		return exitf(exitUsage, "%v", err)
 	}
-	patterns := append(state.ExcludePatterns(), "/.agent/settings.toml")
+	patterns := append(state.ExcludePatterns(), "/.agent/settings.toml", "/.agent/.settings.toml[0-9]*")
 	if config.Exists(p.dir) {
-		patterns = append(patterns, "/"+filepath.Base(config.Path(p.dir)))
+		name := filepath.Base(config.Path(p.dir))
+		patterns = append(patterns, "/"+name, "/."+name+"[0-9]*")
 	}
 	return repo.Exclude(append(patterns, more...)...)
 }

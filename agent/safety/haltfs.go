@@ -30,7 +30,7 @@ func createOnce(file, text string, modified time.Time) error {
 }
 
 func linkWhole(file, text string, modified time.Time) error {
-	f, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".*.tmp")
+	f, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)) // named like every draft, which git ignores
 	if err != nil {
 		return err
 	}

@@ -141,5 +141,7 @@ func ExcludePatterns() []string {
 	return []string{
 		"/agent/safety/HALT", "/agent/state/evolve/", "/agent/state/changes/", "/agent/state/cycles/",
 		"/agent/state/temporal*", "/agent/state/server.*", "/agent/state/*/*lens.json*", "/agent/state/*/*.report.json*",
+		// A crash can leave a file's draft: a dot, its name and a number.
+		"/agent/safety/.HALT[0-9]*", "/agent/state/.temporal*", "/agent/state/.server.*",
 	}
 }

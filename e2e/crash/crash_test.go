@@ -7,14 +7,19 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 )
@@ -86,4 +91,23 @@ func TestACutOffReplyIsPaidForAndAskedAgain(t *testing.T) {
 	s.finish(s.Up())
 	assert.Len(t, s.model.Requests(), 5)
 	assert.Greater(t, s.Status().Totals.Spent, 5*llmtest.CallCost, "the lost reply is booked at its reservation")
+}
+
+// A file is written beside its place and then moved in. A kill between the two leaves the draft.
+func TestADraftThatAKillLeavesStaysOutOfGitStatus(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, e2etest.New(t, e2etest.Shop(e2etest.Broken)))
+	up := s.Up()
+	s.Await("a change has begun", func(now *state.State) bool { return len(now.Changes) > 0 })
+	s.Ooda("halt")
+	up.Kill()
+
+	written := strings.Split(s.Git("ls-files", "--others"), "\n")
+	require.Subset(t, written, []string{"config.json", ".agent/settings.toml", safety.HaltFile, "agent/state/server.json"})
+	for _, name := range written {
+		draft, err := renameio.TempFile(filepath.Dir(s.Path(name)), s.Path(name))
+		require.NoError(t, err)
+		require.NoError(t, draft.Close())
+	}
+	assert.Empty(t, s.Git("ls-files", "--others", "--exclude-standard"))
 }

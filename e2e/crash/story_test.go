@@ -126,7 +126,7 @@ func (s *story) finish(up *e2etest.Process) {
 		assert.Equal(t, "# Shop\nmended", readme, "the shell command took effect once")
 	}
 	assert.Equal(t, e2etest.Broken, s.Read("cart.sh"))
-	assert.Empty(t, s.Git("status", "--porcelain"))
+	assert.Empty(t, s.Git("status", "--porcelain", "--untracked-files=all"))
 	assert.Empty(t, s.Git("branch", "--list", "auto/*"))
 
 	folder := state.FolderOf(s.Dir)
