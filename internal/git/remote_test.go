@@ -21,10 +21,10 @@ import (
 
 const token = "marked-token"
 
-func serve(t *testing.T, handler http.HandlerFunc) (*httptest.Server, git.Remote) {
+func serve(t *testing.T, handler http.HandlerFunc) git.Remote {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return server, git.Remote{URL: server.URL + "/app", Secrets: []string{token}, Env: []string{
+	return git.Remote{URL: server.URL + "/app", Secrets: []string{token}, Env: []string{
 		"no_proxy=*", "GIT_CONFIG_COUNT=2", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Bearer " + token,
 		"GIT_CONFIG_KEY_1=credential.helper", "GIT_CONFIG_VALUE_1=",
 	}}
@@ -78,7 +78,7 @@ func TestOverHTTP(t *testing.T) {
 	root.Git("clone", "--bare", "--config=http.receivepack=true", "--config=receive.hideRefs=refs/heads/protected", app.Dir, "app")
 	backend := &cgi.Handler{Path: must(exec.LookPath("git")), Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: []string{"GIT_PROJECT_ROOT=" + root.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
-	_, remote := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	remote := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+token {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
@@ -104,10 +104,12 @@ func TestRemoteFailuresAreSorted(t *testing.T) {
 	b := newBench(t, nil)
 	const down = 0
 	for status, final := range map[int]bool{401: true, 403: true, 404: true, 429: false, 503: false, down: false} {
-		server, remote := serve(t, func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.Header.Get("Authorization"), status) })
-		if status == down {
-			server.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-		}
+		remote := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if status == down {
+				panic(http.ErrAbortHandler)
+			}
+			http.Error(w, r.Header.Get("Authorization"), status)
+		})
 		_, pushErr := b.Push(t.Context(), remote, b.base, "auto/x")
 		for _, err := range []error{pushErr, b.Fetch(t.Context(), remote, strings.Repeat("1", 40))} {
 			if final {
@@ -127,7 +129,7 @@ func TestCancelEndsGitAndItsHelpers(t *testing.T) {
 	b := newBench(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())
 	hungUp := make(chan struct{})
-	_, remote := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+	remote := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		cancel()
 		<-r.Context().Done() // git's HTTP helper is a process of its own
 		close(hungUp)
