@@ -47,6 +47,8 @@ func newStory(t *testing.T, p *e2etest.Project, script ...llmtest.Reply) *story 
 	p.Autonomous(s.model)
 	p.Set("health_endpoints", fmt.Sprintf("[%q]", service.URL), "safety.enable_rollback", "true",
 		"saturation.auto_halt", "false", "safety.min_cycle_interval_minutes", "0.01", "cost.daily_limit_usd", "0")
+	// Scans that ran on while the merge's step recovers would find the endpoint down, and start a change of their own.
+	p.Set("domains.service_health.min_interval_hours", "1")
 	p.Write(map[string]string{".agent/settings.toml": "[permissions]\ndefault_mode = \"allow\"\n"})
 	return s
 }
