@@ -43,7 +43,9 @@ func (t Target) SendOnce(ctx context.Context, msg Message, mark string) error {
 	marking.Do(func() {})
 	switch _, silent := errors.AsType[silence](err); {
 	case err == nil:
-		record()
+		if !left { // a second write would empty the mark first, and a crash just then would repeat the message
+			record()
+		}
 		return nil
 	case left && silent:
 		return fault.Finalf("%s got the message and did not answer; it is not sent twice", t.Name)

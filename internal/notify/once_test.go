@@ -4,9 +4,11 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,4 +62,19 @@ func TestASilentTargetGetsNoSecondCopy(t *testing.T) {
 	assert.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Final))
 	assert.NoError(t, target.SendOnce(t.Context(), Message{}, mark))
 	assert.Equal(t, 2, attempts)
+}
+
+// Writing a file empties it first, and a crash must never find the mark of a sent message empty.
+func TestAMarkIsWrittenOnlyOnce(t *testing.T) {
+	url := serve(t, func(http.ResponseWriter, *http.Request) {}).URL
+	mark, longAgo := filepath.Join(t.TempDir(), "mark"), time.Unix(1e9, 0)
+	target := Target{Name: "webhook", send: func(ctx context.Context, msg Message) error {
+		require.NoError(t, sendWebhook(ctx, url, msg))
+		return os.Chtimes(mark, longAgo, longAgo)
+	}}
+	require.NoError(t, target.SendOnce(t.Context(), Message{}, mark))
+	info, err := os.Stat(mark)
+	require.NoError(t, err)
+	assert.NotZero(t, info.Size())
+	assert.True(t, info.ModTime().Equal(longAgo))
 }
