@@ -9,21 +9,17 @@ import (
 	"net"
 	"strconv"
 	"syscall"
-	"time"
 
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/temporal"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 )
 
 const (
-	loopback     = "127.0.0.1"
-	readyTimeout = time.Minute
+	loopback = "127.0.0.1"
 	// portAttempts allows for another process taking a port between our choosing
 	// it and the server binding it, which the server must do itself.
 	portAttempts = 4
@@ -92,22 +88,6 @@ func endCallsWith(stopping context.Context) grpc.UnaryServerInterceptor {
 		}
 		return reply, err
 	}
-}
-
-func awaitReady(ctx context.Context, address string) error {
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
-	defer cancel()
-	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	_, err = workflowservice.NewWorkflowServiceClient(conn).DescribeNamespace(ctx,
-		&workflowservice.DescribeNamespaceRequest{Namespace: Namespace}, grpc.WaitForReady(true))
-	if err != nil && ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return err
 }
 
 // rootCause drops the dependency graph that the server puts around its errors.
