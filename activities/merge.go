@@ -14,18 +14,25 @@ import (
 // afterRefusal spaces out attempts at a merge that the branch's rules forbid.
 const afterRefusal = time.Hour
 
+// Merging is the input of Merge.
+type Merging struct {
+	Step
+	Probed time.Time `json:"probed,omitzero"` // when the baseline was taken
+}
+
 // Merge judges level, gates and HALT once more, and lands exactly the head that was judged.
-func (a *Activities) Merge(ctx context.Context, in Step) (Followed, error) {
+func (a *Activities) Merge(ctx context.Context, in Merging) (Followed, error) {
+	stale := engine.StaleBaseline(in.Probed, time.Now()) // a retry's in.Now is the first attempt's
 	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
 		c := in.Change
-		standing, seen, err := s.judge(ctx, in)
+		standing, seen, err := s.judge(ctx, in.Step)
 		if err == nil && standing.State == forge.Merged {
 			s.removeBranch(ctx, c)
 		}
 		if err != nil || standing.State != forge.Open {
 			return seen, err
 		}
-		if seen.Move.Kind != engine.MoveMerge || seen.Move.Auto != c.Auto {
+		if seen.Move.Kind != engine.MoveMerge || seen.Move.Auto != c.Auto || stale {
 			seen.Move.Kind = ""
 			return seen, nil
 		}

@@ -15,7 +15,8 @@ import (
 
 // Health is the endpoints that answer, by digest.
 type Health struct {
-	Healthy []string `json:"healthy,omitempty"`
+	Healthy []string  `json:"healthy,omitempty"`
+	Probed  time.Time `json:"probed,omitzero"`
 }
 
 // Baseline notes which endpoints are healthy before a merge.
@@ -26,6 +27,9 @@ func (a *Activities) Baseline(ctx context.Context, in Step) (Health, error) {
 			if r.Failure == "" {
 				health.Healthy = append(health.Healthy, r.Key)
 			}
+		}
+		if len(readings) > 0 {
+			health.Probed = time.Now().UTC()
 		}
 		return health, err
 	})

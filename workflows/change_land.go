@@ -98,7 +98,7 @@ func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.Follo
 		return activities.Followed{}, err
 	}
 	r.Healthy, r.Auto, r.Landing = baseline.Healthy, move.Auto, true
-	seen, err := run(ctx, act.Merge, c.input(ctx))
+	seen, err := run(ctx, act.Merge, activities.Merging{Step: c.input(ctx), Probed: baseline.Probed})
 	if kind, _ := activities.KindOf(err); err != nil && kind == activities.KindFinal && !r.Handed {
 		r.Landing = false // we were refused, so a later merge is a person's
 	}

@@ -100,6 +100,8 @@ func (y *year) standIn(ctx workflow.Context, name string, input any) (any, error
 		return y.askModel(in), nil
 	case activities.Opening:
 		return activities.Begun{Work: state.Version{Base: fmt.Sprint(y.head)}, Cap: yearChangeCap}, nil
+	case activities.Merging:
+		return y.step(name, in.Step), nil
 	case activities.Step:
 		return y.step(name, in), nil
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
@@ -107,6 +108,15 @@ func Followed(c *state.Change, move Move, handed bool) {
 	case MoveRetest:
 		c.Worked, c.Stage = 0, state.Retesting
 	}
+}
+
+// BaselineLife is how long a probe of the endpoints may stand for their health before a merge.
+const BaselineLife = time.Minute
+
+// StaleBaseline reports whether a merge could be blamed for what has broken since the probe,
+// as during a crash or an outage of the forge. With no endpoints, probed is zero.
+func StaleBaseline(probed, now time.Time) bool {
+	return !probed.IsZero() && now.Sub(probed) > BaselineLife
 }
 
 // Landed records that a change is on the default branch.

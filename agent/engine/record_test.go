@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -87,4 +88,11 @@ func TestOnlyOurOwnUnapprovedMergeRaisesTheAlarm(t *testing.T) {
 			assert.Equal(t, state.Deploy{Attempt: 1, Failure: "red", LastRun: 7}, c.change.Deploy, name)
 		}
 	}
+}
+
+func TestABaselineGoesStale(t *testing.T) {
+	probed := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	assert.False(t, engine.StaleBaseline(probed, probed.Add(time.Minute)))
+	assert.True(t, engine.StaleBaseline(probed, probed.Add(time.Minute+time.Second)))
+	assert.False(t, engine.StaleBaseline(time.Time{}, probed), "nothing was probed")
 }
