@@ -2,6 +2,8 @@ package embedded
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"go.temporal.io/api/workflowservice/v1"
@@ -27,14 +29,16 @@ func awaitReady(ctx context.Context, address string) error {
 	}
 	defer func() { _ = conn.Close() }()
 	service := workflowservice.NewWorkflowServiceClient(conn)
+	var refusal error
 	for {
 		_, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: Namespace}, grpc.WaitForReady(true))
 		switch {
 		case err != nil && ctx.Err() != nil:
-			return ctx.Err()
+			return fmt.Errorf("the server took no calls: %w", errors.Join(ctx.Err(), refusal))
 		case status.Code(err) != codes.Unavailable:
 			return err
 		}
+		refusal = err
 		time.Sleep(readyPoll)
 	}
 }

@@ -56,7 +56,9 @@ func TestTheWaitForAFrontendEndsWithItsContext(t *testing.T) {
 		}
 		return errNotHealthy
 	}}
-	assert.ErrorIs(t, awaitReady(ctx, f.serve(t)), context.Canceled)
+	err := awaitReady(ctx, f.serve(t))
+	require.ErrorIs(t, err, context.Canceled)
+	assert.ErrorContains(t, err, "not healthy yet")
 }
 
 func TestAFrontendsOtherErrorsAreNotWaitedOut(t *testing.T) {
