@@ -107,6 +107,13 @@ func TestRacingWritersLeaveOneWholeFile(t *testing.T) {
 	assert.Empty(t, left)
 }
 
+func TestADraftHasTheNameThatGitIgnores(t *testing.T) {
+	draft, err := createDraft(newHalt(t).file())
+	require.NoError(t, err)
+	require.NoError(t, draft.Close())
+	assert.Regexp(t, `^\.HALT[0-9]+$`, filepath.Base(draft.Name()))
+}
+
 func TestRemoveClearsOurFolderButNoOtherTree(t *testing.T) {
 	h := newHalt(t)
 	for _, p := range h.paths() {

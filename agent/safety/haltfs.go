@@ -29,8 +29,13 @@ func createOnce(file, text string, modified time.Time) error {
 	return nil
 }
 
+// createDraft names its file like every other draft, so that git ignores one that a crash leaves.
+func createDraft(file string) (*os.File, error) {
+	return os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file))
+}
+
 func linkWhole(file, text string, modified time.Time) error {
-	f, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)) // named like every draft, which git ignores
+	f, err := createDraft(file)
 	if err != nil {
 		return err
 	}
