@@ -79,6 +79,7 @@ func (s *story) killAfter(e effect, atOnce bool, delay time.Duration) (where str
 	}
 	time.Sleep(delay)
 	up.Kill()
+	require.Equal(s.t, -1, up.Wait().Code, "it had ended by itself")
 	s.kills++
 	s.awaitNoStrays()
 	return where
