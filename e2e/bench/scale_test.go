@@ -62,7 +62,7 @@ func latestSecondCycle(b *testing.B, dirs []string) (late time.Duration) {
 	return late
 }
 
-// BenchmarkTurns takes a change from its task to its merge. In each turn the model reads a file of 1 KiB, edits or runs a command.
+// BenchmarkTurns takes a change from its task to the check of its merge. In each turn the model reads a file of 1 KiB, edits or runs a command.
 func BenchmarkTurns(b *testing.B) {
 	scale(b, "turns", sized(20), func(b *testing.B, turns int) figures {
 		files := e2etest.Shop(e2etest.Broken)
