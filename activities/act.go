@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/skills"
 )
 
@@ -77,7 +78,7 @@ func (a *Activities) Act(ctx context.Context, in Deed) (Acted, error) {
 		if saved, err = s.runSkill(ctx, in, skill, saved); err != nil {
 			return Acted{}, err
 		}
-		return s.account(in, skill, saved), state.WriteJSON(s.folder.SavedPath(in.Domain, in.Skill), saved)
+		return s.account(in, skill, saved), store.WriteJSON(s.folder.SavedPath(in.Domain, in.Skill), saved)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/store"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
@@ -54,7 +55,7 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 			Evidence: engine.Evidence(s.folder.Saved(c.Action.Domain, c.Action.Skill), c.Action),
 			Mission:  s.cfg.Mission, TestCommand: cmp.Or(s.cfg.TestCommandQuick, s.cfg.TestCommand),
 		}
-		if err := state.WriteJSON(s.folder.Change(c.ID, briefFile), brief); err != nil {
+		if err := store.WriteJSON(s.folder.Change(c.ID, briefFile), brief); err != nil {
 			return begun, err
 		}
 		begun = Begun{Work: c.Work, Cap: skill.Cap(s.cfg)}

@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"strings"
 
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
 )
@@ -33,7 +33,7 @@ func (b bench) lay(ctx context.Context, in Talk) error {
 	if err != nil {
 		return err
 	}
-	tenancy, _, _ := state.ReadJSON[string](b.site.folder.Path(in.Folder, tenancyFile)) // at worst, one more rebuild
+	tenancy, _, _ := store.ReadJSON[string](b.site.folder.Path(in.Folder, tenancyFile)) // at worst, one more rebuild
 	problem, err := b.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Owner: in.Folder + tenancy, Untrusted: true})
 	if err == nil && problem != "" { // setup saw no edit of the model's, so only the operator can mend it
 		sentence, _, _ := strings.Cut(problem, "\n")
@@ -44,7 +44,7 @@ func (b bench) lay(ctx context.Context, in Talk) error {
 
 // rebuild also drops the ignored files, which no patch holds and which otherwise stay from call to call.
 func (b bench) rebuild(ctx context.Context, in Talk) error {
-	if err := state.WriteJSON(b.site.folder.Path(in.Folder, tenancyFile), rand.Text()); err != nil {
+	if err := store.WriteJSON(b.site.folder.Path(in.Folder, tenancyFile), rand.Text()); err != nil {
 		return err
 	}
 	return b.lay(ctx, in)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // Pass identifies one cycle.
@@ -132,7 +133,7 @@ func (a *Activities) Reflect(ctx context.Context, in Review) (Verdict, error) {
 		slices.Sort(domains)
 		for _, domain := range slices.Compact(domains) {
 			lens, learned := engine.Learn(s.folder.Lens(domain), lessons[domain], in.Number, in.StartedAt)
-			if err := state.WriteJSON(s.folder.LensPath(domain), lens); err != nil {
+			if err := store.WriteJSON(s.folder.LensPath(domain), lens); err != nil {
 				return verdict, err
 			}
 			verdict.Learned = append(verdict.Learned, learned...)

@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 )
 
@@ -77,7 +78,7 @@ func (s *site) ownFile(files []safety.FileChange) string {
 	if !filepath.IsLocal(halt) {
 		halt = safety.HaltFile
 	}
-	return safety.OwnFile(files, append(state.ExcludePatterns(), filepath.Base(config.Path(s.Dir)), halt)...)
+	return safety.OwnFile(files, append(store.ExcludePatterns(), filepath.Base(config.Path(s.Dir)), halt)...)
 }
 
 // review returns every reason why the diff needs a person, under the config as it is now.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // LookInput asks how a project's folder stands.
@@ -76,6 +77,6 @@ func (a *Activities) Save(ctx context.Context, s state.State) (None, error) {
 // Archive keeps an ended change's record beside its files.
 func (a *Activities) Archive(ctx context.Context, in Step) (None, error) {
 	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (None, error) {
-		return None{}, state.WriteJSON(p.folder.RecordPath(in.Change.ID), in.Change)
+		return None{}, store.WriteJSON(p.folder.RecordPath(in.Change.ID), in.Change)
 	})
 }

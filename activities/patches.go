@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // patchName names a patch by its content, so saving it twice does no harm. An empty one has no name.
@@ -24,7 +24,7 @@ func (s *site) savePatch(folder string, patch []byte) (string, error) {
 	if _, err := os.Stat(s.folder.Path(folder, name)); err == nil {
 		return name, nil
 	}
-	return name, state.WriteFile(s.folder.Path(folder, name), patch)
+	return name, store.WriteFile(s.folder.Path(folder, name), patch)
 }
 
 func (s *site) readPatch(folder, name string) ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 )
 
@@ -40,7 +41,7 @@ func (u *toolUse) permit(box tools.Box, request tools.Request) (refusal string, 
 		return "", nil
 	}
 	u.ask = question
-	return "", state.WriteJSON(u.folder.QuestionPath(u.Change), state.Question{
+	return "", store.WriteJSON(u.folder.QuestionPath(u.Change), state.Question{
 		ID: question.ID, Tool: request.Tool, Input: request.Input, Detail: request.Detail,
 		Reason: verdict.Reason, Warning: verdict.Warning,
 	})

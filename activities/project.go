@@ -7,10 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/safety"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/mcp"
 	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -18,11 +17,11 @@ import (
 type Project struct {
 	Name, Dir string
 
-	folder state.Folder
+	folder store.Home
 	cache  string
 	vault  *secrets.Vault
 	tools  *mcp.Pool
-	halt   atomic.Pointer[safety.Halt]
+	halt   atomic.Pointer[store.Halt]
 	told   atomic.Bool // whether the Project workflow last heard that the file exists
 	synced atomic.Bool // the Project workflow has told us that no halt is pending
 
@@ -40,7 +39,7 @@ func NewProject(name, dir string) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{
-		Name: name, Dir: dir, folder: state.FolderOf(dir), cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
+		Name: name, Dir: dir, folder: store.HomeOf(dir), cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
 		running: map[context.Context]context.CancelCauseFunc{},
 	}
 	p.tools.Dir = dir
@@ -49,7 +48,7 @@ func NewProject(name, dir string) (*Project, error) {
 }
 
 // Reload reads where the second HALT file is, which works even with a broken config.
-func (p *Project) Reload() { p.halt.Store(&safety.Halt{Dir: p.Dir, Extra: config.HaltFile(p.Dir)}) }
+func (p *Project) Reload() { p.halt.Store(&store.Halt{Dir: p.Dir, Extra: config.HaltFile(p.Dir)}) }
 
 // Halted reports whether a HALT file exists, cheaply enough to poll.
 func (p *Project) Halted() bool { return p.halt.Load().Exists() }

@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 const sealFile = "seal.json"
@@ -15,10 +15,10 @@ const sealFile = "seal.json"
 // the model never sees.
 func (s *site) seal(change string, parts ...string) (string, error) {
 	file := s.folder.Change(change, sealFile)
-	salt, found, _ := state.ReadJSON[string](file) // a new one only means asking and testing again
+	salt, found, _ := store.ReadJSON[string](file) // a new one only means asking and testing again
 	if !found {
 		salt = rand.Text()
-		if err := state.WriteJSON(file, salt); err != nil {
+		if err := store.WriteJSON(file, salt); err != nil {
 			return "", err
 		}
 	}

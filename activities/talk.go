@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
@@ -57,7 +58,7 @@ type Progress struct {
 func (p Progress) Stops() bool { return p.Finished || p.GiveUp != "" || p.Ask.ID != "" || p.Need > 0 }
 
 func (p *Project) conversation(folder string) *llm.Conversation {
-	return llm.Open(p.folder.Path(folder, state.Transcript), p.vault.Redact)
+	return llm.Open(p.folder.Path(folder, store.Transcript), p.vault.Redact)
 }
 
 func (s *site) beginTalk(ctx context.Context, folder, system, brief string, readOnly bool) error {

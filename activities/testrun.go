@@ -8,6 +8,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
@@ -39,14 +40,14 @@ func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (
 		return testRun{}, err
 	}
 	kept := s.folder.Change(c.ID, "tests", key)
-	if result, found, _ := state.ReadJSON[testRun](kept + ".json"); found {
+	if result, found, _ := store.ReadJSON[testRun](kept + ".json"); found {
 		return result, nil
 	}
 	result, err := b.watchTests(ctx, c, d, command, kept+".log")
 	if err != nil || result.Setup != "" {
 		return result, err
 	}
-	return result, state.WriteJSON(kept+".json", result)
+	return result, store.WriteJSON(kept+".json", result)
 }
 
 func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {

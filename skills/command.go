@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -73,7 +73,7 @@ func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, 
 		Timeout: timeout, Network: s.Network, Stdout: stdout, Output: stderr, Env: environment(in, folder),
 	})
 	printed, complaints := in.Project.Scrub(stdout.String()), in.Project.Scrub(stderr.String())
-	logErr := state.WriteFile(in.LogPath, []byte(printed+complaints)) // kept even when the command was cut short
+	logErr := store.WriteFile(in.LogPath, []byte(printed+complaints)) // kept even when the command was cut short
 	switch {
 	case err != nil || logErr != nil:
 		return "", cmp.Or(err, logErr)

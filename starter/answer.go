@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
@@ -118,7 +119,7 @@ func (p *project) rulesFor(change *state.Tracked, id string) ([]config.Rule, err
 	if change == nil || !change.Asking() || change.Approval.ID != id || change.Approval.Kind != state.ApproveTool {
 		return nil, exitf(exitUsage, "--always is for a waiting approval of the kind tool, and %s is none", id)
 	}
-	question, _, err := state.ReadJSON[state.Question](p.folder.QuestionPath(change.ID))
+	question, _, err := store.ReadJSON[state.Question](p.folder.QuestionPath(change.ID))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tty"
 )
 
@@ -23,7 +24,7 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 		return false, nil
 	}
 	change := open[at]
-	question, _, err := state.ReadJSON[state.Question](s.folder.QuestionPath(change.ID))
+	question, _, err := store.ReadJSON[state.Question](s.folder.QuestionPath(change.ID))
 	if err != nil {
 		return false, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 func (a *app) lensCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func (a *app) lensCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, _, err := state.ReadJSON[state.Lens](p.folder.LensPath(args[0])); err != nil {
+		if _, _, err := store.ReadJSON[state.Lens](p.folder.LensPath(args[0])); err != nil {
 			a.warn("%v, so the domain behaves as if it had learned nothing", err)
 		}
 		lens := p.folder.Lens(args[0])

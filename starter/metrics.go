@@ -7,6 +7,7 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // fleetMetrics reads the snapshots at each scrape. So it costs Temporal nothing,
@@ -21,7 +22,7 @@ func (f fleetMetrics) Collect(out chan<- prometheus.Metric) {
 	samples{out: out}.gauge("folders_unserved", "Folders that this worker was given and cannot serve.", float64(unserved))
 	for _, p := range served {
 		m := samples{out, prometheus.Labels{"project": p.Name}}
-		saved, found, _ := state.FolderOf(p.Dir).Load()
+		saved, found, _ := store.HomeOf(p.Dir).Load()
 		if m.gauge("snapshot_readable", "Whether the project's other figures can be given.", oneIf(found)); found {
 			m.project(engine.StatusOf(&saved, time.Now()))
 		}

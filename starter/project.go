@@ -12,10 +12,10 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/skills"
 	"github.com/ooda/ooda/worker"
 )
@@ -23,7 +23,7 @@ import (
 // project is a repository's folder and its config.
 type project struct {
 	dir      string
-	folder   state.Folder
+	folder   store.Home
 	cfg      config.Config // the defaults, if broken is set
 	settings config.Settings
 	notices  []string
@@ -43,7 +43,7 @@ func locate(dir string) (*project, error) {
 	}
 	for root := start; ; root = filepath.Dir(root) {
 		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-			p := &project{dir: root, folder: state.FolderOf(root)}
+			p := &project{dir: root, folder: store.HomeOf(root)}
 			p.reload()
 			return p, nil
 		}
@@ -133,7 +133,7 @@ func (p *project) name() string { return p.cfg.Project.Name }
 
 func (p *project) served() worker.Project { return worker.Project{Name: p.name(), Dir: p.dir} }
 
-func (p *project) halt() safety.Halt { return safety.Halt{Dir: p.dir, Extra: config.HaltFile(p.dir)} }
+func (p *project) halt() store.Halt { return store.Halt{Dir: p.dir, Extra: config.HaltFile(p.dir)} }
 
 // notHalted returns the error with which a halted project refuses to run.
 func (p *project) notHalted() error {
@@ -181,7 +181,7 @@ func (p *project) exclude(ctx context.Context, more ...string) error {
 	if err != nil {
 		return exitf(exitUsage, "%v", err)
 	}
-	patterns := append(state.ExcludePatterns(), "/.agent/settings.toml", "/.agent/.settings.toml[0-9]*")
+	patterns := append(store.ExcludePatterns(), "/.agent/settings.toml", "/.agent/.settings.toml[0-9]*")
 	if config.Exists(p.dir) {
 		name := filepath.Base(config.Path(p.dir))
 		patterns = append(patterns, "/"+name, "/."+name+"[0-9]*")

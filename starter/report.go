@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/report"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // reportedCycles is ten days at the default interval.
@@ -68,7 +68,7 @@ func (a *app) saveReport(ctx context.Context, p *project, path string, page []by
 			return err
 		}
 		path = p.folder.Path("evolve", "report.html")
-		err = state.WriteFile(path, page)
+		err = store.WriteFile(path, page)
 	default:
 		if path, err = filepath.Abs(path); err == nil {
 			err = os.WriteFile(path, page, 0o600)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
@@ -54,7 +55,7 @@ func (a *app) inSession(ctx context.Context, p *project, role worker.Role, use f
 	}
 	for {
 		err := a.trySession(ctx, p, role, func(ctx context.Context, s *session) error {
-			if damage, ok := errors.AsType[*state.CorruptError](unreadable); ok {
+			if damage, ok := errors.AsType[*store.CorruptError](unreadable); ok {
 				a.warn("%v. A copy is kept beside it. Temporal still has the project, and writes it again.", damage)
 				unreadable = nil
 			}

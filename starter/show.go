@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // account is all that is known of an action, a change or an approval.
@@ -109,7 +110,7 @@ func (p *project) addChange(found *account, change *state.Tracked) error {
 	found.Change = new(change.Status())
 	if change.Asking() {
 		found.Approval = &change.Approval
-		if question, _, _ := state.ReadJSON[state.Question](p.folder.QuestionPath(change.ID)); question.ID == change.Approval.ID {
+		if question, _, _ := store.ReadJSON[state.Question](p.folder.QuestionPath(change.ID)); question.ID == change.Approval.ID {
 			found.Question = &question
 		}
 	}
@@ -120,7 +121,7 @@ func (p *project) addChange(found *account, change *state.Tracked) error {
 		}
 		found.Diff = string(diff)
 	}
-	conversation := llm.Open(p.folder.Change(change.ID, state.Transcript), nil)
+	conversation := llm.Open(p.folder.Change(change.ID, store.Transcript), nil)
 	if !conversation.Begun() {
 		return nil
 	}

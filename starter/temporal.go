@@ -15,8 +15,8 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/worker"
 )
 
@@ -57,7 +57,7 @@ func remoteOptions() (client.Options, error) {
 }
 
 // homeOptions is remoteOptions, or else the Temporal that the project in a folder has moved to.
-func homeOptions(folder state.Folder) (client.Options, error) {
+func homeOptions(folder store.Home) (client.Options, error) {
 	options, err := remoteOptions()
 	if err != nil || options.HostPort != "" {
 		return options, err
@@ -118,15 +118,15 @@ func (a *app) connectFleet(ctx context.Context, logger *slog.Logger) (*connectio
 }
 
 // serverFolder is where `ooda server` keeps its database. A fleet's server needs no repository.
-func (a *app) serverFolder() state.Folder {
+func (a *app) serverFolder() store.Home {
 	if p, err := a.project(); err == nil {
 		return p.folder
 	}
-	return state.FolderOf(a.dir)
+	return store.HomeOf(a.dir)
 }
 
 // connect reaches the configured Temporal, or the folder's embedded one, which it starts if nobody has.
-func connect(ctx context.Context, folder state.Folder, withUI bool, logger *slog.Logger) (*connection, error) {
+func connect(ctx context.Context, folder store.Home, withUI bool, logger *slog.Logger) (*connection, error) {
 	options, err := homeOptions(folder)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -51,7 +52,7 @@ func (e *FleetError) Error() string {
 }
 
 func presenceOf(dir string) *flock.Flock {
-	return flock.New(state.FolderOf(dir).Path("server.workers.lock"))
+	return flock.New(store.HomeOf(dir).Path("server.workers.lock"))
 }
 
 // Present reports whether a worker that gives leave serves the project in dir.
@@ -139,7 +140,7 @@ func Ensure(ctx context.Context, c client.Client, p Project, queue string) (stri
 	if err != nil {
 		return "", err
 	}
-	folder := state.FolderOf(p.Dir)
+	folder := store.HomeOf(p.Dir)
 	if err := os.MkdirAll(folder.Path(), 0o700); err != nil {
 		return "", err
 	}
@@ -153,7 +154,7 @@ func Ensure(ctx context.Context, c client.Client, p Project, queue string) (stri
 	}
 	// A running workflow writes the snapshot anew. Load keeps a damaged one, and the status reports that.
 	saved, _, err := folder.Load()
-	if _, damaged := errors.AsType[*state.CorruptError](err); err != nil && (info == nil || !damaged) {
+	if _, damaged := errors.AsType[*store.CorruptError](err); err != nil && (info == nil || !damaged) {
 		return "", err
 	}
 	if err := checkRename(ctx, c, p, saved, identity); err != nil {
@@ -190,7 +191,7 @@ func checkRename(ctx context.Context, c client.Client, p Project, saved state.St
 		if info == nil || ownerOf(info) != identity {
 			continue
 		}
-		remedy := "move " + state.FolderOf(p.Dir).Path("temporal*") + " away"
+		remedy := "move " + store.HomeOf(p.Dir).Path("temporal*") + " away"
 		if _, remote := c.(Cluster); remote {
 			remedy = fmt.Sprintf("terminate %s and the open %[1]s/change/… workflows", id)
 		}
@@ -207,7 +208,7 @@ func ownerOf(info *workflowpb.WorkflowExecutionInfo) (identity string) {
 
 // revive starts a project's workflow from its snapshot, unless another process just has.
 func revive(ctx context.Context, c client.Client, p Project, identity, queue string) error {
-	current, _, err := state.FolderOf(p.Dir).Load()
+	current, _, err := store.HomeOf(p.Dir).Load()
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // Home is the Temporal that a project lives on, when that is not its embedded one.
@@ -34,16 +34,16 @@ type Cluster struct {
 }
 
 // HomePath is the file that records a project's Home.
-func HomePath(folder state.Folder) string { return folder.Path("server.cluster.json") }
+func HomePath(folder store.Home) string { return folder.Path("server.cluster.json") }
 
 // HomeOf returns where a project has moved. The address is empty if it has not.
-func HomeOf(folder state.Folder) (Home, error) {
-	home, _, err := state.ReadJSON[Home](HomePath(folder))
+func HomeOf(folder store.Home) (Home, error) {
+	home, _, err := store.ReadJSON[Home](HomePath(folder))
 	return home, err
 }
 
 // moveIn makes the cluster the home of a project, whose workflow may be running there already.
-func (c Cluster) moveIn(ctx context.Context, folder state.Folder, id string, running bool) error {
+func (c Cluster) moveIn(ctx context.Context, folder store.Home, id string, running bool) error {
 	known, _ := HomeOf(folder) // a damaged record is replaced
 	if known.Address != "" && known.place() != c.place() && !running {
 		return fmt.Errorf("%s lives at %s, and is not running at %s. To move it: stop its workers, terminate %[1]s and "+
@@ -64,7 +64,7 @@ func (c Cluster) moveIn(ctx context.Context, folder state.Folder, id string, run
 	if known.Address != "" {
 		return nil // the same cluster, perhaps under another name
 	}
-	return state.WriteJSON(HomePath(folder), c.Home)
+	return store.WriteJSON(HomePath(folder), c.Home)
 }
 
 // reaches reports whether an address is that of a server on this machine, which listens at own.

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 func TestAnotherHostOnTheSamePortIsNotOurServer(t *testing.T) {
@@ -25,7 +26,7 @@ func TestAnotherHostOnTheSamePortIsNotOurServer(t *testing.T) {
 }
 
 func TestARecordedHomeIsKept(t *testing.T) {
-	folder, first := state.FolderOf(t.TempDir()), Home{Address: "first:7233"}
+	folder, first := store.HomeOf(t.TempDir()), Home{Address: "first:7233"}
 	require.NoError(t, os.MkdirAll(folder.Path(), 0o700))
 	move := func(to Home, running bool) error {
 		return Cluster{Home: to}.moveIn(t.Context(), folder, "ooda/q", running)

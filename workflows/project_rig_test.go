@@ -19,8 +19,8 @@ import (
 
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -33,7 +33,7 @@ type projectRig struct {
 
 	t     *testing.T
 	env   *testsuite.TestWorkflowEnvironment
-	halt  safety.Halt
+	halt  store.Halt
 	epoch time.Time
 
 	leave  bool
@@ -44,7 +44,7 @@ type projectRig struct {
 
 func newProjectRig(t *testing.T) *projectRig {
 	r := &projectRig{
-		t: t, halt: safety.Halt{Dir: t.TempDir()}, leave: true, awake: 24 * time.Hour,
+		t: t, halt: store.Halt{Dir: t.TempDir()}, leave: true, awake: 24 * time.Hour,
 		cycle: func(ctx workflow.Context) { _ = workflow.Sleep(ctx, 5*time.Minute) },
 	}
 	r.set("project.name", `"shop"`)

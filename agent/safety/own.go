@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// HaltFile is where the halt file lives in a project's folder.
+const HaltFile = "agent/safety/HALT"
+
 // OwnFile returns the first path of a diff that no change may carry, or "": one
 // of the agent's own files, even where git tracks it, or a file in the place of
 // a folder that holds one. more adds paths and patterns, from the repository's root.

@@ -1,5 +1,5 @@
-// Package state is what a project remembers: plain data, and the files that
-// mirror it. Package engine holds the rules that change it.
+// Package state is what a project remembers: plain data. Package engine holds
+// the rules that change it, and package store the files that mirror it.
 //
 // Every list has a cap, and nothing here holds a secret or an absolute path,
 // because the whole State travels through Temporal's history.
@@ -169,6 +169,16 @@ func (s *State) Domain(name string) Domain {
 		return d
 	}
 	return Domain{Confidence: s.Policy.Confidence.Initial}
+}
+
+// Confidences returns each domain's confidence.
+func (s *State) Confidences() map[string]units.Confidence {
+	all := make(map[string]units.Confidence, len(s.Domains))
+	//workflowcheck:ignore a map is copied into a map
+	for name, d := range s.Domains {
+		all[name] = d.Confidence
+	}
+	return all
 }
 
 // Red reports whether the default branch's tests failed when last run.

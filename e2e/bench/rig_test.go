@@ -20,6 +20,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -36,7 +37,7 @@ func newRig(b *testing.B, p *e2etest.Project) *rig {
 	r.server = r.service("server", "--port", "0", "--ui-port", "0")
 	var info embedded.Info
 	e2etest.Eventually(b, "the server is up", func() (up bool) {
-		info, up = embedded.Find(state.FolderOf(p.Dir).Path())
+		info, up = embedded.Find(p.Home().Path())
 		return up
 	})
 	var err error
@@ -118,13 +119,13 @@ func (r *rig) historyKiB() float64 {
 }
 
 func snapshot(b *testing.B, dir string) state.State {
-	s, _, err := state.FolderOf(dir).Load()
+	s, _, err := store.HomeOf(dir).Load()
 	require.NoError(b, err)
 	return s
 }
 
 func decision(b *testing.B, dir string, cycle int) state.Decision {
-	d, found, err := state.ReadJSON[state.Decision](state.FolderOf(dir).Path("evolve", "decisions", fmt.Sprintf("%08d.json", cycle)))
+	d, found, err := store.ReadJSON[state.Decision](store.HomeOf(dir).Path("evolve", "decisions", fmt.Sprintf("%08d.json", cycle)))
 	require.NoError(b, err)
 	require.True(b, found, "cycle %d of %s", cycle, dir)
 	return d

@@ -82,7 +82,7 @@ func BenchmarkTurns(b *testing.B) {
 		p.Set("llm.max_turns", fmt.Sprint(turns), "skills.dev-cycle.cost_limit_usd", "5")
 		got, change := mend(newRig(b, p))
 		require.Len(b, model.Requests(), turns)
-		got["disk-KiB"] = kibIn(b, state.FolderOf(p.Dir).Change(change.ID))
+		got["disk-KiB"] = kibIn(b, p.Home().Change(change.ID))
 		return got
 	})
 }

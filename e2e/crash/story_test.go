@@ -19,6 +19,7 @@ import (
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // lingering has its effect at once, runs on long enough to be killed, and tries to leave a daemon behind.
@@ -131,7 +132,7 @@ func (s *story) finish(up *e2etest.Process) {
 	assert.Empty(t, s.Git("status", "--porcelain", "--untracked-files=all"))
 	assert.Empty(t, s.Git("branch", "--list", "auto/*"))
 
-	folder := state.FolderOf(s.Dir)
+	folder := s.Home()
 	decisions, err := folder.Decisions(end.CycleCount)
 	require.NoError(t, err)
 	require.Len(t, decisions, end.CycleCount)
@@ -142,7 +143,7 @@ func (s *story) finish(up *e2etest.Process) {
 	assert.Equal(t, 1, strings.Count(strings.Join(learned, "\n"), "confidence in test_coverage"), "confidence moved once: %v", learned)
 	assert.Equal(t, "0.70", end.Domain("test_coverage").Confidence.String(), "and was restored")
 
-	usage, err := llm.Open(folder.Change(change.ID, state.Transcript), nil).Usage()
+	usage, err := llm.Open(folder.Change(change.ID, store.Transcript), nil).Usage()
 	require.NoError(t, err)
 	requests := s.model.Requests()
 	assert.Equal(t, usage.Cost, change.Spent, "all that was spent is booked, once")

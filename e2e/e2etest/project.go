@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // Project is a scratch repository, and ooda to run in it.
@@ -41,6 +42,9 @@ func In(t testing.TB, repo *gittest.Repo) *Project {
 		"GORACE=atexit_sleep_ms=0", // or each command would linger for a second
 	}}
 }
+
+// Home is where ooda keeps the project's state.
+func (p *Project) Home() store.Home { return store.HomeOf(p.Dir) }
 
 // Set sets config keys, given as pairs of a dotted key and its JSON.
 func (p *Project) Set(pairs ...string) {
@@ -122,7 +126,7 @@ func (p *Project) Await(what string, holds func(*state.State) bool) (s state.Sta
 	p.t.Helper()
 	Eventually(p.t, what, func() bool {
 		var found bool
-		s, found, _ = state.FolderOf(p.Dir).Load()
+		s, found, _ = p.Home().Load()
 		return found && holds(&s)
 	})
 	return s

@@ -69,7 +69,7 @@ func TestAWorkerServesAFleetOverTLS(t *testing.T) {
 	assert.Equal(t, 4, kept.Wait().Code)
 	assert.Contains(t, kept.Output(), "no worker is up")
 
-	snapshot := state.FolderOf(waiting.Dir).SnapshotPath()
+	snapshot := waiting.Home().SnapshotPath()
 	write(t, snapshot, `{"cut off`)
 	serve(t, waiting, "worker", waiting.Dir)
 	waiting.Await("the kept answer takes effect", func(s *state.State) bool { return s.Totals.Merged == 1 })

@@ -39,7 +39,7 @@ func TestAnApprovalOutlivesACrashTheDatabaseAndAHalt(t *testing.T) {
 	}
 	up.Kill()
 	stillWaits("with nothing running")
-	folder := state.FolderOf(p.Dir)
+	folder := p.Home()
 	require.NoError(t, os.WriteFile(folder.SnapshotPath(), []byte(`{"format_version": 1, "proj`), 0o600))
 	up = p.Up()
 	assert.Contains(t, up.Output(), "state.json is damaged")

@@ -19,6 +19,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/store"
 )
 
 const projectID = "ooda/shop"
@@ -41,7 +42,7 @@ func dial(t *testing.T, dir string) temporal {
 	t.Helper()
 	server := temporal{t: t}
 	e2etest.Eventually(t, "the server runs", func() (found bool) {
-		server.Info, found = embedded.Find(state.FolderOf(dir).Path())
+		server.Info, found = embedded.Find(store.HomeOf(dir).Path())
 		return found
 	})
 	var err error

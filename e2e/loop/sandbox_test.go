@@ -91,7 +91,7 @@ func TestATestCommandStaysInsideItsWalls(t *testing.T) {
 // testLogs returns all that the cycles' test commands printed.
 func testLogs(t *testing.T, p *e2etest.Project) (all string) {
 	t.Helper()
-	files, err := filepath.Glob(state.FolderOf(p.Dir).Path("cycles", "*", "check-tests*"))
+	files, err := filepath.Glob(p.Home().Path("cycles", "*", "check-tests*"))
 	require.NoError(t, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)

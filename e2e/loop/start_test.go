@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/store"
 )
 
 func refused(t *testing.T, result e2etest.Result, code int, part string) {
@@ -52,8 +53,8 @@ func TestABadStartGetsOneMessageAndItsExitCode(t *testing.T) {
 	p.Ooda("resume")
 	assert.NoFileExists(t, p.Path("agent/state/temporal.db"), "none of this needs a server")
 
-	snapshot := state.FolderOf(p.Dir).SnapshotPath()
-	require.NoError(t, state.WriteFile(snapshot, []byte("{")))
+	snapshot := p.Home().SnapshotPath()
+	require.NoError(t, store.WriteFile(snapshot, []byte("{")))
 	refused(t, p.Try("run"), 1, "is damaged")
 	refused(t, p.Try("status"), 1, "is damaged")
 	kept, err := filepath.Glob(snapshot + "*")

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -103,7 +104,7 @@ func (w *world) flakyTest() {
 		w.pass(90 * time.Minute)
 		w.pushNotes()
 	}
-	lens := state.FolderOf(w.repo.Dir).Lens("test_coverage")
+	lens := store.HomeOf(w.repo.Dir).Lens("test_coverage")
 	_, learned := lens.Find(state.Signal, "flaky: adds")
 	assert.True(w.t, learned, "the lens has the flaky test")
 	for _, a := range w.state().Actions {

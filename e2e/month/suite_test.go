@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
-	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // slowSuite makes each run of the tests last on the simulated clock. The
@@ -22,7 +22,7 @@ import (
 // logs would have taken, and that time is booked to the change's round.
 type slowSuite struct {
 	interceptor.WorkerInterceptorBase
-	folder state.Folder
+	folder store.Home
 	perRun time.Duration
 
 	runs         int

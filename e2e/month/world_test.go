@@ -25,6 +25,7 @@ import (
 	"github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // tick is how often the people of a story look up.
@@ -64,7 +65,7 @@ type red struct {
 // writes, to which a maintainer has added a model, a webhook and level 3.
 func newWorld(t *testing.T, files gittest.Files, cart, command string, perRun time.Duration) *world {
 	w := &world{clock: newClock(t), repo: e2etest.New(t, files), cart: cart}
-	w.suite = &slowSuite{folder: state.FolderOf(w.repo.Dir), perRun: perRun}
+	w.suite = &slowSuite{folder: store.HomeOf(w.repo.Dir), perRun: perRun}
 	w.model = llmtest.Func(t, w.think)
 	_, err := config.Create(w.repo.Dir, config.Initial{Name: name, TestCommand: command, Unattended: true})
 	require.NoError(t, err)

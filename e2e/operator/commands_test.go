@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // doctor runs it, and returns its exit code and each check's findings as lines.
@@ -56,21 +57,21 @@ func TestTheDoctorSaysWhatToMend(t *testing.T) {
 	assert.Equal(t, 2, code)
 	assert.Regexp(t, "failed: .*test_timeout_seconds", found["config"])
 	assert.Contains(t, found["git"], "ok: ")
-	assert.NoFileExists(t, state.FolderOf(p.Dir).Path("temporal.db"), "it starts no server")
+	assert.NoFileExists(t, p.Home().Path("temporal.db"), "it starts no server")
 }
 
 func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 	t.Parallel()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Autonomous(nil)
-	folder := state.FolderOf(p.Dir)
+	folder := p.Home()
 	for name, text := range map[string]string{
 		"state.json":        `{"cycle_count": 90, "last_cycle": "2026-01-05T10:00:00Z"}`,
 		"confidence.json":   `{"billing": 0.4, "test_coverage": 0.9}`,
 		"action_queue.json": `{"pending": [{"title": "Test refunds", "source_domain": "test_coverage"}]}`,
 		"goals.json":        `{}`,
 	} {
-		require.NoError(t, state.WriteFile(folder.Path("evolve", name), []byte(text)))
+		require.NoError(t, store.WriteFile(folder.Path("evolve", name), []byte(text)))
 	}
 	assert.Contains(t, p.Try("run").Stderr, "ooda import")
 	assert.Contains(t, p.Ooda("import", "agent/state"), "evolve/goals.json")
@@ -86,7 +87,7 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 	assert.Empty(t, p.Git("status", "--porcelain"))
 
 	other := t.TempDir()
-	require.NoError(t, state.WriteFile(filepath.Join(other, "state.json"), []byte(`{"cycle_count": 1}`)))
+	require.NoError(t, store.WriteFile(filepath.Join(other, "state.json"), []byte(`{"cycle_count": 1}`)))
 	assert.Contains(t, p.Try("import", other).Stderr, "has state already")
 	require.NoError(t, os.RemoveAll(folder.Path("evolve")))
 	assert.Contains(t, p.Try("import", other).Stderr, "the workflow ooda/shop is running")

@@ -81,7 +81,7 @@ func (c *chat) asTelegram(p *e2etest.Project) {
 
 func assertNoToken(t *testing.T, p *e2etest.Project, printed string) {
 	assert.NotContains(t, printed, "marked-credential")
-	require.NoError(t, filepath.WalkDir(state.FolderOf(p.Dir).Path(), func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(p.Home().Path(), func(path string, entry fs.DirEntry, err error) error {
 		if data, _ := os.ReadFile(path); err == nil && !entry.IsDir() {
 			assert.False(t, strings.Contains(string(data), "marked-credential"), path)
 		}

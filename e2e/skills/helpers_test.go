@@ -47,7 +47,7 @@ func attend(p *e2etest.Project, name string) {
 }
 
 func snapshot(t *testing.T, p *e2etest.Project) state.State {
-	s, found, err := state.FolderOf(p.Dir).Load()
+	s, found, err := p.Home().Load()
 	require.NoError(t, err)
 	require.True(t, found)
 	return s

@@ -29,7 +29,7 @@ func TestASlowButSteadyEndpointStopsWarning(t *testing.T) {
 	p.Ooda("run")
 	assert.Empty(t, p.Status().Alerts)
 
-	require.NoError(t, os.Remove(state.FolderOf(p.Dir).LensPath("service_health")))
+	require.NoError(t, os.Remove(p.Home().LensPath("service_health")))
 	p.Ooda("run")
 	assert.Len(t, p.Status().Alerts, 1)
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // The files of a conversation. Each step touches a few small ones, so its cost
@@ -59,7 +59,7 @@ func load[T any](f folder, name string) (value T, found bool, err error) {
 
 // save replaces a file whole, and returns once that would survive a power cut.
 func save[T any](f folder, name string, value T) error {
-	if err := state.WriteFile(f.path(name), append(encode(value), '\n')); err != nil {
+	if err := store.WriteFile(f.path(name), append(encode(value), '\n')); err != nil {
 		return fmt.Errorf("save the transcript: %w", err)
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/oodaloop"
+	"github.com/ooda/ooda/internal/store"
 )
 
 type files = map[string]string
@@ -27,7 +28,7 @@ var now = time.Date(2026, 5, 2, 12, 0, 0, 0, time.UTC)
 func project(t *testing.T, content files) string {
 	dir := t.TempDir()
 	for name, text := range content {
-		require.NoError(t, state.WriteFile(state.FolderOf(dir).Path(name), []byte(text)))
+		require.NoError(t, store.WriteFile(store.HomeOf(dir).Path(name), []byte(text)))
 	}
 	return dir
 }
@@ -172,11 +173,11 @@ func TestBadFilesAreNamed(t *testing.T) {
 
 func TestInstallingInPlaceKeepsACopy(t *testing.T) {
 	dir := project(t, whole)
-	folder := state.FolderOf(dir)
+	folder := store.HomeOf(dir)
 	im, err := try(dir)
 	require.NoError(t, err)
 	assert.False(t, im.Occupied(folder))
-	assert.True(t, im.Occupied(state.FolderOf(project(t, whole))))
+	assert.True(t, im.Occupied(store.HomeOf(project(t, whole))))
 	kept, err := im.Install(folder)
 	require.NoError(t, err)
 
@@ -207,8 +208,8 @@ func TestInstallingInPlaceKeepsACopy(t *testing.T) {
 
 func TestAFailedInstallChangesNothing(t *testing.T) {
 	dir := project(t, whole)
-	folder := state.FolderOf(dir)
-	require.NoError(t, state.WriteFile(folder.Path("evolve", "decisions"), []byte("a file in a folder's place")))
+	folder := store.HomeOf(dir)
+	require.NoError(t, store.WriteFile(folder.Path("evolve", "decisions"), []byte("a file in a folder's place")))
 	before := tree(t, dir)
 	im, err := try(dir)
 	require.NoError(t, err)

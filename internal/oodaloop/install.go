@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // recentDecisions is how many the state itself holds; the folder has the long log.
@@ -19,20 +20,20 @@ const recentDecisions = 3
 var replaced = []string{"evolve/state.json", "evolve/confidence.json", "evolve/action_queue.json"}
 
 // inPlace reports whether folder is the very one that was read.
-func (im *Import) inPlace(folder state.Folder) bool {
+func (im *Import) inPlace(folder store.Home) bool {
 	from, fromErr := os.Stat(im.source.evolve)
 	to, toErr := os.Stat(folder.Path("evolve"))
 	return fromErr == nil && toErr == nil && os.SameFile(from, to)
 }
 
 // Occupied reports whether folder holds state that the import would destroy.
-func (im *Import) Occupied(folder state.Folder) bool {
+func (im *Import) Occupied(folder store.Home) bool {
 	return !im.inPlace(folder) && slices.ContainsFunc(replaced, func(name string) bool { return exists(folder.Path(name)) })
 }
 
 // Install makes the import the state of folder, and returns where it keeps a copy of all that was read.
 // After an error folder is as it was. After a crash it holds either the whole import or no snapshot of ours.
-func (im *Import) Install(folder state.Folder) (kept string, err error) {
+func (im *Import) Install(folder store.Home) (kept string, err error) {
 	if err := os.MkdirAll(folder.Path("evolve"), 0o700); err != nil {
 		return "", err
 	}
@@ -42,7 +43,7 @@ func (im *Import) Install(folder state.Folder) (kept string, err error) {
 	}
 	defer func() { _ = os.RemoveAll(stage) }() // a leftover is hidden and harmless
 	kept = filepath.Join("evolve", "imported", im.now.Format("20060102T150405Z"))
-	if err := im.write(state.Folder(stage), kept); err != nil {
+	if err := im.write(store.Home(stage), kept); err != nil {
 		return "", err
 	}
 	names, err := inOrder(stage)
@@ -52,16 +53,16 @@ func (im *Import) Install(folder state.Folder) (kept string, err error) {
 	return folder.Path(kept), err
 }
 
-func (im *Import) write(stage state.Folder, kept string) error {
+func (im *Import) write(stage store.Home, kept string) error {
 	var failures []error
 	for name, data := range im.source.read {
-		failures = append(failures, state.WriteFile(stage.Path(kept, name), data))
+		failures = append(failures, store.WriteFile(stage.Path(kept, name), data))
 	}
 	for _, lens := range im.Lenses {
-		failures = append(failures, state.WriteJSON(stage.LensPath(lens.Domain), lens))
+		failures = append(failures, store.WriteJSON(stage.LensPath(lens.Domain), lens))
 	}
 	for domain, findings := range im.evidence {
-		failures = append(failures, state.WriteJSON(stage.SavedPath(domain, raisedBy), state.Saved{Report: state.Report{Findings: findings}}))
+		failures = append(failures, store.WriteJSON(stage.SavedPath(domain, raisedBy), state.Saved{Report: state.Report{Findings: findings}}))
 	}
 	s := im.State
 	s.Log = im.Decisions // saving these writes the long log
@@ -108,7 +109,7 @@ func moveAll(from, to string, names []string) error {
 func move(from, to string) (undo func() error, err error) {
 	undo = func() error { return os.Remove(to) }
 	if old, err := os.ReadFile(to); err == nil {
-		undo = func() error { return state.WriteFile(to, old) }
+		undo = func() error { return store.WriteFile(to, old) }
 	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // The limits that keep the file small enough to mail.
@@ -28,7 +29,7 @@ type Change struct {
 type DiffLine struct{ Kind, Text string }
 
 // Changes returns the latest changes that the state or the folder knows, open ones first and then the newest.
-func Changes(folder state.Folder, s *state.State) []Change {
+func Changes(folder store.Home, s *state.State) []Change {
 	known := slices.Clone(s.Changes)
 	entries, _ := os.ReadDir(folder.Path("changes")) // a young project has none
 	for _, entry := range entries {

@@ -13,9 +13,10 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/report"
+	"github.com/ooda/ooda/internal/store"
 )
 
-func render(t *testing.T, folder state.Folder, s *state.State) string {
+func render(t *testing.T, folder store.Home, s *state.State) string {
 	var page strings.Builder
 	now := time.Now()
 	require.NoError(t, report.Write(&page, report.Input{
@@ -26,11 +27,11 @@ func render(t *testing.T, folder state.Folder, s *state.State) string {
 }
 
 // busy is a project with something in every list, and text in every place that takes text.
-func busy(t *testing.T, text, patch string) (state.Folder, *state.State) {
-	folder := state.Folder(t.TempDir())
+func busy(t *testing.T, text, patch string) (store.Home, *state.State) {
+	folder := store.Home(t.TempDir())
 	action := state.Action{ID: "a1", Title: text, Domain: text, Status: state.Pending, Origin: state.Origin{Held: true}}
-	require.NoError(t, state.WriteFile(folder.Change("c1", "p"), []byte(patch)))
-	require.NoError(t, state.WriteJSON(folder.RecordPath("c0"), state.Change{
+	require.NoError(t, store.WriteFile(folder.Change("c1", "p"), []byte(patch)))
+	require.NoError(t, store.WriteJSON(folder.RecordPath("c0"), state.Change{
 		ID: "c0", Stage: state.Done, Outcome: state.Merged, Action: action, Reason: text, Work: state.Version{Patch: "pruned"},
 	}))
 	return folder, &state.State{
@@ -50,7 +51,7 @@ func busy(t *testing.T, text, patch string) (state.Folder, *state.State) {
 }
 
 func TestANewProjectHasAReport(t *testing.T) {
-	assert.Contains(t, render(t, state.Folder(t.TempDir()), &state.State{}), "Nothing waits for you")
+	assert.Contains(t, render(t, store.Home(t.TempDir()), &state.State{}), "Nothing waits for you")
 }
 
 func TestTheReportHasEveryPart(t *testing.T) {

@@ -6,12 +6,12 @@ import (
 	"os"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/github"
 	"github.com/ooda/ooda/internal/forge/local"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // Open returns the forge of the project in dir. It makes no request.
@@ -52,7 +52,7 @@ func githubOptions(dir string, cfg config.Config, vault *secrets.Vault) (github.
 	options := github.Options{
 		Repo: f.Repo, BaseURL: f.BaseURL, Reviewers: f.Reviewers, DefaultBranch: cfg.DefaultBranch,
 		// Beside the state, not in the cache: every worker must see which deploys were dispatched.
-		CacheDir: state.FolderOf(dir).Path("evolve", "github"),
+		CacheDir: store.HomeOf(dir).Path("evolve", "github"),
 		OnSecret: func(token string) { vault.Hold(token) },
 	}
 	if f.App.ID != 0 {

@@ -16,7 +16,7 @@ var cloneToken = regexp.MustCompile(`("temp_clone_token"\s*:\s*")[^"]+`)
 // conditional makes every read conditional on the saved reply, since a 304
 // costs no quota. It never answers without asking, so nothing is stale.
 type conditional struct {
-	store *store
+	cache *cache
 	next  http.RoundTripper
 }
 
@@ -36,7 +36,7 @@ func (t *conditional) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	key := "GET " + req.URL.String()
 	var saved savedReply
-	known := t.store.load(key, &saved)
+	known := t.cache.load(key, &saved)
 	if known {
 		req = req.Clone(req.Context())
 		req.Header.Set("If-None-Match", saved.tagFor(req))
@@ -66,7 +66,7 @@ func (t *conditional) save(key string, req *http.Request, resp *http.Response) e
 	tag := resp.Header.Get("ETag")
 	derived := strings.TrimPrefix(tag, "W/") == digest(req, body)
 	// A cache that cannot be written costs quota, and nothing else.
-	_ = t.store.save(key, savedReply{ETag: tag, Derived: derived, Link: resp.Header.Get("Link"), Body: body})
+	_ = t.cache.save(key, savedReply{ETag: tag, Derived: derived, Link: resp.Header.Get("Link"), Body: body})
 	return nil
 }
 

@@ -37,7 +37,7 @@ func (c *client) attemptKey(d forge.Deploy) string {
 
 func (c *client) lastAttempt(d forge.Deploy) attempt {
 	var a attempt
-	if !c.store.load(c.attemptKey(d), &a) {
+	if !c.cache.load(c.attemptKey(d), &a) {
 		return attempt{}
 	}
 	return a
@@ -136,7 +136,7 @@ func (c *client) deployable(ctx context.Context, t target, commit string) error 
 }
 
 func (c *client) dispatchOnce(ctx context.Context, t target, d forge.Deploy, a attempt) (forge.Run, error) {
-	if err := c.store.save(c.attemptKey(d), a); err != nil {
+	if err := c.cache.save(c.attemptKey(d), a); err != nil {
 		return forge.Run{}, fmt.Errorf("cannot record the deploy before starting it: %w", err)
 	}
 	run, err := c.sendDispatch(ctx, t, d, true)
@@ -148,7 +148,7 @@ func (c *client) dispatchOnce(ctx context.Context, t target, d forge.Deploy, a a
 	} else if hadNoEffect(err) {
 		a = attempt{}
 	}
-	_ = c.store.save(c.attemptKey(d), a) // the first record errs on the safe side
+	_ = c.cache.save(c.attemptKey(d), a) // the first record errs on the safe side
 	return run, classify(err, deploy)
 }
 

@@ -54,7 +54,7 @@ type client struct {
 	base        *url.URL
 	api         *gh.Client
 	credentials *credentials
-	store       *store
+	cache       *cache
 
 	writers sync.Map // login → bool
 }
@@ -76,7 +76,7 @@ func newClient(o Options) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{branch: o.DefaultBranch, reviewers: o.Reviewers, base: base, store: &store{dir: o.CacheDir}}
+	c := &client{branch: o.DefaultBranch, reviewers: o.Reviewers, base: base, cache: &cache{dir: o.CacheDir}}
 	c.owner, c.name, _ = strings.Cut(o.Repo, "/")
 	if o.App != nil {
 		c.appID = o.App.ID
@@ -87,7 +87,7 @@ func newClient(o Options) (*client, error) {
 	c.api = newAPI(base, &authorizing{
 		origin:      base,
 		credentials: c.credentials,
-		next:        &conditional{store: c.store, next: bounded{http.DefaultTransport}},
+		next:        &conditional{cache: c.cache, next: bounded{http.DefaultTransport}},
 	})
 	return c, nil
 }

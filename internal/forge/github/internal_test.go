@@ -95,7 +95,7 @@ func TestGraphQLErrorsAreSorted(t *testing.T) {
 }
 
 func TestTheStoreDropsTheLeastRecentlyUsed(t *testing.T) {
-	s := &store{dir: t.TempDir()}
+	s := &cache{dir: t.TempDir()}
 	other := filepath.Join(s.dir, "not-ours")
 	require.NoError(t, os.WriteFile(other, nil, 0o600))
 	for i := range 5 {
@@ -132,13 +132,13 @@ func TestSavedRepliesArePrivateAndMayBeDamaged(t *testing.T) {
 	read()
 	key := "GET " + server.URL + "/repos/acme/shop"
 	var saved savedReply
-	require.True(t, c.store.load(key, &saved))
+	require.True(t, c.cache.load(key, &saved))
 	require.NotContains(t, string(saved.Body), "SECRET")
-	info, err := os.Stat(c.store.file(key))
+	info, err := os.Stat(c.cache.file(key))
 	require.NoError(t, err)
 	require.Equal(t, os.FileMode(0o600), info.Mode())
 
-	require.NoError(t, os.WriteFile(c.store.file(key), []byte(`{"ETag": "\"one\"", "Bo`), 0o600))
+	require.NoError(t, os.WriteFile(c.cache.file(key), []byte(`{"ETag": "\"one\"", "Bo`), 0o600))
 	read()
 	require.Equal(t, []string{"", `"one"`, ""}, asked)
 }

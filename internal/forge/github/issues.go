@@ -140,7 +140,7 @@ type edit struct {
 func (c *client) untouchedSince(ctx context.Context, issue *gh.Issue, labelled time.Time) (bool, error) {
 	// With the label's time in it, going back to an earlier text does not bring back its verdict.
 	version := fmt.Sprintf("%d %x", labelled.UnixNano(), sha256.Sum256([]byte(issue.GetBody())))
-	last, err := remember(c.store, "edit "+issue.GetURL(), version, func() (edit, error) {
+	last, err := remember(c.cache, "edit "+issue.GetURL(), version, func() (edit, error) {
 		return graph[edit](ctx, c, queryLastEdit, variables{ID: issue.GetNodeID()})
 	})
 	switch {

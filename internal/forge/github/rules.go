@@ -57,7 +57,7 @@ func (c *client) rules(ctx context.Context, t target, version string) (rules, er
 		return r, err
 	}
 	key := "protection " + t.repo.GetURL() + " " + t.Name
-	p, err := remember(c.store, key, version, func() (protection, error) { return c.protection(ctx, t) })
+	p, err := remember(c.cache, key, version, func() (protection, error) { return c.protection(ctx, t) })
 	r.review = r.review || p.Approvals > 0 || p.CodeOwners
 	if p.Linear {
 		r.allowOnly(squash, rebase)

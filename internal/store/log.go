@@ -1,4 +1,4 @@
-package state
+package store
 
 import (
 	"errors"
@@ -8,27 +8,29 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/ooda/ooda/agent/state"
 )
 
 // logLength is how many decisions the folder keeps: six weeks at the default interval.
 const logLength = 2000
 
-func (f Folder) logPath(cycle int) string {
-	return f.Path("evolve", "decisions", fmt.Sprintf("%08d.json", cycle))
+func (h Home) logPath(cycle int) string {
+	return h.Path("evolve", "decisions", fmt.Sprintf("%08d.json", cycle))
 }
 
 // appendLog keeps one file a decision, which makes a repeat harmless.
-func (f Folder) appendLog(recent []Decision) error {
+func (h Home) appendLog(recent []state.Decision) error {
 	for _, d := range recent {
-		if kept, _, _ := ReadJSON[Decision](f.logPath(d.Cycle)); kept.Cycle == d.Cycle && kept.EndedAt.Equal(d.EndedAt) {
+		if kept, _, _ := ReadJSON[state.Decision](h.logPath(d.Cycle)); kept.Cycle == d.Cycle && kept.EndedAt.Equal(d.EndedAt) {
 			continue
 		}
-		if err := WriteJSON(f.logPath(d.Cycle), d); err != nil {
+		if err := WriteJSON(h.logPath(d.Cycle), d); err != nil {
 			return err
 		}
-		_ = os.Remove(f.logPath(d.Cycle - logLength)) // there is none in a young project
+		_ = os.Remove(h.logPath(d.Cycle - logLength)) // there is none in a young project
 		if d.Cycle == recent[len(recent)-1].Cycle {
-			return f.shelveAfter(d.Cycle)
+			return h.shelveAfter(d.Cycle)
 		}
 	}
 	return nil
@@ -36,13 +38,13 @@ func (f Folder) appendLog(recent []Decision) error {
 
 // shelveAfter moves aside the later decisions of a project that has since been
 // started afresh, or from an older snapshot.
-func (f Folder) shelveAfter(cycle int) error {
-	entries, err := os.ReadDir(f.Path("evolve", "decisions"))
-	newest := filepath.Base(f.logPath(cycle))
+func (h Home) shelveAfter(cycle int) error {
+	entries, err := os.ReadDir(h.Path("evolve", "decisions"))
+	newest := filepath.Base(h.logPath(cycle))
 	for _, entry := range entries {
 		if name := entry.Name(); name > newest && isDecision(name) {
-			err = errors.Join(err, os.MkdirAll(f.Path("evolve", "earlier_decisions"), 0o700),
-				os.Rename(f.Path("evolve", "decisions", name), f.Path("evolve", "earlier_decisions", name)))
+			err = errors.Join(err, os.MkdirAll(h.Path("evolve", "earlier_decisions"), 0o700),
+				os.Rename(h.Path("evolve", "decisions", name), h.Path("evolve", "earlier_decisions", name)))
 		}
 	}
 	return err
@@ -51,12 +53,12 @@ func (f Folder) shelveAfter(cycle int) error {
 var isDecision = regexp.MustCompile(`^\d+\.json$`).MatchString
 
 // Decisions returns the latest decisions, up to limit, oldest first.
-func (f Folder) Decisions(limit int) ([]Decision, error) {
-	entries, err := os.ReadDir(f.Path("evolve", "decisions"))
+func (h Home) Decisions(limit int) ([]state.Decision, error) {
+	entries, err := os.ReadDir(h.Path("evolve", "decisions"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	log := []Decision{}
+	log := []state.Decision{}
 	for _, entry := range slices.Backward(entries) {
 		if len(log) == limit {
 			break
@@ -64,7 +66,7 @@ func (f Folder) Decisions(limit int) ([]Decision, error) {
 		if !isDecision(entry.Name()) {
 			continue
 		}
-		d, found, err := ReadJSON[Decision](f.Path("evolve", "decisions", entry.Name()))
+		d, found, err := ReadJSON[state.Decision](h.Path("evolve", "decisions", entry.Name()))
 		if err != nil {
 			return nil, fmt.Errorf("%w: delete it to read the rest of the log", err)
 		}
@@ -77,7 +79,9 @@ func (f Folder) Decisions(limit int) ([]Decision, error) {
 }
 
 // Record returns a change's last saved record, which outlives its place in the state.
-func (f Folder) Record(id string) (Change, bool, error) { return ReadJSON[Change](f.RecordPath(id)) }
+func (h Home) Record(id string) (state.Change, bool, error) {
+	return ReadJSON[state.Change](h.RecordPath(id))
+}
 
 // RecordPath is where an ended change's record lives.
-func (f Folder) RecordPath(id string) string { return f.Change(id, "change.json") }
+func (h Home) RecordPath(id string) string { return h.Change(id, "change.json") }

@@ -1,4 +1,4 @@
-package state
+package store
 
 import (
 	"errors"
@@ -9,16 +9,17 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/state"
 )
 
 // Prune deletes the files of past cycles and ended changes, oldest first, until
 // none is older than the limit and all fit the size. An open change keeps its own.
-func (f Folder) Prune(open []*Tracked, limits config.Retention, now time.Time) error {
+func (h Home) Prune(open []*state.Tracked, limits config.Retention, now time.Time) error {
 	var paths []string
 	for _, kind := range []string{"changes", "cycles"} {
-		children, _ := os.ReadDir(f.Path(kind)) // a young project has neither
+		children, _ := os.ReadDir(h.Path(kind)) // a young project has neither
 		for _, child := range children {
-			paths = append(paths, f.Path(kind, child.Name()))
+			paths = append(paths, h.Path(kind, child.Name()))
 		}
 	}
 	type entry struct {
@@ -29,8 +30,8 @@ func (f Folder) Prune(open []*Tracked, limits config.Retention, now time.Time) e
 	var entries []entry
 	var total int64
 	for _, path := range paths {
-		needed := slices.ContainsFunc(open, func(c *Tracked) bool {
-			return path == f.Change(c.ID) || c.Stage == Starting // whose patch is still in its cycle's folder
+		needed := slices.ContainsFunc(open, func(c *state.Tracked) bool {
+			return path == h.Change(c.ID) || c.Stage == state.Starting // whose patch is still in its cycle's folder
 		})
 		if !needed {
 			touched, size := measure(path)

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 const (
@@ -21,20 +21,20 @@ const (
 	storedSuffix   = ".entry"
 )
 
-// store keeps values between attempts, one private file each. When it is full
+// cache keeps values between attempts, one private file each. When it is full
 // the least recently used go. With no folder it keeps nothing.
-type store struct {
+type cache struct {
 	dir   string
 	saves atomic.Int64
 }
 
-func (s *store) file(key string) string {
+func (s *cache) file(key string) string {
 	sum := sha256.Sum256([]byte(key))
 	return filepath.Join(s.dir, hex.EncodeToString(sum[:])+storedSuffix)
 }
 
 // load reports whether a sound value was found.
-func (s *store) load(key string, into any) bool {
+func (s *cache) load(key string, into any) bool {
 	if s.dir == "" {
 		return false
 	}
@@ -46,7 +46,7 @@ func (s *store) load(key string, into any) bool {
 	return true
 }
 
-func (s *store) save(key string, value any) error {
+func (s *cache) save(key string, value any) error {
 	if s.dir == "" {
 		return nil
 	}
@@ -57,11 +57,11 @@ func (s *store) save(key string, value any) error {
 	if s.saves.Add(1)%pruneEvery == 1 {
 		defer s.prune(maxStoredFiles, maxStoredBytes)
 	}
-	return state.WriteFile(s.file(key), data)
+	return store.WriteFile(s.file(key), data)
 }
 
 // prune does what it can; the next one tries again.
-func (s *store) prune(maxFiles int, maxBytes int64) {
+func (s *cache) prune(maxFiles int, maxBytes int64) {
 	entries, _ := os.ReadDir(s.dir)
 	var files []fs.FileInfo
 	for _, entry := range entries {
@@ -82,7 +82,7 @@ func (s *store) prune(maxFiles int, maxBytes int64) {
 
 // remember stands in for an ETag where a read has none, as with GraphQL: it
 // reads again only when version has changed. An empty version always reads.
-func remember[T any](s *store, key, version string, read func() (T, error)) (T, error) {
+func remember[T any](s *cache, key, version string, read func() (T, error)) (T, error) {
 	if version == "" {
 		return read()
 	}

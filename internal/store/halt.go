@@ -1,4 +1,4 @@
-package safety
+package store
 
 import (
 	"crypto/sha256"
@@ -13,10 +13,8 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/safety"
 )
-
-// HaltFile is where the halt file lives in a project's folder.
-const HaltFile = "agent/safety/HALT"
 
 const (
 	maxHaltReason = 600
@@ -36,7 +34,7 @@ type HaltState struct {
 	Reason string // one bounded line; never empty while halted
 }
 
-func (h Halt) file() string { return filepath.Join(h.Dir, filepath.FromSlash(HaltFile)) }
+func (h Halt) file() string { return filepath.Join(h.Dir, filepath.FromSlash(safety.HaltFile)) }
 
 func (h Halt) paths() []string {
 	switch {

@@ -1,4 +1,4 @@
-package state
+package store
 
 import (
 	"errors"
@@ -12,22 +12,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/state"
 )
 
 var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
-func sample() State {
-	action := Action{ID: "a1", Title: "Fix <it>", Status: InProgress, Task: "all of it", QueuedAt: noon, Origin: Origin{Source: "issue:1"}}
-	return State{
-		Project: "shop", CycleCount: 7, LastCycle: noon, Policy: Policy{Interval: time.Minute, Threshold: 60}, Halt: Halt{Pending: true},
-		Domains: map[string]Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []Action{action}, Barred: []Bar{{Work: "issue:2"}},
-		Cascades: []Cascade{{Pending: []string{"backlog"}}},
-		Changes: []Tracked{{
-			Change: Change{ID: "c1", Stage: Following, Action: action, Spent: 7, Approval: Approval{ID: "q"}},
-			Orders: Orders{Serial: 2, Answer: Answer{ID: "q", Approved: true}},
+func sample() state.State {
+	action := state.Action{ID: "a1", Title: "Fix <it>", Status: state.InProgress, Task: "all of it", QueuedAt: noon, Origin: state.Origin{Source: "issue:1"}}
+	return state.State{
+		Project: "shop", CycleCount: 7, LastCycle: noon, Policy: state.Policy{Interval: time.Minute, Threshold: 60}, Halt: state.Halt{Pending: true},
+		Domains: map[string]state.Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []state.Action{action}, Barred: []state.Bar{{Work: "issue:2"}},
+		Cascades: []state.Cascade{{Pending: []string{"backlog"}}},
+		Changes: []state.Tracked{{
+			Change: state.Change{ID: "c1", Stage: state.Following, Action: action, Spent: 7, Approval: state.Approval{ID: "q"}},
+			Orders: state.Orders{Serial: 2, Answer: state.Answer{ID: "q", Approved: true}},
 		}},
-		Ledger: Ledger{Day: Day(noon), Settled: 100001, Grants: []Grant{{ID: "g", Day: Day(noon), Amount: 3}}},
-		Log:    []Decision{{Cycle: 7, EndedAt: noon}},
+		Ledger: state.Ledger{Day: state.Day(noon), Settled: 100001, Grants: []state.Grant{{ID: "g", Day: state.Day(noon), Amount: 3}}},
+		Log:    []state.Decision{{Cycle: 7, EndedAt: noon}},
 	}
 }
 
@@ -39,7 +40,7 @@ func put(t *testing.T, path, text string) {
 
 func TestASnapshotComesBackWholeInAnyFolder(t *testing.T) {
 	dir, saved := t.TempDir(), sample()
-	folder := FolderOf(dir)
+	folder := HomeOf(dir)
 	_, found, err := folder.Load()
 	require.NoError(t, err)
 	require.False(t, found)
@@ -55,7 +56,7 @@ func TestASnapshotComesBackWholeInAnyFolder(t *testing.T) {
 	data, err := os.ReadFile(folder.SnapshotPath())
 	require.NoError(t, err)
 	assert.NotContains(t, string(data), dir)
-	elsewhere := FolderOf(t.TempDir())
+	elsewhere := HomeOf(t.TempDir())
 	put(t, elsewhere.SnapshotPath(), string(data))
 	loaded, found, err := elsewhere.Load()
 	require.NoError(t, err)
@@ -63,7 +64,7 @@ func TestASnapshotComesBackWholeInAnyFolder(t *testing.T) {
 	assert.Equal(t, sample(), loaded)
 }
 
-func keptAside(t *testing.T, folder Folder) (texts []string) {
+func keptAside(t *testing.T, folder Home) (texts []string) {
 	t.Helper()
 	paths, err := filepath.Glob(folder.SnapshotPath() + ".damaged-*")
 	require.NoError(t, err)
@@ -77,7 +78,7 @@ func keptAside(t *testing.T, folder Folder) (texts []string) {
 
 func TestADamagedSnapshotIsKeptAndNeverTakenForABlankOne(t *testing.T) {
 	for _, text := range []string{"", "null", "{}", "[]", "\x00\x00", `{"format_version": 1, "cycle_c`, `{"format_version": 1, "actions": 3}`} {
-		folder := FolderOf(t.TempDir())
+		folder := HomeOf(t.TempDir())
 		put(t, folder.SnapshotPath(), text)
 		for range 2 {
 			_, found, err := folder.Load()
@@ -90,7 +91,7 @@ func TestADamagedSnapshotIsKeptAndNeverTakenForABlankOne(t *testing.T) {
 
 func TestWhatIsKeptAsideIsWhatWasRead(t *testing.T) {
 	for _, text := range []string{"{cut", "{}", `{"format_version": 1, "actions": 3}`} {
-		folder := FolderOf(t.TempDir())
+		folder := HomeOf(t.TempDir())
 		path, sound := folder.SnapshotPath(), folder.Path("evolve", "sound.json")
 		put(t, sound, `{"format_version": 1}`)
 		// A pipe holds the read open while a sound snapshot takes the damaged one's place.
@@ -110,10 +111,10 @@ func TestWhatIsKeptAsideIsWhatWasRead(t *testing.T) {
 }
 
 func TestSavingOverADamagedSnapshotKeepsIt(t *testing.T) {
-	folder := FolderOf(t.TempDir())
+	folder := HomeOf(t.TempDir())
 	put(t, folder.SnapshotPath(), "{cut")
 	require.NoError(t, folder.Save(new(sample())))
-	require.NoError(t, folder.Save(&State{}))
+	require.NoError(t, folder.Save(&state.State{}))
 	assert.Equal(t, []string{"{cut"}, keptAside(t, folder))
 }
 
@@ -124,7 +125,7 @@ func TestNewerAndForeignStateIsRefused(t *testing.T) {
 		{"state.json", `{"decision_log": []}`, "ooda import"},
 		{"metrics.json", `{}`, "ooda import"},
 	} {
-		folder := FolderOf(t.TempDir())
+		folder := HomeOf(t.TempDir())
 		put(t, folder.Path("evolve", c.file), c.text)
 		_, _, err := folder.Load()
 		assert.ErrorContains(t, err, c.remedy, c)
@@ -133,11 +134,11 @@ func TestNewerAndForeignStateIsRefused(t *testing.T) {
 }
 
 func TestTheLogKeepsEachDecisionOnce(t *testing.T) {
-	folder := FolderOf(t.TempDir())
+	folder := HomeOf(t.TempDir())
 	log := func(at time.Time, cycles ...int) {
-		var s State
+		var s state.State
 		for _, n := range cycles {
-			s.Log = append(s.Log, Decision{Cycle: n, EndedAt: at})
+			s.Log = append(s.Log, state.Decision{Cycle: n, EndedAt: at})
 		}
 		require.NoError(t, folder.Save(&s))
 	}
@@ -167,7 +168,7 @@ func TestTheLogKeepsEachDecisionOnce(t *testing.T) {
 }
 
 func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
-	folder, now := FolderOf(t.TempDir()), time.Now()
+	folder, now := HomeOf(t.TempDir()), time.Now()
 	for path, days := range map[string]int{"changes/open": 90, "changes/old": 31, "cycles/1": 3, "cycles/2": 2, "changes/new": 1} {
 		file := folder.Path(path, "output")
 		put(t, file, string(make([]byte, 400<<10)))
@@ -175,40 +176,24 @@ func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
 			require.NoError(t, os.Chtimes(touched, now, now.AddDate(0, 0, -days)))
 		}
 	}
-	prune := func(stage Stage, megabytes int) (left []string) {
-		require.NoError(t, folder.Prune([]*Tracked{{Change: Change{ID: "open", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
+	prune := func(stage state.Stage, megabytes int) (left []string) {
+		require.NoError(t, folder.Prune([]*state.Tracked{{Change: state.Change{ID: "open", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
 		paths, _ := filepath.Glob(folder.Path("*", "*"))
 		for _, path := range paths {
 			left = append(left, filepath.Base(path))
 		}
 		return left
 	}
-	assert.Len(t, prune(Starting, 0), 5, "a change that is starting has its patch in a cycle's folder")
-	assert.Equal(t, []string{"new", "open", "1", "2"}, prune(Following, 9))
-	assert.Equal(t, []string{"new", "open", "2"}, prune(Following, 1))
+	assert.Len(t, prune(state.Starting, 0), 5, "a change that is starting has its patch in a cycle's folder")
+	assert.Equal(t, []string{"new", "open", "1", "2"}, prune(state.Following, 9))
+	assert.Equal(t, []string{"new", "open", "2"}, prune(state.Following, 1))
 }
 
 func TestAMissingOrCorruptLensIsBlank(t *testing.T) {
-	folder := FolderOf(t.TempDir())
-	assert.Equal(t, Lens{Domain: "d"}, folder.Lens("d"))
+	folder := HomeOf(t.TempDir())
+	assert.Equal(t, state.Lens{Domain: "d"}, folder.Lens("d"))
 	put(t, folder.LensPath("d"), `{"focus_items": [{"item": "x", "confidence": 0.9}], "cycle": "soon"}`)
-	assert.Equal(t, Lens{Domain: "d"}, folder.Lens("d"))
+	assert.Equal(t, state.Lens{Domain: "d"}, folder.Lens("d"))
 	put(t, folder.LensPath("d"), `{"focus_items": [{"item": "x", "confidence": 0.6}], "evidence": []}`)
 	assert.True(t, folder.Lens("d").Focus[0].Applies())
-}
-
-func TestADigestLeavesOutTextsAndSharesNothing(t *testing.T) {
-	s := sample()
-	digest := s.Digest()
-	assert.Equal(t, Domain{Confidence: 29}, digest.Domains["backlog"])
-	assert.Empty(t, digest.Actions[0].Task)
-	assert.Empty(t, digest.Barred)
-	digest.Cascades[0].Pending[0], digest.Domains["backlog"] = "", Domain{}
-	assert.Equal(t, sample(), s)
-}
-
-func TestTheDayIsUTCs(t *testing.T) {
-	late := time.Date(2030, 1, 1, 23, 0, 0, 0, time.FixedZone("", -5*3600))
-	assert.Equal(t, "2030-01-02", Day(late))
-	assert.Equal(t, time.Date(2030, 1, 3, 0, 0, 0, 0, time.UTC), Midnight(late))
 }

@@ -1,4 +1,4 @@
-package state
+package store
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/agent/state"
 )
 
 // formatVersion is the version of the snapshot that this program writes.
@@ -20,28 +20,28 @@ var errForeign = errors.New("agent/state was written by OODA-loop: run `ooda imp
 
 type snapshot struct {
 	FormatVersion int `json:"format_version"`
-	State
+	state.State
 }
 
 // SnapshotPath is the one file from which a project can be started again.
-func (f Folder) SnapshotPath() string { return f.Path("evolve", "state.json") }
+func (h Home) SnapshotPath() string { return h.Path("evolve", "state.json") }
 
 // Load reads the snapshot. A damaged one is copied aside, left in place and
 // reported, so that no later start mistakes the project for a new one.
-func (f Folder) Load() (s State, found bool, err error) {
-	path := f.SnapshotPath()
+func (h Home) Load() (s state.State, found bool, err error) {
+	path := h.SnapshotPath()
 	data, found, err := readFile(path) // once, since a worker may replace it at any moment
-	if err == nil && !found && f.foreign() {
-		return State{}, false, errForeign
+	if err == nil && !found && h.foreign() {
+		return state.State{}, false, errForeign
 	}
 	if !found {
-		return State{}, false, err
+		return state.State{}, false, err
 	}
 	s, err = decodeSnapshot(path, data)
 	return s, err == nil, err
 }
 
-func decodeSnapshot(path string, data []byte) (State, error) {
+func decodeSnapshot(path string, data []byte) (state.State, error) {
 	var head struct {
 		FormatVersion int             `json:"format_version"`
 		Schema        *string         `json:"schema_version"`
@@ -50,26 +50,26 @@ func decodeSnapshot(path string, data []byte) (State, error) {
 	}
 	switch err := json.Unmarshal(data, &head); {
 	case err != nil:
-		return State{}, keepAside(path, data, err)
+		return state.State{}, keepAside(path, data, err)
 	case head.FormatVersion > formatVersion:
-		return State{}, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
+		return state.State{}, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
 			path, head.FormatVersion, formatVersion)
 	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil || head.Log != nil):
-		return State{}, errForeign
+		return state.State{}, errForeign
 	case head.FormatVersion <= 0:
-		return State{}, keepAside(path, data, errors.New("it has no format_version"))
+		return state.State{}, keepAside(path, data, errors.New("it has no format_version"))
 	}
 	var whole snapshot
 	if err := json.Unmarshal(data, &whole); err != nil {
-		return State{}, keepAside(path, data, err)
+		return state.State{}, keepAside(path, data, err)
 	}
 	return whole.State, nil
 }
 
 // foreign reports whether the folder has a file that only OODA-loop writes.
-func (f Folder) foreign() bool {
+func (h Home) foreign() bool {
 	return slices.ContainsFunc([]string{"metrics.json", "cost_ledger.json"}, func(name string) bool {
-		_, err := os.Stat(f.Path("evolve", name))
+		_, err := os.Stat(h.Path("evolve", name))
 		return err == nil
 	})
 }
@@ -85,23 +85,23 @@ func keepAside(path string, data []byte, cause error) error {
 }
 
 // Save writes the snapshot, the log's new entries, and two small views for people and scripts.
-func (f Folder) Save(s *State) error {
+func (h Home) Save(s *state.State) error {
 	return errors.Join(
-		f.appendLog(s.Log),
-		f.saveSnapshot(s),
-		writeChanged(f.Path("evolve", "confidence.json"), s.Confidences()),
-		writeChanged(f.Path("evolve", "action_queue.json"), append([]Action{}, s.Actions...)),
+		h.appendLog(s.Log),
+		h.saveSnapshot(s),
+		writeChanged(h.Path("evolve", "confidence.json"), s.Confidences()),
+		writeChanged(h.Path("evolve", "action_queue.json"), append([]state.Action{}, s.Actions...)),
 	)
 }
 
 // saveSnapshot keeps a damaged snapshot aside before it writes over it.
-func (f Folder) saveSnapshot(s *State) error {
-	data, same, err := compare(f.SnapshotPath(), snapshot{formatVersion, *s})
+func (h Home) saveSnapshot(s *state.State) error {
+	data, same, err := compare(h.SnapshotPath(), snapshot{formatVersion, *s})
 	if err != nil || same {
 		return err
 	}
-	_, _, _ = f.Load() // it makes the copy, which is what the status reports
-	return WriteFile(f.SnapshotPath(), data)
+	_, _, _ = h.Load() // it makes the copy, which is what the status reports
+	return WriteFile(h.SnapshotPath(), data)
 }
 
 // writeChanged spares the disk a write when nothing differs.
@@ -119,14 +119,4 @@ func compare[T any](path string, value T) (data []byte, same bool, err error) {
 	data = append(data, '\n')
 	old, _ := os.ReadFile(path) // one that cannot be read differs
 	return data, bytes.Equal(old, data), err
-}
-
-// Confidences returns each domain's confidence.
-func (s *State) Confidences() map[string]units.Confidence {
-	all := make(map[string]units.Confidence, len(s.Domains))
-	//workflowcheck:ignore a map is copied into a map
-	for name, d := range s.Domains {
-		all[name] = d.Confidence
-	}
-	return all
 }

@@ -1,0 +1,59 @@
+// Package store holds all that ooda keeps on disk about a project.
+package store
+
+import (
+	"path/filepath"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+// Home is a project's agent/state folder.
+type Home string
+
+// HomeOf returns the state folder of the project in dir.
+func HomeOf(dir string) Home { return Home(filepath.Join(dir, "agent", "state")) }
+
+// Path joins names onto the folder.
+func (h Home) Path(names ...string) string {
+	return filepath.Join(append([]string{string(h)}, names...)...)
+}
+
+// Change returns a path in a change's folder.
+func (h Home) Change(id string, names ...string) string {
+	return h.Path(append([]string{"changes", id}, names...)...)
+}
+
+// Lens reads a domain's lens. A missing or corrupt file gives the blank lens.
+func (h Home) Lens(domain string) state.Lens {
+	lens, _, _ := ReadJSON[state.Lens](h.LensPath(domain))
+	lens.Domain = domain
+	return lens
+}
+
+// LensPath is where a domain's lens lives.
+func (h Home) LensPath(domain string) string { return h.Path(domain, "lens.json") }
+
+// Saved reads a skill's last run. A missing or corrupt file gives a blank one.
+func (h Home) Saved(domain, skill string) state.Saved {
+	saved, _, _ := ReadJSON[state.Saved](h.SavedPath(domain, skill))
+	return saved
+}
+
+// SavedPath is where a skill's last run lives.
+func (h Home) SavedPath(domain, skill string) string { return h.Path(domain, skill+".report.json") }
+
+// Transcript is the folder, within a change's, that holds its conversation with the model.
+const Transcript = "transcript"
+
+// QuestionPath is where a change's latest Question lives.
+func (h Home) QuestionPath(change string) string { return h.Change(change, "question.json") }
+
+// ExcludePatterns lists what the agent writes in a project's folder, as anchored git patterns.
+func ExcludePatterns() []string {
+	return []string{
+		"/agent/safety/HALT", "/agent/state/evolve/", "/agent/state/changes/", "/agent/state/cycles/",
+		"/agent/state/temporal*", "/agent/state/server.*", "/agent/state/*/*lens.json*", "/agent/state/*/*.report.json*",
+		// A crash can leave a file's draft: a dot, its name and a number.
+		"/agent/safety/.HALT[0-9]*", "/agent/state/.temporal*", "/agent/state/.server.*",
+	}
+}
