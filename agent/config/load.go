@@ -60,7 +60,7 @@ func build(path string, root schema.Node) (Config, []string, error) {
 	file.Project.Name = folderName(filepath.Dir(path))
 	file.Confidence.Confidence = file.Config.Confidence
 	unused := r.bind(configSchema, &file)
-	cfg := file.effective(r)
+	cfg := file.effective(r, unused)
 	cfg.derive(root)
 	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
 		cfg.checkDomains(r)
@@ -101,7 +101,7 @@ func (c *Config) derive(root schema.Node) {
 			price.CachedInput = price.Input
 		}
 		if !root.Find("llm.price.cache_write_per_mtok").Stated() {
-			price.CacheWrite = price.Input
+			price.CacheWrite = (price.Input*5 + 3) / 4 // the usual surcharge, rounded up
 		}
 	}
 	// A service's usual variable goes unasked to that service alone.

@@ -85,7 +85,7 @@ func TestValuesAreRead(t *testing.T) {
 	assert.Equal(t, units.Confidence(57), cfg.Safety.ConfidenceThreshold)
 	assert.Empty(t, cfg.Safety.SkillAllowlist)
 	assert.Equal(t, new(units.Money), cfg.Skills["dev-cycle"].CostLimit)
-	assert.Equal(t, &Price{Input: 1_100_000, CacheWrite: 1_100_000}, cfg.LLM.Price)
+	assert.Equal(t, &Price{Input: 1_100_000, CacheWrite: 1_375_000}, cfg.LLM.Price)
 	assert.Equal(t, "KEY", cfg.LLM.APIKey.Name())
 	assert.Equal(t, "-1001234567890", cfg.Notifications.Telegram.ChatID)
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/ooda/ooda/agent/config/schema"
@@ -40,6 +41,21 @@ func partlyUsed(root schema.Node) (keys []string) {
 	return keys
 }
 
+const autoMergeKey = "safety.enable_auto_merge"
+
+// forOODALoop reports whether a config has any key that only OODA-loop defines.
+func forOODALoop(root schema.Node, unused []string) bool {
+	keys := []string{"progressive_complexity.levels", "season_modes", "safety.risk_rules"}
+	return len(unused) > 0 || len(partlyUsed(root)) > 0 ||
+		slices.ContainsFunc(keys, func(key string) bool { return root.Find(key).Stated() })
+}
+
+// StatesAutoMerge reports whether the config in dir says whether to auto-merge.
+func StatesAutoMerge(dir string) bool {
+	root, err := readJSON(Path(dir))
+	return err == nil && root.Find(autoMergeKey).Stated()
+}
+
 // fileConfig is Config with the keys of OODA-loop that can tighten safety. Its
 // own fields hide those of the same name in Config.
 type fileConfig struct {
@@ -69,12 +85,19 @@ type levelLimits struct {
 }
 
 // effective honours or refuses each key of OODA-loop that tightens safety.
-func (f fileConfig) effective(r *review) Config {
+func (f fileConfig) effective(r *review, unused []string) Config {
 	cfg := f.Config
 	cfg.ProgressiveComplexity = f.ProgressiveComplexity.ProgressiveComplexity
 	cfg.Confidence = f.Confidence.Confidence
 	f.applySeason(&cfg)
 	f.applyLevels(&cfg, r)
+	// In OODA-loop this key alone turns auto-merge on: levels.3.auto_merge is only a description.
+	if cfg.Safety.EnableAutoMerge && forOODALoop(r.root, unused) && !r.root.Find(autoMergeKey).Stated() {
+		cfg.Safety.EnableAutoMerge = false
+		if cfg.Level() == Autonomous {
+			r.notice(autoMergeKey, "is not set, which in a config with keys of OODA-loop keeps auto-merge off")
+		}
+	}
 	if least := f.Confidence.Min; least != nil && *least < units.LeastConfidence {
 		r.fault("confidence.min", "cannot be lowered from 0.1: remove it, and raise confidence.reject_penalty or safety.confidence_threshold instead")
 	}

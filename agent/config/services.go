@@ -74,8 +74,8 @@ const (
 	APIResponses = "responses"
 )
 
-// Price is the cost of a million tokens. Load requires Input and Output, and
-// gives the other two the value of Input when the file leaves them out.
+// Price is the cost of a million tokens. Load requires Input and Output.
+// Unless stated, CachedInput is Input, and CacheWrite is 1.25 times that.
 type Price struct {
 	Input       units.Money `json:"input_per_mtok" need:"yes" range:"0,100000"`
 	CachedInput units.Money `json:"cached_input_per_mtok" range:"0,100000"`
