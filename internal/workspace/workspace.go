@@ -32,20 +32,12 @@ type Project struct {
 	Getenv     func(string) string // nil for the process's environment
 }
 
-// minSecretBytes keeps a value such as "1" from being masked all over a log.
-const minSecretBytes = 8
-
-// Scrub masks the secrets that the worker holds, and the values that setup is given.
+// Scrub masks the secrets in text.
 func (p Project) Scrub(text string) string {
-	if p.Redact != nil {
-		text = p.Redact(text)
+	if p.Redact == nil {
+		return text
 	}
-	for _, name := range p.Config.SetupEnv {
-		if value := strings.TrimSpace(p.getenv(name)); len(value) >= minSecretBytes {
-			text = strings.ReplaceAll(text, value, "$"+name)
-		}
-	}
-	return text
+	return p.Redact(text)
 }
 
 func (p Project) getenv(name string) string {
