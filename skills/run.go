@@ -28,6 +28,7 @@ type Input struct {
 	Issues  []int           // that are queued or being worked on
 	Now     time.Time
 	LogPath string
+	Fresh   bool // check-tests reuses no result and no setup
 }
 
 // Output is what it made.
@@ -59,6 +60,7 @@ func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 		return remembering(in, func(memory checktests.Memory) (state.Report, checktests.Memory, error) {
 			return checktests.Run(ctx, checktests.Input{
 				Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, Hosted: in.Hosted,
+				Fresh: in.Fresh,
 			})
 		})
 	case s.Name == scanHealth:

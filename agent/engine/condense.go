@@ -27,7 +27,7 @@ const (
 func Condense(r state.Report) state.Report {
 	out := state.Report{
 		Summary: plain.Stored(r.Summary, detailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
-		Standing: slices.Clone(r.Standing), Quota: r.Quota,
+		Standing: slices.Clone(r.Standing), Quota: r.Quota, Verdict: r.Verdict, Cause: plain.Stored(r.Cause, detailBytes),
 	}
 	for _, a := range r.Alerts {
 		a.Type, a.Subject = plain.Stored(a.Type, nameBytes), plain.Stored(a.Subject, titleBytes)

@@ -13,6 +13,10 @@ type Report struct {
 	Fields   contracts.Fields `json:"fields,omitempty"`
 	Commit   string           `json:"commit,omitempty"` // the commit that was looked at, if any
 	Tests    *Tests           `json:"tests,omitempty"`
+	// Verdict is on Commit, and only check-tests gives one. Cause says why it is
+	// unknown, what fails if it is red, or what a green one does not prove.
+	Verdict Verdict `json:"verdict,omitempty"`
+	Cause   string  `json:"cause,omitempty"`
 	// Standing holds the fingerprints (for built-in skills, the sources) of causes that last, but are not put forward.
 	Standing []string `json:"standing,omitempty"`
 	// Quota, if set, lets only the first so many findings into the queue. Those that have had their answer do not count.

@@ -38,6 +38,8 @@ type Input struct {
 	Now     time.Time
 	LogPath string       // where the test log goes
 	Hosted  forge.Hosted // nil on a forge with no CI
+	// Fresh asks for a new run whatever is remembered, with setup from nothing.
+	Fresh bool
 }
 
 // Memory is the last run that gave a verdict. The zero value is a first run.
@@ -116,12 +118,10 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	switch {
 	case err != nil:
 		return state.Report{}, in.Memory, err
+	case checks.Verdict == forge.Pending:
+		return in.undecided("CI is still running"), in.Memory, nil
 	case checks.Verdict != forge.Green && checks.Verdict != forge.Red:
-		report := in.undecided("CI is still running")
-		if checks.Verdict != forge.Pending {
-			report.Summary = `CI has reported nothing on this commit; if it never does, set test_source to "local"`
-		}
-		return report, in.Memory, nil
+		return in.undecided(`CI has reported nothing on this commit; if it never does, set test_source to "local"`), in.Memory, nil
 	case in.Reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green):
 		return in.Memory.report(in.Lens), in.Memory, nil
 	case checks.Verdict == forge.Green:
@@ -140,7 +140,7 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 func (in Input) Reusable() bool {
 	m := in.Memory
 	age := in.Now.Sub(m.At)
-	return m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !m.Excused
+	return !in.Fresh && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !m.Excused
 }
 
 func (in Input) configDigest() string {

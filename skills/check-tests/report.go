@@ -30,6 +30,7 @@ const (
 func (m Memory) report(lens state.Lens) state.Report {
 	r := state.Report{Summary: m.Result.Summary(), Commit: m.Commit, Tests: &m.Result.Counts, Fields: fields(0, 0)}
 	broken, excused := m.split(lens)
+	r.Verdict, r.Cause = m.verdict(broken, excused)
 	if len(broken) > 0 {
 		key := digest(strings.Join(broken, "\n"))
 		r.Alerts = append(r.Alerts, m.redAlert(broken, key))
@@ -47,6 +48,18 @@ func (m Memory) report(lens state.Lens) state.Report {
 		})
 	}
 	return r
+}
+
+func (m Memory) verdict(broken, excused []string) (verdict state.Verdict, cause string) {
+	switch counts := m.Result.Counts; {
+	case len(broken) > 0:
+		return state.Red, "Failing: " + listed(broken, 300)
+	case !counts.Green:
+		return state.Unknown, "Only tests that are known to be flaky fail: " + listed(excused, 300)
+	case !counts.Counted:
+		return state.Green, "No tests were counted, so only the exit status decides."
+	}
+	return state.Green, ""
 }
 
 func (m Memory) redAlert(broken []string, key string) state.Alert {
@@ -94,7 +107,7 @@ func (m Memory) finding(broken []string, key string) state.Finding {
 
 // undecided is the report of a run that gave no verdict.
 func (in Input) undecided(summary string) state.Report {
-	return state.Report{Summary: summary, Commit: in.Head, Partial: true, Fields: fields(0, 0)}
+	return state.Report{Summary: summary, Commit: in.Head, Partial: true, Fields: fields(0, 0), Verdict: state.Unknown, Cause: summary}
 }
 
 func (in Input) setupFinding(problem string) state.Report {
@@ -104,6 +117,7 @@ func (in Input) setupFinding(problem string) state.Report {
 	if room := maxAlertBytes - len(detail) - 1; log != "" && room > 20 {
 		detail += " " + plain.Tail(plain.Line(log, len(log)), room)
 	}
+	r.Cause = detail
 	r.Alerts = []state.Alert{{Severity: state.Warning, Type: alertSetup, Detail: detail}}
 	return r
 }
