@@ -34,6 +34,7 @@ type Deed struct {
 	Link
 	Head   string `json:"head,omitempty"`
 	Issues []int  `json:"issues,omitempty"` // that are queued or being worked on
+	Fresh  bool   `json:"fresh,omitempty"`  // see skills.Input
 	// Talk and Progress are set once a model skill has had its conversation.
 	Talk     *Talk    `json:"talk,omitempty"`
 	Progress Progress `json:"progress,omitzero"`
@@ -53,33 +54,35 @@ type Acted struct {
 
 // Act runs one step of one skill. Every link of a chain passes the gates again.
 func (a *Activities) Act(ctx context.Context, in Deed) (Acted, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Acted, error) {
-		if why := s.unfit(in.Skill, in.Number); why != "" {
-			return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, nil
-		}
-		if in.Skill == engine.DevCycle {
-			request := &state.ChangeRequest{Change: newChangeID(), Skill: in.Skill, Action: in.Action, Domain: in.Domain}
-			return Acted{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
-		}
-		skill, _ := s.skills.Find(in.Skill)
-		saved := s.folder.Saved(in.Domain, in.Skill)
-		if saved.Run == in.name() {
-			return s.account(in, skill, saved), nil
-		}
-		var err error
-		if in.Head == "" && skill.NeedsRepository() {
-			if in.Head, err = s.defaultHead(ctx); err != nil {
-				return Acted{}, err
-			}
-		}
-		if skill.Kind == skills.Model && in.Talk == nil {
-			return s.openTalk(ctx, in, skill)
-		}
-		if saved, err = s.runSkill(ctx, in, skill, saved); err != nil {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Acted, error) { return s.act(ctx, in) })
+}
+
+func (s *site) act(ctx context.Context, in Deed) (Acted, error) {
+	if why := s.unfit(in.Skill, in.Number); why != "" {
+		return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, nil
+	}
+	if in.Skill == engine.DevCycle {
+		request := &state.ChangeRequest{Change: newChangeID(), Skill: in.Skill, Action: in.Action, Domain: in.Domain}
+		return Acted{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
+	}
+	skill, _ := s.skills.Find(in.Skill)
+	saved := s.folder.Saved(in.Domain, in.Skill)
+	if saved.Run == in.name() {
+		return s.account(in, skill, saved), nil
+	}
+	var err error
+	if in.Head == "" && skill.NeedsRepository() {
+		if in.Head, err = s.defaultHead(ctx); err != nil {
 			return Acted{}, err
 		}
-		return s.account(in, skill, saved), store.WriteJSON(s.folder.SavedPath(in.Domain, in.Skill), saved)
-	})
+	}
+	if skill.Kind == skills.Model && in.Talk == nil {
+		return s.openTalk(ctx, in, skill)
+	}
+	if saved, err = s.runSkill(ctx, in, skill, saved); err != nil {
+		return Acted{}, err
+	}
+	return s.account(in, skill, saved), store.WriteJSON(s.folder.SavedPath(in.Domain, in.Skill), saved)
 }
 
 func newChangeID() string {
@@ -124,7 +127,7 @@ func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last s
 func (s *site) runStep(ctx context.Context, in Deed, skill skills.Skill, last state.Saved) (skills.Output, error) {
 	input := skills.Input{
 		Head: in.Head, Domain: in.Domain, Lens: s.folder.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
-		Now: in.StartedAt, LogPath: s.folder.Path(in.folder() + ".log"),
+		Now: in.StartedAt, LogPath: s.folder.Path(in.folder() + ".log"), Fresh: in.Fresh,
 	}
 	input.Project.Config = s.cfg
 	if skill.NeedsRepository() {

@@ -27,6 +27,10 @@ func clock(t time.Time) string {
 func (a *app) card(p *project, d state.Decision, status state.Status, told []string) {
 	s := a.sheet()
 	s.heading("Cycle %d · %s · %s · %s", d.Cycle, p.name(), levelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
+	s.verdict(status.Main)
+	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Main.Commit == d.Head {
+		s.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.self())
+	}
 	s.choice(d.Choice, false)
 	s.runs(d)
 	s.alerts("Saw", status.Alerts)
@@ -45,6 +49,17 @@ func (a *app) card(p *project, d state.Decision, status state.Status, told []str
 		s.row("Halted", red, "%s", status.HaltReason)
 	}
 	s.gap()
+}
+
+const mainLabel = "Main"
+
+func (s *sheet) verdict(main state.Main) {
+	colours := map[state.Verdict]colour{state.Green: green, state.Red: red, state.Unknown: yellow}
+	s.row(mainLabel, colours[main.Verdict], "%s", main)
+}
+
+func ranTests(d state.Decision) bool {
+	return slices.ContainsFunc(d.Runs, func(r state.Run) bool { return r.Skill == engine.CheckTests })
 }
 
 func without(lines, told []string) []string {
@@ -98,7 +113,7 @@ func (s *sheet) runs(d state.Decision) {
 			s.row("Saw", red, "%s failed: %s", run.Skill, run.Summary)
 		case run.Result != state.Succeeded:
 			s.row("Saw", yellow, "%s did not run: %s", run.Skill, run.Summary)
-		case run.Tests != nil && run.Tests.Green:
+		case run.Tests != nil && d.Main != nil && d.Main.Verdict == state.Green:
 			s.row("Saw", green, "%s: %s", run.Skill, run.Summary)
 		case run.Summary != "":
 			s.row("Saw", normal, "%s: %s", run.Skill, run.Summary)
@@ -153,7 +168,7 @@ func testsLine(t state.Tests) string {
 	case t.Counted:
 		return fmt.Sprintf("tests: %d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped)
 	case t.Green:
-		return "tests green"
+		return "tests green, by the exit status alone"
 	}
 	return "tests red"
 }

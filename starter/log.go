@@ -2,6 +2,8 @@ package starter
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/state"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -25,7 +27,10 @@ func (a *app) logCommand() *cobra.Command {
 		}
 		s := a.sheet()
 		for _, d := range decisions {
-			s.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), d.Result, d.Cost)
+			s.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
+			if d.Main != nil {
+				s.verdict(*d.Main)
+			}
 			s.choice(d.Choice, true)
 			s.runs(d)
 			s.rows("Did", normal, d.Did)
@@ -35,4 +40,12 @@ func (a *app) logCommand() *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+// outcome says how a cycle ended. Its skills running well is no success unless the default branch is green.
+func outcome(d state.Decision) string {
+	if d.Result == state.Succeeded && d.Main != nil && d.Main.Verdict != state.Green {
+		return "main " + string(d.Main.Verdict)
+	}
+	return string(d.Result)
 }

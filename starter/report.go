@@ -46,6 +46,7 @@ func (a *app) renderReport(ctx context.Context, p *project) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.seeLocalHead(ctx, &current)
 	in := report.Input{
 		Status: p.statusOf(&current), Level: levelName(current.Policy.Level), Command: a.self(), Obstacles: map[string]string{},
 		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.folder, &current), Now: time.Now(),

@@ -91,7 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	group("Steer",
 		a.haltCommand(), a.resumeCommand(), a.approveCommand(), a.rejectCommand(), a.taskCommand(),
-		a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
+		a.recheckCommand(), a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
 	)
 	group("Set up",
 		a.doctorCommand(), a.importCommand(), a.skillCommand(), a.policyCommand(),

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -11,8 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/forges"
 )
 
 // recentNotes is how long the answer to a signal stays in the status.
@@ -34,6 +38,7 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		p.seeLocalHead(command.Context(), &current)
 		status := p.statusOf(&current)
 		if status.Temporal = temporal; *asJSON {
 			return printJSON(a, status)
@@ -42,6 +47,23 @@ func (a *app) statusCommand() *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+// seeLocalHead keeps a verdict from passing for that of a commit made since. A
+// hosted forge is not asked, so that status needs no network and no token.
+func (p *project) seeLocalHead(ctx context.Context, current *state.State) {
+	if p.broken != nil || p.cfg.Forge.Kind != config.ForgeLocal {
+		return
+	}
+	var branch forge.Branch
+	f, err := forges.Open(ctx, p.dir, p.cfg, p.vault())
+	if err == nil {
+		branch, err = f.Default(ctx)
+	}
+	if err != nil {
+		current.Branch = state.Branch{Unwatched: err.Error()}
+	}
+	current.Branch.Head = branch.Head
 }
 
 // statusOf adds to a state's status what only the config and the last decision know.
@@ -72,6 +94,7 @@ func (p *project) statusOf(current *state.State) state.Status {
 func (a *app) printStatus(current *state.State, status state.Status) {
 	s := a.sheet()
 	s.heading("%s · %s · %s", status.Project, levelName(status.Level), cycles(status.CycleCount))
+	s.verdict(status.Main)
 	switch wait := time.Until(status.NextCycleAt); {
 	case status.Halted:
 		s.row("Halted", red, "%s\n%s resume lifts it", status.HaltReason, a.self())

@@ -24,6 +24,7 @@ func describeProject(s state.Status) string {
 	if s.Problem != "" {
 		say("**Paused:** %s\n", plain.Markdown(s.Problem))
 	}
+	say("**Default branch:** %s\n", plain.Markdown(s.Main.String()))
 	say("Cycles so far: %d. Spent today: %s.\n", s.CycleCount, plain.Markdown(s.SpentToday.String()))
 	if len(s.Approvals) == 0 {
 		say("Nothing waits for an approval.\n")

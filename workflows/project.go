@@ -62,12 +62,13 @@ func (p *project) run(ctx workflow.Context) error {
 		p.launchChanges(ctx)
 		p.sendOrders(ctx)
 		p.startChores(ctx)
+		p.startRecheck(ctx)
 		p.save(ctx)
 		if p.unread() {
 			continue
 		}
 		// Nothing blocks between the check above and this return, so no signal is left behind.
-		if p.cycle == nil && p.State.Rollback == nil && historyFull(ctx, p.HistoryLimit) {
+		if p.cycle == nil && p.State.Rollback == nil && !p.doing(choreRecheck) && historyFull(ctx, p.HistoryLimit) {
 			return workflow.NewContinueAsNewError(ctx, Project, p.ProjectInput)
 		}
 		p.sleep(ctx)

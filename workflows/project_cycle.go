@@ -29,7 +29,7 @@ func (p *project) advanceCycle(ctx workflow.Context) {
 	now := workflow.Now(ctx)
 	switch c := p.cycle; {
 	case c == nil:
-		if engine.Stopped(&p.State) == "" && p.sight.Leave && !p.State.NextCycleAt(now).After(now) && !p.unread() {
+		if engine.Stopped(&p.State) == "" && len(p.State.Rechecks) == 0 && p.sight.Leave && !p.State.NextCycleAt(now).After(now) && !p.unread() {
 			p.startCycle(ctx)
 		}
 	case c.future.IsReady():

@@ -30,7 +30,7 @@ func (p *project) wakeAt(now time.Time) time.Time {
 	switch due := p.State.NextCycleAt(now); {
 	case p.cycle != nil:
 		at = p.cycle.deadline
-	case p.State.Halt.Pending || engine.Stopped(&p.State) != "":
+	case p.State.Halt.Pending || engine.Stopped(&p.State) != "" || len(p.State.Rechecks) > 0:
 	case due.After(now):
 		at = due
 	case p.sight.Leave:

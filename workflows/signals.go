@@ -33,6 +33,7 @@ func (p *project) listen(ctx workflow.Context) {
 	open(SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} })
 	open(SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decoded[state.Cascade](data)} })
 	open(SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decoded[int](data)} })
+	open(SignalRecheck, func(data []byte) state.Event { return state.Event{Recheck: new(wordsOf(data).ID)} })
 	open(SignalWake, func([]byte) state.Event { return state.Event{Woken: true} })
 	open(SignalLook, func([]byte) state.Event { return state.Event{} })
 }

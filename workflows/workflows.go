@@ -26,6 +26,7 @@ const (
 	SignalTask     = "task"     // "TEXT" or {"text"}
 	SignalCascade  = "cascade"  // a state.Cascade
 	SignalRollback = "rollback" // a cycle's number
+	SignalRecheck  = "recheck"  // no payload, or an id for the note that answers it
 )
 
 // The signals that a Project takes from workers. Neither has a payload.

@@ -69,6 +69,10 @@ func (p project) dispatch(e state.Event) {
 		p.orderRollback(*e.Rollback)
 	case e.Undone != nil:
 		p.rolledBack(*e.Undone)
+	case e.Recheck != nil:
+		p.requestRecheck(*e.Recheck)
+	case e.Rechecked != nil:
+		p.rechecked(*e.Rechecked)
 	case e.Delivered != "":
 		p.Outbox = slices.DeleteFunc(p.Outbox, func(n state.Notice) bool { return n.Key == e.Delivered })
 	}

@@ -49,6 +49,7 @@ var (
 
 func (c *crammer) report(domain string, findings int) state.Report {
 	report := state.Report{Summary: c.text(), Commit: longSHA, Tests: longTests, Partial: true, Events: c.cfg.DomainDependencies[domain].CascadeEvents}
+	report.Verdict, report.Cause = state.Unknown, c.text()
 	for range reportAlerts {
 		report.Alerts = append(report.Alerts, state.Alert{Severity: state.Critical, Type: c.text(), Subject: c.text(), Detail: c.text()})
 	}
@@ -154,6 +155,7 @@ func cram(filler string) *crammer {
 		project{c.State, c.now}.learn(c.text())
 		project{c.State, c.now}.notify(c.text(), c.text(), "")
 		c.say(c.text(), true, "")
+		c.apply(state.Event{Recheck: new(c.text())})
 	}
 	c.apply(state.Event{Seen: &state.Sight{Halted: true, Reason: c.text(), Problem: c.text()}})
 	c.Rollback = &state.Rollback{Cycle: c.CycleCount, At: c.now, Merges: c.Merges}

@@ -25,6 +25,8 @@ func (p project) orient(o state.Oriented) {
 		p.updateDomain(name, func(*state.Domain) {})
 	}
 	p.forgetDomains(o.Configured)
+	p.seeHeadInCycle(o.Head)
+	p.Branch.Unwatched = o.Unwatched
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.Raised) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
@@ -76,6 +78,8 @@ func (p project) endCycle(d state.Decision) {
 		p.countWin(d)
 		p.clearOrphans(d)
 	}
+	p.explainUntested(d)
+	d.Main = new(MainOf(p.Branch))
 	d.Did, d.Changes = running.Did, running.Changes
 	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, detailBytes/2)), nil
 	p.tripBreakers(&d, running)

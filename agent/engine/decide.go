@@ -80,7 +80,7 @@ func Decide(s *state.State, cfg config.Config, o Observation, now time.Time) sta
 // head. Right after an outage stopped it, it makes way, or it would take every cycle.
 func untested(s *state.State, cfg config.Config, o Observation, domain string) bool {
 	record := s.Domain(domain)
-	return cfg.Domains[domain].PrimarySkill == CheckTests && o.Head != "" && record.Commit != o.Head &&
+	return cfg.Domains[domain].PrimarySkill == CheckTests && o.Head != "" && (record.Commit != o.Head || s.Branch.Verdict == "") &&
 		(!record.Missed || streak(s, domain) == 0)
 }
 

@@ -165,7 +165,7 @@ func TestAnUntestedHeadCountsAsNeverRunButCannotTakeEveryCycle(t *testing.T) {
 	r := newRig()
 	r.head = "old"
 	for _, domain := range []string{health, backlog, coverage} {
-		r.win(domain, state.Report{Commit: "old"})
+		r.win(domain, state.Report{Commit: "old", Verdict: state.Green})
 	}
 	assert.Equal(t, 0.5, r.scoreOf(coverage).Hours)
 	r.head = "new"

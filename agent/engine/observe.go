@@ -87,6 +87,7 @@ func Survey(cfg config.Config, unfit func(skill string) string) Observation {
 // Orient says what must be brought up to date before the cycle decides.
 func Orient(s *state.State, cfg config.Config, o Observation) state.Oriented {
 	oriented := state.Oriented{Head: o.Head, Domains: o.Domains, Configured: slices.Sorted(maps.Keys(cfg.Domains)), Lost: o.Lost}
+	oriented.Unwatched = unwatched(cfg, o)
 	if interval := cfg.Memory.ContrarianCheckInterval; (s.CycleCount+1)%interval == 0 && len(o.Domains) > 0 && len(s.Picks) > 0 {
 		oriented.Memos = []state.Memo{contrarian(s, o.Domains, interval)}
 	}

@@ -26,6 +26,7 @@ func (p project) merged(c state.Change) {
 		cycle = p.Running.Number
 	}
 	p.Totals.Merged++
+	p.seeHead(c.Commit, p.now)
 	p.rememberMerge(state.Merge{
 		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Skill: c.Action.Skill, Commit: c.Commit, Cycle: cycle, At: p.now,
 		Base: c.Pushed.Base, Patch: c.Pushed.Patch,

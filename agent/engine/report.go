@@ -34,6 +34,10 @@ func (p project) report(r state.Reported) {
 			d.Tests = r.Report.Tests
 		}
 	})
+	if r.Report.Verdict != "" {
+		p.seeHeadInCycle(r.Report.Commit)
+		p.setVerdict(r.Report.Commit, r.Report.Verdict, r.Report.Cause)
+	}
 	p.replaceAlerts(r)
 	p.passCascades(r)
 	if !r.Report.Partial {
@@ -89,7 +93,9 @@ func (p project) announce(r state.Reported, raised, before, after []state.Raised
 	over := func(kind func(state.Raised) bool) bool {
 		return slices.ContainsFunc(before, kind) && !slices.ContainsFunc(after, kind)
 	}
-	if over(isRed) || over(critical) {
+	if r.Report.Verdict != "" {
+		p.announceVerdict(r, raised, slices.ContainsFunc(before, isRed))
+	} else if over(isRed) || over(critical) {
 		p.notify("Recovered: "+r.Domain, r.Report.Summary, "")
 	}
 }

@@ -87,6 +87,7 @@ func (p project) rolledBack(u state.Undone) {
 }
 
 func (p project) markReverted(change string) {
+	p.seeHead("", p.now)
 	for i, m := range p.Merges {
 		if m.Change == change && !m.Reverted {
 			p.Merges[i].Reverted = true

@@ -14,7 +14,7 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 	status := state.Status{
 		Project: s.Project, Level: s.Policy.Level, Halted: s.Halt.On(), HaltReason: s.Halt.Reason, Problem: s.Problem,
 		CycleCount: s.CycleCount, CycleRunning: s.Running != nil, NextCycleAt: s.NextCycleAt(now), QuietCycles: s.Quiet,
-		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals,
+		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals, Main: MainOf(s.Branch),
 		Domains: map[string]state.Domain{}, Changes: []state.ChangeStatus{}, Approvals: []state.Approval{},
 		Alerts: listed(s.Alerts), Actions: listed(s.Actions), Memos: listed(s.Memos), Cascades: listed(s.Cascades),
 		Notes: listed(s.Notes), Learned: listed(s.Learned), Warnings: listed(warnings(s, now)),

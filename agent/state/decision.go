@@ -94,6 +94,7 @@ type Decision struct {
 	EndedAt   time.Time `json:"ended_at"`
 	Level     int       `json:"level"`
 	Head      string    `json:"head,omitempty"`
+	Main      *Main     `json:"main,omitempty"` // as the cycle left it
 	Choice
 	Result     Result                      `json:"result"`
 	Reason     string                      `json:"reason,omitempty"` // for any result but success

@@ -32,10 +32,12 @@ type Event struct {
 	Task     *string  `json:"task,omitempty"`
 	Cascade  *Cascade `json:"cascade,omitempty"`
 	Rollback *int     `json:"rollback,omitempty"` // the cycle
+	Recheck  *string  `json:"recheck,omitempty"`  // the request's id
 
 	// From the Project's own activities.
-	Undone    *Undone `json:"undone,omitempty"`
-	Delivered string  `json:"delivered,omitempty"` // a notice's key
+	Undone    *Undone    `json:"undone,omitempty"`
+	Rechecked *Rechecked `json:"rechecked,omitempty"`
+	Delivered string     `json:"delivered,omitempty"` // a notice's key
 }
 
 // Sight is what the worker sees in the project's folder.
@@ -58,6 +60,7 @@ type Oriented struct {
 	Configured []string `json:"configured,omitempty"` // all that the config has
 	Lost       []string `json:"lost,omitempty"`       // changes whose workflows closed unreported
 	Memos      []Memo   `json:"memos,omitempty"`
+	Unwatched  string   `json:"unwatched,omitempty"` // why none of them runs the tests
 }
 
 // Reported is one skill's report, cut down to what the state keeps.

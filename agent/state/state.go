@@ -32,6 +32,9 @@ type State struct {
 	Picks      []string  `json:"recent_picks,omitempty"` // winning domains, oldest first
 	Streak     int       `json:"streak,omitempty"`       // cycles in a row that the last of them has won, up to now
 
+	Branch   Branch    `json:"default_branch,omitzero"`
+	Rechecks []Recheck `json:"rechecks,omitempty"` // not answered yet, oldest first
+
 	Domains  map[string]Domain `json:"domains,omitempty"`
 	Alerts   []Raised          `json:"alerts,omitempty"`
 	Memos    []Memo            `json:"memos,omitempty"`
@@ -196,7 +199,7 @@ func (s *State) Critical() bool {
 func (s *State) Digest() State {
 	d := State{
 		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed,
-		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{},
+		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{}, Branch: Branch{Verdict: s.Branch.Verdict},
 	}
 	for _, m := range s.Memos {
 		if m.Message = ""; m.Until > s.CycleCount {

@@ -14,6 +14,7 @@ type Status struct {
 	Halted       bool              `json:"halted"`
 	HaltReason   string            `json:"halt_reason"`
 	Problem      string            `json:"problem,omitempty"`
+	Main         Main              `json:"main"`
 	CycleCount   int               `json:"cycle_count"`
 	CycleRunning bool              `json:"cycle_running"`
 	NextCycleAt  time.Time         `json:"next_cycle_at"`

@@ -134,7 +134,7 @@ func markClass(d state.Decision) string {
 	switch {
 	case red, d.Result == state.Errored, d.Result == state.TimedOut:
 		return "bad"
-	case d.Result != state.Succeeded:
+	case d.Result != state.Succeeded, d.Main != nil && d.Main.Verdict != state.Green:
 		return "hollow"
 	}
 	return ""

@@ -125,7 +125,7 @@ func (p *page) Tiles() []tile {
 	if s.DailyLimit == 0 {
 		today.Note = "with no daily limit"
 	}
-	return []tile{cycles, rate, cost, today}
+	return []tile{{"Default branch", string(s.Main.Verdict), plain.Line(s.Main.Cause, 120)}, cycles, rate, cost, today}
 }
 
 // errand is something that waits for the reader.

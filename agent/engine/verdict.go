@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// NoTestDomain is why nothing is tested when TestDomain finds none.
+const NoTestDomain = "no active domain has check-tests as its primary_skill"
+
+// MainOf returns the verdict on the head. One that was given on another commit says nothing of it.
+func MainOf(b state.Branch) state.Main {
+	m := state.Main{Commit: b.Head, Verdict: state.Unknown, Suspects: []string{}}
+	switch {
+	case b.Verdict != "" && b.Tested == b.Head:
+		m.Verdict, m.Cause = b.Verdict, b.Cause
+	case b.Unwatched != "":
+		m.Cause = "Its tests are not run: " + b.Unwatched
+	case b.Verdict != "" && b.Tested != "":
+		m.Cause = fmt.Sprintf("It has not been tested since it moved from %.7s, which was %s.", b.Tested, b.Verdict)
+	default:
+		m.Cause = "It has not been tested yet."
+	}
+	return m
+}
+
+// TestDomain returns the first by name of the active domains that run check-tests, or "".
+func TestDomain(cfg config.Config) (first string) {
+	for name, domain := range cfg.Domains {
+		if domain.Active() && domain.PrimarySkill == CheckTests && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
+}
+
+// unwatched returns why no domain in play runs the tests, or "".
+func unwatched(cfg config.Config, o Observation) string {
+	testing := func(domain string) bool { return cfg.Domains[domain].PrimarySkill == CheckTests }
+	if slices.ContainsFunc(o.Domains, testing) {
+		return ""
+	}
+	if at := slices.IndexFunc(o.LeftOut, func(out state.LeftOut) bool { return testing(out.Domain) }); at >= 0 {
+		return plain.Stored(o.LeftOut[at].Why, detailBytes/2)
+	}
+	return NoTestDomain
+}
+
+// seeHead records where the head was at a time, or with "" that it moved. A cycle's
+// events arrive when it ends, so they can be older than a merge made meanwhile.
+func (p project) seeHead(commit string, at time.Time) {
+	if !at.Before(p.Branch.SeenAt) {
+		p.Branch.Head, p.Branch.SeenAt = commit, at
+	}
+}
+
+// seeHeadInCycle is seeHead for the running cycle, which may have failed to find the head.
+func (p project) seeHeadInCycle(commit string) {
+	if commit != "" && p.Running != nil {
+		p.seeHead(commit, p.Running.StartedAt)
+	}
+}
+
+func (p project) setVerdict(commit string, verdict state.Verdict, cause string) {
+	p.Branch.Tested, p.Branch.Verdict, p.Branch.Cause = commit, verdict, plain.Stored(cause, detailBytes)
+}
+
+// explainUntested keeps the reason why a cycle that set out to test the head gave no verdict on it.
+func (p project) explainUntested(d state.Decision) {
+	var why string
+	if at := slices.IndexFunc(d.Runs, func(r state.Run) bool { return r.Skill == CheckTests }); at >= 0 && d.Runs[at].Result != state.Succeeded {
+		why = d.Runs[at].Summary
+	} else if at < 0 && d.Skill == CheckTests {
+		why = d.Reason
+	}
+	if why != "" && MainOf(p.Branch).Verdict == state.Unknown {
+		p.setVerdict(cmp.Or(d.Head, p.Branch.Head), state.Unknown, "The tests did not run to their end: "+why)
+	}
+}
+
+// announceVerdict tells of a default branch that has turned red, cannot be judged, or is green again.
+func (p project) announceVerdict(r state.Reported, raised []state.Raised, wasRed bool) {
+	verdict := "The default branch is " + state.Main{Commit: r.Report.Commit, Verdict: r.Report.Verdict, Cause: r.Report.Cause}.String()
+	warning := func(a state.Raised) bool { return a.Severity != state.Info }
+	p.Branch.Alerted = p.Branch.Alerted || wasRed
+	switch {
+	case r.Report.Verdict == state.Green && p.Branch.Alerted:
+		p.Branch.Alerted = false
+		p.notify("Recovered: "+r.Domain, r.Report.Summary+". "+verdict, "")
+	case r.Report.Verdict == state.Unknown && slices.ContainsFunc(raised, warning):
+		p.Branch.Alerted = true
+		p.notify("Tests could not be judged", verdict, "")
+	}
+}
