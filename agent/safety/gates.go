@@ -18,8 +18,9 @@ const (
 // and our own test runs, never from the model.
 type Facts struct {
 	Files         []FileChange
-	StillRed      bool // tests that were red before the change still are
-	FewerTests    bool // fewer tests ran than on the base
+	BasePaths     []string // the files of the base, if the change adds a path
+	StillRed      bool     // tests that were red before the change still are
+	FewerTests    bool     // fewer tests ran than on the base
 	NoTestCommand bool
 	Outsider      bool // the work was asked for by someone who cannot write to the repository
 	// MaxFiles and MaxLines are a contract's limits, or 0. They only tighten.
@@ -53,7 +54,7 @@ func Review(facts Facts, cfg config.Config) []string {
 // fileReasons takes turns among the kinds of reason, so that a flood of one
 // kind cannot push another out of the bounded list.
 func fileReasons(facts Facts, cfg config.Config) []string {
-	var protected, tests, runner, opaque []string
+	var protected, tests, runner, opaque, clashes []string
 	patterns := protectedPatterns(facts.ConfigFile, cfg.Safety)
 	for _, f := range facts.Files {
 		for _, name := range f.names() {
@@ -70,9 +71,12 @@ func fileReasons(facts Facts, cfg config.Config) []string {
 			opaque = append(opaque, about("Adds or changes the "+kind, f.Path))
 		}
 	}
+	for _, name := range caseClashes(facts.BasePaths, facts.Files) {
+		clashes = append(clashes, about("Another path differs only in letter case from the new", name))
+	}
 	var reasons []string
 	for i := range 2 * len(facts.Files) {
-		for _, kind := range [][]string{protected, tests, runner, opaque} {
+		for _, kind := range [][]string{protected, tests, runner, opaque, clashes} {
 			if i < len(kind) {
 				reasons = append(reasons, kind[i])
 			}

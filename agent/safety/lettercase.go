@@ -1,0 +1,51 @@
+package safety
+
+import (
+	"iter"
+	"strings"
+)
+
+// caseClashes returns the files and folders that a change adds whose path
+// differs from another's only in letter case. macOS and Windows take the two for one.
+func caseClashes(basePaths []string, files []FileChange) (clashes []string) {
+	exists, folded := map[string]bool{}, map[string]bool{}
+	take := func(file string) (clash string) {
+		for name := range prefixes(file) {
+			if exists[name] {
+				continue
+			}
+			key := strings.ToLower(strings.ToUpper(name))
+			if folded[key] && clash == "" {
+				clash = name
+			}
+			exists[name], folded[key] = true, true
+		}
+		return clash
+	}
+	for _, file := range basePaths {
+		take(file)
+	}
+	for _, f := range files {
+		if !f.AddsPath() {
+			continue
+		}
+		if clash := take(f.Path); clash != "" {
+			clashes = append(clashes, clash)
+		}
+	}
+	return clashes
+}
+
+// AddsPath reports whether the file's path is new.
+func (f FileChange) AddsPath() bool { return f.Status == Added || f.Status == Renamed }
+
+// prefixes yields a file's folders from the top down, and then the file.
+func prefixes(file string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i, r := range file + "/" {
+			if r == '/' && !yield(file[:i]) {
+				return
+			}
+		}
+	}
+}
