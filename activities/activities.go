@@ -120,7 +120,7 @@ func attend[Out any](ctx context.Context, a *Activities, project string, step fu
 	if err != nil {
 		return none, err
 	}
-	if clean := p.scrub(string(data)); clean != string(data) {
+	if clean := p.trimPaths(string(p.vault.RedactJSON(data))); clean != string(data) {
 		out = none
 		err = json.Unmarshal([]byte(clean), &out)
 	}

@@ -70,6 +70,9 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 			return begun, err
 		}
 		guidance, err := atBench(ctx, s, slotGit, []string{begun.Work.Base}, func(b bench) ([]byte, error) {
+			if err := b.trackSecrets(ctx, begun.Work.Base); err != nil {
+				return nil, err
+			}
 			return b.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -19,8 +19,9 @@ import (
 // draft is a version of a change, made real in a checkout.
 type draft struct {
 	state.Version
-	patch []byte
-	files []safety.FileChange
+	patch     []byte
+	files     []safety.FileChange
+	basePaths []string // only if it adds a path
 }
 
 // draft commits a version in the private checkout, on top of previous if that
@@ -43,6 +44,9 @@ func (b bench) draft(ctx context.Context, in Step, v state.Version, previous str
 	}
 	d.Version = v
 	d.files, err = b.Diff(ctx, v.Base, v.Head)
+	if err == nil && slices.ContainsFunc(d.files, safety.FileChange.AddsPath) {
+		d.basePaths, err = b.Paths(ctx, v.Base)
+	}
 	return d, err
 }
 
@@ -85,7 +89,7 @@ func (s *site) ownFile(files []safety.FileChange) string {
 func (s *site) review(c state.Change, d draft) []string {
 	skill, _ := s.skills.Find(c.Skill)
 	reasons := safety.Review(safety.Facts{
-		Files: d.files, StillRed: c.Proof.StillRed, FewerTests: c.Proof.FewerTests, Outsider: c.Action.Outsider,
+		Files: d.files, BasePaths: d.basePaths, StillRed: c.Proof.StillRed, FewerTests: c.Proof.FewerTests, Outsider: c.Action.Outsider,
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(config.Path(s.Dir)),
 	}, s.cfg)

@@ -28,7 +28,7 @@ func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
 		if known == nil {
 			return None{}, fault.Waitf(0, "%v", err)
 		}
-		message := notify.Message{Project: p.Name, Title: in.Notice.Title, Body: in.Notice.Body, URL: in.Notice.URL}
+		message := notify.Message{Project: p.Name, Title: p.vault.Redact(in.Notice.Title), Body: p.vault.Redact(in.Notice.Body), URL: in.Notice.URL}
 		targets := notify.Configured(*known, p.vault)
 		failures := make([]error, len(targets))
 		var sending sync.WaitGroup

@@ -90,8 +90,10 @@ func (p *Project) guard(ctx context.Context) (guarded context.Context, done func
 }
 
 // scrub takes secrets and this machine's paths out of text that is bound for history.
-func (p *Project) scrub(text string) string {
-	text = strings.ReplaceAll(p.vault.Redact(text), p.cache+"/", "")
+func (p *Project) scrub(text string) string { return p.trimPaths(p.vault.Redact(text)) }
+
+func (p *Project) trimPaths(text string) string {
+	text = strings.ReplaceAll(text, p.cache+"/", "")
 	for _, before := range []string{" ", `"`, "'"} { // only where a path starts: /app is also the end of /src/app
 		text = strings.ReplaceAll(text, before+p.Dir+"/", before)
 	}

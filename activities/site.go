@@ -76,6 +76,9 @@ func (s *site) workspaces(ctx context.Context) (workspace.Project, error) {
 	if err == nil {
 		project.Remote, err = f.Remote(ctx)
 	}
+	if err == nil {
+		err = s.checkPassed(ctx, project)
+	}
 	return project, err
 }
 

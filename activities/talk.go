@@ -58,7 +58,7 @@ type Progress struct {
 func (p Progress) Stops() bool { return p.Finished || p.GiveUp != "" || p.Ask.ID != "" || p.Need > 0 }
 
 func (p *Project) conversation(folder string) *llm.Conversation {
-	return llm.Open(p.folder.Path(folder, store.Transcript), p.vault.Redact)
+	return llm.Open(p.folder.Path(folder, store.Transcript), p.vault.RedactTracked)
 }
 
 func (s *site) beginTalk(ctx context.Context, folder, system, brief string, readOnly bool) error {

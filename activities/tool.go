@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/mcp"
 	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/tools"
 	"github.com/ooda/ooda/internal/workspace"
 )
@@ -70,6 +71,12 @@ func (u *toolUse) run(ctx context.Context) (llm.Result, error) {
 		return u.unchanged("Error: %v", unusable), nil
 	}
 	return atWork(ctx, u.site, u.Talk, func(b bench) (llm.Result, error) {
+		if err := b.trackSecrets(ctx, u.Work.Base); err != nil {
+			return llm.Result{}, err
+		}
+		if masked, err := b.usesMask(ctx, u.Work.Base, call); err != nil || masked {
+			return u.unchanged("Refused: the call holds %s, and %s.", secrets.Mask, maskAdvice), err
+		}
 		box := u.box(b)
 		if refusal, err := u.permit(box, request); err != nil || refusal != "" || u.ask.ID != "" {
 			return u.unchanged("Refused: %s", refusal), err
@@ -111,7 +118,7 @@ func (u *toolUse) start(ctx context.Context, b bench, call llm.Call) (repeat boo
 
 func (u *toolUse) box(b bench) tools.Box {
 	return tools.Box{
-		Dir: b.Dir(), OutputDir: u.folder.Path(u.Folder, "output"), Redact: b.project.Scrub,
+		Dir: b.Dir(), OutputDir: u.folder.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
 		Readable: func(path string) bool {
 			return permissions.Check(u.settings.Permissions, "FileRead", path).Action == permissions.Allow
 		},
@@ -171,5 +178,5 @@ func (b bench) admit(ctx context.Context, base string, patch []byte) error {
 	if len(b.site.vault.ScanBytes(readable)) > 0 {
 		return fault.Finalf("they hold a secret")
 	}
-	return nil
+	return b.refuseMasks(ctx, base, files)
 }

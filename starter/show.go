@@ -2,6 +2,7 @@ package starter
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
 )
 
@@ -50,6 +52,9 @@ func (a *app) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if found, err = found.redacted(p.vault()); err != nil {
+			return err
+		}
 		if *asJSON {
 			return printJSON(a, found)
 		}
@@ -57,6 +62,16 @@ func (a *app) showCommand() *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+// redacted masks the secrets that a patch has to keep, in its context and in the lines that it deletes.
+func (found account) redacted(vault *secrets.Vault) (clean account, err error) {
+	document, err := json.Marshal(found)
+	if err == nil {
+		err = json.Unmarshal(vault.RedactJSON(document), &clean)
+	}
+	clean.Question = found.Question // whoever approves a call must see all of it
+	return clean, err
 }
 
 // changeID matches a change's id, alone or at the start of an approval's.

@@ -13,12 +13,15 @@ import (
 
 const lockPoll = 25 * time.Millisecond
 
-// lessons is what a server's refusals have taught. For names the settings that
+// lessons is what a server's replies have taught. For names the settings that
 // they were learnt under, so that a changed config starts afresh.
 type lessons struct {
 	For             string `json:"for"`
 	OtherLimitField bool   `json:"other_limit_field,omitempty"`
 	PromptBudget    int    `json:"prompt_budget"`
+	// Surcharge is the most by which the provider's figure for a call has passed
+	// our price. Reserving it keeps the cap when the configured price is too low.
+	Surcharge units.Money `json:"surcharge_usd,omitempty"`
 }
 
 // Ask returns the model's reply for a turn: the saved one if there is one, and
@@ -71,7 +74,7 @@ func (c *Conversation) question(client *Client, turn int, limit units.Money) (*q
 	current.record.Loop = loopAfter(previous, current.told)
 
 	learnt, _, err := load[lessons](c.dir, lessonsFile)
-	if settings := digest(client.source(), strconv.Itoa(client.promptBudget())); learnt.For != settings {
+	if settings := digest(client.source(), strconv.Itoa(client.promptBudget()), string(encode(client.cfg.Price))); learnt.For != settings {
 		learnt = lessons{For: settings, PromptBudget: client.promptBudget()}
 	}
 	return &question{Conversation: c, client: client, limit: limit, transcript: t, lessons: learnt}, err
@@ -103,7 +106,7 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	file, unsent := turnFile(current.turn), current.record
 	last, _, _ := load[measured](q.dir, measuredFile) // without it the bound is only higher
 	bound, parts := inputBound(p.request, q.client.source(), last)
-	worst := worstCase(q.client.cfg, bound)
+	worst := worstCase(q.client.cfg, bound) + q.lessons.Surcharge
 	if worst > 0 && unsent.Before.Cost+unsent.Spent.Cost+worst > q.limit {
 		return Reply{Need: worst}, nil
 	}
@@ -113,7 +116,8 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 		return Reply{}, err
 	}
 
-	redact := q.redact.and(q.client.redact)
+	// A guess at a secret could break a reply's signed or encrypted fields, or change what a call does.
+	redact := redactor(q.client.vault.RedactHeld)
 	p.otherLimitField = q.lessons.OtherLimitField
 	a, used, billed, err := q.client.complete(ctx, p.request, &callReader{turn: current.turn, taken: q.transcript.callIDs(), redact: redact})
 	switch {
@@ -121,6 +125,12 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 		rec = unsent
 	case used.known():
 		rec.Spent, rec.Reserved = unsent.Spent.plus(used.usage(*q.client.cfg.Price)), unsent.Reserved
+	default:
+		rec.Spent.Cost += max(0, used.charged-worst)
+	}
+	if surcharge := used.charged - used.priced(*q.client.cfg.Price); surcharge > q.lessons.Surcharge {
+		q.lessons.Surcharge = surcharge
+		_ = save(q.dir, lessonsFile, q.lessons) // the next reply teaches it again
 	}
 	if err != nil {
 		current.record = rec

@@ -8,6 +8,7 @@ import (
 
 const (
 	noArguments = "{}"
+	secretCall  = "the call holds a secret, so it was not run; name the variable that has the value instead"
 	cutOffCall  = "your reply reached the output limit before it ended, so none of its calls was run; send fewer or smaller calls"
 )
 
@@ -31,7 +32,9 @@ func (r *callReader) read(id, name string, arguments json.RawMessage, cutOff boo
 	case err != nil:
 		call.Invalid = fmt.Sprintf("the arguments are not a JSON object (%v); send the call again", err)
 	default:
-		call.Arguments = r.redact.json(parsed)
+		if call.Arguments = r.redact.json(parsed); !bytes.Equal(call.Arguments, parsed) {
+			call.Invalid = secretCall
+		}
 	}
 	if name == "" {
 		call.Name = "unnamed" // servers refuse a transcript with an empty name

@@ -19,7 +19,7 @@ type Client struct {
 	cfg    config.LLM
 	host   string
 	apiKey string
-	redact redactor
+	vault  *secrets.Vault
 	api    dialect
 }
 
@@ -73,7 +73,7 @@ func Connect(cfg config.LLM, vault *secrets.Vault) (*Client, error) {
 	case strings.ContainsFunc(apiKey, func(r rune) bool { return r < ' ' || r > '~' }):
 		return nil, fault.Finalf("the key has a line break or another character that no key has: check the variable that llm.api_key names")
 	}
-	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, redact: vault.Redact, api: chat{}}
+	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, vault: vault, api: chat{}}
 	if cfg.API == config.APIResponses {
 		c.api = responses{}
 	}

@@ -65,7 +65,7 @@ type record struct {
 func (a *answer) reply() Reply { return Reply{Calls: len(a.Calls), Text: a.Text, CutOff: a.CutOff} }
 
 // Open returns the conversation in dir, which is made at the first write.
-// redact is applied to everything before it is stored; nil will do for reading.
+// redact is applied to all that the model is told, before it is stored; nil will do for reading.
 func Open(dir string, redact func(string) string) *Conversation {
 	return &Conversation{dir: folder(dir), redact: redact}
 }

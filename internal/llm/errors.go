@@ -128,7 +128,7 @@ func (c *Client) notAnAPI() error {
 }
 
 // quote makes a server's words fit for an error: servers repeat keys in theirs.
-func (c *Client) quote(s string) string { return plain.Line(c.redact.text(s), maxComplaint) }
+func (c *Client) quote(s string) string { return plain.Line(c.vault.Redact(s), maxComplaint) }
 
 // reported is an error object inside a 2xx reply.
 type reported struct{ detail json.RawMessage }

@@ -3,6 +3,7 @@ package llm
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/units"
@@ -29,13 +30,17 @@ func (u Usage) plus(v Usage) Usage {
 }
 
 // tokens is the usage of one call. cached and written are parts of input.
-type tokens struct{ input, cached, written, output int }
+type tokens struct {
+	input, cached, written, output int
+	charged                        units.Money // the provider's own figure, if it gives one
+}
 
 func (t tokens) known() bool { return t.input > 0 }
 
 type cacheDetails struct {
 	Cached  int `json:"cached_tokens"`
 	Written int `json:"cache_write_tokens"`
+	Created int `json:"cache_creation_tokens"` // LiteLLM's name for Written
 }
 
 // mostTokens is beyond any real call, and keeps costs far from overflow.
@@ -43,6 +48,26 @@ const mostTokens = 1_000_000_000
 
 // readUsage reads either format's usage. What is absent or absurd is unknown.
 func readUsage(raw json.RawMessage) tokens {
+	t := readCounts(raw)
+	t.charged = readCost(raw)
+	return t
+}
+
+// readCost reads usage.cost, in dollars, and rounds it up.
+func readCost(raw json.RawMessage) units.Money {
+	const mostDollars, floatError = 1e6, 1e-6
+	var u struct {
+		Cost json.Number `json:"cost"`
+	}
+	_ = json.Unmarshal(raw, &u) // without it our price stands
+	dollars, err := u.Cost.Float64()
+	if err != nil || dollars <= 0 || dollars > mostDollars {
+		return 0
+	}
+	return units.Money(math.Ceil(dollars*float64(units.Dollar) - floatError))
+}
+
+func readCounts(raw json.RawMessage) tokens {
 	var u struct {
 		Prompt        int          `json:"prompt_tokens"`
 		PromptDetails cacheDetails `json:"prompt_tokens_details"`
@@ -51,11 +76,13 @@ func readUsage(raw json.RawMessage) tokens {
 		InputDetails  cacheDetails `json:"input_tokens_details"`
 		Output        *int         `json:"output_tokens"`
 		Total         int          `json:"total_tokens"`
+		Created       int          `json:"cache_creation_input_tokens"` // Anthropic's name, which gateways pass on
 	}
 	if json.Unmarshal(raw, &u) != nil {
 		return tokens{}
 	}
 	input, output, cache := cmp.Or(u.Prompt, u.Input), cmp.Or(u.Completion, u.Output), cmp.Or(u.PromptDetails, u.InputDetails)
+	cache.Written = cmp.Or(cache.Written, cache.Created, u.Created)
 	if input < 1 || output == nil || min(*output, u.Total, cache.Cached, cache.Written) < 0 || max(input, *output, u.Total) > mostTokens {
 		return tokens{}
 	}
@@ -64,13 +91,18 @@ func readUsage(raw json.RawMessage) tokens {
 	return tokens{input: input, cached: cached, written: min(cache.Written, input-cached), output: max(*output, u.Total-input)}
 }
 
+// usage books a call at the higher of our price and the provider's figure.
 func (t tokens) usage(price config.Price) Usage {
-	return Usage{Calls: 1, InputTokens: t.input, CachedTokens: t.cached, OutputTokens: t.output, Cost: total(
+	return Usage{Calls: 1, InputTokens: t.input, CachedTokens: t.cached, OutputTokens: t.output, Cost: max(t.priced(price), t.charged)}
+}
+
+func (t tokens) priced(price config.Price) units.Money {
+	return total(
 		charge{t.input - t.cached - t.written, price.Input},
 		charge{t.cached, price.CachedInput},
 		charge{t.written, price.CacheWrite},
 		charge{t.output, price.Output},
-	)}
+	)
 }
 
 // worstCase is the most that a call with so many input tokens can cost.
@@ -117,7 +149,7 @@ func CallsFor(cfg config.LLM, limit units.Money) int {
 			return calls
 		}
 		prompt, added = min(prompt+added, cfg.ContextTokens), typicalGrowth
-		spent += tokens{input: prompt, output: min(typicalOutput, cfg.MaxOutputTokens)}.usage(*cfg.Price).Cost
+		spent += tokens{input: prompt, output: min(typicalOutput, cfg.MaxOutputTokens)}.priced(*cfg.Price)
 	}
 	return cfg.MaxTurns
 }

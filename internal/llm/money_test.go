@@ -34,24 +34,29 @@ func TestWhatIsBooked(t *testing.T) {
 		want  units.Money
 		fails bool
 	}{
-		"reported":          {reply: llmtest.Say("hi").Using(1000, 0, 10), want: 4200},
-		"cached":            {reply: llmtest.Say("hi").Using(1000, 800, 10), want: 1800},
-		"more cached":       {reply: llmtest.Say("hi").Using(1000, 5000, 10), want: 1200},
-		"cache writes":      {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"prompt_tokens_details":{"cache_write_tokens":100}}`), want: 500},
-		"reasoning, once":   {reply: usage(`,"usage":{"prompt_tokens":1,"completion_tokens":10,"total_tokens":11,"completion_tokens_details":{"reasoning_tokens":9}}`), want: 204},
-		"only in the total": {reply: usage(`,"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":11}`), want: 204},
-		"missing":           {reply: usage(``), want: reserved},
-		"null":              {reply: usage(`,"usage":null`), want: reserved},
-		"zeros":             {reply: llmtest.Say("hi").Using(0, 0, 0), want: reserved},
-		"half of it":        {reply: usage(`,"usage":{"prompt_tokens":5}`), want: reserved},
-		"negative":          {reply: llmtest.Say("hi").Using(10, 0, -1000), want: reserved},
-		"overflowing":       {reply: llmtest.Say("hi").Using(1<<62, 0, 1), want: reserved},
-		"not numbers":       {reply: usage(`,"usage":{"prompt_tokens":"many"}`), want: reserved},
-		"broken connection": {reply: llmtest.Drop(), want: reserved, fails: true},
-		"cut-off body":      {reply: llmtest.Status(200, `{"choi`), want: reserved, fails: true},
-		"endless body":      {reply: llmtest.Status(200, strings.Repeat(" ", 17<<20)), want: reserved, fails: true},
-		"error with usage":  {reply: llmtest.Status(200, `{"error":{"code":502},"usage":{"prompt_tokens":5,"completion_tokens":0}}`), want: 20, fails: true},
-		"HTTP error":        {reply: llmtest.Status(503, ""), want: 0, fails: true},
+		"reported":           {reply: llmtest.Say("hi").Using(1000, 0, 10), want: 4200},
+		"cached":             {reply: llmtest.Say("hi").Using(1000, 800, 10), want: 1800},
+		"more cached":        {reply: llmtest.Say("hi").Using(1000, 5000, 10), want: 1200},
+		"cache writes":       {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"prompt_tokens_details":{"cache_write_tokens":100}}`), want: 500},
+		"a gateway's writes": {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"cache_creation_input_tokens":100}`), want: 500},
+		"a lower cost":       {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"cost":0.0001}`), want: 400},
+		"a cost as text":     {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"cost":"0.0010001"}`), want: 1001},
+		"an unreadable cost": {reply: usage(`,"usage":{"prompt_tokens":100,"completion_tokens":0,"cost":{}}`), want: 400},
+		"only a cost":        {reply: usage(`,"usage":{"cost":3}`), want: 3 * units.Dollar},
+		"reasoning, once":    {reply: usage(`,"usage":{"prompt_tokens":1,"completion_tokens":10,"total_tokens":11,"completion_tokens_details":{"reasoning_tokens":9}}`), want: 204},
+		"only in the total":  {reply: usage(`,"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":11}`), want: 204},
+		"missing":            {reply: usage(``), want: reserved},
+		"null":               {reply: usage(`,"usage":null`), want: reserved},
+		"zeros":              {reply: llmtest.Say("hi").Using(0, 0, 0), want: reserved},
+		"half of it":         {reply: usage(`,"usage":{"prompt_tokens":5}`), want: reserved},
+		"negative":           {reply: llmtest.Say("hi").Using(10, 0, -1000), want: reserved},
+		"overflowing":        {reply: llmtest.Say("hi").Using(1<<62, 0, 1), want: reserved},
+		"not numbers":        {reply: usage(`,"usage":{"prompt_tokens":"many"}`), want: reserved},
+		"broken connection":  {reply: llmtest.Drop(), want: reserved, fails: true},
+		"cut-off body":       {reply: llmtest.Status(200, `{"choi`), want: reserved, fails: true},
+		"endless body":       {reply: llmtest.Status(200, strings.Repeat(" ", 17<<20)), want: reserved, fails: true},
+		"error with usage":   {reply: llmtest.Status(200, `{"error":{"code":502},"usage":{"prompt_tokens":5,"completion_tokens":0}}`), want: 20, fails: true},
+		"HTTP error":         {reply: llmtest.Status(503, ""), want: 0, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := begin(t, priced(llmtest.New(t, tc.reply).LLM()))
@@ -63,6 +68,35 @@ func TestWhatIsBooked(t *testing.T) {
 			assert.Equal(t, tc.want, c.usage().Cost)
 		})
 	}
+}
+
+func TestTheHigherOfOurPriceAndTheProvidersIsBooked(t *testing.T) {
+	for api, body := range map[string]string{
+		config.APIChat: `{"choices":[{"message":{"content":"hi"}}],` +
+			`"usage":{"prompt_tokens":2000,"completion_tokens":200,"prompt_tokens_details":{"cache_write_tokens":2000}%s}}`,
+		config.APIResponses: `{"status":"completed","output":[],` +
+			`"usage":{"input_tokens":2000,"output_tokens":200,"input_tokens_details":{"cache_write_tokens":2000}%s}}`,
+	} {
+		for cost, want := range map[string]units.Money{`,"cost":0.011`: 11_000, `,"cost":0.009`: 10_500, ``: 10_500} {
+			cfg := llmtest.New(t, llmtest.Status(200, fmt.Sprintf(body, cost))).LLM()
+			cfg.API, cfg.Price = api, loadLLM(t, `{"llm":{"price":{"input_per_mtok":3,"output_per_mtok":15}}}`).Price
+			c := begin(t, cfg)
+			c.turn(1, "")
+			assert.Equal(t, want, c.usage().Cost, api+cost)
+		}
+	}
+}
+
+func TestTheLimitHoldsWhenTheConfiguredPriceIsTooLow(t *testing.T) {
+	cfg := inOrder(t, llmtest.Status(200, `{"choices":[{"message":{"content":"hi"}}],"usage":{"prompt_tokens":9,"completion_tokens":1,"cost":0.04}}`)).LLM()
+	cfg.Price = &config.Price{}
+	c := begin(t, cfg)
+	for turn, need := range []units.Money{0, 0, units.USD(0.04)} {
+		reply, err := c.try(turn+1, units.USD(0.10))
+		require.NoError(t, err)
+		assert.Equal(t, need, reply.Need)
+	}
+	assert.Equal(t, units.USD(0.08), c.usage().Cost)
 }
 
 func TestTheLimitHoldsBeforeTheFact(t *testing.T) {

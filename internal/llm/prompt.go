@@ -44,7 +44,7 @@ func (c *Client) promptBudget() int {
 // once, so that the prefix then stays the same, and cached, for many turns.
 func (t *transcript) fit(c *Client, budget int) prompt {
 	fixed := len(t.opening.System) + len(encode(t.opening.Tools))
-	brief := clip(c.redact.text(t.opening.Brief), max((budget-fixed)/2, leastBrief))
+	brief := clip(c.vault.RedactHeld(t.opening.Brief), max((budget-fixed)/2, leastBrief))
 	room := budget - fixed - len(brief)
 	w := writer{client: c, room: room, system: t.opening.System, brief: brief}
 
@@ -78,7 +78,7 @@ type writer struct {
 func (w writer) items(view window, steps []step) []json.RawMessage {
 	var items []json.RawMessage
 	if w.system != "" {
-		items = append(items, message(openai.ChatMessageRoleSystem, w.client.redact.text(w.system)))
+		items = append(items, message(openai.ChatMessageRoleSystem, w.client.vault.RedactHeld(w.system)))
 	}
 	afterResults := false
 	for i, s := range steps {
@@ -101,7 +101,7 @@ func (w writer) items(view window, steps []step) []json.RawMessage {
 
 // said is what the user says before a turn.
 func (w writer) said(s step) string {
-	return paragraphs(clip(w.client.redact.text(s.told), max(w.room/6, leastText)), s.record.Loop.warning())
+	return paragraphs(clip(w.client.vault.RedactHeld(s.told), max(w.room/6, leastText)), s.record.Loop.warning())
 }
 
 // gap tells the model what it is missing.
@@ -113,7 +113,7 @@ func (w writer) gap(view window) string {
 	if view.Told == "" {
 		return text
 	}
-	return paragraphs(text, "[The last message to you in those turns:]", clip(w.client.redact.text(view.Told), max(w.room/8, leastText)))
+	return paragraphs(text, "[The last message to you in those turns:]", clip(w.client.vault.RedactHeld(view.Told), max(w.room/8, leastText)))
 }
 
 // turn is a reply and its results, which together get half the room.
@@ -128,7 +128,7 @@ func (w writer) turn(s step) []json.RawMessage {
 	}
 	each := max(fairShare(s.results, w.room/2-size(items)), leastText)
 	for i, text := range s.results {
-		items = append(items, api.result(a.Calls[i].ID, clip(w.client.redact.text(text), each)))
+		items = append(items, api.result(a.Calls[i].ID, clip(w.client.vault.RedactHeld(text), each)))
 	}
 	return items
 }

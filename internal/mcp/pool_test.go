@@ -78,7 +78,7 @@ func TestAServerGetsOnlyTheEnvironmentNamed(t *testing.T) {
 	t.Setenv("SOURCE", "marked-token")
 	p, s := newPool(t), stdio()
 	s["s"].Env["TOKEN"] = "$SOURCE"
-	assert.ElementsMatch(t, []string{"PATH=" + os.Getenv("PATH"), "ROLE=server", "TOKEN=[redacted]"}, strings.Split(call(t, p, s, "env"), "\n"))
+	assert.ElementsMatch(t, []string{"PATH=" + os.Getenv("PATH"), "ROLE=server", "TOKEN=[[redacted]]"}, strings.Split(call(t, p, s, "env"), "\n"))
 
 	t.Setenv("SOURCE", "")
 	_, err := p.Tools(t.Context(), s, os.Getenv)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 // spec is a server's settings with their references resolved.
@@ -65,7 +66,7 @@ func (s spec) scrub(text string) string {
 	const shortest = 6
 	for _, secret := range s.secrets {
 		if len(secret) >= shortest {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
+			text = strings.ReplaceAll(text, secret, secrets.Mask)
 		}
 	}
 	return text

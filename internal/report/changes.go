@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
 )
 
@@ -57,15 +58,16 @@ func Changes(folder store.Home, s *state.State) []Change {
 	return changes
 }
 
-// readPatch returns up to a byte more than is shown, or nothing if the patch is gone.
+// readPatch returns more than is shown, so that no secret is cut in half, or nothing if the patch is gone.
 func readPatch(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	patch, _ := io.ReadAll(io.LimitReader(file, maxDiffBytes+1))
-	return string(patch)
+	patch, _ := io.ReadAll(io.LimitReader(file, 2*maxDiffBytes))
+	// No patch has a held value, but its context and deleted lines may have the repository's secrets.
+	return secrets.New(nil).Redact(string(patch))
 }
 
 // headerNoise starts the lines before a file's first hunk that tell a reader nothing.
@@ -73,7 +75,7 @@ var headerNoise = []string{"index ", "--- ", "+++ "}
 
 func (c *Change) setDiff(patch string) {
 	if c.Clipped = len(patch) > maxDiffBytes; c.Clipped {
-		patch = patch[:strings.LastIndexByte(patch, '\n')+1]
+		patch = patch[:strings.LastIndexByte(patch[:maxDiffBytes], '\n')+1]
 	}
 	var inHunk, binary bool
 	for line := range strings.Lines(patch) {

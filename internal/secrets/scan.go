@@ -5,11 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/rs/zerolog"
 	"github.com/zricethezav/gitleaks/v8/detect"
-	"github.com/zricethezav/gitleaks/v8/logging"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
@@ -22,27 +19,11 @@ const (
 	genericRule = "generic-api-key"
 )
 
-// rules loads on first use, since most commands never scan.
-var rules = sync.OnceValues(func() (*detect.Detector, error) {
-	logging.Logger = zerolog.Nop()
-	detector, err := detect.NewDetectorDefaultConfig()
-	if err != nil {
-		return nil, err
-	}
-	// The author of a diff gets no say in what is scanned.
-	detector.IgnoreGitleaksAllow = true
-	detector.MaxDecodeDepth = 2
-	return detector, nil
-})
-
 // Scan looks for secrets in what a change adds: lines and file names. It goes
 // by the held values and gitleaks' default rules, and returns one sentence a
 // finding, which never shows the secret. Any sentence must block the change.
 func (v *Vault) Scan(files []safety.FileChange) []string {
-	detector, err := rules()
-	if err != nil {
-		return []string{fmt.Sprintf("The rules that find secrets did not load (%v), so the change cannot be cleared.", err)}
-	}
+	detector := rules().detector
 	var findings []string
 	for _, f := range files {
 		if f.Status == safety.Deleted {

@@ -32,7 +32,7 @@ func TestResolve(t *testing.T) {
 	assert.Equal(t, "sesame-open", value)
 	_, err = vault.Resolve("llm.api_key", "$SHORT")
 	require.NoError(t, err)
-	assert.Equal(t, "ollama said [redacted].", vault.Redact("ollama said sesame-open."))
+	assert.Equal(t, "ollama said [[redacted]].", vault.Redact("ollama said sesame-open."))
 
 	var final *fault.Final
 	_, err = vault.Resolve("forge.token", "$MISSING")
@@ -55,7 +55,7 @@ func TestRedactFindsEveryForm(t *testing.T) {
 			text, url.QueryEscape(text), url.PathEscape(text), fmt.Sprintf("%q", text), fmt.Sprintf("%x", text),
 			base64.StdEncoding.EncodeToString([]byte(text)), base64.URLEncoding.EncodeToString([]byte(text)),
 		} {
-			assert.Contains(t, vault.Redact(shown), mask)
+			assert.Contains(t, vault.Redact(shown), Mask)
 			assert.NotContains(t, vault.Redact(shown), secret)
 			assert.NotEmpty(t, vault.ScanBytes([]byte("\x00"+shown)))
 		}
@@ -65,8 +65,8 @@ func TestRedactFindsEveryForm(t *testing.T) {
 func TestRedactLeavesNoPart(t *testing.T) {
 	vault := New(nil)
 	vault.Hold("first-and-shared", "and-shared-second", noise("a")+"\n"+noise("b"))
-	assert.Equal(t, "<[redacted]>", vault.Redact("<first-and-shared-second>"))
-	assert.Equal(t, "+[redacted]", vault.Redact("+"+noise("b")))
+	assert.Equal(t, "<[[redacted]]>", vault.Redact("<first-and-shared-second>"))
+	assert.Equal(t, "+[[redacted]]", vault.Redact("+"+noise("b")))
 	assert.Empty(t, vault.ScanBytes([]byte("nothing of note")))
 }
 
@@ -77,7 +77,7 @@ func TestVaultIsSharedSafely(t *testing.T) {
 		wg.Go(func() {
 			secret := noise(fmt.Sprint(i))
 			vault.Hold(secret)
-			assert.Equal(t, mask, vault.Redact(secret))
+			assert.Equal(t, Mask, vault.Redact(secret))
 			assert.Len(t, vault.Scan([]safety.FileChange{{Path: "a", AddedLines: []string{secret}}}), 1)
 		})
 	}

@@ -20,7 +20,7 @@ type Box struct {
 	OutputDir string // where long output is saved; outside the checkout
 	// Shell runs a script in the sandbox. Without it there is no Bash tool.
 	Shell func(ctx context.Context, script string, output io.Writer) (exitCode int, timedOut bool, err error)
-	// Redact, if set, removes secrets from all that is returned or saved.
+	// Redact, if set, removes secrets from all that is returned or saved, and keeps line breaks.
 	Redact func(string) string
 	// Readable, if set, says whether Grep and Glob may show a file.
 	Readable func(path string) bool

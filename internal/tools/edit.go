@@ -25,7 +25,7 @@ func (c checkout) edit(name string, args arguments) (string, error) {
 	found := occurrences(text, args.OldString)
 	switch {
 	case len(found) == 0:
-		return "", fmt.Errorf("old_string is not in %s. %s", name, c.nearest(displayLines(text), args.OldString))
+		return "", fmt.Errorf("old_string is not in %s. %s", name, nearest(c.displayLines(text), args.OldString))
 	case len(found) > 1 && !bool(args.ReplaceAll):
 		return "", fmt.Errorf("old_string is in %s %d times (at %s); add the lines around the one you mean, or set replace_all",
 			name, len(found), lineNumbers(text, found))

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // Edit distance is quadratic, so the search is bounded in each direction.
@@ -19,7 +21,7 @@ const (
 )
 
 // nearest tells the model which lines it probably meant by an old_string that matched nothing.
-func (b Box) nearest(lines []string, old string) string {
+func nearest(lines []string, old string) string {
 	wanted := strings.Split(strings.Trim(withEndings(old, "\n"), "\n"), "\n")
 	have, want := squeeze(lines), squeeze(wanted)
 	at, why := indexOfLines(have, want), "Only the white space differs"
@@ -31,7 +33,7 @@ func (b Box) nearest(lines []string, old string) string {
 	}
 	var shown []string
 	for _, line := range lines[at:min(len(lines), at+len(wanted), at+shownLines)] {
-		shown = append(shown, b.clip(line, maxMatchBytes))
+		shown = append(shown, plain.Clip(line, maxMatchBytes))
 	}
 	return fmt.Sprintf("%s at line %d; copy it exactly:\n%s", why, at+1, strings.Join(shown, "\n"))
 }

@@ -78,7 +78,7 @@ func boundary(text string, at int) int {
 // foldedLines breaks long lines up, so that paging reaches every byte.
 func foldedLines(text string) []string {
 	var lines []string
-	for _, line := range displayLines(text) {
+	for _, line := range splitLines(text) {
 		for len(line) > maxLineBytes {
 			at := max(1, boundary(line, maxLineBytes))
 			lines, line = append(lines, line[:at]), line[at:]
@@ -102,10 +102,10 @@ func (b Box) runOnOutput(ctx context.Context, tool, name string, args arguments)
 	}
 	lines := foldedLines(string(data))
 	if tool == fileRead {
-		return b.page(lines, args)
+		return page(lines, args)
 	}
 	pattern, note := compileSearch(args.Pattern)
 	found := &results{limit: maxMatches}
-	b.search(ctx, pattern, outputFolder+name, lines, found)
+	search(ctx, pattern, outputFolder+name, lines, found)
 	return note + found.String(), nil
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 // pem is assembled here so that secret scanners do not take this file for a key.
@@ -73,10 +75,11 @@ func TestAWriteDoesNotReachThroughAHardLink(t *testing.T) {
 func TestPrivateKeysAreKnownByTheirContent(t *testing.T) {
 	body := strings.Repeat("marked", 10)
 	f := newFixture(t, map[string]string{"notes.txt": pem(body), "fixture.go": "const key = `" + pem(body) + "`\n"})
+	f.Redact = secrets.New(nil).Redact
 	assert.Contains(t, f.run(fileRead, args{"file_path": "notes.txt"}), "is a private key")
 	assert.Contains(t, f.run(fileRead, args{"file_path": "fixture.go"}), "const key")
 	assert.NotContains(t, f.run(fileRead, args{"file_path": "fixture.go", "offset": 2, "limit": 1}), "marked")
-	assert.NotContains(t, f.run(fileEdit, args{"file_path": "fixture.go", "old_string": "[private  key]", "new_string": ""}), "marked")
+	assert.NotContains(t, f.run(fileEdit, args{"file_path": "fixture.go", "old_string": "[[ redacted ]]", "new_string": ""}), "marked")
 	assert.Equal(t, "No matches.", f.run(grep, args{"pattern": "marked"}))
 }
 

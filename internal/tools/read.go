@@ -42,11 +42,7 @@ func load(root *os.Root, name string) ([]byte, error) {
 	return data, err
 }
 
-var (
-	keyFile  = regexp.MustCompile(`^\s*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-)`)
-	keyBlock = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(-----END |$)`)
-	keyData  = regexp.MustCompile(`[A-Za-z0-9+/]{40,}=*|(?m)^[A-Za-z0-9+/]+=*\r?$`)
-)
+var keyFile = regexp.MustCompile(`^\s*(-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-)`)
 
 // loadText reads a file that is fit for the model: no binary, and no private key under another name.
 func (c checkout) loadText(name string) (string, error) {
@@ -62,12 +58,11 @@ func (c checkout) loadText(name string) (string, error) {
 	return string(data), nil
 }
 
-// displayLines splits text as the model sees it: without line endings, and
-// with any private key blanked, since a page or a match may show only its middle.
-func displayLines(text string) []string {
-	if strings.Contains(text, "PRIVATE KEY") {
-		text = keyBlock.ReplaceAllStringFunc(text, func(block string) string { return keyData.ReplaceAllString(block, "[private key]") })
-	}
+// displayLines splits a file as the model sees it. It redacts the whole first,
+// since a page, a match or a clipped line may show only a part of a secret.
+func (b Box) displayLines(text string) []string { return splitLines(b.clean(text)) }
+
+func splitLines(text string) []string {
 	return strings.Split(strings.TrimSuffix(withEndings(text, "\n"), "\n"), "\n")
 }
 
@@ -76,11 +71,11 @@ func (c checkout) read(name string, args arguments) (string, error) {
 	if err != nil || text == "" {
 		return "(the file is empty)", err
 	}
-	return c.page(displayLines(text), args)
+	return page(c.displayLines(text), args)
 }
 
 // page shows lines without numbers, so that a model can copy them into an edit as they are.
-func (b Box) page(lines []string, args arguments) (string, error) {
+func page(lines []string, args arguments) (string, error) {
 	from, limit := max(int(args.Offset), 1), int(args.Limit)
 	if from > len(lines) {
 		return "", fmt.Errorf("offset %d is past the end: there are %d lines", from, len(lines))
@@ -91,7 +86,7 @@ func (b Box) page(lines []string, args arguments) (string, error) {
 	var out strings.Builder
 	to := from - 1
 	for ; to < min(len(lines), from-1+limit) && out.Len() < maxPageBytes; to++ {
-		out.WriteString(b.clip(lines[to], maxLineBytes) + "\n")
+		out.WriteString(plain.Clip(lines[to], maxLineBytes) + "\n")
 	}
 	switch {
 	case to < len(lines):
@@ -100,13 +95,4 @@ func (b Box) page(lines []string, args arguments) (string, error) {
 		fmt.Fprintf(&out, "[lines %d-%d of %d]", from, to, len(lines))
 	}
 	return out.String(), nil
-}
-
-// clip shortens a line. It redacts first, because half a secret is no longer recognised.
-func (b Box) clip(line string, limit int) string {
-	const longestSecret = 8 << 10
-	if len(line) <= limit {
-		return line
-	}
-	return plain.Clip(b.clean(line[:min(len(line), limit+longestSecret)]), limit)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/permissions"
 )
 
@@ -68,8 +69,10 @@ func (c checkout) grep(ctx context.Context, start string, args arguments) (strin
 			return
 		}
 		text, err := c.loadText(name)
-		if prefix, _ := pattern.LiteralPrefix(); err == nil && strings.Contains(text, prefix) {
-			c.search(ctx, pattern, name, displayLines(text), found)
+		prefix, _ := pattern.LiteralPrefix()
+		// Only a file that matches is worth redacting.
+		if err == nil && strings.Contains(text, prefix) && slices.ContainsFunc(splitLines(text), pattern.MatchString) {
+			search(ctx, pattern, name, c.displayLines(text), found)
 		}
 	})
 	return note + found.String(), err
@@ -85,9 +88,9 @@ func compileSearch(text string) (pattern *regexp.Regexp, note string) {
 	return regexp.MustCompile(regexp.QuoteMeta(text)), fmt.Sprintf("[searched as plain text: %v]\n", err)
 }
 
-func (b Box) search(ctx context.Context, pattern *regexp.Regexp, name string, lines []string, found *results) {
+func search(ctx context.Context, pattern *regexp.Regexp, name string, lines []string, found *results) {
 	for i, line := range lines {
-		if ctx.Err() != nil || pattern.MatchString(line) && !found.add(fmt.Sprintf("%s:%d:%s", name, i+1, b.clip(line, maxMatchBytes))) {
+		if ctx.Err() != nil || pattern.MatchString(line) && !found.add(fmt.Sprintf("%s:%d:%s", name, i+1, plain.Clip(line, maxMatchBytes))) {
 			return
 		}
 	}

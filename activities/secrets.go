@@ -1,0 +1,76 @@
+package activities
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/workspace"
+)
+
+// checkPassed tells the vault which of the credentials that commands are given
+// are on the default branch, and so are no secrets.
+func (s *site) checkPassed(ctx context.Context, project workspace.Project) error {
+	if !s.vault.HoldsPassed() {
+		return nil
+	}
+	head, err := s.defaultHead(ctx)
+	if err != nil {
+		return err
+	}
+	return s.vault.CheckPassed(head, func(value string) (bool, error) {
+		space, err := workspace.Open(ctx, project, slotGit)
+		if err != nil {
+			return false, err
+		}
+		defer func() { _ = space.Close() }()
+		if err := space.Fetch(ctx, project.Remote, head); err != nil {
+			return false, err
+		}
+		return space.Contains(ctx, head, value)
+	})
+}
+
+// trackSecrets has the vault find the secrets in a commit's files, before a model can read them.
+func (b bench) trackSecrets(ctx context.Context, commit string) error {
+	vault := b.site.vault
+	if vault.Tracked(commit) {
+		return nil
+	}
+	err := b.EachText(ctx, commit, vault.Tracked, func(f git.TextFile) { vault.Track(f.ID, f.Path, f.Text) })
+	if err == nil {
+		vault.Track(commit, "", "")
+	}
+	return err
+}
+
+const maskAdvice = "a mask stands for a secret that you are not shown. The real value is still in the file and must stay: " +
+	"change the other lines with FileEdit, with no mask in old_string or new_string, or copy and move files with Bash"
+
+// usesMask reports whether a call passes a mask on, unless the repository's own text has one.
+func (b bench) usesMask(ctx context.Context, base string, call llm.Call) (bool, error) {
+	if !bytes.Contains(call.Arguments, []byte(secrets.Mask)) {
+		return false, nil
+	}
+	own, err := b.Contains(ctx, base, secrets.Mask)
+	return !own, err
+}
+
+// refuseMasks returns a fault.Final for a diff that writes a mask.
+func (b bench) refuseMasks(ctx context.Context, base string, files []safety.FileChange) error {
+	if file := b.site.vault.MaskedOver(files); file != "" {
+		return fault.Finalf("%s would have a mask in a secret's place, and %s", file, maskAdvice)
+	}
+	file := secrets.MaskAdded(files)
+	if file == "" {
+		return nil
+	}
+	if own, err := b.Contains(ctx, base, secrets.Mask); own || err != nil {
+		return err
+	}
+	return fault.Finalf("%s would hold %s, and %s", file, secrets.Mask, maskAdvice)
+}

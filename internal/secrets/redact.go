@@ -1,0 +1,87 @@
+package secrets
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Mask stands for a secret. Its doubled brackets tell it from the "[redacted]"
+// that many projects' own code prints.
+const Mask = "[[redacted]]"
+
+// Redact masks in text every held value, also where it is quoted or encoded as
+// base64, hex or part of a URL, and whatever gitleaks' rules match. Lines keep
+// their numbers. Redact before cutting text short: half a value is not recognised.
+func (v *Vault) Redact(text string) string {
+	return cover(text, append(v.findHeld(text), matches("", text)...))
+}
+
+// RedactHeld masks the held values alone, for text that must not be altered on a guess.
+func (v *Vault) RedactHeld(text string) string { return cover(text, v.findHeld(text)) }
+
+// RedactTracked is Redact that also masks what Track has found, which no rule
+// would recognise once a command has cut it from its name or from the rest of its key.
+func (v *Vault) RedactTracked(text string) string { return cover(text, v.findAll(text)) }
+
+func (v *Vault) findAll(text string) []span {
+	v.mu.RLock()
+	tracked := v.tracked.find(text)
+	v.mu.RUnlock()
+	return slices.Concat(tracked, v.findHeld(text), matches("", text))
+}
+
+// RedactJSON masks the strings of a JSON document, each on its own, so that a
+// field's name makes no secret of its value. A string without a space may be an
+// id or a hash, and loses only held values.
+func (v *Vault) RedactJSON(document []byte) []byte {
+	return MapStrings(document, func(s string) string {
+		if strings.ContainsAny(s, " \n") {
+			return v.Redact(s)
+		}
+		return v.RedactHeld(s)
+	})
+}
+
+// stringLiteral takes in the colon that makes one a key.
+var stringLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?`)
+
+// MapStrings passes each string value of a valid JSON document through change,
+// decoded, since an escape would hide a secret. All else keeps its exact bytes.
+func MapStrings(document []byte, change func(string) string) []byte {
+	return stringLiteral.ReplaceAllFunc(document, func(literal []byte) []byte {
+		var s string
+		if json.Unmarshal(literal, &s) != nil { // a key
+			return literal
+		}
+		if changed := change(s); changed != s {
+			literal, _ = json.Marshal(changed) // a string always encodes
+		}
+		return literal
+	})
+}
+
+// maxTracked bounds the memory that a repository full of keys can take.
+const maxTracked = 200_000
+
+// Tracked reports whether Track has been given a git object.
+func (v *Vault) Tracked(id string) bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.objects[id]
+}
+
+// Track remembers the secrets in one of the repository's files, for RedactTracked.
+// They are the repository's own, so they block no diff.
+func (v *Vault) Track(id, file, text string) {
+	spans := matches(file, text)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.objects[id] = true
+	for _, s := range spans {
+		if s.end-s.start >= minLength && len(v.tracked) < maxTracked {
+			v.tracked.add(strings.Clone(text[s.start:s.end]))
+		}
+	}
+}
