@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -18,6 +19,7 @@ import (
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/notify"
+	"github.com/ooda/ooda/internal/peer"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/skills"
 )
@@ -122,6 +124,12 @@ func (d *doctor) checkState(context.Context) {
 
 func (d *doctor) checkTemporal(ctx context.Context) {
 	options, err := homeOptions(d.p.folder)
+	if err == nil && options.HostPort == "" {
+		err = embedded.Check(ctx, d.p.folder.Path())
+		if _, unknown := peer.Lookup(d.p.cfg.Server.AllowUsers); unknown != nil {
+			err = errors.Join(err, fmt.Errorf("server.allow_users: %w", unknown))
+		}
+	}
 	info, running := embedded.Find(d.p.folder.Path())
 	switch {
 	case err != nil:

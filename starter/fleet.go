@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/worker"
 )
@@ -61,7 +62,7 @@ func (a *app) serveFleet(ctx context.Context, f *fleet, dirs []string, metrics s
 	if len(projects) == 0 {
 		return exitf(exitUsage, "none of those folders can be served")
 	}
-	c, err := a.connectFleet(ctx, log)
+	c, err := a.connectFleet(ctx, log, embedded.ForProject(f.onlyHome(projects)))
 	if err != nil {
 		return err
 	}
@@ -112,6 +113,15 @@ func (f *fleet) prepare(ctx context.Context, a *app, dirs []string) (projects []
 		}
 	}
 	return projects
+}
+
+// onlyHome is the home of a fleet's one project, whose own server it may join. It is empty if there are more.
+func (f *fleet) onlyHome(projects []worker.Project) string {
+	p, err := locate(projects[0].Dir)
+	if err != nil || len(projects)+len(f.unnamed) > 1 {
+		return ""
+	}
+	return p.folder.Path()
 }
 
 func initialiseQuietly(ctx context.Context, p *project) error {

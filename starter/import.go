@@ -89,7 +89,7 @@ func (a *app) noWorkflow(ctx context.Context, p *project) error {
 	if _, err := os.Stat(p.folder.Path("temporal.db")); err != nil && options.HostPort == "" {
 		return nil // no server has ever run here
 	}
-	c, err := connect(ctx, p.folder, false, a.logger())
+	c, err := connect(ctx, p, false, a.logger())
 	if err != nil {
 		return err
 	}

@@ -6,21 +6,28 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/peer"
 )
 
 func (a *app) serverCommand() *cobra.Command {
-	options := embedded.Options{UI: true}
+	options := embedded.Options{UI: true, Shared: true}
 	command := &cobra.Command{Use: "server", Short: "Run the embedded Temporal server and its UI alone", Args: cobra.NoArgs}
 	command.Flags().IntVar(&options.Port, "port", defaultPort, "Temporal's port on 127.0.0.1; 0 is any. If not given, a free one stands in for the usual")
 	command.Flags().IntVar(&options.UIPort, "ui-port", defaultUIPort, "the UI's port, likewise")
+	users := command.Flags().StringArray("allow-user", nil, "let this other user of the machine, by `NAME` or id, connect and so approve changes; may be repeated")
 	address := metricsFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if _, err := peer.Lookup(*users); err != nil {
+			return exitf(exitUsage, "--allow-user: %v", err)
+		}
+		options.AllowUsers = allowedUsers(a.dir, *users...)
 		return a.serve(command, options, *address)
 	}
 	return command
@@ -66,6 +73,17 @@ func (a *app) startServer(ctx context.Context, options embedded.Options) (*embed
 		return nil, fmt.Errorf("this folder's server is running already, at %s, in process %d", info.Address, info.PID)
 	}
 	return server, err
+}
+
+// allowedUsers lists the named users, and those whom the config of the project in dir, if any, has at that moment.
+func allowedUsers(dir string, named ...string) func() []string {
+	return func() []string {
+		p, err := locate(dir)
+		if err != nil {
+			return named
+		}
+		return slices.Concat(named, p.cfg.Server.AllowUsers)
+	}
 }
 
 // gotPort refuses a stand-in for a port that was asked for, since workers will look for the server there.

@@ -68,7 +68,7 @@ func (a *app) inSession(ctx context.Context, p *project, role worker.Role, use f
 }
 
 func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use func(context.Context, *session) error) error {
-	c, err := connect(ctx, p.folder, role != worker.Helping, a.logger())
+	c, err := connect(ctx, p, role != worker.Helping, a.logger())
 	if err != nil {
 		return err
 	}

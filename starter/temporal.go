@@ -11,9 +11,12 @@ import (
 	"strconv"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/store"
@@ -57,8 +60,10 @@ func remoteOptions() (client.Options, error) {
 }
 
 // homeOptions is remoteOptions, or else the Temporal that the project in a folder has moved to.
+// Its client is refused by a server that another project embeds.
 func homeOptions(folder store.Home) (client.Options, error) {
 	options, err := remoteOptions()
+	options.ConnectionOptions.DialOptions = []grpc.DialOption{embedded.ForProject(folder.Path())}
 	if err != nil || options.HostPort != "" {
 		return options, err
 	}
@@ -72,6 +77,9 @@ func dial(ctx context.Context, options client.Options, logger *slog.Logger) (cli
 	defer cancel()
 	options.Logger = log.NewStructuredLogger(logger)
 	c, err := client.DialContext(ctx, options)
+	if code := serviceerror.ToStatus(errors.Unwrap(err)).Code(); code == codes.FailedPrecondition || code == codes.PermissionDenied && options.Credentials == nil {
+		return nil, fmt.Errorf("the Temporal at %s refuses: %w", options.HostPort, errors.Unwrap(err)) // which has the remedy
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the Temporal at %s cannot be used: start it, or check TEMPORAL_ADDRESS and its TLS and key settings (%w)", options.HostPort, err)
 	}
@@ -102,12 +110,13 @@ func connectRemote(ctx context.Context, options client.Options, logger *slog.Log
 }
 
 // connectFleet reaches the configured Temporal, or else the one of this folder, or the one on the usual port.
-func (a *app) connectFleet(ctx context.Context, logger *slog.Logger) (*connection, error) {
+func (a *app) connectFleet(ctx context.Context, logger *slog.Logger, dialOptions ...grpc.DialOption) (*connection, error) {
 	folder := a.serverFolder()
 	options, err := homeOptions(folder)
 	if err != nil {
 		return nil, err
 	}
+	options.ConnectionOptions.DialOptions = dialOptions // it does not act for this folder's project
 	local, _ := embedded.Find(folder.Path())
 	options.HostPort = cmp.Or(options.HostPort, local.Address, fmt.Sprintf("127.0.0.1:%d", defaultPort))
 	c, err := connectRemote(ctx, options, logger)
@@ -125,8 +134,9 @@ func (a *app) serverFolder() store.Home {
 	return store.HomeOf(a.dir)
 }
 
-// connect reaches the configured Temporal, or the folder's embedded one, which it starts if nobody has.
-func connect(ctx context.Context, folder store.Home, withUI bool, logger *slog.Logger) (*connection, error) {
+// connect reaches the configured Temporal, or the project's embedded one, which it starts if nobody has.
+func connect(ctx context.Context, p *project, withUI bool, logger *slog.Logger) (*connection, error) {
+	folder := p.folder
 	options, err := homeOptions(folder)
 	if err != nil {
 		return nil, err
@@ -142,7 +152,7 @@ func connect(ctx context.Context, folder store.Home, withUI bool, logger *slog.L
 	}
 	c := &connection{}
 	if err := c.findOrStart(ctx, embedded.Options{
-		Dir: folder.Path(), UI: withUI, Port: defaultPort, UIPort: defaultUIPort, Log: logger,
+		Dir: folder.Path(), UI: withUI, Port: defaultPort, UIPort: defaultUIPort, AllowUsers: allowedUsers(p.dir), Log: logger,
 	}); err != nil {
 		return nil, err
 	}

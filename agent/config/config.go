@@ -50,6 +50,12 @@ type Config struct {
 	Sandbox       Sandbox       `json:"sandbox"`
 	Notifications Notifications `json:"notifications"`
 	Retention     Retention     `json:"retention"`
+	Server        Server        `json:"server"`
+}
+
+// Server says who may use the embedded Temporal server.
+type Server struct {
+	AllowUsers []string `json:"allow_users"` // other users of the machine, by name or number
 }
 
 // The values of Config.TestSource.

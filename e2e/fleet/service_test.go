@@ -20,7 +20,7 @@ type service struct {
 }
 
 // entry is a line of a service's log.
-type entry struct{ Msg, Temporal, Metrics, Step, Error string }
+type entry struct{ Msg, Temporal, UI, Metrics, Step, Error string }
 
 // serve starts a service outside any repository, with a project's environment.
 func serve(t *testing.T, p *e2etest.Project, args ...string) *service {

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ const (
 )
 
 // prepareDatabase leaves a whole database of our schema in dir, or refuses.
-func prepareDatabase(dir string) error {
+func prepareDatabase(ctx context.Context, dir string) error {
 	file := filepath.Join(dir, databaseFile)
 	info, err := os.Stat(file)
 	switch {
@@ -48,11 +49,8 @@ func prepareDatabase(dir string) error {
 	if err := os.Chmod(file, 0o600); err != nil {
 		return err
 	}
-	// The server reports a file that it cannot open with pages of text on stderr.
-	if err := ensureNamespace(sqlConfig(file, "wal", "full")); err != nil {
-		return fmt.Errorf("open the database: %w; if it is damaged, %s", rootCause(err), startAfresh(dir))
-	}
-	return nil
+	// The server would report a fault with pages of text on stderr, or with calls that time out.
+	return Check(ctx, dir)
 }
 
 func startAfresh(dir string) string {
@@ -96,10 +94,6 @@ func fillDatabase(file string) error {
 	if err := sqlite.SetupSchema(store); err != nil {
 		return err
 	}
-	return ensureNamespace(store)
-}
-
-func ensureNamespace(store *config.SQL) error {
 	namespace, err := sqlite.NewNamespaceConfig(clusterName, Namespace, false, nil)
 	if err != nil {
 		return err

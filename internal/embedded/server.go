@@ -30,12 +30,18 @@ type Options struct {
 	// Port and UIPort are preferences: any free port stands in for 0, or for
 	// one that is taken.
 	Port, UIPort int
-	Log          *slog.Logger // gets the server's warnings and errors, at debug level; may be nil
+	// AllowUsers names the other users of the machine who may connect; only Linux
+	// refuses the rest. It is asked again when one calls, and may be nil.
+	AllowUsers func() []string
+	// Shared lets in the clients of other projects than the one that keeps its state in Dir.
+	Shared bool
+	Log    *slog.Logger // may be nil
 }
 
 // Server is a running server.
 type Server struct {
 	info     Info
+	access   *access
 	undo     []func() // in the order of starting
 	stopOnce sync.Once
 }
@@ -62,7 +68,10 @@ func (s *Server) start(ctx context.Context, opts Options) error {
 	if err := s.own(dir); err != nil {
 		return err
 	}
-	if err := prepareDatabase(dir); err != nil {
+	if s.access, err = newAccess(dir, opts); err != nil {
+		return err
+	}
+	if err := prepareDatabase(ctx, dir); err != nil {
 		return err
 	}
 	log := cmp.Or(opts.Log, slog.New(slog.DiscardHandler))

@@ -26,8 +26,16 @@ import (
 
 const childDir = "OODA_TEST_SERVER_DIR"
 
-// TestMain lets the test binary stand in for a process that gets killed.
+// TestMain lets the test binary stand in for another program, another user, or a server that gets killed.
 func TestMain(m *testing.M) {
+	if file := os.Getenv(childLocks); file != "" {
+		holdWriteLock(file)
+		return
+	}
+	if address := os.Getenv(childCalls); address != "" {
+		callAs(os.Args[1], address)
+		return
+	}
 	dir := os.Getenv(childDir)
 	if dir == "" {
 		os.Exit(m.Run())
@@ -158,7 +166,7 @@ func TestTwoProjectsWantTheSamePortsWhileProbed(t *testing.T) {
 
 func TestPortLostAtTheLastMomentIsAnError(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, prepareDatabase(dir))
+	require.NoError(t, prepareDatabase(t.Context(), dir))
 	rival, taken, err := listen(0)
 	require.NoError(t, err)
 	ports, err := freePorts(0, len(services))

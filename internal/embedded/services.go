@@ -53,6 +53,11 @@ func (s *Server) startOn(dir string, ports []int, log *slog.Logger) (err error) 
 			stop()
 		}
 	}()
+	internode, err := newInternodeTLS()
+	if err != nil {
+		return err
+	}
+	var lock writeLock
 	server, err := temporal.NewServer(
 		temporal.WithConfig(serverConfig(dir, ports)),
 		temporal.ForServices(services),
@@ -61,14 +66,20 @@ func (s *Server) startOn(dir string, ports []int, log *slog.Logger) (err error) 
 		temporal.WithLogger(logger{log: log, stopping: stopping}),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithChainedFrontendGrpcInterceptors(endCallsWith(stopping)),
+		temporal.WithTLSConfigFactory(internode),
+		temporal.WithChainedFrontendGrpcInterceptors(s.access.unary, endCallsWith(stopping), lock.explain),
+		temporal.WithAdditionalStreamInterceptors(s.access.stream),
 	)
 	if err != nil {
+		return err
+	}
+	if err := lock.open(dir); err != nil {
 		return err
 	}
 	if err := server.Start(); err != nil {
 		return err
 	}
+	go lock.watch(stopping, log)
 	s.onStop(func() {
 		stop()
 		_ = server.Stop() // all that was acknowledged is already on disk

@@ -26,7 +26,7 @@ func (s *Server) startUI(preferredPort int, log *slog.Logger) error {
 		return err
 	}
 	server := &http.Server{
-		Handler:           ownPagesOnly(routes),
+		Handler:           s.access.pages(ownPagesOnly(routes)),
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
