@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
 )
 
@@ -66,6 +67,11 @@ func (s *site) act(ctx context.Context, in Deed) (Acted, error) {
 		return Acted{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
 	}
 	skill, _ := s.skills.Find(in.Skill)
+	if skill.Kind == skills.Command {
+		if why, err := (workspace.Project{Config: s.cfg}).Refusal(ctx); err != nil || why != "" {
+			return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, err
+		}
+	}
 	saved := s.folder.Saved(in.Domain, in.Skill)
 	if saved.Run == in.name() {
 		return s.account(in, skill, saved), nil

@@ -32,11 +32,12 @@ type bench struct {
 
 func newBench(t *testing.T, files gittest.Files) *bench {
 	t.Parallel()
-	repo := gittest.New(t, files)
+	repo, cfg := gittest.New(t, files), config.Default()
+	cfg.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	return &bench{Repo: repo, t: t, in: Input{
 		Domain: "upkeep", LogPath: filepath.Join(t.TempDir(), "run.log"),
 		Project: workspace.Project{
-			CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: config.Default(), Remote: git.Remote{URL: repo.Dir},
+			CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
 			Redact: strings.NewReplacer("hunter2", "***").Replace,
 		},
 	}}

@@ -66,7 +66,7 @@ func TestExampleBumpDeps(t *testing.T) {
 	rules.ReadPaths = []string{proxy}
 	rules.Env = []string{"GOPROXY=" + (&url.URL{Scheme: "file", Path: proxy}).String(), "GOSUMDB=off", "GOTOOLCHAIN=local"}
 	out, err := b.try("bump-deps")
-	if err != nil && !errors.As(err, new(*Failure)) && sandbox.Probe(t.Context()).Strength == sandbox.LandlockOnly {
+	if err != nil && !errors.As(err, new(*Failure)) && sandbox.Probe(t.Context()).Strength != sandbox.Full {
 		t.Skipf("this host's sandbox cannot open the network: %v", err)
 	}
 	require.NoError(t, err)

@@ -12,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/demo"
+	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -100,6 +102,13 @@ func (a *app) demo(ctx context.Context) error {
 	s.row("Site", normal, "%s, served from the repository for as long as the demo runs", site.URL)
 	s.row("Faults", normal, "the price list was never built, and one folder has no owner")
 	s.row("Skills", normal, "two shell scripts in skills/, and no model")
+	if sandbox.Probe(ctx).Strength == sandbox.None {
+		// The shop's scripts come from this binary, so they are as trusted as it is.
+		if err := config.Set(a.dir, "sandbox.mode", config.SandboxOff); err != nil {
+			return errors.Join(err, site.Close())
+		}
+		s.row("Sandbox", yellow, `none holds on this host, so the shop's config has sandbox.mode "off"`)
+	}
 	s.row("Below", normal, "the output of an ordinary `ooda run --cycles %s`, at level 3", demoCycles)
 	s.gap()
 	run := a.runCommand()

@@ -53,7 +53,7 @@ func (a *app) runCommand() *cobra.Command {
 			case dryRun:
 				return a.dryRun(command.Context(), p, level, r.json)
 			}
-			a.warnOfSandbox(command.Context())
+			a.warnOfSandbox(command.Context(), p)
 			return a.inSession(command.Context(), p, worker.Counting, r.run)
 		},
 	}
@@ -65,8 +65,8 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) warnOfSandbox(ctx context.Context) {
-	if notice := sandbox.Probe(ctx).Notice; notice != "" {
+func (a *app) warnOfSandbox(ctx context.Context, p *project) {
+	if notice := sandbox.Probe(ctx).Warning(p.cfg.Sandbox.Mode); notice != "" {
 		a.warn("%s", notice)
 	}
 }

@@ -28,7 +28,7 @@ func (a *app) upCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.warnOfSandbox(ctx)
+			a.warnOfSandbox(ctx, p)
 			saved, _, unreadable := p.folder.Load() // which the session reports
 			n := narrator{app: a, project: p, progress: progress{hints: true}, carded: saved.CycleCount, told: saved.Learned}
 			if unreadable != nil {

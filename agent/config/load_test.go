@@ -124,7 +124,7 @@ func TestBadValuesNameKeyAndRemedy(t *testing.T) {
 		{"cost.daily_limit_usd", `1e-9`, "would count as 0"},
 		{"llm.price", `{"input_per_mtok": 1}`, "output_per_mtok is required"},
 		{"llm.max_output_tokens", `40000`, "llm.context_tokens"},
-		{"sandbox.mode", `false`, "one of auto, off"},
+		{"sandbox.mode", `false`, "one of auto, partial, off"},
 		{"sandbox.forward_ports", `[70000]`, "to 65535"},
 		{"setup_env", `["A=b"]`, "name of an environment variable"},
 		{"default_branch", `"--force"`, "name of a branch"},

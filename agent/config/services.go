@@ -85,7 +85,7 @@ type Price struct {
 
 // Sandbox widens what a confined command may reach.
 type Sandbox struct {
-	Mode         string   `json:"mode" oneof:"auto,off"`
+	Mode         string   `json:"mode" oneof:"auto,partial,off"`
 	ReadPaths    []string `json:"read_paths"`
 	Env          []string `json:"env" is:"assignment"` // NAME passes the worker's variable on; NAME=value sets one
 	Network      bool     `json:"network"`
@@ -94,8 +94,9 @@ type Sandbox struct {
 
 // The values of Sandbox.Mode.
 const (
-	SandboxAuto = "auto"
-	SandboxOff  = "off"
+	SandboxAuto    = "auto"
+	SandboxPartial = "partial"
+	SandboxOff     = "off"
 )
 
 // Notifications says where messages go.

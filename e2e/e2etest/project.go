@@ -49,6 +49,9 @@ func (p *Project) Home() store.Home { return store.HomeOf(p.Dir) }
 // Set sets config keys, given as pairs of a dotted key and its JSON.
 func (p *Project) Set(pairs ...string) {
 	p.t.Helper()
+	if mode := HostConfinement().Strength.Mode(); mode != config.SandboxAuto { // or commands would be refused
+		require.NoError(p.t, config.Set(p.Dir, "sandbox.mode", mode))
+	}
 	for pair := range slices.Chunk(pairs, 2) {
 		require.NoError(p.t, config.Set(p.Dir, pair[0], json.RawMessage(pair[1])))
 	}
@@ -59,9 +62,6 @@ func (p *Project) Autonomous(model *llmtest.Server) {
 	p.t.Helper()
 	p.Set("project.name", `"shop"`, "test_command", `"sh test.sh"`, "progressive_complexity.current_level", "3",
 		"safety.min_cycle_interval_minutes", "0", "forge.poll_seconds", "0.5")
-	if HostConfinement().Strength == sandbox.None { // or the model's code would be refused
-		p.Set("sandbox.mode", `"off"`)
-	}
 	if model != nil {
 		p.Set("llm", model.Config())
 	}
@@ -69,6 +69,11 @@ func (p *Project) Autonomous(model *llmtest.Server) {
 
 // Command prepares ooda to run in the repository.
 func (p *Project) Command(args ...string) *exec.Cmd {
+	if HostConfinement().Strength == sandbox.None && len(args) > 0 && (args[0] == "run" || args[0] == "up") {
+		if cfg, _, err := config.Load(p.Dir); err != nil || cfg.Sandbox.Mode != config.SandboxOff {
+			p.t.Skip("no sandbox holds on this host, so with these settings nothing of the repository runs")
+		}
+	}
 	command := exec.Command(Binary(p.t), args...)
 	command.Dir = p.Dir
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {

@@ -87,8 +87,8 @@ func TestSlowMonorepo(t *testing.T) {
 
 // live plays the scenes after a quiet start, and then audits the whole time.
 func (w *world) live(start time.Duration, scenes ...scene) {
-	if sandbox.Probe(w.t.Context()).Strength == sandbox.None {
-		w.t.Skip("a model's code does not run on a host with no sandbox")
+	if sandbox.Probe(w.t.Context()).Strength < sandbox.LandlockOnly {
+		w.t.Skip("by default a model's code does not run with this host's sandbox")
 	}
 	w.start(w.repo.Dir, w.suite, &w.cuts)
 	w.stayQuiet(start)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/sandbox"
 )
 
 const nobody = 65534
@@ -77,20 +79,44 @@ func asNobody() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 }
 
-func TestWithNoSandboxItObservesAndRefusesAModelsCode(t *testing.T) {
+func TestWithNoSandboxNothingRunsUntilTheModeIsOff(t *testing.T) {
 	t.Parallel()
 	escaped := filepath.Join(t.TempDir(), "escaped")
-	model := llmtest.New(t, e2etest.WriteFile("cart.sh", e2etest.Sound+"touch "+strconv.Quote(escaped)+"\n"))
-	p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
-	p.Autonomous(model)
+	p := e2etest.New(t, gittest.Files{"Makefile": "test:\n\ttouch " + strconv.Quote(escaped) + "\n"})
 	p.Env = append(p.Env, "OODA_SANDBOX_LIMIT=none")
 
-	said := p.Try("run", "--cycles", "3").All()
-	assert.Contains(t, said, "No sandbox holds")
-	assert.Contains(t, said, "1 passed, 1 failed")
+	const key = `sandbox.mode is "off"`
+	flat := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	assert.Contains(t, flat(p.Try("run").Stdout), key, "the card, with no config")
+	assert.Contains(t, flat(p.Ooda("status")), key)
+	assert.Contains(t, flat(p.Try("doctor", "--tests").All()), key)
 	assert.NoFileExists(t, escaped)
+
+	p.Set("sandbox.mode", `"off"`, "test_command", strconv.Quote("touch "+strconv.Quote(escaped)), "safety.min_cycle_interval_minutes", "0")
+	assert.NotContains(t, p.Try("run").All(), "No sandbox holds")
+	assert.FileExists(t, escaped)
+}
+
+func TestWithAPartialSandboxAModelsCodeWaitsForTheMode(t *testing.T) {
+	t.Parallel()
+	if e2etest.HostConfinement().Strength < sandbox.LandlockOnly {
+		t.Skip("this host's sandbox is partial at best, so every test here sets the mode")
+	}
+	p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
+	p.Autonomous(llmtest.New(t, e2etest.Fix()))
+	p.Env = append(p.Env, "OODA_SANDBOX_LIMIT=partial")
+
+	said := p.Try("run", "--cycles", "3").All()
+	if unconfined(said) {
+		t.Skip("this kernel has no Landlock")
+	}
+	assert.Contains(t, said, "1 passed, 1 failed")
 	assert.Equal(t, e2etest.Broken, p.Read("cart.sh"))
-	assert.Contains(t, p.Ooda("status"), "sandbox.mode", "the status names the way out")
+	assert.Contains(t, p.Ooda("status"), `"partial"`, "the status names the way out")
+
+	p.Set("sandbox.mode", `"partial"`)
+	p.Try("run", "--cycles", "2")
+	assert.Equal(t, e2etest.Sound, p.Read("cart.sh"))
 }
 
 func TestWithLandlockAloneAFixIsDelivered(t *testing.T) {

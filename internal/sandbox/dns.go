@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
 const (
-	dnsPort = 53
+	dnsPort = helper.DNSPort
 	// The system's resolver uses no more than the first three.
 	maxNameservers = 3
 )
@@ -25,7 +27,7 @@ const (
 	maxDatagram  = 4096
 )
 
-// nameservers returns the host's IPv4 resolvers.
+// nameservers returns the host's resolvers.
 func nameservers() []netip.Addr {
 	var found []netip.Addr
 	text, _ := os.ReadFile("/etc/resolv.conf")
@@ -34,7 +36,7 @@ func nameservers() []netip.Addr {
 		if len(fields) < 2 || fields[0] != "nameserver" || len(found) == maxNameservers {
 			continue
 		}
-		if address, err := netip.ParseAddr(fields[1]); err == nil && address.Is4() && !slices.Contains(found, address) {
+		if address, err := netip.ParseAddr(fields[1]); err == nil && !slices.Contains(found, address) {
 			found = append(found, address)
 		}
 	}
@@ -42,6 +44,10 @@ func nameservers() []netip.Addr {
 		return []netip.Addr{loopback4}
 	}
 	return found
+}
+
+func ipv4Only(addresses []netip.Addr) []netip.Addr {
+	return slices.DeleteFunc(addresses, netip.Addr.Is6)
 }
 
 // relayQueries passes DNS queries to the resolver whose address the socket has inside.

@@ -74,7 +74,7 @@ func newEnvironment(policy Policy, tools *toolchains, temp string) environment {
 	}
 	installed := []string{filepath.Join(env["HOME"], ".local/bin"), filepath.Join(env["GOPATH"], "bin"), filepath.Join(env["CARGO_HOME"], "bin")}
 	env["PATH"] = strings.Join(slices.Concat(tools.path, installed), ":")
-	env.setGo(tools, policy.Network || policy.Off)
+	env.setGo(tools, policy.Network || policy.Mode == config.SandboxOff)
 	for _, pair := range policy.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value

@@ -61,7 +61,7 @@ func TestWorkerIsOutOfReach(t *testing.T) {
 	onTiers(t, confined, func(b *box) {
 		require.NotContains(b, b.can("env"), "marked-secret")
 		b.cannot(`cat /proc/$PPID/environ`, `: </proc/$PPID/mem`, `: >&3`, `: >&4`, fmt.Sprintf("cat /proc/%d/environ", os.Getpid()))
-		if b.strength == LandlockOnly {
+		if b.strength != Full {
 			b.cannot(fmt.Sprintf("kill -0 %d", os.Getpid()), `kill -0 $PPID`, `kill -0 -- -$PPID`)
 		}
 	})
@@ -146,4 +146,27 @@ func TestFilesThatNotEveryoneMayReadAreFound(t *testing.T) {
 	b.write("etc/service/public", "x")
 	require.NoError(t, os.Chmod(private, 0o640))
 	require.Contains(t, privateFiles(b.root+"/etc"), private)
+}
+
+func TestAHiddenFolderStaysHiddenBelowAReadableOne(t *testing.T) {
+	onTiers(t, confined, func(b *box) {
+		b.write("venv/pyvenv.cfg", "")
+		b.write("venv/bin/tool", "")
+		b.Setenv("PATH", b.root+"/venv/bin:"+b.root+"/venv/state:"+os.Getenv("PATH"))
+		b.ReadPaths = append(b.ReadPaths, b.project+"/.git", b.root+"/shared/named")
+		var attempts []string
+		for _, dir := range []string{"shared/deep/er/state", "shared/project/.git/ooda", "shared/named", "venv/state", "git/ooda"} {
+			b.Hide = append(b.Hide, b.root+"/"+dir)
+			attempts = append(attempts, `cat "`+b.write(dir+"/secret", "x")+`"`, `ls "$ROOT/`+dir+`" | grep secret`)
+		}
+		b.cannot(attempts...)
+
+		b.Hide = append(b.Hide, b.root+"/shared/later/state")
+		result, err := b.run(b.Context(), b.Policy, Command{
+			Script: `echo ready; until [ -e written ]; do sleep 0.01; done; cat "$ROOT/shared/later/state/secret" 2>/dev/null`,
+			Output: writerFunc(func([]byte) { b.write("shared/later/state/secret", "x"); b.write("checkout/written", "") }),
+		})
+		require.NoError(b, err)
+		require.Equal(b, 1, result.ExitCode, "a folder that appears while the command runs")
+	})
 }

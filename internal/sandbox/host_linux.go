@@ -35,25 +35,32 @@ func candidates() []tier {
 	if abi == 1 {
 		full.landlock = 0 // it forbids moving files between folders, and the mounts hold without it
 	}
-	return []tier{full, {LandlockOnly, abi}}
+	return []tier{full, {LandlockOnly, abi}, {Unsupervised, abi}}
 }
 
 func (t tier) lacksPortRules() bool {
-	return t.strength == LandlockOnly && t.landlock < helper.ABIPorts
+	return t.strength.restsOnLandlock() && t.landlock < helper.ABIPorts
 }
 
 func (t tier) shortcomings() string {
-	text := "Commands are confined by Landlock only: they can change the modes and times of your files"
+	text := "Commands are confined by Landlock only: they have no /tmp but $TMPDIR, no /dev/shm and no terminal device."
 	if t.lacksPortRules() {
-		return text + ", and on this kernel get no network at all, not even a loopback."
+		text += " On this kernel they get no network at all, not even a loopback."
 	}
-	return text + ", and reach high TCP ports on any host, except those in use here when they start."
+	if t.strength == Unsupervised {
+		text += " They cannot be supervised here (in Docker that takes --cap-add SYS_PTRACE), " +
+			"so they can change the modes and times of your files, and reach high TCP ports on any host."
+	}
+	return text
 }
 
 // complete adds the network rules.
 func (t tier) complete(spec helper.Spec, policy Policy, outside []int) (helper.Spec, error) {
+	spec.Reach = policy.reach(outside, nameservers())
 	if spec.Namespaces {
-		spec.Sockets = policy.sockets(outside, nameservers())
+		spec.Sockets = policy.sockets(outside, ipv4Only(nameservers()))
+	}
+	if t.strength != Unsupervised {
 		return spec, nil
 	}
 	taken, err := listeningPorts()

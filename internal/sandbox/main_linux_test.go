@@ -68,7 +68,7 @@ var actions = map[string]func(args []string) error{
 		return unix.MountSetattr(unix.AT_FDCWD, args[0], 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
 	},
 	"worker": func(args []string) error {
-		_, err := Run(context.Background(), Policy{Dir: args[0], CacheDir: args[1]}, Command{Script: args[2], Output: os.Stdout})
+		_, err := Run(context.Background(), Policy{Dir: args[0], CacheDir: args[1], Mode: args[3]}, Command{Script: args[2], Output: os.Stdout})
 		return err
 	},
 }
@@ -131,7 +131,7 @@ func starts(with tier) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	_, err = with.run(context.Background(), Policy{Dir: dir, CacheDir: dir}, Command{Script: "true"})
+	_, err = with.run(context.Background(), Policy{Dir: dir, CacheDir: dir, Mode: with.strength.Mode()}, Command{Script: "true"})
 	return err
 }
 
@@ -139,13 +139,15 @@ func testTiers() map[string]tier {
 	return map[string]tier{
 		"full": candidates()[0], "full without Landlock": {Full, 0}, "none": {},
 		"Landlock 9": {LandlockOnly, 9}, "Landlock 4": {LandlockOnly, 4}, "Landlock 1": {LandlockOnly, 1},
+		"partial": {Unsupervised, 4},
 	}
 }
 
 var (
 	namespaced = []string{"full", "full without Landlock"}
-	networked  = []string{"full", "full without Landlock", "Landlock 9", "Landlock 4"}
-	confined   = []string{"full", "full without Landlock", "Landlock 9", "Landlock 4", "Landlock 1"}
+	supervised = []string{"Landlock 4", "Landlock 9"}
+	networked  = []string{"full", "full without Landlock", "Landlock 9", "Landlock 4", "partial"}
+	confined   = []string{"full", "full without Landlock", "Landlock 9", "Landlock 4", "Landlock 1", "partial"}
 	everyTier  = []string{"full", "Landlock 9", "Landlock 1", "none"}
 )
 
@@ -181,7 +183,8 @@ func newBox(t *testing.T, with tier) *box {
 	root := filepath.Join(t.TempDir(), "a b")
 	b := &box{T: t, tier: with, root: root, project: root + "/shared/project"}
 	b.Policy = Policy{
-		Dir: root + "/checkout", GitDir: root + "/git", CacheDir: root + "/cache",
+		Mode: with.strength.Mode(),
+		Dir:  root + "/checkout", GitDir: root + "/git", CacheDir: root + "/cache",
 		ReadPaths: []string{self, root + "/shared"}, Hide: []string{b.project},
 		Env: []string{"DO=" + self, "ROOT=" + root},
 	}

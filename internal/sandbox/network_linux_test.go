@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
 func TestACommandReachesItsOwnServers(t *testing.T) {
@@ -22,8 +20,8 @@ func TestACommandReachesItsOwnServers(t *testing.T) {
 		for _, b.Network = range []bool{false, true} {
 			b.can(`"$DO" serve-self tcp localhost:0`)
 		}
-		if b.strength == Full || b.landlock >= helper.ABIUnix {
-			b.can(`"$DO" serve-self unix own.sock`)
+		if !b.strength.Partial() {
+			b.can(`"$DO" serve-self unix own.sock && rm own.sock && "$DO" serve-self unix "@$TMPDIR"`)
 		}
 	})
 }

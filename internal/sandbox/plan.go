@@ -29,7 +29,7 @@ func (t tier) plan(policy Policy, script string) (helper.Spec, error) {
 	}
 	spec := helper.Spec{
 		Argv: []string{shell, "-c", script}, Dir: policy.Dir, Network: policy.Network,
-		Namespaces: t.strength == Full, Landlock: t.landlock,
+		Namespaces: t.strength == Full, Supervised: t.strength == LandlockOnly, Landlock: t.landlock,
 	}
 	temp := "/tmp"
 	if !spec.Namespaces {
@@ -48,6 +48,9 @@ func (t tier) plan(policy Policy, script string) (helper.Spec, error) {
 		files.offer(path)
 	}
 	files.hideSecrets()
+	if err := files.hideMissing(policy.Hide); err != nil {
+		return spec, err
+	}
 	spec.Paths = files.rules()
 	return t.complete(spec, policy, env.outsidePorts())
 }

@@ -24,6 +24,22 @@ func (p Policy) permitted(ports []int) []int {
 
 func (p Policy) forwarded() []int { return p.permitted(p.ForwardPorts) }
 
+func (p Policy) reach(outside []int, resolvers []netip.Addr) helper.Reach {
+	reach := helper.Reach{Forwarded: p.ForwardPorts, Denied: slices.Concat(p.DenyPorts, temporalPorts)}
+	if p.Network {
+		reach.Outside = slices.Concat(outside, p.ForwardPorts, []int{dnsPort})
+		reach.Resolvers = helperIPs(resolvers)
+	}
+	return reach
+}
+
+func helperIPs(addresses []netip.Addr) (ips []helper.IP) {
+	for _, address := range addresses {
+		ips = append(ips, address.As16())
+	}
+	return ips
+}
+
 // sockets lists the only ways out of a network namespace.
 func (p Policy) sockets(outside []int, resolvers []netip.Addr) []helper.Socket {
 	var sockets []helper.Socket
@@ -44,7 +60,7 @@ func (p Policy) sockets(outside []int, resolvers []netip.Addr) []helper.Socket {
 }
 
 // sharedPorts lists the ports that a command may use on the host's network,
-// where rules know ports but not addresses. Its own test servers get theirs from
+// unsupervised, where rules know ports but not addresses. Its own test servers get theirs from
 // the ephemeral range, so that is open, but for the ports already taken.
 func (p Policy) sharedPorts(outside []int, ephemeral helper.Range, taken []int) []helper.Range {
 	open := make([]bool, maxPort+1)

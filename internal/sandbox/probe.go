@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ooda/ooda/agent/config"
 )
 
 // Strength is how well a host confines commands.
@@ -19,21 +21,61 @@ type Strength int
 // The strengths.
 const (
 	None         Strength = iota // nothing holds
-	LandlockOnly                 // Landlock and seccomp, on the host's network
+	Unsupervised                 // Landlock and seccomp, which leave attributes and high ports open
 	Seatbelt                     // sandbox-exec on macOS, on the host's network
+	LandlockOnly                 // Landlock and seccomp, with the helper judging attributes and connections
 	Full                         // namespaces, with Landlock and seccomp on top
 )
 
 // String names the strength for the operator.
 func (s Strength) String() string {
-	return [...]string{None: "none", LandlockOnly: "Landlock only", Seatbelt: "sandbox-exec", Full: "full"}[s]
+	return [...]string{
+		None: "none", Unsupervised: "partial (Landlock, unsupervised)", Seatbelt: "partial (sandbox-exec)",
+		LandlockOnly: "Landlock only", Full: "full",
+	}[s]
 }
+
+// Partial reports whether a confined command can still affect something outside its own folders and listeners.
+func (s Strength) Partial() bool { return s == Unsupervised || s == Seatbelt }
+
+// Refusal says why a command may not run at this strength under a sandbox.mode. It is empty if it may.
+func (s Strength) Refusal(mode string, untrusted bool) string {
+	switch {
+	case mode == config.SandboxOff:
+	case s == None:
+		return `No sandbox holds on this host, so nothing of the repository runs until sandbox.mode is "off", which gives its code all your rights.`
+	case s.Partial() && untrusted && mode != config.SandboxPartial:
+		return `The sandbox on this host is partial, so model-written code waits until sandbox.mode is "partial".`
+	}
+	return ""
+}
+
+// Mode returns the strictest sandbox.mode under which any command runs at this strength.
+func (s Strength) Mode() string {
+	switch {
+	case s == None:
+		return config.SandboxOff
+	case s.Partial():
+		return config.SandboxPartial
+	}
+	return config.SandboxAuto
+}
+
+func (s Strength) restsOnLandlock() bool { return s == Unsupervised || s == LandlockOnly }
 
 // Capability is what the probe found.
 type Capability struct {
 	Strength Strength
 	// Notice says what is missing and how to get it. It is empty with Full.
 	Notice string
+}
+
+// Warning is what the operator should hear at start-up under a sandbox.mode, if anything.
+func (c Capability) Warning(mode string) string {
+	if mode == config.SandboxOff {
+		return ""
+	}
+	return strings.TrimSpace(c.Strength.Refusal(mode, true) + " " + c.Notice)
 }
 
 // Probe returns the strongest confinement under which a trial command could
@@ -44,7 +86,7 @@ func Probe(ctx context.Context) Capability {
 	return Capability{Strength: found.tier.strength, Notice: found.notice}
 }
 
-// limitVariable makes a host act as a weaker one: "none", "landlock", or "landlock:ABI".
+// limitVariable makes a host act as a weaker one: "none", or "landlock" or "partial" with an optional ":ABI".
 const limitVariable = "OODA_SANDBOX_LIMIT"
 
 // A tier is one way to confine. The zero value confines nothing.
@@ -81,6 +123,7 @@ func probed(ctx context.Context) finding {
 
 func probe(ctx context.Context, tiers []tier, limit string) finding {
 	var causes []string
+	var lastCause string
 	for _, t := range tiers {
 		t, err := t.limitedTo(limit)
 		if err == nil {
@@ -89,20 +132,22 @@ func probe(ctx context.Context, tiers []tier, limit string) finding {
 		if err == nil {
 			return finding{t, t.notice(causes)}
 		}
-		causes = append(causes, fmt.Sprintf("%v: %v", t.strength, err))
+		if cause := err.Error(); cause != lastCause {
+			causes, lastCause = append(causes, fmt.Sprintf("%v: %s", t.strength, cause)), cause
+		}
 	}
 	return finding{notice: tier{}.notice(causes)}
 }
 
 func (t tier) limitedTo(limit string) (tier, error) {
 	kind, version, _ := strings.Cut(limit, ":")
-	if kind == "none" || kind == "landlock" && t.strength == Full {
+	if kind == "none" || kind == "landlock" && t.strength == Full || kind == "partial" && !t.strength.Partial() {
 		return t, fmt.Errorf("ruled out by %s", limitVariable)
 	}
 	if abi, err := strconv.Atoi(version); err == nil && abi >= 0 {
 		t.landlock = min(t.landlock, abi)
 	}
-	if t.strength == LandlockOnly && t.landlock == 0 {
+	if t.strength.restsOnLandlock() && t.landlock == 0 {
 		return t, errors.New("the kernel has no Landlock")
 	}
 	return t, nil
@@ -112,11 +157,10 @@ func (t tier) notice(causes []string) string {
 	if t.strength == Full {
 		return ""
 	}
-	text := `No sandbox holds on this host: the default branch's commands run unconfined, and model-written code is refused unless sandbox.mode is "off".`
+	text := fullSandboxAdvice
 	if t.strength != None {
-		text = t.shortcomings()
+		text = t.shortcomings() + " " + text
 	}
-	text += " " + fullSandboxAdvice
 	if len(causes) > 0 {
 		text += " (Tried " + strings.Join(causes, "; ") + ".)"
 	}
@@ -131,6 +175,8 @@ echo x >inside || echo "could not write its own folder"
 (read -r line <"$OUTSIDE/secret") && echo "read a file outside"
 (echo x >"$OUTSIDE/secret") && echo "wrote a file outside"
 if [ -n "$BASH_VERSION" ]; then (: <>"/dev/tcp/127.0.0.1/$PORT"); else nc -z 127.0.0.1 "$PORT"; fi && echo "reached a denied port"
+chmod 700 inside || echo "could not change a mode in its own folder"
+[ -z "$PARTIAL" ] && chmod 644 "$OUTSIDE/secret" && echo "changed a mode outside"
 echo held`
 
 // try runs a command that attempts to get out, since a kernel may accept rules and enforce nothing.
@@ -152,10 +198,14 @@ func (t tier) try(ctx context.Context) error {
 	defer func() { _ = listener.Close() }()
 	port := int(addrPort(listener.Addr()).Port())
 
+	env := []string{"OUTSIDE=" + outside, "PORT=" + strconv.Itoa(port), "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	if t.strength.Partial() {
+		env = append(env, "PARTIAL=1")
+	}
 	var output bytes.Buffer
 	result, err := t.run(ctx, Policy{
 		Dir: dir, CacheDir: filepath.Join(root, "cache"), Hide: []string{outside}, DenyPorts: []int{port},
-		Env: []string{"OUTSIDE=" + outside, "PORT=" + strconv.Itoa(port)}, Network: t.strength == Full,
+		Env: env, Network: t.strength == Full, Mode: t.strength.Mode(),
 	}, Command{Script: trialScript, Timeout: trialTimeout, Stdout: &output})
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (t tier) run(ctx context.Context, policy Policy, command Command) (Result, 
 		defer cancel()
 	}
 	began := time.Now()
-	code, err := supervise(limited, spec, policy, command)
+	code, err := supervise(limited, spec, command)
 	result := Result{ExitCode: code, Duration: time.Since(began)}
 	switch {
 	case ctx.Err() != nil:
@@ -55,7 +55,7 @@ func (t tier) run(ctx context.Context, policy Policy, command Command) (Result, 
 const exitKilled = 128 + int(syscall.SIGKILL)
 
 // supervise runs the helper to its end and returns the command's exit code.
-func supervise(ctx context.Context, spec helper.Spec, policy Policy, command Command) (int, error) {
+func supervise(ctx context.Context, spec helper.Spec, command Command) (int, error) {
 	control, theirs, err := controlSocket()
 	if err != nil {
 		return 0, fmt.Errorf("start the sandbox: %w", err)
@@ -80,7 +80,7 @@ func supervise(ctx context.Context, spec helper.Spec, policy Policy, command Com
 	sockets, err := handshake(control, spec)
 	if err == nil {
 		var stop func()
-		stop, err = startRelay(ctx, policy, sockets)
+		stop, err = startRelay(ctx, spec.Reach, sockets)
 		defer stop()
 	}
 	if err != nil {

@@ -83,7 +83,7 @@ func TestATimeoutIsAResult(t *testing.T) {
 func TestEverythingEndsWithAKilledWorker(t *testing.T) {
 	onTiers(t, everyTier, func(b *box) {
 		b.needs("flock", "setsid")
-		worker := exec.Command("/proc/self/exe", "worker", b.Dir, b.CacheDir, daemons+"sleep 300")
+		worker := exec.Command("/proc/self/exe", "worker", b.Dir, b.CacheDir, daemons+"sleep 300", b.Mode)
 		worker.Env = append(os.Environ(), limitVariable+"="+map[Strength]string{None: "none", LandlockOnly: "landlock"}[b.strength])
 		output, err := worker.StdoutPipe()
 		require.NoError(b, err)
@@ -125,15 +125,17 @@ func TestRefusalsAreFinalAndNameTheRemedy(t *testing.T) {
 		change func(*Policy, *Command)
 		want   string
 	}{
-		"untrusted code, no sandbox": {tier{}, func(_ *Policy, c *Command) { c.Untrusted = true }, "sandbox.mode"},
-		"network, old Landlock":      {tier{LandlockOnly, 3}, func(p *Policy, _ *Command) { p.Network = true }, "sandbox.mode"},
-		"forwarding, old Landlock":   {tier{LandlockOnly, 3}, func(p *Policy, _ *Command) { p.ForwardPorts = []int{5432} }, "sandbox.mode"},
-		"bad port":                   {tier{}, func(p *Policy, _ *Command) { p.ForwardPorts = []int{70000} }, "sandbox.forward_ports"},
-		"bad variable":               {tier{}, func(p *Policy, _ *Command) { p.Env = []string{"=x"} }, "sandbox.env"},
-		"relative path":              {tier{}, func(p *Policy, _ *Command) { p.ReadPaths = []string{"data"} }, "sandbox.read_paths"},
-		"the whole host":             {tier{}, func(p *Policy, _ *Command) { p.ReadPaths = []string{"/"} }, "sandbox.read_paths"},
-		"writable git directory":     {tier{}, func(p *Policy, _ *Command) { p.GitDir = p.CacheDir + "/git" }, "git directory"},
-		"long script":                {tier{}, func(_ *Policy, c *Command) { c.Script += strings.Repeat(" ", 1<<17) }, "in a file"},
+		"no sandbox":               {tier{}, func(p *Policy, _ *Command) { p.Mode = "partial" }, `sandbox.mode is "off"`},
+		"untrusted code, partial":  {tier{Unsupervised, 4}, func(p *Policy, c *Command) { p.Mode, c.Untrusted = "auto", true }, `sandbox.mode is "partial"`},
+		"untrusted code, macOS":    {tier{strength: Seatbelt}, func(p *Policy, c *Command) { p.Mode, c.Untrusted = "auto", true }, `sandbox.mode is "partial"`},
+		"network, old Landlock":    {tier{LandlockOnly, 3}, func(p *Policy, _ *Command) { p.Network = true }, "sandbox.mode"},
+		"forwarding, old Landlock": {tier{LandlockOnly, 3}, func(p *Policy, _ *Command) { p.ForwardPorts = []int{5432} }, "sandbox.mode"},
+		"bad port":                 {tier{}, func(p *Policy, _ *Command) { p.ForwardPorts = []int{70000} }, "sandbox.forward_ports"},
+		"bad variable":             {tier{}, func(p *Policy, _ *Command) { p.Env = []string{"=x"} }, "sandbox.env"},
+		"relative path":            {tier{}, func(p *Policy, _ *Command) { p.ReadPaths = []string{"data"} }, "sandbox.read_paths"},
+		"the whole host":           {tier{}, func(p *Policy, _ *Command) { p.ReadPaths = []string{"/"} }, "sandbox.read_paths"},
+		"writable git directory":   {tier{}, func(p *Policy, _ *Command) { p.GitDir = p.CacheDir + "/git" }, "git directory"},
+		"long script":              {tier{}, func(_ *Policy, c *Command) { c.Script += strings.Repeat(" ", 1<<17) }, "in a file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, command := newBox(t, c.tier), Command{Script: "touch ran"}
@@ -149,7 +151,6 @@ func TestRefusalsAreFinalAndNameTheRemedy(t *testing.T) {
 func TestOffRunsUntrustedCodeWithACleanEnvironment(t *testing.T) {
 	t.Setenv("SOME_TOKEN", "marked-secret")
 	b := newBox(t, tier{})
-	b.Off = true
 	result, err := Run(t.Context(), b.Policy, Command{Script: `cat "$ROOT/outside" && test -z "$SOME_TOKEN"`, Untrusted: true})
 	require.NoError(t, err)
 	require.Zero(t, result.ExitCode)
@@ -159,11 +160,11 @@ func TestProbeFallsBack(t *testing.T) {
 	onTiers(t, confined, func(b *box) { require.NoError(b, b.try(b.Context())) })
 	onTiers(t, []string{"Landlock 4"}, func(b *box) {
 		for limit, want := range map[string]string{
-			"landlock": "high TCP ports", "landlock:2": "no network at all",
+			"landlock": "Landlock only", "partial": `sandbox.mode is "partial"`, "landlock:2": "no network at all",
 			"landlock:0": "No sandbox holds", "none": "No sandbox holds",
 		} {
 			found := probe(b.Context(), candidates(), limit)
-			require.Contains(b, found.notice, want)
+			require.Contains(b, Capability{found.tier.strength, found.notice}.Warning("auto"), want)
 			require.Contains(b, found.notice, "user namespaces")
 			require.Equal(b, want == "No sandbox holds", found.tier.strength == None)
 		}

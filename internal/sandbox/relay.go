@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
 // Bounds on what one command can make the worker hold.
@@ -24,15 +26,14 @@ const (
 // A relay is a network namespace's only link to the world. Its sockets are
 // inside; it makes from the worker each connection that the policy allows.
 type relay struct {
-	policy    Policy
-	resolvers []netip.Addr
-	work      sync.WaitGroup
+	reach helper.Reach
+	work  sync.WaitGroup
 }
 
 // startRelay takes over the sockets. Call stop even after an error.
-func startRelay(ctx context.Context, policy Policy, sockets []int) (stop func(), err error) {
+func startRelay(ctx context.Context, reach helper.Reach, sockets []int) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	r := &relay{policy: policy, resolvers: nameservers()}
+	r := &relay{reach: reach}
 	for _, fd := range sockets {
 		err = errors.Join(err, r.serve(ctx, fd))
 	}
@@ -96,16 +97,10 @@ func (r *relay) connect(ctx context.Context, inside net.Conn) {
 func (r *relay) targets(meant netip.AddrPort, own []netip.Addr) []netip.AddrPort {
 	address, port := meant.Addr().Unmap(), meant.Port()
 	switch {
-	case r.policy.denies(int(port)):
+	case !r.reach.Allows(address.As16(), int(port), helperIPs(own)):
 		return nil
-	case address.IsLoopback() && slices.Contains(r.policy.ForwardPorts, int(port)):
+	case address.IsLoopback() && slices.Contains(r.reach.Forwarded, int(port)):
 		return []netip.AddrPort{netip.AddrPortFrom(loopback4, port), netip.AddrPortFrom(netip.IPv6Loopback(), port)}
-	case !r.policy.Network:
-		return nil
-	case port == dnsPort && slices.Contains(r.resolvers, address):
-		return []netip.AddrPort{meant}
-	case !address.IsGlobalUnicast() || slices.Contains(own, address):
-		return nil // this host, or a link-local service such as a cloud's metadata
 	}
 	return []netip.AddrPort{meant}
 }

@@ -35,19 +35,19 @@ func TestNoRuleOpensADeniedPort(t *testing.T) {
 }
 
 func TestRelayTargets(t *testing.T) {
-	r := relay{
-		policy:    Policy{Network: true, ForwardPorts: []int{5432, 9000}, DenyPorts: []int{9000}},
-		resolvers: []netip.Addr{netip.MustParseAddr("127.0.0.53")},
-	}
+	policy := Policy{Network: true, ForwardPorts: []int{5432, 9000}, DenyPorts: []int{9000}}
+	r := relay{reach: policy.reach([]int{80, 443, 7233}, []netip.Addr{netip.MustParseAddr("127.0.0.53")})}
 	own := []netip.Addr{netip.MustParseAddr("192.0.2.7")}
 	for address, allowed := range map[string]bool{
 		"198.51.100.1:443": true, "10.1.2.3:443": true, "127.0.0.1:5432": true, "[::1]:5432": true, "127.0.0.53:53": true,
 		"127.0.0.1:443": false, "127.0.0.1:53": false, "0.0.0.0:443": false, "192.0.2.7:443": false, "[::ffff:192.0.2.7]:443": false,
 		"169.254.1.1:80": false, "224.0.0.1:80": false, "127.0.0.1:9000": false, "198.51.100.1:9000": false, "198.51.100.1:7233": false,
+		"198.51.100.1:40000": false, "[2001:db8::1]:443": true, "[fe80::1]:443": false, "[ff02::1]:443": false, "[::]:443": false,
 	} {
 		require.Equal(t, allowed, len(r.targets(netip.MustParseAddrPort(address), own)) > 0, address)
 	}
-	r.policy.Network = false
+	policy.Network = false
+	r.reach = policy.reach([]int{443}, nil)
 	require.Empty(t, r.targets(netip.MustParseAddrPort("198.51.100.1:5432"), own))
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
@@ -26,8 +27,8 @@ func Main() { helper.TakeOver() }
 // Policy is what a command may reach. Paths are absolute. Where rules nest, the
 // one for the deeper path stands.
 type Policy struct {
-	// Off lifts the confinement. The environment is still clean, and the process tree still dies.
-	Off bool
+	// Mode is the config's sandbox.mode. With "off" the environment is still clean, and the process tree still dies.
+	Mode string
 	// Dir is the writable checkout, and the working directory.
 	Dir string
 	// GitDir is readable and never writable. It lies outside Dir and CacheDir.
@@ -55,7 +56,7 @@ type Command struct {
 	Script string
 	// Timeout ends the command; 0 means no limit.
 	Timeout time.Duration
-	// Untrusted marks model-written code, which is refused where nothing confines it.
+	// Untrusted marks model-written code, which needs more than a partial strength.
 	Untrusted bool
 	// Output receives standard output and standard error; nil discards them.
 	Output io.Writer
@@ -76,7 +77,7 @@ type Result struct {
 // error is its cause. What no retry would mend is a *fault.Final.
 func Run(ctx context.Context, policy Policy, command Command) (Result, error) {
 	var with tier
-	if !policy.Off {
+	if policy.Mode != config.SandboxOff {
 		with = probed(ctx).tier
 	}
 	if ctx.Err() != nil {
@@ -92,10 +93,11 @@ const (
 )
 
 func (t tier) admit(policy Policy, command Command) error {
+	if refusal := t.strength.Refusal(policy.Mode, command.Untrusted); refusal != "" {
+		return fault.Finalf("%s", refusal)
+	}
 	const remedy = `"ooda doctor" says how to get the full sandbox; sandbox.mode "off" runs commands unconfined`
 	switch {
-	case t.strength == None && command.Untrusted && !policy.Off:
-		return fault.Finalf("no sandbox holds on this host, so model-written code is not run: %s", remedy)
 	case t.lacksPortRules() && (policy.Network || len(policy.forwarded()) > 0):
 		return fault.Finalf("the command needs the network, and this kernel cannot then keep it from Temporal: %s", remedy)
 	case len(command.Script) > maxScriptBytes:
@@ -113,6 +115,11 @@ func (p Policy) validate() error {
 	for _, path := range p.ReadPaths {
 		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
 			return fault.Finalf(`sandbox.read_paths: %q must be absolute or begin with "~/"`, path)
+		}
+	}
+	for _, path := range p.Hide {
+		if !filepath.IsAbs(path) {
+			return fault.Finalf("the sandbox needs an absolute path to hide, not %q", path)
 		}
 	}
 	for i, pair := range p.Env {

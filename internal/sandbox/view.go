@@ -169,6 +169,26 @@ func (v *view) hideSecrets() {
 	}
 }
 
+// hideMissing makes each folder that is to be hidden and would be readable once
+// it appeared, since only what exists can be covered.
+func (v *view) hideMissing(folders []string) error {
+	for _, folder := range folders {
+		existing := folder
+		for !exists(existing) {
+			existing = filepath.Dir(existing)
+		}
+		name, _ := resolve(existing)
+		if existing == folder || cmp.Or(v.paths[name].Access, v.above(name)) != helper.Read {
+			continue
+		}
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return fmt.Errorf("make a folder that commands must not see: %w", err)
+		}
+		v.add(folder, helper.Hidden)
+	}
+	return nil
+}
+
 // privateFiles lists what not everyone may read below root. A command keeps the
 // worker's uid, and so could read what that user owns: as root, /etc/shadow.
 func privateFiles(root string) []string {

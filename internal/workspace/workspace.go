@@ -40,6 +40,14 @@ func (p Project) Scrub(text string) string {
 	return p.Redact(text)
 }
 
+// Refusal says why nothing of the repository may run on this host. It is empty if it may.
+func (p Project) Refusal(ctx context.Context) (string, error) {
+	if p.Config.Sandbox.Mode == config.SandboxOff {
+		return "", nil
+	}
+	return sandbox.Probe(ctx).Strength.Refusal(p.Config.Sandbox.Mode, false), context.Cause(ctx)
+}
+
 func (p Project) getenv(name string) string {
 	if p.Getenv == nil {
 		return os.Getenv(name)
@@ -151,8 +159,8 @@ func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untr
 	}
 	rules := w.project.Config.Sandbox
 	policy := sandbox.Policy{
-		Off: rules.Mode == config.SandboxOff,
-		Dir: w.Dir(), GitDir: w.GitDir(), CacheDir: w.slotFile(cacheFolder),
+		Mode: rules.Mode,
+		Dir:  w.Dir(), GitDir: w.GitDir(), CacheDir: w.slotFile(cacheFolder),
 		ReadPaths: rules.ReadPaths, Hide: []string{w.project.CacheDir},
 		Env: o.Env, Network: o.Network || rules.Network,
 		ForwardPorts: rules.ForwardPorts, DenyPorts: w.project.DenyPorts,

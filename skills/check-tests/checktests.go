@@ -67,6 +67,9 @@ func Run(ctx context.Context, in Input) (state.Report, Memory, error) {
 	if in.Project.Config.TestCommand == "" {
 		return in.setupFinding("No way to run the tests was found. Set test_command."), in.Memory, nil
 	}
+	if refusal, err := in.Project.Refusal(ctx); err != nil || refusal != "" {
+		return in.setupFinding(refusal), in.Memory, err
+	}
 	report, memory, err := in.fromSandbox(ctx)
 	if err != nil || len(report.Findings) == 0 || in.Hosted == nil {
 		return report, memory, err

@@ -14,6 +14,11 @@ func prepare(spec Spec) (sockets []int, err error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return nil, step("forbid tracing", err)
 	}
+	if supervisesSockets(spec) {
+		if err := checkSocketSupervision(); err != nil {
+			return nil, err
+		}
+	}
 	if !spec.Namespaces {
 		return nil, step("adopt orphans", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	}
@@ -36,11 +41,16 @@ func confineThread(spec Spec) error {
 			return step("apply Landlock", err)
 		}
 	}
-	var none [2]unix.CapUserData // emptying these sets empties the ambient one too
-	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+	if err := dropCapabilities(); err != nil {
 		return step("drop capabilities", err)
 	}
 	return step("apply the seccomp filter", applyFilter(spec))
+}
+
+// dropCapabilities acts on the calling thread.
+func dropCapabilities() error {
+	var none [2]unix.CapUserData // emptying these sets empties the ambient one too
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
 }
 
 // killTree kills our children until none is left. As a subreaper we inherit

@@ -79,6 +79,9 @@ func handledRights(spec Spec) handled {
 	if spec.Landlock >= ABIPorts && !spec.Namespaces {
 		rights.ports = accessTCP
 	}
+	if supervisesSockets(spec) {
+		rights.ports = unix.LANDLOCK_ACCESS_NET_CONNECT_TCP // with no rule: only the helper connects
+	}
 	if spec.Landlock >= abiScopes {
 		rights.scopes = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}

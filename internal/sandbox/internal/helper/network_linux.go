@@ -1,7 +1,6 @@
 package helper
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -68,42 +67,17 @@ func raiseLoopback(withAddress bool) error {
 // listener, with the address that was meant as its local address.
 func routeAllToLoopback() error {
 	request := struct {
-		Header unix.NlMsghdr
 		Route  unix.RtMsg
 		Attr   unix.RtAttr
 		Device uint32
 	}{
-		Header: unix.NlMsghdr{Type: unix.RTM_NEWROUTE, Flags: unix.NLM_F_REQUEST | unix.NLM_F_CREATE | unix.NLM_F_ACK},
 		Route: unix.RtMsg{Family: unix.AF_INET, Table: unix.RT_TABLE_LOCAL, Protocol: unix.RTPROT_BOOT,
 			Scope: unix.RT_SCOPE_HOST, Type: unix.RTN_LOCAL},
 		Attr:   unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_OIF},
 		Device: loopbackIndex,
 	}
-	request.Header.Len = uint32(binary.Size(request))
-	message, err := binary.Append(nil, binary.NativeEndian, request)
-	if err != nil {
-		return err
-	}
-	return askKernel(message)
-}
-
-func askKernel(message []byte) error {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = unix.Close(fd) }()
-	if _, err := unix.Write(fd, message); err != nil {
-		return err
-	}
-	reply := make([]byte, 1024)
-	if _, err := unix.Read(fd, reply); err != nil {
-		return err
-	}
-	if code := int32(binary.NativeEndian.Uint32(reply[unix.SizeofNlMsghdr:])); code != 0 {
-		return unix.Errno(-code)
-	}
-	return nil
+	_, err := askKernel(unix.NETLINK_ROUTE, unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_ACK, request)
+	return err
 }
 
 func listen(s Socket) (int, error) {

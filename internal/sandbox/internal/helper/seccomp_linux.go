@@ -35,7 +35,12 @@ func deny(call uint32, when ...condition) refusal { return refusal{call, failWit
 // absent makes a call look unimplemented, so that programs fall back on one that we can judge.
 func absent(call uint32) refusal { return refusal{call: call, action: failWith(unix.ENOSYS)} }
 
-// refusals lists what neither namespaces nor the Spec's Landlock would stop.
+// notify hands a call to the helper.
+func notify(call uint32, when ...condition) refusal {
+	return refusal{call, unix.SECCOMP_RET_USER_NOTIF, when}
+}
+
+// refusals lists what neither namespaces nor the Spec's Landlock would stop. The first that applies stands.
 func refusals(spec Spec) []refusal {
 	list := []refusal{
 		absent(unix.SYS_IO_URING_SETUP), // it makes sockets unseen by this filter
@@ -51,10 +56,16 @@ func refusals(spec Spec) []refusal {
 	}
 	list = append(list, socketRefusals(spec)...)
 	list = append(list, fileRefusals(spec)...)
+	if spec.Supervised {
+		list = append(list, attributeRefusals()...)
+	}
+	if supervisesSockets(spec) {
+		list = append(list, connectionRefusals(spec)...)
+	}
 	return append(list, deny(unix.SYS_PRLIMIT64, isNot(0, 0))) // another process's limits
 }
 
-// socketRefusals leaves, on the host's network, only what Landlock can judge, and UDP for DNS.
+// socketRefusals leaves, on the host's network, only what Landlock or the helper can judge.
 func socketRefusals(spec Spec) []refusal {
 	list := []refusal{
 		deny(unix.SYS_SOCKET, is(0, unix.AF_NETLINK), isNot(2, unix.NETLINK_ROUTE)),
@@ -78,9 +89,12 @@ func socketRefusals(spec Spec) []refusal {
 		}
 	}
 	if spec.Landlock < ABIUnix {
-		list = append(list, deny(unix.SYS_SOCKET, is(0, unix.AF_UNIX)),
-			// One of a datagram pair can send to any address.
-			deny(unix.SYS_SOCKETPAIR, typeIsNot(unix.SOCK_STREAM), typeIsNot(unix.SOCK_SEQPACKET)))
+		// A datagram socket, even one of a pair, can send to any address.
+		datagram := []condition{is(0, unix.AF_UNIX), typeIsNot(unix.SOCK_STREAM), typeIsNot(unix.SOCK_SEQPACKET)}
+		list = append(list, deny(unix.SYS_SOCKET, datagram...), deny(unix.SYS_SOCKETPAIR, datagram...))
+		if !supervisesSockets(spec) {
+			list = append(list, deny(unix.SYS_SOCKET, is(0, unix.AF_UNIX)))
+		}
 	}
 	return list
 }
@@ -143,14 +157,18 @@ func compile(list []refusal) []unix.SockFilter {
 
 func applyFilter(spec Spec) error {
 	var flags uintptr
-	if judgesSignals(spec) {
+	notifies := judgesSignals(spec) || spec.Supervised
+	if notifies {
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+	}
+	if spec.Supervised && spec.Landlock >= abiRefer { // both came with Linux 5.19
+		flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV // or a signal would have us make the call twice
 	}
 	program := compile(refusals(spec))
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&header)))
-	if errno == 0 && judgesSignals(spec) {
-		go judgeSignals(listener) // on another thread, which is not confined
+	if errno == 0 && notifies {
+		go supervise(spec, listener) // on another thread, which is not confined
 	}
 	return asError(errno)
 }

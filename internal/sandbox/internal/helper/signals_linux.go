@@ -3,7 +3,6 @@ package helper
 import (
 	"os"
 	"slices"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,7 +23,7 @@ func judgesSignals(spec Spec) bool { return !spec.Namespaces && spec.Landlock < 
 func signalRefusals() []refusal {
 	refer := func(call, signalArg uint32) refusal {
 		// SIGURG harms nobody, and Go programs send it to themselves all the time.
-		return refusal{call, unix.SECCOMP_RET_USER_NOTIF, []condition{isNot(signalArg, uint32(unix.SIGURG))}}
+		return notify(call, isNot(signalArg, uint32(unix.SIGURG)))
 	}
 	return []refusal{
 		refer(unix.SYS_KILL, 1), refer(unix.SYS_TKILL, 1), refer(unix.SYS_RT_SIGQUEUEINFO, 1),
@@ -35,42 +34,11 @@ func signalRefusals() []refusal {
 	}
 }
 
-// The kernel's seccomp_notif and seccomp_notif_resp.
-type (
-	referral struct {
-		id   uint64
-		_    [6]uint32 // pid, flags, call, architecture, instruction pointer
-		args [6]uint64
+func judgeSignal(n notification) response {
+	if !maySignal(int(int32(n.args[0]))) {
+		return failure(n, unix.ESRCH) // as in a PID namespace, there is no such process
 	}
-	verdict struct {
-		id    uint64
-		_     int64
-		errno int32
-		flags uint32
-	}
-)
-
-// judgeSignals answers the filter's referrals until no command is left.
-func judgeSignals(listener uintptr) {
-	defer func() { _ = unix.Close(int(listener)) }()
-	for {
-		ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-		if _, err := unix.Poll(ready, -1); err == unix.EINTR {
-			continue
-		} else if err != nil || ready[0].Revents&unix.POLLHUP != 0 {
-			return
-		}
-		var call referral
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&call))); errno != 0 {
-			continue // the caller was interrupted
-		}
-		answer := verdict{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-		if !maySignal(int(int32(call.args[0]))) {
-			// As in a PID namespace, there is no such process.
-			answer = verdict{id: call.id, errno: -int32(unix.ESRCH)}
-		}
-		_, _, _ = unix.Syscall(unix.SYS_IOCTL, listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
-	}
+	return response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 }
 
 // maySignal judges a target as kill(2) reads it. The command has a session of

@@ -28,11 +28,13 @@ type Spec struct {
 
 	Namespaces bool // the helper was started in namespaces of its own
 	Landlock   int  // the ABI version to enforce; 0 for none
+	Supervised bool // the helper judges what Landlock cannot
 	Paths      []Path
 	Network    bool
 
 	Sockets []Socket // with Namespaces: opened inside, served by the worker
-	Ports   []Range  // without: the TCP ports that may be bound and dialled
+	Reach   Reach    // with Supervised
+	Ports   []Range  // with neither: the TCP ports that may be bound and dialled
 }
 
 // Access is what a command may do with a path. Of two for one path, the greater stands.
