@@ -1,6 +1,6 @@
 # Temporal on PostgreSQL, its UI, and workers for every repository in ./projects.
-# Whoever reaches Temporal or the UI can approve a change, so their ports are on
-# 127.0.0.1 only. See docs/operations.md.
+# Whoever reaches Temporal or the UI can approve a change, so the host cannot,
+# unless you add docker-compose.ports.yml. See docs/operations.md.
 name: ooda
 
 x-admin-tools: &admin-tools
@@ -53,8 +53,6 @@ services:
       LOG_LEVEL: warn
     volumes:
       - ./deploy/temporal:/deploy:ro
-    ports:
-      - 127.0.0.1:7233:7233
     networks: [database, operators, workers]
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "7233"]
@@ -83,8 +81,6 @@ services:
       TEMPORAL_CSRF_COOKIE_INSECURE: "true" # it is plain HTTP
       TEMPORAL_WORKFLOW_RESET_DISABLED: "true" # a reset would repeat side effects
       TEMPORAL_DISABLE_NEWS_FETCH: "true"
-    ports:
-      - 127.0.0.1:8233:8233
     networks: [operators]
     depends_on:
       namespace: {condition: service_completed_successfully}
@@ -97,13 +93,12 @@ services:
     entrypoint: [sh, -c, exec ooda worker --metrics 9464 /projects/*/]
     environment:
       TEMPORAL_ADDRESS: temporal:7233
-      OODA_TEMPORAL_UI: http://127.0.0.1:8233
     env_file:
       - {path: worker.env, required: false} # what the configs name, such as GITHUB_TOKEN
     volumes:
       - ${OODA_PROJECTS:-./projects}:/projects
       - cache:/var/cache/ooda
-    networks: [workers]
+    networks: [workers, outside]
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
     stop_grace_period: 30s
@@ -120,6 +115,10 @@ volumes:
 
 # Workers run the repositories' code, so they share no network with PostgreSQL or the UI.
 networks:
-  database: {internal: true}
-  operators:
-  workers:
+  database: &private
+    internal: true
+    # With an address on the bridge, the host would reach every port, published or not.
+    driver_opts: {com.docker.network.bridge.inhibit_ipv4: "true"}
+  operators: *private
+  workers: *private
+  outside:
