@@ -55,8 +55,15 @@ func (a *Activities) Observe(ctx context.Context, in Picture) (engine.Observatio
 
 // observe goes on without a head if the forge is out of reach: the skills that need one will say so.
 func (s *site) observe(ctx context.Context, cycle int) engine.Observation {
-	o := s.survey(cycle)
-	o.Head, _ = s.defaultHead(ctx)
+	head, _ := s.defaultHead(ctx)
+	o := engine.Survey(s.cfg, func(skill string) string {
+		why := s.unfit(skill, cycle)
+		if why == "" && skill == engine.CheckTests && s.nothingToTest(ctx, head) {
+			return "no tests were detected, so set test_command"
+		}
+		return why
+	})
+	o.Head = head
 	return o
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/forge/github"
 	"github.com/ooda/ooda/internal/git"
-	"github.com/ooda/ooda/internal/stack"
+	"github.com/ooda/ooda/internal/workspace"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -52,10 +52,10 @@ func initialise(ctx context.Context, p *project, unattended bool, say func(strin
 	}
 	_, noSettings := os.Lstat(config.SettingsPath(p.dir))
 	if noConfig := !config.Exists(p.dir); noConfig || noSettings != nil {
-		found := stack.Detect(p.dir)
+		found, _ := workspace.DetectDefault(ctx, p.dir, p.cfg) // there may be no commit yet
 		if noConfig {
 			initial := config.Initial{
-				Name: p.name(), TestCommand: found.TestCommand, SetupCommand: found.SetupCommand, Unattended: unattended,
+				Name: p.name(), TestCommand: found.TestCommand(), SetupCommand: found.SetupCommand(), Unattended: unattended,
 			}
 			hint := detectForge(ctx, repo, &initial)
 			path, err := config.Create(p.dir, initial)
@@ -63,10 +63,10 @@ func initialise(ctx context.Context, p *project, unattended bool, say func(strin
 				return err
 			}
 			say("Wrote %s at level 0, which only watches. Stack: %s. Tests: %s. Forge: %s.%s", filepath.Base(path),
-				cmp.Or(strings.Join(found.Names, ", "), "unknown"), cmp.Or(found.TestCommand, "none found, so set test_command"),
+				cmp.Or(strings.Join(found.Tools(), ", "), "unknown"), cmp.Or(found.TestCommand(), "none found, so set test_command"),
 				initial.ForgeKind, hint)
 		}
-		if err := config.CreateSettings(p.dir, found.Commands); err != nil {
+		if err := config.CreateSettings(p.dir, found.AllowPatterns()); err != nil {
 			return err
 		}
 		p.reload()

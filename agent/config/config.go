@@ -58,6 +58,9 @@ type Server struct {
 	AllowUsers []string `json:"allow_users"` // other users of the machine, by name or number
 }
 
+// Auto as TestCommand or SetupCommand has the command detected at each commit.
+const Auto = "auto"
+
 // The values of Config.TestSource.
 const (
 	TestsLocal = "local"

@@ -94,6 +94,7 @@ func (p project) announce(r state.Reported, raised, before, after []state.Raised
 		return slices.ContainsFunc(before, kind) && !slices.ContainsFunc(after, kind)
 	}
 	if r.Report.Verdict != "" {
+		p.announceSuites(raised)
 		p.announceVerdict(r, raised, slices.ContainsFunc(before, isRed))
 	} else if over(isRed) || over(critical) {
 		p.notify("Recovered: "+r.Domain, r.Report.Summary, "")

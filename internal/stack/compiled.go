@@ -5,60 +5,96 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
 )
 
-// goPart makes a part of each module, since ./... stops at a module's edge, in a workspace too.
-func goPart(f folder) (part, bool) {
-	p := part{
-		name: "go", setup: "go mod download", test: "go test ./...",
-		commands: withArguments("go test", "go build", "go vet", "go fmt", "go doc", "go list", "gofmt"),
-	}
+var goTestFile = regexp.MustCompile(`_test\.go$`)
+
+// goSuites makes a suite of each module, since ./... stops at a module's edge, in a workspace too.
+func goSuites(f folder) []Suite {
 	if !f.has("go.mod") {
-		return p, false
+		return nil
+	}
+	s := Suite{
+		Setup: "go mod download", Test: "go test ./...", empty: len(f.find(goTestFile.MatchString, "go.mod")) == 0,
+		allow: withArguments("go test", "go build", "go vet", "go fmt", "go doc", "go list", "gofmt"),
 	}
 	if f.has("vendor/modules.txt") {
-		p.setup = ""
+		s.Setup = ""
 	}
 	if outsideWorkspace(f) {
-		p.setup, p.test = "GOWORK=off go mod download", "GOWORK=off "+p.test
+		s.Setup, s.Test = "GOWORK=off go mod download", "GOWORK=off "+s.Test
 	}
-	p.tested = len(f.find(1, func(name string) bool { return strings.HasSuffix(name, "_test.go") }, "go.mod")) > 0
-	return p, true
+	return []Suite{s}
 }
 
 // outsideWorkspace reports whether the nearest go.work leaves the module out, which go refuses to test.
 func outsideWorkspace(module folder) bool {
-	for up := module; ; up.dir = path.Dir(up.dir) {
-		if up.has("go.work") {
-			return !slices.ContainsFunc(strings.Fields(up.read("go.work")), func(word string) bool {
-				return path.Join(up.dir, strings.Trim(word, `"()`)) == module.dir
-			})
-		}
-		if up.dir == "." {
-			return false
-		}
+	work, found := module, module.has("go.work")
+	if !found {
+		work, found = module.above(func(up folder) bool { return up.has("go.work") })
 	}
+	return found && !slices.ContainsFunc(strings.Fields(work.read("go.work")), func(word string) bool {
+		return path.Join(work.dir, strings.Trim(word, `"()`)) == module.dir
+	})
 }
 
-var cargoWorkspace = regexp.MustCompile(`(?m)^\[workspace[\].]`)
+type cargoWorkspace struct{ Members, Exclude []string }
 
-func rustPart(f folder) (part, bool) {
-	p := part{
-		name: "rust", setup: "cargo fetch", test: "cargo test --no-fail-fast", tested: true,
-		commands: withArguments("cargo test", "cargo build", "cargo check", "cargo clippy", "cargo fmt", "rustfmt"),
-	}
-	if cargoWorkspace.MatchString(f.read("Cargo.toml")) {
-		p.test, p.covers = "cargo test --workspace --no-fail-fast", true
-	}
-	return p, f.has("Cargo.toml")
+func cargoWorkspaceOf(f folder) *cargoWorkspace {
+	var manifest struct{ Workspace *cargoWorkspace }
+	_ = toml.Unmarshal([]byte(f.read("Cargo.toml")), &manifest) // cargo will name the fault
+	return manifest.Workspace
 }
 
-func makePart(f folder) (part, bool) {
-	makefile := f.read("GNUmakefile") + "\n" + f.read("Makefile") + "\n" + f.read("makefile")
+func rustSuites(f folder) []Suite {
+	if !f.has("Cargo.toml") {
+		return nil
+	}
+	s := Suite{
+		Setup: "cargo fetch", Test: "cargo test --no-fail-fast",
+		allow: withArguments("cargo test", "cargo build", "cargo check", "cargo clippy", "cargo fmt", "rustfmt"),
+	}
+	if cargoWorkspaceOf(f) != nil {
+		s.Test = "cargo test --workspace --no-fail-fast"
+		return []Suite{s}
+	}
+	root, found := f.above(func(up folder) bool { return cargoWorkspaceOf(up) != nil })
+	if !found {
+		return []Suite{s}
+	}
+	workspace, dir := cargoWorkspaceOf(root), root.relative(f)
+	manifests := root.read(root.find(func(name string) bool { return name == "Cargo.toml" })...)
+	dependency := regexp.MustCompile(`\bpath\s*=\s*["']([^"']*/)?` + regexp.QuoteMeta(path.Base(dir)) + `/?["']`)
+	switch {
+	case slices.ContainsFunc(workspace.Exclude, func(excluded string) bool { return contains(path.Clean(excluded), dir) }):
+	case matchesAny(workspace.Members, dir) || dependency.MatchString(manifests): // a path dependency is a member too
+		return nil
+	default:
+		s.skip("its workspace neither lists nor excludes it, which Cargo refuses")
+	}
+	return []Suite{s}
+}
+
+// matchesAny applies a workspace's globs, of which the last that matches decides.
+func matchesAny(globs []string, dir string) (matched bool) {
+	for _, glob := range globs {
+		glob, negated := strings.CutPrefix(glob, "!")
+		if ok, _ := doublestar.Match(path.Clean(glob), dir); ok {
+			matched = !negated
+		}
+	}
+	return matched
+}
+
+func makeSuite(f folder) (Suite, bool) {
+	makefile := f.read("GNUmakefile", "Makefile", "makefile")
 	for _, target := range []string{"test", "check"} {
 		if regexp.MustCompile(`(?m)^(\w[\w-]* +)*` + target + `( +[\w-]+)* *:([^=]|$)`).MatchString(makefile) {
-			return part{dir: ".", name: "make", test: "make " + target, commands: []string{"make", "make " + target}}, true
+			return Suite{Language: "make", Dir: ".", Test: "make " + target, allow: []string{"make", "make " + target}}, true
 		}
 	}
-	return part{}, false
+	return Suite{}, false
 }

@@ -1,73 +1,120 @@
 package stack
 
 import (
-	"io"
-	"io/fs"
+	"context"
 	"path"
 	"slices"
 	"strings"
 )
 
-const maxFileBytes = 1 << 20
+// Tree is the files of a commit.
+type Tree interface {
+	Names() []string // sorted
+	Read(ctx context.Context, names []string) ([]string, error)
+}
 
-// folder is one folder of the repository. What cannot be read counts as absent.
-type folder struct {
-	files     fs.FS
-	dir       string
+// repository reads each file once. It keeps the first error, and the files read as empty from then on.
+type repository struct {
+	names     []string
+	load      func(names []string) ([]string, error)
+	texts     map[string]string
+	err       error
 	installed func(program string) bool
 }
 
+// folder is one folder of the repository. Its methods take and give paths relative to it.
+type folder struct {
+	*repository
+	dir string
+}
+
+func (f folder) at(dir string) folder { return folder{f.repository, path.Join(f.dir, dir)} }
+
 func (f folder) has(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
-		_, err := fs.Stat(f.files, path.Join(f.dir, name))
-		return err == nil
+		_, found := slices.BinarySearch(f.names, path.Join(f.dir, name))
+		return found
 	})
 }
 
-func (f folder) read(name string) string {
-	name = path.Join(f.dir, name)
-	if info, err := fs.Stat(f.files, name); err != nil || !info.Mode().IsRegular() {
-		return ""
+// read joins the texts of those of the files that exist.
+func (f folder) read(names ...string) string { return strings.Join(f.readEach(names), "\n") }
+
+func (f folder) readEach(names []string) (texts []string) {
+	var unread []string
+	for _, name := range names {
+		if _, known := f.texts[path.Join(f.dir, name)]; !known && f.has(name) {
+			unread = append(unread, path.Join(f.dir, name))
+		}
 	}
-	file, err := f.files.Open(name)
-	if err != nil {
-		return ""
+	if len(unread) > 0 && f.err == nil {
+		var loaded []string
+		loaded, f.err = f.load(unread)
+		for i, text := range loaded {
+			f.texts[unread[i]] = strings.TrimPrefix(text, "\ufeff")
+		}
 	}
-	defer func() { _ = file.Close() }()
-	data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
-	return strings.TrimPrefix(string(data), "\ufeff")
+	for _, name := range names {
+		texts = append(texts, f.texts[path.Join(f.dir, name)])
+	}
+	return texts
 }
 
-// folders lists the subfolders that are neither hidden nor another repository.
-func (f folder) folders() (subs []folder) {
-	entries, _ := fs.ReadDir(f.files, f.dir)
-	for _, entry := range entries {
-		sub := f
-		sub.dir = path.Join(f.dir, entry.Name())
-		if entry.IsDir() && !strings.ContainsAny(entry.Name()[:1], "._") && !sub.has(".git", "pyvenv.cfg") {
-			subs = append(subs, sub)
-		}
-	}
-	return subs
+// foreign reports whether a folder holds other people's code, or tests' data.
+func foreign(name string) bool {
+	return strings.ContainsAny(name[:1], "._") && name != "__tests__" ||
+		slices.Contains([]string{"node_modules", "vendor", "third_party", "testdata", "fixtures", "venv"}, name)
 }
 
-// find returns up to limit files, relative to f, whose names match. It stays
-// out of folders that hold one of the boundaries, which are other projects.
-func (f folder) find(limit int, match func(name string) bool, boundaries ...string) (found []string) {
-	entries, _ := fs.ReadDir(f.files, f.dir)
-	for _, entry := range entries {
-		if !entry.IsDir() && match(entry.Name()) && len(found) < limit {
-			found = append(found, entry.Name())
+// find returns the files at any depth whose base names match. It stays out of
+// foreign folders, and of those that hold one of the boundaries, which are other projects.
+func (f folder) find(match func(name string) bool, boundaries ...string) (found []string) {
+	prefix := strings.TrimPrefix(f.dir+"/", "./")
+	first, _ := slices.BinarySearch(f.names, prefix)
+	for _, name := range f.names[first:] {
+		name, inside := strings.CutPrefix(name, prefix)
+		if !inside {
+			break
 		}
-	}
-	for _, sub := range f.folders() {
-		name := path.Base(sub.dir)
-		if len(found) >= limit || sub.has(boundaries...) || slices.Contains([]string{"node_modules", "vendor", "testdata", "target"}, name) {
-			continue
-		}
-		for _, file := range sub.find(limit-len(found), match, boundaries...) {
-			found = append(found, path.Join(name, file))
+		if match(path.Base(name)) && !slices.ContainsFunc(parents(name), func(dir string) bool {
+			return foreign(path.Base(dir)) || f.at(dir).has(boundaries...)
+		}) {
+			found = append(found, name)
 		}
 	}
 	return found
+}
+
+// parents returns the folders above a path, nearest first and without the top.
+func parents(name string) (dirs []string) {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// contains reports whether a path is dir or lies below it.
+func contains(dir, name string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+// relative returns the path of a folder below f.
+func (f folder) relative(below folder) string { return strings.TrimPrefix(below.dir, f.dir+"/") }
+
+// above returns the nearest folder above f for which a condition holds.
+func (f folder) above(holds func(folder) bool) (folder, bool) {
+	for f.dir != "." {
+		if f = f.at(".."); holds(f) {
+			return f, true
+		}
+	}
+	return f, false
+}
+
+// command makes a command run in the folder.
+func (f folder) command(command string) string {
+	if f.dir == "." || command == "" {
+		return command
+	}
+	return "(cd " + quote("./"+f.dir) + " && " + command + ")"
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 type packageJSON struct {
@@ -16,8 +18,12 @@ type packageJSON struct {
 }
 
 var (
-	pinnedManager = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)`)
-	nodeTestFile  = regexp.MustCompile(`(^test|[.\-_]test)\.[cm]?js$`)
+	pinnedManager  = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)`)
+	nodeTestFile   = regexp.MustCompile(`(^test|[.\-_]test)\.[cm]?js$`)
+	scriptTestFile = regexp.MustCompile(`[._](test|spec)\.[cm]?[jt]sx?$`)
+	testGlobal     = regexp.MustCompile(`\b(describe|it|test)\(`)
+	// reachesMembers matches a test script that runs each package's, or a runner that finds tests in all folders.
+	reachesMembers = regexp.MustCompile(`workspace|\s-(ws|r)\b|--recursive|--filter|\b(turbo|lerna|nx|jest|vitest)\b|node --test$`)
 )
 
 // nodeManager is a package manager's commands, each without its name.
@@ -26,28 +32,79 @@ type nodeManager struct {
 	install, everyone string // everyone runs the tests of each package of a workspace
 }
 
-func nodePart(f folder) (part, bool) {
-	var pkg packageJSON
-	if json.Unmarshal([]byte(f.read("package.json")), &pkg) != nil {
-		return part{}, false
+// readPackage fails for a package.json that is there and does not parse.
+func readPackage(f folder) (pkg packageJSON, ok bool) {
+	err := json.Unmarshal([]byte(f.read("package.json")), &pkg)
+	return pkg, err == nil || !f.has("package.json")
+}
+
+func (pkg packageJSON) hasScript() bool {
+	return pkg.Scripts.Test != "" && !strings.Contains(pkg.Scripts.Test, "no test specified")
+}
+
+// members returns the globs of the workspace that has its top in a folder.
+func members(f folder) []string {
+	var nested struct{ Packages []string }
+	pkg, _ := readPackage(f)
+	if yaml.Unmarshal([]byte(f.read("pnpm-workspace.yaml")), &nested) == nil && nested.Packages != nil {
+		return nested.Packages
+	}
+	if json.Unmarshal(pkg.Workspaces, &nested.Packages) != nil {
+		_ = json.Unmarshal(pkg.Workspaces, &nested) // Yarn's form, or none
+	}
+	return nested.Packages
+}
+
+func nodeSuites(f folder) []Suite {
+	pkg, parsed := readPackage(f)
+	if top, found := f.above(func(up folder) bool { return matchesAny(members(up), up.relative(f)) }); found {
+		return memberSuites(top, f)
 	}
 	m := managerOf(f, pkg)
 	online, offline := m.launchers(f)
-	p := part{name: "node (" + m.name + ")", setup: online + " " + m.install, tested: true}
-	p.covers = len(pkg.Workspaces) > 0 || strings.Contains(f.read("pnpm-workspace.yaml"), "packages:")
+	s := Suite{Tool: m.name, Setup: online + " " + m.install}
+	_, insideProject := f.above(func(up folder) bool {
+		outer, _ := readPackage(up)
+		return outer.hasScript()
+	})
 	switch {
-	case pkg.Scripts.Test != "" && !strings.Contains(pkg.Scripts.Test, "no test specified"):
-		p.test = offline + " test"
-	case p.covers:
-		p.test = offline + " " + m.everyone
-	case len(f.find(1, nodeTestFile.MatchString, "package.json")) > 0:
-		p.test = "node --test"
+	case pkg.hasScript() || !parsed: // a broken manifest must fail, not vanish
+		s.Test = offline + " test"
+	case len(members(f)) > 0:
+		s.Test = offline + " " + m.everyone
+	case insideProject || !suitsNodeTest(f):
+		return nil
 	default:
-		return p, false
+		s.Test = "node --test"
 	}
-	p.commands = withArguments(appendNew([]string{p.test}, offline+" test", offline+" run test", offline+" run build",
+	if !f.has("package.json") && len(members(f)) == 0 {
+		s.Tool, s.Setup = "", ""
+	}
+	s.allow = withArguments(appendNew([]string{s.Test}, offline+" test", offline+" run test", offline+" run build",
 		offline+" run lint", offline+" run format", "node --test", "npx jest", "npx vitest", "npx mocha", "npx tsc", "npx prettier")...)
-	return p, true
+	return []Suite{s}
+}
+
+// memberSuites returns what the command at the top of a workspace leaves out of one of its packages.
+func memberSuites(top, member folder) []Suite {
+	outer, _ := readPackage(top)
+	pkg, _ := readPackage(member)
+	switch {
+	case outer.hasScript() && pkg.hasScript() && !reachesMembers.MatchString(outer.Scripts.Test):
+		m := managerOf(top, outer)
+		_, offline := m.launchers(top)
+		return []Suite{{Tool: m.name, Test: offline + " test"}}
+	case !outer.hasScript() && !pkg.hasScript() && len(member.find(scriptTestFile.MatchString, "package.json")) > 0:
+		return []Suite{{NotRun: "its package.json has no test script"}}
+	}
+	return nil
+}
+
+// suitsNodeTest reports whether a folder has tests that need no other runner.
+func suitsNodeTest(f folder) bool {
+	files := f.find(nodeTestFile.MatchString, "package.json")
+	text := f.read(files...)
+	return strings.Contains(text, "node:test") || len(files) > 0 && f.has("package.json") && !testGlobal.MatchString(text)
 }
 
 func managerOf(f folder, pkg packageJSON) nodeManager {

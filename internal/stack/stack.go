@@ -1,118 +1,161 @@
-// Package stack works out from a repository's files how it is set up and tested.
+// Package stack works out from a commit's files how it is set up and tested.
 package stack
 
 import (
-	"io/fs"
-	"os"
-	"os/exec"
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Stack is what was detected. It is empty for a repository with no known way to test it.
-type Stack struct {
-	Names        []string // such as "go", "python (uv)" and "node (pnpm)"
-	TestCommand  string
-	SetupCommand string
-	// Commands are allow patterns for the stack's test, build and format commands.
-	Commands []string
+// Suite is the tests of one project in a repository.
+type Suite struct {
+	Language string
+	Dir      string
+	Tool     string // its package manager, where the language has several
+	// Setup and Test are commands for the top folder. They are empty if NotRun gives a reason.
+	Setup, Test string
+	NotRun      string
+
+	allow []string // patterns for its test, build and format commands
+	empty bool     // it has no tests
 }
 
-// Detect looks at the files in dir and runs nothing. It prefers the project's
-// own package manager, and does without one that this host lacks.
-func Detect(dir string) Stack {
-	return detect(os.DirFS(dir), func(program string) bool {
-		_, err := exec.LookPath(program)
-		return err == nil
+// Name is the same for a suite in every commit.
+func (s Suite) Name() string {
+	if s.Dir == "." {
+		return s.Language + " at the top"
+	}
+	return s.Language + " in " + s.Dir
+}
+
+func (s *Suite) skip(why string) { s.Setup, s.Test, s.NotRun = "", "", cmp.Or(s.NotRun, why) }
+
+// Stack is the suites of a commit.
+type Stack []Suite
+
+func (s Stack) filter(keep func(Suite) bool) Stack {
+	return slices.DeleteFunc(slices.Clone(s), func(suite Suite) bool { return !keep(suite) })
+}
+
+func (s Stack) running() Stack { return s.filter(func(suite Suite) bool { return suite.NotRun == "" }) }
+
+// NotRun returns the suites that TestCommand leaves out.
+func (s Stack) NotRun() Stack { return s.filter(func(suite Suite) bool { return suite.NotRun != "" }) }
+
+// collect returns each suite's texts, without repeats and blanks.
+func (s Stack) collect(texts func(Suite) []string) (all []string) {
+	for _, suite := range s {
+		all = appendNew(all, texts(suite)...)
+	}
+	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
+}
+
+// Names lists the suites.
+func (s Stack) Names() []string {
+	return s.collect(func(suite Suite) []string { return []string{suite.Name()} })
+}
+
+// Tools lists what runs the suites, such as "go" and "python (uv)".
+func (s Stack) Tools() []string {
+	return s.running().collect(func(suite Suite) []string {
+		if suite.Tool == "" {
+			return []string{suite.Language}
+		}
+		return []string{suite.Language + " (" + suite.Tool + ")"}
 	})
 }
 
-// part is one suite of a repository.
-type part struct {
-	dir, name   string
-	setup, test string
-	commands    []string
-	tested      bool // it has tests, which a part must once there are several
-	covers      bool // its commands reach the projects of its kind below it
+// AllowPatterns are permission patterns for the suites' test, build and format commands.
+func (s Stack) AllowPatterns() []string {
+	return s.running().collect(func(suite Suite) []string {
+		if strings.HasPrefix(suite.Test, "(cd ") {
+			return append([]string{"cd *"}, suite.allow...)
+		}
+		return suite.allow
+	})
 }
 
+// SetupCommand installs what every suite needs.
+func (s Stack) SetupCommand() string {
+	return strings.Join(s.collect(func(suite Suite) []string { return []string{suite.Setup} }), " && ")
+}
+
+// The text around several test commands.
 const (
-	maxDepth = 3
-	maxParts = 40
+	beforeTests  = "failed=0; "
+	betweenTests = " || failed=$?; "
+	afterTests   = betweenTests + "exit $failed"
 )
 
-// notProjects are folders whose manifests are not the repository's own suites.
-var notProjects = []string{
-	"node_modules", "vendor", "third_party", "testdata", "fixtures", "test", "tests", "example", "examples",
-	"doc", "docs", "website", "fuzz", "bench", "benches", "benchmark", "benchmarks", "target", "build", "dist", "venv",
+func (s Stack) tests() []string {
+	return s.collect(func(suite Suite) []string { return []string{suite.Test} })
 }
 
-func detect(files fs.FS, installed func(string) bool) Stack {
-	root := folder{files: files, dir: ".", installed: installed}
-	var parts []part
-	for _, kind := range []func(folder) (part, bool){goPart, pythonPart, nodePart, rustPart} {
-		parts = append(parts, collect(root, kind, 0)...)
+// TestCommand runs every suite, each even if another fails.
+func (s Stack) TestCommand() string {
+	command := strings.Join(s.tests(), betweenTests)
+	if len(s.tests()) > 1 {
+		return beforeTests + command + afterTests
 	}
-	tested := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !p.tested })
-	atRoot := slices.DeleteFunc(parts, func(p part) bool { return p.dir != "." })
-	made, hasTarget := makePart(root)
-	switch {
-	case len(tested) > 0:
-		return join(tested[:min(len(tested), maxParts)])
-	case hasTarget:
-		return join([]part{made})
-	}
-	return join(atRoot)
+	return command
 }
 
-func collect(f folder, kind func(folder) (part, bool), depth int) (parts []part) {
-	if p, ok := kind(f); ok {
-		p.dir = f.dir
-		if parts = append(parts, p); p.covers && p.tested {
-			return parts
-		}
-	}
-	if depth < maxDepth {
-		for _, sub := range f.folders() {
-			if !slices.Contains(notProjects, path.Base(sub.dir)) {
-				parts = append(parts, collect(sub, kind, depth+1)...)
-			}
-		}
-	}
-	return parts
+// Lost returns the suites that run in s and no longer in a later commit.
+func (s Stack) Lost(later Stack) Stack {
+	kept := later.running().Names()
+	return s.running().filter(func(suite Suite) bool { return !suite.empty && !slices.Contains(kept, suite.Name()) })
 }
 
-// join makes one command of several suites. Each runs even if another fails,
-// so that the counts are whole.
-func join(parts []part) (s Stack) {
-	var setups, tests []string
-	for _, p := range parts {
-		s.Names = appendNew(s.Names, p.name)
-		s.Commands = appendNew(s.Commands, p.commands...)
-		if p.dir != "." {
-			s.Commands = appendNew(s.Commands, "cd *")
-		}
-		if p.setup != "" {
-			setups = append(setups, within(p.dir, p.setup))
-		}
-		tests = append(tests, within(p.dir, p.test))
-	}
-	s.SetupCommand = strings.Join(setups, " && ")
-	s.TestCommand = strings.Join(tests, " || failed=$?; ")
-	if len(tests) > 1 {
-		s.TestCommand = "failed=0; " + s.TestCommand + " || failed=$?; exit $failed"
-	}
-	return s
+// In returns the suites whose folders a commit has.
+func (s Stack) In(tree Tree) Stack {
+	names := tree.Names()
+	return s.filter(func(suite Suite) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return contains(suite.Dir, name) })
+	})
 }
 
-func within(dir, command string) string {
-	if dir == "." {
-		return command
+var shellWord = regexp.MustCompile(`[^\s;&|()<>"'=#]+`)
+
+// Under returns the suites as a fixed test command leaves them. What a command of the operator's own
+// runs cannot be seen, so it is trusted with the suites known when it was set, and with the folders that it names.
+func (s Stack) Under(command string, known []string) Stack {
+	parts := strings.Split(strings.TrimSuffix(strings.TrimPrefix(command, beforeTests), afterTests), betweenTests)
+	detected := s.tests()
+	own := slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(detected, part) })
+	words := shellWord.FindAllString(command, -1)
+	under := slices.Clone(s)
+	for i, suite := range under {
+		named := suite.Dir != "." && slices.ContainsFunc(words, func(word string) bool { return contains(suite.Dir, path.Clean(word)) })
+		if slices.Contains(parts, suite.Test) || own && (named || slices.Contains(known, suite.Name())) || suite.empty {
+			under[i].NotRun = ""
+		} else {
+			under[i].NotRun = "test_command does not name it"
+		}
 	}
-	return "(cd " + quote("./"+dir) + " && " + command + ")"
+	return under
+}
+
+// Untested returns a suite that is not run and that a file belongs to. Beside
+// or inside a suite that runs, only the files of its own language do.
+func (s Stack) Untested(file string) (Suite, bool) {
+	for _, suite := range s.NotRun() {
+		others := s.running().filter(func(other Suite) bool { return contains(suite.Dir, other.Dir) && contains(other.Dir, file) })
+		nested := slices.ContainsFunc(others, func(other Suite) bool { return other.Language == suite.Language && other.Dir != suite.Dir })
+		if contains(suite.Dir, file) && (len(others) == 0 || !nested && writtenIn(suite.Language, file)) {
+			return suite, true
+		}
+	}
+	return Suite{}, false
+}
+
+func writtenIn(name, file string) bool {
+	return slices.ContainsFunc(languages, func(l language) bool {
+		return l.name == name && (slices.Contains(l.extensions, path.Ext(file)) || slices.Contains(l.manifests, path.Base(file)))
+	})
 }
 
 // quote makes one shell word of a name from the repository.

@@ -11,7 +11,6 @@ import (
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
-	"github.com/ooda/ooda/internal/stack"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -31,10 +30,12 @@ func TestRealRepositories(t *testing.T) {
 	for _, clone := range clones {
 		dir := filepath.Dir(clone)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			found, cfg := stack.Detect(dir), config.Default()
-			cfg.SetupCommand, cfg.TestTimeout = found.SetupCommand, 900
+			cfg := config.Default()
+			found, err := workspace.DetectDefault(t.Context(), dir, cfg)
+			require.NoError(t, err)
+			cfg.SetupCommand, cfg.TestTimeout = found.SetupCommand(), 900
 			cfg.Sandbox.Env = []string{"GOCACHE"} // if set, it spares each a cold build
-			t.Logf("%v\nsetup: %s\ntest: %s", found.Names, found.SetupCommand, found.TestCommand)
+			t.Logf("%v\nsetup: %s\ntest: %s", found.Names(), found.SetupCommand(), found.TestCommand())
 			w, err := workspace.Open(t.Context(), workspace.Project{CacheDir: t.TempDir(), ProjectDir: dir, Config: cfg, Remote: git.Remote{URL: dir}}, "observe")
 			require.NoError(t, err)
 			defer func() { require.NoError(t, w.Close()) }()
@@ -42,7 +43,7 @@ func TestRealRepositories(t *testing.T) {
 			require.NoError(t, err)
 			require.Empty(t, problem)
 
-			result, err := w.Test(t.Context(), found.TestCommand, "")
+			result, err := w.Test(t.Context(), found.TestCommand(), "")
 			require.NoError(t, err)
 			t.Logf("%s in %s", result.Summary(), result.Duration)
 			require.True(t, result.Counts.Green && result.Counts.Counted, "%s\n%s", result.Setup, result.Evidence)
