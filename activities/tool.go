@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
@@ -169,13 +167,7 @@ func (b bench) admit(ctx context.Context, base string, patch []byte) error {
 	if file := b.site.ownFile(files); file != "" {
 		return fault.Finalf("%s belongs to ooda, and no change may touch it", file)
 	}
-	readable := slices.Clone(patch)
-	for _, f := range files {
-		if f.Binary { // a patch holds it packed
-			readable = append(readable, strings.Join(f.AddedLines, "\n")...)
-		}
-	}
-	if len(b.site.vault.ScanBytes(readable)) > 0 {
+	if b.site.vault.AddsHeld(files) {
 		return fault.Finalf("they hold a secret")
 	}
 	return b.refuseMasks(ctx, base, files)

@@ -47,16 +47,17 @@ func (a *app) renderReport(ctx context.Context, p *project) ([]byte, error) {
 		return nil, err
 	}
 	p.seeLocalHead(ctx, &current)
+	redact := p.vault().Redact
 	in := report.Input{
 		Status: p.statusOf(&current), Level: levelName(current.Policy.Level), Command: a.self(), Obstacles: map[string]string{},
-		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.folder, &current), Now: time.Now(),
+		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.folder, &current, redact), Now: time.Now(),
 	}
 	for _, action := range current.Actions {
 		in.Obstacles[action.ID] = engine.Obstacle(&current, action)
 	}
 	var page bytes.Buffer
 	err = report.Write(&page, in)
-	return []byte(p.vault().Redact(page.String())), err
+	return []byte(redact(page.String())), err
 }
 
 func (a *app) saveReport(ctx context.Context, p *project, path string, page []byte) (err error) {

@@ -2,7 +2,6 @@ package starter
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -52,9 +51,12 @@ func (a *app) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if found, err = found.redacted(p.vault()); err != nil {
+		// A patch keeps the repository's secrets, in its context and in the lines that it deletes.
+		question := found.Question
+		if found, err = secrets.Redacted(p.vault(), found); err != nil {
 			return err
 		}
+		found.Question = question // whoever approves a call must see all of it
 		if *asJSON {
 			return printJSON(a, found)
 		}
@@ -62,16 +64,6 @@ func (a *app) showCommand() *cobra.Command {
 		return nil
 	}
 	return command
-}
-
-// redacted masks the secrets that a patch has to keep, in its context and in the lines that it deletes.
-func (found account) redacted(vault *secrets.Vault) (clean account, err error) {
-	document, err := json.Marshal(found)
-	if err == nil {
-		err = json.Unmarshal(vault.RedactJSON(document), &clean)
-	}
-	clean.Question = found.Question // whoever approves a call must see all of it
-	return clean, err
 }
 
 // changeID matches a change's id, alone or at the start of an approval's.

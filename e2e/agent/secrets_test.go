@@ -56,11 +56,13 @@ func TestTrackedSecretsAreMaskedAndStayIntact(t *testing.T) {
 	t.Parallel()
 	key, data := throwawayKey()
 	token := "ghp_" + "x7Kq2Lm9Zr4Tb8Wc1Nd5Vf3Hg6Js0PyAeUi2"
-	fixture := "TOKEN = '" + token + "'\nKEY = '''" + key + "'''\nRETRIES = 1\n"
+	modelKey := rand.Text()
+	fixture := "TOKEN = '" + token + "'\nKEY = '''" + key + "'''\nMODEL = '" + modelKey + "'\nRETRIES = 1\n"
 	files := e2etest.Shop(e2etest.Sound)
 	files["deploy.key"], files["fixture.py"] = key, fixture
 	files["test.sh"] = "cat fixture.py\n" + files["test.sh"]
 	s := newScene(t, "allow", files)
+	s.Env = append(s.Env, "MODEL_KEY="+modelKey)
 	s.assign(llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
 		return []llmtest.Reply{
 			e2etest.Bash("grep -rn TOKEN .; cat deploy.key; sed -n 3p deploy.key; grep -n . fixture.py | sed -n 4p"),
@@ -71,7 +73,7 @@ func TestTrackedSecretsAreMaskedAndStayIntact(t *testing.T) {
 			edit("fixture.py", "RETRIES = 1", "RETRIES = 2  # logged as [redacted]"),
 			llmtest.Say("Done."),
 		}[r.Turn-1]
-	}))
+	}), "llm.api_key", `"$MODEL_KEY"`)
 	s.Ooda("run")
 	change := s.ended()
 	assert.Contains(t, s.heard(2), "TOKEN = '"+secrets.Mask+"'")
@@ -81,7 +83,7 @@ func TestTrackedSecretsAreMaskedAndStayIntact(t *testing.T) {
 	require.Equal(t, state.Merged, change.Outcome, change.Reason)
 	assert.Equal(t, "fixture.py", s.Git("diff", "--name-only", "HEAD^", "HEAD"))
 	assert.Equal(t, strings.Replace(fixture, "= 1", "= 2  # logged as [redacted]", 1), s.Read("fixture.py"))
-	s.toldNobody(change.ID, append(data, token)...)
+	s.toldNobody(change.ID, append(data, token, modelKey)...)
 }
 
 func TestAPassedPasswordIsMaskedAndReachesNoCommit(t *testing.T) {

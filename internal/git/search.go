@@ -36,7 +36,7 @@ type TextFile struct{ ID, Path, Text string }
 
 // EachText visits a commit's text files of up to 1 MiB, but for those whose ID is skipped.
 func (h history) EachText(ctx context.Context, commit string, skip func(id string) bool, visit func(TextFile)) error {
-	const maxBytes, batch = 1 << 20, maxOutput >> 21
+	const maxBytes, batch = 1 << 20, 128 // together under maxOutput
 	if err := checkIDs(commit); err != nil {
 		return err
 	}
@@ -55,6 +55,9 @@ func (h history) EachText(ctx context.Context, commit string, skip func(id strin
 			return fmt.Errorf("read the files of %.12s: %w", commit, err)
 		}
 		for _, e := range some {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			if text, ok := blobs[e.id]; ok && !strings.Contains(text, "\x00") {
 				visit(TextFile{ID: e.id, Path: e.path, Text: text})
 			}

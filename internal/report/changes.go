@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
 )
 
@@ -30,7 +29,8 @@ type Change struct {
 type DiffLine struct{ Kind, Text string }
 
 // Changes returns the latest changes that the state or the folder knows, open ones first and then the newest.
-func Changes(folder store.Home, s *state.State) []Change {
+// redact masks the secrets in their diffs.
+func Changes(folder store.Home, s *state.State, redact func(string) string) []Change {
 	known := slices.Clone(s.Changes)
 	entries, _ := os.ReadDir(folder.Path("changes")) // a young project has none
 	for _, entry := range entries {
@@ -51,7 +51,7 @@ func Changes(folder store.Home, s *state.State) []Change {
 	for _, t := range known[:min(len(known), maxChanges)] {
 		c := Change{ChangeStatus: t.Status(), Cycle: t.Cycle}
 		if t.Work.Patch != "" {
-			c.setDiff(readPatch(folder.Change(t.ID, t.Work.Patch)))
+			c.setDiff(redact(readPatch(folder.Change(t.ID, t.Work.Patch))))
 		}
 		changes = append(changes, c)
 	}
@@ -66,8 +66,7 @@ func readPatch(path string) string {
 	}
 	defer func() { _ = file.Close() }()
 	patch, _ := io.ReadAll(io.LimitReader(file, 2*maxDiffBytes))
-	// No patch has a held value, but its context and deleted lines may have the repository's secrets.
-	return secrets.New(nil).Redact(string(patch))
+	return string(patch)
 }
 
 // headerNoise starts the lines before a file's first hunk that tell a reader nothing.

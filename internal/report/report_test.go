@@ -20,7 +20,7 @@ func render(t *testing.T, folder store.Home, s *state.State) string {
 	var page strings.Builder
 	now := time.Now()
 	require.NoError(t, report.Write(&page, report.Input{
-		Status: engine.StatusOf(s, now), Command: "ooda", Decisions: s.Log, Changes: report.Changes(folder, s), Now: now,
+		Status: engine.StatusOf(s, now), Command: "ooda", Decisions: s.Log, Changes: report.Changes(folder, s, strings.Clone), Now: now,
 	}))
 	assert.NotRegexp(t, `NaN|Inf\b|%!`, page.String())
 	return page.String()

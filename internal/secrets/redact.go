@@ -44,6 +44,15 @@ func (v *Vault) RedactJSON(document []byte) []byte {
 	})
 }
 
+// Redacted returns a copy of a value, by way of its JSON, with its strings masked as RedactJSON does.
+func Redacted[T any](v *Vault, value T) (clean T, err error) {
+	document, err := json.Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(v.RedactJSON(document), &clean)
+	}
+	return clean, err
+}
+
 // stringLiteral takes in the colon that makes one a key.
 var stringLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?`)
 

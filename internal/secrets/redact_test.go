@@ -27,17 +27,18 @@ func throwawayKey() []string {
 
 func TestWhatGitleaksMatchesIsMasked(t *testing.T) {
 	token, generic := "ghp"+"_"+noise("token"), "Zq"+noise("generic")
+	encoded := base64.RawStdEncoding.EncodeToString([]byte("me " + token))
 	for text, secret := range map[string]string{
-		"conf.py:3:TOKEN = '" + token + "'":                               token,
-		"İİİ \xff " + token + " // gitleaks:allow":                        token,
-		`{"db_password": "` + generic + `"}`:                              generic,
-		"api_key:\n  " + generic + "\nnext":                               generic,
-		"curl x \\\n -H 'Authorization: Bearer " + generic + "'\n":        generic,
-		"auth: " + base64.StdEncoding.EncodeToString([]byte("me "+token)): base64.RawStdEncoding.EncodeToString([]byte("me " + token)),
+		"conf.py:3:TOKEN = '" + token + "'":                        token,
+		"İİİ \xff " + token + " // gitleaks:allow":                 token,
+		`{"db_password": "` + generic + `"}`:                       generic,
+		"api_key:\n  " + generic + "\nnext":                        generic,
+		"curl x \\\n -H 'Authorization: Bearer " + generic + "'\n": generic,
+		"data " + encoded:                                          encoded,
 	} {
 		vault := New(nil)
 		masked := vault.Redact(text)
-		assert.Equal(t, strings.ReplaceAll(text, secret, Mask), strings.Replace(masked, Mask, Mask+strings.Repeat("=", strings.Count(text, "=")-strings.Count(masked, "=")), 1))
+		assert.Equal(t, strings.ReplaceAll(text, secret, Mask), masked)
 		assert.Equal(t, masked, vault.Redact(masked))
 		assert.Equal(t, text, vault.RedactHeld(text))
 	}

@@ -78,6 +78,14 @@ func skips(detector *detect.Detector, file string) bool {
 	return false
 }
 
+// AddsHeld reports whether a change adds a held value, in a line or in a file's
+// name. One that a file already has does not keep its other lines from changing.
+func (v *Vault) AddsHeld(files []safety.FileChange) bool {
+	return slices.ContainsFunc(files, func(f safety.FileChange) bool {
+		return f.AddsPath() && v.holdsAnyOf(f.Path) || v.holdsAnyOf(strings.Join(f.AddedLines, "\n"))
+	})
+}
+
 // ScanBytes looks for the held values anywhere in raw bytes, such as a patch or
 // a binary file, and answers like Scan. It does not unpack the binary hunks of
 // a patch.

@@ -113,6 +113,7 @@ func TestScan(t *testing.T) {
 			findings := strings.Join(vault.Scan([]safety.FileChange{c.file}), "\n")
 			assert.Equal(t, c.want == "", findings == "", findings)
 			assert.Contains(t, findings, c.want)
+			assert.Equal(t, c.want == heldRule, vault.AddsHeld([]safety.FileChange{c.file}))
 			assert.NotContains(t, findings, token)
 			assert.NotContains(t, findings, held)
 		})
