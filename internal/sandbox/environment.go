@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,42 +27,41 @@ var cacheFolders = map[string]string{
 // The worker's variables that commands get, unless they hold credentials.
 var (
 	plainVariables = []string{
-		"LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "CC", "CXX",
+		"TZ", "USER", "LOGNAME", "CC", "CXX",
 		"PYENV_VERSION", "RUSTUP_TOOLCHAIN", "RUSTUP_AUTO_INSTALL", "DEVELOPER_DIR", "SDKROOT",
 		"PIP_DEFAULT_TIMEOUT", "PIP_DISABLE_PIP_VERSION_CHECK", "PIP_TRUSTED_HOST", "UV_NATIVE_TLS", "UV_HTTP_TIMEOUT",
+		"PIP_NO_INDEX", "UV_INDEX_STRATEGY", "UV_INSECURE_HOST", "YARN_UNSAFE_HTTP_WHITELIST", "MISE_ENV",
 	}
 	// These name files, which become readable.
 	fileVariables = []string{
 		"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
-		"CARGO_HTTP_CAINFO", "npm_config_cafile", "PIP_CERT", "PIP_FIND_LINKS",
-	}
-	// These name servers, whose ports become reachable with the network on.
-	registryVariables = []string{
-		"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL",
-		"npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER",
+		"CARGO_HTTP_CAINFO", "npm_config_cafile", "PIP_CERT", "PIP_FIND_LINKS", "UV_FIND_LINKS",
 	}
 	proxyVariables = []string{
 		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 	}
 )
 
-// savedSettings are taken from files below the home folder that commands may not read.
-var savedSettings = []struct{ file, key, variable string }{
-	{".npmrc", "registry", "npm_config_registry"},
-	{".npmrc", "cafile", "npm_config_cafile"},
-	{".pip/pip.conf", "index-url", "PIP_INDEX_URL"},
-	{".config/pip/pip.conf", "index-url", "PIP_INDEX_URL"},
-	{".config/pip/pip.conf", "cert", "PIP_CERT"},
-}
+var (
+	// registryVariable names servers, whose ports become reachable with the network on. Only its credentials are dropped.
+	registryVariable = regexp.MustCompile(`^((PIP|UV)_(EXTRA_)?INDEX_URL|UV_(DEFAULT_)?INDEX|(?i:p?npm_config_(@.+:)?registry)|` +
+		`COREPACK_NPM_REGISTRY|YARN_(NPM_REGISTRY_SERVER|REGISTRY)|CARGO_REGISTRIES_\w+_INDEX)$`)
+	versionVariable = regexp.MustCompile(`^(MISE|ASDF)_\w+_VERSION$`)
+)
 
-func newEnvironment(policy Policy, tools *toolchains, temp string) environment {
-	env := environment{"TMPDIR": temp, "PWD": policy.Dir, "LANG": "C.UTF-8", "TERM": "dumb", "GIT_TERMINAL_PROMPT": "0"}
-	for _, s := range savedSettings {
-		if tools.files.home != "" && os.Getenv(strings.ToUpper(s.variable)) == "" {
-			env.pass(s.variable, readSettings(filepath.Join(tools.files.home, s.file))[s.key])
+func newEnvironment(policy Policy, tools *toolchains, user *userSettings, temp string) environment {
+	env := environment{
+		"CI": "true", "NO_COLOR": "1", "TERM": "dumb", "GIT_TERMINAL_PROMPT": "0", "LANG": neutralLocale, "TMPDIR": temp, "PWD": policy.Dir,
+	}
+	maps.Copy(env, user.versionVariables(tools))
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); registryVariable.MatchString(name) {
+			env.set(name, withoutCredentials(value))
+		} else if versionVariable.MatchString(name) {
+			env.pass(name, value)
 		}
 	}
-	passed := slices.Concat(plainVariables, fileVariables, registryVariables)
+	passed := slices.Concat(plainVariables, fileVariables)
 	if policy.Network {
 		passed = append(passed, proxyVariables...)
 	}
@@ -79,6 +79,9 @@ func newEnvironment(policy Policy, tools *toolchains, temp string) environment {
 		name, value, _ := strings.Cut(pair, "=")
 		env[name] = value
 	}
+	// The JVM reads neither HOME nor TMPDIR.
+	env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(
+		`-Duser.home="` + env["HOME"] + `" -Djava.io.tmpdir="` + env["TMPDIR"] + `" ` + env["JAVA_TOOL_OPTIONS"])
 	return env
 }
 
@@ -88,7 +91,7 @@ func newEnvironment(policy Policy, tools *toolchains, temp string) environment {
 func (e environment) setGo(tools *toolchains, online bool) {
 	e["GOFLAGS"] = strings.TrimSpace(e["GOFLAGS"] + " -modcacherw") // so that the cache can be deleted
 	if tools.goModules == "" {
-		e.pass("GOPROXY", tools.goProxy)
+		e.set("GOPROXY", tools.goProxy)
 		return
 	}
 	local := (&url.URL{Scheme: "file", Path: tools.goModules}).String()
@@ -99,15 +102,22 @@ func (e environment) setGo(tools *toolchains, online bool) {
 	case proxies == "off" || proxies == "direct":
 		e["GOPROXY"] = local + "," + proxies
 	case direct:
-		e["GOPROXY"] = proxies + "|" + local + ",direct"
+		// Asked again, so that only its "not found" leads on to the module's own host.
+		e["GOPROXY"] = proxies + "|" + local + "," + proxies + ",direct"
 	default:
 		e["GOPROXY"] = proxies + "|" + local
 	}
 }
 
-func (e environment) pass(name, value string) {
-	if value != "" && !holdsCredentials(value) {
+func (e environment) set(name, value string) {
+	if value != "" {
 		e[name] = value
+	}
+}
+
+func (e environment) pass(name, value string) {
+	if !holdsCredentials(value) {
+		e.set(name, value)
 	}
 }
 
@@ -133,15 +143,21 @@ func (e environment) filesNamed() []string {
 
 // outsidePorts lists the ports of outside hosts that the network opens: SSH,
 // HTTP, HTTPS, git, and those of the configured registries and proxies.
-func (e environment) outsidePorts() []int {
+func (e environment) outsidePorts(registries []string) []int {
+	for name, value := range e {
+		proxy := slices.Contains(proxyVariables, name) && !strings.EqualFold(name, "no_proxy")
+		if proxy || name == "GOPROXY" || registryVariable.MatchString(name) {
+			registries = append(registries, value)
+		}
+	}
 	ports := []int{22, 80, 443, 9418}
-	for _, name := range slices.Concat(registryVariables, proxyVariables, []string{"GOPROXY"}) {
-		for _, item := range splitAddresses(e[name]) {
-			if !strings.Contains(item, "://") {
-				item = "//" + item
+	for _, list := range registries {
+		for _, item := range splitAddresses(list) {
+			if _, rest, ok := strings.Cut(item, "://"); ok { // uv writes NAME=URL
+				item = rest
 			}
-			address, err := url.Parse(item)
-			if err != nil || strings.EqualFold(name, "no_proxy") || config.IsLoopback(address.Hostname()) {
+			address, err := url.Parse("//" + item)
+			if err != nil || config.IsLoopback(address.Hostname()) {
 				continue
 			}
 			if port, err := strconv.Atoi(address.Port()); err == nil && port > 0 && port <= maxPort {

@@ -97,8 +97,8 @@ func TestHomeShowsToolchainsAndNoCredentials(t *testing.T) {
 			b.Setenv(name, "")
 		}
 
-		env := b.can(`set -e; a; b; c; d; e; f; cat "$RUSTUP_HOME/settings.toml" "$ROOT/home/conda/share/data" >/dev/null; env`)
-		require.Contains(b, env, "npm_config_registry=https://registry.test/\n")
+		env := b.can(`set -e; a; b; c; d; e; f; cat "$RUSTUP_HOME/settings.toml" "$ROOT/home/conda/share/data" >/dev/null; env; cat ~/.npmrc`)
+		require.Contains(b, env, "\nregistry=https://registry.test/\n")
 		require.NotContains(b, env, "marked-secret")
 		attempts := []string{`cat "$ROOT/shared/project/bin/g"`, `cat "$ROOT/shared/project/config.json"`}
 		for _, name := range secrets {

@@ -11,6 +11,8 @@ import (
 	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
+const neutralLocale = "en_US.UTF-8" // older versions have no C.UTF-8
+
 const socketCloseOnExec = 0 // macOS has no such flag
 
 const fullSandboxAdvice = "The full sandbox needs Linux, for example in a virtual machine. See docs/sandbox.md."

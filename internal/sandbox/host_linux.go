@@ -12,6 +12,9 @@ import (
 	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
+// neutralLocale has UTF-8, and messages in no other language than the program's own.
+const neutralLocale = "C.UTF-8"
+
 const socketCloseOnExec = unix.SOCK_CLOEXEC
 
 const fullSandboxAdvice = "The full sandbox needs Linux 5.12 and user namespaces. " +

@@ -184,7 +184,7 @@ func newBox(t *testing.T, with tier) *box {
 	b := &box{T: t, tier: with, root: root, project: root + "/shared/project"}
 	b.Policy = Policy{
 		Mode: with.strength.Mode(),
-		Dir:  root + "/checkout", GitDir: root + "/git", CacheDir: root + "/cache",
+		Dir:  root + "/checkout", ProjectDir: b.project, GitDir: root + "/git", CacheDir: root + "/cache",
 		ReadPaths: []string{self, root + "/shared"}, Hide: []string{b.project},
 		Env: []string{"DO=" + self, "ROOT=" + root},
 	}

@@ -19,10 +19,9 @@ func (t tier) plan(policy Policy, script string) (helper.Spec, error) {
 	if err != nil {
 		return helper.Spec{}, err
 	}
-	tools := findToolchains(files)
-	if err := prepareCache(policy.CacheDir, tools); err != nil {
-		return helper.Spec{}, fmt.Errorf("prepare the cache %s: %w", policy.CacheDir, err)
-	}
+	user := &userSettings{home: files.home, checkout: policy.Dir}
+	user.project, _ = resolve(policy.ProjectDir)
+	tools := findToolchains(files, user)
 	shell, err := findShell(tools.path)
 	if err != nil {
 		return helper.Spec{}, err
@@ -39,12 +38,16 @@ func (t tier) plan(policy Policy, script string) (helper.Spec, error) {
 		spec.Scratch = temp
 		files.add(temp, helper.Write)
 	}
-	env := newEnvironment(policy, tools, temp)
+	env := newEnvironment(policy, tools, user, temp)
+	user.env = env
+	if err := user.fillHome(policy.CacheDir, tools); err != nil {
+		return spec, fmt.Errorf("prepare the cache %s: %w", policy.CacheDir, err)
+	}
 	spec.Env = env.list()
 	if t.strength == None {
 		return spec, nil
 	}
-	for _, path := range env.filesNamed() {
+	for _, path := range append(env.filesNamed(), user.paths...) {
 		files.offer(path)
 	}
 	files.hideSecrets()
@@ -52,7 +55,7 @@ func (t tier) plan(policy Policy, script string) (helper.Spec, error) {
 		return spec, err
 	}
 	spec.Paths = files.rules()
-	return t.complete(spec, policy, env.outsidePorts())
+	return t.complete(spec, policy, env.outsidePorts(user.addresses))
 }
 
 func findShell(path []string) (string, error) {

@@ -51,21 +51,21 @@ func TestRelayTargets(t *testing.T) {
 	require.Empty(t, r.targets(netip.MustParseAddrPort("198.51.100.1:5432"), own))
 }
 
-func TestAddressesWithCredentialsAreNotPassedOn(t *testing.T) {
-	for value, passed := range map[string]bool{
-		"https://registry.test/simple": true, "https://registry.test/a,direct": true, "de_DE@euro": true, "proxy.test:3128": true,
-		"https://me:word@registry.test": false, "https://token@registry.test": false, "me:word@proxy.test:3128": false,
-		"https://a.test|https://me:word@b.test": false, "https://registry.test/?token=x": false, "https://me:a,b@registry.test": false,
+func TestAnAddressLosesOnlyItsCredentials(t *testing.T) {
+	for value, want := range map[string]string{
+		"https://r.test/simple": "https://r.test/simple", "https://r.test/@acme/": "https://r.test/@acme/", "ssh://git@r.test/i": "ssh://git@r.test/i",
+		"https://me:word@r.test": "https://r.test", "sparse+https://token@r.test/": "sparse+https://r.test/", "https://r.test/?token=a,b": "https://r.test/",
+		"https://a.test https://me:a,b@c@r.test": "https://a.test https://r.test", "ssh://me:word@r.test": "ssh://r.test",
+		"me:word@r.test:3128": withheldAddress, "https://me:a/b@r.test": withheldAddress,
 	} {
-		t.Setenv("PIP_EXTRA_INDEX_URL", value)
-		env := newEnvironment(Policy{}, &toolchains{files: new(view)}, "/tmp")
-		require.Equal(t, passed, env["PIP_EXTRA_INDEX_URL"] == value, value)
+		require.Equal(t, want, withoutCredentials(value), value)
 	}
+	require.Equal(t, "https://a.test,https://r.test", proxiesWithoutCredentials("https://a.test,https://me:word@r.test,https://public.test,direct"))
 }
 
 func TestGoProxyOrder(t *testing.T) {
 	for proxy, want := range map[string]string{
-		"https://p.test,direct": "https://p.test|file:///a%20b,direct", "https://p.test": "https://p.test|file:///a%20b",
+		"https://p.test,direct": "https://p.test|file:///a%20b,https://p.test,direct", "https://p.test": "https://p.test|file:///a%20b",
 		"direct": "file:///a%20b,direct", "off": "file:///a%20b,off",
 	} {
 		env, tools := environment{}, &toolchains{goModules: "/a b", goProxy: proxy}
@@ -81,7 +81,7 @@ func TestOutsidePortsFollowRegistriesAndProxies(t *testing.T) {
 		"GOPROXY": "https://p.test:8443,direct", "https_proxy": "proxy.test:3128",
 		"NO_PROXY": "db.test:5432", "PIP_INDEX_URL": "http://localhost:3141",
 	}
-	require.ElementsMatch(t, []int{22, 80, 443, 9418, 8443, 3128}, env.outsidePorts())
+	require.ElementsMatch(t, []int{22, 80, 443, 9418, 8443, 3128, 4873}, env.outsidePorts([]string{"sparse+https://r.test:4873/"}))
 }
 
 func TestSeatbeltProfile(t *testing.T) {

@@ -31,6 +31,9 @@ type Policy struct {
 	Mode string
 	// Dir is the writable checkout, and the working directory.
 	Dir string
+	// ProjectDir is the user's own working tree, if there is one. Commands get the
+	// registries and tool versions that the user's settings give there.
+	ProjectDir string
 	// GitDir is readable and never writable. It lies outside Dir and CacheDir.
 	GitDir string
 	// CacheDir is the project's writable cache, made if missing. It holds HOME and

@@ -36,11 +36,11 @@ var managerVariables = map[string]string{
 	"asdf": "ASDF_DATA_DIR", "mise": "MISE_DATA_DIR",
 }
 
-func findToolchains(files *view) *toolchains {
+func findToolchains(files *view, user *userSettings) *toolchains {
 	t := &toolchains{files: files, seen: map[string]bool{}, env: environment{}}
 	dirs := filepath.SplitList(cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	uvPythons, _ := filepath.Glob(filepath.Join(t.place("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"), "*", "bin"))
-	for _, dir := range append(dirs, uvPythons...) {
+	for _, dir := range slices.Concat(user.managedPath(dirs), dirs, uvPythons) {
 		if name := files.offer(dir); name != "" && !slices.Contains(t.path, dir) {
 			t.path = append(t.path, dir)
 			t.addInstall(name)
@@ -78,8 +78,11 @@ func (t *toolchains) addInstall(dir string) {
 	case "shims":
 		if variable, ok := managerVariables[strings.TrimPrefix(filepath.Base(prefix), ".")]; ok {
 			t.addRoot(variable, prefix)
-		} else if prefix == os.Getenv("PYENV_ROOT") {
-			t.addRoot("PYENV_ROOT", prefix)
+		}
+		for _, variable := range managerVariables {
+			if prefix == os.Getenv(variable) {
+				t.addRoot(variable, prefix)
+			}
 		}
 	case "bin":
 		t.files.offer(dir)
@@ -124,10 +127,12 @@ func (t *toolchains) followLinks(dir string) {
 	}
 }
 
-// goSettings are passed on from the environment or from "go env -w".
-var goSettings = []string{
-	"GOFLAGS", "GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GOINSECURE", "GOEXPERIMENT", "CGO_ENABLED",
-}
+// Go's settings are passed on from the environment or from "go env -w".
+var (
+	goSettings = []string{"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED"}
+	// goRoutes keep private modules from public servers, so they are never dropped.
+	goRoutes = []string{"GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GOINSECURE"}
+)
 
 func (t *toolchains) addGo() {
 	program, _ := resolve(lookPath(t.path, "go"))
@@ -140,14 +145,25 @@ func (t *toolchains) addGo() {
 	for _, name := range goSettings {
 		t.env.pass(name, setting(name))
 	}
-	defaults := readSettings(filepath.Join(cmp.Or(t.env["GOROOT"], filepath.Dir(filepath.Dir(program))), "go.env"))
-	if proxy := cmp.Or(setting("GOPROXY"), defaults["GOPROXY"]); !holdsCredentials(proxy) {
-		t.goProxy = proxy
-	} else {
-		t.goProxy = "off" // not the public one, which would learn the names of private modules
+	for _, name := range goRoutes {
+		t.env.set(name, setting(name))
 	}
+	t.env.set("GOSUMDB", withoutCredentials(setting("GOSUMDB")))
+	defaults := readSettings(filepath.Join(cmp.Or(t.env["GOROOT"], filepath.Dir(filepath.Dir(program))), "go.env"))
+	t.goProxy = proxiesWithoutCredentials(cmp.Or(setting("GOPROXY"), defaults["GOPROXY"]))
 	gopath, _, _ := strings.Cut(cmp.Or(setting("GOPATH"), filepath.Join(t.files.home, "go")), ":")
 	t.goModules = t.files.offer(filepath.Join(cmp.Or(setting("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod")), "cache", "download"))
+}
+
+// proxiesWithoutCredentials ends a GOPROXY list at a proxy that loses its
+// credential: it may answer a stranger with "not found", which sends Go on to the next.
+func proxiesWithoutCredentials(list string) string {
+	if at := strings.LastIndexAny(list, "@?"); at >= 0 {
+		if end := strings.IndexAny(list[at:], ",|"); end >= 0 {
+			list = list[:at+end]
+		}
+	}
+	return withoutCredentials(list)
 }
 
 func (t *toolchains) addUserSites() {
@@ -157,27 +173,6 @@ func (t *toolchains) addUserSites() {
 			t.userSites = append(t.userSites, site)
 		}
 	}
-}
-
-// prepareCache makes the command's home folder, and tells its Python of the
-// user's packages. It follows no link that a command left out of the cache.
-func prepareCache(dir string, tools *toolchains) error {
-	cache, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = cache.Close() }()
-	// A command that has put something else in these places only harms itself.
-	_ = cache.Mkdir(homeFolder, 0o700)
-	for _, site := range tools.userSites {
-		_ = cache.MkdirAll(filepath.Join(homeFolder, site), 0o700)
-		file, err := cache.OpenFile(filepath.Join(homeFolder, site, "host.pth"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err == nil {
-			_, _ = file.WriteString(filepath.Join(tools.files.home, site) + "\n")
-			_ = file.Close()
-		}
-	}
-	return nil
 }
 
 // readSettings reads the "key = value" lines of a file, if there is one.

@@ -14,15 +14,19 @@ var stacks = map[string]struct {
 	setup, test string
 }{
 	"Go": {"go", map[string]string{
-		"go.mod":    "module m\ngo 1.21\n",
-		"m_test.go": "package m\nimport (\"testing\"; \"github.com/google/uuid\")\nfunc TestIt(*testing.T) { uuid.New() }",
+		"go.mod": "module m\ngo 1.21\n",
+		"m_test.go": "package m\nimport (\"net/http\"; \"net/http/httptest\"; \"testing\"; \"github.com/google/uuid\")\n" +
+			"func TestIt(t *testing.T) { if _, err := http.Get(httptest.NewServer(nil).URL + \"/\" + uuid.NewString()); err != nil { t.Fatal(err) } }",
 	}, "go get github.com/google/uuid@v1.6.0", "go test ./..."},
 	"Python": {"python3", map[string]string{
-		"test_it.py": "import six, unittest\nclass T(unittest.TestCase):\n  def test(self): self.assertTrue(six.PY3)",
-	}, "python3 -m venv .venv && .venv/bin/pip install six==1.16.0", ".venv/bin/python -m unittest"},
+		"test_it.py": "import shutil, socket\ndef test_it(tmp_path):\n  shutil.copy2(__file__, tmp_path)\n" +
+			"  with socket.create_server(('', 0)) as s: socket.create_connection(('localhost', s.getsockname()[1]))",
+	}, "python3 -m venv .venv && .venv/bin/pip install pytest==8.3.4", ".venv/bin/pytest"},
 	"Node": {"npm", map[string]string{
 		"package.json": `{"scripts": {"test": "node --test"}, "dependencies": {"is-number": "7.0.0"}}`,
-		"it.test.js":   `require("node:test")("it", () => require("node:assert")(require("is-number")(1)))`,
+		"it.test.js": `require("is-number"); require("node:test")("it", async () => {
+			const server = require("http").createServer((_, reply) => reply.end()).listen(0)
+			await fetch("http://localhost:" + server.address().port); server.close() })`,
 	}, "npm install --no-audit && npm ci --no-audit", "npm test"},
 	"Rust": {"cargo", map[string]string{
 		"Cargo.toml": "[package]\nname = \"m\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nitoa = \"1\"",
@@ -36,7 +40,7 @@ func TestRealStacks(t *testing.T) {
 	}
 	for name, stack := range stacks {
 		t.Run(name, func(t *testing.T) {
-			onTiers(t, []string{"full", "Landlock 4"}, func(b *box) {
+			onTiers(t, []string{"full", "Landlock 9", "Landlock 4"}, func(b *box) {
 				b.needs(stack.program)
 				for file, text := range stack.files {
 					b.write("checkout/"+file, text)
