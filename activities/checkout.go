@@ -34,7 +34,7 @@ func (b bench) lay(ctx context.Context, in Talk) error {
 		return err
 	}
 	tenancy, _, _ := store.ReadJSON[string](b.site.folder.Path(in.Folder, tenancyFile)) // at worst, one more rebuild
-	problem, err := b.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Owner: in.Folder + tenancy, Untrusted: true})
+	problem, err := b.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Owner: in.Folder + tenancy, Editing: true, Untrusted: true})
 	if err == nil && problem != "" { // setup saw no edit of the model's, so only the operator can mend it
 		sentence, _, _ := strings.Cut(problem, "\n")
 		return fault.Finalf("%s", sentence)

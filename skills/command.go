@@ -46,7 +46,7 @@ func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
 	}
 	defer func() { _ = space.Close() }()
 	// Under a new owner, not even ignored files pass on from the last run.
-	problem, err := space.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: rand.Text()})
+	problem, err := space.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: rand.Text(), Editing: !s.ReadOnly})
 	if err != nil {
 		return Output{}, err
 	}

@@ -54,8 +54,7 @@ func (d *doctor) trial(ctx context.Context) error {
 	defer func() { _ = w.Close() }()
 
 	done := d.announce("setting up a checkout of %.8s", head)
-	// A new owner makes setup run again, so that it is timed.
-	problem, err := w.Prepare(ctx, workspace.Source{Commit: head, Owner: trialSlot + time.Now().String()})
+	problem, err := w.Prepare(ctx, workspace.Source{Commit: head, FreshSetup: true})
 	setup := done()
 	if err != nil {
 		return err

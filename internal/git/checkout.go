@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 const (
@@ -49,6 +51,8 @@ type Checkout struct {
 	history
 	tree string
 	lock *flock.Flock
+	// origin and branch are what commands are shown of the last Fetch's remote.
+	origin, branch string
 }
 
 // OpenCheckout makes or mends the checkout in dir. It waits while anyone else,
@@ -91,7 +95,8 @@ func (c *Checkout) Close() error { return c.lock.Unlock() }
 // Dir is the work tree.
 func (c *Checkout) Dir() string { return c.tree }
 
-// GitDir is the git directory, which a sandbox may read but must not write.
+// GitDir is our own git directory, which a sandbox may read but must not write.
+// The work tree's .git borrows its objects.
 func (c *Checkout) GitDir() string { return c.git.gitDir }
 
 // inTree runs git on the work tree, which must have been surveyed first.
@@ -107,7 +112,7 @@ func (c *Checkout) open(ctx context.Context) error {
 	if err := c.mend(ctx); err != nil {
 		return err
 	}
-	return c.linkTree()
+	return ensureFolder(c.tree)
 }
 
 // mend clears away what a killed process left in the git dir, or starts afresh.
@@ -120,7 +125,7 @@ func (c *Checkout) mend(ctx context.Context) error {
 	}
 	// The mark goes first, so that half a removal is not taken for a repository.
 	_ = os.Remove(c.gitFile(soundMark))
-	if err := removeAll(c.GitDir()); err != nil {
+	if err := filetree.RemoveAll(c.GitDir()); err != nil {
 		return err
 	}
 	if err := initGitDir(ctx, c.GitDir()); err != nil {
@@ -131,7 +136,7 @@ func (c *Checkout) mend(ctx context.Context) error {
 
 // sweep removes locks and temporary files. We hold the checkout, so their owners are dead.
 func (c *Checkout) sweep() error {
-	if err := removeAll(c.gitFile(scratchFolder)); err != nil {
+	if err := filetree.RemoveAll(c.gitFile(scratchFolder)); err != nil {
 		return err
 	}
 	if err := ensureFolder(c.git.workTree); err != nil {
@@ -166,30 +171,4 @@ func initGitDir(ctx context.Context, gitDir string) error {
 		os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte(exactBytes), 0o644),
 		os.WriteFile(filepath.Join(gitDir, "info", "exclude"), []byte(strings.Join(litter, "\n")+"\n"), 0o644),
 	)
-}
-
-// linkTree makes the work tree a folder whose .git points at our git dir, and
-// at nothing if there is none.
-func (c *Checkout) linkTree() error {
-	if err := ensureFolder(c.tree); err != nil {
-		return err
-	}
-	link := filepath.Join(c.tree, ".git")
-	if !exists(c.gitFile(soundMark)) {
-		return removeAll(link)
-	}
-	target, err := filepath.Rel(c.tree, c.GitDir())
-	if err != nil {
-		return err
-	}
-	want := "gitdir: " + target + "\n"
-	if info, err := os.Lstat(link); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(want)) {
-		if got, err := os.ReadFile(link); err == nil && string(got) == want {
-			return nil
-		}
-	}
-	if err := removeAll(link); err != nil {
-		return err
-	}
-	return os.WriteFile(link, []byte(want), 0o644)
 }

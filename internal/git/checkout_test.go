@@ -58,12 +58,14 @@ func (b *bench) commit(patch []byte, previous string) string {
 	return must(b.Commit(b.t.Context(), git.CommitSpec{Base: b.base, Patch: patch, Previous: previous, Message: "Change", When: time.Unix(1e9, 0)}))
 }
 
-// snapshot maps each path but the top .git to its kind and content.
+// snapshot maps each path outside .git to its kind and content.
 func (b *bench) snapshot() map[string]string {
 	files := map[string]string{}
 	require.NoError(b.t, filepath.WalkDir(b.Dir(), func(path string, d fs.DirEntry, err error) error {
 		switch name := must(filepath.Rel(b.Dir(), path)); {
-		case err != nil || d.IsDir() || name == ".git":
+		case err == nil && d.IsDir() && d.Name() == ".git":
+			return fs.SkipDir
+		case err != nil || d.IsDir():
 		case d.Type().IsRegular():
 			files[name] = fmt.Sprint(must(d.Info()).Mode()&0o100, string(must(os.ReadFile(path))))
 		default:
@@ -175,7 +177,7 @@ func TestHostileTree(t *testing.T) {
 		nested.Git("config", "core.fsmonitor", "touch '"+outside+"/ran'")
 	}
 	for name, harm := range map[string]func(b *bench, outside string){
-		"own .git":    func(b *bench, outside string) { _ = os.Remove(b.tree.Path(".git")); plant(b, ".", outside) },
+		"own .git":    func(b *bench, outside string) { _ = os.RemoveAll(b.tree.Path(".git")); plant(b, ".", outside) },
 		"linked .git": func(b *bench, outside string) { link(b, ".git", outside+"/a") },
 		"nested": func(b *bench, outside string) {
 			b.tree.Write(gittest.Files{"n/y": ""})
@@ -295,7 +297,7 @@ func TestSubmodulesComeFromTheOperatorsCopies(t *testing.T) {
 	b := benchOf(t, origin)
 	clean := b.snapshot()
 	require.Equal(t, "i\n", b.tree.Read("third party/lib/inner/i"))
-	require.Empty(t, b.edit(gittest.Files{"third party/lib/l": "edited", "third party/lib/inner/x": "", "third party/lib/.git": "gitdir: /"}))
+	require.Empty(t, b.edit(gittest.Files{"third party/lib/l": "edited", "third party/lib/inner/x": "", "third party/lib/.git/HEAD": "torn"}))
 	b.restore(nil, true)
 	require.Equal(t, clean, b.snapshot())
 	require.Empty(t, b.tree.Status())

@@ -3,13 +3,14 @@ package git
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 func exists(path string) bool {
@@ -41,27 +42,12 @@ func shortHash(s string) string {
 	return hex.EncodeToString(sum[:20])
 }
 
-// removeAll is os.RemoveAll that also gets into folders without permissions.
-func removeAll(path string) error {
-	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	// WalkDir visits a folder before it reads it, and follows no link.
-	_ = filepath.WalkDir(path, func(name string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
-}
-
 // ensureFolder makes path a real folder that we can work in, whatever was there.
 func ensureFolder(path string) error {
 	if info, err := os.Lstat(path); err == nil && info.IsDir() {
 		return grant(path, info, 0o700)
 	}
-	if err := removeAll(path); err != nil {
+	if err := filetree.RemoveAll(path); err != nil {
 		return err
 	}
 	return os.MkdirAll(path, 0o755)

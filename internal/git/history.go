@@ -2,8 +2,6 @@ package git
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -113,22 +111,24 @@ func (h history) FindTrailer(ctx context.Context, head, key, value string) (stri
 	return "", err
 }
 
-// Digest hashes the names and contents of a commit's files that match.
-func (h history) Digest(ctx context.Context, commit string, match func(path string) bool) (string, error) {
-	if err := checkIDs(commit); err != nil {
-		return "", err
+// ChangedPath is a path that differs between two commits.
+type ChangedPath struct {
+	Path      string
+	Modified  bool // both have it
+	Submodule bool
+}
+
+// ChangedPaths lists what differs between two commits, without reading any file.
+func (h history) ChangedPaths(ctx context.Context, from, to string) ([]ChangedPath, error) {
+	if err := checkIDs(from, to); err != nil || from == to {
+		return nil, err
 	}
-	entries, err := h.files(ctx, commit)
-	if err != nil {
-		return "", err
+	deltas, err := h.deltas(ctx, from, to, "--no-renames")
+	paths := make([]ChangedPath, len(deltas))
+	for i, d := range deltas {
+		paths[i] = ChangedPath{Path: d.new.path, Modified: d.status == 'M', Submodule: d.old.mode == modeSubmodule || d.new.mode == modeSubmodule}
 	}
-	sum := sha256.New()
-	for _, e := range entries {
-		if match(e.path) {
-			_, _ = fmt.Fprintf(sum, "%s %s\x00", e.id, e.path)
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
+	return paths, err
 }
 
 // resolve returns the id that a revision names, or "" if it names nothing.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,10 @@ type Remote struct {
 	Env []string
 	// Secrets are scrubbed from errors and output.
 	Secrets []string
+	// Origin is the address that a checkout's commands see, if it is not URL.
+	Origin string
+	// Branch is the default branch's name.
+	Branch string
 }
 
 // localPath is "" for a remote that is not on this machine.
@@ -66,6 +71,7 @@ func (c *Checkout) fetch(ctx context.Context, remote Remote, commits []string, d
 	if err := errors.Join(remote.check(), checkIDs(commits...)); err != nil {
 		return err
 	}
+	c.origin, c.branch = withoutCredentials(cmp.Or(remote.Origin, remote.URL)), remote.Branch
 	commits = slices.Compact(slices.Sorted(slices.Values(commits)))
 	var wanted []string
 	for _, commit := range commits {

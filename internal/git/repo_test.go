@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -167,9 +166,5 @@ func TestHistory(t *testing.T) {
 		require.ErrorIs(t, err, fs.ErrNotExist, name)
 	}
 
-	digest := func(commit string) string {
-		return must(r.Digest(ctx, commit, func(path string) bool { return strings.HasSuffix(path, ".mod") }))
-	}
-	require.Equal(t, digest(first), digest(second))
-	require.NotEqual(t, digest(second), digest(third))
+	require.Equal(t, []git.ChangedPath{{Path: "doc/a", Modified: true}, {Path: "go.mod", Modified: true}}, must(r.ChangedPaths(ctx, first, third)))
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path"
 	"slices"
+
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 // Restore makes the work tree exactly a fetched commit with a patch applied,
@@ -28,7 +30,7 @@ func (c *Checkout) Restore(ctx context.Context, commit string, patch []byte, kee
 	err = c.reset(ctx, tree, files, keepIgnored)
 	if err != nil && ctx.Err() == nil {
 		// The index is damaged, or the tree is beyond tidying. Neither is needed.
-		if err = errors.Join(os.RemoveAll(c.gitFile("index")), removeAll(c.tree)); err == nil {
+		if err = errors.Join(os.RemoveAll(c.gitFile("index")), filetree.RemoveAll(c.tree)); err == nil {
 			err = c.reset(ctx, tree, files, keepIgnored)
 		}
 	}
@@ -37,6 +39,9 @@ func (c *Checkout) Restore(ctx context.Context, commit string, patch []byte, kee
 	}
 	if err := c.git.do(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
 		return err
+	}
+	if err := c.writeDotGit(ctx, commit); err != nil {
+		return fmt.Errorf("write the checkout's .git: %w", err)
 	}
 	if err := c.restoreSubmodules(ctx, files, keepIgnored); err != nil {
 		return err
@@ -48,6 +53,7 @@ func (c *Checkout) reset(ctx context.Context, tree string, files []entry, keepIg
 	if _, err := c.survey(ctx, files); err != nil {
 		return err
 	}
+	_ = c.inTree().do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") // spares files whose times alone have changed
 	if err := c.inTree().do(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree); err != nil {
 		return err
 	}
@@ -65,7 +71,7 @@ func (c *Checkout) clean(ctx context.Context, files []entry, keepIgnored bool) e
 		unwanted = slices.Concat(unwanted, s.ignored)
 	}
 	for _, name := range unwanted {
-		if err := errors.Join(ctx.Err(), removeAll(c.inside(name))); err != nil {
+		if err := errors.Join(ctx.Err(), filetree.RemoveAll(c.inside(name))); err != nil {
 			return err
 		}
 	}

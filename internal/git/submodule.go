@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 const maxSubmoduleDepth = 8
@@ -116,7 +117,7 @@ func (c *Checkout) restoreSubmodules(ctx context.Context, files []entry, keepIgn
 		if exists(sub.gitFile(soundMark)) && sub.hasWhole(ctx, e.id) {
 			err = sub.Restore(ctx, e.id, nil, keepIgnored)
 		} else if err = ctx.Err(); err == nil {
-			err = errors.Join(removeAll(sub.tree), ensureFolder(sub.tree))
+			err = errors.Join(filetree.RemoveAll(sub.tree), ensureFolder(sub.tree))
 		}
 		if err != nil {
 			return fmt.Errorf("restore the submodule %q: %w", e.path, err)

@@ -7,6 +7,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 // survey is what a work tree holds, set against the files that git tracks.
@@ -33,7 +35,7 @@ func (c *Checkout) survey(ctx context.Context, tracked []entry) (*survey, error)
 			s.folders[dir] = true
 		}
 	}
-	if err := c.linkTree(); err != nil {
+	if err := ensureFolder(c.tree); err != nil {
 		return nil, err
 	}
 	// Unknown folders are entered a level at a time, once git has said which are ignored.
@@ -75,7 +77,7 @@ func (s *survey) scan(ctx context.Context, dir string) ([]string, error) {
 		case err != nil || !kept:
 		case d.IsDir() && mode == modeSubmodule:
 			s.present[name] = true
-			err = s.checkout.submodule(name).linkTree()
+			err = filetree.RemoveAll(s.checkout.inside(name + "/.git")) // git would read its HEAD
 		case d.IsDir() && s.folders[name]:
 			var below []string
 			below, err = s.scan(ctx, name)
@@ -95,7 +97,7 @@ func (s *survey) scan(ctx context.Context, dir string) ([]string, error) {
 // tidy removes what no commit can hold, and makes the rest accessible.
 func tidy(path string, d fs.DirEntry) (kept bool, err error) {
 	if strings.EqualFold(d.Name(), ".git") || d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-		return false, removeAll(path)
+		return false, filetree.RemoveAll(path)
 	}
 	if d.Type() == fs.ModeSymlink {
 		return true, nil

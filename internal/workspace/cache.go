@@ -7,17 +7,26 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 // goBuildCache is the sandbox's GOCACHE.
 const goBuildCache = "go-build"
 
-// slowCaches are the sandbox's folders that are slow to fill, and from which fetching dependencies runs nothing.
-var slowCaches = []string{goBuildCache, "go-mod"}
+var (
+	// slowCaches are the sandbox's folders that are slow to fill, never out of
+	// date, and from which fetching dependencies runs nothing.
+	slowCaches = []string{goBuildCache, "go-mod"}
+	// toolCaches are all that a run may leave for the next: downloads, and the one
+	// compiler cache that goes by content. Cargo's target/ goes by mtimes.
+	toolCaches = slices.Concat(slowCaches, []string{"cargo/registry", "cargo/git", "npm/_cacache", "pip", "uv"})
+)
 
 func (w *Workspace) markExposed() error {
 	if exists(w.slotFile(exposedFile)) {
@@ -26,45 +35,57 @@ func (w *Workspace) markExposed() error {
 	return renameio.WriteFile(w.slotFile(exposedFile), nil, 0o600)
 }
 
-// forget drops the stamp, and whatever untrusted code may have put in the
-// cache, such as an .npmrc or a forged test result.
-func (w *Workspace) forget() error {
-	if err := errors.Join(os.RemoveAll(w.slotFile(stampFile)), os.RemoveAll(w.slotFile(leftoverFolder))); err != nil {
-		return err
+// clearCache empties the sandbox's cache but for the tools' own. Those go too if untrusted
+// code could write them, and with newDownloads, so do those that remember what was the latest version.
+func (w *Workspace) clearCache(ctx context.Context, editing, newDownloads bool) error {
+	exposed, keep := exists(w.slotFile(exposedFile)), toolCaches
+	switch {
+	case exposed && (!editing || filepath.Base(w.slotDir) != Write || len(w.project.Config.SetupEnv) > 0):
+		keep = nil
+	case exposed || newDownloads:
+		keep = slowCaches
 	}
-	if !exists(w.slotFile(exposedFile)) {
-		return nil
+	if err := removeAllBut(w.slotFile(cacheFolder), "", keep); err != nil {
+		return fmt.Errorf("clear the build cache: %w", err)
 	}
-	cache := w.slotFile(cacheFolder)
-	_ = os.Chmod(cache, 0o700)
-	entries, err := os.ReadDir(cache)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	keepSlow := filepath.Base(w.slotDir) == Write && len(w.project.Config.SetupEnv) == 0
-	for _, entry := range entries {
-		if keepSlow && entry.IsDir() && slices.Contains(slowCaches, entry.Name()) {
-			continue
+	if keep == nil {
+		if err := os.Remove(w.slotFile(exposedFile)); err != nil {
+			return err
 		}
-		if err := removeAll(filepath.Join(cache, entry.Name())); err != nil {
-			return fmt.Errorf("clear the build cache: %w", err)
+	}
+	w.warm(ctx)
+	for _, name := range toolCaches {
+		if err := os.MkdirAll(filepath.Join(w.slotFile(cacheFolder), name), 0o700); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// removeAll also removes what a command has made read-only.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
+// removeAllBut empties the folder dir of root but for the folders in keep. It follows no link.
+func removeAllBut(root, dir string, keep []string) error {
+	_ = os.Chmod(filepath.Join(root, dir), 0o700)
+	entries, err := os.ReadDir(filepath.Join(root, dir))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
+	for _, entry := range entries {
+		switch name := path.Join(dir, entry.Name()); {
+		case entry.IsDir() && slices.Contains(keep, name):
+		case entry.IsDir() && slices.ContainsFunc(keep, func(kept string) bool { return path.Dir(kept) == name }):
+			err = errors.Join(err, removeAllBut(root, name, keep))
+		default:
+			err = errors.Join(err, filetree.RemoveAll(filepath.Join(root, name)))
 		}
-		return nil
+	}
+	return err
+}
+
+// filledCaches names the folders of downloads that hold anything.
+func (w *Workspace) filledCaches() []string {
+	return slices.DeleteFunc(slices.Clone(toolCaches), func(name string) bool {
+		return name == goBuildCache || isEmpty(filepath.Join(w.slotFile(cacheFolder), name))
 	})
-	return os.RemoveAll(dir)
 }
 
 // warm gives a slot that has no Go build cache a copy of Observe's, which spares
@@ -72,7 +93,7 @@ func removeAll(dir string) error {
 // the original. Go checks each entry's size, so a copy that is cut short only costs time.
 func (w *Workspace) warm(ctx context.Context) {
 	own := filepath.Join(w.slotFile(cacheFolder), goBuildCache)
-	if exists(own) {
+	if !isEmpty(own) || filepath.Base(w.slotDir) == Observe {
 		return
 	}
 	observed, err := os.OpenRoot(filepath.Join(w.project.CacheDir, Observe, cacheFolder))

@@ -26,7 +26,7 @@ func TestAPatchIsJudgedWithAWarmCacheThatNoModelHasTouched(t *testing.T) {
 		require.NoError(t, err)
 		defer func() { require.NoError(t, w.Close()) }()
 		f := fixture{w, t, repo}
-		f.prepare(workspace.Source{Owner: owner, Untrusted: slot != workspace.Observe})
+		f.prepare(workspace.Source{Owner: owner, Editing: slot == workspace.Write, Untrusted: slot != workspace.Observe})
 		return f.sh(script)
 	}
 	const read, forge = `cat "$GOCACHE"/ab/* "$GOMODCACHE"/*; `, `mkdir -p "$GOMODCACHE"; echo forged | tee "$GOCACHE/ab/entry" > "$GOMODCACHE/module"`

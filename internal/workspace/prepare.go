@@ -1,138 +1,196 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
-	"regexp"
+	"os"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/safety"
-	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/filetree"
 	"github.com/ooda/ooda/internal/git"
 )
-
-const maxSetupTail = 1500
 
 // Source says what the tree is to hold.
 type Source struct {
 	Commit string
 	Patch  []byte
-	// Owner is whose work it is, such as a change's id. Ignored files pass from
-	// one Prepare to the next only while it stays the same.
+	// Owner is whose work it is, such as a change's id. A setup serves one owner.
 	Owner string
-	// SetupOnPatch lets setup, which has the network, see the patch.
+	// Editing is for a tree from which Patch is taken, and which judges nothing. Setup sees
+	// only Commit, its edits to tracked files are undone, and ignored files stay for the owner.
+	Editing bool
+	// FreshSetup does setup again from nothing, downloads included.
+	FreshSetup bool
+	// SetupOnPatch lets setup see an untrusted patch while it has the network and setup_env.
 	SetupOnPatch bool
 	// Untrusted marks a model's patch or commands, which never run unconfined unless the operator says so.
 	Untrusted bool
 }
 
-// Prepare makes the tree the source, with its dependencies installed. A problem
-// is a failure of setup_command: a sentence for the operator, then from the
-// second line the end of its log. A lost network is a fault.Wait.
+// Prepare makes the tree, and the sandbox's home, what a fresh clone of the
+// source and its setup give, whatever has run there. A problem is why it cannot:
+// a sentence for the operator, then from the second line the evidence. A lost
+// network is a fault.Wait, and a patch that needs SetupOnPatch a *NeedsNetwork.
 func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, err error) {
-	w.source = nil
+	w.source, w.leftovers = nil, nil
 	if err := w.Fetch(ctx, w.project.Remote, src.Commit); err != nil {
 		return "", err
 	}
-	seen := Source{Commit: src.Commit, Owner: src.Owner} // what setup gets to see
-	if src.SetupOnPatch {
-		seen = src
+	if src.Editing {
+		problem, err = w.prepareForEditing(ctx, src)
+	} else {
+		problem, err = w.prepareClean(ctx, src)
 	}
-	key, err := w.setupKey(ctx, seen)
-	if err != nil {
-		return "", err
+	if err == nil && problem == "" {
+		w.source = &src
 	}
-	fresh := !w.stamped(key)
-	if fresh {
-		if problem, err := w.setUp(ctx, seen); err != nil || problem != "" {
-			return problem, err
-		}
-		if err := w.stamp(key); err != nil {
-			return "", err
-		}
-	}
-	if laid := fresh && w.project.Config.SetupCommand == "" && bytes.Equal(seen.Patch, src.Patch); !laid {
-		if err := w.Restore(ctx, src.Commit, src.Patch, true); err != nil {
-			return "", err
-		}
-	}
-	if w.leftovers, err = w.returnLeftovers(); err != nil {
-		return "", err
-	}
-	w.source = &src
-	return "", nil
+	return problem, err
 }
 
-// setupKey sums up all that the result of setup depends on.
-func (w *Workspace) setupKey(ctx context.Context, src Source) (string, error) {
-	c := w.project.Config
-	if c.SetupCommand == "" {
-		return fmt.Sprintf("%q", src.Owner), nil
-	}
+func (w *Workspace) prepareClean(ctx context.Context, src Source) (problem string, err error) {
 	commit, err := w.commitOf(ctx, src.Commit, src.Patch)
 	if err != nil {
 		return "", err
 	}
-	// A script that the command names is as much its input as a manifest.
-	words := strings.Fields(strings.ReplaceAll(c.SetupCommand, "./", ""))
-	inputs, err := w.Digest(ctx, commit, func(file string) bool { return safety.IsManifest(file) || slices.Contains(words, file) })
-	all := fmt.Sprintf("%q", [][]string{{src.Owner, c.SetupCommand, inputs}, c.SetupEnv, c.Sandbox.Env, c.Sandbox.ReadPaths})
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(all))), err
+	withheld := src.Untrusted && !src.SetupOnPatch && commit != src.Commit
+	record, key := w.readRecord(), w.setupKey(src, commit)
+	if record.Key == key && !record.expired() && !src.FreshSetup {
+		if changed, err := w.changedInputs(ctx, record, commit, withheld); err == nil && len(changed) == 0 && w.reset(ctx, record, commit) == nil {
+			return "", nil
+		}
+	}
+	if err := w.forget(ctx, record, src); err != nil {
+		return "", err
+	}
+	first := setupRun{commit: commit, untrusted: src.Untrusted}
+	if withheld {
+		first = setupRun{commit: src.Commit}
+	}
+	if record, problem, err = w.setUp(ctx, first); err != nil || problem != "" {
+		return problem, err
+	}
+	changed, err := w.changedInputs(ctx, record, commit, withheld)
+	if err != nil {
+		return "", err
+	}
+	if len(changed) > 0 { // setup builds or copies what the patch edits, and has by now downloaded what it needs
+		if record, problem, err = w.setUp(ctx, setupRun{commit: commit, untrusted: true, offlineFor: changed}); err != nil || problem != "" {
+			return problem, err
+		}
+	}
+	if record.Key = key; record.Commit != commit {
+		return "", w.reset(ctx, record, commit)
+	}
+	return "", w.writeRecord(record)
 }
 
-// commitOf gives a patched commit an id, so that it can be read like any other.
+func (w *Workspace) prepareForEditing(ctx context.Context, src Source) (problem string, err error) {
+	record, key := w.readRecord(), w.setupKey(src, src.Commit)
+	deleted := isEmpty(w.Dir()) || !exists(w.slotFile(cacheFolder)) || !exists(w.slotFile(leftoverFolder))
+	if record.Key != key || record.expired() || src.FreshSetup || deleted {
+		if err := errors.Join(w.forget(ctx, record, src), os.MkdirAll(w.slotFile(leftoverFolder), 0o700)); err != nil {
+			return "", err
+		}
+		if err := w.checkOutAfresh(ctx, src.Commit); err != nil {
+			return "", err
+		}
+		if problem, err := w.runSetup(ctx, setupRun{commit: src.Commit}); err != nil || problem != "" {
+			return problem, err
+		}
+		if problem, err := w.keepLeftovers(ctx, src.Commit); err != nil || problem != "" {
+			return problem, err
+		}
+		if err := w.writeRecord(&setupRecord{Key: key, At: time.Now(), Commit: src.Commit}); err != nil {
+			return "", err
+		}
+	}
+	if err := w.Restore(ctx, src.Commit, src.Patch, true); err != nil {
+		return "", err
+	}
+	w.leftovers, err = w.returnLeftovers()
+	return "", err
+}
+
+// setupKey sums up all that the result of setup depends on, but for the files that it uses.
+func (w *Workspace) setupKey(src Source, commit string) string {
+	if !src.Untrusted && !src.Editing {
+		commit = "" // the caches may serve another
+	}
+	c := w.project.Config
+	purpose := fmt.Sprint(src.Editing, src.SetupOnPatch, c.Sandbox.Mode)
+	all := fmt.Sprintf("%q", [][]string{{w.Dir(), src.Owner, commit, purpose, c.SetupCommand}, c.SetupEnv, c.Sandbox.Env, c.Sandbox.ReadPaths})
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(all)))
+}
+
+// commitOf makes a commit of a patch, so that it is read and tested like any other.
 func (w *Workspace) commitOf(ctx context.Context, base string, patch []byte) (string, error) {
 	if len(patch) == 0 {
 		return base, nil
 	}
-	return w.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress"})
+	return w.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress", When: time.Unix(1e9, 0)})
 }
 
-// setUp starts from nothing, so that no file of an earlier command's can ride on setup's network and variables.
-func (w *Workspace) setUp(ctx context.Context, src Source) (problem string, err error) {
-	if err := w.forget(); err != nil {
-		return "", err
+// forget drops the last setup, so that no file of an earlier command's can ride on the next one's network and variables.
+func (w *Workspace) forget(ctx context.Context, last *setupRecord, src Source) error {
+	if err := errors.Join(ctx.Err(), os.RemoveAll(w.slotFile(recordFile)), os.RemoveAll(w.slotFile(leftoverFolder))); err != nil {
+		return err
 	}
-	w.warm(ctx)
-	c := w.project.Config
-	if err := w.Restore(ctx, src.Commit, src.Patch, false); err != nil || c.SetupCommand == "" {
-		return "", err
-	}
-	// Of sandbox.env, setup gets what is written out in the config, but none of the worker's variables.
-	stated := slices.DeleteFunc(slices.Clone(c.Sandbox.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
-	out := plain.Ends{Head: keptBytes, Tail: keptBytes}
-	result, err := w.run(ctx, c.SetupCommand, ShellOptions{
-		Timeout: c.SetupTimeout.Duration(), Network: true, Output: &out, Env: w.project.environment(slices.Concat(stated, c.SetupEnv)),
-	}, src.Untrusted)
-	switch {
-	case err != nil:
-		return "", err
-	case result.ExitCode == 0 && !result.TimedOut:
-		return w.keepLeftovers(ctx, src.Commit)
-	}
-	log := strings.TrimSpace(w.readable(&out))
-	if line := lostNetwork.FindString(plain.Tail(log, 4*maxSetupTail)); line != "" {
-		return "", fault.Waitf(0, "setup_command cannot reach the network: %s", plain.Line(line, 300))
-	}
-	if result.TimedOut && fault.Offline() { // npm goes on trying, and says nothing meanwhile
-		return "", fault.Waitf(0, "setup_command did not finish, and this machine has no network")
-	}
-	problem = fmt.Sprintf("setup_command failed with status %d. Correct it, or name the variables that it needs in setup_env.", result.ExitCode)
-	if result.TimedOut {
-		problem = fmt.Sprintf("setup_command did not finish in %s. Raise setup_timeout_seconds.", c.SetupTimeout.Duration())
-	}
-	return strings.TrimSpace(problem + "\n" + plain.Tail(log, maxSetupTail)), nil
+	return w.clearCache(ctx, src.Editing, src.FreshSetup || last.Key != "" && last.expired())
 }
 
-// lostNetwork matches the line in which a package manager tells of an outage.
-var lostNetwork = regexp.MustCompile(`(?im)^.*(` + strings.Join([]string{
-	`failure in name resolution`, `could(n't| not) resolve (host|proxy)`, `dial tcp: lookup `, `dns error`,
-	`name or service not known`, `nodename nor servname`, `network is (unreachable|down)`, `no route to host`,
-	`\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|ETIMEDOUT|ECONNRESET)\b`, `i/o timeout`, `tls handshake timeout`,
-	`(connection|read|operation) timed out`, `connection reset by peer`,
-	`\b(429 too many requests|502 bad gateway|503 service unavailable|504 gateway time-?out)`, `code E(429|50[234])`,
-}, "|") + `).*$`)
+func (w *Workspace) checkOutAfresh(ctx context.Context, commit string) error {
+	if err := errors.Join(filetree.RemoveAll(w.Dir()), filetree.RemoveAll(w.slotFile(savedFolder))); err != nil {
+		return fmt.Errorf("clear the checkout: %w", err)
+	}
+	return w.Restore(ctx, commit, nil, false)
+}
+
+// setUp runs setup in a fresh checkout, and saves what it made.
+func (w *Workspace) setUp(ctx context.Context, run setupRun) (record *setupRecord, problem string, err error) {
+	if err := w.checkOutAfresh(ctx, run.commit); err != nil {
+		return nil, "", err
+	}
+	before, err := filetree.Scan(ctx, w.Dir())
+	if err == nil {
+		err = filetree.Tick(w.slotDir)
+	}
+	if err == nil {
+		problem, err = w.runSetup(ctx, run)
+	}
+	if err != nil || problem != "" {
+		return nil, problem, err
+	}
+	record = &setupRecord{At: time.Now(), Commit: run.commit, Inputs: w.observeReads(before), Downloads: w.filledCaches()}
+	if record.Tree, err = filetree.Save(ctx, w.Dir(), w.saved("tree"), before); err == nil {
+		record.Cache, err = filetree.Save(ctx, w.slotFile(cacheFolder), w.saved(cacheFolder), nil, toolCaches...)
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("save what setup_command made: %w", err)
+	}
+	record.Inputs.Copied = record.Tree.Copied(w.Dir())
+	return record, "", nil
+}
+
+// reset undoes all that has happened since setup, and moves the tracked files to commit.
+func (w *Workspace) reset(ctx context.Context, record *setupRecord, commit string) error {
+	if err := record.Cache.Restore(ctx, w.slotFile(cacheFolder), w.saved(cacheFolder)); err != nil {
+		return err
+	}
+	filled := w.filledCaches()
+	if slices.ContainsFunc(record.Downloads, func(name string) bool { return !slices.Contains(filled, name) }) {
+		return errors.New("the downloads have been deleted")
+	}
+	if err := record.Tree.Prune(ctx, w.Dir()); err != nil {
+		return err
+	}
+	if err := w.Restore(ctx, commit, nil, true); err != nil {
+		return err
+	}
+	if err := record.Tree.Restore(ctx, w.Dir(), w.saved("tree")); err != nil {
+		return err
+	}
+	return w.writeRecord(record)
+}

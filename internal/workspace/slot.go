@@ -1,44 +1,68 @@
 package workspace
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io/fs"
+	"bytes"
+	"encoding/gob"
 	"os"
-	"path"
 	"path/filepath"
+	"time"
 
-	"github.com/google/renameio/v2"
-
-	"github.com/ooda/ooda/agent/safety"
-	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/filetree"
 )
 
 // What a slot holds beside its checkout. Commands reach only the cache.
 const (
 	cacheFolder    = "cache"
-	leftoverFolder = "leftovers" // copies of the files that setup made and git does not ignore
-	stampFile      = "setup"     // the key for which setup last ran to its end
+	savedFolder    = "saved"     // copies of all that setup made, in the tree and in the cache
+	leftoverFolder = "leftovers" // instead, for editing: copies of setup's files that git does not ignore
+	logFolder      = "logs"      // of setups that failed
+	recordFile     = "setup"     // the setupRecord
 	exposedFile    = "exposed"   // there once untrusted code could write to the cache
 )
 
-func (w *Workspace) slotFile(name string) string { return filepath.Join(w.slotDir, name) }
+// setupLifetime is how long a setup serves, although what it installs may have had releases since.
+const setupLifetime = 7 * 24 * time.Hour
 
-func (w *Workspace) stamp(key string) error {
-	for _, folder := range []string{cacheFolder, leftoverFolder} {
-		if err := os.MkdirAll(w.slotFile(folder), 0o700); err != nil {
-			return err
-		}
-	}
-	return renameio.WriteFile(w.slotFile(stampFile), []byte(key), 0o600)
+// setupRecord describes the last setup that ran to its end.
+type setupRecord struct {
+	Key    string
+	At     time.Time
+	Commit string // that it ran on
+
+	// The rest is empty for a tree that is being edited.
+	Inputs      setupInputs
+	Tree, Cache *filetree.Node
+	Downloads   []string // the caches that it filled
 }
 
-// stamped also sees to it that nobody has deleted what setup made.
-func (w *Workspace) stamped(key string) bool {
-	saved, err := os.ReadFile(w.slotFile(stampFile))
-	files, _ := os.ReadDir(w.Dir())
-	return err == nil && string(saved) == key && len(files) > 1 && exists(w.slotFile(cacheFolder)) && exists(w.slotFile(leftoverFolder))
+func (r *setupRecord) expired() bool {
+	age := time.Since(r.At)
+	return age < 0 || age > setupLifetime
+}
+
+func (w *Workspace) slotFile(name string) string { return filepath.Join(w.slotDir, name) }
+
+func (w *Workspace) saved(name string) string { return filepath.Join(w.slotDir, savedFolder, name) }
+
+// readRecord returns an empty record for one that is missing or torn.
+func (w *Workspace) readRecord() *setupRecord {
+	var record setupRecord
+	data, err := os.ReadFile(w.slotFile(recordFile))
+	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&record) != nil {
+		return &setupRecord{}
+	}
+	return &record
+}
+
+func (w *Workspace) writeRecord(record *setupRecord) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(record); err != nil {
+		return err
+	}
+	if err := os.WriteFile(w.slotFile(recordFile), data.Bytes(), 0o600); err != nil {
+		return err
+	}
+	return filetree.Tick(w.slotDir)
 }
 
 func exists(name string) bool {
@@ -46,87 +70,8 @@ func exists(name string) bool {
 	return err == nil
 }
 
-// keepLeftovers copies out the new files, such as a fresh lockfile, which the
-// tests need but a Restore would remove.
-func (w *Workspace) keepLeftovers(ctx context.Context, base string) (problem string, err error) {
-	patch, err := w.Checkout.Patch(ctx, base)
-	if tooLarge, ok := errors.AsType[*fault.Final](err); ok {
-		return "setup_command leaves too many files that git does not ignore.\n" + tooLarge.Reason, nil
-	}
-	if err != nil || len(patch) == 0 {
-		return "", err
-	}
-	head, err := w.commitOf(ctx, base, patch)
-	if err != nil {
-		return "", err
-	}
-	changes, err := w.Diff(ctx, base, head)
-	if err != nil {
-		return "", err
-	}
-	var added []string
-	for _, change := range changes {
-		if change.Status == safety.Added || change.Status == safety.Renamed {
-			added = append(added, change.Path)
-		}
-	}
-	_, err = copyMissing(w.Dir(), w.slotFile(leftoverFolder), added)
-	return "", err
-}
-
-// returnLeftovers puts back those that the source does not have itself, and names them.
-func (w *Workspace) returnLeftovers() ([]string, error) {
-	var kept []string
-	err := fs.WalkDir(os.DirFS(w.slotFile(leftoverFolder)), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			kept = append(kept, name)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return copyMissing(w.slotFile(leftoverFolder), w.Dir(), kept)
-}
-
-// copyMissing copies the files and links whose place is free. No link leads it out of either folder.
-func copyMissing(fromDir, toDir string, names []string) (copied []string, err error) {
-	if err := os.MkdirAll(toDir, 0o700); err != nil {
-		return nil, err
-	}
-	from, err := os.OpenRoot(fromDir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = from.Close() }()
-	to, err := os.OpenRoot(toDir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = to.Close() }()
-	for _, name := range names {
-		if _, err := to.Lstat(name); !errors.Is(err, fs.ErrNotExist) || to.MkdirAll(path.Dir(name), 0o755) != nil {
-			continue
-		}
-		if err := copyFile(from, to, name); err != nil {
-			return nil, fmt.Errorf("keep what setup_command made: %w", err)
-		}
-		copied = append(copied, name)
-	}
-	return copied, nil
-}
-
-func copyFile(from, to *os.Root, name string) error {
-	if target, err := from.Readlink(name); err == nil {
-		return to.Symlink(target, name)
-	}
-	info, err := from.Stat(name)
-	if err != nil {
-		return err
-	}
-	data, err := from.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	return to.WriteFile(name, data, info.Mode().Perm())
+// isEmpty is true of anything but a folder with entries.
+func isEmpty(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return len(entries) == 0
 }

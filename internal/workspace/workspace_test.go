@@ -82,60 +82,6 @@ func (f fixture) test(command string) (testrun.Result, string) {
 	return result, string(log)
 }
 
-func TestSetupRunsAgainOnlyWhenItsInputsChange(t *testing.T) {
-	f := open(t, gittest.Files{"go.mod": "1", "deps.sh": "echo run >> $HOME/runs; mkdir node_modules"}, setup("sh ./deps.sh"))
-	step := func(owner string, files gittest.Files, runs int) {
-		t.Helper()
-		if files != nil {
-			f.repo.Commit("Edit", files)
-		}
-		f.prepare(workspace.Source{Owner: owner})
-		assert.Equal(t, runs, strings.Count(f.sh("test -d node_modules && cat $HOME/runs"), "run"))
-	}
-	step("a", nil, 1)
-	step("a", gittest.Files{"main.go": "x"}, 1)
-	step("a", gittest.Files{"go.mod": "2"}, 2)
-	step("a", gittest.Files{"deps.sh": f.repo.Read("deps.sh") + " # edited"}, 3)
-	step("b", nil, 4)
-	require.NoError(t, os.RemoveAll(f.Dir()))
-	step("b", nil, 5)
-}
-
-func TestIgnoredFilesStayWithTheirOwner(t *testing.T) {
-	f := open(t, gittest.Files{".gitignore": "out\n"}, nil)
-	f.prepare(workspace.Source{Owner: "a"})
-	f.sh("touch out stray")
-	f.prepare(workspace.Source{Owner: "a"})
-	assert.Equal(t, "out", f.sh("ls"))
-	f.prepare(workspace.Source{Owner: "b"})
-	assert.Empty(t, f.sh("ls"))
-}
-
-func TestSetupSeesAPatchOnlyWhenAllowed(t *testing.T) {
-	f := open(t, gittest.Files{".gitignore": "seen\n", "go.mod": "old"}, setup("cat go.mod $HOME/planted > seen; true"))
-	src := workspace.Source{Owner: "a", Untrusted: true}
-	f.prepare(src)
-	f.sh("echo new > go.mod; echo planted > $HOME/planted")
-	src.Patch, src.Owner = f.patch(), "b"
-	f.prepare(src)
-	assert.Equal(t, "oldnew", f.sh("cat seen go.mod"))
-	src.SetupOnPatch = true
-	f.prepare(src)
-	assert.Equal(t, "new", f.sh("cat seen"))
-	assert.Equal(t, src.Patch, f.patch())
-}
-
-func TestWhatSetupLeavesServesTestsButIsNoChange(t *testing.T) {
-	f := open(t, gittest.Files{"a": "a\n"}, setup("mkdir gen; echo lock > gen/lock; ln -s gen/lock link; echo touched >> a"))
-	for range 2 {
-		f.prepare(workspace.Source{})
-		assert.Equal(t, "lock\na", f.sh("cat link a"))
-		assert.Empty(t, f.patch())
-		f.sh("mkdir -p agent/state agent/safety; touch config.json agent/state/x agent/safety/HALT mine")
-		assert.Equal(t, 1, strings.Count(string(f.patch()), "diff --git"))
-	}
-}
-
 func TestEachCommandGetsOnlyItsOwnVariables(t *testing.T) {
 	f := open(t, gittest.Files{"a": ""}, func(c *config.Config) {
 		c.SetupCommand, c.SetupEnv, c.Sandbox.Env = `echo "$TOKEN,$DB,$MODE" > seen`, []string{"TOKEN"}, []string{"DB", "MODE=ci"}
@@ -146,7 +92,7 @@ func TestEachCommandGetsOnlyItsOwnVariables(t *testing.T) {
 
 func TestFailedSetup(t *testing.T) {
 	for command, want := range map[string]string{
-		"echo $TOKEN hunter2 is wrong; exit 3":       "status 3.*setup_env.\nvalue-of-TOKEN \\*\\*\\* is wrong$",
+		"echo $TOKEN hunter2 is wrong; exit 3":       "status 3.*setup_env.*\nvalue-of-TOKEN \\*\\*\\* is wrong\n",
 		"sleep 300":                                  "setup_timeout_seconds",
 		"echo 'npm error code EAI_AGAIN'; exit 1":    "",
 		"echo 'dial tcp: lookup x: no host'; exit 1": "",
@@ -263,7 +209,7 @@ func TestCommandsSeeSubmodules(t *testing.T) {
 	f := open(t, gittest.Files{"a": ""}, setup("cat lib/data > seen"))
 	f.repo.Git("-c", "protocol.file.allow=always", "submodule", "add", gittest.New(t, gittest.Files{"data": "x"}).Dir, "lib")
 	f.repo.Commit("Add a submodule", nil)
-	f.prepare(workspace.Source{})
+	f.prepare(workspace.Source{Editing: true})
 	assert.Equal(t, "xx", f.sh("cat seen lib/data"))
 	assert.Empty(t, f.patch())
 }

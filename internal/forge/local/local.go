@@ -29,8 +29,9 @@ func New(repo *git.Repo, defaultBranch string) forge.Forge {
 	return &local{repo: repo, base: defaultBranch}
 }
 
-func (l *local) Remote(context.Context) (git.Remote, error) {
-	return git.Remote{URL: l.repo.Root()}, nil
+func (l *local) Remote(ctx context.Context) (git.Remote, error) {
+	origin, err := l.repo.Origin(ctx)
+	return git.Remote{URL: l.repo.Root(), Origin: origin, Branch: l.base}, err
 }
 
 func (l *local) Default(ctx context.Context) (forge.Branch, error) {

@@ -1,0 +1,70 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ooda/ooda/internal/filetree"
+)
+
+var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// writeDotGit gives the work tree a .git like that of a fresh clone of commit.
+// It is the commands' to write: our git never reads it, and each Restore replaces it.
+func (c *Checkout) writeDotGit(ctx context.Context, commit string) error {
+	tags, err := c.git.run(ctx, "for-each-ref", "--merged="+commit, "--format=%(objectname) %(refname)", "refs/tags")
+	if err != nil {
+		return err
+	}
+	dir := c.inside(".git")
+	objects, err := filepath.Rel(filepath.Join(dir, "objects"), c.gitFile("objects"))
+	if err != nil {
+		return err
+	}
+	branch := c.branch
+	if checkBranch(branch) != nil {
+		branch = "main"
+	}
+	config := "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n" +
+		fmt.Sprintf("[remote \"origin\"]\n\turl = \"%s\"\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n", configEscapes.Replace(c.origin)) +
+		fmt.Sprintf("[branch \"%[1]s\"]\n\tremote = origin\n\tmerge = \"refs/heads/%[1]s\"\n", configEscapes.Replace(branch))
+	files := map[string]string{
+		"HEAD":                          "ref: " + branchPrefix + branch + "\n",
+		branchPrefix + branch:           commit + "\n",
+		"refs/remotes/origin/HEAD":      "ref: refs/remotes/origin/" + branch + "\n",
+		"refs/remotes/origin/" + branch: commit + "\n",
+		"packed-refs":                   string(tags),
+		"config":                        config,
+		"info/exclude":                  "",
+		"objects/info/alternates":       objects + "\n",
+	}
+	if err := filetree.RemoveAll(dir); err != nil {
+		return err
+	}
+	err = os.MkdirAll(filepath.Join(dir, "hooks"), 0o755)
+	for name, text := range files {
+		file := filepath.Join(dir, name)
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644))
+	}
+	return cmp.Or(err, c.copyGitFile("index", dir), c.copyGitFile("shallow", dir))
+}
+
+// copyGitFile keeps the mtime, by which git knows which entries of an index to doubt.
+func (c *Checkout) copyGitFile(name, toDir string) error {
+	info, err := os.Stat(c.gitFile(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	data, readErr := os.ReadFile(c.gitFile(name))
+	if err := cmp.Or(err, readErr); err != nil {
+		return err
+	}
+	to := filepath.Join(toDir, name)
+	return cmp.Or(os.WriteFile(to, data, 0o644), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}

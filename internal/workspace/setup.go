@@ -1,0 +1,170 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/fault"
+)
+
+const (
+	maxSetupTail = 1500
+	// setupLogBytes is how much of each end of setup's output is kept.
+	setupLogBytes    = 16 << 20
+	setupLogLifetime = 30 * 24 * time.Hour
+)
+
+// setupRun is one run of setup_command.
+type setupRun struct {
+	commit    string
+	untrusted bool
+	// offlineFor names the edits for which setup runs without the network and setup_env.
+	offlineFor []string
+}
+
+// NeedsNetwork says that setup uses files which a model has edited, and cannot do without the network.
+type NeedsNetwork struct{ Files []string }
+
+func (e *NeedsNetwork) Error() string {
+	return "setup_command needs the network, and would run the model's edit of " + plain.Line(strings.Join(e.Files, ", "), 300)
+}
+
+// Unwrap keeps it from being retried.
+func (e *NeedsNetwork) Unwrap() error { return fault.Finalf("%s", e.Error()) }
+
+// offlineEnv has package managers make do with what they have downloaded, and not wait for more.
+var offlineEnv = []string{"npm_config_offline=true", "UV_OFFLINE=1", "CARGO_NET_OFFLINE=true", "PIP_RETRIES=0", "YARN_ENABLE_OFFLINE_MODE=1"}
+
+func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string, err error) {
+	c := w.project.Config
+	if c.SetupCommand == "" {
+		return "", nil
+	}
+	// Of sandbox.env, setup gets what is written out in the config, but none of the worker's variables.
+	env := slices.DeleteFunc(slices.Clone(c.Sandbox.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
+	env = slices.Insert(env, 0, "UV_LINK_MODE=copy") // through a hard link, an edit in .venv would reach uv's cache
+	online := len(run.offlineFor) == 0
+	if online {
+		env = append(env, c.SetupEnv...)
+	} else if !c.Sandbox.Network && c.Sandbox.Mode != config.SandboxOff {
+		env = append(env, offlineEnv...)
+	}
+	out := plain.Ends{Head: setupLogBytes, Tail: setupLogBytes}
+	result, err := w.run(ctx, c.SetupCommand, ShellOptions{
+		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: w.project.environment(env),
+	}, run.untrusted)
+	if err != nil || result.ExitCode == 0 && !result.TimedOut {
+		return "", err
+	}
+	log := strings.TrimSpace(w.readable(&out))
+	outage := Outage(log)
+	switch {
+	case !online && (outage != "" || result.TimedOut || len(c.SetupEnv) > 0 || notDownloaded.MatchString(log)):
+		return "", &NeedsNetwork{Files: run.offlineFor}
+	case outage != "":
+		return "", fault.Waitf(0, "setup_command cannot reach the network: %s", plain.Line(outage, 300))
+	case result.TimedOut && fault.Offline(): // npm goes on trying, and says nothing meanwhile
+		return "", fault.Waitf(0, "setup_command did not finish, and this machine has no network")
+	}
+	logName, err := w.keepSetupLog(run.commit, log)
+	if err != nil {
+		return "", fmt.Errorf("write the log of setup_command: %w", err)
+	}
+	evidence := explainingLines(log)
+	problem = fmt.Sprintf("setup_command failed with status %d. %s", result.ExitCode, setupAdvice(evidence))
+	if result.TimedOut {
+		problem = fmt.Sprintf("setup_command did not finish in %s. Raise setup_timeout_seconds", c.SetupTimeout.Duration())
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s, then run `ooda recheck`.\n%s\nThe whole log is in %s", problem, evidence, logName)), nil
+}
+
+var (
+	notDownloaded = regexp.MustCompile(`(?i)ENOTCACHED|offline|network (connectivity )?(is|was) disabled|no matching distribution|GOPROXY=off|UnknownHost|unknown host|connection refused|ECONNREFUSED`)
+	// setupNoise matches notices, which package managers print last.
+	setupNoise = regexp.MustCompile(`(?im)^(npm (notice|warn)|\[notice\]|npm (error|ERR!) A complete log|npm (error|ERR!)\s*$).*\n?`)
+	errorLine  = regexp.MustCompile(`(?im)^.*(\b(error|fatal|failed|cannot|not found|denied)\b|ERR[!_]|×)`)
+)
+
+// explainingLines returns the log from its first error on, and its end too if that is far off.
+func explainingLines(log string) string {
+	log = strings.TrimSpace(setupNoise.ReplaceAllString(log, ""))
+	at := errorLine.FindStringIndex(log)
+	if at == nil || len(log)-at[0] <= maxSetupTail && len(log) <= maxSetupTail/4 {
+		return plain.Tail(log, maxSetupTail)
+	}
+	if log = log[at[0]:]; len(log) <= maxSetupTail {
+		return log
+	}
+	return plain.Clip(log, maxSetupTail/2) + "\n" + plain.Tail(log, maxSetupTail/2)
+}
+
+// setupRemedies go from the surest sign to the least.
+var setupRemedies = []struct {
+	sign   *regexp.Regexp
+	advice string
+}{
+	{
+		regexp.MustCompile(`(?i)\b(E40[13]|ENEEDAUTH|401 Unauthorized|403 Forbidden)\b|authentication (failed|required)|could not read Username`),
+		"A registry refused it: name the variable that holds the credential in setup_env",
+	},
+	{
+		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found)\b|no matching (distribution|version|package)|unknown revision`),
+		"A package was not found: correct the manifest or, if the package is private, name its registry's variables in setup_env",
+	},
+	{
+		regexp.MustCompile(`(?im)command not found|: not found$`),
+		"A program is missing: install it, or add its folder to sandbox.read_paths and to PATH",
+	},
+	{
+		regexp.MustCompile(`(?i)permission denied|read-only file system|\b(EACCES|EROFS)\b`),
+		"It was denied a path: have setup_command write only to the checkout and $HOME, and list what it reads in sandbox.read_paths",
+	},
+}
+
+func setupAdvice(evidence string) string {
+	for _, remedy := range setupRemedies {
+		if remedy.sign.MatchString(evidence) {
+			return remedy.advice
+		}
+	}
+	return "Correct it, or name the variables that it needs in setup_env"
+}
+
+// keepSetupLog returns the log's name as a shell takes it, since no absolute path may enter Temporal's history.
+func (w *Workspace) keepSetupLog(commit, log string) (string, error) {
+	dir := w.slotFile(logFolder)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	older, _ := os.ReadDir(dir)
+	for _, entry := range older {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > setupLogLifetime {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+	name := filepath.Join(dir, fmt.Sprintf("setup-%.8s.log", commit))
+	err := os.WriteFile(name, []byte(log+"\n"), 0o600)
+	for _, variable := range []string{"HOME", "XDG_CACHE_HOME"} {
+		if base, _ := filepath.EvalSymlinks(os.Getenv(variable)); filepath.IsAbs(base) && strings.HasPrefix(name, base+"/") {
+			return "$" + variable + strings.TrimPrefix(name, base), err
+		}
+	}
+	return name, err
+}
+
+// lostNetwork matches the line in which a package manager tells of an outage.
+var lostNetwork = regexp.MustCompile(`(?im)^.*(` + strings.Join([]string{
+	`failure in name resolution`, `could(n't| not) resolve (host|proxy)`, `dial tcp: lookup `, `dns error`,
+	`name or service not known`, `nodename nor servname`, `network is (unreachable|down)`, `no route to host`,
+	`\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|ETIMEDOUT|ECONNRESET)\b`, `i/o timeout`, `tls handshake timeout`,
+	`(connection|read|operation) timed out`, `connection reset by peer`,
+	`\b(429 too many requests|502 bad gateway|503 service unavailable|504 gateway time-?out)`, `code E(429|50[234])`,
+}, "|") + `).*$`)
