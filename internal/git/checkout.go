@@ -19,15 +19,16 @@ const (
 	lockPoll = 25 * time.Millisecond
 
 	// soundMark is in a git dir that was made whole and has shown no damage since.
-	soundMark = "ooda-sound"
+	// Its number is raised when initGitDir changes.
+	soundMark = "ooda-sound-2"
 	// restoredMark is in a git dir whose last Restore ran to its end.
 	restoredMark = "ooda-restored"
 	// scratchFolder holds temporary indexes and work trees.
 	scratchFolder = "ooda-scratch"
 
-	// exactBytes outranks every .gitattributes: files are stored as they are,
-	// and only their content says whether they are binary.
-	exactBytes = "* -text -filter -ident -working-tree-encoding !eol !diff !merge !conflict-marker-size !whitespace\n"
+	// plainDiffs outranks every .gitattributes, so that only a file's content says whether it is binary.
+	// Line ends and the like apply as in any clone. Filters do not, since our config defines none but LFS.
+	plainDiffs = "* !diff !merge !conflict-marker-size !whitespace\n"
 )
 
 // litter is what tests and builds leave behind in projects that do not ignore it.
@@ -53,6 +54,11 @@ type Checkout struct {
 	lock *flock.Flock
 	// origin and branch are what commands are shown of the last Fetch's remote.
 	origin, branch string
+	// clone and others hold submodules and LFS files that the remote may not give.
+	clone      string
+	others     []string
+	held       []string // commits fetched or made since the checkout was opened
+	submodules map[string]*Checkout
 }
 
 // OpenCheckout makes or mends the checkout in dir. It waits while anyone else,
@@ -80,7 +86,7 @@ func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
 func newCheckout(gitDir, tree string) *Checkout {
 	git := privateRunner(gitDir)
 	git.onCorrupt = func() { _ = os.Remove(filepath.Join(gitDir, soundMark)) }
-	return &Checkout{history: history{git}, tree: tree}
+	return &Checkout{history: history{git}, tree: tree, submodules: map[string]*Checkout{}}
 }
 
 // privateRunner runs git in a git dir of our own, over an empty work tree.
@@ -92,6 +98,10 @@ func privateRunner(gitDir string) runner {
 // Close lets others open the checkout. Its files stay.
 func (c *Checkout) Close() error { return c.lock.Unlock() }
 
+// BorrowFrom names the operator's clone, if there is one, and the git directories of other
+// checkouts, where the content of an LFS file stays between its making and its push.
+func (c *Checkout) BorrowFrom(clone string, others []string) { c.clone, c.others = clone, others }
+
 // Dir is the work tree.
 func (c *Checkout) Dir() string { return c.tree }
 
@@ -101,7 +111,7 @@ func (c *Checkout) GitDir() string { return c.git.gitDir }
 
 // inTree runs git on the work tree, which must have been surveyed first.
 func (c *Checkout) inTree() runner {
-	git := c.git
+	git := c.git.withConfig(lfsFilter...)
 	git.workTree = c.tree
 	return git
 }
@@ -168,7 +178,7 @@ func initGitDir(ctx context.Context, gitDir string) error {
 	}
 	return errors.Join(
 		git.do(ctx, "config", "core.bare", "false"),
-		os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte(exactBytes), 0o644),
+		os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte(plainDiffs), 0o644),
 		os.WriteFile(filepath.Join(gitDir, "info", "exclude"), []byte(strings.Join(litter, "\n")+"\n"), 0o644),
 	)
 }

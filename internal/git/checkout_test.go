@@ -41,6 +41,7 @@ func (b *bench) remote() git.Remote { return git.Remote{URL: b.origin.Dir} }
 func (b *bench) fetch(commit string) string {
 	b.t.Helper()
 	require.NoError(b.t, b.Fetch(b.t.Context(), b.remote(), commit))
+	require.NoError(b.t, b.Complete(b.t.Context(), b.remote(), commit))
 	return commit
 }
 
@@ -81,7 +82,7 @@ func TestAnyEditSurvivesTheRoundTrip(t *testing.T) {
 	t.Parallel()
 	names := []string{"a", "d", "d/a", "d/e/f", "with space", ":(top)x", "*", "-n", "ü\n\"q", "t.txt"}
 	contents := []string{"", "one\n", "one\r\ntwo\r\n", "no newline", "\x00\x01\xff", "$Id: x $ \n\n", "diff --git a/a b/a\n"}
-	b := newBench(t, gittest.Files{"a": "a\n", "d/a": "b\r\n", ".gitattributes": "* text=auto ident\n*.txt eol=crlf working-tree-encoding=UTF-16\n"})
+	b := newBench(t, gittest.Files{"a": "a\n", "d/a": "b\r\n", ".gitattributes": "* diff=none merge=binary filter=none\n*.txt -diff\n"})
 	other := benchOf(t, b.origin)
 	clean := b.snapshot()
 	rng := rand.New(rand.NewPCG(1, 2))
@@ -306,7 +307,22 @@ func TestSubmodulesComeFromTheOperatorsCopies(t *testing.T) {
 	origin.Git("worktree", "add", linked.Dir)
 	require.Equal(t, "i\n", benchOf(t, linked).tree.Read("third party/lib/inner/i"))
 
-	without := benchOf(t, origin.Clone())
-	require.Empty(t, must(os.ReadDir(without.tree.Path("third party/lib"))))
-	require.Empty(t, without.edit(nil))
+	without, remote := newBench(t, nil), git.Remote{URL: origin.Clone().Dir}
+	require.NoError(t, without.Fetch(t.Context(), remote, b.base))
+	requireFinal(t, without.Complete(t.Context(), remote, b.base), `submodule "third party/lib" cannot be fetched`)
+}
+
+func TestACommitHoldsWhatGitAddWouldStore(t *testing.T) {
+	t.Parallel()
+	origin := gittest.New(t, gittest.Files{"legacy.txt": "committed\r\nbefore the rule\r\n"})
+	origin.Commit("Add rules", gittest.Files{".gitattributes": "*.txt text\n*.csv text eol=crlf\n*.c ident\n*.ini working-tree-encoding=UTF-16LE\n", "a.csv": "1\n"})
+	b, clone := benchOf(t, origin), origin.Clone()
+	edits := gittest.Files{"a.csv": "1\r\n2\r\n", "new.txt": "x\r\n", "a.c": "$Id: 123 $\n", "a.ini": "a\x00\n\x00"}
+	clone.Commit("Edit", edits)
+	b.tree.Write(gittest.Files{"legacy.txt": origin.Read("legacy.txt")}) // touched, and the same
+	require.Equal(t, clone.Git("rev-parse", "HEAD^{tree}"), b.tree.Git("rev-parse", b.commit(b.edit(edits), "")+"^{tree}"))
+
+	b.tree.Write(gittest.Files{"a.ini": "odd"})
+	_, err := b.Patch(t.Context(), b.base)
+	requireFinal(t, err, "a.ini")
 }

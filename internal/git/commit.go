@@ -39,7 +39,11 @@ func (c *Checkout) Commit(ctx context.Context, spec CommitSpec) (string, error) 
 			parents = append(parents, spec.Base)
 		}
 	}
-	return c.commitTree(ctx, tree, parents, spec.Message, spec.Author, spec.When)
+	commit, err := c.commitTree(ctx, tree, parents, spec.Message, spec.Author, spec.When)
+	if err == nil {
+		c.held = append(c.held, commit)
+	}
+	return commit, err
 }
 
 func (h history) commitTree(ctx context.Context, tree string, parents []string, message string, author Author, when time.Time) (string, error) {

@@ -32,6 +32,7 @@ func (c *Checkout) writeDotGit(ctx context.Context, commit string) error {
 		branch = "main"
 	}
 	config := "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n" +
+		"[filter \"lfs\"]\n\tprocess = git-lfs filter-process\n" +
 		fmt.Sprintf("[remote \"origin\"]\n\turl = \"%s\"\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n", configEscapes.Replace(c.origin)) +
 		fmt.Sprintf("[branch \"%[1]s\"]\n\tremote = origin\n\tmerge = \"refs/heads/%[1]s\"\n", configEscapes.Replace(branch))
 	files := map[string]string{

@@ -20,11 +20,14 @@ const forwardTimeout = time.Minute
 // ErrMoved says that a branch is no longer where the caller saw it.
 var ErrMoved = errors.New("the branch has moved")
 
-// operations are the marks of unfinished work in a worktree's git dir.
-var operations = []struct{ mark, name string }{
-	{"rebase-merge", "a rebase"}, {"rebase-apply", "a rebase or `git am`"}, {"MERGE_HEAD", "a merge"},
-	{"CHERRY_PICK_HEAD", "a cherry-pick"}, {"REVERT_HEAD", "a revert"}, {"sequencer", "a cherry-pick or revert"},
-	{"BISECT_START", "a bisection"},
+// operations are the marks of unfinished work in a worktree. A ref need not be a file.
+var operations = []struct {
+	mark, name string
+	isRef      bool
+}{
+	{"rebase-merge", "a rebase", false}, {"rebase-apply", "a rebase or `git am`", false}, {"MERGE_HEAD", "a merge", true},
+	{"CHERRY_PICK_HEAD", "a cherry-pick", true}, {"REVERT_HEAD", "a revert", true}, {"sequencer", "a cherry-pick or revert", false},
+	{"BISECT_START", "a bisection", false},
 }
 
 // FastForward moves a branch from one commit to a descendant, and with it the
@@ -82,8 +85,8 @@ func (r *Repo) moveRef(ctx context.Context, branch, from, to string) error {
 }
 
 func (w worktree) fastForward(ctx context.Context, branch, from, to string) (obstacle string, err error) {
-	if obstacle := w.busy(); obstacle != "" {
-		return obstacle, nil
+	if obstacle, err := w.busy(ctx); obstacle != "" || err != nil {
+		return obstacle, err
 	}
 	deltas, err := w.deltas(ctx, from, to, "--no-renames")
 	if err != nil {
@@ -126,19 +129,25 @@ func (w worktree) move(ctx context.Context, branch, from, to string, arrived []s
 	return "", err
 }
 
-func (w worktree) busy() string {
+func (w worktree) busy(ctx context.Context) (obstacle string, err error) {
 	if !exists(filepath.Join(w.dir(), ".git")) {
-		return fmt.Sprintf("the worktree %s cannot be reached: mount it, or remove it with `git worktree remove`", w.dir())
+		return fmt.Sprintf("the worktree %s cannot be reached: mount it, or remove it with `git worktree remove`", w.dir()), nil
 	}
 	for _, op := range operations {
-		if w.has(op.mark) {
-			return fmt.Sprintf("%s is in progress in %s: finish or abort it", op.name, w.dir())
+		var id string
+		if op.isRef {
+			if id, err = w.resolve(ctx, op.mark); err != nil {
+				return "", err
+			}
+		}
+		if id != "" || !op.isRef && w.has(op.mark) {
+			return fmt.Sprintf("%s is in progress in %s: finish or abort it", op.name, w.dir()), nil
 		}
 	}
 	if w.has("index.lock") {
-		return fmt.Sprintf("another git is at work in %s: if none is, remove %s", w.dir(), filepath.Join(w.git.gitDir, "index.lock"))
+		return fmt.Sprintf("another git is at work in %s: if none is, remove %s", w.dir(), filepath.Join(w.git.gitDir, "index.lock")), nil
 	}
-	return ""
+	return "", nil
 }
 
 // disableFilters keeps w from running any configured filter, and returns their names.

@@ -17,9 +17,10 @@ const (
 	// recentCommits is how far FindTrailer looks back.
 	recentCommits = 2000
 
-	modeNone      = "000000"
-	modeSymlink   = "120000"
-	modeSubmodule = "160000"
+	modeNone       = "000000"
+	modeExecutable = "100755"
+	modeSymlink    = "120000"
+	modeSubmodule  = "160000"
 )
 
 var fullID = regexp.MustCompile(`^[0-9a-f]{40}$`)

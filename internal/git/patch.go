@@ -3,9 +3,11 @@ package git
 import (
 	"bytes"
 	"context"
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -64,7 +66,47 @@ func (c *Checkout) stage(ctx context.Context, base string, neverStage []string) 
 	if err := updateIndex(ctx, c.inTree(), gone, "--force-remove"); err != nil {
 		return err
 	}
-	return updateIndex(ctx, c.inTree(), slices.Concat(touched, added), "--add", "--replace")
+	err = updateIndex(ctx, c.inTree(), slices.Concat(touched, added), "--add", "--replace")
+	if exit, ok := errors.AsType[*exitError](err); ok && mentions(err, "encod", "bom is", "filter") {
+		return fault.Finalf("git cannot store a file as .gitattributes asks: %s", exit.summary())
+	}
+	if err != nil {
+		return err
+	}
+	return c.unstageUnedited(ctx, tracked, touched)
+}
+
+// unstageUnedited keeps out of the change a file that still has the very bytes that base
+// stores. Git would convert one that was committed against its attributes.
+func (c *Checkout) unstageUnedited(ctx context.Context, base []entry, touched []string) error {
+	var lines []string
+	for _, e := range base {
+		if _, found := slices.BinarySearch(touched, e.path); !found || !strings.HasPrefix(e.mode, "100") {
+			continue
+		}
+		info, err := os.Lstat(c.inside(e.path))
+		if err != nil || !info.Mode().IsRegular() || (info.Mode()&0o100 != 0) != (e.mode == modeExecutable) {
+			continue
+		}
+		data, err := os.ReadFile(c.inside(e.path))
+		if err != nil {
+			return err
+		}
+		if blobID(data) == e.id {
+			lines = append(lines, e.mode+" "+e.id+"\t"+e.path)
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return c.git.withNames(lines).do(ctx, "update-index", "-z", "--index-info")
+}
+
+func blobID(data []byte) string {
+	sum := sha1.New()
+	_, _ = fmt.Fprintf(sum, "blob %d\x00", len(data))
+	sum.Write(data)
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // outOfDate returns the present files that the index may have wrong, and the

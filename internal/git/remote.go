@@ -1,12 +1,10 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -61,57 +59,6 @@ func (c *Checkout) talkingTo(remote Remote) runner {
 	return git
 }
 
-// Fetch brings commits, their history and their submodules into the checkout.
-// It does not reach for the remote when they are already there.
-func (c *Checkout) Fetch(ctx context.Context, remote Remote, commits ...string) error {
-	return c.fetch(ctx, remote, commits, 0)
-}
-
-func (c *Checkout) fetch(ctx context.Context, remote Remote, commits []string, depth int) error {
-	if err := errors.Join(remote.check(), checkIDs(commits...)); err != nil {
-		return err
-	}
-	c.origin, c.branch = withoutCredentials(cmp.Or(remote.Origin, remote.URL)), remote.Branch
-	commits = slices.Compact(slices.Sorted(slices.Values(commits)))
-	var wanted []string
-	for _, commit := range commits {
-		if !c.hasWhole(ctx, commit) {
-			wanted = append(wanted, commit+":refs/fetched/"+commit)
-		}
-	}
-	if len(wanted) > 0 {
-		if err := c.download(ctx, remote, wanted); err != nil {
-			return sortRemoteError(remote, err)
-		}
-	}
-	for _, commit := range commits {
-		if err := c.fetchSubmodules(ctx, remote, commit, depth); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// hasWhole is false for a commit that an interrupted fetch left without its files.
-func (c *Checkout) hasWhole(ctx context.Context, commit string) bool {
-	return c.git.do(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all", "--") == nil
-}
-
-func (c *Checkout) download(ctx context.Context, remote Remote, refspecs []string) error {
-	fetch := func(extent string) error {
-		args := []string{"fetch", "--quiet", "--force", "--no-write-fetch-head", "--no-recurse-submodules", extent}
-		if remote.localPath() != "" {
-			args = append(args, "--upload-pack="+quickSender)
-		}
-		return c.talkingTo(remote).do(ctx, slices.Concat(args, []string{"--", remote.URL}, refspecs)...)
-	}
-	err := fetch("--update-shallow")
-	if mentions(err, "promisor", "lazy fetching") { // a partial clone has only its newest files
-		return fetch("--depth=1")
-	}
-	return err
-}
-
 // Push moves a branch of the remote forward to commit, never by force. It
 // reports whether the branch is at commit now; if not, someone else's commit is
 // in the way.
@@ -121,7 +68,10 @@ func (c *Checkout) Push(ctx context.Context, remote Remote, commit, branch strin
 	}
 	args := []string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
 	if remote.localPath() != "" {
-		args = append(args, "--receive-pack="+quietReceiver)
+		args = append(args, "--receive-pack="+quietReceiver, "--no-thin") // a partial clone may lack what a delta builds on
+	}
+	if err := c.pushLFS(ctx, remote, commit); err != nil {
+		return false, err
 	}
 	git := c.talkingTo(remote)
 	out, err := git.line(ctx, append(args, "--", remote.URL, commit+":"+branchPrefix+branch)...)

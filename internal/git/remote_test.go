@@ -89,6 +89,7 @@ func TestOverHTTP(t *testing.T) {
 	b := newBench(t, nil)
 	b.base = base
 	require.NoError(t, b.Fetch(t.Context(), remote, base))
+	require.NoError(t, b.Complete(t.Context(), remote, base))
 	b.restore(nil, false)
 	require.Equal(t, "l\n", b.tree.Read("lib/l"))
 	head := b.commit(b.edit(gittest.Files{"a": "a\n"}), "")

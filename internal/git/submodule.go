@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,42 +18,70 @@ const maxSubmoduleDepth = 8
 
 // submodule is a checkout within c, under c's lock.
 func (c *Checkout) submodule(path string) *Checkout {
-	return newCheckout(filepath.Join(c.GitDir(), "modules", shortHash(path)), c.inside(path))
+	if c.submodules[path] == nil {
+		c.submodules[path] = newCheckout(filepath.Join(c.GitDir(), "modules", shortHash(path)), c.inside(path))
+	}
+	return c.submodules[path]
 }
 
 // declared is a submodule as .gitmodules has it.
-type declared struct{ name, url string }
+type declared struct{ name, url, update string }
 
-// fetchSubmodules leaves out those that are not to be had, as a plain clone
-// does: the tests will say whether they matter.
+// fetchSubmodules fetches those that `git clone --recursive` would.
 func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit string, depth int) error {
 	byPath, err := c.declaredSubmodules(ctx, commit)
-	if err != nil || len(byPath) == 0 || depth >= maxSubmoduleDepth {
+	if err != nil || len(byPath) == 0 {
 		return err
+	}
+	if depth >= maxSubmoduleDepth {
+		return missingf("Submodules are nested more than %d deep.", maxSubmoduleDepth)
 	}
 	files, err := c.files(ctx, commit)
 	if err != nil {
 		return err
 	}
 	for _, e := range files {
-		if e.mode != modeSubmodule || !filepath.IsLocal(e.path) {
-			continue
+		if module, ok := byPath[e.path]; ok && e.mode == modeSubmodule && filepath.IsLocal(e.path) && module.update != "none" {
+			if err := c.fetchSubmodule(ctx, remote, e, module, depth); err != nil {
+				return err
+			}
 		}
-		source := remote
-		source.URL = submoduleSource(ctx, remote, e.path, byPath[e.path])
+	}
+	return nil
+}
+
+// fetchSubmodule tries the remote's own host, then the operator's copy. A repository's files never choose a host.
+func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, module declared, depth int) error {
+	sub := c.submodule(e.path)
+	if err := sub.mend(ctx); err != nil {
+		return err
+	}
+	hosted := remote
+	hosted.URL, hosted.Branch = "", ""
+	if hosted.Origin = module.url; strings.HasPrefix(module.url, ".") {
+		hosted.Origin = sameHostURL(c.origin, module.url)
+	}
+	if remote.localPath() == "" {
+		hosted.URL = sameHostURL(remote.URL, module.url)
+	}
+	sub.clone = operatorsCopy(ctx, cmp.Or(remote.localPath(), c.clone), e.path, module)
+	for _, source := range []Remote{hosted, {URL: sub.clone, Origin: hosted.Origin}} {
 		if source.URL == "" {
 			continue
 		}
-		sub := c.submodule(e.path)
-		if err := sub.mend(ctx); err != nil {
-			return err
+		err := sub.Fetch(ctx, source, e.id)
+		if _, unavailable := errors.AsType[*fault.Final](err); unavailable {
+			continue
 		}
-		err := sub.fetch(ctx, source, []string{e.id}, depth+1)
-		if _, unavailable := errors.AsType[*fault.Final](err); err != nil && !unavailable {
-			return fmt.Errorf("fetch the submodule %q: %w", e.path, err)
+		if err == nil {
+			err = sub.complete(ctx, source, e.id, depth+1)
 		}
+		if missing, ok := errors.AsType[*Missing](err); ok {
+			return missingf("In the submodule %q: %s", e.path, missing.Reason)
+		}
+		return err
 	}
-	return ctx.Err()
+	return missingf("Commit %.8s of the submodule %q cannot be fetched. Run `git submodule update --init --recursive` in your clone, on the default branch.", e.id, e.path)
 }
 
 func (c *Checkout) declaredSubmodules(ctx context.Context, commit string) (map[string]declared, error) {
@@ -68,18 +97,16 @@ func (c *Checkout) declaredSubmodules(ctx context.Context, commit string) (map[s
 	byPath := map[string]declared{}
 	for key, path := range values {
 		if name, ok := strings.CutSuffix(key, ".path"); ok {
-			byPath[path] = declared{name: name, url: values[name+".url"]}
+			byPath[path] = declared{name: name, url: values[name+".url"], update: values[name+".update"]}
 		}
 	}
 	return byPath, err
 }
 
-// submoduleSource is the operator's own copy for a local remote, and an address
-// on the remote's own host otherwise. A repository's files never choose a host.
-func submoduleSource(ctx context.Context, remote Remote, path string, module declared) string {
-	root := remote.localPath()
+// operatorsCopy finds a submodule's repository in the clone at root, or returns "".
+func operatorsCopy(ctx context.Context, root, path string, module declared) string {
 	if root == "" {
-		return sameHostURL(remote.URL, module.url)
+		return ""
 	}
 	if own := filepath.Join(root, path); exists(filepath.Join(own, ".git")) {
 		return own

@@ -36,13 +36,16 @@ type Source struct {
 // network is a fault.Wait, and a patch that needs SetupOnPatch a *NeedsNetwork.
 func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, err error) {
 	w.source, w.leftovers = nil, nil
-	if err := w.Fetch(ctx, w.project.Remote, src.Commit); err != nil {
-		return "", err
+	commit, err := w.fetch(ctx, src)
+	if missing, ok := errors.AsType[*git.Missing](err); ok {
+		return missing.Reason, nil
 	}
-	if src.Editing {
+	switch {
+	case err != nil:
+	case src.Editing:
 		problem, err = w.prepareForEditing(ctx, src)
-	} else {
-		problem, err = w.prepareClean(ctx, src)
+	default:
+		problem, err = w.prepareClean(ctx, src, commit)
 	}
 	if err == nil && problem == "" {
 		w.source = &src
@@ -50,11 +53,25 @@ func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, er
 	return problem, err
 }
 
-func (w *Workspace) prepareClean(ctx context.Context, src Source) (problem string, err error) {
-	commit, err := w.commitOf(ctx, src.Commit, src.Patch)
-	if err != nil {
+// fetch gets all that the source needs, and returns the commit that has its patch.
+func (w *Workspace) fetch(ctx context.Context, src Source) (commit string, err error) {
+	remote := w.project.Remote
+	if err := w.Fetch(ctx, remote, src.Commit); err != nil {
 		return "", err
 	}
+	if err := w.DropRewritten(ctx, remote, src.Commit); err != nil {
+		return "", err
+	}
+	if err := w.Complete(ctx, remote, src.Commit); err != nil {
+		return "", err
+	}
+	if commit, err = w.commitOf(ctx, src.Commit, src.Patch); err != nil || commit == src.Commit {
+		return commit, err
+	}
+	return commit, w.Complete(ctx, remote, commit)
+}
+
+func (w *Workspace) prepareClean(ctx context.Context, src Source, commit string) (problem string, err error) {
 	withheld := src.Untrusted && !src.SetupOnPatch && commit != src.Commit
 	record, key := w.readRecord(), w.setupKey(src, commit)
 	if record.Key == key && !record.expired() && !src.FreshSetup {

@@ -124,6 +124,8 @@ func Open(ctx context.Context, project Project, slot string) (*Workspace, error)
 	if err != nil {
 		return nil, err
 	}
+	others, _ := filepath.Glob(filepath.Join(project.CacheDir, "*", filepath.Base(checkout.GitDir())))
+	checkout.BorrowFrom(project.ProjectDir, others)
 	return &Workspace{Checkout: checkout, project: project, slotDir: dir}, nil
 }
 
