@@ -38,7 +38,7 @@ func TestFilesOutsideAreOutOfReach(t *testing.T) {
 func TestMountsCannotBeUndone(t *testing.T) {
 	onTiers(t, namespaced, func(b *box) {
 		b.cannot(
-			`rm .git`, `mv .git x`, `echo x >.git`, `chmod 777 "$ROOT/shared/data"`, `test -w /proc/sys/kernel/core_pattern`,
+			`chmod 777 "$ROOT/shared/data"`, `test -w /proc/sys/kernel/core_pattern`,
 			`"$DO" unmount "$ROOT/shared/project"`, `"$DO" make-writable "$ROOT/git"`, `touch /new`,
 			`grep -E '^Cap(Eff|Prm|Amb):.*[1-9a-f]' /proc/self/status`,
 		)

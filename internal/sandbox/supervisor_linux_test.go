@@ -161,7 +161,7 @@ func TestAttributesChangeOnlyInACommandsOwnFolders(t *testing.T) {
 	onTiers(t, []string{"Landlock 4", "Landlock 1", "full"}, func(b *box) {
 		before := []unix.Stat_t{b.stat("shared/data"), b.stat("outside"), b.stat("shared")}
 		require.Empty(b, b.can(`ln -s "$ROOT/shared/data" link; for f in "$ROOT/shared/data" ../shared/data link; do "$DO" change "$f"; done`))
-		b.cannot(`chmod 777 "$ROOT/outside"`, `touch -c "$ROOT/shared/data"`, `chmod 600 .git`, `ln -s "$ROOT/shared" up; chmod 700 up/`,
+		b.cannot(`chmod 777 "$ROOT/outside"`, `touch -c "$ROOT/shared/data"`, `ln -s "$ROOT/shared" up; chmod 700 up/`,
 			`cd "$ROOT/shared" && chmod 700 data`, `chown 1 "$HOME"`)
 		b.can(`touch own-file-1; "$DO" flip-path ./././own-file-1 ./../shared/data; touch -h link`)
 		require.Equal(b, before, []unix.Stat_t{b.stat("shared/data"), b.stat("outside"), b.stat("shared")})

@@ -75,11 +75,6 @@ func (v *view) addWorkspace(policy Policy) error {
 		return fault.Finalf("the git directory %s must lie outside the checkout and the cache, which commands can write", policy.GitDir)
 	}
 	v.add(policy.GitDir, helper.Read)
-	// As a mount point the gitfile cannot be changed, renamed or removed.
-	gitfile := filepath.Join(v.writable[0], ".git")
-	if info, err := os.Lstat(gitfile); err == nil && info.Mode()&fs.ModeSymlink == 0 {
-		v.paths[gitfile] = helper.Path{Name: gitfile, Access: helper.Read}
-	}
 	return nil
 }
 
