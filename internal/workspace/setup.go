@@ -79,25 +79,30 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 		return "", fmt.Errorf("write the log of setup_command: %w", err)
 	}
 	evidence := explainingLines(log)
-	problem = fmt.Sprintf("setup_command failed with status %d. %s", result.ExitCode, setupAdvice(evidence))
+	// Some readers get the first line alone.
+	problem = fmt.Sprintf("setup_command failed with status %d", result.ExitCode)
+	if line := errorLine.FindString(evidence); line != "" {
+		problem += " (" + plain.Line(line, 100) + ")"
+	}
+	problem += ". " + setupAdvice(evidence)
 	if result.TimedOut {
 		problem = fmt.Sprintf("setup_command did not finish in %s. Raise setup_timeout_seconds", c.SetupTimeout.Duration())
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s, then run `ooda recheck`.\n%s\nThe whole log is in %s", problem, evidence, logName)), nil
+	return strings.TrimSpace(fmt.Sprintf("%s, then run `ooda recheck`. Log: %s\n%s", problem, logName, evidence)), nil
 }
 
 var (
 	notDownloaded = regexp.MustCompile(`(?i)ENOTCACHED|offline|network (connectivity )?(is|was) disabled|no matching distribution|GOPROXY=off|UnknownHost|unknown host|connection refused|ECONNREFUSED`)
 	// setupNoise matches notices, which package managers print last.
 	setupNoise = regexp.MustCompile(`(?im)^(npm (notice|warn)|\[notice\]|npm (error|ERR!) A complete log|npm (error|ERR!)\s*$).*\n?`)
-	errorLine  = regexp.MustCompile(`(?im)^.*(\b(error|fatal|failed|cannot|not found|denied)\b|ERR[!_]|×)`)
+	errorLine  = regexp.MustCompile(`(?im)^.*(\b(error|fatal|failed|cannot|not found|denied)\b|ERR[!_]|×).*`)
 )
 
 // explainingLines returns the log from its first error on, and its end too if that is far off.
 func explainingLines(log string) string {
 	log = strings.TrimSpace(setupNoise.ReplaceAllString(log, ""))
 	at := errorLine.FindStringIndex(log)
-	if at == nil || len(log)-at[0] <= maxSetupTail && len(log) <= maxSetupTail/4 {
+	if at == nil || len(log) <= maxSetupTail {
 		return plain.Tail(log, maxSetupTail)
 	}
 	if log = log[at[0]:]; len(log) <= maxSetupTail {
@@ -117,7 +122,7 @@ var setupRemedies = []struct {
 	},
 	{
 		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found)\b|no matching (distribution|version|package)|unknown revision`),
-		"A package was not found: correct the manifest or, if the package is private, name its registry's variables in setup_env",
+		"A package was not found: correct the manifest, or name a private registry's variables in setup_env",
 	},
 	{
 		regexp.MustCompile(`(?im)command not found|: not found$`),
@@ -125,7 +130,7 @@ var setupRemedies = []struct {
 	},
 	{
 		regexp.MustCompile(`(?i)permission denied|read-only file system|\b(EACCES|EROFS)\b`),
-		"It was denied a path: have setup_command write only to the checkout and $HOME, and list what it reads in sandbox.read_paths",
+		"It was denied a path: write only to the checkout and $HOME, and list what it reads in sandbox.read_paths",
 	},
 }
 

@@ -28,10 +28,10 @@ func TestAFailedInstallShowsItsErrorAndKeepsItsLog(t *testing.T) {
 	})
 	problem, err := f.Prepare(t.Context(), workspace.Source{Commit: f.repo.Head()})
 	require.NoError(t, err)
-	assert.Regexp(t, "^setup_command failed .* package was not found.*`ooda recheck`.\nnpm (error|ERR!) code E404\n", problem)
+	assert.Regexp(t, "^setup_command failed .*E404.* package was not found.*`ooda recheck`.*\nnpm (error|ERR!) code E404\n", problem)
 	assert.NotContains(t, problem, "npm notice")
 
-	log, err := os.ReadFile(os.ExpandEnv(regexp.MustCompile(`The whole log is in (.*)$`).FindStringSubmatch(problem)[1]))
+	log, err := os.ReadFile(os.ExpandEnv(regexp.MustCompile(`Log: (.*)`).FindStringSubmatch(problem)[1]))
 	require.NoError(t, err)
 	assert.True(t, strings.HasPrefix(string(log), "1\n2\n") && strings.HasSuffix(string(log), "available! 100\n"))
 }

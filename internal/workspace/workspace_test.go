@@ -92,7 +92,7 @@ func TestEachCommandGetsOnlyItsOwnVariables(t *testing.T) {
 
 func TestFailedSetup(t *testing.T) {
 	for command, want := range map[string]string{
-		"echo $TOKEN hunter2 is wrong; exit 3":       "status 3.*setup_env.*\nvalue-of-TOKEN \\*\\*\\* is wrong\n",
+		"echo $TOKEN hunter2 is wrong; exit 3":       "status 3.*setup_env.*\nvalue-of-TOKEN \\*\\*\\* is wrong$",
 		"sleep 300":                                  "setup_timeout_seconds",
 		"echo 'npm error code EAI_AGAIN'; exit 1":    "",
 		"echo 'dial tcp: lookup x: no host'; exit 1": "",
