@@ -15,7 +15,7 @@ import (
 
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
-	"github.com/ooda/ooda/internal/stack"
+	"github.com/ooda/ooda/internal/workspace"
 )
 
 var repository = folderFlag("repository", "measure check-tests on a clone of the repository in this `folder`, or of each one below it, with the commands that init detects")
@@ -32,8 +32,9 @@ func BenchmarkCheckTests(b *testing.B) {
 		for _, dotGit := range found {
 			b.Run("repository="+filepath.Base(filepath.Dir(dotGit)), func(b *testing.B) {
 				clone := gittest.At(b, filepath.Dir(dotGit)).Clone()
-				found := stack.Detect(clone.Dir)
-				compareTests(b, clone, found.SetupCommand, found.TestCommand)
+				suites, err := workspace.DetectIn(b.Context(), clone.Dir, clone.Head())
+				require.NoError(b, err)
+				compareTests(b, clone, suites.SetupCommand(), suites.TestCommand())
 			})
 		}
 		return
