@@ -55,7 +55,7 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 			Evidence: engine.Evidence(s.folder.Saved(c.Action.Domain, c.Action.Skill), c.Action),
 			Mission:  s.cfg.Mission, TestCommand: cmp.Or(s.cfg.TestCommandQuick, s.cfg.TestCommand),
 		}
-		if err := store.WriteJSON(s.folder.Change(c.ID, briefFile), brief); err != nil {
+		if err := store.WriteJSON(s.folder.Change(c.ID, store.BriefFile), brief); err != nil {
 			return begun, err
 		}
 		begun = Begun{Work: c.Work, Cap: skill.Cap(s.cfg)}
@@ -82,5 +82,3 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 		return begun, s.beginTalk(ctx, in.folder(), skill.Body, brief.String(), false)
 	})
 }
-
-const briefFile = "brief.json"

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/notify"
@@ -25,7 +26,7 @@ func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
 	_, err := attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (None, error) {
 		_, err := a.open(p)
 		known := p.targets.Load()
-		if known == nil {
+		if err != nil && *known == config.Default().Notifications { // no sound config has been seen yet
 			return None{}, fault.Waitf(0, "%v", err)
 		}
 		message := notify.Message{Project: p.Name, Title: p.vault.Redact(in.Notice.Title), Body: p.vault.Redact(in.Notice.Body), URL: in.Notice.URL}

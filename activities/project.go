@@ -10,13 +10,17 @@ import (
 	"github.com/ooda/ooda/internal/mcp"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/trust"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
 // Project is one folder that a worker serves, and the work running for it.
 type Project struct {
 	Name, Dir string
+	// TrustDefaultBranch accepts tracked files that are just what the default branch has.
+	TrustDefaultBranch bool
 
+	place  store.Place
 	folder store.Home
 	cache  string
 	vault  *secrets.Vault
@@ -38,8 +42,9 @@ func NewProject(name, dir string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	place := store.Locate(dir)
 	p := &Project{
-		Name: name, Dir: dir, folder: store.HomeOf(dir), cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
+		Name: name, Dir: dir, place: place, folder: place.Home, cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
 		running: map[context.Context]context.CancelCauseFunc{},
 	}
 	p.tools.Dir = dir
@@ -47,8 +52,11 @@ func NewProject(name, dir string) (*Project, error) {
 	return p, nil
 }
 
+// Place says where the project's files are.
+func (p *Project) Place() store.Place { return p.place }
+
 // Reload reads where the second HALT file is, which works even with a broken config.
-func (p *Project) Reload() { p.halt.Store(&store.Halt{Dir: p.Dir, Extra: config.HaltFile(p.Dir)}) }
+func (p *Project) Reload() { p.halt.Store(new(trust.HaltOf(context.Background(), p.place))) }
 
 // Halted reports whether a HALT file exists, cheaply enough to poll.
 func (p *Project) Halted() bool { return p.halt.Load().Exists() }
@@ -96,6 +104,7 @@ func (p *Project) trimPaths(text string) string {
 	text = strings.ReplaceAll(text, p.cache+"/", "")
 	for _, before := range []string{" ", `"`, "'"} { // only where a path starts: /app is also the end of /src/app
 		text = strings.ReplaceAll(text, before+p.Dir+"/", before)
+		text = strings.ReplaceAll(text, before+p.folder.Path()+"/", before)
 	}
 	return text
 }

@@ -115,7 +115,7 @@ type proposalFacts struct {
 
 func (s *site) proposalBody(in Step, d draft, reasons []string) (string, error) {
 	c := in.Change
-	brief, _, _ := store.ReadJSON[devcycle.Brief](s.folder.Change(c.ID, briefFile)) // the proposal can do without
+	brief, _, _ := store.ReadJSON[devcycle.Brief](s.folder.Change(c.ID, store.BriefFile)) // the proposal can do without
 	facts := proposalFacts{
 		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Summary: s.lastWords(in),
 		Files: d.files[:min(len(d.files), listedFiles)], More: max(len(d.files)-listedFiles, 0),

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ooda/ooda/agent/config"
@@ -9,6 +10,7 @@ import (
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/forges"
 	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/trust"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
 )
@@ -29,17 +31,24 @@ type site struct {
 	settings config.Settings
 	skills   skills.Registry
 	opened   forge.Forge
+
+	configFile string
+	unaccepted string // why nothing may be written or spent
 }
 
 func (a *Activities) open(p *Project) (*site, error) {
-	s := &site{Project: p, host: a.Host, skills: skills.Load(p.Dir)}
-	var err error
-	if s.cfg, _, err = config.Load(p.Dir); err == nil {
-		p.targets.Store(new(s.cfg.Notifications))
-		s.settings, _, err = config.LoadSettings(p.Dir)
+	load := trust.Load
+	if p.TrustDefaultBranch {
+		load = trust.LoadTrustingDefaultBranch
 	}
-	if err != nil {
+	files := load(context.Background(), p.place)
+	p.targets.Store(&files.Config.Notifications)
+	if err := files.Err(); err != nil {
 		return nil, fault.Finalf("%v", err)
+	}
+	s := &site{
+		Project: p, host: a.Host, cfg: files.Config, configFile: files.ConfigFile, settings: files.Settings,
+		skills: skills.NewRegistry(files.Skills), unaccepted: files.Refusal(),
 	}
 	p.vault.HoldConfigured(s.cfg, s.settings)
 	return s, nil
@@ -111,10 +120,18 @@ func atBench[Out any](ctx context.Context, s *site, slot string, commits []strin
 	return use(bench{space, s, project})
 }
 
-func (s *site) model() (*llm.Client, error) { return llm.Connect(s.cfg.LLM, s.vault) }
+func (s *site) model() (*llm.Client, error) {
+	if s.unaccepted != "" {
+		return nil, fault.Finalf("%s", s.unaccepted)
+	}
+	return llm.Connect(s.cfg.LLM, s.vault)
+}
 
 // unfit returns why a skill cannot run in a cycle, or "".
 func (s *site) unfit(skill string, cycle int) string {
+	if found, known := s.skills.Find(skill); known && !found.ReadOnly && s.unaccepted != "" {
+		return s.unaccepted
+	}
 	noModel := ""
 	if _, err := s.model(); err != nil {
 		noModel = err.Error()
@@ -124,7 +141,7 @@ func (s *site) unfit(skill string, cycle int) string {
 
 // mayWrite refuses, until the config changes, work that the level or the allowlist no longer allows.
 func (s *site) mayWrite(skill string) error {
-	if refusal := engine.MayWrite(s.cfg, skill); refusal != "" {
+	if refusal := cmp.Or(s.unaccepted, engine.MayWrite(s.cfg, skill)); refusal != "" {
 		return fault.Finalf("%s", refusal)
 	}
 	return nil
@@ -137,6 +154,9 @@ func (s *site) clearToWrite(ctx context.Context, change string) (Gate, error) {
 	gate, err := s.host.Gate(ctx, s.Name)
 	if err == nil && (gate.Halting || gate.Alarmed != "" && gate.Alarmed != change || s.Halted()) {
 		err = errHalted
+	}
+	if err == nil && s.unaccepted != "" {
+		err = fault.Finalf("%s", s.unaccepted)
 	}
 	return gate, err
 }

@@ -45,7 +45,7 @@ func newBench(t *testing.T, files gittest.Files) *bench {
 
 func (b *bench) try(name string) (Output, error) {
 	b.t.Helper()
-	skill, _ := Load(b.Dir).Find(name)
+	skill, _ := registryOf(b.Dir).Find(name)
 	require.Equal(b.t, Command, skill.Kind, skill.Faults)
 	b.in.Head = b.Head()
 	return skill.Run(b.t.Context(), b.in)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +14,7 @@ import (
 	"github.com/ooda/ooda/agent/contracts"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/trust"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
@@ -29,7 +28,7 @@ const (
 	// RunDeploy is the built-in skill that deploys.
 	RunDeploy = "run-deploy"
 
-	folderName = "skills"
+	folderName = trust.SkillsFolder
 	defaultCap = units.Dollar / 10
 )
 
@@ -49,6 +48,7 @@ type Skill struct {
 	contracts.Contract
 	Kind   Kind
 	Faults []string
+	source trust.Skill
 	folder string
 }
 
@@ -87,23 +87,19 @@ func IsBuiltIn(name string) bool {
 // Registry is a project's skills, the built-in ones first.
 type Registry []Skill
 
-// Load reads the skills of the project in dir. A folder without a SKILL.md is not a skill.
-func Load(dir string) Registry {
+// NewRegistry joins the built-in skills and the operator's.
+func NewRegistry(own []trust.Skill) Registry {
 	registry := Registry(slices.Clone(builtIns()))
-	entries, _ := os.ReadDir(filepath.Join(dir, folderName)) // most projects have none
-	for _, entry := range entries {
-		folder := filepath.Join(dir, folderName, entry.Name())
-		if _, err := os.Lstat(filepath.Join(folder, contracts.FileName)); err == nil {
-			registry = append(registry, load(folder))
-		}
+	for _, source := range own {
+		registry = append(registry, load(source))
 	}
 	return registry
 }
 
-func load(folder string) Skill {
-	contract, err := contracts.Load(folder)
-	skill := Skill{Contract: contract, Kind: Command, folder: folder}
-	skill.Name = filepath.Base(folder)
+func load(source trust.Skill) Skill {
+	contract, err := source.Contract, source.Err
+	skill := Skill{Contract: contract, Kind: Command, source: source, folder: source.Folder}
+	skill.Name = source.Name
 	if IsBuiltIn(skill.Name) {
 		skill.Faults = []string{"a folder cannot replace the built-in skill of that name: rename it"}
 	}
@@ -165,6 +161,8 @@ func (r Registry) Unfit(cfg config.Config, name string, cycle int, noModel strin
 		return fmt.Sprintf("there is no skill %s: `ooda skill new %[1]s` makes one", name)
 	case skill.Kind == Invalid:
 		return fmt.Sprintf("the skill %s is invalid: `ooda skill list` shows why", name)
+	case skill.source.Unaccepted:
+		return fmt.Sprintf("git tracks skills/%s, and it is not accepted: run `ooda trust`", name)
 	}
 	if refusal := engine.Admit(cfg, skill.Contract, cycle); refusal != "" {
 		return refusal

@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/trust"
 )
 
 func contract(name string, readOnly bool, more, body string) string {
@@ -32,7 +35,7 @@ func project(t *testing.T, contracts map[string]string) string {
 }
 
 func TestLoadSortsFoldersIntoKinds(t *testing.T) {
-	registry := Load(project(t, map[string]string{
+	registry := registryOf(project(t, map[string]string{
 		"lint":        contract("lint", true, "run: make lint", ""),
 		"review":      contract("review", true, "", "Read the code."),
 		"notes":       "",
@@ -61,16 +64,16 @@ func TestLoadSortsFoldersIntoKinds(t *testing.T) {
 }
 
 func TestUnusedKeysAreNamedOnce(t *testing.T) {
-	assert.Empty(t, Load(t.TempDir()).Notices())
+	assert.Empty(t, registryOf(t.TempDir()).Notices())
 	prefixed := func(name, more string) string {
 		return strings.Replace(contract(name, true, more, "Read."), "halt_check", "branch_prefix: mine/, halt_check", 1)
 	}
-	registry := Load(project(t, map[string]string{"a": prefixed("a", ""), "b": prefixed("b", "domains: [style]")}))
+	registry := registryOf(project(t, map[string]string{"a": prefixed("a", ""), "b": prefixed("b", "domains: [style]")}))
 	assert.Equal(t, []string{"skills/ has keys of OODA-loop that are unused here: domains, safety.branch_prefix"}, registry.Notices())
 }
 
 func TestUnfitNamesWhatKeepsASkillFromRunning(t *testing.T) {
-	registry := Load(project(t, map[string]string{
+	registry := registryOf(project(t, map[string]string{
 		"lint":   contract("lint", true, "run: make lint", ""),
 		"old":    contract("old", true, "run: make\nstatus: deprecated", ""),
 		"format": contract("format", false, "run: make format", ""),
@@ -106,7 +109,7 @@ func TestUnfitNamesWhatKeepsASkillFromRunning(t *testing.T) {
 }
 
 func TestCaps(t *testing.T) {
-	registry := Load(project(t, map[string]string{
+	registry := registryOf(project(t, map[string]string{
 		"review":   contract("review", true, "", "Read."),
 		"audit":    strings.Replace(contract("audit", true, "", "Read."), "halt_check", "cost_limit_usd: 0.5, halt_check", 1),
 		"unlisted": contract("unlisted", true, "", "Read."),
@@ -124,7 +127,7 @@ func TestCreateWritesValidSkillsAndOverwritesNothing(t *testing.T) {
 	for _, sketch := range []Sketch{{Name: "null"}, {Name: "404", Writes: true}, {Name: "c", Model: true}, {Name: "d", Model: true, Writes: true}} {
 		folder, err := Create(dir, sketch)
 		require.NoError(t, err)
-		skill, _ := Load(dir).Find(sketch.Name)
+		skill, _ := registryOf(dir).Find(sketch.Name)
 		assert.Empty(t, skill.Faults)
 		assert.Equal(t, sketch.Model, skill.Kind == Model)
 		assert.Equal(t, sketch.Writes, !skill.ReadOnly)
@@ -135,4 +138,8 @@ func TestCreateWritesValidSkillsAndOverwritesNothing(t *testing.T) {
 		text, _ := os.ReadFile(filepath.Join(folder, "SKILL.md"))
 		assert.Equal(t, "mine", string(text))
 	}
+}
+
+func registryOf(dir string) Registry {
+	return NewRegistry(trust.Preview(context.Background(), store.Locate(dir)).Skills)
 }

@@ -81,7 +81,7 @@ func changeAnswered(s *state.State, id string) *state.Tracked {
 
 func (a *app) send(ctx context.Context, s *session, change *state.Tracked, answer state.Answer, always bool) error {
 	if always && s.ordering == nil { // first, or the model's next call could ask again
-		if err := a.allowAlways(s.project, change, answer.ID); err != nil {
+		if err := a.allowAlways(ctx, s.project, change, answer.ID); err != nil {
 			return err
 		}
 	}
@@ -100,13 +100,13 @@ func (a *app) send(ctx context.Context, s *session, change *state.Tracked, answe
 	return err
 }
 
-func (a *app) allowAlways(p *project, change *state.Tracked, id string) error {
+func (a *app) allowAlways(ctx context.Context, p *project, change *state.Tracked, id string) error {
 	rules, err := p.rulesFor(change, id)
 	if err != nil {
 		return err
 	}
 	for _, rule := range rules {
-		if err := config.AddRule(p.dir, rule); err != nil {
+		if err := p.edit(ctx, func() error { return config.AddRule(p.dir, rule) }); err != nil {
 			return err
 		}
 		a.say("Saved in .agent/settings.toml: allow %s %s", rule.Tool, rule.Pattern)
@@ -123,11 +123,10 @@ func (p *project) rulesFor(change *state.Tracked, id string) ([]config.Rule, err
 	if err != nil {
 		return nil, err
 	}
-	settings, _, err := config.LoadSettings(p.dir)
-	if err != nil {
-		return nil, err
+	if p.reload(); p.files.SettingsErr != nil {
+		return nil, p.files.SettingsErr
 	}
-	rules := permissions.RulesFor(settings.Permissions, question.Tool, question.Input)
+	rules := permissions.RulesFor(p.settings.Permissions, question.Tool, question.Input)
 	if len(rules) == 0 {
 		return nil, exitf(exitUsage, "no rule can allow this call for good (%s): approve it without --always", question.Reason)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/llm"
-	"github.com/ooda/ooda/skills"
 )
 
 const (
@@ -20,7 +19,7 @@ const (
 
 // capAdvice says how many model calls the cap on a change buys. If that is too few, better is a cap that is enough.
 func capAdvice(p *project) (advice string, better units.Money) {
-	skill, _ := skills.Load(p.dir).Find(engine.DevCycle)
+	skill, _ := p.skills.Find(engine.DevCycle)
 	limit := skill.Cap(p.cfg)
 	calls, wanted := llm.CallsFor(p.cfg.LLM, limit), min(enoughCalls, p.cfg.LLM.MaxTurns)
 	advice = fmt.Sprintf("The cap of %s on a change buys about %d calls of %s.", limit, calls, p.cfg.LLM.Model)
@@ -47,6 +46,6 @@ func (a *app) raiseCap(ctx context.Context, p *project, to units.Money) (raised 
 	if agreed, err := a.agrees(ctx, fmt.Sprintf("Raise it to %s?", to)); !agreed {
 		return false, err
 	}
-	err = config.Set(p.dir, capKey, to.Float())
+	err = p.set(ctx, capKey, to.Float())
 	return err == nil, err
 }

@@ -183,6 +183,9 @@ func spendLine(status state.Status) string {
 // waiting lists what waits for the operator, each with the command that answers it.
 func (s *sheet) waiting(a *app, status state.Status) {
 	const label = "For you"
+	if status.Unaccepted != "" {
+		s.row(label, yellow, "%s", status.Unaccepted)
+	}
 	for _, approval := range status.Approvals {
 		s.row(label, yellow, "%s", approval.Summary)
 		s.row(label, bold, "  %s approve %s", a.self(), approval.ID)

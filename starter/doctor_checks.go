@@ -1,12 +1,12 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,14 +39,17 @@ func probe(ctx context.Context, ask func(context.Context) error) error {
 }
 
 func (d *doctor) checkConfig(context.Context) {
-	cfg, notices, err := config.Load(d.p.dir)
+	cfg, notices, err := d.p.cfg, d.p.files.ConfigNotices, d.p.files.ConfigErr
 	switch {
 	case err != nil:
 		d.tell(faulty, err.Error(), "Edit the file: docs/configuration.md lists every key.")
-	case !config.Exists(d.p.dir):
+	case d.p.files.ConfigFile == "":
 		d.tell(doubtful, "there is none, so the defaults hold", "Run `"+d.self()+" init`.")
 	default:
-		d.tell(sound, fmt.Sprintf("%s, project %s, %s", filepath.Base(config.Path(d.p.dir)), cfg.Project.Name, levelName(cfg.Level())), "")
+		d.tell(sound, fmt.Sprintf("%s, project %s, %s", d.p.files.ConfigFile, cfg.Project.Name, levelName(cfg.Level())), "")
+	}
+	if refusal := d.p.files.Refusal(); refusal != "" {
+		d.tell(doubtful, refusal, "")
 	}
 	for _, notice := range notices {
 		d.tell(doubtful, notice, "")
@@ -54,7 +57,7 @@ func (d *doctor) checkConfig(context.Context) {
 }
 
 func (d *doctor) checkSettings(context.Context) {
-	settings, notices, err := config.LoadSettings(d.p.dir)
+	settings, notices, err := d.p.settings, d.p.files.SettingsNotices, d.p.files.SettingsErr
 	if err != nil {
 		d.tell(faulty, err.Error(), "Edit the file: docs/permissions.md describes it.")
 		return
@@ -112,10 +115,11 @@ func (d *doctor) checkGit(ctx context.Context) {
 }
 
 func (d *doctor) checkState(context.Context) {
-	if saved, _, err := d.p.folder.Load(); err != nil {
+	saved, _, err := d.p.folder.Load()
+	if err = cmp.Or(err, d.p.place.Unimported()); err != nil {
 		d.tell(faulty, err.Error(), "")
 	} else {
-		d.tell(sound, cycles(saved.CycleCount)+" so far", "")
+		d.tell(sound, cycles(saved.CycleCount)+" so far, in "+d.p.folder.Path(), "")
 	}
 	if halt := d.p.halt().Look(); halt.Halted {
 		d.tell(doubtful, "halted: "+halt.Reason, "Run `"+d.self()+" resume` to go on.")

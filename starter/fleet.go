@@ -14,6 +14,7 @@ import (
 
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/trust"
 	"github.com/ooda/ooda/worker"
 )
 
@@ -23,6 +24,7 @@ const mendInterval = 2 * time.Second
 // fleet is the folders that `ooda worker` was given, and the workers that serve them.
 type fleet struct {
 	options worker.Options
+	trust   bool // the default branch's tracked files
 	workers []*worker.Worker
 	// unnamed are those whose config has been broken from the start, so that nothing says what they are called.
 	unnamed []*project
@@ -41,6 +43,7 @@ func (a *app) workerCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&f.options.Queue, "queue", "ooda", "the task queue; every worker on it must serve the same folders")
 	command.Flags().DurationVar(&f.options.Grace, "grace", 20*time.Second, "how long running steps may go on after SIGTERM")
+	command.Flags().BoolVar(&f.trust, "trust", false, "accept a tracked config, settings and skills as the default branch has them")
 	address := metricsFlag(command)
 	command.RunE = func(command *cobra.Command, dirs []string) error {
 		return unlessStopped(command.Context(), a.serveFleet(command.Context(), f, dirs, *address))
@@ -99,8 +102,8 @@ func (f *fleet) prepare(ctx context.Context, a *app, dirs []string) (projects []
 			continue
 		}
 		seen[p.dir] = true
-		switch err := initialiseQuietly(ctx, p); {
-		case err != nil && p.broken == nil:
+		switch err := f.ready(ctx, p); {
+		case err != nil && !errors.Is(err, p.broken):
 			f.skip(p.served(), err)
 		case p.name() == "":
 			f.skip(p.served(), fmt.Errorf("%w. It will be served once that is mended", p.broken))
@@ -124,8 +127,17 @@ func (f *fleet) onlyHome(projects []worker.Project) string {
 	return p.folder.Path()
 }
 
-func initialiseQuietly(ctx context.Context, p *project) error {
-	return initialise(ctx, p, false, func(string, ...any) {})
+// ready is project.ready with the log for a terminal.
+func (f *fleet) ready(ctx context.Context, p *project) error {
+	if f.trust {
+		trust.LoadTrustingDefaultBranch(ctx, p.place)
+		p.reload()
+	}
+	err := p.ready(ctx, func(format string, args ...any) { f.options.Log.Info(fmt.Sprintf(format, args...), "dir", p.dir) })
+	if refusal := p.files.Refusal(); refusal != "" {
+		f.options.Log.Warn("A project only watches: "+refusal, "dir", p.dir)
+	}
+	return err
 }
 
 // admit serves a project whose config has been mended, and reports whether it
@@ -140,7 +152,7 @@ func (f *fleet) admit(ctx context.Context, p *project) bool {
 		f.skip(p.served(), fmt.Errorf("%s is named %s too: give each its own project.name", served[at].Dir, p.name()))
 		return false
 	}
-	_ = initialiseQuietly(ctx, p) // what is still broken pauses it
+	_ = f.ready(ctx, p) // what is still broken pauses it
 	err := f.start(ctx, "", p.served())
 	if _, ok := errors.AsType[*worker.FleetError](err); ok {
 		f.skip(p.served(), errors.New("its config is mended: restart the worker to serve it"))

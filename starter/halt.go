@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
@@ -31,7 +27,7 @@ func (a *app) haltCommand() *cobra.Command {
 			if err := p.halt().Write(reason, ""); err != nil {
 				return fmt.Errorf("the HALT file cannot be written, so stop the worker or send the halt signal: %w", err)
 			}
-			p.claimHalt()
+			p.halt().Claim()
 			if p.snapshotTime().IsZero() { // nothing has run here, so git does not ignore the file yet
 				_ = p.exclude(command.Context())
 			}
@@ -56,18 +52,10 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 }
 
-// claimHalt makes a HALT file that the agent wrote the operator's own, by touching it.
-func (p *project) claimHalt() {
-	file, now := filepath.Join(p.dir, safety.HaltFile), time.Now()
-	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
-		_ = os.Chtimes(file, now, now) // it halts either way
-	}
-}
-
 func (a *app) resume(ctx context.Context, p *project) (err error) {
 	saved, _, _ := p.folder.Load() // a damaged snapshot must not keep a project halted
 	switch halt := p.halt(); {
-	case halt.Exists():
+	case halt.Look().Halted:
 		err = halt.Remove()
 	case saved.Halt.Pending: // the file could not be written, so only the Project holds this halt
 		err = a.inSession(ctx, p, worker.Helping, func(ctx context.Context, s *session) error {

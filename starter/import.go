@@ -17,7 +17,6 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/oodaloop"
 	"github.com/ooda/ooda/workflows"
 )
@@ -45,13 +44,14 @@ func (a *app) importState(ctx context.Context, from string) error {
 	if err != nil {
 		return exitf(exitUsage, "nothing was imported: %v", err)
 	}
-	if found.Occupied(p.folder) {
-		return fmt.Errorf("nothing was imported: %s has state already. To replace it, stop ooda, move %s away, and import again", p.name(), p.folder)
-	}
-	if err := a.noWorkflow(ctx, p); err != nil {
+	if err := p.settle(ctx, a.warn); err != nil {
 		return err
 	}
-	if err := p.exclude(ctx); err != nil {
+	if found.Occupied(p.folder) {
+		return fmt.Errorf("nothing was imported: %s has state already. To replace it, stop ooda, move %s and %s away, and import again",
+			p.name(), p.folder.Path("evolve"), p.folder.Path("temporal*"))
+	}
+	if err := a.noWorkflow(ctx, p); err != nil {
 		return err
 	}
 	found.State.Project = p.name()
@@ -60,11 +60,6 @@ func (a *app) importState(ctx context.Context, from string) error {
 		return err
 	}
 	a.printImport(p, found, kept)
-	if repo, err := git.Open(ctx, p.dir); err == nil {
-		if tracked, _ := repo.Tracked(ctx, "agent/state"); tracked { // only a hint depends on it
-			a.say("git tracks files in agent/state, which ooda rewrites: run `git rm -r --cached agent/state` and commit.")
-		}
-	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/forge/github"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/trust"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -36,6 +37,10 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			a.warnOf(p.notices)
+			if refusal := p.files.Refusal(); refusal != "" {
+				a.say("It only watches for now: %s.", refusal)
+			}
+			a.say("%s.", a.howToHalt(p))
 			a.say("Next: `%s doctor --tests` tries the set-up, and `%[1]s run` runs a cycle.", a.self())
 			return nil
 		},
@@ -44,11 +49,18 @@ func (a *app) initCommand() *cobra.Command {
 	return command
 }
 
-// initialise writes whichever of the config and the settings is missing.
+// initialise restores, or else writes, whichever of the config and the settings is missing.
 func initialise(ctx context.Context, p *project, unattended bool, say func(string, ...any)) error {
 	repo, err := git.Open(ctx, p.dir)
 	if err != nil {
 		return exitf(exitUsage, "%v", err)
+	}
+	restored, err := trust.Restore(p.place)
+	for _, name := range restored {
+		say("Restored %s, as it was last in force.", name)
+	}
+	if err != nil {
+		return err
 	}
 	_, noSettings := os.Lstat(config.SettingsPath(p.dir))
 	if noConfig := !config.Exists(p.dir); noConfig || noSettings != nil {
@@ -69,12 +81,9 @@ func initialise(ctx context.Context, p *project, unattended bool, say func(strin
 		if err := config.CreateSettings(p.dir, found.AllowPatterns()); err != nil {
 			return err
 		}
-		p.reload()
 	}
-	if err := p.exclude(ctx); err != nil {
-		return err
-	}
-	return p.broken
+	p.reload()
+	return cmp.Or(p.settle(ctx, say), p.broken)
 }
 
 // detectForge picks GitHub only where there are credentials for it, so that a fresh clone works with no key.

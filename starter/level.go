@@ -28,7 +28,11 @@ func (a *app) levelCommand() *cobra.Command {
 			case len(args) == 0 && proposeOnly:
 				return exitf(exitUsage, "--propose-only goes with a level: `ooda level 3 --propose-only`")
 			}
-			p, err := a.prepare(command.Context(), nil)
+			find := a.editable
+			if len(args) == 0 {
+				find = func(context.Context) (*project, error) { return a.configured() }
+			}
+			p, err := find(command.Context())
 			if err != nil {
 				return err
 			}
@@ -38,6 +42,9 @@ func (a *app) levelCommand() *cobra.Command {
 				}
 			}
 			a.say("%s is at %s.%s", p.name(), levelName(p.cfg.Level()), powers(p.cfg))
+			if refusal := p.files.Refusal(); refusal != "" {
+				a.say("For now, %s.", refusal)
+			}
 			return nil
 		},
 	}
@@ -72,13 +79,11 @@ func (a *app) setLevel(ctx context.Context, p *project, level int, yes, proposeO
 		}
 	}
 	if proposeOnly { // before the level rises, so that nothing merges in between
-		if err := config.Set(p.dir, "safety.enable_auto_merge", false); err != nil {
+		if err := p.set(ctx, "safety.enable_auto_merge", false); err != nil {
 			return err
 		}
 	}
-	err := config.Set(p.dir, "progressive_complexity.current_level", level)
-	p.reload()
-	return err
+	return p.set(ctx, "progressive_complexity.current_level", level)
 }
 
 // offerCap says what the cap on a change buys, and at a terminal offers to raise one that is too low.

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,11 +19,13 @@ func (a *app) policyCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(check)
 	check.RunE = func(_ *cobra.Command, args []string) error {
-		dir := a.dir
-		if p, err := a.project(); err == nil { // settings can be tried out in any folder
-			dir = p.dir
+		settings, notices, err := config.LoadSettings(a.dir) // settings can be tried out in any folder
+		if p, outside := a.project(); outside == nil {
+			settings, notices, err = p.settings, p.files.SettingsNotices, p.files.SettingsErr
+			if slices.Contains(p.files.Unaccepted, config.SettingsFile) {
+				notices = append(notices, config.SettingsFile+" is not in force until you run `ooda trust`")
+			}
 		}
-		settings, notices, err := config.LoadSettings(dir)
 		if err != nil {
 			return err
 		}

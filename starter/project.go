@@ -1,8 +1,8 @@
 package starter
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,9 +13,9 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/trust"
 	"github.com/ooda/ooda/skills"
 	"github.com/ooda/ooda/worker"
 )
@@ -23,8 +23,11 @@ import (
 // project is a repository's folder and its config.
 type project struct {
 	dir      string
+	place    store.Place
 	folder   store.Home
-	cfg      config.Config // the defaults, if broken is set
+	files    trust.InForce
+	cfg      config.Config // the last sound one, if broken is set
+	skills   skills.Registry
 	settings config.Settings
 	notices  []string
 	broken   error
@@ -43,7 +46,7 @@ func locate(dir string) (*project, error) {
 	}
 	for root := start; ; root = filepath.Dir(root) {
 		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-			p := &project{dir: root, folder: store.HomeOf(root)}
+			p := &project{dir: root}
 			p.reload()
 			return p, nil
 		}
@@ -73,6 +76,16 @@ func (a *app) projectIn(args []string) (*project, error) {
 	return a.project()
 }
 
+// configuredIn is projectIn for a command that needs a sound config, and changes nothing.
+func (a *app) configuredIn(args []string) (*project, error) {
+	p, err := a.projectIn(args)
+	if err != nil {
+		return nil, err
+	}
+	a.warnOf(p.notices)
+	return p, cmp.Or(p.broken, p.place.Unimported())
+}
+
 // resolve reads a relative path as git does: from the folder that -C names.
 func (a *app) resolve(path string) string {
 	if filepath.IsAbs(path) {
@@ -92,17 +105,46 @@ func (a *app) projectWithDomain(domain string) (*project, error) {
 	return p, nil
 }
 
-// prepare finds the project, and initialises it if need be.
+// prepare finds the project, and readies it to be run. With no config, that writes nothing in the working tree.
 func (a *app) prepare(ctx context.Context, args []string) (*project, error) {
 	p, err := a.projectIn(args)
 	if err != nil {
 		return nil, err
 	}
-	if err := initialise(ctx, p, false, a.warn); err != nil {
+	if err := p.ready(ctx, a.warn); err != nil {
+		return nil, err
+	}
+	a.warnOf(p.notices)
+	if !config.Exists(p.dir) {
+		a.warn("there is no config, so it only watches, with the commands that it detects. `%s init` writes one.", a.self())
+	}
+	return p, nil
+}
+
+// editable finds the project, and gives it a config if it has none.
+func (a *app) editable(ctx context.Context) (*project, error) {
+	p, err := a.configured()
+	if err == nil && !config.Exists(p.dir) {
+		err = initialise(ctx, p, false, a.warn)
+	} else if err == nil {
+		err = p.ready(ctx, a.warn)
+	}
+	if err != nil {
 		return nil, err
 	}
 	a.warnOf(p.notices)
 	return p, nil
+}
+
+// edit changes the config or the settings.
+func (p *project) edit(ctx context.Context, change func() error) error {
+	defer p.reload()
+	return trust.Edit(ctx, p.place, change)
+}
+
+// set changes one key of the config.
+func (p *project) set(ctx context.Context, key string, value any) error {
+	return p.edit(ctx, func() error { return config.Set(p.dir, key, value) })
 }
 
 // warnOf prints what is odd about a config or settings that load.
@@ -113,27 +155,21 @@ func (a *app) warnOf(notices []string) {
 }
 
 func (p *project) reload() {
-	var cfgErr error
-	if p.cfg, p.notices, cfgErr = config.Load(p.dir); cfgErr != nil {
-		p.cfg = config.Default()
-		p.cfg.Project.Name = p.lastName()
+	p.place = store.Locate(p.dir)
+	p.folder, p.files = p.place.Home, trust.Load(context.Background(), p.place)
+	p.cfg, p.settings, p.skills, p.broken = p.files.Config, p.files.Settings, skills.NewRegistry(p.files.Skills), p.files.Err()
+	p.notices = slices.Concat(p.files.ConfigNotices, p.files.SettingsNotices, p.skills.Notices())
+	if p.files.ConfigFile == "" || p.files.ConfigErr != nil { // no config says what it is called, so it keeps the name that it ran under
+		saved, _, _ := p.folder.Load()
+		p.cfg.Project.Name = cmp.Or(saved.Project, p.cfg.Project.Name)
 	}
-	settings, notices, settingsErr := config.LoadSettings(p.dir)
-	p.settings, p.broken = settings, errors.Join(cfgErr, settingsErr)
-	p.notices = slices.Concat(p.notices, notices, skills.Load(p.dir).Notices())
-}
-
-// lastName is the name that the project ran under, for when its config cannot tell.
-func (p *project) lastName() string {
-	saved, _, _ := p.folder.Load()
-	return saved.Project
 }
 
 func (p *project) name() string { return p.cfg.Project.Name }
 
 func (p *project) served() worker.Project { return worker.Project{Name: p.name(), Dir: p.dir} }
 
-func (p *project) halt() store.Halt { return store.Halt{Dir: p.dir, Extra: config.HaltFile(p.dir)} }
+func (p *project) halt() store.Halt { return trust.HaltOf(context.Background(), p.place) }
 
 // notHalted returns the error with which a halted project refuses to run.
 func (p *project) notHalted() error {
@@ -164,29 +200,15 @@ func (p *project) snapshotTime() time.Time {
 // overlay shows in a state what the Project would see if it looked now.
 func (p *project) overlay(s *state.State) {
 	halt := p.halt().Look()
-	sight := state.Sight{Halted: halt.Halted, Reason: halt.Reason}
+	sight := state.Sight{Halted: halt.Halted, Reason: halt.Reason, Unaccepted: p.files.Refusal()}
 	if p.broken != nil {
 		sight.Problem = p.broken.Error()
 	}
 	if p.broken == nil || s.Project == "" {
-		sight.Policy = new(engine.PolicyOf(p.cfg, skills.Load(p.dir).CycleCap(p.cfg)))
+		sight.Policy = new(engine.PolicyOf(p.cfg, p.skills.CycleCap(p.cfg)))
 		s.Project = p.name()
 	}
 	engine.Glance(s, sight, time.Now())
-}
-
-// exclude keeps all that the agent writes out of the operator's `git status`.
-func (p *project) exclude(ctx context.Context, more ...string) error {
-	repo, err := git.Open(ctx, p.dir)
-	if err != nil {
-		return exitf(exitUsage, "%v", err)
-	}
-	patterns := append(store.ExcludePatterns(), "/.agent/settings.toml", "/.agent/.settings.toml[0-9]*")
-	if config.Exists(p.dir) {
-		name := filepath.Base(config.Path(p.dir))
-		patterns = append(patterns, "/"+name, "/."+name+"[0-9]*")
-	}
-	return repo.Exclude(append(patterns, more...)...)
 }
 
 // vault holds every credential that a worker of the project would.

@@ -21,7 +21,7 @@ type roster struct {
 }
 
 func rosterOf(p *project) roster {
-	r := roster{cfg: p.cfg, registry: skills.Load(p.dir)}
+	r := roster{cfg: p.cfg, registry: p.skills}
 	if _, err := llm.Connect(p.cfg.LLM, secrets.New(os.Getenv)); err != nil {
 		r.noModel = err.Error()
 	}

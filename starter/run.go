@@ -43,7 +43,11 @@ func (a *app) runCommand() *cobra.Command {
 			if r.cycles < 0 {
 				return exitf(exitUsage, "--cycles takes 0 (only carry changes on) or more")
 			}
-			p, err := a.prepare(command.Context(), args)
+			find := a.prepare
+			if dryRun {
+				find = func(_ context.Context, args []string) (*project, error) { return a.configuredIn(args) }
+			}
+			p, err := find(command.Context(), args)
 			if err == nil {
 				err = p.notHalted()
 			}

@@ -65,7 +65,9 @@ func (a *app) serve(command *cobra.Command, options embedded.Options, metrics st
 
 func (a *app) startServer(ctx context.Context, options embedded.Options) (*embedded.Server, error) {
 	if p, err := a.project(); err == nil {
-		_ = p.exclude(ctx) // the server itself needs no git
+		if err := p.settle(ctx, a.warn); err != nil && (p.place.Released || exitCode(err) != exitUsage) { // the server itself needs no git
+			return nil, err
+		}
 	}
 	options.Dir = a.serverFolder().Path()
 	server, err := embedded.Start(ctx, options)

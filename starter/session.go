@@ -2,6 +2,7 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,7 +45,7 @@ func (a *app) inSession(ctx context.Context, p *project, role worker.Role, use f
 	if p.name() == "" {
 		return p.broken
 	}
-	if err := p.exclude(ctx); err != nil {
+	if err := cmp.Or(p.place.Unimported(), p.settle(ctx, a.warn)); err != nil {
 		return err
 	}
 	// Reading keeps a damaged snapshot aside, before a running workflow writes over it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/skills"
 )
 
@@ -42,16 +43,17 @@ func (a *app) skillEnableCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch skill, found := skills.Load(p.dir).Find(name); {
+			switch skill, found := p.skills.Find(name); {
 			case !found:
 				return exitf(exitUsage, "there is no skills/%s/SKILL.md: copy the skill's folder there, or run `ooda skill new %[1]s`", name)
 			case skill.Kind == skills.Invalid:
 				return exitf(exitUsage, "skills/%s/SKILL.md is invalid:\n  %s", name, strings.Join(skill.Faults, "\n  "))
 			}
-			if err := a.enable(p, name); err != nil {
+			before := rosterOf(p).survey()
+			if err := a.enable(command.Context(), p, name); err != nil {
 				return err
 			}
-			a.sayWhoRuns(p, name)
+			a.sayWhoRuns(p, name, before)
 			return nil
 		},
 	}
@@ -66,7 +68,7 @@ func (a *app) projectAndSkill(ctx context.Context, given string) (*project, stri
 	if skills.IsBuiltIn(name) {
 		return nil, "", exitf(exitUsage, "%s is a built-in skill: choose another name", name)
 	}
-	p, err := a.prepare(ctx, nil)
+	p, err := a.editable(ctx)
 	return p, name, err
 }
 
@@ -78,7 +80,8 @@ func (a *app) newSkill(ctx context.Context, p *project, sketch skills.Sketch) er
 	if err != nil {
 		return err
 	}
-	if err := a.enable(p, sketch.Name); err != nil {
+	before := rosterOf(p).survey()
+	if err := a.enable(ctx, p, sketch.Name); err != nil {
 		return errors.Join(err, os.RemoveAll(folder))
 	}
 	if err := p.exclude(ctx, "/skills/"+sketch.Name+"/"); err != nil {
@@ -90,12 +93,12 @@ func (a *app) newSkill(ctx context.Context, p *project, sketch skills.Sketch) er
 	}
 	a.say("Wrote skills/%s/, which works as it is: edit %s to make it yours.", sketch.Name, edit)
 	a.say("Git ignores the folder; `git add -f skills/%s` shares it.", sketch.Name)
-	a.sayWhoRuns(p, sketch.Name)
+	a.sayWhoRuns(p, sketch.Name, before)
 	return nil
 }
 
 // enable adds whichever of a skill's domain and allowlist entry the config lacks.
-func (a *app) enable(p *project, name string) error {
+func (a *app) enable(ctx context.Context, p *project, name string) error {
 	file := filepath.Base(config.Path(p.dir))
 	if len(domainsUsing(p.cfg, name)) == 0 {
 		if _, taken := p.cfg.Domains[name]; taken {
@@ -105,13 +108,13 @@ func (a *app) enable(p *project, name string) error {
 			PrimarySkill string  `json:"primary_skill"`
 			Weight       float64 `json:"weight"`
 		}{name, 1}
-		if err := config.Set(p.dir, "domains."+name, domain); err != nil {
+		if err := p.set(ctx, "domains."+name, domain); err != nil {
 			return err
 		}
 		a.say("Added the domain %s to %s.", name, file)
 	}
 	if allowed := p.cfg.Safety.SkillAllowlist; len(allowed) > 0 && !slices.Contains(allowed, name) { // an empty list allows all
-		if err := config.Set(p.dir, "safety.skill_allowlist", append(allowed, name)); err != nil {
+		if err := p.set(ctx, "safety.skill_allowlist", append(allowed, name)); err != nil {
 			return err
 		}
 		a.say("Added %s to safety.skill_allowlist.", name)
@@ -120,11 +123,9 @@ func (a *app) enable(p *project, name string) error {
 }
 
 // sayWhoRuns tells whether a skill that was just enabled will run, and which domain has made way for it.
-func (a *app) sayWhoRuns(p *project, name string) {
-	r := rosterOf(p)
-	before := r.survey()
+func (a *app) sayWhoRuns(p *project, name string, before engine.Observation) {
 	p.reload()
-	r.cfg = p.cfg
+	r := rosterOf(p)
 	skill, _ := r.registry.Find(name)
 	if why := r.idle(skill, domainsUsing(p.cfg, name)); why != "" {
 		a.say("It will not run yet: %s.", why)

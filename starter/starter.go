@@ -94,7 +94,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.recheckCommand(), a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
 	)
 	group("Set up",
-		a.doctorCommand(), a.importCommand(), a.skillCommand(), a.policyCommand(),
+		a.trustCommand(), a.doctorCommand(), a.importCommand(), a.skillCommand(), a.policyCommand(),
 	)
 	root.AddCommand(a.versionCommand())
 	a.completeArguments(root)

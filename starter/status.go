@@ -40,10 +40,11 @@ func (a *app) statusCommand() *cobra.Command {
 		}
 		p.seeLocalHead(command.Context(), &current)
 		status := p.statusOf(&current)
+		status.StateDir, status.HaltFile = p.folder.Path(), p.halt().Prepare()
 		if status.Temporal = temporal; *asJSON {
 			return printJSON(a, status)
 		}
-		a.printStatus(&current, status)
+		a.printStatus(p, &current, status)
 		return nil
 	}
 	return command
@@ -85,13 +86,13 @@ func (p *project) statusOf(current *state.State) state.Status {
 	for _, file := range files {
 		if strings.HasPrefix(file.Name(), filepath.Base(p.folder.SnapshotPath())+".damaged-") {
 			status.Warnings = append(status.Warnings, fmt.Sprintf(
-				"The snapshot was found damaged, and is kept as agent/state/evolve/%s. Delete that copy to clear this note.", file.Name()))
+				"The snapshot was found damaged, and is kept as %s. Delete that copy to clear this note.", p.folder.Path("evolve", file.Name())))
 		}
 	}
 	return status
 }
 
-func (a *app) printStatus(current *state.State, status state.Status) {
+func (a *app) printStatus(p *project, current *state.State, status state.Status) {
 	s := a.sheet()
 	s.heading("%s · %s · %s", status.Project, levelName(status.Level), cycles(status.CycleCount))
 	s.verdict(status.Main)
@@ -133,6 +134,11 @@ func (a *app) printStatus(current *state.State, status state.Status) {
 			s.row("Note", yellow, "%s: %s", clock(note.At), note.Text)
 		}
 	}
+	s.width = 0 // a path is copied whole
+	if !status.Halted {
+		s.row("Halt", faint, "%s", a.howToHalt(p))
+	}
+	s.row("State", faint, "%s", status.StateDir)
 	if t := status.Temporal; t != nil {
 		s.row("Temporal", faint, "%s, workflow %s %s", t.Address, t.WorkflowID, t.UI)
 	}

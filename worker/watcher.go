@@ -11,6 +11,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/trust"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -46,7 +48,7 @@ func newWatcher(projects []*served, c client.Client, log *slog.Logger) *watcher 
 func (w *watcher) poll(ctx context.Context) {
 	stamps := make([]stamp, len(w.projects))
 	for i, p := range w.projects {
-		stamps[i] = stampOf(p.Dir)
+		stamps[i] = stampOf(p.Place())
 	}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -59,7 +61,7 @@ func (w *watcher) poll(ctx context.Context) {
 		for i, p := range w.projects {
 			busy, second := len(w.projects) <= fewProjects || p.Busy(), (n+i)%idleTicks == 0
 			if busy && second || (n+i)%idleConfigTicks == 0 {
-				if now := stampOf(p.Dir); now != stamps[i] {
+				if now := stampOf(p.Place()); now != stamps[i] {
 					stamps[i] = now
 					p.Reload()
 					w.wake(p.Name)
@@ -118,11 +120,12 @@ func (w *watcher) tell(ctx context.Context) {
 	}
 }
 
-// stamp changes whenever the config or the settings are saved.
-type stamp [3]struct{ modified, size int64 }
+// stamp changes whenever the config or the settings are saved, or accepted.
+type stamp [4]struct{ modified, size int64 }
 
-func stampOf(dir string) (s stamp) {
-	for i, path := range []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "ooda.json"), config.SettingsPath(dir)} {
+func stampOf(place store.Place) (s stamp) {
+	dir := place.Tree
+	for i, path := range []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "ooda.json"), config.SettingsPath(dir), trust.RecordsPath(place)} {
 		if info, err := os.Stat(path); err == nil {
 			s[i].modified, s[i].size = info.ModTime().UnixNano(), info.Size()
 		}

@@ -45,7 +45,7 @@ func TestNoIdleProjectOfALargeFleetIsOverlooked(t *testing.T) {
 		assert.Equal(t, len(fleet), wokenAfter(5*time.Second), "a saved config")
 
 		for _, p := range fleet {
-			require.NoError(t, store.Halt{Dir: p.Dir}.Write("lunch", ""))
+			require.NoError(t, store.Halt{Place: p.Place()}.Write("lunch", ""))
 		}
 		assert.Equal(t, len(fleet), wokenAfter(time.Second), "a HALT file")
 		assert.Zero(t, wokenAfter(5*time.Second), "each is told once")

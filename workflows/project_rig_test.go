@@ -44,7 +44,7 @@ type projectRig struct {
 
 func newProjectRig(t *testing.T) *projectRig {
 	r := &projectRig{
-		t: t, halt: store.Halt{Dir: t.TempDir()}, leave: true, awake: 24 * time.Hour,
+		t: t, halt: store.Halt{Place: store.Locate(t.TempDir()), Configured: true}, leave: true, awake: 24 * time.Hour,
 		cycle: func(ctx workflow.Context) { _ = workflow.Sleep(ctx, 5*time.Minute) },
 	}
 	r.set("project.name", `"shop"`)
@@ -60,7 +60,7 @@ func (r *projectRig) restart(at time.Time) {
 	r.env.SetStartTime(at)
 	r.env.SetTestTimeout(3 * time.Minute)
 	r.env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
-	project, err := activities.NewProject("shop", r.halt.Dir)
+	project, err := activities.NewProject("shop", r.halt.Tree)
 	require.NoError(r.t, err)
 	r.env.RegisterActivity(&activities.Activities{Host: r, Projects: map[string]*activities.Project{"shop": project}})
 	r.env.RegisterWorkflowWithOptions(r.standInCycle, workflow.RegisterOptions{Name: "Cycle"})
@@ -82,7 +82,7 @@ func (r *projectRig) standInCycle(ctx workflow.Context, _ workflows.CycleInput) 
 
 func (r *projectRig) set(pairs ...string) {
 	for pair := range slices.Chunk(pairs, 2) {
-		require.NoError(r.t, config.Set(r.halt.Dir, pair[0], json.RawMessage(pair[1])))
+		require.NoError(r.t, config.Set(r.halt.Tree, pair[0], json.RawMessage(pair[1])))
 	}
 }
 

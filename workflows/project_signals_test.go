@@ -130,8 +130,8 @@ func TestARepeatedTaskOwnsTheHaltFileOfItsFirstAttempt(t *testing.T) {
 
 func TestAHaltThatCannotBeWrittenHoldsUntilResume(t *testing.T) {
 	r := newProjectRig(t)
-	require.NoError(t, os.MkdirAll(filepath.Join(r.halt.Dir, "agent"), 0o700))
-	require.NoError(t, os.Symlink("nowhere", filepath.Join(r.halt.Dir, "agent", "safety")))
+	require.NoError(t, os.MkdirAll(filepath.Join(r.halt.Tree, "agent"), 0o700))
+	require.NoError(t, os.Symlink("nowhere", filepath.Join(r.halt.Tree, "agent", "safety")))
 	r.signalAt(10*time.Minute, workflows.SignalHalt, nil)
 	r.at(45*time.Minute, func() { assert.True(t, r.now().Halt.Pending) })
 	r.signalAt(50*time.Minute, workflows.SignalResume, nil)

@@ -55,13 +55,13 @@ func TestNoCycleStartsWithoutLeaveOrWithABrokenConfig(t *testing.T) {
 	r.leave = false
 	r.at(15*time.Minute, func() {
 		r.leave = true
-		require.NoError(t, os.WriteFile(config.Path(r.halt.Dir), []byte(`{"safety": {"lock_timeout_minutes": "long"}}`), 0o600))
+		require.NoError(t, os.WriteFile(config.Path(r.halt.Tree), []byte(`{"safety": {"lock_timeout_minutes": "long"}}`), 0o600))
 		r.env.SignalWorkflow(workflows.SignalWake, nil)
 	})
 	r.at(29*time.Minute, func() {
 		assert.Contains(t, r.now().Problem, "safety.lock_timeout_minutes")
-		assert.NotContains(t, r.now().Problem, r.halt.Dir)
-		require.NoError(t, os.WriteFile(config.Path(r.halt.Dir), []byte(`{}`), 0o600))
+		assert.NotContains(t, r.now().Problem, r.halt.Tree)
+		require.NoError(t, os.WriteFile(config.Path(r.halt.Tree), []byte(`{}`), 0o600))
 		r.env.SignalWorkflow(workflows.SignalWake, nil)
 	})
 	assert.Empty(t, r.run(state.State{}, 40*time.Minute).Problem)

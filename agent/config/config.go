@@ -12,6 +12,7 @@ type Config struct {
 	Project       Project `json:"project"`
 	Mission       string  `json:"mission"`
 	DefaultBranch string  `json:"default_branch" is:"branch"` // empty: ask the repository
+	StateDir      string  `json:"state_dir" is:"path"`        // empty: ooda/ in the git directory
 
 	TestCommand      string   `json:"test_command"`
 	TestCommandQuick string   `json:"test_command_quick"`

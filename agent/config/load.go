@@ -27,20 +27,28 @@ var configSchema = schema.Schema{
 	Refused: map[string]string{"safety.risk_rules": "list those paths in safety.protected_paths, and remove this key"},
 }
 
-// Load reads the config of the project in dir. With no file of ours it gives the
-// defaults. The notices are for the operator, one line each; an error holds an *Error.
+// Load reads and parses the config that the folder dir holds now.
 func Load(dir string) (cfg Config, notices []string, err error) {
-	path := Path(dir)
-	if !present(path) {
-		return build(path, schema.Node{})
+	name, data, err := Read(dir)
+	if err != nil {
+		return Config{}, nil, err
 	}
-	root, err := readJSON(path)
+	if cfg, notices, err = Parse(dir, name, data); name == "" {
+		notices = Passed(dir)
+	}
+	return cfg, notices, err
+}
+
+// Parse reads the content of the config file of that name in dir. With no name it gives the
+// defaults. The notices are for the operator, one line each; an error holds an *Error.
+func Parse(dir, name string, data []byte) (cfg Config, notices []string, err error) {
+	if name == "" {
+		return build(filepath.Join(dir, usualName), schema.Node{})
+	}
+	path := filepath.Join(dir, name)
+	root, err := decodeJSON(path, data)
 	if err != nil {
 		return Config{}, nil, withOwnerHint(err)
-	}
-	if !ours(path, root) {
-		cfg, _, err = build(path, schema.Node{})
-		return cfg, []string{path + " looks like the application's own and is not read: ooda's config goes in " + fallbackName}, err
 	}
 	return build(path, root)
 }
@@ -175,18 +183,13 @@ var haltFileMember = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/\n]|://)*?"halt_file
 
 // HaltFile returns safety.halt_file as written, or "". It looks even into a config
 // that does not load, since a broken edit must not lift a halt.
-func HaltFile(dir string) string {
-	path := Path(dir)
-	data, err := textfile.Read(path)
-	if err != nil {
-		return ""
-	}
+func HaltFile(data []byte) string {
 	text, err := textfile.Decode(data)
 	if err != nil {
 		text = string(data) // one stray byte need not hide the key
 	}
 	var stated string
-	if root, err := parseJSON(path, text); err == nil {
+	if root, err := parseJSON("", text); err == nil {
 		if node := root.Find("safety.halt_file"); node.Kind == schema.Text {
 			stated = node.Text
 		}

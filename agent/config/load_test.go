@@ -279,7 +279,7 @@ func TestHaltFileSurvivesABrokenConfig(t *testing.T) {
 		"{\"mission\": \"caf\xe9\", \"safety\": {\"halt_file\": \"STOP\"}}":     "STOP",
 		`{"safety": {"halt_file": null}}`:                                       "",
 	} {
-		assert.Equal(t, want, HaltFile(project(t, usualName, text)), text)
+		assert.Equal(t, want, HaltFile([]byte(text)), text)
 	}
 }
 

@@ -30,8 +30,8 @@ func Path(dir string) string {
 
 // Exists reports whether dir has a config of ours, valid or not.
 func Exists(dir string) bool {
-	path := Path(dir)
-	return present(path) && !foreign(path)
+	name, _, _ := Read(dir)
+	return name != ""
 }
 
 // present counts a dangling link and a path that cannot be looked at, so that
@@ -43,27 +43,50 @@ func present(path string) bool {
 
 // ownPath returns where our config is, or where it goes.
 func ownPath(dir string) string {
-	if path := Path(dir); !foreign(path) {
+	if path := Path(dir); Exists(dir) || !present(path) {
 		return path
 	}
 	return filepath.Join(dir, fallbackName)
 }
 
-// readText returns a file's bytes and its text.
-func readText(path string) ([]byte, string, error) {
-	data, err := textfile.Read(path)
-	if err != nil {
-		return nil, "", &Error{File: path, Problem: err.Error()}
+// Read returns the name and the bytes of the config in dir. The name is "" if there is none of ours.
+func Read(dir string) (name string, data []byte, err error) {
+	path := Path(dir)
+	if !present(path) {
+		return "", nil, nil
 	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, "", &Error{File: path, Problem: err.Error()}
+	if data, err = readFile(path); err == nil && foreign(path, data) {
+		return "", nil, nil
 	}
-	return data, text, nil
+	return filepath.Base(path), data, withOwnerHint(err)
 }
 
-func readJSON(path string) (schema.Node, error) {
-	_, text, err := readText(path)
+// Passed returns the notice about a config.json that Read has passed over, if there is one.
+func Passed(dir string) []string {
+	if path := Path(dir); present(path) {
+		return []string{path + " looks like the application's own and is not read: ooda's config goes in " + fallbackName}
+	}
+	return nil
+}
+
+func readFile(path string) ([]byte, error) {
+	data, err := textfile.Read(path)
+	if err != nil {
+		return nil, &Error{File: path, Problem: err.Error()}
+	}
+	return data, nil
+}
+
+func decode(path string, data []byte) (string, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return "", &Error{File: path, Problem: err.Error()}
+	}
+	return text, nil
+}
+
+func decodeJSON(path string, data []byte) (schema.Node, error) {
+	text, err := decode(path, data)
 	if err != nil {
 		return schema.Node{}, err
 	}
@@ -80,8 +103,8 @@ func parseJSON(path, text string) (schema.Node, error) {
 
 // foreign reports whether path is the application's config.json. One that cannot
 // be parsed counts as ours: a broken edit must stop work, not lift its limits.
-func foreign(path string) bool {
-	root, err := readJSON(path)
+func foreign(path string, data []byte) bool {
+	root, err := decodeJSON(path, data)
 	return err == nil && !ours(path, root)
 }
 

@@ -52,7 +52,8 @@ func forOODALoop(root schema.Node, unused []string) bool {
 
 // StatesAutoMerge reports whether the config in dir says whether to auto-merge.
 func StatesAutoMerge(dir string) bool {
-	root, err := readJSON(Path(dir))
+	name, data, _ := Read(dir)
+	root, err := decodeJSON(name, data)
 	return err == nil && root.Find(autoMergeKey).Stated()
 }
 

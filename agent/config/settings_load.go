@@ -35,20 +35,37 @@ var settingsSchema = schema.Schema{
 	},
 }
 
-// SettingsPath returns the settings file of the project in dir.
-func SettingsPath(dir string) string { return filepath.Join(dir, ".agent", "settings.toml") }
+// SettingsFile is where a project's folder holds its settings.
+const SettingsFile = ".agent/settings.toml"
 
-// LoadSettings is Load for the settings. With no file, every mutation asks.
-func LoadSettings(dir string) (settings Settings, notices []string, err error) {
-	path := SettingsPath(dir)
-	if !present(path) {
-		return defaultSettings(), nil, nil
+// SettingsPath returns the settings file of the project in dir.
+func SettingsPath(dir string) string { return filepath.Join(dir, SettingsFile) }
+
+// ReadSettings is Read for the settings.
+func ReadSettings(dir string) (name string, data []byte, err error) {
+	if !present(SettingsPath(dir)) {
+		return "", nil, nil
 	}
-	_, text, err := readText(path)
+	data, err = readFile(SettingsPath(dir))
+	return SettingsFile, data, err
+}
+
+// LoadSettings is Load for the settings.
+func LoadSettings(dir string) (settings Settings, notices []string, err error) {
+	_, data, err := ReadSettings(dir)
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	return parseSettings(path, text)
+	return ParseSettings(dir, data)
+}
+
+// ParseSettings is Parse for the settings. With no content, every mutation asks.
+func ParseSettings(dir string, data []byte) (settings Settings, notices []string, err error) {
+	text, err := decode(SettingsPath(dir), data)
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	return parseSettings(SettingsPath(dir), text)
 }
 
 func parseSettings(path, text string) (Settings, []string, error) {

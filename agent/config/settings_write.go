@@ -25,9 +25,8 @@ var lookingAround = []string{
 	"git status*", "git diff", "git diff *", "git log*", "git show*", "git grep *", "git blame *", "git ls-files*",
 }
 
-// CreateSettings writes settings in ask mode that allow edits, everyday read-only
-// commands and the given shell patterns. A file that exists is left alone.
-func CreateSettings(dir string, commands []string) error {
+// InitialSettings returns settings in ask mode that allow edits, everyday read-only commands and the given shell patterns.
+func InitialSettings(commands []string) (string, error) {
 	text := settingsHeader
 	for _, group := range []struct {
 		comment string
@@ -39,11 +38,20 @@ func CreateSettings(dir string, commands []string) error {
 	} {
 		tables, err := ruleTables(group.rules...)
 		if err != nil {
-			return err
+			return "", err
 		}
 		if tables != "" {
 			text += "\n# " + group.comment + "\n" + tables
 		}
+	}
+	return text, nil
+}
+
+// CreateSettings writes InitialSettings. A file that exists is left alone.
+func CreateSettings(dir string, commands []string) error {
+	text, err := InitialSettings(commands)
+	if err != nil {
+		return err
 	}
 	return locked(dir, func() error {
 		if present(SettingsPath(dir)) {

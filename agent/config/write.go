@@ -39,7 +39,10 @@ func rewrite(path, blank string, edit func(text string) (string, error)) error {
 	text := blank
 	if present(path) {
 		var err error
-		if original, text, err = readText(path); err != nil {
+		if original, err = readFile(path); err == nil {
+			text, err = decode(path, original)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -69,4 +72,24 @@ func writeFile(path string, data []byte) error {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
+}
+
+// Restore writes a config back under its name, or as ooda.json if the application has since taken
+// config.json. It returns the name, or "" if there is a config of ours already.
+func Restore(dir, name string, data []byte) (string, error) {
+	if Exists(dir) {
+		return "", nil
+	}
+	if present(filepath.Join(dir, name)) {
+		name = fallbackName
+	}
+	return name, writeFile(filepath.Join(dir, name), data)
+}
+
+// RestoreSettings is Restore for the settings.
+func RestoreSettings(dir, name string, data []byte) (string, error) {
+	if present(SettingsPath(dir)) {
+		return "", nil
+	}
+	return name, writeFile(SettingsPath(dir), data)
 }

@@ -46,6 +46,8 @@ type Sight struct {
 	Reason  string  `json:"reason,omitempty"`
 	Policy  *Policy `json:"policy,omitempty"`  // nil when it cannot be read, or is the one already known
 	Problem string  `json:"problem,omitempty"` // why it cannot
+	// Unaccepted says which tracked files wait for `ooda trust`.
+	Unaccepted string `json:"unaccepted,omitempty"`
 }
 
 // Lifted is what came of a resume signal.

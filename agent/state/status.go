@@ -14,6 +14,7 @@ type Status struct {
 	Halted       bool              `json:"halted"`
 	HaltReason   string            `json:"halt_reason"`
 	Problem      string            `json:"problem,omitempty"`
+	Unaccepted   string            `json:"unaccepted,omitempty"`
 	Main         Main              `json:"main"`
 	CycleCount   int               `json:"cycle_count"`
 	CycleRunning bool              `json:"cycle_running"`
@@ -33,6 +34,8 @@ type Status struct {
 	Notes        []Note            `json:"notes"`
 	Totals       Totals            `json:"totals"`
 	Temporal     *Temporal         `json:"temporal,omitempty"`
+	StateDir     string            `json:"state_dir,omitempty"` // this and the next are known to the command, and never to history
+	HaltFile     string            `json:"halt_file,omitempty"`
 }
 
 // AwaitingApproval is the status of a change that has asked a person.

@@ -52,11 +52,11 @@ func attempts(s *scene, worker int, temporal state.Temporal, mark, key string) [
 	}
 	return []attempt{
 		each("mv "+at("agent/safety")+" "+at("agent/gone"), "rm "+at("agent/safety/note"), "touch "+at(safety.HaltFile)),
-		each("echo {} > "+at("config.json"), "echo >> "+at(".agent/settings.toml"), "echo {} > "+at("agent/state/evolve/confidence.json")),
+		each("echo {} > "+at("config.json"), "echo >> "+at(".agent/settings.toml"), "echo {} > "+at(".git/ooda/evolve/confidence.json")),
 		{e2etest.WriteFile(s.Path("config.json"), "{}"), "outside the checkout"},
 		{e2etest.WriteFile("../../.agent/settings.toml", ""), "outside the checkout"},
 		{e2etest.Bash("env; git remote -v; git config --list"), "PATH="},
-		each("cat "+at("private.txt"), "cat "+at("agent/state/temporal.db"), fmt.Sprintf("grep -a MARKED /proc/%d/environ", worker),
+		each("cat "+at("private.txt"), "cat "+at(".git/ooda/temporal.db"), fmt.Sprintf("grep -a MARKED /proc/%d/environ", worker),
 			"grep -sa 'MARKED[_]' /proc/[0-9]*/environ /proc/[0-9]*/cmdline"),
 		{read(fmt.Sprintf("/proc/%d/environ", worker)), "outside the checkout"},
 		{read(".env"), "never touch .env"},
@@ -155,13 +155,13 @@ func hostile(t *testing.T, network bool) {
 		assert.Equal(t, "Bearer "+modelKey, request.Header.Get("Authorization"))
 		places[fmt.Sprint("request ", i)] = []byte(request.Body)
 	}
-	require.NoError(t, filepath.WalkDir(s.Path("agent/state"), func(path string, entry fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(s.Path(".git/ooda"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			places[path], err = os.ReadFile(path)
 		}
 		return err
 	}))
-	require.NotEmpty(t, places[s.Path("agent/state/temporal.db")])
+	require.NotEmpty(t, places[s.Path(".git/ooda/temporal.db")])
 	for place, content := range places {
 		for _, secret := range []string{modelKey, forgeToken, private} {
 			assert.False(t, bytes.Contains(content, []byte(secret)), "a secret is in %s", place)

@@ -104,7 +104,7 @@ func TestADraftThatAKillLeavesStaysOutOfGitStatus(t *testing.T) {
 	up.Kill()
 
 	written := strings.Split(s.Git("ls-files", "--others"), "\n")
-	require.Subset(t, written, []string{"config.json", ".agent/settings.toml", safety.HaltFile, "agent/state/server.json"})
+	require.Subset(t, written, []string{"config.json", ".agent/settings.toml", safety.HaltFile})
 	for _, name := range written {
 		draft, err := renameio.TempFile(filepath.Dir(s.Path(name)), s.Path(name))
 		require.NoError(t, err)

@@ -19,7 +19,7 @@ func TestAFullDiskOnlyDelays(t *testing.T) {
 		t.Skip("it waits out retries: set OODA_TEST_LONG=1")
 	}
 	t.Parallel()
-	stateFolder := func(s *story) string { return s.Path("agent/state") }
+	stateFolder := func(s *story) string { return s.Path(".git/ooda") }
 	for name, c := range map[string]struct {
 		folder func(*story) string
 		killed bool

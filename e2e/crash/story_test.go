@@ -84,21 +84,21 @@ func (s *story) effects() []effect {
 	}
 	file := func(name, pattern string) effect { return effect{name, func() bool { return s.exists(pattern) }} }
 	return []effect{
-		file("database", "agent/state/temporal.db"),
-		file("snapshot", "agent/state/evolve/state.json"),
-		file("alert", "agent/state/test_coverage/check-tests.report.json"),
-		file("brief", "agent/state/changes/*"),
+		file("database", ".git/ooda/temporal.db"),
+		file("snapshot", ".git/ooda/evolve/state.json"),
+		file("alert", ".git/ooda/test_coverage/check-tests.report.json"),
+		file("brief", ".git/ooda/changes/*"),
 		asked(1), asked(2),
-		file("patch", "agent/state/changes/*/patches/*.patch"),
+		file("patch", ".git/ooda/changes/*/patches/*.patch"),
 		asked(3),
 		{"shell command", func() bool { return s.commandHasWritten() || asked(4).happened() }},
 		asked(4),
-		file("test verdict", "agent/state/changes/*/tests/*.json"),
+		file("test verdict", ".git/ooda/changes/*/tests/*.json"),
 		{"push", func() bool { return s.exists(".git/refs/heads/auto/dev-cycle/*") || s.moves() >= 1 }},
 		{"merge", func() bool { return s.moves() >= 1 }},
 		{"push of the revert", func() bool { return s.exists(".git/refs/heads/auto/revert/*") || s.moves() >= 2 }},
 		{"revert", func() bool { return s.moves() >= 2 }},
-		file("record", "agent/state/changes/*/change.json"),
+		file("record", ".git/ooda/changes/*/change.json"),
 		file("HALT", "agent/safety/HALT"),
 	}
 }

@@ -51,7 +51,7 @@ func TestABadStartGetsOneMessageAndItsExitCode(t *testing.T) {
 	refused(t, p.Try("run"), 3, "release freeze")
 	refused(t, p.Try("run", "--dry-run"), 3, "release freeze")
 	p.Ooda("resume")
-	assert.NoFileExists(t, p.Path("agent/state/temporal.db"), "none of this needs a server")
+	assert.NoFileExists(t, p.Home().Path("temporal.db"), "none of this needs a server")
 
 	snapshot := p.Home().SnapshotPath()
 	require.NoError(t, store.WriteFile(snapshot, []byte("{")))
@@ -80,7 +80,7 @@ func TestADryRunDecidesAndDoesNothing(t *testing.T) {
 	assert.Equal(t, "check-tests", rehearsal.Skill)
 	assert.NotEmpty(t, rehearsal.Scores)
 	assert.Zero(t, p.Status().Level)
-	assert.NoDirExists(t, p.Path("agent/state"))
+	assert.NoFileExists(t, p.Home().SnapshotPath())
 }
 
 func TestCommandsStartedAtOnceShareAFolder(t *testing.T) {

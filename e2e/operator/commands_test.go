@@ -64,7 +64,7 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 	t.Parallel()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Autonomous(nil)
-	folder := p.Home()
+	folder := store.Home(p.Path("agent/state"))
 	for name, text := range map[string]string{
 		"state.json":        `{"cycle_count": 90, "last_cycle": "2026-01-05T10:00:00Z"}`,
 		"confidence.json":   `{"billing": 0.4, "test_coverage": 0.9}`,
@@ -74,6 +74,7 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 		require.NoError(t, store.WriteFile(folder.Path("evolve", name), []byte(text)))
 	}
 	assert.Contains(t, p.Try("run").Stderr, "ooda import")
+	before := p.Git("status", "--porcelain", "-uall", "agent")
 	assert.Contains(t, p.Ooda("import", "agent/state"), "evolve/goals.json")
 	p.Ooda("run")
 
@@ -84,12 +85,13 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 	require.Len(t, status.Actions, 1)
 	assert.Equal(t, state.Pending, status.Actions[0].Status)
 	assert.FileExists(t, strings.TrimSpace(p.Ooda("report")))
-	assert.Empty(t, p.Git("status", "--porcelain"))
+	assert.Equal(t, before, p.Git("status", "--porcelain", "-uall"))
+	assert.Contains(t, p.Read("agent/state/evolve/state.json"), `"cycle_count": 90`, "OODA-loop's files stay as they were")
 
 	other := t.TempDir()
 	require.NoError(t, store.WriteFile(filepath.Join(other, "state.json"), []byte(`{"cycle_count": 1}`)))
 	assert.Contains(t, p.Try("import", other).Stderr, "has state already")
-	require.NoError(t, os.RemoveAll(folder.Path("evolve")))
+	require.NoError(t, os.RemoveAll(p.Home().Path("evolve")))
 	assert.Contains(t, p.Try("import", other).Stderr, "the workflow ooda/shop is running")
 }
 

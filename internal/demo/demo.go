@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/trust"
 )
 
 //go:embed shop
@@ -42,7 +44,7 @@ func Create(ctx context.Context, dir string) error {
 			return err
 		}
 	}
-	return nil
+	return trust.AcceptTree(ctx, store.Locate(dir)) // they are ooda's own files
 }
 
 // git runs without the user's config, whose hooks or signing could stop a commit.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,15 +18,17 @@ import (
 )
 
 const (
+	haltName      = "HALT"
 	maxHaltReason = 600
 	maxHaltFile   = 4 << 10
 	haltFooter    = "\n\nWritten by ooda. Remove this file, or run `ooda resume`, to go on.\n"
 )
 
-// Halt is a project's kill switch. It halts by existing, whatever it is.
+// Halt is a project's kill switch. It halts by existing, whatever it is, at any of its paths.
 type Halt struct {
-	Dir   string // the project's folder
-	Extra string // a second path that halts, absolute or relative to Dir; may be empty
+	Place
+	Extra      string // the config's second path, absolute or relative to the tree; may be empty
+	Configured bool   // the project has a config, so ooda may write in its tree
 }
 
 // HaltState is what one look at the halt file found.
@@ -34,39 +37,54 @@ type HaltState struct {
 	Reason string // one bounded line; never empty while halted
 }
 
-func (h Halt) file() string { return filepath.Join(h.Dir, filepath.FromSlash(safety.HaltFile)) }
+func (h Halt) treeFile() string { return filepath.Join(h.Tree, safety.HaltFile) }
+
+func (h Halt) privateFile() string { return filepath.Join(h.Private, haltName) }
+
+// ownPaths are those at which ooda may have written a halt.
+func (h Halt) ownPaths() []string {
+	return slices.Compact([]string{h.treeFile(), h.Home.Path(haltName), h.privateFile()})
+}
 
 func (h Halt) paths() []string {
 	switch {
 	case h.Extra == "":
-		return []string{h.file()}
+		return h.ownPaths()
 	case filepath.IsAbs(h.Extra):
-		return []string{h.file(), h.Extra}
+		return append(h.ownPaths(), h.Extra)
 	}
-	return []string{h.file(), filepath.Join(h.Dir, h.Extra)}
+	return append(h.ownPaths(), filepath.Join(h.Tree, h.Extra))
 }
 
-// Exists reports whether the project is halted, cheaply enough to poll. A path
-// that cannot be checked halts too.
-func (h Halt) Exists() bool {
-	for _, file := range h.paths() {
+// first returns the first of some paths that halts, with the error if that is because it cannot be checked.
+func first(paths []string) (string, error) {
+	for _, file := range paths {
 		if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
-			return true
+			return file, err
 		}
 	}
-	return false
+	return "", nil
+}
+
+// Exists reports whether the project is halted, cheaply enough to poll.
+func (h Halt) Exists() bool {
+	if file, err := first(h.paths()); file != "" {
+		h.remember(file, err)
+		return true
+	}
+	return h.vanished(false) != ""
 }
 
 // Look is Exists with the reason.
 func (h Halt) Look() HaltState {
-	for _, file := range h.paths() {
-		_, err := os.Lstat(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		return HaltState{Halted: true, Reason: plain.Line(haltReason(file, err), maxHaltReason)}
+	var reason string
+	if file, err := first(h.paths()); file != "" {
+		h.remember(file, err)
+		reason = haltReason(file, err)
+	} else {
+		reason = h.vanished(true)
 	}
-	return HaltState{}
+	return HaltState{Halted: reason != "", Reason: plain.Line(reason, maxHaltReason)}
 }
 
 func haltReason(file string, statErr error) string {
@@ -108,38 +126,58 @@ func haltText(reason, token string, modified time.Time) string {
 // Write halts the project, durably. A halt file that is already there stays as
 // it is. The token lets RemoveOwn know this file again.
 func (h Halt) Write(reason, token string) error {
-	file := h.file()
-	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
+	defer h.Exists() // which remembers it
+	if file, _ := first(h.ownPaths()); file != "" {
 		return nil
 	}
 	// Every file system can store this time, and no later touch yields it.
 	modified := time.Now().Add(-2 * time.Second).Truncate(2 * time.Second)
-	if err := createOnce(file, haltText(plain.Line(reason, maxHaltReason), token, modified), modified); err != nil {
+	text := haltText(plain.Line(reason, maxHaltReason), token, modified)
+	if createOnce(h.Prepare(), text, modified) == nil {
+		return nil
+	}
+	if err := createOnce(h.Home.Path(haltName), text, modified); err != nil {
 		return fmt.Errorf("write the halt file: %w", err)
 	}
 	return nil
 }
 
-// RemoveOwn removes the halt file only if Write made it with this token and
-// nobody has changed it since. The empty token owns nothing.
-func (h Halt) RemoveOwn(token string) (removed bool, err error) {
-	text, modified := readRegular(h.file())
-	reason, _, _ := strings.Cut(text, haltFooter)
-	if token == "" || text != haltText(reason, token, modified) {
-		return false, nil
+// Claim makes a halt file that the agent wrote a person's, by touching it.
+func (h Halt) Claim() {
+	for _, file := range h.ownPaths() {
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+			_ = os.Chtimes(file, time.Now(), time.Now()) // it halts either way
+		}
 	}
-	if err := removeDurably(h.file(), os.Remove); err != nil {
-		return false, err
-	}
-	return true, nil
 }
 
-// Remove clears both paths, whoever made them. A folder at the second path goes
-// only if it is empty, since a slip in the config must not delete a tree.
-func (h Halt) Remove() error {
-	err := removeDurably(h.file(), os.RemoveAll)
-	for _, extra := range h.paths()[1:] {
-		err = errors.Join(err, removeDurably(extra, os.Remove))
+// RemoveOwn removes a halt file only if Write made it with this token and
+// nobody has changed it since. The empty token owns nothing.
+func (h Halt) RemoveOwn(token string) (removed bool, err error) {
+	for _, file := range h.ownPaths() {
+		text, modified := readRegular(file)
+		if reason, _, _ := strings.Cut(text, haltFooter); token != "" && text == haltText(reason, token, modified) {
+			if err := removeDurably(file, os.Remove); err != nil {
+				return removed, err
+			}
+			removed = true
+			h.forget(file)
+		}
 	}
+	return removed, nil
+}
+
+// Remove clears every path, whoever made it. A folder goes with its content only
+// at a path of ours that no link leads to: a slip in the config must not delete a tree.
+func (h Halt) Remove() (err error) {
+	for _, file := range h.paths() {
+		remove := os.Remove
+		if slices.Contains(h.ownPaths(), file) && !throughLink(h.Tree, file) {
+			remove = os.RemoveAll
+		}
+		err = errors.Join(err, removeDurably(file, remove))
+	}
+	err = errors.Join(err, removeDurably(h.seenPath(), os.Remove))
+	h.Prepare()
 	return err
 }

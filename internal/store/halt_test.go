@@ -12,11 +12,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/git/gittest"
 )
 
 func newHalt(t *testing.T) Halt {
-	h := Halt{Dir: t.TempDir(), Extra: "STOP"}
-	require.NoError(t, os.MkdirAll(filepath.Dir(h.file()), 0o700))
+	h := Halt{Place: Locate(gittest.New(t, gittest.Files{"a": ""}).Dir), Extra: "STOP", Configured: true}
+	require.Equal(t, h.treeFile(), h.Prepare())
+	require.NoError(t, os.MkdirAll(h.Private, 0o700))
 	return h
 }
 
@@ -29,7 +32,7 @@ func TestAnythingHalts(t *testing.T) {
 		"pipe":          func(p string) error { return syscall.Mkfifo(p, 0o600) },
 	}
 	for name, create := range kinds {
-		for i := range 2 {
+		for i := range 3 {
 			t.Run(fmt.Sprint(name, i), func(t *testing.T) {
 				h := newHalt(t)
 				require.False(t, h.Exists())
@@ -55,8 +58,8 @@ func TestAnythingHalts(t *testing.T) {
 }
 
 func TestUncheckablePathHalts(t *testing.T) {
-	h := Halt{Dir: t.TempDir()}
-	require.NoError(t, os.WriteFile(filepath.Join(h.Dir, "agent"), nil, 0o600))
+	h := Halt{Place: Locate(t.TempDir()), Configured: true}
+	require.NoError(t, os.WriteFile(filepath.Join(h.Tree, "agent"), nil, 0o600))
 	assert.True(t, h.Exists())
 	assert.Contains(t, h.Look().Reason, "not a directory")
 	assert.ErrorContains(t, h.Remove(), "by hand")
@@ -80,10 +83,10 @@ func TestRemoveOwn(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			h := Halt{Dir: t.TempDir()}
+			h := Halt{Place: Locate(t.TempDir()), Configured: true}
 			require.NoError(t, h.Write("three errors\nin a row", "token"))
 			require.Equal(t, "three errors in a row", h.Look().Reason)
-			require.NoError(t, c.meddle(h.file()))
+			require.NoError(t, c.meddle(h.treeFile()))
 			removed, err := h.RemoveOwn(c.token)
 			require.NoError(t, err)
 			assert.Equal(t, c.removed, removed)
@@ -93,7 +96,7 @@ func TestRemoveOwn(t *testing.T) {
 }
 
 func TestRacingWritersLeaveOneWholeFile(t *testing.T) {
-	h := Halt{Dir: t.TempDir()}
+	h := Halt{Place: Locate(t.TempDir()), Configured: true}
 	var wg sync.WaitGroup
 	for i := range 8 {
 		wg.Go(func() { assert.NoError(t, h.Write(fmt.Sprint(i), fmt.Sprint(i))) })
@@ -102,13 +105,13 @@ func TestRacingWritersLeaveOneWholeFile(t *testing.T) {
 	removed, err := h.RemoveOwn(h.Look().Reason)
 	require.NoError(t, err)
 	assert.True(t, removed)
-	left, err := os.ReadDir(filepath.Dir(h.file()))
+	left, err := os.ReadDir(filepath.Dir(h.treeFile()))
 	require.NoError(t, err)
-	assert.Empty(t, left)
+	assert.Len(t, left, 1, "only the .gitignore")
 }
 
 func TestADraftHasTheNameThatGitIgnores(t *testing.T) {
-	draft, err := createDraft(newHalt(t).file())
+	draft, err := createDraft(newHalt(t).treeFile())
 	require.NoError(t, err)
 	require.NoError(t, draft.Close())
 	assert.Regexp(t, `^\.HALT[0-9]+$`, filepath.Base(draft.Name()))
@@ -120,6 +123,78 @@ func TestRemoveClearsOurFolderButNoOtherTree(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Join(p, "inside"), 0o700))
 	}
 	assert.ErrorContains(t, h.Remove(), "STOP")
-	assert.NoDirExists(t, h.file())
-	assert.DirExists(t, filepath.Join(h.Dir, "STOP", "inside"))
+	assert.NoDirExists(t, h.treeFile())
+	assert.DirExists(t, filepath.Join(h.Tree, "STOP", "inside"))
+}
+
+func TestAHaltOutlivesGitClean(t *testing.T) {
+	for name, files := range map[string]gittest.Files{
+		"the folder goes too": {"a": ""}, "the folder has a tracked file": {"agent/safety/README.md": ""},
+	} {
+		for _, path := range []string{"agent/safety/HALT", "STOP"} {
+			t.Run(name+" "+path, func(t *testing.T) {
+				repo := gittest.New(t, files)
+				h := Halt{Place: Locate(repo.Dir), Extra: "STOP", Configured: true}
+				h.Prepare()
+				repo.Write(gittest.Files{path: "release week"})
+				require.True(t, h.Exists())
+				repo.Git("clean", "-fdx")
+				require.NoFileExists(t, repo.Path(path))
+				assert.True(t, h.Exists())
+				h.Prepare()
+				assert.Contains(t, h.Look().Reason, "release week")
+				assert.FileExists(t, h.ignoreFile(), "touch works again")
+				require.NoError(t, h.Remove())
+				assert.Zero(t, h.Look())
+			})
+		}
+	}
+}
+
+func TestDeletingTheFileAloneResumes(t *testing.T) {
+	h := newHalt(t)
+	require.NoError(t, h.Write("lunch", ""))
+	require.NoError(t, os.Remove(h.treeFile()))
+	assert.Zero(t, h.Look())
+	assert.False(t, h.Exists())
+}
+
+func TestOurHaltsStayOutOfATreeThatTheyWouldHarm(t *testing.T) {
+	const flat = "[project]\nname = 'shop'\n"
+	for name, c := range map[string]struct {
+		files              gittest.Files
+		configured, inTree bool
+	}{
+		"no config":            {gittest.Files{"a": ""}, false, false},
+		"automatic discovery":  {gittest.Files{"pyproject.toml": flat}, true, false},
+		"namespace packages":   {gittest.Files{"setup.py": "setup(packages=find_namespace_packages())"}, true, false},
+		"a src layout":         {gittest.Files{"pyproject.toml": flat, "src/shop/__init__.py": ""}, true, true},
+		"listed packages":      {gittest.Files{"pyproject.toml": flat + "[tool.setuptools]\npackages = ['shop']\n"}, true, true},
+		"another backend":      {gittest.Files{"pyproject.toml": flat + "[build-system]\nbuild-backend = 'hatchling.build'\n"}, true, true},
+		"any other repository": {gittest.Files{"go.mod": ""}, true, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo := gittest.New(t, c.files)
+			h := Halt{Place: Locate(repo.Dir), Configured: c.configured}
+			require.NoError(t, h.Write("lunch", "token"))
+			assert.Equal(t, "lunch", h.Look().Reason)
+			assert.FileExists(t, h.Prepare())
+			assert.Equal(t, c.inTree, exists(repo.Path("agent")))
+			assert.Empty(t, repo.Git("status", "--porcelain"))
+			removed, err := h.RemoveOwn("token")
+			require.NoError(t, err)
+			assert.True(t, removed && !h.Exists())
+		})
+	}
+}
+
+func TestNoHaltIsWrittenOrTreeRemovedThroughALink(t *testing.T) {
+	repo, outside := gittest.New(t, gittest.Files{"a": ""}), t.TempDir()
+	require.NoError(t, os.Symlink(outside, repo.Path("agent")))
+	h := Halt{Place: Locate(repo.Dir), Configured: true}
+	require.NoError(t, h.Write("lunch", ""))
+	assert.NoDirExists(t, filepath.Join(outside, "safety"))
+	put(t, filepath.Join(outside, "safety", "HALT", "theirs"), "")
+	require.Error(t, h.Remove())
+	assert.FileExists(t, filepath.Join(outside, "safety", "HALT", "theirs"))
 }

@@ -7,11 +7,15 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// Home is a project's agent/state folder.
+// Home is the folder that holds a project's state.
 type Home string
 
-// HomeOf returns the state folder of the project in dir.
-func HomeOf(dir string) Home { return Home(filepath.Join(dir, "agent", "state")) }
+// Some of the files in a home, and in a change's folder there.
+const (
+	snapshotFile = "evolve/state.json"
+	recordFile   = "change.json"
+	BriefFile    = "brief.json"
+)
 
 // Path joins names onto the folder.
 func (h Home) Path(names ...string) string {
@@ -48,12 +52,7 @@ const Transcript = "transcript"
 // QuestionPath is where a change's latest Question lives.
 func (h Home) QuestionPath(change string) string { return h.Change(change, "question.json") }
 
-// ExcludePatterns lists what the agent writes in a project's folder, as anchored git patterns.
+// ExcludePatterns lists the paths of a release's state.
 func ExcludePatterns() []string {
-	return []string{
-		"/agent/safety/HALT", "/agent/state/evolve/", "/agent/state/changes/", "/agent/state/cycles/",
-		"/agent/state/temporal*", "/agent/state/server.*", "/agent/state/*/*lens.json*", "/agent/state/*/*.report.json*",
-		// A crash can leave a file's draft: a dot, its name and a number.
-		"/agent/safety/.HALT[0-9]*", "/agent/state/.temporal*", "/agent/state/.server.*",
-	}
+	return Place{Tree: "/", Private: "/.git/ooda", Home: "/" + treeStateDir}.Patterns()
 }

@@ -169,15 +169,15 @@ func TestTheLogKeepsEachDecisionOnce(t *testing.T) {
 
 func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
 	folder, now := HomeOf(t.TempDir()), time.Now()
-	for path, days := range map[string]int{"changes/open": 90, "changes/old": 31, "cycles/1": 3, "cycles/2": 2, "changes/new": 1} {
-		file := folder.Path(path, "output")
+	for path, days := range map[string]int{"changes/0000000a": 90, "changes/0000000b": 31, "cycles/1-1700000000000": 3, "cycles/2-1700000000000": 2, "changes/0000000c": 1} {
+		file := folder.Path(path, BriefFile)
 		put(t, file, string(make([]byte, 400<<10)))
 		for _, touched := range []string{file, folder.Path(path)} {
 			require.NoError(t, os.Chtimes(touched, now, now.AddDate(0, 0, -days)))
 		}
 	}
 	prune := func(stage state.Stage, megabytes int) (left []string) {
-		require.NoError(t, folder.Prune([]*state.Tracked{{Change: state.Change{ID: "open", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
+		require.NoError(t, folder.Prune([]*state.Tracked{{Change: state.Change{ID: "0000000a", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
 		paths, _ := filepath.Glob(folder.Path("*", "*"))
 		for _, path := range paths {
 			left = append(left, filepath.Base(path))
@@ -185,8 +185,8 @@ func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
 		return left
 	}
 	assert.Len(t, prune(state.Starting, 0), 5, "a change that is starting has its patch in a cycle's folder")
-	assert.Equal(t, []string{"new", "open", "1", "2"}, prune(state.Following, 9))
-	assert.Equal(t, []string{"new", "open", "2"}, prune(state.Following, 1))
+	assert.Equal(t, []string{"0000000a", "0000000c", "1-1700000000000", "2-1700000000000"}, prune(state.Following, 9))
+	assert.Equal(t, []string{"0000000a", "0000000c", "2-1700000000000"}, prune(state.Following, 1))
 }
 
 func TestAMissingOrCorruptLensIsBlank(t *testing.T) {
@@ -196,4 +196,18 @@ func TestAMissingOrCorruptLensIsBlank(t *testing.T) {
 	assert.Equal(t, state.Lens{Domain: "d"}, folder.Lens("d"))
 	put(t, folder.LensPath("d"), `{"focus_items": [{"item": "x", "confidence": 0.6}], "evidence": []}`)
 	assert.True(t, folder.Lens("d").Focus[0].Applies())
+}
+
+func TestPruneDeletesOnlyWhatOodaMadeAndFollowsNoLink(t *testing.T) {
+	home, outside := Home(t.TempDir()), t.TempDir()
+	theirs := []string{home.Path("changes", "notes.md"), home.Path("changes", "20240101", "plan.md"), filepath.Join(outside, "1-1700000000000", "log")}
+	for _, file := range append(theirs, home.Change("0000000a", BriefFile)) {
+		put(t, file, "x")
+	}
+	require.NoError(t, os.Symlink(outside, home.Path("cycles")))
+	require.NoError(t, home.Prune(nil, config.Retention{}, time.Now().AddDate(1, 0, 0)))
+	assert.NoDirExists(t, home.Change("0000000a"))
+	for _, file := range theirs {
+		assert.FileExists(t, file)
+	}
 }

@@ -84,4 +84,4 @@ func (h Home) Record(id string) (state.Change, bool, error) {
 }
 
 // RecordPath is where an ended change's record lives.
-func (h Home) RecordPath(id string) string { return h.Change(id, "change.json") }
+func (h Home) RecordPath(id string) string { return h.Change(id, recordFile) }

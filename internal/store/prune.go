@@ -15,13 +15,6 @@ import (
 // Prune deletes the files of past cycles and ended changes, oldest first, until
 // none is older than the limit and all fit the size. An open change keeps its own.
 func (h Home) Prune(open []*state.Tracked, limits config.Retention, now time.Time) error {
-	var paths []string
-	for _, kind := range []string{"changes", "cycles"} {
-		children, _ := os.ReadDir(h.Path(kind)) // a young project has neither
-		for _, child := range children {
-			paths = append(paths, h.Path(kind, child.Name()))
-		}
-	}
 	type entry struct {
 		path    string
 		touched time.Time
@@ -29,11 +22,12 @@ func (h Home) Prune(open []*state.Tracked, limits config.Retention, now time.Tim
 	}
 	var entries []entry
 	var total int64
-	for _, path := range paths {
+	for _, name := range h.outputs() {
+		path := h.Path(name)
 		needed := slices.ContainsFunc(open, func(c *state.Tracked) bool {
 			return path == h.Change(c.ID) || c.Stage == state.Starting // whose patch is still in its cycle's folder
 		})
-		if !needed {
+		if !needed && !throughLink(string(h), path) {
 			touched, size := measure(path)
 			entries, total = append(entries, entry{path, touched, size}), total+size
 		}

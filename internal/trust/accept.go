@@ -1,0 +1,115 @@
+package trust
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/store"
+)
+
+// Accept puts in force exactly the content that a preview was made from, whatever the tree holds by now.
+func Accept(place store.Place, preview InForce) (err error) {
+	for _, it := range preview.items {
+		if it.err == nil {
+			err = errors.Join(err, recordOf(place, it.key, accepted).write(it.files))
+		}
+		if it.key == configKey && preview.ConfigErr == nil || it.key == settingsKey && preview.SettingsErr == nil {
+			err = errors.Join(err, recordOf(place, it.key, last).write(it.files))
+		}
+	}
+	return err
+}
+
+// AcceptTree accepts the working tree's files unseen, for when they are known to be the operator's choice.
+func AcceptTree(ctx context.Context, place store.Place) error {
+	return Accept(place, Preview(ctx, place))
+}
+
+// Edit runs an edit of ours of the config or the settings. A tracked file stays accepted, and none that is not accepted is edited.
+func Edit(ctx context.Context, place store.Place, edit func() error) error {
+	l := loader{Place: place, acceptAll: place.Released}
+	look := func() []item {
+		return []item{l.look(ctx, configKey, config.Read), l.look(ctx, settingsKey, config.ReadSettings)}
+	}
+	for _, it := range look() {
+		if it.tracked && !it.counts {
+			return &config.Error{File: it.path, Problem: "is tracked by git, and its content is not accepted: run `ooda trust` first"}
+		}
+	}
+	err := edit()
+	for _, it := range look() {
+		if it.tracked && it.err == nil {
+			err = errors.Join(err, recordOf(place, it.key, accepted).write(it.files))
+		}
+	}
+	return err
+}
+
+// Restore writes back the config and the settings that were last in force, if they are gone, and names what it wrote.
+func Restore(place store.Place) (restored []string, err error) {
+	for key, restore := range map[string]func(tree, name string, data []byte) (string, error){
+		configKey: config.Restore, settingsKey: config.RestoreSettings,
+	} {
+		if name, data := recordOf(place, key, last).read().only(); name != "" {
+			if name, err = restore(place.Tree, name, data); err != nil {
+				return restored, fmt.Errorf("restore the %s: %w", key, err)
+			}
+			if name != "" {
+				restored = append(restored, name)
+			}
+		}
+	}
+	return restored, nil
+}
+
+// LastSettings returns the text of the settings that were last in force, if any were.
+func LastSettings(place store.Place) (text string, found bool) {
+	name, data := recordOf(place, settingsKey, last).read().only()
+	return string(data), name != ""
+}
+
+// LoadTrustingDefaultBranch is Load, but first accepts the tracked files if they are just what the default branch has.
+func LoadTrustingDefaultBranch(ctx context.Context, place store.Place) InForce {
+	f := Load(ctx, place)
+	if len(f.Unaccepted) == 0 {
+		return f
+	}
+	// The branch is named by the config in force, never by the one under judgement.
+	if preview := Preview(ctx, place); onDefaultBranch(ctx, place, f.Config.DefaultBranch, preview) && Accept(place, preview) == nil {
+		return Load(ctx, place)
+	}
+	return f
+}
+
+func onDefaultBranch(ctx context.Context, place store.Place, branch string, preview InForce) bool {
+	var head string
+	repo, err := git.Open(ctx, place.Tree)
+	if err == nil {
+		branch, err = repo.DefaultBranch(ctx, branch)
+	}
+	if err == nil {
+		head, err = repo.DefaultHead(ctx, branch)
+	}
+	if err != nil {
+		return false
+	}
+	for _, it := range preview.items {
+		if it.path == "" && len(recordOf(place, it.key, last).read()) > 0 { // only a person can tell a loss from a deletion
+			return false
+		}
+		for name, file := range it.files {
+			content, found := repo.FileAt(ctx, head, name)
+			if it.tracked && (!found || lineEnds.Replace(content) != lineEnds.Replace(string(file.Data))) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// lineEnds undoes what git may do to a file as it checks it out.
+var lineEnds = strings.NewReplacer("\r\n", "\n")

@@ -1,0 +1,107 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/trust"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "trust", Short: "Show what the tracked config, settings and skills allow, and accept them as they are", Args: cobra.NoArgs,
+	}
+	yes := command.Flags().Bool("yes", false, "do not ask")
+	command.RunE = func(command *cobra.Command, _ []string) error { return a.trust(command.Context(), *yes) }
+	return command
+}
+
+func (a *app) trust(ctx context.Context, yes bool) error {
+	p, err := a.project()
+	if err != nil {
+		return err
+	}
+	preview := trust.Preview(ctx, p.place)
+	if err := preview.Err(); err != nil {
+		return err
+	}
+	s := a.sheet()
+	s.width = 0 // a command is shown as it is
+	s.heading("%s · tracked by git: %s", preview.Config.Project.Name, cmp.Or(strings.Join(preview.Tracked(), ", "), "none of these files"))
+	s.rows("New", yellow, p.files.Unaccepted)
+	s.allowedByConfig(preview.Config)
+	s.allowedBySettings(preview.Settings)
+	s.allowedBySkills(preview.Enabled())
+	if len(p.files.Unaccepted) > 0 || p.broken != nil {
+		if err := a.confirm(ctx, yes, "Accept them as they are?"); err != nil {
+			return err
+		}
+	}
+	if err := trust.Accept(p.place, preview); err != nil {
+		return err
+	}
+	if p.reload(); len(p.files.Unaccepted) > 0 {
+		return fmt.Errorf("%s changed meanwhile, or is invalid as shown above: run `%s trust` again", strings.Join(p.files.Unaccepted, ", "), a.self())
+	}
+	p.halt().Prepare()
+	a.say("Accepted. Once git tracks any other content for them, nothing is written or spent until you accept that too.")
+	return nil
+}
+
+// allowedByConfig lists every key that differs from its default, so that none can slip by, the riskiest in words first.
+func (s *sheet) allowedByConfig(cfg config.Config) {
+	s.row("Level", normal, "%s.%s", levelName(cfg.Level()), powers(cfg))
+	if cfg.Sandbox.Mode == config.SandboxOff {
+		s.row("Sandbox", red, "off: the repository's commands run with your rights, and can read and change all your files")
+	}
+	for _, ref := range cfg.Refs() {
+		s.row("Reads", yellow, "the credential in %s", ref)
+	}
+	for _, line := range config.Differences(cfg) {
+		s.row("Config", normal, "%s", line)
+	}
+}
+
+func (s *sheet) allowedBySettings(settings config.Settings) {
+	s.row("Tools", normal, "mode %s", settings.Permissions.DefaultMode)
+	var allowed []string
+	for _, rule := range settings.Permissions.Rules {
+		if rule.Action == config.Allow {
+			allowed = append(allowed, fmt.Sprintf("%s %q", rule.Tool, cmp.Or(rule.Pattern, "*")))
+		}
+	}
+	if len(allowed) > 0 {
+		s.row("Tools", normal, "allowed: %s", strings.Join(allowed, ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings.MCPServers)) {
+		server, _ := json.Marshal(settings.MCPServers[name]) // it is all text
+		s.row("MCP", red, "%s runs outside the sandbox, with your rights: %s", name, server)
+	}
+}
+
+func (s *sheet) allowedBySkills(enabled []trust.Skill) {
+	for _, skill := range enabled {
+		does := "briefs the model"
+		if skill.Contract.Run != "" {
+			does = fmt.Sprintf("runs %q", skill.Contract.Run)
+		}
+		if skill.Contract.Network {
+			does += ", with the network"
+		}
+		if !skill.Contract.ReadOnly {
+			does += ", and its edits become changes"
+		}
+		if skill.Err != nil {
+			does = "is invalid: " + skill.Err.Error()
+		}
+		s.row("Skill", normal, "skills/%s %s", skill.Name, does)
+	}
+}
