@@ -100,6 +100,7 @@ services:
       - cache:/var/cache/ooda
     networks: [workers, outside]
     cap_drop: [ALL]
+    cap_add: [SYS_PTRACE] # Docker's seccomp profile otherwise forbids pidfd_getfd, which the sandbox needs
     security_opt: [no-new-privileges:true]
     stop_grace_period: 30s
     healthcheck:

@@ -34,6 +34,8 @@ func TestACommandCommitsInAScratchRepository(t *testing.T) {
 	onTiers(t, everyStrength, func(b *box) {
 		require.Equal(b, "Own\nooda\n", b.can(`set -e; cd "$(mktemp -d)"; git init -q . 2>/dev/null; git commit -q --allow-empty -m a
 			git config user.name Own; git commit -q --allow-empty -m b; git log --format=%an`))
+		b.can("git config --global from.setup yes")
+		require.Equal(b, "yes\n", b.can("git config --global from.setup"))
 	})
 }
 
@@ -110,7 +112,7 @@ func TestOtherManagersGiveTheVersionsOfTheProjectsFolder(t *testing.T) {
 		})
 		b.Setenv("RUSTUP_HOME", "")
 		b.Setenv("PATH", b.root+"/home/.pyenv/shims:"+b.root+"/home/.asdf/shims:/usr/bin:/bin")
-		const versions = `echo "$PYENV_VERSION,$RUSTUP_TOOLCHAIN"; node; tail -n +2 ~/.tool-versions`
+		const versions = `echo "$PYENV_VERSION,$RUSTUP_TOOLCHAIN"; node; cat ~/.tool-versions`
 		require.Equal(b, "3.50:3.49,nightly\n8.10\nerlang 2\nruby 3\n", b.can(versions))
 		b.can(`echo 3.51 >.python-version; echo beta >rust-toolchain; echo lts/old >.nvmrc`)
 		require.Equal(b, ",\n8.1\nerlang 2\nruby 3\n", b.can(versions), "the checkout's own files win")

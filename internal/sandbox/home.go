@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // The user's settings files may hold credentials, so commands cannot read them.
@@ -26,8 +24,6 @@ var homeFiles = map[string]func(*userSettings) (string, error){
 	".config/mise/config.toml": miseSettings, ".tool-versions": asdfSettings,
 	".gitconfig": func(*userSettings) (string, error) { return "[user]\nname = ooda\nemail = ooda@localhost\n", nil },
 }
-
-const homeFileHeader = "# Written by ooda before each command.\n"
 
 // userSettings finds the user's settings files, and collects what they point at.
 type userSettings struct {
@@ -102,7 +98,7 @@ func (s *userSettings) fillHome(cacheDir string, tools *toolchains) error {
 	for name, build := range homeFiles {
 		text, err := build(s)
 		if err != nil {
-			text = s.unparsed(name, err)
+			text = unparsed(name, err)
 		}
 		errs = append(errs, writeHomeFile(cache, name, text))
 	}
@@ -113,33 +109,36 @@ func (s *userSettings) fillHome(cacheDir string, tools *toolchains) error {
 }
 
 // unparsed is a text that stops only the tool whose settings we could not read, before it asks the public registry.
-func (s *userSettings) unparsed(name string, cause error) string {
+func unparsed(name string, cause error) string {
 	if name == ".npmrc" { // npm skips what it cannot parse
 		return "registry=" + withheldAddress + "\n"
 	}
 	return "[[" + cause.Error() + "\n"
 }
 
+// writeHomeFile keeps a copy of what it wrote, so that what setup has added
+// to the file, as by "git config --global", stays until the user's settings change.
 func writeHomeFile(cache *os.Root, name, text string) error {
 	name = filepath.Join(homeFolder, name)
-	var current []byte
-	if file, err := cache.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil { // it may be a pipe
-		current = make([]byte, len(homeFileHeader)+len(text)+1)
-		size, _ := file.ReadAt(current, 0)
-		current, _ = current[:size], file.Close()
+	copyName := name + ".ooda"
+	var written []byte
+	if info, err := cache.Lstat(copyName); err == nil && info.Mode().IsRegular() && info.Size() <= maxSettingsBytes {
+		written, _ = cache.ReadFile(copyName)
 	}
-	ours := bytes.HasPrefix(current, []byte(homeFileHeader))
-	switch {
-	case string(current) == homeFileHeader+text, text == "" && !ours:
+	if _, missing := cache.Lstat(name); string(written) == text && (text == "" || missing == nil) {
 		return nil
-	case text == "":
-		return cache.Remove(name)
 	}
-	if err := cache.RemoveAll(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := errors.Join(cache.RemoveAll(name), cache.RemoveAll(copyName)); err != nil || text == "" {
 		return err
 	}
 	if err := cache.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return cache.WriteFile(name, []byte(homeFileHeader+text), 0o600)
+	if err := cache.WriteFile(name, []byte(text), 0o600); err != nil {
+		return err
+	}
+	return cache.WriteFile(copyName, []byte(text), 0o600)
 }
+
+// maxSettingsBytes bounds what is read of a file that a command may have written.
+const maxSettingsBytes = 64 << 10

@@ -29,6 +29,9 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(0)
 	}
+	if managers := os.Getenv("OODA_TEST_MANAGERS"); managers != "" {
+		_ = os.Setenv("PATH", managers+":"+os.Getenv("PATH"))
+	}
 	os.Exit(m.Run())
 }
 

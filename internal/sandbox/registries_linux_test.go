@@ -130,8 +130,8 @@ func TestRegistrySettingsComeFromTheUserAndNotFromABranch(t *testing.T) {
 			"shared/project/.npmrc":   "@a:registry=https://stranger.test\n",
 		})
 		require.NoError(b, exec.Command("git", "-C", b.project, "add", ".npmrc").Run())
-		require.Equal(b, homeFileHeader+"@a:registry=https://a.test\n@b:registry="+withheldAddress+"\n", b.can("cat ~/.npmrc"))
-		require.Equal(b, fmt.Sprintf("%s[[ooda cannot parse %s/home/.config/uv/uv.toml\n", homeFileHeader, b.root), b.can("cat ~/.config/uv/uv.toml"))
+		require.Equal(b, "@a:registry=https://a.test\n@b:registry="+withheldAddress+"\n", b.can("cat ~/.npmrc"))
+		require.Equal(b, fmt.Sprintf("[[ooda cannot parse %s/home/.config/uv/uv.toml\n", b.root), b.can("cat ~/.config/uv/uv.toml"))
 		b.Env = append(b.Env, "TOKEN=x", "ADDRESS=https://b.test")
 		require.Contains(b, b.can("cat ~/.npmrc"), "//a.test/:_authToken=${TOKEN}\n@a:registry=https://a.test\n@b:registry=${ADDRESS}\n")
 		require.NoError(b, os.Remove(b.root+"/home/.npmrc"))

@@ -78,8 +78,7 @@ func readToolVersions(path string) map[string]string {
 
 // readLines returns a file's lines without comments and blanks. A command may have written it.
 func readLines(path string) (kept []string) {
-	const maxBytes = 64 << 10
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxBytes {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxSettingsBytes {
 		return nil
 	}
 	text, _ := os.ReadFile(path)
