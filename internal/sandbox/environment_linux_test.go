@@ -34,8 +34,8 @@ func TestACommandCommitsInAScratchRepository(t *testing.T) {
 	onTiers(t, everyStrength, func(b *box) {
 		require.Equal(b, "Own\nooda\n", b.can(`set -e; cd "$(mktemp -d)"; git init -q . 2>/dev/null; git commit -q --allow-empty -m a
 			git config user.name Own; git commit -q --allow-empty -m b; git log --format=%an`))
-		b.can("git config --global from.setup yes")
-		require.Equal(b, "yes\n", b.can("git config --global from.setup"))
+		b.can("git -C ~ config --global from.setup yes")
+		require.Equal(b, "yes\n", b.can("git -C ~ config --global from.setup"))
 	})
 }
 
