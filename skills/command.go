@@ -34,12 +34,13 @@ const (
 
 // runCommand runs a contract's command in the sandbox, in a fresh checkout.
 func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
-	folder, err := filepath.EvalSymlinks(s.folder)
+	scratch := filepath.Join(in.Project.CacheDir, "skill-"+s.Name)
+	folders, err := s.source.Folders(scratch)
 	if err != nil {
 		return Output{}, err
 	}
-	rules := &in.Project.Config.Sandbox
-	rules.ReadPaths = append(slices.Clone(rules.ReadPaths), folder)
+	rules, folder := &in.Project.Config.Sandbox, folders[0]
+	rules.ReadPaths = slices.Concat(rules.ReadPaths, folders)
 	space, err := workspace.Open(ctx, in.Project, commandSlot)
 	if err != nil {
 		return Output{}, err

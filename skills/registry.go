@@ -49,7 +49,6 @@ type Skill struct {
 	Kind   Kind
 	Faults []string
 	source trust.Skill
-	folder string
 }
 
 // Cap returns what one run of the skill may cost.
@@ -98,7 +97,7 @@ func NewRegistry(own []trust.Skill) Registry {
 
 func load(source trust.Skill) Skill {
 	contract, err := source.Contract, source.Err
-	skill := Skill{Contract: contract, Kind: Command, source: source, folder: source.Folder}
+	skill := Skill{Contract: contract, Kind: Command, source: source}
 	skill.Name = source.Name
 	if IsBuiltIn(skill.Name) {
 		skill.Faults = []string{"a folder cannot replace the built-in skill of that name: rename it"}

@@ -22,7 +22,7 @@ func (a *app) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "report", Short: "Write one HTML file with what waits, charts, decisions and diffs", Args: cobra.NoArgs,
 	}
-	output := command.Flags().StringP("output", "o", "", "write this `FILE`, or - for standard output (default agent/state/evolve/report.html)")
+	output := command.Flags().StringP("output", "o", "", "write this `FILE`, or - for standard output (default evolve/report.html in the state's folder)")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		p, err := a.project()
 		if err != nil {
@@ -32,7 +32,7 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.saveReport(command.Context(), p, *output, page)
+		return a.saveReport(p, *output, page)
 	}
 	return command
 }
@@ -60,15 +60,12 @@ func (a *app) renderReport(ctx context.Context, p *project) ([]byte, error) {
 	return []byte(redact(page.String())), err
 }
 
-func (a *app) saveReport(ctx context.Context, p *project, path string, page []byte) (err error) {
+func (a *app) saveReport(p *project, path string, page []byte) (err error) {
 	switch path {
 	case "-":
 		_, err = a.out.Write(page)
 		return err
 	case "":
-		if err := p.exclude(ctx); err != nil {
-			return err
-		}
 		path = p.folder.Path("evolve", "report.html")
 		err = store.WriteFile(path, page)
 	default:

@@ -131,7 +131,10 @@ func TestARepeatedTaskOwnsTheHaltFileOfItsFirstAttempt(t *testing.T) {
 func TestAHaltThatCannotBeWrittenHoldsUntilResume(t *testing.T) {
 	r := newProjectRig(t)
 	require.NoError(t, os.MkdirAll(filepath.Join(r.halt.Tree, "agent"), 0o700))
-	require.NoError(t, os.Symlink("nowhere", filepath.Join(r.halt.Tree, "agent", "safety")))
+	require.NoError(t, os.RemoveAll(r.halt.Home.Path()))
+	for _, folder := range []string{filepath.Join(r.halt.Tree, "agent", "safety"), r.halt.Home.Path()} {
+		require.NoError(t, os.Symlink("nowhere", folder))
+	}
 	r.signalAt(10*time.Minute, workflows.SignalHalt, nil)
 	r.at(45*time.Minute, func() { assert.True(t, r.now().Halt.Pending) })
 	r.signalAt(50*time.Minute, workflows.SignalResume, nil)

@@ -215,13 +215,6 @@ func (r *Repo) Exclude(patterns ...string) error {
 	return writeFile(path, text)
 }
 
-// Tracked reports whether git tracks a file, or anything in a folder. A
-// relative path starts at Root.
-func (r *Repo) Tracked(ctx context.Context, path string) (bool, error) {
-	names, err := r.git.records(ctx, "ls-files", "-z", "--", path)
-	return len(names) > 0, err
-}
-
 // Author is whose name a commit bears.
 type Author struct{ Name, Email string }
 

@@ -35,7 +35,7 @@ func (h Halt) remember(file string, statErr error) {
 		return
 	}
 	seen := seenHalt{File: file, Reason: haltReason(file, nil)}
-	if name, inTree := h.inTree(file); inTree {
+	if name, inTree := h.InTree(file); inTree {
 		seen.File, seen.Marked = name, exists(h.ignoreFile())
 	}
 	_ = WriteJSON(h.seenPath(), seen) // it halts either way

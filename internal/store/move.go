@@ -100,7 +100,7 @@ func (p Place) move(ctx context.Context, stateDir string, upgrading func() error
 
 // checkHome refuses a folder in which a branch could supply the state.
 func (p Place) checkHome(ctx context.Context, home Home) error {
-	dir, inTree := p.inTree(string(home))
+	dir, inTree := p.InTree(string(home))
 	if rel, _ := filepath.Rel(string(home), p.Tree); filepath.IsLocal(rel) {
 		return fmt.Errorf("state_dir %s holds the whole repository: name a folder for the state alone", home)
 	}
@@ -113,7 +113,7 @@ func (p Place) checkHome(ctx context.Context, home Home) error {
 // create makes the home. A new one in the working tree ignores itself, which npm honours too.
 func (p Place) create(home Home) error {
 	_, missing := os.Lstat(string(home))
-	if _, inTree := p.inTree(string(home)); inTree && missing != nil {
+	if _, inTree := p.InTree(string(home)); inTree && missing != nil {
 		return WriteFile(home.Path(".gitignore"), []byte("*\n"))
 	}
 	return os.MkdirAll(string(home), 0o700)
@@ -143,7 +143,7 @@ func (h Home) lockAll() (unlock func(), free bool) {
 
 // removable reports whether a file of ours may be deleted: git does not track it, and no link leads to it.
 func (p Place) removable(ctx context.Context, home Home, file string) bool {
-	if name, inTree := p.inTree(file); inTree {
+	if name, inTree := p.InTree(file); inTree {
 		return !throughLink(p.Tree, file) && !git.Tracks(ctx, p.Tree, name)
 	}
 	return !throughLink(string(home), file)
@@ -205,7 +205,7 @@ func copyFile(from, to string, entry fs.DirEntry) error {
 // What stays does no harm, since nothing reads it.
 func (p Place) remove(ctx context.Context, home Home, names []string) {
 	stop := string(home)
-	if _, inTree := p.inTree(stop); inTree {
+	if _, inTree := p.InTree(stop); inTree {
 		stop = p.Tree
 	}
 	for _, top := range append(names, lockFiles...) {

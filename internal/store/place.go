@@ -106,8 +106,8 @@ func (p Place) Unimported() error {
 	return nil
 }
 
-// inTree returns a path as git names it, if it lies in the working tree.
-func (p Place) inTree(file string) (name string, ok bool) {
+// InTree returns a path as git names it, if it lies in the working tree.
+func (p Place) InTree(file string) (name string, ok bool) {
 	name, _ = filepath.Rel(p.Tree, file)
 	private, _ := filepath.Rel(filepath.Dir(p.Private), file)
 	return filepath.ToSlash(name), filepath.IsLocal(name) && !filepath.IsLocal(private)
@@ -116,7 +116,7 @@ func (p Place) inTree(file string) (name string, ok bool) {
 // Patterns lists what ooda writes in the working tree, config aside, as anchored git patterns.
 func (p Place) Patterns() []string {
 	patterns := []string{"/agent/safety/HALT", "/agent/safety/.HALT[0-9]*"}
-	if dir, ok := p.inTree(string(p.Home)); ok {
+	if dir, ok := p.InTree(string(p.Home)); ok {
 		// A crash can leave a file's draft: a dot, its name and a number.
 		for _, name := range []string{
 			"evolve/", "changes/", "cycles/", "temporal*", ".temporal*", "server.*", ".server.*", "*/*lens.json*", "*/*.report.json*", "HALT", ".HALT[0-9]*",

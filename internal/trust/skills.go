@@ -25,7 +25,7 @@ type Skill struct {
 	// Unaccepted marks a tracked skill of which no content has been accepted. It never runs.
 	Unaccepted bool
 
-	Folder  string
+	folder  string
 	tracked Files    // as accepted
 	own     []string // the folder's entries that git does not track
 }
@@ -49,14 +49,14 @@ func (l loader) loadSkills(ctx context.Context, f *InForce) {
 
 func (l loader) loadSkill(ctx context.Context, name string) (Skill, item) {
 	it := item{key: "skill." + name, path: path.Join(SkillsFolder, name), files: Files{}}
-	skill := Skill{Name: name, Folder: filepath.Join(l.Tree, it.path)}
-	skill.Contract, skill.Err = contracts.Load(skill.Folder)
+	skill := Skill{Name: name, folder: filepath.Join(l.Tree, it.path)}
+	skill.Contract, skill.Err = contracts.Load(skill.folder)
 	if it.tracked = git.Tracks(ctx, l.Tree, it.path); !it.tracked && !git.Tracks(ctx, l.Tree, path.Join(it.path, contracts.FileName)) {
 		it.counts = true
 		return skill, it
 	}
 	it.tracked = true
-	entries, _ := os.ReadDir(skill.Folder)
+	entries, _ := os.ReadDir(skill.folder)
 	for _, entry := range entries {
 		if file := path.Join(it.path, entry.Name()); git.Tracks(ctx, l.Tree, file) {
 			it.err = errors.Join(it.err, it.files.add(l.Tree, file))
@@ -113,7 +113,7 @@ func enabled(cfg config.Config, skills []Skill) (names []string) {
 // Folders returns the folder that the skill runs from, and then any other that it must be able to read.
 // Of a tracked skill that is a copy of the accepted files, made in scratch, which no change of branch can alter.
 func (s Skill) Folders(scratch string) ([]string, error) {
-	original, err := filepath.EvalSymlinks(s.Folder)
+	original, err := filepath.EvalSymlinks(s.folder)
 	if err != nil || len(s.tracked) == 0 {
 		return []string{original}, err
 	}

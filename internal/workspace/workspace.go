@@ -19,6 +19,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // Project is what all of a project's workspaces share.
@@ -168,7 +169,8 @@ func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untr
 		ForwardPorts: rules.ForwardPorts, DenyPorts: w.project.DenyPorts,
 	}
 	if w.project.ProjectDir != "" {
-		policy.Hide = append(policy.Hide, w.project.ProjectDir)
+		place := store.Locate(w.project.ProjectDir) // a linked worktree's git directory, or state_dir, lies elsewhere
+		policy.Hide = append(policy.Hide, place.Tree, place.Private, place.Home.Path())
 	}
 	return sandbox.Run(ctx, policy, sandbox.Command{
 		Script: script, Timeout: o.Timeout, Untrusted: untrusted, Output: o.Output, Stdout: o.Stdout,
@@ -176,7 +178,7 @@ func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untr
 }
 
 // neverStaged are the agent's own files, which no change may add.
-var neverStaged = []string{"config.json", "ooda.json", ".agent/settings.toml", safety.HaltFile, "agent/state"}
+var neverStaged = []string{"config.json", "ooda.json", ".agent/settings.toml", safety.HaltFile}
 
 // Patch returns all that differs from the prepared commit, but for what setup
 // left behind and new files in the places of the agent's config and state.
@@ -185,6 +187,10 @@ func (w *Workspace) Patch(ctx context.Context) ([]byte, error) {
 		return nil, errUnprepared
 	}
 	never := slices.Concat(neverStaged, w.leftovers)
+	place := store.Locate(w.project.ProjectDir)
+	if home, inTree := place.InTree(place.Home.Path()); inTree {
+		never = append(never, home)
+	}
 	if halt := w.project.Config.Safety.HaltFile; halt != "" {
 		if inside, err := filepath.Rel(w.project.ProjectDir, halt); err == nil && filepath.IsAbs(halt) {
 			halt = inside
