@@ -166,14 +166,17 @@ func (d *doctor) checkSandbox(ctx context.Context) {
 		d.tell(doubtful, "it is off, so a model's code runs with your rights", `Set sandbox.mode to "auto".`)
 		return
 	}
-	switch found := sandbox.Probe(ctx); found.Strength {
-	case sandbox.Full:
-		d.tell(sound, found.Strength.String(), "")
-	case sandbox.None:
-		d.tell(d.needed(), "nothing confines commands here, so a model's code is refused", found.Notice)
-	default:
-		d.tell(doubtful, found.Strength.String(), found.Notice)
+	found, mode := sandbox.Probe(ctx), d.p.cfg.Sandbox.Mode
+	judged := doubtful
+	switch {
+	case found.Strength == sandbox.Full:
+		judged = sound
+	case found.Strength == sandbox.None:
+		judged = faulty
+	case found.Strength.Refusal(mode, true) != "":
+		judged = d.needed()
 	}
+	d.tell(judged, found.Strength.String(), found.Warning(mode))
 }
 
 func (d *doctor) checkForge(ctx context.Context) {

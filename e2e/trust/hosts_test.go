@@ -89,7 +89,8 @@ func TestWithNoSandboxNothingRunsUntilTheModeIsOff(t *testing.T) {
 	flat := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	assert.Contains(t, flat(p.Try("run").Stdout), key, "the card, with no config")
 	assert.Contains(t, flat(p.Ooda("status")), key)
-	assert.Contains(t, flat(p.Try("doctor", "--tests").All()), key)
+	assert.Contains(t, flat(p.Try("doctor").All()), key)
+	p.Try("doctor", "--tests")
 	assert.NoFileExists(t, escaped)
 
 	p.Set("sandbox.mode", `"off"`, "test_command", strconv.Quote("touch "+strconv.Quote(escaped)), "safety.min_cycle_interval_minutes", "0")
