@@ -133,7 +133,7 @@ func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last s
 func (s *site) runStep(ctx context.Context, in Deed, skill skills.Skill, last state.Saved) (skills.Output, error) {
 	input := skills.Input{
 		Head: in.Head, Domain: in.Domain, Lens: s.folder.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
-		Now: in.StartedAt, LogPath: s.folder.Path(in.folder() + ".log"), Fresh: in.Fresh,
+		Now: in.StartedAt, LogPath: s.folder.Path(in.folder() + ".log"), LogName: in.folder() + ".log in the state folder", Fresh: in.Fresh,
 	}
 	input.Project.Config = s.cfg
 	if skill.NeedsRepository() {

@@ -69,7 +69,7 @@ func (s *site) doubtTests(ctx context.Context, hosted forge.Hosted, in Step) (do
 		return "", s.cfg.Forge.Poll.Duration(), nil
 	case checks.Verdict == forge.Pending:
 		return "Its checks have not finished", 0, nil
-	case checks.Verdict != forge.Green && (!ours || c.Proof.Tests == nil):
+	case checks.Verdict != forge.Green && (!ours || c.Proof.Tests == nil || !c.Proof.Tests.Green):
 		return "Nothing has tested it", 0, nil
 	}
 	return "", 0, nil

@@ -89,7 +89,8 @@ func (s *site) ownFile(files []safety.FileChange) string {
 func (s *site) review(c state.Change, d draft) []string {
 	skill, _ := s.skills.Find(c.Skill)
 	reasons := safety.Review(safety.Facts{
-		Files: d.files, BasePaths: d.basePaths, StillRed: c.Proof.StillRed, FewerTests: c.Proof.FewerTests, Outsider: c.Action.Outsider,
+		Files: d.files, BasePaths: d.basePaths, StillRed: c.Proof.StillRed, Outsider: c.Action.Outsider,
+		FewerTests: c.Proof.FewerTests, LostTests: s.lostTests(c), NoTestRan: c.Proof.Verdict == state.Unknown,
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(config.Path(s.Dir)),
 	}, s.cfg)

@@ -62,7 +62,7 @@ func (b bench) retest(ctx context.Context, in Step, base string, update bool) (T
 func (b bench) mendOn(ctx context.Context, in Step, moved state.Version, why, message string) (Tested, error) {
 	c := in.Change
 	if command := b.site.testCommand(); c.Action.MendsTests && command != "" {
-		base, err := b.results(ctx, in, draft{Version: state.Version{Base: moved.Base, Head: moved.Base}}, command)
+		base, err := b.testOnce(ctx, in, draft{Version: state.Version{Base: moved.Base, Head: moved.Base}}, command)
 		if err != nil || base.Counts.Green {
 			return ends(state.Superseded, "the tests are green without it"), err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
@@ -111,7 +112,7 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {
 		return t, err
 	}
-	base, err := b.results(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
+	base, err := b.testOnce(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
 	if err != nil {
 		return t, err
 	}
@@ -123,21 +124,67 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 	if err != nil {
 		return t, err
 	}
-	if head.Setup != "" && base.Setup != "" {
-		return t, fault.Finalf("%s", head.Setup)
+	// Only the operator can mend the set-up, but a person may well merge into a project that has no tests.
+	if head.Verdict == state.Unknown && base.Verdict == state.Unknown && !head.NoTests() && !base.NoTests() {
+		return t, fault.Finalf("%s", head.Cause)
 	}
-	comparison := testrun.Compare(base, head.Result)
+	var earlier []testrun.Test
+	if last, _ := s.lastTests(v.Base, in.Now); command == s.cfg.TestCommand {
+		earlier = last.Known()
+	}
+	comparison := testrun.Compare(base, head, earlier)
+	t.Proof, t.red, t.evidence = proofOf(d.Version, head, comparison), refusal(head, comparison, mends), head.Evidence
 	t.Proof.Litter = s.litter(in, head.Rewritten)
-	t.Proof.Tests, t.Proof.StillRed, t.Proof.FewerTests = &head.Counts, !head.Counts.Green, comparison.FewerTests
-	switch t.evidence = head.Evidence; {
-	case head.Setup != "":
-		t.red = "the tests no longer run: " + head.Setup
-	case len(comparison.NewFailures) > 0:
-		t.red = "it makes tests fail: " + strings.Join(comparison.NewFailures[:min(len(comparison.NewFailures), 10)], ", ")
-	case mends && len(comparison.Mended) == 0 && !head.Counts.Green:
-		t.red = "it mends none of the failing tests"
+	return t, s.keepLostTests(c.ID, t.Proof, comparison)
+}
+
+const shownFailures = 10
+
+func proofOf(v state.Version, head testrun.Result, c testrun.Comparison) state.Proof {
+	return state.Proof{
+		Version: v, Tests: &head.Counts, Verdict: head.Verdict, StillRed: head.Verdict == state.Red, FewerTests: len(c.Lost) > 0,
 	}
-	return t, nil
+}
+
+// keepLostTests puts their names on disk, since a change's record has no room for them.
+func (s *site) keepLostTests(change string, proof state.Proof, c testrun.Comparison) error {
+	if !proof.FewerTests {
+		return nil
+	}
+	return store.WriteJSON(s.lostTestsFile(change, proof), c.LostNames())
+}
+
+func (s *site) lostTestsFile(change string, proof state.Proof) string {
+	return s.folder.Change(change, "tests", "lost-"+proof.Head+".json")
+}
+
+// lostTests names them in a few words, or not at all if the file is gone.
+func (s *site) lostTests(c state.Change) string {
+	lost, _, _ := store.ReadJSON[[]string](s.lostTestsFile(c.ID, c.Proof))
+	if len(lost) > 0 {
+		lost[0] = plain.Line(lost[0], titleBytes)
+	}
+	return firstFew(lost, 1)
+}
+
+// refusal says why a version is not worth proposing, or "". What only needs a person is no reason.
+func refusal(head testrun.Result, c testrun.Comparison, mends bool) string {
+	switch {
+	case head.Verdict == state.Unknown && !head.NoTests():
+		return "the tests no longer run: " + head.Cause
+	case len(c.NewFailures) > 0:
+		return "it makes tests fail: " + firstFew(c.NewFailures, shownFailures)
+	case mends && len(c.Mended) == 0 && head.Verdict == state.Red:
+		return "it mends none of the failing tests"
+	}
+	return ""
+}
+
+func firstFew(names []string, limit int) string {
+	if len(names) <= limit {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
 func unresolved(files []safety.FileChange) string {

@@ -9,7 +9,6 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
-	"github.com/ooda/ooda/internal/testrun"
 	scanhealth "github.com/ooda/ooda/skills/scan-health"
 )
 
@@ -113,10 +112,9 @@ func (s *site) verifyTests(ctx context.Context, in Step) (Verified, error) {
 	return atBench(ctx, s, slotVerify, nil, func(b bench) (Verified, error) {
 		merged := draft{Version: state.Version{Base: c.Commit}}
 		result, err := b.runTests(ctx, c, merged, command, s.folder.Change(c.ID, "tests", "merged.log"))
-		if err != nil || result.Counts.Green || result.Setup != "" {
+		if err != nil || result.Verdict != state.Red {
 			return Verified{}, err
 		}
-		failures := testrun.Compare(testrun.Result{Counts: state.Tests{Green: true}}, result).NewFailures
-		return Verified{Broken: "tests fail on the merged commit: " + strings.Join(failures, ", ")}, nil
+		return Verified{Broken: "tests fail on the merged commit: " + firstFew(result.Failing(), shownFailures)}, nil
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
-	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
@@ -28,7 +27,8 @@ type Input struct {
 	Issues  []int           // that are queued or being worked on
 	Now     time.Time
 	LogPath string
-	Fresh   bool // check-tests reuses no result and no setup
+	LogName string // the same place in words, with no absolute path
+	Fresh   bool   // check-tests reuses no result and no setup
 }
 
 // Output is what it made.
@@ -60,7 +60,7 @@ func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 		return remembering(in, func(memory checktests.Memory) (state.Report, checktests.Memory, error) {
 			return checktests.Run(ctx, checktests.Input{
 				Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, Hosted: in.Hosted,
-				Fresh: in.Fresh,
+				LogName: in.LogName, Fresh: in.Fresh,
 			})
 		})
 	case s.Name == scanHealth:
@@ -76,13 +76,13 @@ func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 	return Output{}, failuref("%s cannot run as a single step", s.Name)
 }
 
-// LastTests returns the result that check-tests has for a commit, if it still holds.
-func LastTests(saved state.Saved, cfg config.Config, commit string, now time.Time) (testrun.Result, bool) {
+// LastTests returns what check-tests remembers, and whether its result still holds for a commit.
+func LastTests(saved state.Saved, cfg config.Config, commit string, now time.Time) (memory checktests.Memory, holds bool) {
 	in := checktests.Input{Project: workspace.Project{Config: cfg}, Head: commit, Now: now}
 	if json.Unmarshal(saved.Memory, &in.Memory) != nil || cfg.TestSource == config.TestsForge {
-		return testrun.Result{}, false
+		return checktests.Memory{}, false
 	}
-	return in.Memory.Result, in.Reusable()
+	return in.Memory, in.Reusable()
 }
 
 // remembering gives a built-in its memory in its own type. One that cannot be read is a first run.

@@ -9,6 +9,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/forge/forges"
 	"github.com/ooda/ooda/internal/testrun"
@@ -127,13 +128,13 @@ func (d *doctor) announce(format string, args ...any) (done func() time.Duration
 func (d *doctor) judgeTrial(result testrun.Result, setup time.Duration, log string) {
 	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Once))
 	switch {
-	case result.Setup != "":
-		d.tell(faulty, result.Setup, "The log is in "+log)
+	case result.Verdict == state.Unknown:
+		d.tell(faulty, result.Cause, "The log is in "+log)
 		return
 	case result.Counts.Green:
 		d.tell(sound, summary, "")
 	default:
-		d.tell(doubtful, summary+"; failing: "+plain.Line(strings.Join(result.Failures(), ", "), 300),
+		d.tell(doubtful, summary+"; failing: "+plain.Line(strings.Join(result.Failing(), ", "), 300),
 			"If they pass outside the sandbox, see docs/sandbox.md. The log is in "+log)
 	}
 	if len(result.Flaky) > 0 {

@@ -38,7 +38,7 @@ var (
 	outboxRoom      = room{20, 5 << 10}
 	noteRoom        = room{10, 3 << 10}
 	rejectionRoom   = room{3, 550}
-	endedActionRoom = room{20, 8 << 10}
+	endedActionRoom = room{20, 7 << 10}
 	endedChangeRoom = room{5, 10 << 10}
 	logRoom         = room{3, 16 << 10} // the folder has the long log
 )

@@ -69,7 +69,7 @@ func (c *crammer) swell(change *state.Change) {
 		ID: change.ID, Seq: change.Seq, Action: change.Action, Stage: state.Retesting, Skill: name(0), Cycle: 999999, StartedAt: c.now,
 		Branch: "auto/" + name(0) + "/" + change.ID, Work: version, Pushed: version, PushedAt: c.now, Number: 999999, URL: c.text(),
 		Cursor: state.Cursor{Turn: 999, Calls: 99, Done: 99, Since: 999}, Tries: 3, Worked: time.Hour, Rounds: 3,
-		Proof:   state.Proof{Version: version, Tests: longTests, StillRed: true, FewerTests: true},
+		Proof:   state.Proof{Version: version, Tests: longTests, StillRed: true, FewerTests: true, Verdict: state.Unknown},
 		Reasons: c.texts(30), Unmended: c.text(), Reason: c.text(), Landing: true, Handed: true, Auto: true,
 		Heard: slices.Repeat([]string{"comment-12345678901"}, 200), Healthy: slices.Repeat([]string{Digest()}, 200),
 		Deploy: state.Deploy{Attempt: 9, Since: c.now, SentAt: c.now, DoneAt: c.now, Run: 1 << 40, Failure: c.text()},

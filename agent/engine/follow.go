@@ -137,6 +137,8 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 		return move.stuck(c, "it must be brought up to date with the default branch")
 	case p.BaseHead != c.Proof.Base: // leaving a merge queue for this would lose its place at every other merge
 		return move.keep().then(MoveRetest)
+	case c.Proof.Tests != nil && c.Proof.Verdict == "":
+		return move.keep().then(MoveRetest)
 	case p.Queued:
 		return move.keep().wait(state.ForRemote, WaitForForge().Why)
 	case now.Before(c.Refusal.Until):

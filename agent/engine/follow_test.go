@@ -46,6 +46,14 @@ func (o *openProposal) approve() {
 	engine.Obey(&o.c, state.Orders{Answer: state.Answer{ID: o.c.Approval.ID, Approved: true}})
 }
 
+func TestTestsThatAnEarlierReleaseRanAreRunAgainBeforeAMerge(t *testing.T) {
+	o := newOpenProposal()
+	o.c.Proof.Tests = &state.Tests{Green: true}
+	assert.Equal(t, engine.MoveRetest, o.look().Kind)
+	o.c.Proof.Verdict = state.Green
+	assert.Equal(t, engine.MoveMerge, o.look().Kind)
+}
+
 func TestNextMove(t *testing.T) {
 	type o = openProposal
 	const merge, retest, mend, answer = engine.MoveMerge, engine.MoveRetest, engine.MoveMendCI, engine.MoveAnswer

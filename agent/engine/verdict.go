@@ -89,7 +89,11 @@ func (p project) announceVerdict(r state.Reported, raised []state.Raised, wasRed
 	verdict := "The default branch is " + state.Main{Commit: r.Report.Commit, Verdict: r.Report.Verdict, Cause: r.Report.Cause}.String()
 	warning := func(a state.Raised) bool { return a.Severity != state.Info }
 	p.Branch.Alerted = p.Branch.Alerted || wasRed
+	gone := slices.IndexFunc(raised, func(a state.Raised) bool { return a.Type == state.AlertTestsGone })
 	switch {
+	case gone >= 0: // which is no recovery
+		p.Branch.Alerted = r.Report.Verdict != state.Green
+		p.notify("Failing tests no longer run", raised[gone].Detail, "")
 	case r.Report.Verdict == state.Green && p.Branch.Alerted:
 		p.Branch.Alerted = false
 		p.notify("Recovered: "+r.Domain, r.Report.Summary+". "+verdict, "")

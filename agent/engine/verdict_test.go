@@ -104,6 +104,15 @@ func TestOnlyGreenIsARecovery(t *testing.T) {
 	assert.Equal(t, []string{"Recovered: " + coverage}, r.notices()[2:])
 }
 
+func TestAFailingTestThatGoesIsNoRecovery(t *testing.T) {
+	r := newRig()
+	r.test("one", state.Red)
+	gone := state.Alert{Severity: state.Warning, Type: state.AlertTestsGone, Detail: "TestA went"}
+	r.win(coverage, state.Report{Commit: "two", Verdict: state.Green, Alerts: []state.Alert{gone}})
+	r.test("three", state.Green)
+	assert.Equal(t, []string{"Tests are red", "Failing tests no longer run"}, r.notices())
+}
+
 func TestRecheck(t *testing.T) {
 	request := func(r *rig, id string) { r.apply(state.Event{Recheck: &id}) }
 

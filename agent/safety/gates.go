@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
@@ -20,7 +21,9 @@ type Facts struct {
 	Files         []FileChange
 	BasePaths     []string // the files of the base, if the change adds a path
 	StillRed      bool     // tests that were red before the change still are
-	FewerTests    bool     // fewer tests ran than on the base
+	FewerTests    bool     // a test that ran before is skipped or gone
+	LostTests     string   // which, if that is known
+	NoTestRan     bool     // the test command found none
 	NoTestCommand bool
 	Outsider      bool // the work was asked for by someone who cannot write to the repository
 	// MaxFiles and MaxLines are a contract's limits, or 0. They only tighten.
@@ -38,7 +41,8 @@ func Review(facts Facts, cfg config.Config) []string {
 		closed bool
 		reason string
 	}{
-		{facts.FewerTests, "Fewer tests run than before."},
+		{facts.FewerTests, strings.TrimSuffix("Tests that ran before are skipped or gone: "+facts.LostTests, ": ") + "."},
+		{facts.NoTestRan, "No test ran, so nothing checked the change."},
 		{facts.StillRed, "Tests that were red before are still red."},
 		{facts.NoTestCommand, "No test command is set (test_command), so nothing checked the change."},
 		{facts.Outsider, "It was asked for by someone who cannot write to the repository."},

@@ -74,10 +74,12 @@ type Cursor struct {
 // Proof is what our own tests said of a version.
 type Proof struct {
 	Version
-	Tests      *Tests `json:"tests,omitempty"` // nil when we ran none
-	StillRed   bool   `json:"still_red,omitempty"`
-	FewerTests bool   `json:"fewer_tests,omitempty"`
-	Litter     string `json:"litter,omitempty"` // a new file that may be the tests' own output
+	Tests *Tests `json:"tests,omitempty"` // nil when we ran none
+	// Verdict is empty beside Tests if an earlier release ran them, whose word does not do for a merge.
+	Verdict    Verdict `json:"verdict,omitempty"`
+	StillRed   bool    `json:"still_red,omitempty"`
+	FewerTests bool    `json:"fewer_tests,omitempty"` // a test that ran before is skipped or gone
+	Litter     string  `json:"litter,omitempty"`      // a new file that may be the tests' own output
 }
 
 // Change is the whole resumable record of one action's way to the default branch.

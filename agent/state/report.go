@@ -47,6 +47,9 @@ type Alert struct {
 // AlertTestsRed is the type of the alert for a default branch whose tests fail.
 const AlertTestsRed = "tests_failing"
 
+// AlertTestsGone is the type of the alert for failing tests that were skipped or removed, and not mended.
+const AlertTestsGone = "tests_gone"
+
 // Finding is work that a skill suggests. The queue turns it into an Action.
 type Finding struct {
 	Title      string  `json:"title"`

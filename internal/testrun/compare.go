@@ -3,79 +3,86 @@ package testrun
 import (
 	"slices"
 	"strings"
+
+	"github.com/ooda/ooda/agent/state"
 )
 
-// Comparison is what a change did to the tests. A red head always has an entry
-// in NewFailures or StillFailing, and a red base with a green head one in
-// Mended; where there are no names, that entry is Unnamed.
+// Comparison is what became of each test between a base and a head. Its lists are sorted.
 type Comparison struct {
-	NewFailures  []string `json:"new_failures,omitempty"`
-	Mended       []string `json:"mended,omitempty"`
-	StillFailing []string `json:"still_failing,omitempty"`
-	// FewerTests is set when fewer tests ran on the head: some were dropped or skipped.
-	FewerTests bool `json:"fewer_tests,omitempty"`
+	NewFailures []string
+	// StillFailing failed on the base too, or the base never reached them.
+	StillFailing []string
+	// Mended failed on the base, and ran and passed on the head.
+	Mended []string
+	// Lost ran before, and are skipped or gone on the head. Each has its earlier outcome.
+	Lost []Test
+	// Unreached ran before, and a failure of the head may have kept them from running.
+	Unreached []Test
 }
 
-// Compare judges head against base. A test that either side could not run
-// proves nothing: it is neither new nor mended.
-func Compare(base, head Result) Comparison {
-	c := Comparison{FewerTests: fewer(base, head)}
-	for _, name := range base.Failures() {
-		if head.Counts.Green || !slices.Contains(head.Failing, name) && !head.hides(name) && name != Unnamed {
-			c.Mended = append(c.Mended, name)
+// Compare judges head against base. Where the base did not reach all of its
+// tests, earlier says which ran before that.
+func Compare(base, head Result, earlier []Test) Comparison {
+	before, after := byName(base.Tests), byName(head.Tests)
+	ranOnHead := names(head.Tests, Test.ran)
+	// passes also holds for a build or suite that no longer fails, once tests of it run.
+	passes := func(t Test) bool {
+		now, listed := after[t.Name]
+		return now.Outcome == Passed || !t.isTest() && !listed &&
+			(hasPrefixed(ranOnHead, t.Covers) || t.Covers == "" && head.Verdict == state.Green)
+	}
+
+	known := slices.Clone(base.Tests)
+	for _, t := range earlier {
+		// A passing test that both sides lack was removed before the base, if the base ran to its end.
+		if before[t.Name].Name == "" && base.Verdict != state.Green && (base.partial() || t.fails() || after[t.Name].Name != "") {
+			known = append(known, t)
 		}
 	}
-	for _, name := range head.Failures() {
-		if failedBefore(name, base, head) {
-			c.StillFailing = append(c.StillFailing, name)
-		} else {
-			c.NewFailures = append(c.NewFailures, name)
+	slices.SortFunc(known, inOrder)
+	failedBefore := names(known, func(t Test) bool { return t.Outcome == Failed })
+
+	var c Comparison
+	c.Mended = names(base.Tests, func(t Test) bool { return t.fails() && passes(t) })
+	absent := names(base.Tests, func(t Test) bool { return t.ran() && after[t.Name].Name == "" })
+	for _, t := range head.Tests {
+		_, listed := before[t.Name]
+		_, old := slices.BinarySearch(failedBefore, t.Name)
+		// What the base does not list lay behind a failure of the base's, but only if the head got past one.
+		revealed := !listed && len(c.Mended) > 0 && (t.isTest() || !hasPrefixed(absent, t.Covers))
+		if t.fails() && (old || revealed) {
+			c.StillFailing = append(c.StillFailing, t.Name)
+		} else if t.fails() {
+			c.NewFailures = append(c.NewFailures, t.Name)
+		}
+	}
+
+	hides := head.partial() || len(c.NewFailures) > 0
+	for _, t := range known {
+		switch now := after[t.Name]; {
+		case t.Outcome == Skipped, now.Outcome == Failed, passes(t):
+		case now.Outcome == Skipped || !hides:
+			c.Lost = append(c.Lost, t)
+		default:
+			c.Unreached = append(c.Unreached, t)
 		}
 	}
 	return c
 }
 
-func failedBefore(name string, base, head Result) bool {
-	switch {
-	case base.Counts.Green || head.Setup != "" && base.Setup == "":
-		return false
-	case slices.Contains(base.Failing, name):
-		return true
-	case name == Unnamed: // what follows a mended suite, such as a linter, may fail in turn
-		return !base.Counts.Counted || head.Counts.Counted && head.Counts.Failed <= base.Counts.Failed
-	}
-	return base.hides(name)
+// LostFailures names the lost tests that were failing.
+func (c Comparison) LostFailures() []string { return names(c.Lost, Test.fails) }
+
+// LostNames names all the lost tests, those that were failing first.
+func (c Comparison) LostNames() []string {
+	return append(c.LostFailures(), names(c.Lost, func(t Test) bool { return !t.fails() })...)
 }
 
-// Failures is Failing, or Unnamed for a red run that names nothing.
-func (r Result) Failures() []string {
-	if !r.Counts.Green && len(r.Failing) == 0 {
-		return []string{Unnamed}
-	}
-	return r.Failing
-}
+func inOrder(a, b Test) int { return strings.Compare(a.Name, b.Name) }
 
-// hides reports whether a test may be failing although the run does not name it.
-func (r Result) hides(name string) bool {
-	if r.Counts.Green {
-		return false
-	}
-	// With every test passed, what is left unnamed is no test.
-	allPassed := r.Counts.Counted && r.Counts.Passed > 0 && r.Counts.Failed == 0
-	if r.Setup != "" || (r.Incomplete || len(r.Failing) == 0) && !allPassed {
-		return true
-	}
-	return r.BuildFailed && (len(r.Unbuilt) == 0 ||
-		slices.ContainsFunc(r.Unbuilt, func(prefix string) bool { return strings.HasPrefix(name, prefix) }))
-}
-
-func fewer(base, head Result) bool {
-	b, h := base.Counts, head.Counts
-	ranBefore := b.Passed + b.Failed
-	if base.BuildFailed { // some runners count the unit that did not load as a failed test
-		ranBefore = b.Passed
-	}
-	return b.Counted && (h.Counted || h.Green) && !head.BuildFailed && h.Passed+h.Failed < ranBefore
+func hasPrefixed(sorted []string, prefix string) bool {
+	at, _ := slices.BinarySearch(sorted, prefix)
+	return at < len(sorted) && strings.HasPrefix(sorted[at], prefix)
 }
 
 // Causes counts failures, and all that did not build as one, since a single

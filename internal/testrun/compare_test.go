@@ -1,6 +1,8 @@
 package testrun_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,48 +11,77 @@ import (
 	"github.com/ooda/ooda/internal/testrun"
 )
 
-type names = []string
+// ran makes a result of words: +a passed, -a failed, ~a was skipped, and !p is a unit "p." that did not load.
+// A lone ! is a failure with no name.
+func ran(words string) testrun.Result {
+	r := testrun.Result{Verdict: state.Green}
+	for word := range strings.FieldsSeq(words) {
+		test := testrun.Test{Name: word[1:], Outcome: map[byte]testrun.Outcome{'+': testrun.Passed, '~': testrun.Skipped}[word[0]]}
+		if test.Outcome == "" {
+			test.Outcome, r.Verdict = testrun.Failed, state.Red
+		}
+		if word == "!" {
+			test.Name, test.Kind = "!", testrun.Suite
+		} else if word[0] == '!' {
+			test.Kind, test.Covers = testrun.Build, test.Name+"."
+		}
+		r.Tests = append(r.Tests, test)
+	}
+	slices.SortFunc(r.Tests, func(a, b testrun.Test) int { return strings.Compare(a.Name, b.Name) })
+	return r
+}
 
-func ran(passed int, failing ...string) testrun.Result {
-	return testrun.Result{Failing: failing, Counts: state.Tests{Green: len(failing) == 0, Counted: true, Passed: passed, Failed: len(failing)}}
+func inWords(c testrun.Comparison) string {
+	var words []string
+	lists := [][]string{c.NewFailures, c.StillFailing, c.Mended, c.LostNames(), testrun.Comparison{Lost: c.Unreached}.LostNames()}
+	for i, label := range []string{"new", "still", "mended", "lost", "unreached"} {
+		if len(lists[i]) > 0 {
+			words = append(words, label+" "+strings.Join(lists[i], " "))
+		}
+	}
+	return strings.Join(words, ", ")
 }
 
 func TestCompare(t *testing.T) {
-	unnamed := names{testrun.Unnamed}
-	bareGreen, bareRed := testrun.Result{Counts: state.Tests{Green: true}}, testrun.Result{Incomplete: true}
-	unbuilt := testrun.Result{Failing: names{"p [build failed]"}, BuildFailed: true, Unbuilt: names{"p."}}
-	hung := testrun.Result{Setup: "timed out", Incomplete: true}
-	lintRed := testrun.Result{Incomplete: true, Counts: state.Tests{Counted: true, Passed: 3}}
-	type want = testrun.Comparison
-	for name, c := range map[string]struct {
-		base, head testrun.Result
-		want       want
-	}{
-		"green stays green":     {ran(3), ran(4), want{}},
-		"one of each":           {ran(1, "a", "b"), ran(1, "b", "c"), want{NewFailures: names{"c"}, Mended: names{"a"}, StillFailing: names{"b"}}},
-		"mended by deletion":    {ran(2, "a"), ran(2), want{Mended: names{"a"}, FewerTests: true}},
-		"counts vanish":         {ran(2), bareGreen, want{FewerTests: true}},
-		"no names, mended":      {bareRed, bareGreen, want{Mended: unnamed}},
-		"no names, broken":      {bareGreen, bareRed, want{NewFailures: unnamed}},
-		"no names, still red":   {bareRed, bareRed, want{StillFailing: unnamed}},
-		"names appear":          {bareRed, ran(1, "a"), want{StillFailing: names{"a"}}},
-		"names vanish":          {ran(1, "a"), bareRed, want{NewFailures: unnamed}},
-		"compiles, still red":   {unbuilt, ran(1, "p.A"), want{Mended: unbuilt.Failing, StillFailing: names{"p.A"}}},
-		"compiles, breaks more": {unbuilt, ran(1, "q.A"), want{Mended: unbuilt.Failing, NewFailures: names{"q.A"}}},
-		"no longer compiles":    {ran(1, "p.A"), unbuilt, want{NewFailures: unbuilt.Failing}},
-		"hangs":                 {ran(1, "a"), hung, want{NewFailures: unnamed}},
-		"the linter is next":    {ran(2, "a"), lintRed, want{Mended: names{"a"}, StillFailing: unnamed}},
-		"the linter was red":    {lintRed, ran(2, "a"), want{NewFailures: names{"a"}}},
+	for name, c := range map[string]struct{ earlier, base, head, want string }{
+		"a test is added":          {"", "+a", "+a +b", ""},
+		"one of each":              {"", "-a -b +c", "+a -b -c", "new c, still b, mended a"},
+		"added failing":            {"", "-a", "-a -b", "new b, still a"},
+		"skipped, and one added":   {"", "-a +b", "~a +b +c", "lost a"},
+		"renamed":                  {"", "+a", "+b", "lost a"},
+		"always skipped":           {"", "~a +b", "+b", ""},
+		"counts vanish":            {"", "+a", "", "lost a"},
+		"behind a mended one":      {"", "-a", "+a -b", "still b, mended a"},
+		"behind a new failure":     {"", "+a -b", "-a", "new a, unreached b"},
+		"no names, mended":         {"", "!", "", "mended !"},
+		"no names, broken":         {"", "", "!", "new !"},
+		"no names, still red":      {"", "!", "!", "still !"},
+		"names appear":             {"", "!", "-a", "still a, mended !"},
+		"names vanish":             {"", "+a -b", "!", "new !, unreached b a"},
+		"the linter is next":       {"", "-a", "+a !", "still !, mended a"},
+		"loads, still red":         {"", "!p", "-p.a", "still p.a, mended p"},
+		"no longer loads":          {"", "-a +p.a", "+a !p", "new p, mended a, unreached p.a"},
+		"what did not load went":   {"", "+a !p", "+a", "lost p"},
+		"loads, with a test less":  {"+p.a +p.b", "!p", "+p.a", "mended p, lost p.b"},
+		"skips a later suite":      {"+a +b", "-a", "+a ~b", "mended a, lost b"},
+		"removed before the base":  {"+a +b", "-a", "+a", "mended a"},
+		"hidden, and then removed": {"-b", "-a", "+a", "mended a, lost b"},
 	} {
-		assert.Equal(t, c.want, testrun.Compare(c.base, c.head), name)
+		assert.Equal(t, c.want, inWords(testrun.Compare(ran(c.base), ran(c.head), ran(c.earlier).Tests)), name)
 	}
 }
 
-func TestSettle(t *testing.T) {
-	first := ran(1, "a", "b")
-	assert.Equal(t, names{"a", "b"}, testrun.Settle(first, ran(3)).Flaky)
-	partly := testrun.Settle(first, ran(2, "b"))
-	assert.Equal(t, []names{{"a"}, {"b"}}, []names{partly.Flaky, partly.Failing})
-	assert.Equal(t, first, testrun.Settle(first, testrun.Result{Incomplete: true}), "a crash clears nothing")
-	assert.Equal(t, names{testrun.Unnamed}, testrun.Settle(testrun.Result{Incomplete: true}, ran(1)).Flaky)
+func TestOnlyATestThatPassesAgainIsFlaky(t *testing.T) {
+	first := ran("-a -b")
+	assert.Equal(t, []string{"a", "b"}, testrun.Settle(first, ran("+a +b")).Flaky)
+	partly := testrun.Settle(first, ran("+a -b"))
+	assert.Equal(t, [][]string{{"a"}, {"b"}}, [][]string{partly.Flaky, partly.Failing()})
+	for _, second := range []testrun.Result{ran("!"), ran("+a ~b"), testrun.Unknown("timed out")} {
+		assert.Equal(t, first, testrun.Settle(first, second))
+	}
+}
+
+func TestOneCompileErrorIsOneCause(t *testing.T) {
+	assert.Equal(t, 2, testrun.Causes([]string{"a [build failed]", "b [build failed]", "c.TestC"}))
+	assert.Equal(t, 1, testrun.Causes([]string{"c.TestC"}))
 }

@@ -2,169 +2,182 @@ package testrun
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 var (
-	goPackageEnd = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)(?:\t| \[(build|setup) failed\]|$)`)
-	goUntested   = regexp.MustCompile(`^\t\S+\t+coverage: `)
-	goTestEnd    = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \(\d[\d.]*s\)$`)
-	goTestTurn   = regexp.MustCompile(`^=== (RUN|CONT|NAME|PAUSE) +(\S*)`)
-	goCoverage   = regexp.MustCompile(`coverage: ([\d.]+)% of statements`)
-	goBuildHead  = regexp.MustCompile(`^# \[?[^\s\]]+\]?( \[\S+\])?$`)
-	goBuildEnd   = regexp.MustCompile(`^(# |=== RUN|--- |ok  \t|FAIL|\?   \t|$)`)
-	goSource     = regexp.MustCompile(`^\S+\.go:\d+:\d+: `)
-	goCrash      = regexp.MustCompile(`^(panic: |fatal error: )`)
+	goUnbuilt  = regexp.MustCompile(`^FAIL\t(\S+) \[(?:build|setup) failed\]`)
+	goCoverage = regexp.MustCompile(`^ok .*coverage: ([\d.]+)% of statements`)
+	goTestFile = regexp.MustCompile(`[\w.-]+_test\.go`)
 )
 
-type goEvent struct{ Action, Package, Output string }
+// goEvent is a line of `go test -json`.
+type goEvent struct{ Action, Package, Test, Output, ImportPath, FailedBuild string }
 
-// goText replaces JSON events by their text, kept together by package as `go test -v` prints it.
-func goText(output string) string {
-	if !strings.Contains(output, `"Action":"`) {
-		return output
-	}
-	var text strings.Builder
-	var order []string
-	held := map[string][]byte{}
-	for line := range strings.Lines(output) {
-		var e goEvent
-		if !strings.HasPrefix(line, `{"`) || json.Unmarshal([]byte(line), &e) != nil || e.Action == "" {
-			text.WriteString(line)
-			continue
-		}
-		if _, known := held[e.Package]; !known {
-			order = append(order, e.Package)
-		}
-		held[e.Package] = append(held[e.Package], e.Output...)
-		if e.Package == "" || goPackageEnd.MatchString(strings.TrimSuffix(e.Output, "\n")) {
-			text.Write(held[e.Package])
-			held[e.Package] = nil
-		}
-	}
-	for _, pkg := range order {
-		text.Write(held[pkg])
-	}
-	return text.String()
+// goReport reads the events of one `go test`.
+type goReport struct {
+	ending
+	r        *Reader
+	packages map[string]*goPackage  // that have not ended
+	builds   map[string]*plain.Ends // the compiler's words, by import path
+	failfast bool
 }
 
-// readGo reads each package, which is named only after its tests, and returns the lines of none.
-func (t *tally) readGo(lines []string) (rest []string) {
-	start, verbose, quiet := -1, false, false
-	var own tally
-	var buildErrors []string
-	for i, line := range lines {
-		if goBuildHead.MatchString(line) && len(buildErrors) < maxBlock {
-			buildErrors = append(buildErrors, block(lines, i+1, goBuildEnd)...)
-		}
-		end := goPackageEnd.FindStringSubmatch(line)
-		if end == nil {
-			if start < 0 && (goTestTurn.MatchString(line) || goTestEnd.MatchString(line)) {
-				start = i
-			}
-			if start < 0 && !goUntested.MatchString(line) {
-				rest = append(rest, line)
-			}
-			continue
-		}
-		body := lines[max(0, i-maxBlock):i]
-		if start >= 0 {
-			body = lines[start:i]
-		}
-		switch ran := start >= 0 && goTestTurn.MatchString(body[0]); {
-		case end[3] != "":
-			own.failures = append(own.failures, failure{
-				runner: goTest, name: end[2] + buildSuffix, unit: end[2] + ".", build: true, text: buildErrors,
-			})
-		case start >= 0 || end[1] == "FAIL":
-			own.readGoPackage(end[2], end[1] == "FAIL", body, start >= 0)
-			verbose = verbose || ran
-			quiet = quiet || start >= 0 && !ran
-		}
-		if m := goCoverage.FindStringSubmatch(line); m != nil {
-			t.cover(m[1])
-		}
-		start = -1
-	}
-	if start >= 0 {
-		rest = append(rest, lines[start:]...)
-	}
-	t.failures = append(t.failures, own.failures...)
-	t.failed += own.failed
-	if verbose && !quiet { // without -v only failures are printed
-		t.count(own.passed, 0, own.skipped)
-	}
-	return rest
-}
-
-// goPackage is the output of one package, sorted by test.
 type goPackage struct {
-	order   []string
-	verdict map[string]string // empty for a test that never ended
-	text    map[string][]string
-	crash   []string
+	running  map[string]*goTest
+	parents  map[string]bool // of a test that failed
+	text     *plain.Ends     // from outside any test
+	failed   bool            // a test did
+	finished bool            // the test binary gave its own verdict
+	unbuilt  bool
 }
 
-func splitGoPackage(body []string) goPackage {
-	p := goPackage{verdict: map[string]string{}, text: map[string][]string{}}
-	current := ""
-	note := func(test, verdict string) {
-		before, known := p.verdict[test]
-		if !known && test != "" {
-			p.order = append(p.order, test)
-		}
-		if current = test; before != "FAIL" { // under -count one failure is enough
-			p.verdict[test] = verdict
-		}
-	}
-	for i, line := range body {
-		if m := goTestTurn.FindStringSubmatch(line); m != nil {
-			note(m[2], p.verdict[m[2]])
-		} else if m := goTestEnd.FindStringSubmatch(line); m != nil {
-			note(m[2], m[1])
-		} else if line != "FAIL" && line != "PASS" {
-			p.text[current] = append(p.text[current], line)
-		}
-		if p.crash == nil && goCrash.MatchString(line) {
-			p.crash = body[i:min(i+40, len(body))]
-		}
-	}
-	return p
+type goTest struct {
+	text   *plain.Ends
+	paused bool
 }
 
-func (t *tally) readGoPackage(pkg string, red bool, body []string, hasTests bool) {
-	var p goPackage
-	if hasTests {
-		p = splitGoPackage(body)
+func newText() *plain.Ends { return &plain.Ends{Head: maxEvidence, Tail: maxEvidence} }
+
+func newGoReport(r *Reader) *goReport {
+	return &goReport{r: r, packages: map[string]*goPackage{}, builds: map[string]*plain.Ends{}}
+}
+
+func (g *goReport) note(key, value string) {
+	g.failfast = g.failfast || key == "failfast"
+	g.noteStatus(g.r, key, value)
+}
+
+func (g *goReport) line(line []byte) {
+	var e goEvent
+	if json.Unmarshal(line, &e) != nil {
+		if m := goUnbuilt.FindSubmatch(line); m != nil { // before Go 1.24
+			g.unbuilt(string(m[1]), "")
+		}
+		return
 	}
-	var failed []string
-	parents := map[string]bool{}
-	for _, test := range p.order {
-		switch verdict := p.verdict[test]; {
-		case verdict == "PASS":
-			t.passed++
-		case verdict == "SKIP":
-			t.skipped++
-		case red: // in a green package, a failure is only something that a test printed
-			t.failed++
-			failed = append(failed, test)
-			for at := strings.LastIndex(test, "/"); at > 0; at = strings.LastIndex(test[:at], "/") {
-				parents[test[:at]] = true
-			}
+	if e.Action == "build-output" {
+		if g.builds[e.ImportPath] == nil {
+			g.builds[e.ImportPath] = newText()
+		}
+		_, _ = g.builds[e.ImportPath].Write([]byte(e.Output))
+	}
+	if e.Package == "" {
+		return
+	}
+	p := g.packages[e.Package]
+	if p == nil {
+		p = &goPackage{running: map[string]*goTest{}, parents: map[string]bool{}, text: newText()}
+		g.packages[e.Package] = p
+	}
+	if e.Test != "" {
+		g.testEvent(p, e)
+	} else {
+		g.packageEvent(p, e)
+	}
+}
+
+func (g *goReport) testEvent(p *goPackage, e goEvent) {
+	switch t := p.running[e.Test]; {
+	case e.Action == "run":
+		p.running[e.Test] = &goTest{text: newText()}
+	case e.Action == "pass":
+		g.endTest(p, e.Package, e.Test, Passed)
+	case e.Action == "skip":
+		g.endTest(p, e.Package, e.Test, Skipped)
+	case e.Action == "fail":
+		g.endTest(p, e.Package, e.Test, Failed)
+	case t == nil:
+		_, _ = p.text.Write([]byte(e.Output))
+	case e.Action == "pause" || e.Action == "cont":
+		t.paused = e.Action == "pause"
+	case !strings.HasPrefix(e.Output, "=== ") && !strings.HasPrefix(e.Output, "--- FAIL: "):
+		_, _ = t.text.Write([]byte(e.Output))
+	}
+}
+
+func (g *goReport) endTest(p *goPackage, pkg, test string, outcome Outcome) {
+	top, _, _ := strings.Cut(test, "/")
+	f := failure{Test: Test{Name: pkg + "." + test, Outcome: outcome}, runner: "go", selector: top, pkg: pkg}
+	if outcome == Failed {
+		if p.parents[test] {
+			f.Kind = Parent
+		}
+		for at := strings.LastIndex(test, "/"); at > 0; at = strings.LastIndex(test[:at], "/") {
+			p.parents[test[:at]] = true
+		}
+		if t := p.running[test]; t != nil {
+			f.text = t.text.String()
+		}
+		if f.Kind == Parent && strings.Contains(f.text, "panic: ") { // a subtest's panic is printed under its parent
+			g.explainLast(f.text)
+		}
+		p.failed, f.err, f.source = true, f.text, "**/"+goTestFile.FindString(f.text)
+	}
+	delete(p.running, test)
+	g.r.add(&g.r.found, f)
+}
+
+func (g *goReport) explainLast(text string) {
+	if all := g.r.found.failures; len(all) > 0 && all[len(all)-1].text == "" {
+		all[len(all)-1].text = bothEnds(g.r.clean(text), maxEvidence)
+	}
+}
+
+func (g *goReport) packageEvent(p *goPackage, e goEvent) {
+	switch e.Action {
+	case "output":
+		p.finished = p.finished || e.Output == "PASS\n" || e.Output == "FAIL\n"
+		p.unbuilt = p.unbuilt || goUnbuilt.MatchString(e.Output)
+		if m := goCoverage.FindStringSubmatch(e.Output); m != nil && !g.r.goTotal {
+			g.r.cover(m[1], false)
+		}
+		_, _ = p.text.Write([]byte(e.Output))
+	case "pass", "skip":
+		if len(p.running) > 0 && !p.finished {
+			g.r.markCut(g.r.name(e.Package) + " ended before its last test")
+		}
+		delete(g.packages, e.Package)
+	case "fail":
+		g.failPackage(p, e)
+		delete(g.packages, e.Package)
+	}
+}
+
+func (g *goReport) failPackage(p *goPackage, e goEvent) {
+	if p.unbuilt {
+		text := ""
+		if build := g.builds[e.FailedBuild]; build != nil {
+			text = build.String()
+		}
+		g.unbuilt(e.Package, text)
+		return
+	}
+	g.r.stopped = g.r.stopped || !p.finished || g.failfast
+	// A crash or a time limit ends the running tests, subtests first, and is printed under the one that caused it.
+	for _, test := range slices.Backward(slices.Sorted(maps.Keys(p.running))) {
+		if t := p.running[test]; !p.finished && !t.paused && (!p.failed || p.parents[test] || strings.Contains(t.text.String(), "panic: ")) {
+			g.endTest(p, e.Package, test, Failed)
 		}
 	}
-	if red && len(failed) == 0 { // it died in init or TestMain
-		t.failed++
-		t.failures = append(t.failures, failure{name: pkg, text: body[max(0, len(body)-40):]})
+	if text := p.text.String(); !p.failed { // it died in init or TestMain
+		g.r.add(&g.r.found, failure{Test: Test{Name: e.Package, Outcome: Failed, Kind: Suite, Covers: e.Package + "."}, text: text, err: text})
 	}
-	for _, test := range slices.DeleteFunc(failed, func(test string) bool { return parents[test] }) {
-		top, _, _ := strings.Cut(test, "/")
-		text := p.text[test]
-		if len(text) == 0 {
-			text = p.crash
-		}
-		t.failures = append(t.failures, failure{runner: goTest, name: pkg + "." + test, selector: top, unit: pkg, text: text})
+}
+
+// unbuilt covers any test, since a package with none of its own can fail to build.
+func (g *goReport) unbuilt(pkg, text string) {
+	g.r.add(&g.r.found, failure{Test: Test{Name: pkg, Outcome: Failed, Kind: Build}, text: text, err: text})
+}
+
+func (g *goReport) end() string {
+	if !g.ended || len(g.packages) > 0 {
+		g.r.markCut("go test ended before its last test")
 	}
+	return "go"
 }

@@ -7,37 +7,32 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ooda/ooda/agent/state"
 )
 
 // maxSelected bounds a rerun's command line; with more failures the whole suite runs.
 const maxSelected = 100
 
-// Script wraps a test command so that its runners print counts and names,
-// also from behind make or a script. Unlike -v and -json, -test.v means nothing
-// to the other go commands that the tests may run.
-func Script(command string) string {
-	return `export GOFLAGS="${GOFLAGS:+$GOFLAGS }-test.v" PYTEST_ADDOPTS="${PYTEST_ADDOPTS:+$PYTEST_ADDOPTS }-rfE"; ` + command
-}
-
 // Rerun returns the command that runs only the tests that failed, or "" if
 // there is none: command must be a single call of their runner.
-func (r Reading) Rerun(command string) string {
+func (r Result) Rerun(command string) string {
 	words := simpleCommand(command)
-	if len(words) == 0 || r.Incomplete || len(r.failures) == 0 || len(r.failures) > maxSelected {
+	if len(words) == 0 || len(r.failures) == 0 || len(r.failures) != len(r.Failing()) {
 		return ""
 	}
-	var selectors, units []string
+	var selectors, packages []string
 	for _, f := range r.failures {
-		if f.runner != r.failures[0].runner || f.selector == "" || strings.HasPrefix(f.selector, "-") {
+		if f.runner != r.failures[0].runner || f.selector == "" || strings.HasPrefix(f.selector, "-") || quote(f.selector) == "" {
 			return ""
 		}
-		selectors, units = append(selectors, f.selector), append(units, f.unit)
+		selectors, packages = append(selectors, f.selector), append(packages, f.pkg)
 	}
-	return strings.Join(narrow(r.failures[0].runner, words, sortedSet(selectors), sortedSet(units)), " ")
+	return strings.Join(narrow(r.failures[0].runner, words, sortedSet(selectors), sortedSet(packages)), " ")
 }
 
 // narrow adds a runner's filter to the words of a command, which are shell source.
-func narrow(r runner, words, tests, packages []string) []string {
+func narrow(r string, words, tests, packages []string) []string {
 	at := func(program string) int {
 		return slices.IndexFunc(words, func(word string) bool { return path.Base(word) == program })
 	}
@@ -45,25 +40,28 @@ func narrow(r runner, words, tests, packages []string) []string {
 		return slices.ContainsFunc(programs, func(program string) bool { return at(program) >= 0 })
 	}
 	switch {
-	case r == goTest && has("go") && has("test") && !has("-args"):
+	case r == "go" && has("go") && has("test") && !has("-args"):
 		if all := slices.Index(words, "./..."); all >= 0 && !strings.HasPrefix(packages[0], "-") {
 			words = slices.Replace(words, all, all+1, quoted(packages...)...)
 		}
 		return append(words, quoted("-run=^"+anyOf(tests)+"$")...)
-	case r == pytest && has("pytest"): // ids would only add to the paths that the command names
-		return append(words, "--last-failed")
-	case r == unittest && has("unittest"):
-		return append(words[:at("unittest")+1], quoted(tests...)...)
-	case r == cargo && has("cargo") && has("test") && !has("--"):
+	case r == "pytest" && has("pytest"): // ids would only add to the paths that the command names
+		return append(words, quoted("-k", strings.Join(tests, " or "))...)
+	case r == "unittest" && has("unittest"):
+		for _, test := range tests {
+			words = append(words, "-k", quote(test))
+		}
+		return words
+	case r == "cargo" && has("cargo") && has("test") && !has("--"):
 		return slices.Concat(words, []string{"--", "--exact"}, quoted(tests...))
-	case r == nodeTest && has("node") && has("--test"):
+	case r == "node:test" && has("node") && has("--test"):
 		return slices.Insert(words, at("--test")+1, quoted("--test-name-pattern="+anyOf(tests)+"$")...)
-	case (r == jest || r == mocha) && has("npm", "pnpm", "yarn", "jest", "vitest", "mocha"):
+	case (r == "jest" || r == "vitest" || r == "mocha") && has("npm", "pnpm", "yarn", "jest", "vitest", "mocha"):
 		if has("npm") && !has("--") {
 			words = append(words, "--")
 		}
 		flag := "--testNamePattern="
-		if r == mocha {
+		if r == "mocha" {
 			flag = "--grep="
 		}
 		return append(words, quoted(flag+anyOf(tests)+"$")...)
@@ -102,39 +100,31 @@ func anyOf(names []string) string {
 func quoted(words ...string) []string {
 	out := make([]string, len(words))
 	for i, word := range words {
-		out[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		out[i] = quote(word)
 	}
 	return out
 }
 
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
 // ConfirmedBy reports whether a rerun of only the failures saw each fail again.
 // If not, only another full run can tell: a test that passes alone may be
 // broken by the company it keeps.
-func (r Reading) ConfirmedBy(rerun Reading) bool {
-	return len(r.Failing) > 0 && len(without(r.Failing, rerun.Failing)) == 0
+func (r Result) ConfirmedBy(rerun Result) bool {
+	again := byName(rerun.Tests)
+	return !slices.ContainsFunc(r.Tests, func(t Test) bool { return t.fails() && !again[t.Name].fails() })
 }
 
-// Settle joins two full runs, of which the first was red. The second stands,
-// and what failed only in the first is flaky.
+// Settle joins two full runs, of which the first was red. The second stands if
+// each failure of the first failed again or passed in it, and those that passed are flaky.
 func Settle(first, second Result) Result {
-	if second.Setup != "" || second.BuildFailed || second.Incomplete {
+	c := Compare(first, second, nil)
+	unsettled := len(c.LostFailures()) > 0 || slices.ContainsFunc(c.Unreached, Test.fails)
+	if second.Verdict == state.Unknown || second.BuildFailed() || unsettled {
 		return first
 	}
-	second.Flaky = without(first.Failing, second.Failing)
-	if second.Counts.Green {
+	if second.Flaky = c.Mended; second.Verdict == state.Green {
 		second.Evidence = first.Evidence
-		if len(second.Flaky) == 0 {
-			second.Flaky = []string{Unnamed}
-		}
 	}
 	return second
-}
-
-func without(names, others []string) (left []string) {
-	for _, name := range names {
-		if !slices.Contains(others, name) {
-			left = append(left, name)
-		}
-	}
-	return left
 }

@@ -2,146 +2,232 @@ package testrun_test
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"os/exec"
-	"path/filepath"
-	"regexp"
-	"slices"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
 
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/testrun"
 )
 
-// recorded returns what a real runner printed for a small project with known faults.
-func recorded(t testing.TB, name string) string {
-	data, err := os.ReadFile(filepath.Join("testdata", name+".txt"))
-	require.NoError(t, err)
-	return string(data)
+const reportsEnd = "\x1edone\n"
+
+// read judges a script that has ended, from its output and any JUnit reports.
+func read(o testrun.Options, output string, exit int, reports ...string) testrun.Result {
+	r := testrun.NewReader(o)
+	_, _ = io.WriteString(r.Output(), output)
+	_, _ = io.WriteString(r.Reports(), reportsEnd)
+	for _, report := range reports {
+		r.JUnit("report.xml", strings.NewReader(report), true)
+	}
+	return r.Result(testrun.Exit{Code: exit})
 }
 
-func red(output string) testrun.Reading {
-	return testrun.Read(testrun.Run{Output: output, ExitCode: 1, Dir: "/checkout"})
+var plainly = testrun.Options{}
+
+func TestWithNoReportTheExitStatusDecides(t *testing.T) {
+	green := read(plainly, "FAIL is only a word\nok 200\n", 0)
+	assert.True(t, green.Verdict == state.Green && !green.Counts.Counted)
+	red := read(plainly, "all good", 3)
+	assert.Equal(t, []string{testrun.Unnamed}, red.Failing())
+	assert.Equal(t, "all good", red.Evidence)
+
+	unbuilt := read(plainly, "a.c:1:2: error: no such type\n"+strings.Repeat("noise\n", 5000)+"make: *** Error 1", 2)
+	assert.True(t, unbuilt.BuildFailed())
+	assert.Regexp(t, `(?s)^a.c:1:2: error: no such type.*Error 1$`, unbuilt.Evidence)
+
+	lost := testrun.NewReader(plainly).Result(testrun.Exit{})
+	assert.Equal(t, state.Unknown, lost.Verdict, "the script did not reach its end")
 }
 
-const goTable = "example.com/m/a.TestTable/it's_bad"
-
-var pytestNames = []string{"test_a.py::TestBox::test_open", "test_a.py::test_param[a - b]"}
-
-var recordings = []struct {
-	name     string
-	counts   [3]int
-	failing  []string
-	evidence string
-}{
-	{"go-plain", [3]int{0, 2, 0}, []string{goTable}, "got 3, want 4"},
-	{"go-json", [3]int{3, 2, 1}, []string{goTable}, "got 3, want 4"},
-	{"go-json-build", [3]int{1, 0, 0}, []string{"example.com/m/c [build failed]"}, "undefined: missing"},
-	{"go-verbose", [3]int{3, 3, 1}, []string{goTable, "example.com/m/c [build failed]", "example.com/m/d.TestPanic"}, "nil map"},
-	{"pytest", [3]int{2, 2, 1}, pytestNames, "E   assert 3 == 4"},
-	{"pytest-quiet", [3]int{2, 2, 1}, pytestNames, "E   assert 3 == 4"},
-	{"pytest-collect", [3]int{0, 1, 0}, []string{"test_b.py [build failed]"}, "SyntaxError"},
-	{"unittest", [3]int{1, 2, 1}, []string{"test_u.T.test_bad", "test_v [build failed]"}, "3 != 4"},
-	{"jest", [3]int{1, 1, 1}, []string{"j/a.test.js > box > opens (twice)", "j/b.test.js [build failed]"}, "./gone"},
-	{"vitest", [3]int{1, 1, 1}, []string{"v/a.test.js > box > opens (twice)", "v/b.test.js [build failed]"}, "3 == 4"},
-	{"mocha", [3]int{1, 1, 1}, []string{"box > opens (twice)"}, "3 == 4"},
-	{"node-tap", [3]int{1, 2, 1}, []string{"box > opens (twice)", "n/b.test.js [build failed]"}, "let is disallowed"},
-	{"node-spec", [3]int{1, 2, 1}, []string{"n/b.test.js [build failed]", "opens (twice)"}, "let is disallowed"},
-	{"junit", [3]int{1, 1, 1}, []string{"test.opens (twice)"}, "3 == 4"},
-	{"cargo", [3]int{1, 2, 1}, []string{"src/lib.rs - f", "t::bad"}, "left: 3"},
-	{"cargo-build", [3]int{}, []string{"demo [build failed]"}, "cannot find value"},
-}
-
-func counts(r testrun.Reading) [3]int {
-	return [3]int{r.Counts.Passed, r.Counts.Failed, r.Counts.Skipped}
-}
-
-func TestReadsRealRunners(t *testing.T) {
-	for _, c := range recordings {
-		t.Run(c.name, func(t *testing.T) {
-			output := recorded(t, c.name)
-			stamped := regexp.MustCompile(`(?m)^([^{])`).ReplaceAllString(strings.ReplaceAll(output, "\n", "\r\n"), "2026-01-02T03:04:05.6Z $1")
-			for _, form := range []string{output, stamped} {
-				r := red(form)
-				assert.Equal(t, c.counts, counts(r))
-				assert.Equal(t, c.name != "go-plain" && c.name != "cargo-build", r.Counts.Counted)
-				assert.Equal(t, c.failing, r.Failing)
-				assert.Equal(t, strings.Contains(strings.Join(c.failing, ""), "[build failed]"), r.BuildFailed)
-				assert.Contains(t, r.Evidence, c.evidence)
-				assert.Empty(t, r.Setup)
-			}
-		})
+func TestTAP(t *testing.T) {
+	for output, want := range map[string]struct {
+		verdict state.Verdict
+		counts  [3]int
+		failing []string
+	}{
+		"TAP version 13\nok 1 - a\nok 2 b # SKIP\nnot ok 3 # TODO\n1..3\n":                   {state.Green, [3]int{1, 0, 2}, nil},
+		"1..2\nok 1 a\nnot ok 2 a\n1..1\nok 1 b\n":                                           {state.Red, [3]int{2, 1, 0}, []string{"a #2"}},
+		"TAP version 14\n# Subtest: box\n    not ok 1 - a\n    1..1\nnot ok 1 - box\n1..1\n": {state.Red, [3]int{0, 2, 0}, []string{"box > a"}},
+		"web test: 1..1\nweb test: ok 1 a\n":                                                 {state.Green, [3]int{1, 0, 0}, nil},
+		"1..3\nok 1 a\n":                                                                     {state.Unknown, [3]int{1, 0, 0}, nil},
+		"TAP version 13\nok 1 a\n":                                                           {state.Unknown, [3]int{1, 0, 0}, nil},
+		"1..0 # no tests\n":                                                                  {state.Unknown, [3]int{}, nil},
+	} {
+		r := read(plainly, output, 0)
+		assert.Equal(t, want.verdict, r.Verdict, output)
+		assert.Equal(t, want.counts, counts(r), output)
+		assert.Equal(t, want.failing, r.Failing(), output)
 	}
 }
 
-func TestPytestWithoutItsSummary(t *testing.T) {
-	output := regexp.MustCompile(`(?m)^.*FAILED.*$`).ReplaceAllString(recorded(t, "pytest"), "")
-	assert.Equal(t, []string{"TestBox.test_open", "test_param[a - b]"}, red(output).Failing)
+func TestEveryFailureIsCounted(t *testing.T) {
+	var output strings.Builder
+	for n := 1; n <= 5000; n++ {
+		fmt.Fprintf(&output, "not ok %d - %s%d\nwhy\n", n, strings.Repeat("long ", 60), n)
+	}
+	r := read(plainly, output.String(), 1)
+	assert.Len(t, r.Failing(), 5000)
+	assert.Contains(t, r.Evidence, "(and 4992 more)")
 }
 
-func TestOneCompileErrorIsOneCause(t *testing.T) {
-	assert.Equal(t, 2, testrun.Causes([]string{"a [build failed]", "b [build failed]", "c.TestC"}))
-	assert.Equal(t, 1, testrun.Causes([]string{"c.TestC"}))
+func suite(cases ...string) string { return "<testsuite>" + strings.Join(cases, "") + "</testsuite>" }
+
+func TestJUnitWithForbiddenCharactersIsReadWhole(t *testing.T) {
+	for _, text := range []string{"\x1b[31m", "&#27;[31m", "&#x1B;", "<![CDATA[\x00 <' ]]>", "\xff", "<!-- it's -->"} {
+		r := read(plainly, "", 0, suite(
+			`<testcase name="a"/>`, `<testcase name="b"><system-out>`+text+`</system-out></testcase>`,
+			`<testcase classname="Box" name="c"><failure message="&#27;[1m3 > 4">trace</failure></testcase>`, `<testcase name="d"/>`,
+		))
+		assert.Equal(t, [3]int{3, 1, 0}, counts(r), text)
+		assert.Equal(t, state.Red, r.Verdict)
+		assert.Equal(t, "FAIL Box.c\n3 > 4\ntrace", r.Evidence)
+	}
 }
 
-func TestSuitesAddUp(t *testing.T) {
-	suites := []int{1, 4, 7, 8, 9, 10, 11, 14}
-	for _, a := range suites {
-		for _, b := range suites {
-			x, y := recordings[a], recordings[b]
-			r := red(recorded(t, x.name) + recorded(t, y.name))
-			want := [3]int{x.counts[0] + y.counts[0], x.counts[1] + y.counts[1], x.counts[2] + y.counts[2]}
-			assert.Equal(t, want, counts(r), "%s then %s", x.name, y.name)
-			assert.Equal(t, slices.Compact(slices.Sorted(slices.Values(slices.Concat(x.failing, y.failing)))), r.Failing)
+func TestJUnitInItsDeclaredEncoding(t *testing.T) {
+	report := `<?xml version="1.0" encoding="%s"?>` + suite(`<testcase name="café"><error/></testcase>`)
+	latin, err := charmap.ISO8859_1.NewEncoder().String(fmt.Sprintf(report, "ISO-8859-1"))
+	require.NoError(t, err)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(fmt.Sprintf(report, "UTF-16"))
+	require.NoError(t, err)
+	for _, encoded := range []string{latin, wide} {
+		assert.Equal(t, []string{"café"}, read(plainly, "", 0, encoded).Failing())
+	}
+}
+
+func TestJUnitThatProvesNothingIsNotGreen(t *testing.T) {
+	const passing = `<testcase name="a"/>`
+	for report, want := range map[string]state.Verdict{
+		suite(passing):          state.Green,
+		"<testsuite>" + passing: state.Unknown,
+		"":                      state.Unknown,
+		"<html/>":               state.Unknown,
+		suite():                 state.Unknown,
+		`<?xml version="1.0" encoding="nonsense"?>` + suite(passing): state.Unknown,
+		`<testsuite errors="1">` + passing + "</testsuite>":          state.Red,
+	} {
+		assert.Equal(t, want, read(plainly, "", 0, report).Verdict, report)
+	}
+}
+
+// flood is so many bytes of a text over and over. It notes the most memory in use meanwhile.
+type flood struct {
+	text       string
+	left, read int
+	peak       uint64
+}
+
+func (f *flood) Read(p []byte) (n int, err error) {
+	if f.left <= 0 && f.read%len(f.text) == 0 {
+		return 0, io.EOF
+	}
+	n = copy(p, f.text[f.read%len(f.text):])
+	if (f.read+n)>>20 > f.read>>20 {
+		f.peak = max(f.peak, liveHeap())
+	}
+	f.left, f.read = f.left-n, f.read+n
+	return n, nil
+}
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+// floods are ways in which a run can be large. Each ends in one failure.
+var floods = map[string]struct {
+	text string
+	feed func(*testrun.Reader, io.Reader)
+}{
+	"short-lines": {"y\n", feedOutput},
+	"one-line":    {"y", feedOutput},
+	"go-test": {`{"Action":"output","Package":"m","Test":"TestA","Output":"a line of a test's log\n"}` + "\n", func(r *testrun.Reader, text io.Reader) {
+		_, _ = io.Copy(r.Reports(), between("\x1ereport go\n"+`{"Action":"run","Package":"m","Test":"TestA"}`+"\n", text, `{"Action":"fail","Package":"m","Test":"TestA"}`+"\n"))
+	}},
+	"junit": {"a line of a test's log\n", func(r *testrun.Reader, text io.Reader) {
+		r.JUnit("report.xml", between(`<testsuite><testcase name="a"><system-out>`, text, `</system-out></testcase><testcase name="b"><failure/></testcase></testsuite>`), true)
+	}},
+}
+
+func feedOutput(r *testrun.Reader, text io.Reader) {
+	_, _ = io.Copy(r.Output(), between("", text, "\nnot ok 1 - last\n"))
+}
+
+func between(start string, text io.Reader, end string) io.Reader {
+	return io.MultiReader(strings.NewReader(start), text, strings.NewReader(end))
+}
+
+// pour reads a flood, and returns the memory that it took.
+func pour(t testing.TB, name string, megabytes int) (bytes float64) {
+	text := &flood{text: strings.Repeat(floods[name].text, 1000), left: megabytes << 20}
+	before, r := liveHeap(), testrun.NewReader(testrun.Options{Log: io.Discard})
+	floods[name].feed(r, text)
+	result := r.Result(testrun.Exit{})
+	require.Equal(t, state.Red, result.Verdict)
+	require.Len(t, result.Failing(), 1)
+	return float64(text.peak) - float64(before)
+}
+
+func TestMemoryDoesNotGrowWithTheOutput(t *testing.T) {
+	for name := range floods {
+		assert.Less(t, pour(t, name, 40), float64(4<<20), name)
+	}
+}
+
+// BenchmarkRead sets the time and memory for some output beside those for ten times as much.
+func BenchmarkRead(b *testing.B) {
+	for _, name := range []string{"short-lines", "one-line", "go-test", "junit"} {
+		for _, megabytes := range []int{10, 100} {
+			b.Run(fmt.Sprintf("%s/%dMB", name, megabytes), func(b *testing.B) {
+				var peak float64
+				for b.Loop() {
+					peak = max(peak, pour(b, name, megabytes))
+				}
+				b.ReportMetric(peak/1024, "live-KB")
+			})
 		}
 	}
 }
 
-func TestVerdict(t *testing.T) {
-	const passing = "=== 3 passed in 0.01s ===\n"
-	const start = "=== test session starts ===\n"
-	for name, c := range map[string]struct {
-		run   testrun.Run
-		green bool
-	}{
-		"unknown runner passes":   {testrun.Run{Output: "FAIL is only a word"}, true},
-		"unknown runner fails":    {testrun.Run{Output: "all good", ExitCode: 3}, false},
-		"passes but exits red":    {testrun.Run{Output: passing, ExitCode: 1}, false},
-		"a pipe hides the status": {testrun.Run{Output: recorded(t, "pytest")}, false},
-		"a pipe hides a build":    {testrun.Run{Output: recorded(t, "go-json-build")}, false},
-		"timed out":               {testrun.Run{Output: passing, TimedOut: true}, false},
-		"a session in a session":  {testrun.Run{Output: start + start + "=== 1 failed in 0.01s ===\n" + passing}, true},
-		"a test prints a failure": {testrun.Run{Output: "=== RUN   TestA\n--- FAIL: TestX (0.00s)\n--- PASS: TestA (0.00s)\nok  \tm\t0.1s\n"}, true},
-	} {
-		assert.Equal(t, c.green, testrun.Read(c.run).Counts.Green, name)
+func TestASecretIsMaskedWhereverTheOutputIsCut(t *testing.T) {
+	const secret = "hunter2\nsecond-line"
+	var log strings.Builder
+	r := testrun.NewReader(testrun.Options{Log: &log, Redact: strings.NewReplacer(secret, "*").Replace})
+	output := strings.Repeat("é hun\x1b[1mter2\r\nsecond-line ", 50_000)
+	for ; output != ""; output = output[min(len(output), 1001):] {
+		_, _ = io.WriteString(r.Output(), output[:min(len(output), 1001)])
 	}
+	r.Result(testrun.Exit{Code: 1})
+	assert.True(t, log.String() == strings.Repeat("é * ", 50_000))
 }
 
 func TestCoverage(t *testing.T) {
-	const goPackages = "ok  \ta\t0.1s\tcoverage: 80.0% of statements\nok  \tb\t0.1s\tcoverage: 60.0% of statements\n"
 	for output, want := range map[string]float64{
-		goPackages: 70,
-		goPackages + "total:\t(statements)\t75.5%\n": 75.5,
-		recorded(t, "pytest"):                        100,
-		"All files |   85.71 |  50 |\n":              85.71,
-		"# all files | 90.00 | 100.00 |\n":           90,
+		"TOTAL 9 1 80%\nTOTAL 9 1 60%\n": 70,
+		"total:\t(statements)\t75.5%\n":  75.5,
+		"All files |   85.71 |  50 |\n":  85.71,
+		"# all files | 90.00 | 100.00 |": 90,
 	} {
-		got := red(output).Counts.Coverage
+		got := read(plainly, output, 0).Counts.Coverage
 		require.NotNil(t, got, output)
 		assert.InDelta(t, want, *got, 0.001)
 	}
 }
 
-func goFailure(test, text string) string {
-	return fmt.Sprintf("=== RUN   %s\n    a_test.go:1: %s\n--- FAIL: %s (0.00s)\nFAIL\tm\t0.1s\n", test, text, test)
-}
-
 func TestSetupTrouble(t *testing.T) {
-	offline := goFailure("TestNet", "dial tcp: lookup example.com: no such host")
+	failure := func(text string) string { return "not ok 1 - a\n" + text + "\n" }
+	offline := failure("dial tcp: lookup example.com: no such host")
 	for _, c := range []struct {
 		output string
 		exit   int
@@ -152,64 +238,61 @@ func TestSetupTrouble(t *testing.T) {
 		{"make: cargo: No such file or directory\nmake: *** [Makefile:2: test] Error 127\n", 2, "setup_command"},
 		{"/usr/bin/python3: No module named pytest\n", 1, "setup_command"},
 		{"Error: no test specified\n", 1, "test_command"},
-		{"=== test session starts ===\n=== no tests ran in 0.01s ===\n", 5, "test_command"},
 		{"ModuleNotFoundError: No module named 'declared'\n", 1, "setup_command"},
 		{"Error: Cannot find module 'declared'\n", 1, "setup_command"},
 		{offline, 1, "sandbox.network"},
-		{goFailure("TestDB", "dial tcp 127.0.0.1:5432: connect: connection refused"), 1, "sandbox.forward_ports"},
-		{goFailure("TestFile", "open /opt/data: permission denied"), 1, "sandbox.read_paths"},
+		{failure("dial tcp 127.0.0.1:5432: connect: connection refused"), 1, "sandbox.forward_ports"},
+		{failure("open /opt/data: permission denied"), 1, "sandbox.read_paths"},
 
 		{"ModuleNotFoundError: No module named 'typo'\n", 1, ""},
 		{"ModuleNotFoundError: No module named 'declared.removed'\n", 1, ""},
 		{"Error: Cannot find module './declared'\n", 1, ""},
-		{offline + goFailure("TestSum", "got 3"), 1, ""},
-		{goFailure("TestText", `got "", want "network is unreachable"`), 1, ""},
-		{goFailure("TestOwn", "dial tcp 127.0.0.1:41234: connect: connection refused"), 1, ""},
-		{goFailure("TestMode", "open /tmp/x: permission denied"), 1, ""},
-		{goFailure("TestExec", "\nsh: 1: tool: not found"), 1, ""},
+		{offline + "not ok 2 - b\ngot 3\n", 1, ""},
+		{failure(`got "", want "network is unreachable"`), 1, ""},
+		{failure("dial tcp 127.0.0.1:41234: connect: connection refused"), 1, ""},
+		{failure("open /tmp/x: permission denied"), 1, ""},
+		{failure("sh: 1: tool: not found"), 1, ""},
 		{"sh: 1: tput: not found\nsum is wrong\n", 1, ""},
 	} {
-		r := testrun.Read(testrun.Run{Output: c.output, ExitCode: c.exit, Declares: func(m string) bool { return m == "declared" }})
-		assert.Contains(t, r.Setup, c.key, c.output)
-		assert.Equal(t, c.key == "", r.Setup == "", c.output)
+		r := read(testrun.Options{Declares: func(m string) bool { return m == "declared" }}, c.output, c.exit)
+		assert.Contains(t, r.Cause, c.key, c.output)
+		assert.Equal(t, c.key == "", r.Verdict == state.Red, c.output)
 	}
-	assert.Contains(t, testrun.Read(testrun.Run{TimedOut: true}).Setup, "test_timeout_seconds")
+	assert.Contains(t, testrun.NewReader(plainly).Result(testrun.Exit{TimedOut: true}).Cause, "test_timeout_seconds")
 }
 
-func TestRerun(t *testing.T) {
-	const jsTest = `(opens \(twice\))$'`
-	for _, c := range [][3]string{
-		{"go-json", `A="b c" go test -race ./... # all`, `A="b c" go test -race 'example.com/m/a' '-run=^(TestTable)$'`},
-		{"pytest", "python -m pytest tests", "python -m pytest tests --last-failed"},
-		{"mocha", "npm test", `npm test -- '--grep=` + jsTest},
-		{"go-json", "make test", ""},
-		{"go-json", "go vet && go test ./...", ""},
-		{"go-json", "go test ./... | tee log", ""},
-		{"go-verbose", "go test ./...", ""},
-		{"cargo", "cargo test", ""}, // a doc test has no exact filter
-	} {
-		assert.Equal(t, c[2], red(recorded(t, c[0])).Rerun(c[1]), c[1])
-	}
-}
-
-func TestRerunKeepsNamesAsText(t *testing.T) {
-	const name = "it's $(exit 1) `exit 1`; \"x\" \\ *"
-	command := red("FAIL a.js\n  ● " + name + "\nTests: 1 failed, 1 total\n").Rerun("jest")
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", `jest() { printf '%s:%s' $# "$1"; }; `+command).Output()
+func TestRerunNeedsOnePlainCallAndKeepsNamesAsText(t *testing.T) {
+	const name = "it's $(exit 1) `exit 1`;"
+	r := testrun.NewReader(plainly)
+	fmt.Fprintf(r.Reports(), "\x1ereport events\n{\"runner\":\"jest\",\"name\":\"a\",\"outcome\":\"failed\",\"selector\":%q}\n", name)
+	red := r.Result(testrun.Exit{Code: 1})
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", `npm() { printf '%s\n' "$@"; }; `+red.Rerun("npm test # all")).Output()
 	require.NoError(t, err)
-	assert.Equal(t, "1:--testNamePattern=("+regexp.QuoteMeta(name)+")$", string(out))
+	assert.Equal(t, "test\n--\n--testNamePattern=(it's \\$\\(exit 1\\) `exit 1`;)$\n", string(out))
+	for _, command := range []string{"make test", "tsc && jest", "jest | tee log"} {
+		assert.Empty(t, red.Rerun(command))
+	}
+}
+
+func TestNamesInALogOfCI(t *testing.T) {
+	const log = "--- FAIL: TestA (0.00s)\nFAIL\tm\t0.1s\nFAILED t.py::b[x y] - assert 3 == 4\nFAIL: test_c (t.T.test_c)\n" +
+		"FAIL d.test.js\n  ● box › opens\n FAIL  e.test.js > shuts\n2026-01-02T03:04:05.6Z not ok 1 - f\r\ntest t::g ... FAILED\n"
+	assert.Equal(t, []string{"d.test.js > box > opens", "e.test.js > shuts", "f", "m.TestA", "t.T.test_c", "t.py::b[x y]", "t::g"}, testrun.FailedInCI(log, nil).Failing())
+	assert.Equal(t, []string{"CI job lint"}, testrun.FailedInCI("it broke", []string{"lint"}).Failing())
 }
 
 func FuzzRead(f *testing.F) {
-	for _, c := range recordings {
-		f.Add(recorded(f, c.name))
-	}
-	f.Add(strings.Repeat(goFailure("TestA", strings.Repeat("✓", 3000)), 20))
-	f.Fuzz(func(t *testing.T, output string) {
-		r := red(output)
-		require.False(t, r.Counts.Green)
+	f.Add("not ok 1 - \x1b[1m" + strings.Repeat("✓\n", 3000))
+	f.Add(suite(`<testcase name="a"><failure>&#27;</failure></testcase>`))
+	f.Add("\x1ereport cargo\ntest a ... FAILED\n\x1ereport go\n{\"Action\":\"fail\",\"Package\":\"m\"}\n\x1ereport events\n{")
+	f.Fuzz(func(t *testing.T, text string) {
+		reader := testrun.NewReader(plainly)
+		_, _ = io.WriteString(io.MultiWriter(reader.Output(), reader.Reports()), text)
+		reader.JUnit("report.xml", strings.NewReader(text), false)
+		r := reader.Result(testrun.Exit{Code: 1})
+		require.NotEqual(t, state.Green, r.Verdict)
 		require.LessOrEqual(t, len(r.Evidence), 6000)
 		require.True(t, utf8.ValidString(r.Evidence))
-		require.NotContains(t, r.Evidence+r.Rerun("go test ./..."), "\x1b")
+		require.NotContains(t, r.Evidence, "\x1b")
 	})
 }

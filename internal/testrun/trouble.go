@@ -1,7 +1,6 @@
 package testrun
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,7 +22,7 @@ var (
 		"The test command needs a program that is missing (%s). Install it with setup_command, add its folder to sandbox.read_paths, or correct test_command.",
 	}
 	noTests = symptom{
-		regexp.MustCompile(`(?i)no test specified|missing script:|no rule to make target .(test|check).\.|no tests ran\b|^no tests? (files )?found|matched no packages|does not contain main module|unrecognized arguments: --`),
+		regexp.MustCompile(`(?i)no test specified|missing script:|no rule to make target .(test|check).\.|^no tests? (files )?found|matched no packages|does not contain main module|unrecognized arguments: --`),
 		"The test command runs no tests (%s). Correct test_command, or install what it needs with setup_command.",
 	}
 
@@ -37,15 +36,15 @@ var (
 			"The tests reach for the network, which the sandbox closes (%s). Set sandbox.network to true, or leave those tests out of test_command.",
 		},
 		{
-			regexp.MustCompile(`(?i)(ECONNREFUSED|connection refused).*\b` + servicePorts + `\b|\b` + servicePorts + `\b.*connection refused|docker\.sock|cannot connect to the docker daemon`),
+			regexp.MustCompile(`(?i)(ECONNREFUSED|connection refused).*\b` + servicePorts + `\b|\b` + servicePorts + `\b.*(ECONNREFUSED|connection refused)|docker\.sock|cannot connect to the docker daemon`),
 			"The tests need a service outside the sandbox (%s). Start it and list its port in sandbox.forward_ports, or set test_source to \"forge\".",
 		},
 		{
-			regexp.MustCompile(`(?i)read-only file system|\bEROFS\b|(permission denied|operation not permitted|EACCES).*[ '"]` + hostPaths + `|[ '"]` + hostPaths + `.*(permission denied|operation not permitted)`),
+			regexp.MustCompile(`(?i)read-only file system|\bEROFS\b|(permission denied|operation not permitted|EACCES).*[ '"]` + hostPaths + `|[ '"]` + hostPaths + `.*(permission denied|operation not permitted|EACCES)`),
 			"The tests use a path that the sandbox closes (%s). Add it to sandbox.read_paths if they only read it; otherwise change test_command or sandbox.mode.",
 		},
 		{
-			regexp.MustCompile(`(?i)no space left on device`),
+			regexp.MustCompile(`(?i)no space left on device|\bENOSPC\b`),
 			"The disk is full (%s). Free some space; test_command runs again by itself.",
 		},
 	}
@@ -59,62 +58,57 @@ const (
 	hostPaths    = `/(home|root|Users|opt|var|etc|usr|run|srv)/`
 )
 
-// trouble returns the set-up finding of a red run. One failure with no such
-// excuse makes the run the code's, so that a real break is never hidden.
-func (t *tally) trouble(run Run, lines []string) string {
-	if run.TimedOut {
-		return "The tests did not finish in time. Raise test_timeout_seconds, or narrow test_command."
-	}
-	if len(t.failures) == 0 {
-		return t.unnamedTrouble(run, lines)
-	}
-	first := ""
-	for _, f := range t.failures {
-		found := excuse(run, f.text)
-		if found == "" {
-			return ""
+// unnamedTrouble returns why a run that failed and named no failure says nothing of the code, or "".
+func (r *Reader) unnamedTrouble(exitCode int) string {
+	// Python's runners have a status for it.
+	if exitCode == 5 && (r.runners["pytest"] || r.runners["unittest"]) && r.status == 0 {
+		if r.anyRan() {
+			return "One of the suites has no tests. Add some, or correct test_command."
 		}
-		first = cmp.Or(first, found)
+		return noTestRan
 	}
-	return first
-}
-
-func (t *tally) unnamedTrouble(run Run, lines []string) string {
-	if t.failed > 0 {
-		return ""
-	}
-	end := lines[max(0, len(lines)-40):]
+	end := strings.Split(r.reports.relative(r.output.tail()), "\n")
+	end = end[max(0, len(end)-40):]
 	// A shell script may survive a missing program and then fail for a reason of its own.
 	said := slices.DeleteFunc(slices.Clone(end), func(line string) bool { return line == "" })
-	if run.ExitCode == 1 && !slices.ContainsFunc(said, wrapperFailed.MatchString) {
+	if exitCode == 1 && !slices.ContainsFunc(said, wrapperFailed.MatchString) {
 		said = said[max(0, len(said)-1):]
 	}
-	if found := match(said, missingProgram); found != "" {
+	if found := r.match(said, "", missingProgram); found != "" {
 		return found
 	}
-	if found := match(end, noTests); found != "" && t.passed == 0 {
+	if len(r.runners) > 0 && !r.anyRan() && slices.ContainsFunc(end, foundNone.MatchString) {
+		return noTestRan
+	}
+	if found := r.match(end, "", noTests); found != "" && !r.anyRan() {
 		return found
 	}
-	return excuse(run, end)
+	return r.excuse(end, "")
 }
+
+// foundNone matches Jest's, Vitest's and Mocha's words for it, which share their status with any other error.
+var foundNone = regexp.MustCompile(`(?i)no tests? (files )?found`)
 
 // wrapperFailed matches a tool that passes on a missing program under a status of its own.
 var wrapperFailed = regexp.MustCompile(`ELIFECYCLE|ERR_PNPM|^npm (error|ERR!)|exit code 127|^error: rustup`)
 
-func excuse(run Run, text []string) string {
+// excuse looks for a sign of the surroundings in a failure's own error.
+func (r *Reader) excuse(text []string, source string) string {
 	for _, line := range text {
 		m := missingModule.FindStringSubmatch(line)
-		if m != nil && !assertion.MatchString(line) && run.Declares != nil && run.Declares(m[1]+m[2]) {
+		if m != nil && !assertion.MatchString(line) && r.Declares != nil && r.Declares(m[1]+m[2]) {
 			return fmt.Sprintf("The tests need %s, which the project declares but is not installed. Install it in setup_command.", plain.Line(m[1]+m[2], 80))
 		}
 	}
-	return match(text, sandboxSymptoms...)
+	return r.match(text, source, sandboxSymptoms...)
 }
 
-func match(lines []string, symptoms ...symptom) string {
+// match passes over a sign that the test's source spells out: such an error is the test's own.
+func (r *Reader) match(lines []string, source string, symptoms ...symptom) string {
 	for _, s := range symptoms {
 		for _, line := range lines {
-			if s.sign.MatchString(line) && !assertion.MatchString(line) {
+			sign := s.sign.FindString(line)
+			if sign != "" && !assertion.MatchString(line) && (source == "" || r.Holds == nil || !r.Holds(source, sign)) {
 				return fmt.Sprintf(s.advice, plain.Line(strings.TrimSpace(line), 160))
 			}
 		}

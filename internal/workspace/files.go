@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"io/fs"
@@ -13,11 +14,12 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ooda/ooda/internal/testrun"
 )
 
 const (
-	maxReportBytes   = 32 << 20 // of all JUnit reports together
-	maxManifestBytes = 1 << 20
+	maxSourceBytes = 1 << 20 // that are read of a manifest or a test
 
 	// usualReports is where Maven, Gradle and most reporters write JUnit XML.
 	usualReports = "{{,*/}target/surefire-reports/TEST-*.xml,{,*/}build/test-results/*/*.xml,test-results/*.xml,junit*.xml,report.xml,test-results.xml}"
@@ -63,17 +65,27 @@ func (w *Workspace) junitFiles() map[string]time.Time {
 	return written
 }
 
-// junitReports reads the reports that were written since.
-func (w *Workspace) junitReports(stale map[string]time.Time) (reports [][]byte) {
-	room := int64(maxReportBytes)
+// readJUnit hands on the reports that were written since.
+func (w *Workspace) readJUnit(reader *testrun.Reader, stale map[string]time.Time) {
+	expected, found := w.project.Config.TestJUnitXML, false
 	w.eachFile(w.reportPattern(), func(name string, info fs.FileInfo, content io.Reader) {
 		if !info.ModTime().Equal(stale[name]) {
-			data, _ := io.ReadAll(io.LimitReader(content, room))
-			room -= int64(len(data))
-			reports = append(reports, []byte(w.project.Scrub(string(data))))
+			found = true
+			reader.JUnit(name, content, expected != "")
 		}
 	})
-	return reports
+	if expected != "" && !found {
+		reader.MissJUnit(expected)
+	}
+}
+
+// holds reports whether a file that matches the pattern holds some words.
+func (w *Workspace) holds(pattern, words string) (found bool) {
+	w.eachFile(pattern, func(_ string, _ fs.FileInfo, content io.Reader) {
+		data, _ := io.ReadAll(io.LimitReader(content, maxSourceBytes))
+		found = found || bytes.Contains(data, []byte(words))
+	})
+	return found
 }
 
 // ownName matches the lines of a manifest that name the project's own code.
@@ -89,7 +101,7 @@ func (w *Workspace) declares(module string) (found bool) {
 	}
 	w.eachFile(manifests, func(file string, _ fs.FileInfo, content io.Reader) {
 		if !found && !strings.Contains(file, "node_modules/") {
-			data, _ := io.ReadAll(io.LimitReader(content, maxManifestBytes))
+			data, _ := io.ReadAll(io.LimitReader(content, maxSourceBytes))
 			found = dependency.Match(ownName.ReplaceAll(data, nil))
 		}
 	})
@@ -97,8 +109,8 @@ func (w *Workspace) declares(module string) (found bool) {
 	return found
 }
 
-// Watch notes some files of the tree, and returns a function that names those written since.
-func (w *Workspace) Watch(names []string) (written func() []string) {
+// watch notes some files of the tree, and returns a function that names those written since.
+func (w *Workspace) watch(names []string) (written func() []string) {
 	modified := func(name string) (at time.Time) {
 		if info, err := os.Lstat(filepath.Join(w.Dir(), name)); err == nil {
 			at = info.ModTime()

@@ -46,7 +46,7 @@ func TestRealRepositories(t *testing.T) {
 			result, err := w.Test(t.Context(), found.TestCommand(), "")
 			require.NoError(t, err)
 			t.Logf("%s in %s", result.Summary(), result.Duration)
-			require.True(t, result.Counts.Green && result.Counts.Counted, "%s\n%s", result.Setup, result.Evidence)
+			require.True(t, result.Counts.Green && result.Counts.Counted, "%s\n%s", result.Cause, result.Evidence)
 			patch, err := w.Patch(t.Context())
 			require.NoError(t, err)
 			require.Empty(t, string(patch), "setup and tests must leave no change")

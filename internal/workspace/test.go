@@ -3,25 +3,26 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/testrun"
 )
 
 const (
-	// maxLogPerRun bounds one run's share of the log.
-	maxLogPerRun = 2 << 20
-	// keptBytes is how much of each end of a command's output is read.
-	keptBytes = 16 << 20
+	// maxLogPerRun keeps a test that prints for ever from filling the disk. The verdict still rests on all of the output.
+	maxLogPerRun = 256 << 20
+	// keptBytes is how much of each end of setup's output is read.
+	keptBytes = 1 << 20
 )
 
 // offline matches the signs that our own network is down, as against a host that does not exist.
@@ -29,87 +30,121 @@ var offline = regexp.MustCompile(`(?i)network is unreachable|temporary failure i
 
 // Test runs a test command in the prepared tree. Failures run once more, alone
 // where the runner allows; if any then passes, a second full run decides. Each
-// run has test_timeout_seconds. The redacted log goes to logPath, unless that is empty.
-// Tests that may use the network and find none are a fault.Wait.
-func (w *Workspace) Test(ctx context.Context, command, logPath string) (testrun.Result, error) {
+// run starts from a clean tree and has test_timeout_seconds. The redacted log goes
+// to logPath, unless that is empty. The result says which of the watched files the
+// tests wrote to. Tests that may use the network and find none are a fault.Wait.
+func (w *Workspace) Test(ctx context.Context, command, logPath string, watched ...string) (testrun.Result, error) {
 	if strings.TrimSpace(command) == "" {
-		return testrun.Result{Setup: "No way to run the tests was found. Set test_command."}, nil
+		return testrun.Unknown("No way to run the tests was found. Set test_command."), nil
 	}
-	s := session{w: w}
+	if w.source == nil {
+		return testrun.Result{}, errUnprepared
+	}
+	log, err := createLog(logPath)
+	if err != nil {
+		return testrun.Result{}, fmt.Errorf("write the test log: %w", err)
+	}
+	s := session{w: w, source: *w.source, log: log, watched: watched}
 	result, err := s.judge(ctx, command)
-	result.Duration, result.Once = s.took, s.first
-	if sign := offline.FindString(result.Setup); err == nil && sign != "" && w.project.Config.Sandbox.Network {
+	result.Duration, result.Once, result.Rewritten = s.took, s.first, s.rewritten
+	if sign := offline.FindString(result.Cause); err == nil && sign != "" && w.project.Config.Sandbox.Network {
 		err = fault.Waitf(0, "the tests need the network, and this machine has none (%s)", sign)
 	}
-	if s.log.Len() > 0 && logPath != "" { // also when stopped, to show how far it came
-		if logErr := writeLog(logPath, s.log.String()); err == nil {
-			err = logErr
-		}
+	if logErr := errors.Join(log.err, log.file.Close()); err == nil && logErr != nil {
+		err = fmt.Errorf("write the test log: %w", logErr)
 	}
 	return result, err
 }
 
-func writeLog(name, text string) error {
+// testLog is a log file that takes so many bytes, and keeps its first error.
+type testLog struct {
+	file *os.File
+	room int
+	err  error
+}
+
+func createLog(name string) (*testLog, error) {
+	name = cmp.Or(name, os.DevNull)
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return fmt.Errorf("write the test log: %w", err)
+		return nil, err
 	}
-	return renameio.WriteFile(name, []byte(text), 0o600, renameio.WithStaticPermissions(0o600))
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return &testLog{file: file}, err
+}
+
+func (l *testLog) Write(p []byte) (int, error) {
+	if l.room > 0 && l.err == nil {
+		l.room -= len(p)
+		_, l.err = l.file.Write(p)
+	}
+	return len(p), nil
+}
+
+// printf writes a line of ours, after which a run has its whole room.
+func (l *testLog) printf(format string, args ...any) {
+	l.room = maxLogPerRun
+	fmt.Fprintf(l, format, args...)
 }
 
 // session is the runs of one Test.
 type session struct {
-	w           *Workspace
-	log         strings.Builder
-	took, first time.Duration
+	w                  *Workspace
+	source             Source
+	log                *testLog
+	watched, rewritten []string
+	took, first        time.Duration
 }
 
 func (s *session) judge(ctx context.Context, command string) (testrun.Result, error) {
 	first, err := s.run(ctx, command)
-	if err != nil || first.Counts.Green || first.BuildFailed || first.Setup != "" {
-		return first.Result, err
+	if err != nil || first.Verdict != state.Red || first.BuildFailed() {
+		return first, err
 	}
 	if narrow := first.Rerun(command); narrow != "" {
-		if alone, err := s.run(ctx, narrow); err != nil || first.ConfirmedBy(alone) {
-			return first.Result, err
+		if alone, err := s.rerun(ctx, narrow); err != nil || first.ConfirmedBy(alone) {
+			return first, err
 		}
 	}
-	second, err := s.run(ctx, command)
+	second, err := s.rerun(ctx, command)
 	if err != nil {
-		return first.Result, err
+		return first, err
 	}
-	return testrun.Settle(first.Result, second.Result), nil
+	return testrun.Settle(first, second), nil
 }
 
-func (s *session) run(ctx context.Context, command string) (testrun.Reading, error) {
+// rerun first takes away what the last run wrote, on which a test might pass.
+func (s *session) rerun(ctx context.Context, command string) (testrun.Result, error) {
+	if problem, err := s.w.Prepare(ctx, s.source); err != nil || problem != "" {
+		return testrun.Unknown(problem), err
+	}
+	return s.run(ctx, command)
+}
+
+func (s *session) run(ctx context.Context, command string) (testrun.Result, error) {
 	w := s.w
-	stale := w.junitFiles()
-	out := plain.Ends{Head: keptBytes, Tail: keptBytes}
-	ended, err := w.Shell(ctx, testrun.Script(command), ShellOptions{Timeout: w.project.Config.TestTimeout.Duration(), Output: &out})
-	text := w.readable(&out)
-	s.took, s.first = s.took+ended.Duration, cmp.Or(s.first, ended.Duration)
-	fmt.Fprintf(&s.log, "$ %s\n%s\n", plain.Text(w.project.Scrub(command)), bothEnds(text, maxLogPerRun))
-	if err != nil {
-		return testrun.Reading{}, err
-	}
-	reading := testrun.Read(testrun.Run{
-		Output: text, ExitCode: ended.ExitCode, TimedOut: ended.TimedOut, Clipped: out.Lost() > 0,
-		JUnit: w.junitReports(stale), Dir: w.Dir(), Declares: w.declares,
+	stale, written := w.junitFiles(), w.watch(s.watched)
+	s.log.printf("$ %s\n", plain.Text(w.project.Scrub(command)))
+	reader := testrun.NewReader(testrun.Options{Redact: w.project.Scrub, Log: s.log, Declares: w.declares, Holds: w.holds})
+	ended, err := w.Shell(ctx, testrun.Script(command), ShellOptions{
+		Timeout: w.project.Config.TestTimeout.Duration(), Output: reader.Output(), Stdout: reader.Reports(),
 	})
-	fmt.Fprintf(&s.log, "[status %d after %s: %s]\n\n", ended.ExitCode, ended.Duration.Round(time.Millisecond), reading.Summary())
-	if len(text) > maxLogPerRun { // the failures may be in the part left out
-		fmt.Fprintf(&s.log, "%s\n\n", reading.Evidence)
+	if err == nil {
+		w.readJUnit(reader, stale)
 	}
-	return reading, nil
+	result := reader.Result(testrun.Exit{Code: ended.ExitCode, TimedOut: ended.TimedOut}) // also when stopped, so that the log shows how far it came
+	if err != nil {
+		return testrun.Result{}, err
+	}
+	s.took, s.first = s.took+ended.Duration, cmp.Or(s.first, ended.Duration)
+	s.rewritten = slices.Compact(slices.Sorted(slices.Values(append(s.rewritten, written()...))))
+	if s.log.room <= 0 {
+		s.log.printf("\n[the log stops at %d MB]\n%s\n", maxLogPerRun>>20, result.Evidence)
+	}
+	s.log.printf("\n[status %d after %s: %s]\n\n", ended.ExitCode, ended.Duration.Round(time.Millisecond), cmp.Or(result.Cause, result.Summary()))
+	return result, nil
 }
 
 // readable redacts last, since colours may stand in the middle of a secret.
 func (w *Workspace) readable(out *plain.Ends) string {
 	return w.project.Scrub(testrun.Readable(out.String()))
-}
-
-func bothEnds(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return plain.Clip(text, limit/2) + "\n" + plain.Tail(text, limit/2)
 }

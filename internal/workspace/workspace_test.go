@@ -123,35 +123,6 @@ func TestFailedSetup(t *testing.T) {
 	}
 }
 
-// runner plays pytest: its test fails in the runs that $FAIL lists by number.
-const runner = `echo >> runs; n=$(wc -l < runs | tr -d ' '); others=4; [ "$1" = --last-failed ] && others=0
-case $FAIL in *$n*) printf '= short test summary info =\nFAILED t.py::a - hunter2\n1 failed, %d passed in 0.1s\n' $others; exit 1;; esac
-echo "$((others+1)) passed in 0.1s"`
-
-func TestFailuresRunAgain(t *testing.T) {
-	f := open(t, gittest.Files{"pytest": runner}, nil)
-	a := []string{"t.py::a"}
-	for _, c := range []struct {
-		name, fail     string
-		runs, passed   int
-		failing, flaky []string
-	}{
-		{"green", "0", 1, 5, nil, nil},
-		{"broken", "123", 2, 4, a, nil},
-		{"flaky", "1", 3, 5, nil, a},
-		{"broken only among the others", "13", 3, 4, a, nil},
-	} {
-		f.prepare(workspace.Source{})
-		result, log := f.test("FAIL=" + c.fail + " sh pytest")
-		assert.Equal(t, c.runs, strings.Count(log, "$ FAIL="), c.name)
-		assert.Equal(t, c.runs == 1, result.Once == result.Duration, c.name)
-		assert.Equal(t, c.passed, result.Counts.Passed, c.name)
-		assert.Equal(t, c.failing == nil, result.Counts.Green, c.name)
-		assert.Equal(t, [][]string{c.failing, c.flaky}, [][]string{result.Failing, result.Flaky}, c.name)
-		assert.NotContains(t, log+result.Evidence, "hunter2")
-	}
-}
-
 func TestOnlyFreshJUnitReportsCount(t *testing.T) {
 	const report = `<testsuite><testcase name="a"/><testcase name="b"/></testsuite>`
 	f := open(t, gittest.Files{"junit.xml": report}, nil)
@@ -165,27 +136,15 @@ func TestAMissingModuleIsSetupOnlyIfDeclared(t *testing.T) {
 	f.prepare(workspace.Source{})
 	for module, isSetup := range map[string]bool{"yaml": true, "shop": false, "config": false} {
 		result, _ := f.test(`echo "ModuleNotFoundError: No module named '` + module + `'"; false`)
-		assert.Equal(t, isSetup, result.Setup != "", module)
+		assert.Equal(t, isSetup, result.Cause != "", module)
 	}
-}
-
-func TestLongOutputKeepsItsEnds(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") != "1" {
-		t.Skip("set OODA_TEST_LONG=1 to read megabytes of output")
-	}
-	f := open(t, gittest.Files{"a": ""}, nil)
-	f.prepare(workspace.Source{})
-	result, log := f.test(`echo first; yes "$(printf '✓%0200d' 0)" | head -n 12000; echo the-last-line; false`)
-	assert.True(t, strings.HasSuffix(result.Evidence, "the-last-line"))
-	assert.Contains(t, log, "\nfirst\n")
-	assert.Less(t, len(log), 4<<20+20_000)
 }
 
 func TestTimeoutAndCancellation(t *testing.T) {
 	f := open(t, gittest.Files{"a": ""}, func(c *config.Config) { c.TestTimeout = 0.1 })
 	f.prepare(workspace.Source{})
 	result, _ := f.test("sleep 300")
-	assert.Contains(t, result.Setup, "test_timeout_seconds")
+	assert.Contains(t, result.Cause, "test_timeout_seconds")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := f.Test(ctx, "true", "")

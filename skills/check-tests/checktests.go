@@ -7,6 +7,7 @@ import (
 	_ "embed" // for the contract
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -37,6 +38,7 @@ type Input struct {
 	Memory  Memory
 	Now     time.Time
 	LogPath string       // where the test log goes
+	LogName string       // what reports call it
 	Hosted  forge.Hosted // nil on a forge with no CI
 	// Fresh asks for a new run whatever is remembered, with setup from nothing.
 	Fresh bool
@@ -44,11 +46,16 @@ type Input struct {
 
 // Memory is the last run that gave a verdict. The zero value is a first run.
 type Memory struct {
-	Commit    string         `json:"commit,omitempty"`
-	Config    string         `json:"config,omitempty"` // a digest of the settings that tests depend on
-	At        time.Time      `json:"at,omitzero"`
-	Result    testrun.Result `json:"result"`
-	LastGreen string         `json:"last_green,omitempty"`
+	Commit string         `json:"commit,omitempty"`
+	Config string         `json:"config,omitempty"` // a digest of the settings that tests depend on
+	At     time.Time      `json:"at,omitzero"`
+	Result testrun.Result `json:"result"`
+	// Unreached are the tests that ran before, and that a failure has since kept from running.
+	Unreached []testrun.Test `json:"unreached,omitempty"`
+	// Gone tells of failing tests that this commit skips or drops.
+	Gone      string `json:"gone,omitempty"`
+	Log       string `json:"log,omitempty"` // as Input.LogName
+	LastGreen string `json:"last_green,omitempty"`
 	// Commits are those since LastGreen, newest first, one line each.
 	Commits      []string `json:"commits,omitempty"`
 	Critical     bool     `json:"critical,omitempty"`
@@ -80,7 +87,7 @@ func Run(ctx context.Context, in Input) (state.Report, Memory, error) {
 	}
 	if err == nil && checks.Verdict == forge.Green {
 		const advice = `The tests fail here but CI is green on this commit. Mend setup_command or the sandbox keys, or set test_source to "forge". Failing: `
-		return in.setupFinding(advice + listed(memory.Result.Failures(), 220)), in.Memory, nil
+		return in.setupFinding(advice + listed(memory.Result.Failing(), 220)), in.Memory, nil
 	}
 	return report, memory, nil
 }
@@ -93,8 +100,8 @@ func (in Input) fromSandbox(ctx context.Context) (state.Report, Memory, error) {
 	switch {
 	case err != nil:
 		return state.Report{}, in.Memory, err
-	case result.Setup != "":
-		return in.setupFinding(result.Setup), in.Memory, nil
+	case result.Verdict == state.Unknown:
+		return in.setupFinding(result.Cause), in.Memory, nil
 	}
 	return in.conclude(ctx, result)
 }
@@ -107,7 +114,7 @@ func (in Input) test(ctx context.Context) (testrun.Result, error) {
 	defer func() { _ = w.Close() }()
 	problem, err := w.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: slot})
 	if err != nil || problem != "" {
-		return testrun.Result{Setup: problem}, err
+		return testrun.Unknown(problem), err
 	}
 	return w.Test(ctx, in.Project.Config.TestCommand, in.LogPath)
 }
@@ -128,7 +135,7 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	case in.Reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green):
 		return in.Memory.report(in.Lens), in.Memory, nil
 	case checks.Verdict == forge.Green:
-		return in.conclude(ctx, testrun.Result{Counts: state.Tests{Green: true}})
+		return in.conclude(ctx, testrun.PassedInCI())
 	}
 	log, err := in.Hosted.FailureLog(ctx, in.Head)
 	if _, unreadable := errors.AsType[*fault.Final](err); unreadable {
@@ -136,14 +143,14 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	} else if err != nil {
 		return state.Report{}, in.Memory, err
 	}
-	return in.conclude(ctx, testrun.FromCI(in.Project.Scrub(log), checks.Failed))
+	return in.conclude(ctx, testrun.FailedInCI(in.Project.Scrub(log), checks.Failed))
 }
 
 // Reusable reports whether the remembered result still stands for Head.
 func (in Input) Reusable() bool {
 	m := in.Memory
 	age := in.Now.Sub(m.At)
-	return !in.Fresh && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !m.Excused
+	return !in.Fresh && m.Result.Verdict != "" && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !m.Excused
 }
 
 func (in Input) configDigest() string {
@@ -164,10 +171,17 @@ func (in Input) conclude(ctx context.Context, result testrun.Result) (state.Repo
 	} else if err := m.findCommits(ctx, in.Project); err != nil {
 		return state.Report{}, last, err
 	}
-	fresh := result.Failures()
-	if last.Commit != "" { // on a first run nothing is known to have just broken
-		fresh = testrun.Compare(last.Result, result).NewFailures
+	if in.Project.Config.TestSource != config.TestsForge {
+		m.Log = in.LogName
+	}
+	fresh := result.Failing()
+	if last.Result.Verdict != "" { // on a first run nothing is known to have just broken
+		c := testrun.Compare(last.Result, result, last.Unreached)
+		fresh, m.Unreached, m.Gone = c.NewFailures, c.Unreached, gone(c)
 		m.Critical = testrun.Causes(fresh) > criticalFailures
+	}
+	if m.Gone == "" && last.Commit == m.Commit {
+		m.Gone = last.Gone
 	}
 	if last.Config == m.Config {
 		m.CoverageDrop = coverageDrop(last.Result, result)
@@ -180,6 +194,9 @@ func (in Input) conclude(ctx context.Context, result testrun.Result) (state.Repo
 	report.Lens = lessons(in.Lens, last.Result, result)
 	return report, m, nil
 }
+
+// Known returns each test as it last ran.
+func (m Memory) Known() []testrun.Test { return slices.Concat(m.Result.Tests, m.Unreached) }
 
 func (m *Memory) findCommits(ctx context.Context, project workspace.Project) error {
 	if m.LastGreen == "" || m.LastGreen == m.Commit {

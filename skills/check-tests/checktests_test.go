@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,13 +30,17 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// suite is a script that prints what pytest would.
+// suite is a script that prints TAP for eight tests, and a coverage.
 func suite(coverage int, failing ...string) string {
-	out := "= short test summary info =\n"
-	for _, name := range failing {
-		out += "FAILED t.py::" + name + " - assert 3 == 4\n"
+	out := "1..8\n"
+	for i, name := range strings.Fields("sum a b c d e f g") {
+		if slices.Contains(failing, name) {
+			out += fmt.Sprintf("not ok %d - t.py::%s\nassert 3 == 4\n", i+1, name)
+		} else {
+			out += fmt.Sprintf("ok %d - t.py::%s\n", i+1, name)
+		}
 	}
-	return fmt.Sprintf("echo 'TOTAL 9 1 %d%%\n%s%d failed, 3 passed in 0.1s'; exit %d", coverage, out, len(failing), min(1, len(failing)))
+	return fmt.Sprintf("echo 'TOTAL 9 1 %d%%\n%s'; exit %d", coverage, out, min(1, len(failing)))
 }
 
 type project struct {
@@ -159,7 +164,8 @@ func TestThresholds(t *testing.T) {
 }
 
 func TestFlakyTestsAreLearnedAndUnlearned(t *testing.T) {
-	p := newProject(t, "if [ -e once ]; then "+suite(90)+"; fi; touch once; "+suite(90, "a"))
+	// Nothing that a run writes survives it, but for Go's build cache.
+	p := newProject(t, `mkdir -p "$GOCACHE"; if [ -e "$GOCACHE/once" ]; then `+suite(90)+`; fi; touch "$GOCACHE/once"; `+suite(90, "a"))
 	lesson := state.Lesson{Kind: state.Signal, Item: "flaky: t.py::a", Confirmed: true}
 	flaked := p.cycle()
 	assert.Empty(t, flaked.Alerts)

@@ -14,11 +14,12 @@ const (
 )
 
 // split sorts the failures into the broken and those that the lens holds as
-// flaky. Nothing is excused beside a critical alert or a failure with no name.
+// flaky. Nothing is excused beside a critical alert or a run that ended early.
 func (m Memory) split(lens state.Lens) (broken, excused []string) {
-	for _, name := range m.Result.Failures() {
+	whole := !m.Critical && !m.Result.Stopped && !m.Result.BuildFailed()
+	for _, name := range m.Result.Failing() {
 		item, _ := lens.Find(state.Signal, flakyPrefix+name)
-		if item.Applies() && !m.Critical && !m.Result.Incomplete && !m.Result.BuildFailed {
+		if item.Applies() && whole {
 			excused = append(excused, name)
 		} else {
 			broken = append(broken, name)
@@ -35,8 +36,9 @@ func lessons(lens state.Lens, last, now testrun.Result) (learned []state.Lesson)
 			learned = append(learned, state.Lesson{Kind: state.Signal, Item: flakyPrefix + name, Confirmed: true})
 		}
 	}
-	for _, name := range now.Failing {
-		if _, known := lens.Find(state.Signal, flakyPrefix+name); known && slices.Contains(last.Failing, name) {
+	failedBefore := last.Failing()
+	for _, name := range now.Failing() {
+		if _, known := lens.Find(state.Signal, flakyPrefix+name); known && slices.Contains(failedBefore, name) {
 			learned = append(learned, state.Lesson{Kind: state.Signal, Item: flakyPrefix + name})
 		}
 	}

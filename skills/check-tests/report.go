@@ -36,6 +36,9 @@ func (m Memory) report(lens state.Lens) state.Report {
 		r.Alerts = append(r.Alerts, m.redAlert(broken, key))
 		r.Findings = append(r.Findings, m.finding(broken, key))
 	}
+	if m.Gone != "" {
+		r.Alerts = append(r.Alerts, state.Alert{Severity: state.Warning, Type: state.AlertTestsGone, Subject: digest(m.Gone), Detail: m.Gone})
+	}
 	if len(excused) > 0 {
 		r.Alerts = append(r.Alerts, state.Alert{
 			Severity: state.Info, Type: alertFlaky, Detail: "Failing, but known to be flaky: " + listed(excused, 300),
@@ -56,10 +59,25 @@ func (m Memory) verdict(broken, excused []string) (verdict state.Verdict, cause 
 		return state.Red, "Failing: " + listed(broken, 300)
 	case !counts.Green:
 		return state.Unknown, "Only tests that are known to be flaky fail: " + listed(excused, 300)
+	case m.Gone != "":
+		return state.Green, m.Gone
 	case !counts.Counted:
 		return state.Green, "No tests were counted, so only the exit status decides."
 	}
 	return state.Green, ""
+}
+
+// gone tells of failing tests that went without passing, and of the others that went with them.
+func gone(c testrun.Comparison) string {
+	failing := c.LostFailures()
+	if len(failing) == 0 {
+		return ""
+	}
+	text := "Not mended, but skipped or gone: " + listed(failing, 240) + "."
+	if len(c.Lost) > len(failing) {
+		text += fmt.Sprintf(" In all, %d tests went.", len(c.Lost))
+	}
+	return text
 }
 
 func (m Memory) redAlert(broken []string, key string) state.Alert {
@@ -82,7 +100,7 @@ func (m Memory) redAlert(broken []string, key string) state.Alert {
 func (m Memory) finding(broken []string, key string) state.Finding {
 	title := "Fix the failing test " + broken[0]
 	switch {
-	case m.Result.BuildFailed:
+	case m.Result.BuildFailed():
 		title = "Fix the build"
 	case broken[0] == testrun.Unnamed:
 		title = "Fix the failing tests"
@@ -92,6 +110,9 @@ func (m Memory) finding(broken []string, key string) state.Finding {
 	detail := fmt.Sprintf("At %.7s: %s.\nFailing: %s\n", m.Commit, m.Result.Summary(), listed(broken, 1000))
 	if len(m.Commits) > 0 {
 		detail += fmt.Sprintf("Commits since the last green, %.7s: %s\n", m.LastGreen, listed(m.Commits, 800))
+	}
+	if m.Log != "" {
+		detail += "The whole log: " + m.Log + "\n"
 	}
 	// The evidence may be a log's end or a list of failures, so both its ends are kept.
 	evidence := m.Result.Evidence
@@ -128,7 +149,7 @@ func fields(newFailures int, coverageDrop float64) contracts.Fields {
 
 // coverageDrop compares only runs in which everything was built.
 func coverageDrop(before, after testrun.Result) float64 {
-	if before.Counts.Coverage == nil || after.Counts.Coverage == nil || before.BuildFailed || after.BuildFailed {
+	if before.Counts.Coverage == nil || after.Counts.Coverage == nil || before.BuildFailed() || after.BuildFailed() {
 		return 0
 	}
 	return max(0, math.Round(100*(*before.Counts.Coverage-*after.Counts.Coverage))/100)
