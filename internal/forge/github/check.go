@@ -24,7 +24,7 @@ func Check(ctx context.Context, o Options) error {
 	if t.repo.GetArchived() {
 		return fault.Finalf("%s is archived, so nothing can be pushed: unarchive it", o.Repo)
 	}
-	if err := c.checkPush(ctx); err != nil {
+	if err := c.checkPush(ctx, t.repo); err != nil {
 		return err
 	}
 	if _, _, err := c.api.PullRequests.List(ctx, c.owner, c.name, &gh.PullRequestListOptions{ListOptions: gh.ListOptions{PerPage: 1}}); err != nil {
@@ -44,8 +44,8 @@ func Check(ctx context.Context, o Options) error {
 
 // checkPush makes the first request of a push. The permissions that the API
 // reports are the user's, and a token may have fewer.
-func (c *client) checkPush(ctx context.Context) error {
-	address, token, err := c.gitAccess(ctx)
+func (c *client) checkPush(ctx context.Context, repo *gh.Repository) error {
+	address, token, err := c.gitAccess(ctx, repo)
 	if err != nil {
 		return err
 	}
