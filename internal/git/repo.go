@@ -2,7 +2,7 @@
 // repository and keeps the private checkouts in which changes are made.
 //
 // Every git process gets its git dir by name, a minimal environment and no
-// terminal, runs no hook, filter or monitor, and ends with its context.
+// terminal, runs no hook, monitor or filter but Git LFS, and ends with its context.
 package git
 
 import (
@@ -90,7 +90,10 @@ func (r *Repo) Identity(ctx context.Context) (string, error) {
 		}
 	}
 	id, err := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", tip, "--")
-	if err != nil || !exists(filepath.Join(r.commonDir, "shallow")) {
+	if err != nil {
+		return "", err
+	}
+	if shallow, err := r.git.line(ctx, "rev-parse", "--is-shallow-repository"); shallow != "true" {
 		return id, err
 	}
 	origin, err := r.Origin(ctx)
