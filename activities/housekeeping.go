@@ -69,11 +69,6 @@ func (a *Activities) LiftHalt(ctx context.Context, in HaltOrder) (state.Lifted, 
 	})
 }
 
-// Save writes the snapshot.
-func (a *Activities) Save(ctx context.Context, s state.State) (None, error) {
-	return attend(ctx, a, s.Project, func(_ context.Context, p *Project) (None, error) { return None{}, p.folder.Save(&s) })
-}
-
 // Archive keeps an ended change's record beside its files.
 func (a *Activities) Archive(ctx context.Context, in Step) (None, error) {
 	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (None, error) {

@@ -86,7 +86,7 @@ func (a *app) serveFleet(ctx context.Context, f *fleet, dirs []string, metrics s
 	log.Info("Stopping: running steps may finish", "grace", f.options.Grace.String())
 	f.stop()
 	log.Info("Stopped")
-	return fmt.Errorf("the task queue can be polled no longer: %w", context.Cause(ctx))
+	return fmt.Errorf("the worker cannot go on: %w", context.Cause(ctx))
 }
 
 // prepare readies each folder. One whose config is broken is still served, paused, if its name is known.

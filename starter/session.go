@@ -80,16 +80,16 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 		info, _ := embedded.Find(p.folder.Path())
 		return !c.remote && info.PID != c.info.PID || !ownWorker && !worker.Present(p.dir)
 	}
-	work, cancel := context.WithCancel(ctx)
-	defer cancel()
+	work, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	go func() {
 		for pause(work, askAnyway/4) && !hostLeft() {
 			continue
 		}
-		cancel()
+		cancel(nil)
 	}()
 	if ownWorker {
-		err = s.startWorker(work, role, a.logger())
+		err = s.startWorker(work, role, a.logger(), cancel)
 	} else {
 		_, err = worker.Ensure(work, c.Client, p.served(), workflows.ProjectID(p.name()))
 	}
@@ -100,6 +100,9 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 		err = use(work, s)
 	}
 	s.stopWorker(work)
+	if failure := context.Cause(work); ctx.Err() == nil && !errors.Is(failure, work.Err()) { // our worker cannot go on
+		return failure
+	}
 	if _, verdict := errors.AsType[*exitError](err); err != nil && !verdict && ctx.Err() == nil && (work.Err() != nil || hostLeft()) {
 		return errHostLeft
 	}
@@ -107,9 +110,9 @@ func (a *app) trySession(ctx context.Context, p *project, role worker.Role, use 
 }
 
 // startWorker starts our own worker. A command that only helps does without one in a fleet's project.
-func (s *session) startWorker(ctx context.Context, role worker.Role, log *slog.Logger) (err error) {
+func (s *session) startWorker(ctx context.Context, role worker.Role, log *slog.Logger, failed func(error)) (err error) {
 	s.worker, err = worker.Start(ctx, worker.Options{
-		Client: s.Client, Projects: []worker.Project{s.served()}, Role: role, Ports: s.info.Ports, Log: log,
+		Client: s.Client, Projects: []worker.Project{s.served()}, Role: role, Ports: s.info.Ports, Log: log, Failed: failed,
 	})
 	fleet, inFleet := errors.AsType[*worker.FleetError](err)
 	if !inFleet || role != worker.Helping {

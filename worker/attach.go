@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -17,9 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ooda/ooda/activities"
-	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
@@ -34,8 +31,11 @@ const (
 // served is a project whose workflow this worker polls for.
 type served struct {
 	*activities.Project
-	queue    string
+	keeper   *keeper
 	presence *flock.Flock
+
+	restarted time.Time // when a run that could not go on was last replaced
+	logged    string    // the last failure to do so
 }
 
 func (s *served) release() {
@@ -84,7 +84,7 @@ func (w *Worker) attachAll(ctx context.Context, o Options) ([]string, error) {
 	var queues []string
 	for i, s := range attached {
 		if failures[i] == nil {
-			w.served, queues = append(w.served, s), append(queues, s.queue)
+			w.served, queues = append(w.served, s), append(queues, s.keeper.queue)
 		} else if o.Skip != nil {
 			o.Skip(o.Projects[i], failures[i])
 		}
@@ -107,18 +107,18 @@ func outage(err error) bool {
 
 func attach(ctx context.Context, o Options, p Project) (*served, error) {
 	own := workflows.ProjectID(p.Name)
-	queue, err := Ensure(ctx, o.Client, p, cmp.Or(o.Queue, own))
+	k, err := newKeeper(ctx, o.Client, p, cmp.Or(o.Queue, own))
 	if err != nil {
 		return nil, err
 	}
-	if queue != own && queue != o.Queue {
-		return nil, &FleetError{p.Name, queue}
+	if k.queue != own && k.queue != o.Queue {
+		return nil, &FleetError{p.Name, k.queue}
 	}
 	project, err := activities.NewProject(p.Name, p.Dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &served{Project: project, queue: queue, presence: presenceOf(p.Dir)}
+	s := &served{Project: project, keeper: k, presence: presenceOf(p.Dir)}
 	if o.Role == Helping {
 		return s, nil
 	}
@@ -127,52 +127,6 @@ func attach(ctx context.Context, o Options, p Project) (*served, error) {
 	}
 	_, err = s.presence.TryRLockContext(ctx, 10*time.Millisecond)
 	return s, err
-}
-
-// Ensure makes sure that a project's workflow is running, and returns its task
-// queue. A project with none starts on queue from its snapshot, open changes included.
-func Ensure(ctx context.Context, c client.Client, p Project, queue string) (string, error) {
-	repo, err := git.Open(ctx, p.Dir)
-	if err != nil {
-		return "", err
-	}
-	identity, err := repo.Identity(ctx)
-	if err != nil {
-		return "", err
-	}
-	folder := store.HomeOf(p.Dir)
-	if err := os.MkdirAll(folder.Path(), 0o700); err != nil {
-		return "", err
-	}
-	id := workflows.ProjectID(p.Name)
-	info, err := running(ctx, c, id)
-	if err != nil {
-		return "", err
-	}
-	if info != nil && ownerOf(info) != identity {
-		return "", fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", id)
-	}
-	// A running workflow writes the snapshot anew. Load keeps a damaged one, and the status reports that.
-	saved, _, err := folder.Load()
-	if _, damaged := errors.AsType[*store.CorruptError](err); err != nil && (info == nil || !damaged) {
-		return "", err
-	}
-	if err := checkRename(ctx, c, p, saved, identity); err != nil {
-		return "", err
-	}
-	if cluster, ok := c.(Cluster); ok {
-		if err := cluster.moveIn(ctx, folder, id, info != nil); err != nil {
-			return "", err
-		}
-	}
-	if info != nil {
-		return info.GetTaskQueue(), nil
-	}
-	if err := revive(ctx, c, p, identity, queue); err != nil {
-		return "", err
-	}
-	info, err = running(ctx, c, id) // another process may have been first, with another queue
-	return cmp.Or(info.GetTaskQueue(), queue), err
 }
 
 // checkRename refuses a new name while a workflow under either name is running:
@@ -191,32 +145,21 @@ func checkRename(ctx context.Context, c client.Client, p Project, saved state.St
 		if info == nil || ownerOf(info) != identity {
 			continue
 		}
-		remedy := "move " + store.HomeOf(p.Dir).Path("temporal*") + " away"
-		if _, remote := c.(Cluster); remote {
-			remedy = fmt.Sprintf("terminate %s and the open %[1]s/change/… workflows", id)
-		}
 		return fmt.Errorf("project.name has changed from %s to %s, and the workflow %s is still running: "+
-			"set it back to %[1]s, or stop ooda and %[4]s, to go on from the snapshot", saved.Project, p.Name, id, remedy)
+			"set it back to %[1]s, or stop ooda and %[4]s, to go on from the snapshot", saved.Project, p.Name, id, howToEnd(c, p, id))
 	}
 	return nil
+}
+
+// howToEnd tells a person how to be rid of a project's workflows.
+func howToEnd(c client.Client, p Project, id string) string {
+	if _, remote := c.(Cluster); remote {
+		return fmt.Sprintf("terminate %s and the open %[1]s/change/… workflows", id)
+	}
+	return "move " + store.HomeOf(p.Dir).Path("temporal*") + " away"
 }
 
 func ownerOf(info *workflowpb.WorkflowExecutionInfo) (identity string) {
 	_ = converter.GetDefaultDataConverter().FromPayload(info.GetMemo().GetFields()[memoRepository], &identity) // then it is not ours
 	return identity
-}
-
-// revive starts a project's workflow from its snapshot, unless another process just has.
-func revive(ctx context.Context, c client.Client, p Project, identity, queue string) error {
-	current, _, err := store.HomeOf(p.Dir).Load()
-	if err != nil {
-		return err
-	}
-	current.Project, current.Repository = p.Name, identity
-	engine.Revive(&current)
-	_, err = c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: workflows.ProjectID(p.Name), TaskQueue: queue, WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: summary,
-		Memo: map[string]any{memoRepository: identity}, // the SDK's type
-	}, workflows.Project, workflows.ProjectInput{State: current})
-	return err
 }

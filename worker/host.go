@@ -2,14 +2,13 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/ooda/ooda/activities"
@@ -78,16 +77,25 @@ func Query[T any](ctx context.Context, c client.Client, project, query string) (
 	return answer, err
 }
 
-// running describes the workflow with an id, or returns nil if none is running.
-func running(ctx context.Context, c client.Client, id string) (*workflowpb.WorkflowExecutionInfo, error) {
+// describe returns the latest run of a workflow, or nil if Temporal has none.
+func describe(ctx context.Context, c client.Client, id string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	described, err := c.DescribeWorkflowExecution(ctx, id, "")
-	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
+	if notFound(err) {
 		return nil, nil
 	}
-	info := described.GetWorkflowExecutionInfo()
-	if status := info.GetStatus(); err != nil ||
-		status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING && status != enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-		return nil, err
+	return described, err
+}
+
+// running describes the workflow with an id, or returns nil if none is running.
+func running(ctx context.Context, c client.Client, id string) (*workflowpb.WorkflowExecutionInfo, error) {
+	described, err := describe(ctx, c, id)
+	if info := described.GetWorkflowExecutionInfo(); err == nil && isRunning(info) {
+		return info, nil
 	}
-	return info, nil
+	return nil, err
+}
+
+func isRunning(info *workflowpb.WorkflowExecutionInfo) bool {
+	status := info.GetStatus()
+	return status == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW
 }

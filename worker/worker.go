@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/ooda/ooda/activities"
-	"github.com/ooda/ooda/workflows"
 )
 
 // Role says what a worker gives leave for.
@@ -49,7 +49,7 @@ type Options struct {
 	// Skip, if set, is told of a project that cannot be served, and the others go on.
 	Skip    func(Project, error)
 	Observe Observer // may be nil
-	// Failed, if set, is told that a task queue can be polled no longer, as when its namespace is deleted.
+	// Failed, if set, is told that the worker cannot go on: its namespace is deleted, say, or a later release has taken over.
 	Failed func(error)
 	Log    *slog.Logger
 }
@@ -81,9 +81,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	}
 	for _, queue := range queues {
 		poller := o.poller(queue)
-		poller.RegisterWorkflow(workflows.Project)
-		poller.RegisterWorkflow(workflows.Cycle)
-		poller.RegisterWorkflow(workflows.Change)
+		register(poller)
 		poller.RegisterActivity(acts)
 		if err := poller.Start(); err != nil {
 			return nil, fmt.Errorf("polling the task queue %s: %w", queue, err)
@@ -94,6 +92,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	watch := newWatcher(w.served, o.Client, o.Log)
 	w.watcher.Go(func() { watch.poll(ctx) })
 	w.watcher.Go(func() { watch.tell(ctx) })
+	w.watcher.Go(func() { supervise(ctx, w.served, o) })
 	return w, nil
 }
 
@@ -103,6 +102,7 @@ func (o Options) poller(queue string) sdk.Worker {
 		StickyScheduleToStartTimeout: stickyTimeout,
 		WorkerStopTimeout:            o.Grace,
 		DeadlockDetectionTimeout:     10 * time.Second, // a busy machine is not a deadlock
+		Interceptors:                 []interceptor.WorkerInterceptor{&ownRules{}},
 		OnFatalError:                 o.Failed,
 	}
 	if o.Observe != nil {

@@ -32,6 +32,7 @@ type change struct {
 	record   *state.Change
 	inbox    workflow.ReceiveChannel
 	reported state.Change // what the Project has
+	saved    int          // the last report that is known to be in the snapshot
 	failures int          // steps in a row that an outage has stopped
 	polls    int          // looks in a row that found the proposal waiting for the same thing
 	lastWait state.Wait
@@ -44,8 +45,12 @@ func (c *change) run(ctx workflow.Context) error {
 		if historyFull(ctx, c.HistoryLimit) {
 			return workflow.NewContinueAsNewError(ctx, Change, c.ChangeInput)
 		}
-		c.obey()
-		c.attempt(ctx)
+		if c.stepOf(c.record.Stage) == nil {
+			c.awaitUpgrade(ctx)
+		} else {
+			c.obey()
+			c.attempt(ctx)
+		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -91,28 +96,34 @@ func (c *change) step(ctx workflow.Context) error {
 	if goOn, err := c.stillOurs(ctx); err != nil || !goOn {
 		return err
 	}
-	switch c.record.Stage {
+	return c.stepOf(c.record.Stage)(ctx)
+}
+
+// stepOf returns the step of a stage, or nil for a stage that only a later release knows.
+func (c *change) stepOf(stage state.Stage) func(workflow.Context) error {
+	switch stage {
 	case state.Starting:
-		return c.begin(ctx)
+		return c.begin
 	case state.Writing:
-		return c.write(ctx)
+		return c.write
 	case state.Testing:
-		return c.test(ctx, act.Test)
+		return func(ctx workflow.Context) error { return c.test(ctx, act.Test) }
 	case state.Proposing:
-		return c.propose(ctx)
+		return c.propose
 	case state.Following:
-		return c.follow(ctx)
+		return c.follow
 	case state.Retesting:
-		return c.test(ctx, act.Retest)
+		return func(ctx workflow.Context) error { return c.test(ctx, act.Retest) }
 	case state.Deploying:
-		return c.deploy(ctx)
+		return c.deploy
 	case state.Verifying:
-		return c.verify(ctx)
+		return c.verify
 	case state.Reverting:
-		return c.revert(ctx)
-	default:
-		return c.close(ctx)
+		return c.revert
+	case state.Closing:
+		return c.close
 	}
+	return nil
 }
 
 func (c *change) input(ctx workflow.Context) activities.Step {
@@ -149,4 +160,17 @@ func (c *change) report(ctx workflow.Context) {
 		}
 	}
 	c.reported = *c.record
+}
+
+// checkpoint comes before a write to the outside. It returns once the snapshot
+// holds the record, so that a restart from there knows the write as its own.
+func (c *change) checkpoint(ctx workflow.Context) error {
+	if c.report(ctx); c.saved == c.record.Seq {
+		return nil
+	}
+	_, err := runLocal(ctx, act.AwaitSaved, c.input(ctx))
+	if err == nil {
+		c.saved = c.record.Seq
+	}
+	return err
 }

@@ -71,6 +71,7 @@ func (c *change) stillOurs(ctx workflow.Context) (bool, error) {
 func (c *change) withdraw(ctx workflow.Context) error {
 	r := c.record
 	r.Handed, r.Landing = false, true // so that, if this is cut short, our own doing is not taken for a person's
+	c.report(ctx)                     // with no checkpoint: a halt does not wait for the disk
 	seen, err := run(ctx, act.Withdraw, c.input(ctx))
 	if err == nil && !c.settled(seen) {
 		r.Landing = false
@@ -98,6 +99,10 @@ func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.Follo
 		return activities.Followed{}, err
 	}
 	r.Healthy, r.Auto, r.Landing = baseline.Healthy, move.Auto, true
+	if err := c.checkpoint(ctx); err != nil {
+		r.Landing = r.Handed
+		return activities.Followed{}, err
+	}
 	seen, err := run(ctx, act.Merge, activities.Merging{Step: c.input(ctx), Probed: baseline.Probed})
 	if kind, _ := activities.KindOf(err); err != nil && kind == activities.KindFinal && !r.Handed {
 		r.Landing = false // we were refused, so a later merge is a person's
@@ -125,6 +130,9 @@ func (c *change) deploy(ctx workflow.Context) error {
 	r := c.record
 	if r.Deploy.Since.IsZero() {
 		r.Deploy.Since = workflow.Now(ctx).UTC()
+	}
+	if err := c.checkpoint(ctx); err != nil {
+		return err
 	}
 	deployed, err := run(ctx, act.Deploy, c.input(ctx))
 	if err != nil {
@@ -158,6 +166,9 @@ func (c *change) verify(ctx workflow.Context) error {
 // revert ends the change even if it fails, so that the Project halts and a person looks.
 func (c *change) revert(ctx workflow.Context) error {
 	r := c.record
+	if err := c.checkpoint(ctx); err != nil {
+		return err
+	}
 	undone, err := run(ctx, act.Revert, c.input(ctx))
 	if kind, _ := activities.KindOf(err); kind == activities.KindHalted {
 		return err
@@ -175,6 +186,9 @@ func (c *change) revert(ctx workflow.Context) error {
 func (c *change) close(ctx workflow.Context) error {
 	r := c.record
 	if r.Pushed.Head != "" {
+		if err := c.checkpoint(ctx); err != nil {
+			return err
+		}
 		seen, err := run(ctx, act.Close, c.input(ctx))
 		if err != nil {
 			return err

@@ -47,7 +47,7 @@ func newChangeRig(t *testing.T) *changeRig {
 	r.start = r.Now()
 	r.SetTestTimeout(time.Minute)
 	r.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a loaded machine is no deadlock
-	for _, name := range []string{"Announce", "Archive"} {
+	for _, name := range []string{"Announce", "Archive", "AwaitSaved"} {
 		r.RegisterActivityWithOptions(func(context.Context, activities.Step) error { return nil }, activity.RegisterOptions{Name: name})
 	}
 	return r

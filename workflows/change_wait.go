@@ -104,3 +104,10 @@ func (c *change) hold(ctx workflow.Context) error {
 	c.pause(ctx, state.Wait{For: state.ForResume, Why: "the project is halted"}, 0)
 	return nil
 }
+
+// awaitUpgrade leaves alone a change in a stage that this binary does not know, whatever the orders say.
+func (c *change) awaitUpgrade(ctx workflow.Context) {
+	r := c.record
+	r.Seen = c.Orders.Serial
+	c.await(ctx, state.Wait{For: state.ForPerson, Why: fmt.Sprintf("a later release left it in the stage %q: upgrade ooda", r.Stage)}, 0)
+}

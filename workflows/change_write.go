@@ -88,6 +88,9 @@ func (c *change) test(ctx workflow.Context, step activities.Func[activities.Step
 
 func (c *change) propose(ctx workflow.Context) error {
 	r := c.record
+	if err := c.checkpoint(ctx); err != nil {
+		return err
+	}
 	proposed, err := run(ctx, act.Propose, c.input(ctx))
 	if err != nil {
 		return err

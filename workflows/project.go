@@ -31,6 +31,9 @@ type ProjectInput struct {
 // Cycle at a time, starts Changes, and receives every operator signal.
 func Project(ctx workflow.Context, in ProjectInput) error {
 	p := &project{ProjectInput: in, sent: map[string]int{}}
+	p.State.Position = state.Position{
+		Number: in.State.Position.Number + 1, Run: workflow.GetInfo(ctx).WorkflowExecution.RunID, Read: map[string]int{},
+	}
 	p.listen(ctx)
 	if err := p.answerQueries(ctx); err != nil {
 		return err
@@ -51,19 +54,21 @@ type project struct {
 // run brings everything up to date, then sleeps in one place until a signal, a
 // timer or finished work wakes it.
 func (p *project) run(ctx workflow.Context) error {
-	if p.State.Running != nil { // only a snapshot can hold a running cycle
-		p.endCycle(ctx, state.Interrupted, "the project was restored from its snapshot")
-	}
 	for ctx.Err() == nil {
 		p.receive(ctx)
 		p.look(ctx)
 		p.advanceCycle(ctx)
 		p.enactHalt(ctx)
-		p.launchChanges(ctx)
+		// What is started or ordered below is in the snapshot first.
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+		if p.launchChanges(ctx) {
+			continue
+		}
 		p.sendOrders(ctx)
 		p.startChores(ctx)
 		p.startRecheck(ctx)
-		p.save(ctx)
 		if p.unread() {
 			continue
 		}
@@ -131,8 +136,8 @@ func (p *project) enactHalt(ctx workflow.Context) {
 	}
 }
 
-// launchChanges starts the workflow of each change that is recorded and has none.
-func (p *project) launchChanges(ctx workflow.Context) {
+// launchChanges starts the workflow of each change that is recorded and has none, and reports whether it started any.
+func (p *project) launchChanges(ctx workflow.Context) (launched bool) {
 	for _, c := range p.State.OpenChanges() {
 		if c.Started {
 			continue
@@ -147,6 +152,7 @@ func (p *project) launchChanges(ctx workflow.Context) {
 			ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
 			WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 			WorkflowTaskTimeout:   TaskTimeout,
+			Memo:                  Memo(),
 			StaticSummary:         plain.Clip(plain.Markdown(c.Action.Title), summaryBytes),
 		})
 		child, _ = workflow.NewDisconnectedContext(child)
@@ -156,7 +162,9 @@ func (p *project) launchChanges(ctx workflow.Context) {
 			continue
 		}
 		p.apply(ctx, state.Event{Launched: c.ID})
+		launched = true
 	}
+	return launched
 }
 
 // sendOrders tells each change what is new. One that is gone is found by the next cycle.
@@ -172,9 +180,16 @@ func (p *project) sendOrders(ctx workflow.Context) {
 	}
 }
 
-func (p *project) save(ctx workflow.Context) {
-	if _, err := runLocal(ctx, act.Save, p.State); err != nil {
+// save writes the snapshot. If that is newer than this run, the run ends, and a worker goes on from the snapshot or says why not.
+func (p *project) save(ctx workflow.Context) error {
+	p.State.Position.Event, p.State.Position.At = workflow.GetInfo(ctx).GetCurrentHistoryLength(), workflow.Now(ctx).UTC()
+	saved, err := runLocal(ctx, act.Save, p.State)
+	if saved.Refusal != "" {
+		return temporal.NewNonRetryableApplicationError(saved.Refusal, string(activities.KindFinal), nil)
+	}
+	if err != nil {
 		workflow.GetLogger(ctx).Error("The snapshot cannot be written; Temporal still holds the state", "error", err)
 	}
 	workflow.SetCurrentDetails(ctx, describeProject(engine.StatusOf(&p.State, workflow.Now(ctx))))
+	return nil
 }

@@ -57,6 +57,7 @@ func (p *project) startCycle(ctx workflow.Context) {
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		WorkflowTaskTimeout:   TaskTimeout,
 		WaitForCancellation:   true,
+		Memo:                  Memo(),
 	}))
 	in := CycleInput{
 		Pass:  activities.Pass{Project: p.State.Project, Number: running.Number, StartedAt: running.StartedAt},

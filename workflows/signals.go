@@ -12,30 +12,37 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// inbox is one kind of signal, and how its payload becomes an event. Payloads
+// signalKind is one kind of signal, and how its payload becomes an event. Payloads
 // are taken raw, because the SDK silently drops one that does not decode.
-type inbox struct {
-	channel workflow.ReceiveChannel
-	event   func(payload []byte) state.Event
+type signalKind struct {
+	name  string
+	event func(payload []byte) state.Event
 }
 
-// listen opens the inboxes. They are read in this order, so when it cannot be
-// told whether a halt or a resume came last, the halt stands.
+// signalKinds are read in this order, so when it cannot be told whether a halt or a resume came last, the halt stands.
+var signalKinds = []signalKind{
+	{SignalResume, func([]byte) state.Event { return state.Event{Resume: true} }},
+	{SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(wordsOf(data).Reason)} }},
+	{signalProgress, func(data []byte) state.Event { return state.Event{Progress: decoded[state.Change](data)} }},
+	{SignalTask, func(data []byte) state.Event { return state.Event{Task: new(wordsOf(data).Text)} }},
+	{SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} }},
+	{SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} }},
+	{SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decoded[state.Cascade](data)} }},
+	{SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decoded[int](data)} }},
+	{SignalRecheck, func(data []byte) state.Event { return state.Event{Recheck: new(wordsOf(data).ID)} }},
+	{SignalWake, func([]byte) state.Event { return state.Event{Woken: true} }},
+	{SignalLook, func([]byte) state.Event { return state.Event{} }},
+}
+
+type inbox struct {
+	signalKind
+	channel workflow.ReceiveChannel
+}
+
 func (p *project) listen(ctx workflow.Context) {
-	open := func(name string, event func([]byte) state.Event) {
-		p.inboxes = append(p.inboxes, inbox{workflow.GetSignalChannel(ctx, name), event})
+	for _, kind := range signalKinds {
+		p.inboxes = append(p.inboxes, inbox{kind, workflow.GetSignalChannel(ctx, kind.name)})
 	}
-	open(SignalResume, func([]byte) state.Event { return state.Event{Resume: true} })
-	open(SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(wordsOf(data).Reason)} })
-	open(signalProgress, func(data []byte) state.Event { return state.Event{Progress: decoded[state.Change](data)} })
-	open(SignalTask, func(data []byte) state.Event { return state.Event{Task: new(wordsOf(data).Text)} })
-	open(SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} })
-	open(SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} })
-	open(SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decoded[state.Cascade](data)} })
-	open(SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decoded[int](data)} })
-	open(SignalRecheck, func(data []byte) state.Event { return state.Event{Recheck: new(wordsOf(data).ID)} })
-	open(SignalWake, func([]byte) state.Event { return state.Event{Woken: true} })
-	open(SignalLook, func([]byte) state.Event { return state.Event{} })
 }
 
 // receive applies every signal and finished chore that is waiting.
@@ -53,6 +60,7 @@ func (p *project) read(ctx workflow.Context, in inbox) bool {
 	if !in.channel.ReceiveAsync(&raw) {
 		return false
 	}
+	p.State.Position.Read[in.name]++
 	p.apply(ctx, in.event(raw.Payload().GetData()))
 	return true
 }

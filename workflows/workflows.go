@@ -3,8 +3,7 @@
 // action's way to the default branch. They only sequence: rules are in package
 // engine, and effects in package activities.
 //
-// Histories outlive releases. Guard any change to the order of commands with
-// workflow.GetVersion, and keep the old histories in testdata.
+// They have no version branches: see Rules.
 package workflows
 
 import (

@@ -102,7 +102,7 @@ func (y *year) runSlice(in workflows.ProjectInput) workflows.ProjectInput {
 		env.SetContinueAsNewSuggested(true)
 		env.SignalWorkflow(workflows.SignalLook, nil)
 	}, yearSlice)
-	engine.Revive(&in.State)
+	engine.Revive(&in.State, 0, y.now)
 	env.ExecuteWorkflow(workflows.Project, in)
 
 	next, ok := errors.AsType[*workflow.ContinueAsNewError](env.GetWorkflowError())

@@ -82,7 +82,7 @@ func (y *year) standIn(ctx workflow.Context, name string, input any) (any, error
 	case "RollBack":
 		y.restoring = y.happens("rollback", 1)
 		return state.Undone{Landed: true}, nil
-	case "Notify", "Archive", "Withdraw":
+	case "Notify", "AwaitSaved", "Archive", "Withdraw":
 		return nil, nil
 	}
 	if err := y.take(ctx, name); err != nil {

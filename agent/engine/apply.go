@@ -78,13 +78,6 @@ func (p project) dispatch(e state.Event) {
 	}
 }
 
-// Revive prepares a state from a snapshot for a Temporal that knows none of its workflows.
-func Revive(s *state.State) {
-	for _, c := range s.OpenChanges() {
-		c.Started = false
-	}
-}
-
 func (p project) updateDomain(name string, change func(*state.Domain)) {
 	if p.Domains == nil {
 		p.Domains = map[string]state.Domain{}

@@ -146,7 +146,7 @@ func TestReviveHasOpenChangesStartedAgain(t *testing.T) {
 	r, ids := rigWithChanges(1)
 	r.apply(state.Event{Launched: ids[0]})
 	require.True(t, r.Change(ids[0]).Started)
-	Revive(r.State)
+	Revive(r.State, 0, r.now)
 	assert.False(t, r.Change(ids[0]).Started)
 }
 

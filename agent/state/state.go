@@ -24,6 +24,8 @@ type State struct {
 	Problem    string `json:"problem,omitempty"` // why work is paused, such as a broken config
 	Halt       Halt   `json:"halt,omitzero"`
 
+	Position Position `json:"position,omitzero"`
+
 	CycleCount int       `json:"cycle_count"` // cycles that have ended
 	LastCycle  time.Time `json:"last_cycle,omitzero"`
 	Running    *Running  `json:"running,omitempty"`

@@ -6,8 +6,11 @@ import (
 	"crypto/rand"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -26,6 +29,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/embedded"
+	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/workflows"
 )
@@ -44,7 +48,9 @@ func TestRecordHistories(t *testing.T) {
 	}
 	require.False(t, strings.ContainsAny(*recordSet, `/\`) || strings.HasPrefix(*recordSet, "."), "-record takes a plain name")
 	t.Parallel()
-	for name, play := range map[string]scenario{"merge": playMerge, "approval": playApproval, "halt": playHalt, "continue": playContinue} {
+	for name, play := range map[string]scenario{
+		"merge": playMerge, "revert": playRevert, "github": playGitHub, "approval": playApproval, "halt": playHalt, "continue": playContinue,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p, server := play(t)
@@ -72,8 +78,55 @@ func playMerge(t *testing.T) (*e2etest.Project, temporal) {
 	p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
 	p.Autonomous(llmtest.New(t, e2etest.Bash("cat cart.sh"), e2etest.Fix()))
 	p, server := staged(t, p)
+	p.Set("safety.enable_rollback", "true")
 	p.Ooda("run", "--cycles", "3")
 	require.Equal(t, state.Merged, awaitChange(p, "the change ends", ended).Outcome)
+	p.Ooda("recheck")
+	p.Ooda("rollback", "1", "--yes")
+	require.Equal(t, e2etest.Broken, p.Read("cart.sh"))
+	return p, server
+}
+
+func playRevert(t *testing.T) (*e2etest.Project, temporal) {
+	p, server := staged(t, withTask(t, llmtest.New(t, e2etest.WriteFile("hello.txt", "hello\n"))))
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, err := os.Stat(p.Path("hello.txt")); err == nil && r.URL.Path == "/health" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	t.Cleanup(service.Close)
+	p.Env = append(p.Env, "HOOK="+service.URL+"/hook")
+	p.Set("health_endpoints", fmt.Sprintf("[%q]", service.URL+"/health"), "notifications.webhook.url", `"$HOOK"`,
+		"safety.enable_rollback", "true", "domains.service_health.enabled", "false")
+	up := upWithTask(t, p)
+	require.Equal(t, state.Reverted, awaitChange(p, "the change ends", ended).Outcome)
+	p.Await("the halt is told", func(s *state.State) bool { return s.Halt.File && len(s.Outbox) == 0 })
+	up.Stop()
+	return p, server
+}
+
+func playGitHub(t *testing.T) (*e2etest.Project, temporal) {
+	model := llmtest.New(t, e2etest.WriteFile("hello.txt", "hello\n"), llmtest.Say("Done."), e2etest.WriteFile("hello.txt", "Hello\n"))
+	p, server := staged(t, withTask(t, model))
+	github := hub.New(t, p.Dir)
+	github.Configure(hub.Settings{RequiredReview: true})
+	github.OnPush(func(hub.Commit) []hub.Job { return []hub.Job{{Name: "test", Result: hub.Success}} })
+	p.Env = append(p.Env, "SHOP_TOKEN="+github.Token)
+	p.Set("forge.repo", strconv.Quote(hub.Repo), "forge.kind", `"github"`, "forge.base_url", strconv.Quote(github.URL),
+		"forge.token", `"$SHOP_TOKEN"`, "forge.checks_settle_seconds", "0")
+	up := upWithTask(t, p)
+	handed := func(c *state.Tracked) bool { return c.Handed && c.Resting() }
+	number := awaitChange(p, "the merge is left to GitHub", handed).Number
+	touchHalt(p)
+	awaitChange(p, "the merge is taken back", func(c *state.Tracked) bool { return held(c) && !c.Landing })
+	github.Comment(number, hub.Maintainer, "Use a capital.")
+	removeHalt(t, p)
+	awaitChange(p, "the comment is answered", func(c *state.Tracked) bool { return c.Rounds == 1 && handed(c) })
+	base := github.Commit("main", "Unrelated", map[string]string{"other.txt": "x"})
+	awaitChange(p, "it is tested on the new base", func(c *state.Tracked) bool { return c.Proof.Base == base && handed(c) })
+	github.Review(number, hub.Maintainer, hub.Approve, "")
+	require.Equal(t, state.Merged, awaitChange(p, "the change ends", ended).Outcome)
+	up.Stop()
 	return p, server
 }
 

@@ -42,6 +42,9 @@ type cutting struct {
 }
 
 func (c *cutting) ExecuteLocalActivity(ctx workflow.Context, activity string, args ...any) workflow.Future {
+	if activity == "AwaitSaved" {
+		return ready(ctx, activities.None{})
+	}
 	s, saving := args[0].(state.State)
 	if !saving {
 		return c.Next.ExecuteLocalActivity(ctx, activity, args...)
@@ -52,7 +55,7 @@ func (c *cutting) ExecuteLocalActivity(ctx workflow.Context, activity string, ar
 			c.log = append(c.log, d)
 		}
 	}
-	return ready(ctx, activities.None{})
+	return ready(ctx, activities.Saved{})
 }
 
 func (c *cutting) ExecuteActivity(ctx workflow.Context, activity string, args ...any) workflow.Future {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,7 @@ const (
 	retention = 72 * time.Hour
 )
 
-// prepareDatabase leaves a whole database of our schema in dir, or refuses.
+// prepareDatabase leaves a whole database of our schema in dir, or refuses. One of an earlier schema is retired.
 func prepareDatabase(ctx context.Context, dir string) error {
 	file := filepath.Join(dir, databaseFile)
 	info, err := os.Stat(file)
@@ -42,15 +43,31 @@ func prepareDatabase(ctx context.Context, dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if found := strings.TrimSpace(string(recorded)); found != schemaVersion {
-		return fmt.Errorf("%s gives the database's schema as %.20q, and this ooda needs %q: run the ooda that made it, or %s",
+	switch found := strings.TrimSpace(string(recorded)); {
+	case laterSchema(found):
+		return fmt.Errorf("%s gives the database's schema as %.20q, and this ooda has %q: upgrade ooda, or %s",
 			versionFile, found, schemaVersion, startAfresh(dir))
+	case found != schemaVersion: // each project goes on from its snapshot
+		if err := moveAside(dir); err != nil {
+			return err
+		}
+		return createDatabase(dir)
 	}
 	if err := os.Chmod(file, 0o600); err != nil {
 		return err
 	}
 	// The server would report a fault with pages of text on stderr, or with calls that time out.
 	return Check(ctx, dir)
+}
+
+// laterSchema reports whether a recorded version is that of a later server than ours.
+func laterSchema(recorded string) bool {
+	parse := func(version string) []int {
+		n := make([]int, 4)
+		_, _ = fmt.Sscanf(version, "%d.%d/%d.%d", &n[0], &n[1], &n[2], &n[3]) // what is no number stays 0
+		return n
+	}
+	return slices.Compare(parse(recorded), parse(schemaVersion)) > 0
 }
 
 func startAfresh(dir string) string {

@@ -41,6 +41,10 @@ func Retire(ctx context.Context, dir string) error {
 	if !Exists(dir) {
 		return nil
 	}
+	return moveAside(dir)
+}
+
+func moveAside(dir string) error {
 	aside := filepath.Join(dir, retiredFolder)
 	if err := errors.Join(os.RemoveAll(aside), os.Mkdir(aside, 0o700)); err != nil {
 		return err

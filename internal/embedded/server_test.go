@@ -129,13 +129,14 @@ func TestWorkOutlivesAKill(t *testing.T) {
 	_, found = Find(dir)
 	assert.False(t, found)
 
-	require.NoError(t, os.WriteFile(filepath.Join(dir, versionFile), []byte("0.1/0.1"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, versionFile), []byte("99.1/0.1"), 0o600))
 	_, err = Start(t.Context(), Options{Dir: dir})
-	require.ErrorContains(t, err, "snapshot")
+	require.ErrorContains(t, err, "upgrade ooda")
 
-	require.NoError(t, os.Remove(filepath.Join(dir, databaseFile)))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, versionFile), []byte("0.1/0.1"), 0o600))
 	afresh, _, _ := attach(t, start(t, Options{Dir: dir}).Info().Address)
 	assert.NotEqual(t, runID, afresh.GetRunID())
+	assert.FileExists(t, filepath.Join(dir, retiredFolder, databaseFile))
 }
 
 func TestTwoProjectsWantTheSamePortsWhileProbed(t *testing.T) {

@@ -120,7 +120,7 @@ func TestSavingOverADamagedSnapshotKeepsIt(t *testing.T) {
 
 func TestNewerAndForeignStateIsRefused(t *testing.T) {
 	for _, c := range []struct{ file, text, remedy string }{
-		{"state.json", `{"format_version": 2, "actions": 3}`, "upgrade ooda"},
+		{"state.json", `{"format_version": 999, "actions": 3}`, "upgrade ooda"},
 		{"state.json", `{"cycle_count": 4}`, "ooda import"},
 		{"state.json", `{"decision_log": []}`, "ooda import"},
 		{"metrics.json", `{}`, "ooda import"},

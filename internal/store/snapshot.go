@@ -13,7 +13,14 @@ import (
 )
 
 // formatVersion is the version of the snapshot that this program writes.
-const formatVersion = 1
+// Format 1 differs only in having no position, which reads as the earliest.
+const formatVersion = 2
+
+// Save refuses to write over a snapshot that is newer in either way.
+var (
+	ErrNewerFormat = errors.New("upgrade ooda")
+	ErrNewerState  = errors.New("the snapshot is newer than Temporal's database")
+)
 
 // errForeign marks a state folder that OODA-loop wrote.
 var errForeign = errors.New("agent/state was written by OODA-loop: run `ooda import agent/state` to take it over")
@@ -52,8 +59,8 @@ func decodeSnapshot(path string, data []byte) (state.State, error) {
 	case err != nil:
 		return state.State{}, keepAside(path, data, err)
 	case head.FormatVersion > formatVersion:
-		return state.State{}, fmt.Errorf("%s has format %d and this ooda reads up to %d: upgrade ooda",
-			path, head.FormatVersion, formatVersion)
+		return state.State{}, fmt.Errorf("%s has format %d and this ooda reads up to %d: %w",
+			path, head.FormatVersion, formatVersion, ErrNewerFormat)
 	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil || head.Log != nil):
 		return state.State{}, errForeign
 	case head.FormatVersion <= 0:
@@ -86,37 +93,27 @@ func keepAside(path string, data []byte, cause error) error {
 
 // Save writes the snapshot, the log's new entries, and two small views for people and scripts.
 func (h Home) Save(s *state.State) error {
+	saved, _, err := h.Load() // which keeps a damaged one aside
+	if errors.Is(err, ErrNewerFormat) {
+		return err
+	}
+	if saved.Position.After(s.Position) {
+		return ErrNewerState
+	}
 	return errors.Join(
 		h.appendLog(s.Log),
-		h.saveSnapshot(s),
+		writeChanged(h.SnapshotPath(), snapshot{formatVersion, *s}),
 		writeChanged(h.Path("evolve", "confidence.json"), s.Confidences()),
 		writeChanged(h.Path("evolve", "action_queue.json"), append([]state.Action{}, s.Actions...)),
 	)
 }
 
-// saveSnapshot keeps a damaged snapshot aside before it writes over it.
-func (h Home) saveSnapshot(s *state.State) error {
-	data, same, err := compare(h.SnapshotPath(), snapshot{formatVersion, *s})
-	if err != nil || same {
-		return err
-	}
-	_, _, _ = h.Load() // it makes the copy, which is what the status reports
-	return WriteFile(h.SnapshotPath(), data)
-}
-
 // writeChanged spares the disk a write when nothing differs.
 func writeChanged[T any](path string, value T) error {
-	data, same, err := compare(path, value)
-	if err != nil || same {
+	data, err := json.MarshalIndent(value, "", "  ")
+	data = append(data, '\n')
+	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(old, data) { // one that cannot be read differs
 		return err
 	}
 	return WriteFile(path, data)
-}
-
-// compare encodes a value, and reports whether the file holds just that.
-func compare[T any](path string, value T) (data []byte, same bool, err error) {
-	data, err = json.MarshalIndent(value, "", "  ")
-	data = append(data, '\n')
-	old, _ := os.ReadFile(path) // one that cannot be read differs
-	return data, bytes.Equal(old, data), err
 }

@@ -1,0 +1,156 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/log"
+	sdk "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/workflows"
+)
+
+const (
+	// superviseEvery is how often each project's workflows are checked, unless there are so many that superviseGap slows that.
+	superviseEvery = 3 * time.Second
+	superviseGap   = 250 * time.Millisecond
+	// stuckAttempts is the attempt at one workflow task from which its run is examined.
+	stuckAttempts = 3
+	// relapse is how soon after a restart a stuck run shows that restarting does not help.
+	relapse = 5 * time.Minute
+)
+
+var errStuck = errors.New("it cannot go on, even from its snapshot")
+
+// supervise restarts each project whose workflow has ended or cannot go on. What it cannot
+// mend stops the worker, unless that would only take a fleet's other projects down too.
+func supervise(ctx context.Context, projects []*served, o Options) {
+	ticker := time.NewTicker(max(superviseEvery/time.Duration(max(len(projects), 1)), superviseGap))
+	defer ticker.Stop()
+	for len(projects) > 0 {
+		for _, p := range projects {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			err := p.check(ctx, o.Log)
+			outdated := errors.Is(err, ErrNewerRules) || errors.Is(err, store.ErrNewerFormat)
+			_, damaged := errors.AsType[*store.CorruptError](err)
+			switch {
+			case err == nil || ctx.Err() != nil || outage(err):
+			case o.Failed != nil && (outdated || o.Skip == nil && (damaged || errors.Is(err, errStuck))):
+				o.Failed(err)
+				return
+			case err.Error() != p.logged:
+				p.logged = err.Error()
+				o.Log.Error("A project's workflow cannot be started again", "project", p.Name, "error", p.logged)
+			}
+		}
+	}
+}
+
+func (s *served) check(ctx context.Context, log *slog.Logger) error {
+	seen, err := s.examine(ctx)
+	if err != nil || seen.sound() {
+		return err
+	}
+	log.Warn("A project starts again from its snapshot", "project", s.Name, "reason", seen.fault)
+	if _, err = s.keeper.repair(ctx, s.examine); err == nil && isRunning(seen.run) {
+		s.restarted = time.Now()
+	}
+	return err
+}
+
+// examine is inspect, and also finds a run of the Project or of a Change that this binary fails to continue.
+func (s *served) examine(ctx context.Context) (inspection, error) {
+	k := s.keeper
+	seen, err := k.inspect(ctx)
+	if err != nil || !seen.sound() {
+		return seen, err
+	}
+	ids := []string{k.id()}
+	for _, c := range seen.snapshot.OpenChanges() {
+		ids = append(ids, workflows.ChangeID(s.Name, c.ID))
+	}
+	for _, id := range ids {
+		switch why, err := k.stuck(ctx, id); {
+		case err != nil:
+			return seen, err
+		case why == "":
+		case time.Since(s.restarted) < relapse:
+			return seen, fmt.Errorf("%s: %w: %s", id, errStuck, why)
+		default:
+			seen.fault = id + " could not go on"
+			return seen, nil
+		}
+	}
+	return seen, nil
+}
+
+// stuck returns why a workflow's task keeps failing, or "". One that only times out on a slow machine is not stuck.
+func (k *keeper) stuck(ctx context.Context, id string) (why string, err error) {
+	described, err := describe(ctx, k.client, id)
+	if err != nil || described.GetPendingWorkflowTask().GetAttempt() < stuckAttempts {
+		return "", err
+	}
+	events, err := history(ctx, k.client, id, "")
+	if err != nil {
+		return "", err
+	}
+	for _, e := range slices.Backward(events) {
+		if e.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
+			break
+		}
+		if failed := e.GetWorkflowTaskFailedEventAttributes(); failed.GetFailure() != nil {
+			return failed.GetFailure().GetMessage(), nil
+		}
+	}
+	// History keeps only the first attempt's end, which may be the timeout of a worker that was killed.
+	replayer, err := sdk.NewWorkflowReplayerWithOptions(sdk.WorkflowReplayerOptions{DisableDeadlockDetection: true})
+	if err != nil {
+		return "", err
+	}
+	register(replayer)
+	if err := replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), &historypb.History{Events: events}); err != nil {
+		return err.Error(), nil
+	}
+	return "", nil
+}
+
+func register(r interface{ RegisterWorkflow(any) }) {
+	r.RegisterWorkflow(workflows.Project)
+	r.RegisterWorkflow(workflows.Cycle)
+	r.RegisterWorkflow(workflows.Change)
+}
+
+// ownRules keeps a worker from continuing a run of other rules, which might replay without
+// an error and yet rewrite its state. A task queue can hold one: that of a project that we do not serve.
+type ownRules struct {
+	interceptor.WorkerInterceptorBase
+}
+
+func (*ownRules) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+	return &ownRulesInbound{interceptor.WorkflowInboundInterceptorBase{Next: next}}
+}
+
+type ownRulesInbound struct {
+	interceptor.WorkflowInboundInterceptorBase
+}
+
+func (i *ownRulesInbound) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
+	if rules := workflows.RulesOf(workflow.GetInfo(ctx).Memo); rules != workflows.Rules {
+		// A panic fails only the task, and leaves the run as it is.
+		panic(fmt.Sprintf("this run follows rules %d, and this worker rules %d", rules, workflows.Rules))
+	}
+	return i.Next.ExecuteWorkflow(ctx, in)
+}
