@@ -27,13 +27,18 @@ type Looked struct {
 func (a *Activities) Look(ctx context.Context, in LookInput) (Looked, error) {
 	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (Looked, error) {
 		p.Reload()
+		p.halt.Load().Prepare()
 		halt := p.halt.Load().Look()
 		p.told.Store(halt.Halted)
 		looked := Looked{Leave: a.Host.MayCycle(p.Name, in.Cycle), Awake: a.Host.Awake()}
 		looked.Halted, looked.Reason = halt.Halted, halt.Reason
-		if s, broken := a.open(p); broken != nil {
+		s, broken := a.open(p)
+		if broken != nil {
 			looked.Problem = broken.Error()
-		} else if policy := engine.PolicyOf(s.cfg, s.skills.CycleCap(s.cfg)); policy != in.Known {
+			return looked, nil
+		}
+		looked.Unaccepted = s.unaccepted
+		if policy := engine.PolicyOf(s.cfg, s.skills.CycleCap(s.cfg)); policy != in.Known {
 			looked.Policy = &policy
 		}
 		return looked, nil

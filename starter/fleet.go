@@ -167,6 +167,9 @@ func (f *fleet) admit(ctx context.Context, p *project) bool {
 func (f *fleet) start(ctx context.Context, queue string, projects ...worker.Project) error {
 	options, skipped := f.options, map[string]bool{}
 	options.Queue, options.Projects = queue, projects
+	for i := range projects {
+		projects[i].TrustDefaultBranch = f.trust
+	}
 	options.Skip = func(p worker.Project, err error) {
 		skipped[p.Dir] = true
 		f.skip(p, err)

@@ -46,11 +46,12 @@ func (a *app) upCommand() *cobra.Command {
 // narrator tells what a running project does. It reads the snapshot, so it costs Temporal nothing.
 type narrator struct {
 	*app
-	project  *project
-	progress progress
-	carded   int      // the last cycle that has had its card; -1 until the Project says
-	told     []string // lessons that have been shown
-	stopped  string
+	project    *project
+	progress   progress
+	carded     int      // the last cycle that has had its card; -1 until the Project says
+	told       []string // lessons that have been shown
+	stopped    string
+	unaccepted string
 }
 
 func (n *narrator) follow(ctx context.Context, s *session) error {
@@ -65,6 +66,7 @@ func (n *narrator) follow(ctx context.Context, s *session) error {
 	if s.info.UI != "" {
 		n.say("UI: %s", s.info.UI)
 	}
+	n.say("%s.", n.howToHalt(s.project))
 	status := engine.StatusOf(&now, time.Now())
 	if time.Until(status.NextCycleAt) > time.Second {
 		n.say("The next cycle is due at %s.", clock(status.NextCycleAt))
@@ -96,6 +98,10 @@ func (n *narrator) tell(now *state.State) {
 		n.warn("%s", line)
 	}
 	n.told = now.Learned
+	if now.Unaccepted != n.unaccepted {
+		n.unaccepted = now.Unaccepted
+		n.warn("%s", cmp.Or(now.Unaccepted, "nothing waits for `ooda trust` any more"))
+	}
 	if why := n.whyStopped(now); why != n.stopped {
 		n.stopped = why
 		n.warn("%s", cmp.Or(why, "resumed"))

@@ -118,6 +118,7 @@ func attach(ctx context.Context, o Options, p Project) (*served, error) {
 	if err != nil {
 		return nil, err
 	}
+	project.TrustDefaultBranch = p.TrustDefaultBranch
 	s := &served{Project: project, keeper: k, presence: presenceOf(p.Dir)}
 	if o.Role == Helping {
 		return s, nil

@@ -35,6 +35,8 @@ const stickyTimeout = time.Second
 type Project struct {
 	Name string
 	Dir  string // absolute
+	// TrustDefaultBranch accepts tracked files that are just what the default branch has.
+	TrustDefaultBranch bool
 }
 
 // Options says what a worker serves, and how.

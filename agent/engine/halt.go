@@ -62,6 +62,11 @@ func (p project) see(sight state.Sight) {
 		p.notify("Paused", sight.Problem, "")
 	}
 	p.Problem = plain.Stored(sight.Problem, 2*detailBytes)
+	unaccepted := plain.Stored(sight.Unaccepted, detailBytes)
+	if unaccepted != "" && unaccepted != p.Unaccepted {
+		p.notify("Tracked files need your trust", "Watching goes on, but "+unaccepted+".", "")
+	}
+	p.Unaccepted = unaccepted
 	switch {
 	case p.Halt.Pending:
 	case sight.Halted:

@@ -12,7 +12,7 @@ import (
 // StatusOf describes a project for its operator. No list in it is nil.
 func StatusOf(s *state.State, now time.Time) state.Status {
 	status := state.Status{
-		Project: s.Project, Level: s.Policy.Level, Halted: s.Halt.On(), HaltReason: s.Halt.Reason, Problem: s.Problem,
+		Project: s.Project, Level: s.Policy.Level, Halted: s.Halt.On(), HaltReason: s.Halt.Reason, Problem: s.Problem, Unaccepted: s.Unaccepted,
 		CycleCount: s.CycleCount, CycleRunning: s.Running != nil, NextCycleAt: s.NextCycleAt(now), QuietCycles: s.Quiet,
 		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals, Main: MainOf(s.Branch),
 		Domains: map[string]state.Domain{}, Changes: []state.ChangeStatus{}, Approvals: []state.Approval{},

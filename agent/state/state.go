@@ -21,7 +21,8 @@ type State struct {
 	Project    string `json:"project"`
 	Repository string `json:"repository,omitempty"` // tells two repositories of one name apart
 	Policy     Policy `json:"policy"`
-	Problem    string `json:"problem,omitempty"` // why work is paused, such as a broken config
+	Problem    string `json:"problem,omitempty"`    // why work is paused, such as a broken config
+	Unaccepted string `json:"unaccepted,omitempty"` // why nothing is written or spent, though watching goes on
 	Halt       Halt   `json:"halt,omitzero"`
 
 	Position Position `json:"position,omitzero"`
