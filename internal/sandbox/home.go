@@ -74,8 +74,8 @@ func (s *userSettings) untracked(names ...string) (paths []string) {
 func decodeEach(paths []string, decode func(text []byte) error) error {
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
-		if err != nil {
-			continue // the user's tool cannot read it either
+		if err != nil || !filepath.IsAbs(path) { // with no home folder a path is relative, and may be a branch's file
+			continue
 		}
 		if decode(bytes.TrimPrefix(text, []byte("\ufeff"))) != nil { // the error may quote a credential
 			return fmt.Errorf("ooda cannot parse %s", path)
