@@ -143,7 +143,11 @@ func (s *site) runStep(ctx context.Context, in Deed, skill skills.Skill, last st
 		}
 		input.Hosted, _ = s.hosted(ctx) // it is open by now
 	}
-	return skill.Run(ctx, input)
+	out, err := skill.Run(ctx, input)
+	if err == nil && skill.Name == engine.CheckTests {
+		err = s.addSuitesNotRun(ctx, &out.Report)
+	}
+	return out, err
 }
 
 // openTalk begins a model skill's conversation.

@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/workspace"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
@@ -53,7 +54,7 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 		brief := devcycle.Brief{
 			Title: c.Action.Title, Task: s.vault.Redact(in.Brief.Task), Rejections: in.Brief.Rejections,
 			Evidence: engine.Evidence(s.folder.Saved(c.Action.Domain, c.Action.Skill), c.Action),
-			Mission:  s.cfg.Mission, TestCommand: cmp.Or(s.cfg.TestCommandQuick, s.cfg.TestCommand),
+			Mission:  s.cfg.Mission,
 		}
 		if err := store.WriteJSON(s.folder.Change(c.ID, store.BriefFile), brief); err != nil {
 			return begun, err
@@ -73,6 +74,11 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 			if err := b.trackSecrets(ctx, begun.Work.Base); err != nil {
 				return nil, err
 			}
+			suites, err := b.Suites(ctx, begun.Work.Base, begun.Work.Base)
+			if err != nil {
+				return nil, err
+			}
+			brief.TestCommand = cmp.Or(s.cfg.TestCommandQuick, workspace.CommandsOf(s.cfg, suites.Own).Test)
 			return b.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -22,7 +22,11 @@ type draft struct {
 	patch     []byte
 	files     []safety.FileChange
 	basePaths []string // only if it adds a path
+	suites    detected
 }
+
+// changesSetup reports whether setup must see the patch to install what it needs.
+func (d draft) changesSetup() bool { return d.suites.newSetup || safety.TouchesManifest(d.files) }
 
 // draft commits a version in the private checkout, on top of previous if that
 // is set. The same version always gives the same commit.
@@ -46,6 +50,9 @@ func (b bench) draft(ctx context.Context, in Step, v state.Version, previous str
 	d.files, err = b.Diff(ctx, v.Base, v.Head)
 	if err == nil && slices.ContainsFunc(d.files, safety.FileChange.AddsPath) {
 		d.basePaths, err = b.Paths(ctx, v.Base)
+	}
+	if err == nil {
+		d.suites, err = b.detect(ctx, v, d.files)
 	}
 	return d, err
 }
@@ -88,12 +95,15 @@ func (s *site) ownFile(files []safety.FileChange) string {
 // review returns every reason why the diff needs a person, under the config as it is now.
 func (s *site) review(c state.Change, d draft) []string {
 	skill, _ := s.skills.Find(c.Skill)
+	cfg := s.cfg
+	cfg.TestCommand = resolved(cfg.TestCommand, d.suites.Commands)
 	reasons := safety.Review(safety.Facts{
 		Files: d.files, BasePaths: d.basePaths, StillRed: c.Proof.StillRed, Outsider: c.Action.Outsider,
 		FewerTests: c.Proof.FewerTests, LostTests: s.lostTests(c), NoTestRan: c.Proof.Verdict == state.Unknown,
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(config.Path(s.Dir)),
-	}, s.cfg)
+	}, cfg)
+	reasons = append(reasons, d.suites.reasons...)
 	if file := c.Proof.Litter; file != "" {
 		reasons = append(reasons, fmt.Sprintf("It adds %s, which running the tests writes: it may be their output.", file))
 	}

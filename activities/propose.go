@@ -119,7 +119,7 @@ func (s *site) proposalBody(in Step, d draft, reasons []string) (string, error) 
 	facts := proposalFacts{
 		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Summary: s.lastWords(in),
 		Files: d.files[:min(len(d.files), listedFiles)], More: max(len(d.files)-listedFiles, 0),
-		Command: s.testCommand(), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
+		Command: resolved(s.testCommand(), d.suites.Commands), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
 	}
 	if c.Opening != 0 && c.Opening != c.Cursor.Turn {
 		in.Change.Cursor.Turn = c.Opening

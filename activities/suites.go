@@ -63,6 +63,14 @@ func (s *site) addSuitesNotRun(ctx context.Context, report *state.Report) error 
 	return err
 }
 
+// resolved returns a configured test command as it runs.
+func resolved(command string, commands workspace.Commands) string {
+	if command == config.Auto {
+		return commands.Test
+	}
+	return command
+}
+
 // detected is what the suites of a change mean for it.
 type detected struct {
 	workspace.Commands

@@ -106,7 +106,7 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 	}
 	t.Proof.Version = d.Version
 	command := s.testCommand()
-	if command == "" {
+	if resolved(command, d.suites.Commands) == "" {
 		return t, nil
 	}
 	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {
@@ -206,8 +206,11 @@ func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
 			names = append(names, f.Path)
 		}
 	}
-	if len(names) == 0 || c.Trusted || s.cfg.SetupCommand == "" {
+	if !d.changesSetup() || c.Trusted || d.suites.Setup == "" {
 		return state.Approval{}, nil
+	}
+	if len(names) == 0 {
+		names = []string{"the tests, which now need `" + plain.Line(d.suites.Setup, reasonBytes/4) + "`"}
 	}
 	thing, err := s.seal(c.ID, d.Patch)
 	question := engine.Ask(c.ID, state.ApproveSetup, thing,

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
@@ -49,11 +48,11 @@ func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (
 func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
 	problem, err := b.Prepare(ctx, workspace.Source{
 		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
-		SetupOnPatch: safety.TouchesManifest(d.files), Untrusted: len(d.patch) > 0 && !c.Trusted,
+		SetupOnPatch: d.changesSetup(), Untrusted: len(d.patch) > 0 && !c.Trusted,
 	})
 	if err != nil || problem != "" {
 		sentence, _, _ := strings.Cut(problem, "\n")
 		return testrun.Result{Verdict: state.Unknown, Cause: sentence, Evidence: problem}, err
 	}
-	return b.Test(ctx, command, log, d.newFiles()...)
+	return b.Test(ctx, resolved(command, b.Commands()), log, d.newFiles()...)
 }

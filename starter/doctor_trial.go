@@ -26,11 +26,21 @@ const (
 )
 
 func (d *doctor) checkTests(ctx context.Context) {
-	switch cfg := d.p.cfg; {
+	cfg := d.p.cfg
+	suites, err := workspace.DetectDefault(ctx, d.p.dir, cfg)
+	if err == nil { // otherwise the check of git has told, and a trial detects for itself
+		cfg.TestCommand = workspace.CommandsOf(cfg, suites).Test
+	}
+	if d.p.cfg.TestCommand == config.Auto && cfg.TestSource != config.TestsForge {
+		for _, suite := range suites.NotRun() {
+			d.tell(doubtful, suite.Name()+" is not run: "+suite.NotRun, "Write a test_command that runs it too.")
+		}
+	}
+	switch {
 	case cfg.TestSource == config.TestsForge:
 		d.tell(unchecked, "results come from the forge's CI (test_source)", "")
 	case cfg.TestCommand == "" && d.tests:
-		d.tell(faulty, "there is no test command", "Set test_command, or run `"+d.self()+" init` if there is no config.")
+		d.tell(faulty, "there is no test command", "Set test_command.")
 	case cfg.TestCommand == "":
 		d.tell(doubtful, "there is no test command, so every change needs a person", "Set test_command.")
 	case !d.tests:
@@ -64,7 +74,7 @@ func (d *doctor) trial(ctx context.Context) error {
 		d.tell(faulty, problem, "")
 		return nil
 	}
-	if project.Config.SetupCommand == "" {
+	if w.Commands().Setup == "" {
 		setup = 0
 	} else {
 		d.tell(sound, "setup took "+engine.Span(setup), "")
@@ -74,8 +84,8 @@ func (d *doctor) trial(ctx context.Context) error {
 		return err
 	}
 	log := d.p.folder.Path("cycles", "doctor.log")
-	done = d.announce("running `%s`, with no time limit", project.Config.TestCommand)
-	result, err := w.Test(ctx, project.Config.TestCommand, log)
+	done = d.announce("running `%s`, with no time limit", w.Commands().Test)
+	result, err := w.Test(ctx, w.Commands().Test, log)
 	done()
 	if err != nil {
 		return err

@@ -67,7 +67,7 @@ func initialise(ctx context.Context, p *project, unattended bool, say func(strin
 		found, _ := workspace.DetectDefault(ctx, p.dir, p.cfg) // there may be no commit yet
 		if noConfig {
 			initial := config.Initial{
-				Name: p.name(), TestCommand: found.TestCommand(), SetupCommand: found.SetupCommand(), Unattended: unattended,
+				Name: p.name(), TestCommand: config.Auto, SetupCommand: config.Auto, Unattended: unattended,
 			}
 			hint := detectForge(ctx, repo, &initial)
 			path, err := config.Create(p.dir, initial)
@@ -77,6 +77,9 @@ func initialise(ctx context.Context, p *project, unattended bool, say func(strin
 			say("Wrote %s at level 0, which only watches. Stack: %s. Tests: %s. Forge: %s.%s", filepath.Base(path),
 				cmp.Or(strings.Join(found.Tools(), ", "), "unknown"), cmp.Or(found.TestCommand(), "none found, so set test_command"),
 				initial.ForgeKind, hint)
+			for _, suite := range found.NotRun() {
+				say("Not run: %s (%s).", suite.Name(), suite.NotRun)
+			}
 		}
 		if err := config.CreateSettings(p.dir, found.AllowPatterns()); err != nil {
 			return err

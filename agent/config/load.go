@@ -40,10 +40,12 @@ func Load(dir string) (cfg Config, notices []string, err error) {
 }
 
 // Parse reads the content of the config file of that name in dir. With no name it gives the
-// defaults. The notices are for the operator, one line each; an error holds an *Error.
+// defaults, with detected commands. The notices are for the operator, one line each; an error holds an *Error.
 func Parse(dir, name string, data []byte) (cfg Config, notices []string, err error) {
 	if name == "" {
-		return build(filepath.Join(dir, usualName), schema.Node{})
+		cfg, notices, err = build(filepath.Join(dir, usualName), schema.Node{})
+		cfg.TestCommand, cfg.SetupCommand = Auto, Auto
+		return cfg, notices, err
 	}
 	path := filepath.Join(dir, name)
 	root, err := decodeJSON(path, data)

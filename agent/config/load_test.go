@@ -57,7 +57,8 @@ func TestAbsentNullAndEmptyMeanTheDefault(t *testing.T) {
 	}
 	cfg, _, err := Load(project(t, "README", ""))
 	require.NoError(t, err)
-	assert.Equal(t, want, cfg)
+	want.TestCommand, want.SetupCommand = Auto, Auto
+	assert.Equal(t, want, cfg, "with no config, the commands are detected")
 }
 
 func TestFolderNamesAreCleaned(t *testing.T) {

@@ -37,7 +37,7 @@ func TestRecheckSetsUpFromNothingOutsideAnyCycle(t *testing.T) {
 	assert.Contains(t, p.Ooda("recheck"), "green at", "with nothing running")
 
 	p.Up()
-	p.Commit("Break it", gittest.Files{"cart.sh": e2etest.Broken})
+	release(e2etest.Broken)
 	result := p.Try("recheck")
 	assert.Equal(t, 1, result.Code)
 	assert.Contains(t, result.Stdout, "red at", "beside ooda up")

@@ -24,6 +24,24 @@ func CommandsOf(cfg config.Config, suites stack.Stack) Commands {
 	return c
 }
 
+// Commands returns those of the prepared source.
+func (w *Workspace) Commands() Commands { return w.commands }
+
+// resolveCommands finds the commands for a source, whose patch is in commit. A patch
+// that setup may not see has no say in what setup runs either.
+func (w *Workspace) resolveCommands(ctx context.Context, src Source, commit string) (err error) {
+	cfg := w.project.Config
+	var suites Suites
+	if cfg.SetupCommand == config.Auto || cfg.TestCommand == config.Auto {
+		suites, err = w.Suites(ctx, src.Commit, commit)
+	}
+	w.commands = CommandsOf(cfg, suites.Both)
+	if src.Editing || src.Untrusted && !src.SetupOnPatch {
+		w.commands.Setup = CommandsOf(cfg, suites.Base).Setup
+	}
+	return err
+}
+
 // Suites are those of a change's base, its own, and the ones that it is tested with.
 type Suites struct{ Base, Own, Both stack.Stack }
 

@@ -69,7 +69,7 @@ func (w *Workspace) changedInputs(ctx context.Context, record *setupRecord, comm
 	if err != nil {
 		return nil, err
 	}
-	command, in := w.project.Config.SetupCommand, record.Inputs
+	command, in := w.commands.Setup, record.Inputs
 	// Setup may only have asked whether a manifest, or a file that it names, is there.
 	words := strings.Fields(strings.ReplaceAll(command, "./", ""))
 	for _, c := range changes {

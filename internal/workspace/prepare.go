@@ -40,6 +40,9 @@ func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, er
 	if missing, ok := errors.AsType[*git.Missing](err); ok {
 		return missing.Reason, nil
 	}
+	if err == nil {
+		err = w.resolveCommands(ctx, src, commit)
+	}
 	switch {
 	case err != nil:
 	case src.Editing:
@@ -138,7 +141,7 @@ func (w *Workspace) setupKey(src Source, commit string) string {
 	}
 	c := w.project.Config
 	purpose := fmt.Sprint(src.Editing, src.SetupOnPatch, c.Sandbox.Mode)
-	all := fmt.Sprintf("%q", [][]string{{w.Dir(), src.Owner, commit, purpose, c.SetupCommand}, c.SetupEnv, c.Sandbox.Env, c.Sandbox.ReadPaths})
+	all := fmt.Sprintf("%q", [][]string{{w.Dir(), src.Owner, commit, purpose, w.commands.Setup}, c.SetupEnv, c.Sandbox.Env, c.Sandbox.ReadPaths})
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(all)))
 }
 

@@ -45,7 +45,7 @@ var offlineEnv = []string{"npm_config_offline=true", "UV_OFFLINE=1", "CARGO_NET_
 
 func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string, err error) {
 	c := w.project.Config
-	if c.SetupCommand == "" {
+	if w.commands.Setup == "" {
 		return "", nil
 	}
 	// Of sandbox.env, setup gets what is written out in the config, but none of the worker's variables.
@@ -58,7 +58,7 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 		env = append(env, offlineEnv...)
 	}
 	out := plain.Ends{Head: setupLogBytes, Tail: setupLogBytes}
-	result, err := w.run(ctx, c.SetupCommand, ShellOptions{
+	result, err := w.run(ctx, w.commands.Setup, ShellOptions{
 		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: w.project.environment(env),
 	}, run.untrusted)
 	if err != nil || result.ExitCode == 0 && !result.TimedOut {

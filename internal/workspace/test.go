@@ -45,6 +45,7 @@ func (w *Workspace) Test(ctx context.Context, command, logPath string, watched .
 		return testrun.Result{}, fmt.Errorf("write the test log: %w", err)
 	}
 	s := session{w: w, source: *w.source, log: log, watched: watched}
+	s.source.FreshSetup = false // a rerun starts from that setup
 	result, err := s.judge(ctx, command)
 	result.Duration, result.Once, result.Rewritten = s.took, s.first, s.rewritten
 	if sign := offline.FindString(result.Cause); err == nil && sign != "" && w.project.Config.Sandbox.Network {

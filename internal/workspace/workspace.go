@@ -94,6 +94,7 @@ type Workspace struct {
 	project Project
 	slotDir string
 
+	commands  Commands // for the source of the last Prepare
 	source    *Source  // what Prepare last made of the tree; nil if it did not finish
 	leftovers []string // files of setup's that are in the tree
 }

@@ -112,11 +112,11 @@ func (in Input) test(ctx context.Context) (testrun.Result, error) {
 		return testrun.Result{}, err
 	}
 	defer func() { _ = w.Close() }()
-	problem, err := w.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: slot})
+	problem, err := w.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: slot, FreshSetup: in.Fresh})
 	if err != nil || problem != "" {
 		return testrun.Unknown(problem), err
 	}
-	return w.Test(ctx, in.Project.Config.TestCommand, in.LogPath)
+	return w.Test(ctx, w.Commands().Test, in.LogPath)
 }
 
 // fromForge asks each time, since a person may have run CI again.
