@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/trust"
@@ -70,7 +71,7 @@ func (a *app) serveFleet(ctx context.Context, f *fleet, dirs []string, metrics s
 		return err
 	}
 	defer c.close()
-	if notice := sandbox.Probe(ctx).Notice; notice != "" {
+	if notice := sandbox.Probe(ctx).Warning(config.SandboxAuto); notice != "" {
 		log.Warn(notice)
 	}
 	f.options.Client, f.options.Ports = c.Client, c.info.Ports

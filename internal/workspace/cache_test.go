@@ -18,9 +18,7 @@ func TestAPatchIsJudgedWithAWarmCacheThatNoModelHasTouched(t *testing.T) {
 	t.Parallel()
 	repo := gittest.New(t, gittest.Files{"a": ""})
 	project := workspace.Project{CacheDir: t.TempDir(), Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
-	if sandbox.Probe(t.Context()).Strength == sandbox.None {
-		project.Config.Sandbox.Mode = config.SandboxOff
-	}
+	project.Config.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	run := func(slot, owner, script string) string {
 		w, err := workspace.Open(t.Context(), project, slot)
 		require.NoError(t, err)

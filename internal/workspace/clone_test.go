@@ -33,9 +33,7 @@ func operate(t *testing.T, repo *gittest.Repo) operator {
 	o := operator{t, repo, local.New(opened, "main"), workspace.Project{CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: config.Default()}}
 	o.project.Remote, err = o.forge.Remote(t.Context())
 	require.NoError(t, err)
-	if sandbox.Probe(t.Context()).Strength == sandbox.None {
-		o.project.Config.Sandbox.Mode = config.SandboxOff
-	}
+	o.project.Config.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	return o
 }
 

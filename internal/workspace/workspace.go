@@ -70,12 +70,12 @@ func (p Project) environment(entries []string) (pairs []string) {
 
 var unsafeInName = regexp.MustCompile(`[^\w-]+`)
 
-// CacheDir names the folder for a project's checkouts and build caches, below
-// the user's cache folder. It may be deleted whenever no worker runs.
+// CacheDir names the folder for a project's checkouts and build caches.
+// It may be deleted whenever no worker runs.
 func CacheDir(projectDir string) (string, error) {
-	userCache, err := os.UserCacheDir()
+	root, err := cacheRoot()
 	if err != nil {
-		return "", fmt.Errorf("find a folder for checkouts: %w; set XDG_CACHE_HOME or HOME", err)
+		return "", err
 	}
 	dir, err := filepath.Abs(projectDir)
 	if err == nil {
@@ -85,7 +85,7 @@ func CacheDir(projectDir string) (string, error) {
 		return "", fmt.Errorf("find the project's folder: %w", err)
 	}
 	name := unsafeInName.ReplaceAllString(filepath.Base(dir), "-")
-	return filepath.Join(userCache, "ooda", fmt.Sprintf("%.24s-%.8x", name, sha256.Sum256([]byte(dir)))), nil
+	return filepath.Join(root, fmt.Sprintf("%.24s-%.8x", name, sha256.Sum256([]byte(dir)))), nil
 }
 
 // Workspace is one slot of a project, held until Close. It is not safe for concurrent use.
@@ -163,8 +163,8 @@ func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untr
 	}
 	rules := w.project.Config.Sandbox
 	policy := sandbox.Policy{
-		Mode: rules.Mode,
-		Dir:  w.Dir(), GitDir: w.GitDir(), CacheDir: w.slotFile(cacheFolder),
+		Mode: rules.Mode, ProjectDir: w.project.ProjectDir,
+		Dir: w.Dir(), GitDir: w.GitDir(), CacheDir: w.slotFile(cacheFolder),
 		ReadPaths: rules.ReadPaths, Hide: []string{w.project.CacheDir},
 		Env: o.Env, Network: o.Network || rules.Network,
 		ForwardPorts: rules.ForwardPorts, DenyPorts: w.project.DenyPorts,

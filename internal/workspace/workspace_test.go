@@ -28,9 +28,7 @@ type fixture struct {
 func open(t *testing.T, files gittest.Files, tune func(*config.Config)) fixture {
 	t.Parallel()
 	repo, cfg := gittest.New(t, files), config.Default()
-	if sandbox.Probe(t.Context()).Strength == sandbox.None {
-		cfg.Sandbox.Mode = config.SandboxOff
-	}
+	cfg.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	if tune != nil {
 		tune(&cfg)
 	}

@@ -1,0 +1,32 @@
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// cacheTag tells backup programs to skip a folder: https://bford.info/cachedir/.
+const cacheTag = "Signature: 8a477f597d28d172789f06886806bc55\n"
+
+// cacheRoot returns the folder for every project's checkouts. Express and other
+// tools refuse files below a dot folder, so ~/ooda-cache stands in for ~/.cache/ooda.
+func cacheRoot() (string, error) {
+	userCache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("find a folder for checkouts: %w; set XDG_CACHE_HOME or HOME", err)
+	}
+	resolved := userCache
+	if target, err := filepath.EvalSymlinks(userCache); err == nil {
+		resolved = target
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.Contains(resolved, "/.") && strings.HasPrefix(userCache, filepath.Clean(home)+"/.") {
+		root := filepath.Join(home, "ooda-cache")
+		tag := filepath.Join(root, "CACHEDIR.TAG")
+		if exists(tag) || os.MkdirAll(root, 0o700) == nil && os.WriteFile(tag, []byte(cacheTag), 0o600) == nil {
+			return root, nil
+		}
+	}
+	return filepath.Join(userCache, "ooda"), nil
+}
