@@ -54,9 +54,11 @@ func (s Stat) isDir() bool  { return s.kind() == unix.S_IFDIR }
 func (s Stat) chmod(path string) error { return unix.Chmod(path, s.Mode&^unix.S_IFMT) }
 
 // lstat returns the zero Stat for what is not there.
-func lstat(path string) (s Stat, atime int64) {
+func lstat(path string) (s Stat, atime int64) { return lstatAt(unix.AT_FDCWD, path) }
+
+func lstatAt(dir int, name string) (s Stat, atime int64) {
 	var raw unix.Stat_t
-	if unix.Lstat(path, &raw) != nil {
+	if unix.Fstatat(dir, name, &raw, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return Stat{}, 0
 	}
 	mode := uint32(raw.Mode) //nolint:unconvert // it is narrower on macOS

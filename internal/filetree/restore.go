@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 // Prune removes all that was added to or changed in the Given part of dir.
@@ -63,8 +65,6 @@ func (n *Node) Restore(ctx context.Context, dir, store string) error {
 		return n.adopt(ctx, dir, store)
 	case n.Stat.isDir():
 		return n.restoreFolder(ctx, dir, store)
-	case stat(dir) == n.Stat:
-		return nil
 	}
 	if err := RemoveAll(dir); err != nil {
 		return err
@@ -78,7 +78,22 @@ func (n *Node) restoreChildren(ctx context.Context, dir, store string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return each(n.Children, func(c *Node) error { return c.Restore(ctx, dir+"/"+c.Name, store+"/"+c.Name) })
+	// Nearly all the time goes here, and looking up one name costs far less than a whole path.
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: dir, Err: err}
+	}
+	var todo []*Node
+	for _, c := range n.Children {
+		if c.Origin == Saved && !c.Stat.isDir() {
+			if now, _ := lstatAt(fd, c.Name); now == c.Stat {
+				continue
+			}
+		}
+		todo = append(todo, c)
+	}
+	_ = unix.Close(fd)
+	return each(todo, func(c *Node) error { return c.Restore(ctx, dir+"/"+c.Name, store+"/"+c.Name) })
 }
 
 func (n *Node) restoreFolder(ctx context.Context, dir, store string) error {
