@@ -64,7 +64,7 @@ func (a *Activities) Test(ctx context.Context, in Step) (Tested, error) {
 			case trial.red != "" && again || trial.Proof.StillRed && c.Action.MendsTests && again:
 				return Tested{Next: state.Writing, Tries: 1}, s.tell(in, "tests", trial.message())
 			case trial.red != "":
-				return ends(state.Failed, trial.red), nil
+				return ends(state.Failed, trial.why(c.ID)), nil
 			}
 			return Tested{Next: state.Proposing, Proof: trial.Proof}, nil
 		})
@@ -82,6 +82,15 @@ func (t trial) message() string {
 		t.red = "some of the tests that it is meant to mend still fail"
 	}
 	return devcycle.TestsFailed(t.red, t.evidence)
+}
+
+// why words the refusal for the operator, and says where the tests' logs are if they ran.
+func (t trial) why(change string) string {
+	if t.Proof.Tests == nil {
+		return t.red
+	}
+	logs := fmt.Sprintf(" (logs: changes/%s/tests in the state folder)", change)
+	return plain.Line(t.red, reasonBytes-len(logs)) + logs
 }
 
 // testCommand is what we run on a change. Where the forge's CI judges, that is only the quick command, if any.

@@ -134,8 +134,8 @@ func (g *goReport) packageEvent(p *goPackage, e goEvent) {
 	case "output":
 		p.finished = p.finished || e.Output == "PASS\n" || e.Output == "FAIL\n"
 		p.unbuilt = p.unbuilt || goUnbuilt.MatchString(e.Output)
-		if m := goCoverage.FindStringSubmatch(e.Output); m != nil && !g.r.goTotal {
-			g.r.cover(m[1], false)
+		if m := goCoverage.FindStringSubmatch(e.Output); m != nil {
+			g.r.goPackages = withPercent(g.r.goPackages, m[1])
 		}
 		_, _ = p.text.Write([]byte(e.Output))
 	case "pass", "skip":

@@ -13,8 +13,8 @@ import (
 
 const (
 	// Output is redacted a block at a time. The end of each is held back for the next, so that no secret is split.
-	blockBytes   = 256 << 10
-	heldBytes    = 32 << 10
+	blockBytes   = 512 << 10
+	heldBytes    = 16 << 10
 	maxLineBytes = 8000
 	maxCoverages = 10_000
 )
@@ -75,6 +75,7 @@ type output struct {
 	// firstError is the text from the first compiler's error on, which later output would push out of end.
 	firstError   []byte
 	compileError bool
+	goTotal      bool
 }
 
 func newOutput(r *Reader) output {
@@ -83,29 +84,50 @@ func newOutput(r *Reader) output {
 
 func (o *output) Write(p []byte) (int, error) {
 	if o.pending = append(o.pending, p...); len(o.pending) >= blockBytes {
-		o.pass(heldBytes)
+		ready, held := o.split(colourless(string(o.pending)))
+		o.pending = append(o.pending[:0], held...)
+		o.pass(ready)
 	}
 	return len(p), nil
 }
 
-func (o *output) flush() {
-	o.pass(0)
-	o.lines.flush()
+// split redacts the start of a text and leaves its end as it is, at a place that is in no secret.
+// Colours go first, since they may stand in the middle of one.
+func (o *output) split(text string) (ready, held string) {
+	const step = 1021 // a prime, so that a text that repeats is tried at other places
+	masked := o.r.Redact(text)
+	for hold := heldBytes; hold < 2*heldBytes; hold += step {
+		held = lastBytes(text, hold)
+		if ready, ok := strings.CutSuffix(masked, o.r.Redact(held)); ok {
+			return ready, held
+		}
+	}
+	held = lastBytes(masked, heldBytes) // it is secrets throughout
+	return masked[:len(masked)-len(held)], held
 }
 
-func (o *output) pass(hold int) {
-	text := o.r.Redact(colourless(string(o.pending))) // in this order, since colours may stand in the middle of a secret
-	cut := max(len(text)-hold, 0)
+// lastBytes returns about n of them, from the start of a character.
+func lastBytes(text string, n int) string {
+	cut := max(len(text)-n, 0)
 	for range utf8.UTFMax {
-		if 0 < cut && cut < len(text) && !utf8.RuneStart(text[cut]) {
+		if 0 < cut && !utf8.RuneStart(text[cut]) {
 			cut--
 		}
 	}
-	o.pending = append(o.pending[:0], text[cut:]...)
-	ready := []byte(Readable(text[:cut]))
+	return text[cut:]
+}
+
+func (o *output) flush() {
+	o.pass(o.r.Redact(colourless(string(o.pending))))
+	o.pending = nil
+	o.lines.flush()
+}
+
+func (o *output) pass(redacted string) {
+	text := []byte(Readable(redacted))
 	for _, w := range []io.Writer{o.r.Log, &o.end, &o.lines} {
 		if w != nil {
-			_, _ = w.Write(ready) // the log's owner learns of a failure when it closes it
+			_, _ = w.Write(text) // the log's owner learns of a failure when it closes it
 		}
 	}
 }
@@ -119,7 +141,7 @@ func (o *output) read(line []byte) {
 	o.r.tap.read(o.r, line)
 	if has("%") || has("ll files") {
 		if m := coverageTotal.FindStringSubmatch(string(line)); m != nil {
-			o.r.cover(strings.Join(m[1:], ""), m[4] != "")
+			o.r.coverage, o.goTotal = withPercent(o.r.coverage, strings.Join(m[1:], "")), o.goTotal || m[4] != ""
 		}
 	}
 	o.compileError = o.compileError || (has("rror") || has("RROR") || has(".go:")) && compileError.Match(line)
@@ -128,11 +150,11 @@ func (o *output) read(line []byte) {
 	}
 }
 
-// cover notes a figure of coverage. Go's total is weighted by statements, and replaces its packages' figures.
-func (r *Reader) cover(percent string, goTotal bool) {
-	if v, err := strconv.ParseFloat(percent, 64); err == nil && v <= 100 && len(r.coverage) < maxCoverages {
-		r.coverage, r.goTotal = append(r.coverage, v), r.goTotal || goTotal
+func withPercent(figures []float64, percent string) []float64 {
+	if v, err := strconv.ParseFloat(percent, 64); err == nil && v <= 100 && len(figures) < maxCoverages {
+		return append(figures, v)
 	}
+	return figures
 }
 
 func (o *output) tail() string {

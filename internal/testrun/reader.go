@@ -45,11 +45,12 @@ type Reader struct {
 
 	found    tally
 	coverage []float64
-	goTotal  bool
-	runners  map[string]bool // that have reported
-	stopped  bool
-	status   int    // a runner's own, which a pipe may hide
-	cut      string // the first report that could not be read whole
+	// goPackages are Go's figures of coverage. A printed total is weighted by statements, and replaces them.
+	goPackages []float64
+	runners    map[string]bool // that have reported
+	stopped    bool
+	status     int    // a runner's own, which a pipe may hide
+	cut        string // the first report that could not be read whole
 	// repeated is a failure in a report that was set aside as a copy of another.
 	repeated string
 }
@@ -194,6 +195,9 @@ func (r *Reader) Result(exit Exit) Result {
 	}
 	result.Tests, result.failures = slices.SortedFunc(maps.Values(r.found.tests), inOrder), r.found.failures
 	result.Counts = count(result.Tests)
+	if !r.output.goTotal {
+		r.coverage = append(r.coverage, r.goPackages...)
+	}
 	result.Counts.Green, result.Counts.Coverage = result.Verdict == state.Green, mean(r.coverage)
 	if !result.Counts.Green {
 		result.Evidence = cmp.Or(evidence(result), r.repeated, r.reports.relative(r.output.evidence()))

@@ -267,6 +267,30 @@ func TestOnce(t *testing.T) { if syscall.Mkdir("ran", 0o700) != nil { t.Fatal("a
 	p.want("$(go env GOROOT)/bin/go test ./...", state.Red, testrun.Unnamed)
 }
 
+func TestGoCoverageIsTheMeanOfThePackagesUnlessATotalIsPrinted(t *testing.T) {
+	const test = "package p\nimport \"testing\"\nfunc TestF(*testing.T) { F() }"
+	p := newProject(t, "go", files{
+		"go.mod": goModule, "a/p_test.go": test, "b/p_test.go": test,
+		"a/p.go": "package p\nfunc F() { print() }", "b/p.go": "package p\nfunc F() { print() }\nfunc G() { print() }",
+	})
+	assert.InDelta(t, 75, *p.want("go test -cover ./...", state.Green).Counts.Coverage, 0)
+	assert.InDelta(t, 66.7, *p.want("go test -coverprofile=c ./... && go tool cover -func=c", state.Green).Counts.Coverage, 0)
+}
+
+func TestCargoNamesEachTarget(t *testing.T) {
+	s := samples["cargo"]
+	p := s.project(t)
+	p.write(files{
+		"src/lib.rs":     "/// ```\n/// assert!(false);\n/// ```\npub fn f() {}\n#[test] fn works() {}",
+		"tests/crash.rs": "#[test] fn works() { std::process::abort() }",
+		"tests/fine.rs":  "#[test] fn works() {}",
+	})
+	r := p.want(s.commands[0], state.Red, "crash tests/crash.rs > (suite)", "demo > src/lib.rs - f")
+	assert.Equal(t, 2, r.Counts.Passed)
+	assert.False(t, r.Stopped)
+	assert.True(t, p.want("cargo test", state.Red, "crash tests/crash.rs > (suite)").Stopped)
+}
+
 func TestGoCrashesBlameOneTest(t *testing.T) {
 	p := newProject(t, "go", files{"go.mod": goModule, "a_test.go": `package m
 import ("os"; "testing"; "time")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/testrun"
 )
 
@@ -169,9 +171,9 @@ func between(start string, text io.Reader, end string) io.Reader {
 }
 
 // pour reads a flood, and returns the memory that it took.
-func pour(t testing.TB, name string, megabytes int) (bytes float64) {
+func pour(t testing.TB, name string, megabytes int, redact func(string) string) (bytes float64) {
 	text := &flood{text: strings.Repeat(floods[name].text, 1000), left: megabytes << 20}
-	before, r := liveHeap(), testrun.NewReader(testrun.Options{Log: io.Discard})
+	before, r := liveHeap(), testrun.NewReader(testrun.Options{Log: io.Discard, Redact: redact})
 	floods[name].feed(r, text)
 	result := r.Result(testrun.Exit{})
 	require.Equal(t, state.Red, result.Verdict)
@@ -181,18 +183,20 @@ func pour(t testing.TB, name string, megabytes int) (bytes float64) {
 
 func TestMemoryDoesNotGrowWithTheOutput(t *testing.T) {
 	for name := range floods {
-		assert.Less(t, pour(t, name, 40), float64(4<<20), name)
+		assert.Less(t, pour(t, name, 32, nil), float64(4<<20), name)
 	}
 }
 
 // BenchmarkRead sets the time and memory for some output beside those for ten times as much.
 func BenchmarkRead(b *testing.B) {
+	redact := secrets.OfProcess().Redact
+	redact("token") // loads the rules
 	for _, name := range []string{"short-lines", "one-line", "go-test", "junit"} {
 		for _, megabytes := range []int{10, 100} {
 			b.Run(fmt.Sprintf("%s/%dMB", name, megabytes), func(b *testing.B) {
 				var peak float64
 				for b.Loop() {
-					peak = max(peak, pour(b, name, megabytes))
+					peak = max(peak, pour(b, name, megabytes, redact))
 				}
 				b.ReportMetric(peak/1024, "live-KB")
 			})
@@ -201,15 +205,16 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func TestASecretIsMaskedWhereverTheOutputIsCut(t *testing.T) {
-	const secret = "hunter2\nsecond-line"
+	// As with a key, the start of this secret is recognised alone, and its end is not.
+	secret := regexp.MustCompile(`hunter2(\nx*)?`)
 	var log strings.Builder
-	r := testrun.NewReader(testrun.Options{Log: &log, Redact: strings.NewReplacer(secret, "*").Replace})
-	output := strings.Repeat("é hun\x1b[1mter2\r\nsecond-line ", 50_000)
+	r := testrun.NewReader(testrun.Options{Log: &log, Redact: func(text string) string { return secret.ReplaceAllString(text, "*") }})
+	output := strings.Repeat("é hun\x1b[1mter2\r\nxxxxxxxxxxxx ", 100_000)
 	for ; output != ""; output = output[min(len(output), 1001):] {
 		_, _ = io.WriteString(r.Output(), output[:min(len(output), 1001)])
 	}
 	r.Result(testrun.Exit{Code: 1})
-	assert.True(t, log.String() == strings.Repeat("é * ", 50_000))
+	assert.True(t, log.String() == strings.Repeat("é * ", 100_000))
 }
 
 func TestCoverage(t *testing.T) {

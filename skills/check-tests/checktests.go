@@ -101,7 +101,7 @@ func (in Input) fromSandbox(ctx context.Context) (state.Report, Memory, error) {
 	case err != nil:
 		return state.Report{}, in.Memory, err
 	case result.Verdict == state.Unknown:
-		return in.setupFinding(result.Cause), in.Memory, nil
+		return in.unknown(result), in.Memory, nil
 	}
 	return in.conclude(ctx, result)
 }

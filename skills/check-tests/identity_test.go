@@ -43,9 +43,11 @@ func TestEveryFailureIsCounted(t *testing.T) {
 }
 
 func TestNoTestsIsUnknown(t *testing.T) {
-	r := newProject(t, "echo 1..0").cycle()
+	p := newProject(t, "echo 1..0")
+	p.LogName = "the.log"
+	r := p.cycle()
 	assert.Equal(t, state.Unknown, r.Verdict)
-	assert.Contains(t, r.Cause, "No test ran")
+	assert.Regexp(t, "^No test ran.*the.log$", r.Cause)
 }
 
 func TestAnEarlierReleasesMemoryLoadsAndProvesNothing(t *testing.T) {

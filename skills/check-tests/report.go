@@ -131,6 +131,14 @@ func (in Input) undecided(summary string) state.Report {
 	return state.Report{Summary: summary, Commit: in.Head, Partial: true, Fields: fields(0, 0), Verdict: state.Unknown, Cause: summary}
 }
 
+// unknown is the report of a run that could not be judged. If the tests ran at all, it names their log.
+func (in Input) unknown(result testrun.Result) state.Report {
+	if result.Once > 0 && in.LogName != "" {
+		return in.setupFinding(result.Cause + "\nThe whole log: " + in.LogName)
+	}
+	return in.setupFinding(result.Cause)
+}
+
 func (in Input) setupFinding(problem string) state.Report {
 	r := in.undecided("the tests could not be judged")
 	advice, log, _ := strings.Cut(problem, "\n")

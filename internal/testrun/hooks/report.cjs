@@ -23,7 +23,16 @@ function open(runner, atExit = () => false) {
   process.env[SWITCH] = '';
   process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS ?? '').replace(/ ?--require "[^"]*\/report\.cjs"/, '');
   const file = openSync(path.join(__dirname, 'reports', `${process.pid}-${Date.now()}.events`), 'a');
-  const write = (event) => writeSync(file, JSON.stringify({ runner, ...event }) + '\n');
+  let unwritten = '';
+  const write = (event) => {
+    unwritten += JSON.stringify({ runner, ...event }) + '\n';
+    try {
+      writeSync(file, unwritten);
+      unwritten = '';
+    } catch {
+      // A test has mocked the file system. The next write tries again.
+    }
+  };
   const clip = (text = '') => (text.length > 2 * MAX_TEXT ? `${text.slice(0, MAX_TEXT)}\n${text.slice(-MAX_TEXT)}` : text);
   report = {
     test(file, titles, outcome, { text, error, kind } = {}) {

@@ -13,7 +13,9 @@ chmod -R u+x "$OODA_TEST_HOOKS/bin"
 # A virtual environment's Python passes the shims, and a command may set a PYTHONPATH of its own.
 for site in .venv/lib/python*/site-packages venv/lib/python*/site-packages; do
 	if [ -d "$site" ] && [ ! -L "${site%%/*}" ] && [ -w "$site" ]; then
-		echo 'import os, sys; d = os.environ.get("OODA_TEST_HOOKS"); d and (sys.path.append(d + "/python"), __import__("ooda_report"))' >"$site/ooda_report.pth"
+		pth=$site/ooda_report.pth
+		echo 'import os, sys; d = os.environ.get("OODA_TEST_HOOKS"); d and (sys.path.append(d + "/python"), __import__("ooda_report"))' >"$pth"
+		break
 	fi
 done
 
@@ -21,6 +23,7 @@ done
 	export OODA_TEST_HOOKS PATH="$OODA_TEST_HOOKS/bin:$PATH"
 	export PYTHONPATH="$OODA_TEST_HOOKS/python${PYTHONPATH:+:$PYTHONPATH}"
 	export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$OODA_TEST_HOOKS/report.cjs\""
+	export TOX_OVERRIDE="${TOX_OVERRIDE:+$TOX_OVERRIDE;}testenv.pass_env+=PYTHONPATH,OODA_TEST_HOOKS"
 
 	# No result may come from a cache.
 	export GOFLAGS="-count=1${GOFLAGS:+ $GOFLAGS}" TURBO_FORCE=true NX_SKIP_NX_CACHE=true WIREIT_CACHE=none
@@ -30,6 +33,7 @@ done
 	eval "$ooda_command"
 ) >&2
 status=$?
+[ -z "${pth-}" ] || rm -f "$pth"
 
 cd "$OODA_TEST_HOOKS/reports" || exit "$status"
 for report in *; do

@@ -5,6 +5,7 @@ import sys
 SWITCH = "OODA_TEST_HOOKS"
 HOOKS = os.environ.get(SWITCH)
 MAX_TEXT = 30000
+getpid = os.getpid  # tests may replace it
 
 
 class Report:
@@ -15,12 +16,12 @@ class Report:
 
         os.environ[SWITCH] = ""
         os.environ["NODE_OPTIONS"] = os.environ.get("NODE_OPTIONS", "").replace('--require "%s/report.cjs"' % HOOKS, "")
-        self.runner, self.dumps, self.pid = runner, json.dumps, os.getpid()
+        self.runner, self.dumps, self.pid, self.folder = runner, json.dumps, getpid(), os.getcwd()
         name = "%s/reports/%d-%s.events" % (HOOKS, self.pid, os.urandom(4).hex())
         self.file = open(name, "a", buffering=1)
 
     def write(self, **event):
-        if os.getpid() == self.pid:
+        if getpid() == self.pid:
             for key in ("text", "error"):
                 if len(event.get(key, "")) > 2 * MAX_TEXT:
                     event[key] = event[key][:MAX_TEXT] + "\n" + event[key][-MAX_TEXT:]
@@ -58,7 +59,7 @@ def own_error(error):
 
 class PytestPlugin:
     def __init__(self, report):
-        self.report, self.root, self.stopped = report, os.getcwd(), False
+        self.report, self.root, self.stopped = report, report.folder, False
         self.running, self.errors, self.collected = {}, {}, []
 
     def identify(self, nodeid):
@@ -150,7 +151,7 @@ def hook_pytest(module):
     module._prepareconfig = _prepareconfig
 
 
-def identify_case(test):
+def identify_case(test, folder):
     """Names a unittest case by its id, after the folder from which its module was imported."""
     name, module, event = test.id(), type(test).__module__, {}
     if module == "unittest.loader":  # stands in for a module that did not load
@@ -163,11 +164,10 @@ def identify_case(test):
             module = module.rpartition(".")[0]
     file = getattr(sys.modules.get(module), "__file__", None)
     if event.get("kind") == "build":
-        paths = (os.path.join(folder, *module.split(".")) + end for folder in sys.path for end in (".py", "/__init__.py"))
+        paths = (os.path.join(root, *module.split(".")) + end for root in sys.path for end in (".py", "/__init__.py"))
         file = next(filter(os.path.exists, paths), None)
-    folder = os.getcwd()
     if file and module != "doctest":
-        folder = file = os.path.abspath(file)
+        folder = file = os.path.normpath(os.path.join(folder, file))
         for _ in range(module.count(".") + 1 + file.endswith("__init__.py")):
             folder = os.path.dirname(folder)
         if module == "__main__":
@@ -187,7 +187,7 @@ def watch_result(result, report):
     def note(test, outcome, error=None):
         if hasattr(test, "test_case"):  # a skipped subtest
             return
-        event = dict(identify_case(test), outcome=outcome)
+        event = dict(identify_case(test, report.folder), outcome=outcome)
         if error:
             event.update(text=result._exc_info_to_string(error, test), error=own_error(error[1]))
             if event.get("kind") == "build":  # the loader keeps only the words of the traceback
@@ -200,13 +200,16 @@ def watch_result(result, report):
     def stop(test):
         event = running.pop(id(test), None)
         if event is not None:
-            report.write(**(event or dict(identify_case(test), outcome="skipped")))
+            report.write(**(event or dict(identify_case(test, report.folder), outcome="skipped")))
 
     def wrap(method, listener):
         original = getattr(result, method, None)
 
         def wrapper(*args, **options):
-            listener(*args, *options.values())
+            try:
+                listener(*args, *options.values())
+            except Exception:  # a fault of ours must spoil the report, not the test
+                report.file.write("unreadable\n")
             return original(*args, **options)
 
         if original:
