@@ -137,17 +137,19 @@ function hookMocha(Mocha) {
 
 // Vitest exports its class from no entry point, so it is taken from the file that holds it.
 async function hookVitest(root) {
-  for (const folder of ['dist/chunks', 'dist/vendor'].map((name) => path.join(root, name)).filter(fs.existsSync)) {
-    for (const name of fs.readdirSync(folder).filter((name) => name.startsWith('cli-api'))) {
-      const Vitest = Object.values(await import(pathToFileURL(path.join(folder, name)))).find((value) => value?.name === 'Vitest');
-      const tell = Vitest?.prototype.report;
-      if (!tell) continue;
-      Vitest.prototype.report = function (...args) {
-        if (wanted()) open('vitest', () => reportVitest(this));
-        return tell.apply(this, args);
-      };
-    }
+  const load = (...names) => import(pathToFileURL(path.join(root, 'dist', ...names)));
+  const before = (prototype, method, vitestOf) => {
+    const original = prototype[method];
+    prototype[method] = function (...args) {
+      if (wanted()) open('vitest', () => reportVitest(vitestOf(this)));
+      return original.apply(this, args);
+    };
+  };
+  for (const name of fs.readdirSync(path.join(root, 'dist/chunks')).filter((name) => name.startsWith('cli-api'))) {
+    const Vitest = Object.values(await load('chunks', name)).find((value) => value?.name === 'Vitest');
+    if (Vitest) return before(Vitest.prototype, 'report', (vitest) => vitest);
   }
+  before((await load('node.js')).BaseSequencer.prototype, 'sort', (sequencer) => sequencer.ctx); // older ones hide it there too
 }
 
 // reportVitest returns whether any test was left unreached.
