@@ -15,6 +15,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/oodaloop"
@@ -53,6 +54,13 @@ func (a *app) importState(ctx context.Context, from string) error {
 	}
 	if err := a.noWorkflow(ctx, p); err != nil {
 		return err
+	}
+	// OODA-loop merges only when told to, and a short config does not show whom it was written for.
+	if p.cfg.Safety.EnableAutoMerge && !config.StatesAutoMerge(p.dir) {
+		if err := p.set(ctx, "safety.enable_auto_merge", false); err != nil {
+			return err
+		}
+		found.Notes = append(found.Notes, "safety.enable_auto_merge was not set, and is now false, as is OODA-loop's default.")
 	}
 	found.State.Project = p.name()
 	kept, err := found.Install(p.folder)

@@ -76,6 +76,7 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 	assert.Contains(t, p.Try("run").Stderr, "ooda import")
 	before := p.Git("status", "--porcelain", "-uall", "agent")
 	assert.Contains(t, p.Ooda("import", "agent/state"), "evolve/goals.json")
+	assert.Contains(t, p.Ooda("level"), "a person merges each", "OODA-loop merged only when told to")
 	p.Ooda("run")
 
 	status := p.Status()

@@ -173,7 +173,7 @@ func TestAPassedCredentialThatIsOnTheDefaultBranchIsNotHeld(t *testing.T) {
 	for range 2 {
 		require.NoError(t, vault.CheckPassed("head", func(value string) (bool, error) {
 			searches++
-			return strings.Contains("devpass123 postgres", value), nil
+			return value == "devpass123" || value == "postgres", nil
 		}))
 		vault.HoldConfigured(config.Config{SetupEnv: []string{"A_PASSWORD"}}, config.Settings{})
 		assert.Equal(t, "devpass123 postgres "+Mask+" "+Mask, vault.Redact(text))
