@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
@@ -105,6 +106,9 @@ func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last s
 		out, err = s.closeTalk(in, skill)
 	} else {
 		out, err = s.runStep(ctx, in, skill, last)
+	}
+	if err == nil { // it may quote an issue or an endpoint's answer
+		out.Report, err = secrets.Redacted(s.vault, out.Report)
 	}
 	if err != nil {
 		return last, err
