@@ -117,7 +117,10 @@ func (g *goReport) endTest(p *goPackage, pkg, test string, outcome Outcome) {
 		if f.Kind == Parent && strings.Contains(f.text, "panic: ") { // a subtest's panic is printed under its parent
 			g.explainLast(f.text)
 		}
-		p.failed, f.err, f.source = true, f.text, "**/"+goTestFile.FindString(f.text)
+		if file := goTestFile.FindString(f.text); file != "" {
+			f.source = "**/" + file
+		}
+		p.failed, f.err = true, f.text
 	}
 	delete(p.running, test)
 	g.r.add(&g.r.found, f)

@@ -53,6 +53,7 @@ type Reader struct {
 	cut        string // the first report that could not be read whole
 	// repeated is a failure in a report that was set aside as a copy of another.
 	repeated string
+	answers  map[[2]string]bool // of Declares and Holds
 }
 
 // NewReader returns a Reader for one run.
@@ -60,7 +61,7 @@ func NewReader(o Options) *Reader {
 	if o.Redact == nil {
 		o.Redact = func(text string) string { return text }
 	}
-	r := &Reader{Options: o, runners: map[string]bool{}}
+	r := &Reader{Options: o, runners: map[string]bool{}, answers: map[[2]string]bool{}}
 	r.output, r.reports = newOutput(r), newReports(r)
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -106,6 +107,8 @@ type event struct {
 	Stopped bool `json:"stopped"`
 }
 
+var globMeta = regexp.MustCompile(`[][*?{}\\]`)
+
 type events struct {
 	r      *Reader
 	seen   namesakes
@@ -131,7 +134,7 @@ func (f *events) line(line []byte) {
 		if e.isTest() {
 			e.Name = f.seen.distinct(e.Name)
 		}
-		f.r.add(&f.r.found, failure{Test: e.Test, runner: e.Runner, selector: e.Selector, source: e.File, text: e.Text, err: e.Error})
+		f.r.add(&f.r.found, failure{Test: e.Test, runner: e.Runner, selector: e.Selector, source: globMeta.ReplaceAllString(f.r.reports.relative(e.File), `\$0`), text: e.Text, err: e.Error})
 	}
 	f.runner = e.Runner
 }

@@ -321,6 +321,20 @@ func TestNamesakesAreToldApart(t *testing.T) {
 	assert.Equal(t, testrun.Comparison{Mended: base.Failing(), NewFailures: []string{"b.test.js > works #2"}}, c)
 }
 
+func TestAnErrorAfterAFilesTestsIsNoBuildFailure(t *testing.T) {
+	p := newProject(t, "node", files{"a.test.js": "require('node:test')('works', () => {}); process.on('exit', () => { process.exitCode = 3 })"})
+	assert.False(t, p.want("node --test", state.Red, "a.test.js > (suite)").BuildFailed())
+}
+
+func TestTheLogOfAGoTestThatHangsShowsWhere(t *testing.T) {
+	p := newProject(t, "stdbuf", files{"go.mod": goModule, "a_test.go": `package m
+import ("os"; "strings"; "testing"; "time")
+func TestHangs(t *testing.T) {
+	for log := []byte{}; !strings.Contains(string(log), "TestHangs"); log, _ = os.ReadFile("log") { time.Sleep(10 * time.Millisecond) }
+}`})
+	p.want("go test -timeout 1m >log", state.Green)
+}
+
 func TestARunnerThatATestStartsIsLeftAlone(t *testing.T) {
 	p := newProject(t, "pytest", files{
 		"inner/test_bad.py": "import unittest\nclass T(unittest.TestCase):\n    def test_bad(self): assert 0\n",

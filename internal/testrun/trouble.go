@@ -96,11 +96,27 @@ var wrapperFailed = regexp.MustCompile(`ELIFECYCLE|ERR_PNPM|^npm (error|ERR!)|ex
 func (r *Reader) excuse(text []string, source string) string {
 	for _, line := range text {
 		m := missingModule.FindStringSubmatch(line)
-		if m != nil && !assertion.MatchString(line) && r.Declares != nil && r.Declares(m[1]+m[2]) {
+		if m != nil && !assertion.MatchString(line) && r.declares(m[1]+m[2]) {
 			return fmt.Sprintf("The tests need %s, which the project declares but is not installed. Install it in setup_command.", plain.Line(m[1]+m[2], 80))
 		}
 	}
 	return r.match(text, source, sandboxSymptoms...)
+}
+
+func (r *Reader) declares(module string) bool {
+	return r.Declares != nil && r.ask([2]string{module}, func() bool { return r.Declares(module) })
+}
+
+func (r *Reader) holds(source, sign string) bool {
+	return source != "" && r.Holds != nil && r.ask([2]string{source, sign}, func() bool { return r.Holds(source, sign) })
+}
+
+// ask searches the tree once for each question, since thousands of failures may share it.
+func (r *Reader) ask(question [2]string, search func() bool) bool {
+	if _, asked := r.answers[question]; !asked {
+		r.answers[question] = search()
+	}
+	return r.answers[question]
 }
 
 // match passes over a sign that the test's source spells out: such an error is the test's own.
@@ -108,7 +124,7 @@ func (r *Reader) match(lines []string, source string, symptoms ...symptom) strin
 	for _, s := range symptoms {
 		for _, line := range lines {
 			sign := s.sign.FindString(line)
-			if sign != "" && !assertion.MatchString(line) && (source == "" || r.Holds == nil || !r.Holds(source, sign)) {
+			if sign != "" && !assertion.MatchString(line) && !r.holds(source, sign) {
 				return fmt.Sprintf(s.advice, plain.Line(strings.TrimSpace(line), 160))
 			}
 		}

@@ -34,8 +34,14 @@ function open(runner, atExit = () => false) {
     }
   };
   const clip = (text = '') => (text.length > 2 * MAX_TEXT ? `${text.slice(0, MAX_TEXT)}\n${text.slice(-MAX_TEXT)}` : text);
+  const loaded = new Set();
   report = {
+    // file reports a failure of a whole file, which is one to load unless tests of it have run.
+    file(file, details) {
+      this.test(file, loaded.has(file) ? ['(suite)'] : [], 'failed', { kind: loaded.has(file) ? 'suite' : 'build', ...details });
+    },
     test(file, titles, outcome, { text, error, kind } = {}) {
+      loaded.add(file);
       const name = [file, ...titles].join(' > ');
       const event = { name, file, outcome, kind, text: clip(text), error: clip(error) };
       if (kind === 'build' || kind === 'suite') {
@@ -81,15 +87,16 @@ function hookJest(exports) {
     addResult(aggregate, result) {
       if (report && aggregate === total) {
         files++;
+        const project = result.displayName?.name ? [`[${result.displayName.name}]`] : [];
         for (const test of result.testResults) {
           const outcome = ['passed', 'failed'].includes(test.status) ? test.status : 'skipped';
           const details = failure((test.failureMessages ?? []).join('\n'));
           if (test.failureDetails?.some((detail) => detail?.matcherResult)) details.error = '';
-          report.test(result.testFilePath, [...test.ancestorTitles, test.title], outcome, details);
+          report.test(result.testFilePath, [...project, ...test.ancestorTitles, test.title], outcome, details);
         }
         if (result.testExecError) {
           const text = result.failureMessage || result.testExecError.message || '';
-          report.test(result.testFilePath, [], 'failed', { kind: 'build', ...failure(text) });
+          report.file(result.testFilePath, failure(text));
         }
       }
       return exports.addResult(aggregate, result);
@@ -116,7 +123,7 @@ function hookMocha(Mocha) {
     try {
       return await loadFilesAsync.apply(this, args);
     } catch (error) {
-      if (mine && !first) report.test(file, [], 'failed', { kind: 'build', ...describe([error]) });
+      if (mine && !first) report.file(file, describe([error]));
       throw error;
     }
   };
@@ -205,7 +212,7 @@ function hookNodeTest(stream) {
       if (!isSuite && !isFile) report.test(file, names, outcome, { kind: 'parent' });
     } else if (isFile) {
       const text = stderr.get(file) ?? describe([error]).text;
-      report.test(file, [], outcome, { kind: 'build', text, error: text.match(/^\w*Error\b.*/gm)?.join('\n') });
+      report.file(file, { text, error: text.match(/^\w*Error\b.*/gm)?.join('\n') });
     } else {
       report.test(file, isSuite ? [...names, '(suite)'] : names, outcome, { kind: isSuite ? 'suite' : undefined, ...describe([error?.cause ?? error]) });
     }

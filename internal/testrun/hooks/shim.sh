@@ -34,7 +34,9 @@ finish() {
 
 # go_text turns the events back into what `go test -v` prints.
 go_text() {
-	LC_ALL=C sed -e '/^{.*"Action":"/!b' -e '/,"Output":"/!d' -e 's/.*,"Output":"//' \
+	# Line by line where possible, so that the log of a run that hangs shows where.
+	if command -v stdbuf >/dev/null; then set -- stdbuf -oL; fi
+	LC_ALL=C "$@" sed -e '/^{.*"Action":"/!b' -e '/,"Output":"/!d' -e 's/.*,"Output":"//' \
 		-e 's/\\\\/\\u005c/g; s/\\"/\\u0022/g; s/".*//; s/\\n$//; s/\\r//g' -e '/\\/!b' \
 		-e "$(printf 's/\\\\t/\t/g; s/\\\\u001b/\033/g')" \
 		-e 's/\\u003c/</g; s/\\u003e/>/g; s/\\u0026/\&/g; s/\\u0022/"/g; s/\\u005c/\\/g'
