@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
-	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 )
 
@@ -89,7 +89,7 @@ func (s *site) ownFile(files []safety.FileChange) string {
 	if !filepath.IsLocal(halt) {
 		halt = safety.HaltFile
 	}
-	return safety.OwnFile(files, append(store.ExcludePatterns(), filepath.Base(config.Path(s.Dir)), halt)...)
+	return safety.OwnFile(files, append(s.place.Patterns(), cmp.Or(s.configFile, filepath.Base(config.Path(s.Dir))), halt)...)
 }
 
 // review returns every reason why the diff needs a person, under the config as it is now.

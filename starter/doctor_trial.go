@@ -80,9 +80,6 @@ func (d *doctor) trial(ctx context.Context) error {
 		d.tell(sound, "setup took "+engine.Span(setup), "")
 	}
 
-	if err := d.p.exclude(ctx); err != nil {
-		return err
-	}
 	log := d.p.folder.Path("cycles", "doctor.log")
 	done = d.announce("running `%s`, with no time limit", w.Commands().Test)
 	result, err := w.Test(ctx, w.Commands().Test, log)

@@ -89,7 +89,7 @@ func TestNoConfinedCommandReadsTheHome(t *testing.T) {
 	main.Write(gittest.Files{".git/worktrees/linked/seen": ""})
 	p, gitDir := e2etest.In(t, gittest.At(t, linked)), main.Path(".git/worktrees/linked")
 	p.Set("state_dir", strconv.Quote(stateDir), "sandbox.read_paths", fmt.Sprintf("[%q, %q]", main.Dir, filepath.Dir(stateDir)), "test_command",
-		strconv.Quote(fmt.Sprintf("cat %s/seen && ! cat %[1]s/ooda/home.json && ! cat %s/temporal.schema && sh test.sh", gitDir, stateDir)))
+		strconv.Quote(fmt.Sprintf("cat '%s/seen' && ! cat '%[1]s/ooda/home.json' && ! cat '%s/temporal.schema' && sh test.sh", gitDir, stateDir)))
 
 	p.Ooda("run")
 	assert.FileExists(t, gitDir+"/ooda/home.json")

@@ -50,6 +50,7 @@ func TestABranchsConfigStopsWritingAndSpendingButNotWatching(t *testing.T) {
 	gate := llmtest.NewGate()
 	model := llmtest.New(t, e2etest.Fix().After(gate), llmtest.Say("Done."))
 	p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
+	p.Git("branch", "theirs")
 	p.CommitOn("theirs", "Add a config", gittest.Files{"config.json": config})
 	p.Autonomous(model)
 	p.Set("safety.min_cycle_interval_minutes", "0.01", "saturation.auto_halt", "false")

@@ -51,8 +51,3 @@ const Transcript = "transcript"
 
 // QuestionPath is where a change's latest Question lives.
 func (h Home) QuestionPath(change string) string { return h.Change(change, "question.json") }
-
-// ExcludePatterns lists the paths of a release's state.
-func ExcludePatterns() []string {
-	return Place{Tree: "/", Private: "/.git/ooda", Home: "/" + treeStateDir}.Patterns()
-}
