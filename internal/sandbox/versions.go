@@ -56,14 +56,14 @@ func miseSettings(s *userSettings) (string, error) {
 
 const toolVersions = ".tool-versions"
 
-func asdfSettings(s *userSettings) (string, error) {
+func asdfSettings(s *userSettings) string {
 	versions := map[string]string{}
 	if s.env["ASDF_DATA_DIR"] != "" {
 		for _, path := range append([]string{filepath.Join(s.home, toolVersions)}, s.inherited(toolVersions)...) {
 			maps.Copy(versions, readToolVersions(path))
 		}
 	}
-	return lines("%s %s\n", versions), nil
+	return lines("%s %s\n", versions)
 }
 
 func readToolVersions(path string) map[string]string {

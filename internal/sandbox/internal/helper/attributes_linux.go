@@ -1,6 +1,7 @@
 package helper
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -146,7 +147,7 @@ func (c *call) open(folder int, path string, flags int) (_ int, err error) {
 
 func (c *call) openDescriptor(number int) (int, error) {
 	fd, err := c.keep(unix.Openat(c.proc, "fd/"+strconv.Itoa(number), unix.O_PATH|unix.O_CLOEXEC, 0))
-	if err == unix.ENOENT {
+	if errors.Is(err, unix.ENOENT) {
 		err = unix.EBADF
 	}
 	return fd, err

@@ -11,7 +11,7 @@ import (
 
 // socketCalls name a peer, or wait for one.
 var socketCalls = map[uint32]func(*call) (int, error){
-	unix.SYS_CONNECT: connect, unix.SYS_LISTEN: listenOnLoopback,
+	unix.SYS_CONNECT: returningZero(connect), unix.SYS_LISTEN: returningZero(listenOnLoopback),
 	unix.SYS_SENDTO: sendTo, unix.SYS_SENDMSG: sendMessage, unix.SYS_SENDMMSG: sendFirstMessage,
 }
 
@@ -61,20 +61,20 @@ func (c *call) socket() (s socket, err error) {
 	return s, err
 }
 
-func connect(c *call) (int, error) {
+func connect(c *call) error {
 	s, err := c.socket()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	address, err := c.readAddress(c.args[1], uint32(c.args[2]))
 	if err == nil && familyOf(address) != unix.AF_UNSPEC { // which disconnects
 		address, err = c.allowPeer(s, address)
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
 	_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(s.fd), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address)))
-	return 0, asError(errno)
+	return asError(errno)
 }
 
 const (
@@ -162,32 +162,32 @@ func (c *call) allowUnixPeer(s socket, address []byte) ([]byte, error) {
 }
 
 // listenOnLoopback records a listener as the command's own, and keeps other hosts from it.
-func listenOnLoopback(c *call) (int, error) {
+func listenOnLoopback(c *call) error {
 	s, err := c.socket()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if s.family != unix.AF_UNIX {
 		if device, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX); device != loopbackIndex {
 			if err := unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_BINDTOIFINDEX, loopbackIndex); err != nil {
-				return 0, err
+				return err
 			}
 		}
 	}
 	if err := c.own.add(s); err != nil {
-		return 0, err
+		return err
 	}
 	if err := c.checkPort(s); err != nil {
-		return 0, err
+		return err
 	}
 	if err := unix.Listen(s.fd, c.intArg(1)); err != nil {
-		return 0, err
+		return err
 	}
 	if err := c.checkPort(s); err != nil { // another thread may have bound it meanwhile
 		_ = unix.Shutdown(s.fd, unix.SHUT_RDWR)
-		return 0, err
+		return err
 	}
-	return 0, nil
+	return nil
 }
 
 // checkPort keeps a command from standing in for a server of the host's.

@@ -2,6 +2,7 @@ package helper
 
 import (
 	"encoding/binary"
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -87,7 +88,7 @@ func (c *call) send(header messageHeader, parts []messagePart, flags int) (int, 
 		return 0, err
 	}
 	sent, err := sendRaw(s.fd, address, data, control, flags&^unix.MSG_ZEROCOPY|unix.MSG_NOSIGNAL)
-	if err == unix.EPIPE && flags&unix.MSG_NOSIGNAL == 0 {
+	if errors.Is(err, unix.EPIPE) && flags&unix.MSG_NOSIGNAL == 0 {
 		if pid, err := c.process(); err == nil {
 			_ = unix.Tgkill(pid, int(c.thread), unix.SIGPIPE)
 		}

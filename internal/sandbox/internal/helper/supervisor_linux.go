@@ -73,7 +73,7 @@ func actAsCommand() error {
 
 func (s *supervisor) dispatch(n notification) {
 	if handle, ok := attributeCalls[n.number]; ok {
-		s.perform(n, func(c *call) (int, error) { return 0, handle(c) })
+		s.perform(n, returningZero(handle))
 		return
 	}
 	handle, ok := socketCalls[n.number]
@@ -95,6 +95,10 @@ func (s *supervisor) dispatch(n notification) {
 		}
 		s.perform(n, handle)
 	}()
+}
+
+func returningZero(handle func(*call) error) func(*call) (int, error) {
+	return func(c *call) (int, error) { return 0, handle(c) }
 }
 
 func (s *supervisor) perform(n notification, handle func(*call) (int, error)) {
