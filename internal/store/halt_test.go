@@ -151,6 +151,28 @@ func TestAHaltOutlivesGitClean(t *testing.T) {
 	}
 }
 
+func TestAHaltOlderThanOurGitignoreOutlivesGitClean(t *testing.T) {
+	repo := gittest.New(t, gittest.Files{"agent/safety/README.md": ""})
+	repo.Write(gittest.Files{"agent/safety/HALT": "from before the upgrade"})
+	h := Halt{Place: Locate(repo.Dir), Configured: true}
+	h.Prepare()
+	repo.Git("clean", "-fdx")
+	assert.Contains(t, h.Look().Reason, "from before the upgrade")
+}
+
+func TestAHaltThatTookOverFromAnotherOutlivesGitClean(t *testing.T) {
+	repo := gittest.New(t, gittest.Files{"a": ""})
+	h := Halt{Place: Locate(repo.Dir), Extra: filepath.Join(t.TempDir(), "STOP"), Configured: true}
+	h.Prepare()
+	put(t, h.Extra, "the whole fleet")
+	require.True(t, h.Exists())
+	repo.Write(gittest.Files{"agent/safety/HALT": "this project"})
+	require.NoError(t, os.Remove(h.Extra))
+	require.True(t, h.Exists())
+	repo.Git("clean", "-fdx")
+	assert.Contains(t, h.Look().Reason, "this project")
+}
+
 func TestDeletingTheFileAloneResumes(t *testing.T) {
 	h := newHalt(t)
 	require.NoError(t, h.Write("lunch", ""))

@@ -27,6 +27,7 @@ func (h Halt) Prepare() (file string) {
 			removeWithEmptyParents(h.ignoreFile(), h.Tree)
 		}
 	case exists(h.ignoreFile()) || createOnce(h.ignoreFile(), ignoreText, time.Now()) == nil:
+		h.Exists() // which remembers that a halt now has the .gitignore beside it
 		const writable = 2
 		if syscall.Access(folder, writable) == nil {
 			return h.treeFile()

@@ -30,15 +30,22 @@ func (h Halt) seen() (seen seenHalt, found bool) {
 	return seen, found
 }
 
+// remember keeps the record true to the file that halts now, and to a .gitignore that came after it.
 func (h Halt) remember(file string, statErr error) {
-	if statErr != nil || file == h.privateFile() || exists(h.seenPath()) {
+	if statErr != nil || file == h.privateFile() {
 		return
 	}
-	seen := seenHalt{File: file, Reason: haltReason(file, nil)}
-	if name, inTree := h.InTree(file); inTree {
-		seen.File, seen.Marked = name, exists(h.ignoreFile())
+	name, inTree := h.InTree(file)
+	marked := inTree && exists(h.ignoreFile())
+	switch before, found := h.seen(); {
+	case !found:
+	case before.File == file && (before.Marked || !marked), before.File != file && h.vanished(false) != "":
+		return
 	}
-	_ = WriteJSON(h.seenPath(), seen) // it halts either way
+	if !inTree {
+		name = file
+	}
+	_ = WriteJSON(h.seenPath(), seenHalt{File: name, Reason: haltReason(file, nil), Marked: marked}) // it halts either way
 }
 
 func (h Halt) forget(file string) {
