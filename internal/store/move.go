@@ -56,7 +56,7 @@ func (p Place) move(ctx context.Context, stateDir string, upgrading func() error
 	if at.Left != nil {
 		p.remove(ctx, p.resolve(*at.Left), from.owned())
 	}
-	if at.Next != nil {
+	if at.Next != nil && from.hasState() { // without the original, what is there is no spare copy
 		p.remove(ctx, p.resolve(*at.Next), p.resolve(*at.Next).owned())
 	}
 	if err := p.checkHome(ctx, to); err != nil {

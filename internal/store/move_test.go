@@ -106,6 +106,16 @@ func TestAMoveThatIsCutShortAnywhereLosesNothing(t *testing.T) {
 	}
 }
 
+func TestAMoveThatTheOperatorFinishesByHandLosesNothing(t *testing.T) {
+	repo, target := withReleasedState(t), filepath.Join(t.TempDir(), "state")
+	put(t, target, "a file is in the way")
+	_, err := Locate(repo.Dir).Settle(t.Context(), target, func() error { return nil })
+	require.ErrorContains(t, err, "Nothing is lost")
+	require.NoError(t, os.Remove(target))
+	require.NoError(t, os.Rename(repo.Path(treeStateDir), target))
+	assert.Equal(t, released, contents(t, settle(t, repo, target).Home.Path()))
+}
+
 func TestStateThatAnyoneCanSupplyIsNotOurs(t *testing.T) {
 	tracked := withReleasedState(t)
 	tracked.Git("add", "agent")
