@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
+	"github.com/ooda/ooda/internal/workspace"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
@@ -130,6 +132,10 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 		return trial{Tested: ends(state.Superseded, "the tests are green without it")}, nil
 	}
 	head, err := b.testOnce(ctx, in, d, command)
+	if needs, ok := errors.AsType[*workspace.NeedsNetwork](err); ok {
+		t.Ask, err = s.setupQuestion(c, d, needs.Files)
+		return t, err
+	}
 	if err != nil {
 		return t, err
 	}
@@ -221,11 +227,16 @@ func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
 	if len(names) == 0 {
 		names = []string{"the tests, which now need `" + plain.Line(d.suites.Setup, reasonBytes/4) + "`"}
 	}
-	thing, err := s.seal(c.ID, d.Patch)
-	question := engine.Ask(c.ID, state.ApproveSetup, thing,
-		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", strings.Join(names, ", ")))
+	question, err := s.setupQuestion(c, d, names)
 	if err != nil || c.Allowed(question.ID) {
 		return state.Approval{}, err
 	}
 	return question, nil
+}
+
+// setupQuestion has one id for a patch, whichever of its files it names.
+func (s *site) setupQuestion(c state.Change, d draft, names []string) (state.Approval, error) {
+	thing, err := s.seal(c.ID, d.Patch)
+	return engine.Ask(c.ID, state.ApproveSetup, thing,
+		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", firstFew(names, shownFailures))), err
 }

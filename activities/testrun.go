@@ -46,9 +46,13 @@ func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (
 
 // runTests runs the tests, and notes which of the draft's new files they write to.
 func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
+	question, err := b.site.setupQuestion(c, d, nil)
+	if err != nil {
+		return testrun.Result{}, err
+	}
 	problem, err := b.Prepare(ctx, workspace.Source{
 		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
-		SetupOnPatch: d.changesSetup(), Untrusted: len(d.patch) > 0 && !c.Trusted,
+		SetupOnPatch: d.changesSetup() || c.Allowed(question.ID), Untrusted: len(d.patch) > 0 && !c.Trusted,
 	})
 	if err != nil || problem != "" {
 		sentence, _, _ := strings.Cut(problem, "\n")

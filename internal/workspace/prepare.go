@@ -139,9 +139,11 @@ func (w *Workspace) setupKey(src Source, commit string) string {
 	if !src.Untrusted && !src.Editing {
 		commit = "" // the caches may serve another
 	}
-	c := w.project.Config
-	purpose := fmt.Sprint(src.Editing, src.SetupOnPatch, c.Sandbox.Mode)
-	all := fmt.Sprintf("%q", [][]string{{w.Dir(), src.Owner, commit, purpose, w.commands.Setup}, c.SetupEnv, c.Sandbox.Env, c.Sandbox.ReadPaths})
+	c, remote := w.project.Config, w.project.Remote
+	all := fmt.Sprintf("%#v", []any{
+		w.Dir(), src.Owner, commit, src.Editing, src.SetupOnPatch, remote.URL, remote.Origin, remote.Branch,
+		w.commands.Setup, c.SetupEnv, c.Sandbox.Mode, c.Sandbox.Env, c.Sandbox.ReadPaths,
+	})
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(all)))
 }
 
