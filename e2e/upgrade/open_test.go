@@ -27,7 +27,8 @@ type upgraded struct {
 func takeOver(t *testing.T, p *e2etest.Project) *upgraded {
 	u := &upgraded{Project: p, t: t, before: releasedSnapshot(p), model: newModel(t, nil)}
 	u.Autonomous(u.model)
-	u.Set("health_endpoints", "[]", "deploy_health_wait_seconds", "0", "safety.min_cycle_interval_minutes", "0.01")
+	u.Set("health_endpoints", "[]", "deploy_health_wait_seconds", "0", "safety.min_cycle_interval_minutes", "0.01",
+		"domains.test_coverage.enabled", "false") // or every cycle would run the tests
 	return u
 }
 
@@ -95,6 +96,7 @@ func (u *upgraded) finishBusy(signalKept bool) (end state.State) {
 func TestABusyProjectIsFinished(t *testing.T) {
 	t.Parallel()
 	u := open(t, "busy")
+	u.Set("domains.test_coverage.enabled", "true") // which reads the release's last report
 	restore := u.backUp()
 	end := u.finishBusy(true)
 	assert.True(t, changeFor(&end, mergingTask).Auto, "the merge is known as our own")
@@ -140,7 +142,7 @@ func TestAChangeGoesOnFromEachStage(t *testing.T) {
 		t.Run(string(stage), func(t *testing.T) {
 			t.Parallel()
 			u := open(t, string(stage))
-			u.Set("safety.min_cycle_interval_minutes", "60")
+			u.Set("safety.min_cycle_interval_minutes", "60", "domains.test_coverage.enabled", "true")
 			u.Ooda("report") // which reads the stored reports, test runs and transcripts
 			result := u.Try("run", "--cycles", "0")
 			end := u.Await("there is a snapshot", func(*state.State) bool { return true })

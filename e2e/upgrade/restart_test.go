@@ -97,7 +97,7 @@ func TestKillsDuringTheUpgradeLoseAndRepeatNothing(t *testing.T) {
 func TestAnUpgradeCutShortAtEachCallLosesAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	u := open(t, "busy")
-	stop := u.serve()
+	u.serve()
 	var calls, limit int
 	var cut context.CancelFunc
 	c := u.dial(grpc.WithChainUnaryInterceptor(
@@ -118,11 +118,12 @@ func TestAnUpgradeCutShortAtEachCallLosesAndRepeatsNothing(t *testing.T) {
 		require.Less(t, limit, 100, err)
 	}
 	require.Greater(t, limit, 10)
-	stop()
 	s := u.snapshot()
+	assert.Len(t, s.Actions, len(u.before.Actions)+1)
+	assert.Len(t, s.OpenChanges(), 3)
+	assert.Equal(t, u.before.Totals, s.Totals)
 	assert.Len(t, s.Notes, len(u.before.Notes)+1, "the unread signal is taken once")
 	assert.True(t, changeFor(&s, mergingTask).Landing)
-	u.finishBusy(true)
 }
 
 func TestWorkersThatStartTogetherUpgradeOnce(t *testing.T) {
