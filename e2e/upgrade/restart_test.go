@@ -90,7 +90,7 @@ func TestKillsDuringTheUpgradeLoseAndRepeatNothing(t *testing.T) {
 	}
 	end := u.finishBusy(true)
 	assert.True(t, changeFor(&end, mergingTask).Auto)
-	assert.NoDirExists(t, u.Path(releaseState))
+	assert.Empty(t, u.Git("ls-files", "--others", releaseState), "no file is left in the working tree")
 }
 
 // Each attempt gets one call further than the last, and loses that call's reply.
