@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // withOwnFiles lets `./run.sh` and `sh skills/NAME/run.sh` work for a folder that
@@ -37,8 +39,7 @@ func withOwnFiles(command, name, folder, checkout string) string {
 			continue
 		}
 		if info, err := os.Stat(filepath.Join(folder, own)); err == nil && info.Mode().IsRegular() {
-			quoted := "'" + strings.ReplaceAll(own, "'", `'\''`) + "'"
-			command = command[:word.Pos().Offset()] + `"$OODA_SKILL_DIR"/` + quoted + command[word.End().Offset():]
+			command = command[:word.Pos().Offset()] + `"$OODA_SKILL_DIR"/` + plain.ShellQuote(own) + command[word.End().Offset():]
 		}
 	}
 	return command

@@ -75,7 +75,7 @@ var (
 
 // findReport returns the last object that starts a line and has a key of a report, or nil.
 func findReport(printed string) (found []byte, err error) {
-	rest := strings.TrimPrefix(printed, "\ufeff")
+	rest := plain.Decode(printed)
 	for at := opening.FindStringIndex(rest); at != nil; at = opening.FindStringIndex(rest) {
 		rest = rest[at[0]:]
 		decoder := json.NewDecoder(strings.NewReader(rest))

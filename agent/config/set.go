@@ -11,7 +11,7 @@ import (
 )
 
 // Set gives a dotted key the JSON form of value, in the file itself, and keeps
-// the rest as it is: comments, order, layout and encoding. It makes the file and
+// the rest as it is: comments, order, layout and line ends. It makes the file and
 // the key's sections if need be, and writes nothing unless the result loads.
 func Set(dir, key string, value any) error {
 	encoded, err := encodeJSON(value, "")

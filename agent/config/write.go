@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/ooda/ooda/agent/config/textfile"
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // An edit takes milliseconds, so a lock that is held this long is stuck.
@@ -32,8 +34,8 @@ func locked(dir string, write func() error) error {
 	return write()
 }
 
-// rewrite replaces a file's text with what edit makes of it, keeping its
-// encoding, line ends, mode and any link to it. A missing file starts as blank.
+// rewrite replaces a file's text with what edit makes of it, in UTF-8, keeping its
+// line ends, mode and any link to it. A missing file starts as blank.
 func rewrite(path, blank string, edit func(text string) (string, error)) error {
 	var original []byte
 	text := blank
@@ -50,10 +52,10 @@ func rewrite(path, blank string, edit func(text string) (string, error)) error {
 	if err != nil || original != nil && edited == text {
 		return err
 	}
-	data, err := textfile.EncodeLike(original, edited)
-	if err != nil {
-		return fmt.Errorf("encode %s: %w", path, err)
+	if strings.Contains(plain.Decode(original), "\r\n") {
+		edited = strings.ReplaceAll(edited, "\n", "\r\n")
 	}
+	data := []byte(edited)
 	if len(data) > textfile.MaxSize {
 		return &Error{File: path, Problem: "would grow past the limit of 1 MiB"}
 	}

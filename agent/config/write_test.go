@@ -14,7 +14,7 @@ func TestSetChangesNothingElse(t *testing.T) {
 	for before, after := range map[string]string{
 		`{"safety":{"max_open_prs" :  1 /* few */}} // end`:               `{"safety":{"max_open_prs" :  2 /* few */}} // end`,
 		"{\n\t\"safety\": {\n\t\t\"max_chain_depth\": 1 // why\n\t}\n}\n": "{\n\t\"safety\": {\n\t\t\"max_chain_depth\": 1, // why\n\t\t\"max_open_prs\": 2\n\t}\n}\n",
-		"\ufeff{\r\n  \"mission\": \"é\",\r\n}\r\n":                       "\ufeff{\r\n  \"mission\": \"é\",\r\n  \"safety\": {\"max_open_prs\": 2},\r\n}\r\n",
+		"\ufeff{\r\n  \"mission\": \"é\",\r\n}\r\n":                       "{\r\n  \"mission\": \"é\",\r\n  \"safety\": {\"max_open_prs\": 2},\r\n}\r\n",
 		`{"safety": null}`: `{"safety": {"max_open_prs": 2}}`,
 		`{"mission": "m"}`: `{"mission": "m", "safety": {"max_open_prs": 2}}`,
 		"{}\n":             "{\n  \"safety\": {\"max_open_prs\": 2}\n}\n",

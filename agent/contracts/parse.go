@@ -85,11 +85,11 @@ func splitDocument(data []byte) (header, body string, err error) {
 type frontMatter struct {
 	Name        string `json:"name" need:"yes" is:"name"`
 	Description string `json:"description" need:"yes" is:"scalar"`
-	Phase       string `json:"ooda_phase" need:"yes" oneof:"meta,observe,detect,strategize,execute,support"`
-	Version     string `json:"version" need:"yes" is:"scalar"`
+	Phase       string `json:"ooda_phase" oneof:"meta,observe,detect,strategize,execute,support"`
+	Version     string `json:"version" is:"scalar"`
 	Status      string `json:"status" oneof:"active,deprecated"`
 	Safety      struct {
-		HaltCheck bool         `json:"halt_check" need:"yes"`
+		HaltCheck bool         `json:"halt_check"`
 		ReadOnly  bool         `json:"read_only" need:"yes"`
 		CostLimit *units.Money `json:"cost_limit_usd" range:"0,1000000"`
 		MaxFiles  int          `json:"max_files" range:"0,1000000"`

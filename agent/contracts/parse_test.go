@@ -103,7 +103,7 @@ func TestAHugeContractIsRefused(t *testing.T) {
 
 func TestEveryFaultIsListed(t *testing.T) {
 	_, err := Parse("tidy", []byte("---\nnetwork: 3\n---\n"))
-	for _, key := range []string{"network", "name", "description", "ooda_phase", "version", "safety.halt_check", "safety.read_only"} {
+	for _, key := range []string{"network", "name", "description", "safety.read_only"} {
 		assert.ErrorContains(t, err, key+": ")
 	}
 }

@@ -3,6 +3,8 @@ package safety
 import (
 	"regexp"
 	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // A block is a line of source with all that is nested under it. It is as much
@@ -30,7 +32,7 @@ var regexLiteral = regexp.MustCompile(`^/(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/*\\\n]
 func (l *language) outline(source string) []*block {
 	root := &block{level: -1}
 	open := []*block{root}
-	for _, line := range l.lines(strings.ReplaceAll(strings.TrimPrefix(source, "\ufeff"), "\r\n", "\n")) {
+	for _, line := range l.lines(strings.ReplaceAll(plain.Decode(source), "\r\n", "\n")) {
 		for open[len(open)-1].level >= line.level {
 			open = open[:len(open)-1]
 		}

@@ -5,6 +5,9 @@ package fault
 
 import (
 	"fmt"
+	"math"
+	"net/http"
+	"strconv"
 	"time"
 )
 
@@ -31,4 +34,24 @@ func (f *Final) Error() string { return f.Reason }
 // Finalf returns a Final.
 func Finalf(format string, args ...any) error {
 	return &Final{Reason: fmt.Sprintf(format, args...)}
+}
+
+// RetryAfter returns the wait that a reply's Retry-After header asks for: from a second to a day, or 0 with no such header.
+func RetryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	seconds, err := strconv.ParseFloat(value, 64)
+	if at, notDate := http.ParseTime(value); notDate == nil {
+		seconds = at.Sub(ServerTime(header)).Seconds()
+	} else if err != nil || math.IsNaN(seconds) {
+		return 0
+	}
+	return time.Duration(min(max(seconds, 1), 24*60*60) * float64(time.Second))
+}
+
+// ServerTime returns the time of a reply by the server's clock, or by ours if it does not say.
+func ServerTime(header http.Header) time.Time {
+	if now, err := http.ParseTime(header.Get("Date")); err == nil {
+		return now
+	}
+	return time.Now()
 }

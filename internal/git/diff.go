@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/internal/fault"
 )
@@ -45,22 +47,24 @@ func (c *Checkout) describe(ctx context.Context, base, head string, deltas []del
 	if err != nil {
 		return nil, err
 	}
-	// Sections come in the order of the deltas. No line of content can begin like one.
-	sections := strings.Split("\n"+string(text), "\ndiff --git ")[1:]
+	files, _, err := gitdiff.Parse(bytes.NewReader(text)) // in the order of the deltas
+	if err != nil {
+		return nil, fmt.Errorf("read git's patch: %w", err)
+	}
 	changes := make([]safety.FileChange, len(deltas))
 	for i, d := range deltas {
 		count := 1
 		if d.status == 'T' { // shown as a deletion and an addition
 			count = 2
 		}
-		if len(sections) < count {
+		if len(files) < count {
 			return nil, fmt.Errorf("git's patch lacks the file %q", d.new.path)
 		}
 		changes[i] = newFileChange(d)
-		for _, section := range sections[:count] {
-			readSection(&changes[i], section)
+		for _, file := range files[:count] {
+			addLines(&changes[i], file)
 		}
-		sections = sections[count:]
+		files = files[count:]
 	}
 	return changes, c.addContents(ctx, changes, deltas)
 }
@@ -83,18 +87,16 @@ func newFileChange(d delta) safety.FileChange {
 	return change
 }
 
-func readSection(change *safety.FileChange, section string) {
-	inHunk := false
-	for line := range strings.SplitSeq(section, "\n") {
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			inHunk = true
-		case !inHunk:
-			change.Binary = change.Binary || strings.HasPrefix(line, "Binary files ")
-		case strings.HasPrefix(line, "+"):
-			change.AddedLines = append(change.AddedLines, strings.TrimSuffix(line[1:], "\r"))
-		case strings.HasPrefix(line, "-"):
-			change.DeletedLines = append(change.DeletedLines, strings.TrimSuffix(line[1:], "\r"))
+func addLines(change *safety.FileChange, file *gitdiff.File) {
+	change.Binary = change.Binary || file.IsBinary
+	for _, hunk := range file.TextFragments {
+		for _, line := range hunk.Lines {
+			text := strings.TrimSuffix(strings.TrimSuffix(line.Line, "\n"), "\r")
+			if line.Op == gitdiff.OpAdd {
+				change.AddedLines = append(change.AddedLines, text)
+			} else if line.Op == gitdiff.OpDelete {
+				change.DeletedLines = append(change.DeletedLines, text)
+			}
 		}
 	}
 	change.Added, change.Deleted = len(change.AddedLines), len(change.DeletedLines)

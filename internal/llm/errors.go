@@ -81,7 +81,7 @@ func (c *Client) sortStatus(status int, header http.Header, why complaint) error
 		return stop("add credit, or raise the account's limit, with the provider")
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests,
 		status >= http.StatusInternalServerError:
-		return fault.Waitf(retryAfter(header, time.Now()), "%s", said)
+		return fault.Waitf(retryAfter(header), "%s", said)
 	case status == http.StatusUnauthorized:
 		return stop("set llm.api_key to a variable that holds a valid key")
 	case status == http.StatusForbidden:
@@ -157,17 +157,10 @@ func readComplaint(body []byte) complaint {
 	return why
 }
 
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	var seconds float64
-	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
-		seconds = ms / 1000
-	} else if s, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil {
-		seconds = s
-	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		seconds = at.Sub(now).Seconds()
+// retryAfter prefers OpenAI's own, finer header.
+func retryAfter(header http.Header) time.Duration {
+	if after, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil && after > 0 {
+		return min(after, longestWait)
 	}
-	if seconds > 0 {
-		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
-	}
-	return 0
+	return fault.RetryAfter(header)
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -101,7 +100,6 @@ func retryAfter(response *http.Response) time.Duration {
 	}
 	// Whatever does not parse gives no advice.
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&reply)
-	header, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	seconds := max(0, float64(header), reply.Seconds, reply.Parameters.Seconds)
+	seconds := max(fault.RetryAfter(response.Header).Seconds(), reply.Seconds, reply.Parameters.Seconds)
 	return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
 }

@@ -2,33 +2,37 @@ package permissions
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
-// The wildcards of a compiled pattern; every other element is a literal character.
-const (
-	anyRun rune = -1 - iota
-	anyOne
-)
+// anyRun is what a star in a pattern means.
+const anyRun = ".*"
 
-func compile(pattern string) []rune {
-	var out []rune
-	in := []rune(pattern)
-	for i := 0; i < len(in); i++ {
-		switch {
-		case in[i] == '\\' && i+1 < len(in) && (in[i+1] == '*' || in[i+1] == '?'):
-			i++
-			out = append(out, in[i])
-		case in[i] == '*':
-			out = append(out, anyRun)
-		case in[i] == '?':
-			out = append(out, anyOne)
+// patternPart matches one part of a pattern: an escaped wildcard, or any one character.
+var patternPart = regexp.MustCompile(`(?s)\\[*?]|.`)
+
+// translate returns each part of a pattern as a regular expression.
+func translate(pattern string) []string {
+	parts := patternPart.FindAllString(pattern, -1)
+	for i, part := range parts {
+		switch part {
+		case "*":
+			parts[i] = anyRun
+		case "?":
+			parts[i] = "."
+		case `\*`, `\?`: // means the same in a regular expression
 		default:
-			out = append(out, in[i])
+			parts[i] = regexp.QuoteMeta(strings.ToValidUTF8(part, "\uFFFD"))
 		}
 	}
-	return out
+	return parts
+}
+
+func matchParts(parts []string, text string) bool {
+	return regexp.MustCompile(`(?s)^` + strings.Join(parts, "") + `$`).MatchString(text)
 }
 
 // literal returns the pattern that matches text and nothing else.
@@ -36,26 +40,7 @@ var literal = strings.NewReplacer("*", `\*`, "?", `\?`).Replace
 
 // match reports whether pattern matches the whole of text. It is no file glob:
 // a star crosses slashes and lines, and brackets are only brackets.
-func match(pattern, text string) bool {
-	pat, in := compile(pattern), []rune(text)
-	p, i, star, resume := 0, 0, -1, 0
-	for i < len(in) {
-		switch {
-		case p < len(pat) && pat[p] == anyRun:
-			star, resume = p, i
-			p++
-		case p < len(pat) && (pat[p] == anyOne || pat[p] == in[i]):
-			p++
-			i++
-		case star >= 0:
-			resume++
-			p, i = star+1, resume
-		default:
-			return false
-		}
-	}
-	return !slices.ContainsFunc(pat[p:], func(r rune) bool { return r != anyRun })
-}
+func match(pattern, text string) bool { return matchParts(translate(pattern), text) }
 
 // matchRule is match, where no pattern matches everything and "go test *" also matches "go test".
 func matchRule(pattern, text string) bool {
@@ -69,18 +54,12 @@ func matchAny(pattern string, texts []string) bool {
 
 // couldMatch reports whether pattern matches some text that starts with prefix.
 func couldMatch(pattern, prefix string) bool {
-	pat := compile(pattern)
-	for i, r := range []rune(prefix) {
-		switch {
-		case i == len(pat):
-			return strings.TrimSpace(prefix) == pattern
-		case pat[i] == anyRun:
-			return true
-		case pat[i] != anyOne && pat[i] != r:
-			return false
-		}
+	parts := translate(pattern)
+	parts = parts[:min(len(parts), utf8.RuneCountInString(prefix))]
+	if star := slices.Index(parts, anyRun); star >= 0 {
+		parts = parts[:star+1]
 	}
-	return true
+	return matchParts(parts, prefix) || strings.TrimSpace(prefix) == pattern
 }
 
 // canonicalJSON sorts keys and drops spacing and needless escapes, so that a

@@ -74,7 +74,7 @@ func (c command) allowedBy(pattern, effect string) bool {
 	if !matchAny(pattern, c.trustedSpellings()) {
 		return false
 	}
-	exact := !slices.Contains(compile(pattern), anyRun)
+	exact := !slices.Contains(translate(pattern), anyRun)
 	names := func(field string) bool { return strings.TrimRight(field, "=*") == effect }
 	return effect == "" || exact || pattern == "*" || slices.ContainsFunc(strings.Fields(pattern), names)
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // word is one argument, as far as it can be known without running anything.
@@ -35,7 +37,7 @@ func (w word) String() string {
 	case !w.certain():
 		return w.source
 	case w.text == "" || strings.ContainsAny(w.text, " \t\n'\"`$\\*?;&|<>()"):
-		return "'" + strings.ReplaceAll(w.text, "'", `'\''`) + "'"
+		return plain.ShellQuote(w.text)
 	}
 	return w.text
 }

@@ -1,11 +1,16 @@
 package report
 
 import (
-	"io"
+	"bytes"
+	"cmp"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 )
@@ -51,55 +56,57 @@ func Changes(folder store.Home, s *state.State, redact func(string) string) []Ch
 	for _, t := range known[:min(len(known), maxChanges)] {
 		c := Change{ChangeStatus: t.Status(), Cycle: t.Cycle}
 		if t.Work.Patch != "" {
-			c.setDiff(redact(readPatch(folder.Change(t.ID, t.Work.Patch))))
+			c.readDiff(folder.Change(t.ID, t.Work.Patch), redact)
 		}
 		changes = append(changes, c)
 	}
 	return changes
 }
 
-// readPatch returns more than is shown, so that no secret is cut in half, or nothing if the patch is gone.
-func readPatch(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
+var lineKinds = map[byte]string{'@': "hunk", '+': "add", '-': "del"}
+
+// readDiff fills in the diff from a patch file, if that is still there.
+func (c *Change) readDiff(path string, redact func(string) string) {
+	patch, _ := os.ReadFile(path)
+	files, _, _ := gitdiff.Parse(bytes.NewReader(patch)) // of a damaged one, the files before the damage
+	room := maxDiffBytes
+	show := func(kind, text string) {
+		room -= len(text) + 1
+		if c.Clipped = room < 0; !c.Clipped {
+			c.Diff = append(c.Diff, DiffLine{kind, text})
+		}
 	}
-	defer func() { _ = file.Close() }()
-	patch, _ := io.ReadAll(io.LimitReader(file, 2*maxDiffBytes))
-	return string(patch)
+	for _, file := range files {
+		show("file", redact(cmp.Or(file.NewName, file.OldName)))
+		if summary := summarize(file); summary != "" {
+			show("hunk", redact(summary))
+		}
+		for _, hunk := range file.TextFragments {
+			c.Added, c.Deleted = c.Added+int(hunk.LinesAdded), c.Deleted+int(hunk.LinesDeleted)
+			if c.Clipped {
+				continue
+			}
+			// More is redacted than is shown, so that no secret is cut in half.
+			for line := range strings.Lines(redact(plain.Clip(hunk.String(), 2*maxDiffBytes))) {
+				show(lineKinds[line[0]], strings.TrimSuffix(line, "\n"))
+			}
+		}
+	}
 }
 
-// headerNoise starts the lines before a file's first hunk that tell a reader nothing.
-var headerNoise = []string{"index ", "--- ", "+++ "}
-
-func (c *Change) setDiff(patch string) {
-	if c.Clipped = len(patch) > maxDiffBytes; c.Clipped {
-		patch = patch[:strings.LastIndexByte(patch[:maxDiffBytes], '\n')+1]
+// summarize says what a patch does to a file that its lines do not show.
+func summarize(file *gitdiff.File) string {
+	var facts []string
+	if file.IsRename {
+		facts = append(facts, "renamed from "+file.OldName)
 	}
-	var inHunk, binary bool
-	for line := range strings.Lines(patch) {
-		line, kind := strings.TrimSuffix(line, "\n"), ""
-		switch {
-		case strings.HasPrefix(line, "diff --git "):
-			kind, inHunk, binary = "file", false, false
-			if _, name, found := strings.Cut(line, " b/"); found {
-				line = name
-			}
-		case binary:
-			continue
-		case strings.HasPrefix(line, "@@"):
-			kind, inHunk = "hunk", true
-		case !inHunk && slices.ContainsFunc(headerNoise, func(start string) bool { return strings.HasPrefix(line, start) }):
-			continue
-		case !inHunk:
-			kind, binary = "hunk", line == "GIT binary patch"
-		case strings.HasPrefix(line, "+"):
-			kind = "add"
-			c.Added++
-		case strings.HasPrefix(line, "-"):
-			kind = "del"
-			c.Deleted++
-		}
-		c.Diff = append(c.Diff, DiffLine{kind, line})
+	if file.IsDelete {
+		facts = append(facts, "deleted")
+	} else if file.NewMode != 0 {
+		facts = append(facts, fmt.Sprintf("new mode %o", file.NewMode))
 	}
+	if file.IsBinary {
+		facts = append(facts, "binary")
+	}
+	return strings.Join(facts, ", ")
 }

@@ -66,7 +66,7 @@ func TestTheReportHasEveryPart(t *testing.T) {
 }
 
 func TestALongDiffIsCut(t *testing.T) {
-	folder, s := busy(t, "plain", "@@\n"+strings.Repeat("+a line of a generated file\n", 100_000))
+	folder, s := busy(t, "plain", "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -0,0 +1,100000 @@\n"+strings.Repeat("+a line of a generated file\n", 100_000))
 	page := render(t, folder, s)
 	assert.Less(t, len(page), 1<<20)
 	assert.Contains(t, page, "ooda show c1")
@@ -74,7 +74,7 @@ func TestALongDiffIsCut(t *testing.T) {
 
 func TestHostileTextStaysText(t *testing.T) {
 	const hostile = `"'></style></title></pre><script>x()</script><img src=//a.example onerror=x()> {{.}}` + "\x1b[2J\u202e\xff"
-	folder, s := busy(t, hostile, "diff --git a/x b/"+hostile+"\n@@\n+"+hostile+"\n")
+	folder, s := busy(t, hostile, "diff --git a/x b/x\nrename from x\nrename to y"+hostile+"\n--- a/x\n+++ b/y"+hostile+"\n@@ -0,0 +1 @@\n+"+hostile+"\n")
 	page := render(t, folder, s)
 	assert.NotRegexp(t, "[\x1b\u202e]|url\\(|@import", page)
 	assert.Contains(t, page, "&lt;script&gt;x()")

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // After "pip install -e ." the user's Python imports the project from the user's
@@ -50,9 +50,8 @@ func (s *userSettings) redirectEditables(cache *os.Root, tools *toolchains) erro
 		if interpreter.MatchString(entry.Name()) {
 			errs = append(errs, cache.Symlink(program, filepath.Join(pythonFolder, "bin", entry.Name())))
 		} else if isPythonScript(program) {
-			python, err1 := syntax.Quote(filepath.Join(own, "bin/python3"), syntax.LangPOSIX)
-			script, err2 := syntax.Quote(program, syntax.LangPOSIX)
-			files["bin/"+entry.Name()], errs = "#!/bin/sh\nexec "+python+" "+script+" \"$@\"\n", append(errs, err1, err2)
+			python := plain.ShellQuote(filepath.Join(own, "bin/python3"))
+			files["bin/"+entry.Name()] = "#!/bin/sh\nexec " + python + " " + plain.ShellQuote(program) + " \"$@\"\n"
 		}
 	}
 	for name, text := range files {

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // Tree is the files of a commit.
@@ -51,7 +53,7 @@ func (f folder) readEach(names []string) (texts []string) {
 		var loaded []string
 		loaded, f.err = f.load(unread)
 		for i, text := range loaded {
-			f.texts[unread[i]] = strings.TrimPrefix(text, "\ufeff")
+			f.texts[unread[i]] = plain.Decode(text)
 		}
 	}
 	for _, name := range names {
@@ -116,5 +118,5 @@ func (f folder) command(command string) string {
 	if f.dir == "." || command == "" {
 		return command
 	}
-	return "(cd " + quote("./"+f.dir) + " && " + command + ")"
+	return "(cd " + plain.ShellQuote("./"+f.dir) + " && " + command + ")"
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 var (
@@ -113,7 +115,7 @@ func (py python) unittestSuites(project Suite, interpreter string) (suites []Sui
 			s.Dir = path.Dir(s.Dir)
 		}
 		if s.Dir != "." {
-			s.Test += " -s " + quote(s.Dir)
+			s.Test += " -s " + plain.ShellQuote(s.Dir)
 		}
 		if !strings.HasPrefix(path.Base(py.tests[i]), "test") {
 			s.Test += " -p '*_test.py'"

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 const (
@@ -132,7 +134,7 @@ var (
 func (py python) pytestRequirement() string {
 	files := slices.Concat(pythonManifests, py.find(requirementsFile.MatchString, pythonPackages...), []string{"tox.ini"})
 	if match := pytestBound.FindStringSubmatch(py.read(files...)); match != nil {
-		return quote("pytest" + strings.ReplaceAll(match[1], " ", ""))
+		return plain.ShellQuote("pytest" + strings.ReplaceAll(match[1], " ", ""))
 	}
 	return "pytest"
 }
@@ -165,7 +167,7 @@ func (py python) requirements() (wanted []string) {
 		if extra := py.extra(); extra != "" {
 			target = ".[" + extra + "]"
 		}
-		wanted = append(wanted, "-e "+quote(target))
+		wanted = append(wanted, "-e "+plain.ShellQuote(target))
 	}
 	files := []string{"requirements.txt", "tests/requirements.txt"}
 	forms := func(set string) []string {

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // Suite is the tests of one project in a repository.
@@ -156,15 +154,6 @@ func writtenIn(name, file string) bool {
 	return slices.ContainsFunc(languages, func(l language) bool {
 		return l.name == name && (slices.Contains(l.extensions, path.Ext(file)) || slices.Contains(l.manifests, path.Base(file)))
 	})
-}
-
-// quote makes one shell word of a name from the repository.
-func quote(word string) string {
-	quoted, err := syntax.Quote(word, syntax.LangPOSIX)
-	if err != nil { // a control character: no real name
-		return "''"
-	}
-	return quoted
 }
 
 func appendNew(list []string, items ...string) []string {

@@ -92,7 +92,7 @@ func haltReason(file string, statErr error) string {
 		return fmt.Sprintf("%s cannot be checked (%v), which counts as a halt", filepath.Base(file), errors.Unwrap(statErr))
 	}
 	text, _ := readRegular(file)
-	reason, _, _ := strings.Cut(strings.TrimPrefix(text, "\ufeff"), haltFooter)
+	reason, _, _ := strings.Cut(plain.Decode(text), haltFooter)
 	if strings.TrimSpace(reason) == "" {
 		return filepath.Base(file) + " exists and gives no reason"
 	}

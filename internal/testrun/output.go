@@ -20,7 +20,6 @@ const (
 )
 
 var (
-	escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([A-Z])`)
 	// logPrefix is what CI and workspace tools put before a runner's lines: a
 	// timestamp, or the package as pnpm and Turborepo name it.
 	logPrefix = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT[\d:.]+Z|[\w@./-]+[ :]test:)( |$)`)
@@ -34,12 +33,7 @@ func Readable(text string) string {
 	return plain.Text(strings.ReplaceAll(colourless(text), "\r", "\n"))
 }
 
-func colourless(text string) string {
-	if strings.Contains(text, "\x1b") {
-		text = escapes.ReplaceAllString(text, "")
-	}
-	return strings.ReplaceAll(text, "\r\n", "\n")
-}
+func colourless(text string) string { return strings.ReplaceAll(plain.StripANSI(text), "\r\n", "\n") }
 
 // lines is a writer that hands on each line, without what it has beyond a limit.
 type lines struct {
@@ -84,8 +78,12 @@ func newOutput(r *Reader) output {
 
 func (o *output) Write(p []byte) (int, error) {
 	if o.pending = append(o.pending, p...); len(o.pending) >= blockBytes {
-		ready, held := o.split(colourless(string(o.pending)))
-		o.pending = append(o.pending[:0], held...)
+		end := len(o.pending)
+		if last := bytes.LastIndexByte(o.pending, '\x1b'); last > end-heldBytes { // the sequence may go on in the next write
+			end = last
+		}
+		ready, held := o.split(colourless(string(o.pending[:end])))
+		o.pending = append([]byte(held), o.pending[end:]...)
 		o.pass(ready)
 	}
 	return len(p), nil

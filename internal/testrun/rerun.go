@@ -5,9 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -23,7 +25,7 @@ func (r Result) Rerun(command string) string {
 	}
 	var selectors, packages []string
 	for _, f := range r.failures {
-		if f.runner != r.failures[0].runner || f.selector == "" || strings.HasPrefix(f.selector, "-") || quote(f.selector) == "" {
+		if f.runner != r.failures[0].runner || f.selector == "" || strings.HasPrefix(f.selector, "-") || strings.ContainsFunc(f.selector, unprintable) {
 			return ""
 		}
 		selectors, packages = append(selectors, f.selector), append(packages, f.pkg)
@@ -49,7 +51,7 @@ func narrow(r string, words, tests, packages []string) []string {
 		return append(words, quoted("-k", strings.Join(tests, " or "))...)
 	case r == "unittest" && has("unittest"):
 		for _, test := range tests {
-			words = append(words, "-k", quote(test))
+			words = append(words, "-k", plain.ShellQuote(test))
 		}
 		return words
 	case r == "cargo" && has("cargo") && has("test") && !has("--"):
@@ -97,10 +99,12 @@ func anyOf(names []string) string {
 	return "(" + strings.Join(escaped, "|") + ")"
 }
 
+func unprintable(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }
+
 func quoted(words ...string) []string {
 	out := make([]string, len(words))
 	for i, word := range words {
-		out[i] = quote(word)
+		out[i] = plain.ShellQuote(word)
 	}
 	return out
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"github.com/ooda/ooda/agent/plain"
 )
 
 //go:embed hooks/*.sh hooks/*.cjs hooks/python/*.py
@@ -22,18 +22,11 @@ mkdir -p "$OODA_TEST_HOOKS/bin" "$OODA_TEST_HOOKS/python" "$OODA_TEST_HOOKS/repo
 	for _, name := range []string{"shim.sh", "report.cjs", "python/sitecustomize.py", "python/ooda_report.py"} {
 		fmt.Fprintf(&script, "cat >\"$OODA_TEST_HOOKS/%s\" <<'OODA_END' || exit\n%sOODA_END\n", name, hook(name))
 	}
-	// The command keeps its line breaks, for which POSIX has no escape.
-	fmt.Fprintf(&script, "ooda_command='%s'\n%s", strings.ReplaceAll(command, "'", `'\''`), hook("run.sh"))
+	fmt.Fprintf(&script, "ooda_command=%s\n%s", plain.ShellQuote(command), hook("run.sh"))
 	return script.String()
 }
 
 func hook(name string) []byte {
 	text, _ := hooks.ReadFile("hooks/" + name) // it is embedded
 	return text
-}
-
-// quote returns a word as shell source, or "" if no shell can be given it.
-func quote(word string) string {
-	quoted, _ := syntax.Quote(word, syntax.LangPOSIX)
-	return quoted
 }

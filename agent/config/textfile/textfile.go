@@ -1,9 +1,8 @@
 // Package textfile reads the small text files that people edit, as their
-// editors save them, and writes them back in the same form.
+// editors save them.
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,10 +10,9 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // MaxSize is the size in bytes of the largest file that Read takes.
@@ -56,30 +54,9 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Decode turns UTF-8, or UTF-16 with a byte order mark, into text whose lines end in "\n".
 func Decode(data []byte) (string, error) {
-	decoded, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
-	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+	text := plain.Decode(data)
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 		return "", errors.New("is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8")
 	}
-	return lineEnds.Replace(string(decoded)), nil
-}
-
-// EncodeLike undoes Decode: it gives text the encoding and line ends of original.
-func EncodeLike(original []byte, text string) ([]byte, error) {
-	form := unicode.UTF8
-	switch {
-	case bytes.HasPrefix(original, []byte("\xef\xbb\xbf")):
-		form = unicode.UTF8BOM
-	case bytes.HasPrefix(original, []byte("\xff\xfe")):
-		form = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(original, []byte("\xfe\xff")):
-		form = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	before, err := form.NewDecoder().Bytes(original)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.Contains(before, []byte("\r\n")) {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
-	}
-	return form.NewEncoder().Bytes([]byte(text))
+	return lineEnds.Replace(text), nil
 }

@@ -145,20 +145,11 @@ func newRefusal(status int, resp *http.Response, message string) refusal {
 
 // delay is the wait that a reply asks for, by GitHub's clock where it can be.
 func delay(h http.Header) time.Duration {
-	now, err := http.ParseTime(h.Get("Date"))
-	if err != nil {
-		now = time.Now()
+	after := fault.RetryAfter(h)
+	if reset, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64); after == 0 && err == nil && h.Get("X-RateLimit-Remaining") == "0" {
+		return max(time.Unix(reset, 0).Sub(fault.ServerTime(h)), 0) + time.Second
 	}
-	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
-		return max(time.Duration(seconds), 1) * time.Second
-	}
-	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		return max(at.Sub(now), time.Second)
-	}
-	if reset, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64); err == nil && h.Get("X-RateLimit-Remaining") == "0" {
-		return max(time.Unix(reset, 0).Sub(now), 0) + time.Second
-	}
-	return 0
+	return after
 }
 
 func (r refusal) fault(p purpose) error {

@@ -19,7 +19,7 @@ const (
 	errorMark  = "##[error]"
 )
 
-var logNoise = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[\d;]*m|\r$`)
+var logNoise = regexp.MustCompile(`(?m)^\x{FEFF}?\d{4}-\d\d-\d\dT[\d:.]+Z |\r$`)
 
 // FailureLog implements forge.Hosted. A check without a log gives its own summary.
 func (c *client) FailureLog(ctx context.Context, commit string) (string, error) {
@@ -62,7 +62,7 @@ func (c *client) logOf(ctx context.Context, failure check) (string, error) {
 		return failure.summary + "\nThe log has expired, is too large, or needs " + readRuns.needs + ".", nil
 	}
 	_, end := log.Parts()
-	return upToLastError(logNoise.ReplaceAllString(string(end), "")), classify(err, readRuns)
+	return upToLastError(logNoise.ReplaceAllString(plain.StripANSI(string(end)), "")), classify(err, readRuns)
 }
 
 // upToLastError drops the clean-up steps that follow a failure.
