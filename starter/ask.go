@@ -11,10 +11,11 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tty"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // askAtPrompt puts the first waiting tool call to the person at the terminal, if there is one of each.
-func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) (answered bool, err error) {
+func (r *runner) askAtPrompt(ctx context.Context, s *operator.Session, now *state.State) (answered bool, err error) {
 	open := now.OpenChanges()
 	at := slices.IndexFunc(open, func(c *state.Tracked) bool {
 		return c.Asking() && c.Approval.Kind == state.ApproveTool && !slices.Contains(r.putOff, c.Approval.ID)
@@ -24,7 +25,7 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 		return false, nil
 	}
 	change := open[at]
-	question, _, err := store.ReadJSON[state.Question](s.folder.QuestionPath(change.ID))
+	question, _, err := store.ReadJSON[state.Question](s.Home.QuestionPath(change.ID))
 	if err != nil {
 		return false, err
 	}
@@ -51,7 +52,8 @@ func (r *runner) askAtPrompt(ctx context.Context, s *session, now *state.State) 
 		r.warn("%q is none of the answers", word) // and it is asked again
 		return true, nil
 	}
-	if err := r.send(ctx, s, change, answer, strings.HasPrefix(word, "a")); err != nil {
+	receipt, err := s.SendAnswer(ctx, change, answer, strings.HasPrefix(word, "a"))
+	if r.printReceipt(receipt); err != nil {
 		r.warn("%v", err) // and it is asked again, if it still waits
 	}
 	return true, ctx.Err()

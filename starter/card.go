@@ -8,11 +8,8 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
-
-var levelNames = []string{"Just watching", "Watching + testing", "Full observation", "Autonomous"}
-
-func levelName(level int) string { return fmt.Sprintf("level %d (%s)", level, levelNames[level]) }
 
 // clock shows a moment in local time, with its date unless that is today.
 func clock(t time.Time) string {
@@ -24,9 +21,9 @@ func clock(t time.Time) string {
 
 // card tells the story of one cycle. The state files a lesson that comes between
 // two cycles under the later one, so those that have been told are left out.
-func (a *app) card(p *project, d state.Decision, status state.Status, told []string) {
+func (a *app) card(p *operator.Project, d state.Decision, status state.Status, told []string) {
 	s := a.sheet()
-	s.heading("Cycle %d · %s · %s · %s", d.Cycle, p.name(), levelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
+	s.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
 	s.verdict(status.Main)
 	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Main.Commit == d.Head {
 		s.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.self())
@@ -42,8 +39,8 @@ func (a *app) card(p *project, d state.Decision, status state.Status, told []str
 			cost += c.Cost
 		}
 	}
-	s.rows("Learned", normal, without(slices.Concat(d.Learned, status.Learned), told))
-	s.row("Cost", normal, "%s; %s", cost, spendLine(status))
+	s.rows("Learned", normal, operator.Without(slices.Concat(d.Learned, status.Learned), told))
+	s.row("Cost", normal, "%s; %s", cost, operator.SpendLine(status))
 	s.waiting(a, status)
 	if status.Halted {
 		s.row("Halted", red, "%s", status.HaltReason)
@@ -60,10 +57,6 @@ func (s *sheet) verdict(main state.Main) {
 
 func ranTests(d state.Decision) bool {
 	return slices.ContainsFunc(d.Runs, func(r state.Run) bool { return r.Skill == engine.CheckTests })
-}
-
-func without(lines, told []string) []string {
-	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(told, line) })
 }
 
 // choice shows why a domain won, with every score's terms or only the winner's.
@@ -171,13 +164,6 @@ func testsLine(t state.Tests) string {
 		return "tests green, by the exit status alone"
 	}
 	return "tests red"
-}
-
-func spendLine(status state.Status) string {
-	if status.DailyLimit == 0 {
-		return fmt.Sprintf("%s today, with no daily limit", status.SpentToday)
-	}
-	return fmt.Sprintf("%s of %s today", status.SpentToday, status.DailyLimit)
 }
 
 // waiting lists what waits for the operator, each with the command that answers it.

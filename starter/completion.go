@@ -8,6 +8,7 @@ import (
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // hintBytes keeps a completion's description on one line of a terminal.
@@ -16,7 +17,7 @@ const hintBytes = 70
 // completeArguments lets the shell complete ids and domains. They come from the snapshot, so no server is asked.
 func (a *app) completeArguments(root *cobra.Command) {
 	_ = root.MarkPersistentFlagDirname("dir") // it fails only for an unknown flag
-	choices := map[string]func(*project, *state.State) []cobra.Completion{
+	choices := map[string]func(*operator.Project, *state.State) []cobra.Completion{
 		"approve": answerable, "reject": answerable, "show": showable, "lens": domainNames, "cascade": domainNames,
 	}
 	for _, command := range root.Commands() {
@@ -26,13 +27,13 @@ func (a *app) completeArguments(root *cobra.Command) {
 	}
 }
 
-func (a *app) firstArgument(list func(*project, *state.State) []cobra.Completion) cobra.CompletionFunc {
+func (a *app) firstArgument(list func(*operator.Project, *state.State) []cobra.Completion) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		p, err := a.project()
 		if err != nil || len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		saved, _, _ := p.folder.Load() // a shell has no place for an error
+		saved, _, _ := p.Home.Load() // a shell has no place for an error
 		return list(p, &saved), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
 }
@@ -41,7 +42,7 @@ func hinted(id, hint string) cobra.Completion {
 	return cobra.CompletionWithDesc(id, plain.Line(hint, hintBytes))
 }
 
-func answerable(_ *project, s *state.State) (ids []cobra.Completion) {
+func answerable(_ *operator.Project, s *state.State) (ids []cobra.Completion) {
 	for _, c := range s.OpenChanges() {
 		if c.Asking() {
 			ids = append(ids, hinted(c.Approval.ID, string(c.Approval.Kind)+": "+c.Action.Title))
@@ -55,7 +56,7 @@ func answerable(_ *project, s *state.State) (ids []cobra.Completion) {
 	return ids
 }
 
-func showable(p *project, s *state.State) []cobra.Completion {
+func showable(p *operator.Project, s *state.State) []cobra.Completion {
 	ids := answerable(p, s)
 	for _, c := range slices.Backward(s.Changes) {
 		ids = append(ids, hinted(c.ID, c.Action.Title))
@@ -63,6 +64,6 @@ func showable(p *project, s *state.State) []cobra.Completion {
 	return ids
 }
 
-func domainNames(p *project, _ *state.State) []cobra.Completion {
-	return slices.Sorted(maps.Keys(p.cfg.Domains))
+func domainNames(p *operator.Project, _ *state.State) []cobra.Completion {
+	return slices.Sorted(maps.Keys(p.Config.Domains))
 }

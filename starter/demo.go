@@ -17,6 +17,7 @@ import (
 	"github.com/ooda/ooda/internal/demo"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/workspace"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // demoCycles is an alert, its fix, a second look, and a change that needs a person.
@@ -51,7 +52,7 @@ func (a *app) demoFolder(args []string) (string, error) {
 	}
 	dir := a.resolve(args[0])
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", exitf(exitUsage, "%s is in use: name a new or empty folder, or none", dir)
+		return "", usagef("%s is in use: name a new or empty folder, or none", dir)
 	}
 	return dir, os.MkdirAll(dir, 0o755)
 }
@@ -59,7 +60,7 @@ func (a *app) demoFolder(args []string) (string, error) {
 // forgetRemoteTemporal keeps a toy project off the operator's cluster. It returns
 // what a later command must start with to find the embedded server too.
 func forgetRemoteTemporal() (prefix string, err error) {
-	if options, err := remoteOptions(); err == nil && options.HostPort == "" {
+	if options, err := operator.RemoteOptions(); err == nil && options.HostPort == "" {
 		return "", nil
 	}
 	const configFile = "TEMPORAL_CONFIG_FILE"
@@ -69,7 +70,7 @@ func forgetRemoteTemporal() (prefix string, err error) {
 			prefix, err = prefix+"-u "+name+" ", errors.Join(err, os.Unsetenv(name))
 		}
 	}
-	if options, profileErr := remoteOptions(); profileErr != nil || options.HostPort != "" {
+	if options, profileErr := operator.RemoteOptions(); profileErr != nil || options.HostPort != "" {
 		prefix, err = prefix+configFile+"="+os.DevNull+" ", errors.Join(err, os.Setenv(configFile, os.DevNull))
 	}
 	return prefix, err
@@ -126,13 +127,13 @@ func (a *app) afterDemo() error {
 	if err != nil {
 		return err
 	}
-	saved, err := p.saved()
+	saved, err := p.Snapshot()
 	if err != nil {
 		return err
 	}
 	status, self := engine.StatusOf(&saved, time.Now()), a.self()
 	if len(status.Approvals) == 0 {
-		return exitf(exitFailed, "no change came to wait for approval: the cards above say why, and `%s doctor` checks this host", self)
+		return operator.Errorf(operator.Failed, "no change came to wait for approval: the cards above say why, and `%s doctor` checks this host", self)
 	}
 	s := a.sheet()
 	s.heading("Your turn")
@@ -144,7 +145,7 @@ func (a *app) afterDemo() error {
 	s.width = 0 // a command is copied whole
 	s.row("Look", normal, "%s show %s", self, waiting.ID)
 	s.row("Answer", bold, "%s approve %s", self, waiting.ID)
-	if cache, err := workspace.CacheDir(p.dir); err == nil {
+	if cache, err := workspace.CacheDir(p.Dir); err == nil {
 		s.row("Tidy up", faint, "rm -rf %s %s", shellWord(a.dir), shellWord(cache))
 	}
 	return nil

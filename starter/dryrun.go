@@ -7,6 +7,7 @@ import (
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // rehearsal is a dry run's result.
@@ -19,12 +20,12 @@ type rehearsal struct {
 }
 
 // dryRun decides as the next cycle would, from the snapshot. It starts no server.
-func (a *app) dryRun(ctx context.Context, p *project, level int, asJSON bool) error {
-	current, err := p.saved()
+func (a *app) dryRun(ctx context.Context, p *operator.Project, level int, asJSON bool) error {
+	current, err := p.Snapshot()
 	if err != nil {
 		return err
 	}
-	served, err := activities.NewProject(p.name(), p.dir)
+	served, err := activities.NewProject(p.Name(), p.Dir)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (a *app) dryRun(ctx context.Context, p *project, level int, asJSON bool) er
 		return printJSON(a, r)
 	}
 	sheet := a.sheet()
-	sheet.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.name(), levelName(r.Level))
+	sheet.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.Name(), operator.LevelName(r.Level))
 	sheet.choice(r.Choice, true)
 	sheet.rows("Gates", yellow, r.Gates)
 	if r.Skill != "" {

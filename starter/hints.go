@@ -3,11 +3,14 @@ package starter
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // self is how to call this program on this project from where the operator stands.
@@ -28,4 +31,15 @@ func shellWord(text string) string {
 		return quoted
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" // Quote refuses what cannot be printed, such as a tab
+}
+
+// howToHalt gives the `touch` command that works for this project.
+func (a *app) howToHalt(p *operator.Project) string {
+	file := p.HaltFile().Prepare()
+	if here, err := os.Getwd(); err == nil {
+		if near, _ := filepath.Rel(here, file); filepath.IsLocal(near) {
+			file = near
+		}
+	}
+	return fmt.Sprintf("`%s halt`, or `touch %s`, stops it at once", a.self(), shellWord(file))
 }

@@ -2,7 +2,6 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,13 +11,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/oodaloop"
+	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -41,29 +39,33 @@ func (a *app) importState(ctx context.Context, from string) error {
 	if err != nil {
 		return err
 	}
-	found, err := oodaloop.Read(a.importSource(from), engine.PolicyOf(p.cfg, 0), time.Now())
+	found, err := oodaloop.Read(a.importSource(from), engine.PolicyOf(p.Config, 0), time.Now())
 	if err != nil {
-		return exitf(exitUsage, "nothing was imported: %v", err)
+		return usagef("nothing was imported: %v", err)
 	}
-	if err := p.settle(ctx, a.warn); err != nil {
+	if err := p.PrepareHome(ctx); err != nil {
 		return err
 	}
-	if found.Occupied(p.folder) {
+	if found.Occupied(p.Home) {
 		return fmt.Errorf("nothing was imported: %s has state already. To replace it, stop ooda, move %s and %s away, and import again",
-			p.name(), p.folder.Path("evolve"), p.folder.Path("temporal*"))
+			p.Name(), p.Home.Path("evolve"), p.Home.Path("temporal*"))
 	}
-	if err := a.noWorkflow(ctx, p); err != nil {
+	switch howToEnd, err := p.RunningWorkflow(ctx); {
+	case err != nil:
 		return err
+	case howToEnd != "": // it would write its own state over the import
+		return fmt.Errorf("nothing was imported: the workflow %s is running, and holds the project's state. To replace it, %s, then import again",
+			workflows.ProjectID(p.Name()), howToEnd)
 	}
 	// OODA-loop merges only when told to, and a short config does not show whom it was written for.
-	if p.cfg.Safety.EnableAutoMerge && !config.StatesAutoMerge(p.dir) {
-		if err := p.set(ctx, "safety.enable_auto_merge", false); err != nil {
+	if p.Config.Safety.EnableAutoMerge && !config.StatesAutoMerge(p.Dir) {
+		if err := p.SetConfig(ctx, "safety.enable_auto_merge", false); err != nil {
 			return err
 		}
 		found.Notes = append(found.Notes, "safety.enable_auto_merge was not set, and is now false, as is OODA-loop's default.")
 	}
-	found.State.Project = p.name()
-	kept, err := found.Install(p.folder)
+	found.State.Project = p.Name()
+	kept, err := found.Install(p.Home)
 	if err != nil {
 		return err
 	}
@@ -83,42 +85,13 @@ func (a *app) importSource(given string) string {
 	return path
 }
 
-// noWorkflow refuses a project whose workflow runs, since that would write its own state over the import.
-func (a *app) noWorkflow(ctx context.Context, p *project) error {
-	options, err := homeOptions(p.folder)
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(p.folder.Path("temporal.db")); err != nil && options.HostPort == "" {
-		return nil // no server has ever run here
-	}
-	c, err := connect(ctx, p, false, a.logger())
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	id := workflows.ProjectID(p.name())
-	described, err := c.DescribeWorkflowExecution(ctx, id, "")
-	if _, none := errors.AsType[*serviceerror.NotFound](err); none {
-		return nil
-	}
-	if err != nil || described.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		return err
-	}
-	remedy := "stop ooda and move " + p.folder.Path("temporal*") + " away"
-	if options.HostPort != "" {
-		remedy = "run `temporal workflow terminate --workflow-id " + id + "`"
-	}
-	return fmt.Errorf("nothing was imported: the workflow %s is running, and holds the project's state. To replace it, %s, then import again", id, remedy)
-}
-
-func (a *app) printImport(p *project, found *oodaloop.Import, kept string) {
+func (a *app) printImport(p *operator.Project, found *oodaloop.Import, kept string) {
 	s, imported := a.sheet(), found.State
 	s.heading("Imported into %s: %d cycles, %d logged decisions, %d memos, %d cascades, %d lenses",
-		p.name(), imported.CycleCount, len(found.Decisions), len(imported.Memos), len(imported.Cascades), len(found.Lenses))
+		p.Name(), imported.CycleCount, len(found.Decisions), len(imported.Memos), len(imported.Cascades), len(found.Lenses))
 	for _, name := range slices.Sorted(maps.Keys(imported.Domains)) {
 		line := fmt.Sprintf("%s: confidence %s", name, imported.Domains[name].Confidence)
-		if _, configured := p.cfg.Domains[name]; !configured && name != state.Implementation {
+		if _, configured := p.Config.Domains[name]; !configured && name != state.Implementation {
 			line += "; it does not run until the config has domains." + name
 		}
 		s.row("Domains", normal, "%s", line)

@@ -19,10 +19,10 @@ func (a *app) lensCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, _, err := store.ReadJSON[state.Lens](p.folder.LensPath(args[0])); err != nil {
+		if _, _, err := store.ReadJSON[state.Lens](p.Home.LensPath(args[0])); err != nil {
 			a.warn("%v, so the domain behaves as if it had learned nothing", err)
 		}
-		lens := p.folder.Lens(args[0])
+		lens := p.Home.Lens(args[0])
 		if *asJSON {
 			for _, list := range []*[]state.LensItem{&lens.Focus, &lens.Thresholds, &lens.Signals, &lens.Deprecated} {
 				*list = append([]state.LensItem{}, *list...) // [], never null
@@ -44,7 +44,7 @@ func (a *app) lensResetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := os.Remove(p.folder.LensPath(args[0])); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := os.Remove(p.Home.LensPath(args[0])); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 			a.say("%s is back to its base behaviour.", args[0])

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func (a *app) levelCommand() *cobra.Command {
@@ -24,13 +27,13 @@ func (a *app) levelCommand() *cobra.Command {
 			level := slices.Index([]string{"0", "1", "2", "3"}, strings.Join(args, ""))
 			switch {
 			case len(args) == 1 && level < 0:
-				return exitf(exitUsage, "the level is 0, 1, 2 or 3, not %q", args[0])
+				return usagef("the level is 0, 1, 2 or 3, not %q", args[0])
 			case len(args) == 0 && proposeOnly:
-				return exitf(exitUsage, "--propose-only goes with a level: `ooda level 3 --propose-only`")
+				return usagef("--propose-only goes with a level: `ooda level 3 --propose-only`")
 			}
 			find := a.editable
 			if len(args) == 0 {
-				find = func(context.Context) (*project, error) { return a.configured() }
+				find = func(context.Context) (*operator.Project, error) { return a.configured() }
 			}
 			p, err := find(command.Context())
 			if err != nil {
@@ -41,8 +44,8 @@ func (a *app) levelCommand() *cobra.Command {
 					return err
 				}
 			}
-			a.say("%s is at %s.%s", p.name(), levelName(p.cfg.Level()), powers(p.cfg))
-			if refusal := p.files.Refusal(); refusal != "" {
+			a.say("%s is at %s.%s", p.Name(), operator.LevelName(p.Config.Level()), powers(p.Config))
+			if refusal := p.Files.Refusal(); refusal != "" {
 				a.say("For now, %s.", refusal)
 			}
 			return nil
@@ -65,10 +68,10 @@ func powers(cfg config.Config) string {
 	return " It proposes changes, and a person merges each. Set safety.enable_auto_merge to true to let it merge."
 }
 
-func (a *app) setLevel(ctx context.Context, p *project, level int, yes, proposeOnly bool) error {
+func (a *app) setLevel(ctx context.Context, p *operator.Project, level int, yes, proposeOnly bool) error {
 	if level == config.Autonomous {
 		a.say("At level 3 the agent writes changes, pushes them to branches, and deploys if deploy_workflow is set.")
-		if !proposeOnly && p.cfg.Safety.EnableAutoMerge {
+		if !proposeOnly && p.Config.Safety.EnableAutoMerge {
 			a.say("It also merges by itself what passes every gate. To begin with, `ooda level 3 --propose-only` is recommended.")
 		}
 		if err := a.confirm(ctx, yes, "Go to level 3?"); err != nil {
@@ -79,26 +82,32 @@ func (a *app) setLevel(ctx context.Context, p *project, level int, yes, proposeO
 		}
 	}
 	if proposeOnly { // before the level rises, so that nothing merges in between
-		if err := p.set(ctx, "safety.enable_auto_merge", false); err != nil {
+		if err := p.SetConfig(ctx, "safety.enable_auto_merge", false); err != nil {
 			return err
 		}
 	}
-	return p.set(ctx, "progressive_complexity.current_level", level)
+	return p.SetConfig(ctx, "progressive_complexity.current_level", level)
 }
 
 // offerCap says what the cap on a change buys, and at a terminal offers to raise one that is too low.
-func (a *app) offerCap(ctx context.Context, p *project, yes bool) error {
-	if _, err := llm.Connect(p.cfg.LLM, secrets.New(os.Getenv)); err != nil {
+func (a *app) offerCap(ctx context.Context, p *operator.Project, yes bool) error {
+	if _, err := llm.Connect(p.Config.LLM, secrets.New(os.Getenv)); err != nil {
 		a.say("No model can write changes yet: %v", err)
 	}
-	if p.cfg.LLM.Price == nil {
+	if p.Config.LLM.Price == nil {
 		return nil
 	}
-	advice, better := capAdvice(p)
+	advice, better := p.CapAdvice()
 	a.say("%s", advice)
 	if better == 0 || yes || !a.attended() {
 		return nil
 	}
-	_, err := a.raiseCap(ctx, p, better)
-	return err
+	if agreed, err := a.askToRaiseCap(ctx, better); !agreed {
+		return err
+	}
+	return p.SetConfig(ctx, operator.CapKey, better.Float())
+}
+
+func (a *app) askToRaiseCap(ctx context.Context, to units.Money) (bool, error) {
+	return a.agrees(ctx, fmt.Sprintf("Raise it to %s?", to))
 }

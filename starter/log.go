@@ -15,7 +15,7 @@ func (a *app) logCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		decisions, err := p.folder.Decisions(int(*limit))
+		decisions, err := p.Home.Decisions(int(*limit))
 		if err != nil {
 			return err
 		}

@@ -21,8 +21,8 @@ func (a *app) policyCommand() *cobra.Command {
 	check.RunE = func(_ *cobra.Command, args []string) error {
 		settings, notices, err := config.LoadSettings(a.dir) // settings can be tried out in any folder
 		if p, outside := a.project(); outside == nil {
-			settings, notices, err = p.settings, p.files.SettingsNotices, p.files.SettingsErr
-			if slices.Contains(p.files.Unaccepted, config.SettingsFile) {
+			settings, notices, err = p.Settings, p.Files.SettingsNotices, p.Files.SettingsErr
+			if slices.Contains(p.Files.Unaccepted, config.SettingsFile) {
 				notices = append(notices, config.SettingsFile+" is not in force until you run `ooda trust`")
 			}
 		}

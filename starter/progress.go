@@ -1,8 +1,6 @@
 package starter
 
-import (
-	"github.com/ooda/ooda/agent/state"
-)
+import "github.com/ooda/ooda/agent/state"
 
 // progress tells of long steps as they begin, each once.
 type progress struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/report"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // reportedCycles is ten days at the default interval.
@@ -37,36 +38,35 @@ func (a *app) reportCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) renderReport(ctx context.Context, p *project) ([]byte, error) {
-	current, _, err := p.current(ctx)
+func (a *app) renderReport(ctx context.Context, p *operator.Project) ([]byte, error) {
+	status, current, err := p.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	decisions, err := p.folder.Decisions(reportedCycles)
+	decisions, err := p.Home.Decisions(reportedCycles)
 	if err != nil {
 		return nil, err
 	}
-	p.seeLocalHead(ctx, &current)
-	redact := p.vault().Redact
+	redact := p.Vault().Redact
 	in := report.Input{
-		Status: p.statusOf(&current), Level: levelName(current.Policy.Level), Command: a.self(), Obstacles: map[string]string{},
-		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.folder, &current, redact), Now: time.Now(),
+		Status: status, Level: operator.LevelName(current.Policy.Level), Command: a.self(), Obstacles: map[string]string{},
+		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.Home, current, redact), Now: time.Now(),
 	}
 	for _, action := range current.Actions {
-		in.Obstacles[action.ID] = engine.Obstacle(&current, action)
+		in.Obstacles[action.ID] = engine.Obstacle(current, action)
 	}
 	var page bytes.Buffer
 	err = report.Write(&page, in)
 	return []byte(redact(page.String())), err
 }
 
-func (a *app) saveReport(p *project, path string, page []byte) (err error) {
+func (a *app) saveReport(p *operator.Project, path string, page []byte) (err error) {
 	switch path {
 	case "-":
 		_, err = a.out.Write(page)
 		return err
 	case "":
-		path = p.folder.Path("evolve", "report.html")
+		path = p.Home.Path("evolve", "report.html")
 		err = store.WriteFile(path, page)
 	default:
 		if path, err = filepath.Abs(path); err == nil {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/workflows"
 )
 
 func (a *app) rollbackCommand() *cobra.Command {
@@ -20,7 +19,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			cycle, err := strconv.Atoi(args[0])
 			if err != nil {
-				return exitf(exitUsage, "%q is not the number of a cycle: `ooda log` lists them", args[0])
+				return usagef("%q is not the number of a cycle: `ooda log` lists them", args[0])
 			}
 			return a.rollback(command.Context(), cycle, yes)
 		},
@@ -34,7 +33,7 @@ func (a *app) rollback(ctx context.Context, cycle int, yes bool) error {
 	if err != nil {
 		return err
 	}
-	current, _, err := p.current(ctx)
+	current, _, err := p.Current(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,8 +45,9 @@ func (a *app) rollback(ctx context.Context, cycle int, yes bool) error {
 	if err := a.confirm(ctx, yes, "Roll back?"); err != nil {
 		return err
 	}
-	err = a.tellProject(ctx, p, workflows.SignalRollback, cycle, workflows.SignalRollback)
-	if p.halt().Look().Halted {
+	reply, err := p.Rollback(ctx, cycle)
+	a.sayIfAny(reply)
+	if p.HaltFile().Look().Halted {
 		a.say("The project is halted. Look the repository over, then run `%s resume`.", a.self())
 	}
 	return err

@@ -12,8 +12,8 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
-	"github.com/ooda/ooda/workflows"
 )
 
 // runner runs a number of cycles. It keeps its place if its session has to be made again.
@@ -38,18 +38,18 @@ func (a *app) runCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("level") && (!dryRun || level < 0 || level > 3) {
-				return exitf(exitUsage, "--level takes 0 to 3, and only with --dry-run: `ooda level N` changes the level")
+				return usagef("--level takes 0 to 3, and only with --dry-run: `ooda level N` changes the level")
 			}
 			if r.cycles < 0 {
-				return exitf(exitUsage, "--cycles takes 0 (only carry changes on) or more")
+				return usagef("--cycles takes 0 (only carry changes on) or more")
 			}
 			find := a.prepare
 			if dryRun {
-				find = func(_ context.Context, args []string) (*project, error) { return a.configuredIn(args) }
+				find = func(_ context.Context, args []string) (*operator.Project, error) { return a.configuredIn(args) }
 			}
 			p, err := find(command.Context(), args)
 			if err == nil {
-				err = p.notHalted()
+				err = p.CheckNotHalted()
 			}
 			switch {
 			case err != nil:
@@ -58,7 +58,7 @@ func (a *app) runCommand() *cobra.Command {
 				return a.dryRun(command.Context(), p, level, r.json)
 			}
 			a.warnOfSandbox(command.Context(), p)
-			return a.inSession(command.Context(), p, worker.Counting, r.run)
+			return p.InSession(command.Context(), worker.Counting, r.run)
 		},
 	}
 	command.Flags().IntVar(&r.cycles, "cycles", 1, "how many cycles to run")
@@ -69,13 +69,13 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) warnOfSandbox(ctx context.Context, p *project) {
-	if notice := sandbox.Probe(ctx).Warning(p.cfg.Sandbox.Mode); notice != "" {
+func (a *app) warnOfSandbox(ctx context.Context, p *operator.Project) {
+	if notice := sandbox.Probe(ctx).Warning(p.Config.Sandbox.Mode); notice != "" {
 		a.warn("%s", notice)
 	}
 }
 
-func (r *runner) run(ctx context.Context, s *session) error {
+func (r *runner) run(ctx context.Context, s *operator.Session) error {
 	now, err := r.settle(ctx, s, 0)
 	if err != nil {
 		return err
@@ -101,14 +101,14 @@ func (r *runner) run(ctx context.Context, s *session) error {
 		}
 	}
 	if last := decisionOf(s, &now, r.last); !now.Halt.On() && (last.Result == state.Errored || last.Result == state.TimedOut) {
-		return exitf(exitFailed, "cycle %d failed: %s", last.Cycle, last.Reason)
+		return operator.Errorf(operator.Failed, "cycle %d failed: %s", last.Cycle, last.Reason)
 	}
 	return haltedOrNil(&now)
 }
 
 func haltedOrNil(s *state.State) error {
 	if s.Halt.On() {
-		return haltedError(s.Halt.Reason)
+		return operator.HaltedError(s.Halt.Reason)
 	}
 	return nil
 }
@@ -125,7 +125,7 @@ func (r *runner) begin(now *state.State) error {
 			return err
 		}
 		if due := now.NextCycleAt(time.Now()); time.Until(due) > 0 {
-			return exitf(exitNotNow, "the next cycle is due at %s, in %s (safety.min_cycle_interval_minutes). `ooda up` waits for it",
+			return operator.Errorf(operator.NotNow, "the next cycle is due at %s, in %s (safety.min_cycle_interval_minutes). `ooda up` waits for it",
 				clock(due), engine.Span(time.Until(due)))
 		}
 	}
@@ -137,32 +137,28 @@ func (r *runner) begin(now *state.State) error {
 func stopped(s *state.State) error {
 	switch {
 	case s.Halt.On():
-		return haltedError(s.Halt.Reason)
+		return operator.HaltedError(s.Halt.Reason)
 	case s.Problem != "":
-		return exitf(exitUsage, "%s", s.Problem)
+		return usagef("%s", s.Problem)
 	case engine.Stopped(s) != "":
-		return exitf(exitNotNow, "%s", engine.Stopped(s))
+		return operator.Errorf(operator.NotNow, "%s", engine.Stopped(s))
 	case s.Exhausted(time.Now()):
-		return exitf(exitNotNow, "today's budget of %s is used up: work goes on at midnight UTC, or raise cost.daily_limit_usd", s.Policy.Cost.DailyLimit)
+		return operator.Errorf(operator.NotNow, "today's budget of %s is used up: work goes on at midnight UTC, or raise cost.daily_limit_usd", s.Policy.Cost.DailyLimit)
 	}
 	return nil
 }
 
-func (r *runner) allow(ctx context.Context, s *session, now *state.State) error {
+func (r *runner) allow(ctx context.Context, s *operator.Session, now *state.State) error {
 	if wait := time.Until(now.NextCycleAt(time.Now())); wait > time.Second && now.Running == nil && stopped(now) == nil {
 		r.warn("waiting %s for cycle %d", engine.Span(wait), r.next)
 	}
-	if s.worker == nil {
-		return nil
-	}
-	s.worker.Allow(r.next)
-	return s.signal(ctx, workflows.SignalLook, nil)
+	return s.AllowCycle(ctx, r.next)
 }
 
 // settle waits until a cycle has ended or cannot start, and every change has ended or waits.
-func (r *runner) settle(ctx context.Context, s *session, cycle int) (state.State, error) {
+func (r *runner) settle(ctx context.Context, s *operator.Session, cycle int) (state.State, error) {
 	for {
-		now, err := s.until(ctx, func(now *state.State) bool {
+		now, err := s.WaitUntil(ctx, func(now *state.State) bool {
 			if !r.progress.begun() {
 				r.told = now.Learned
 			}
@@ -185,12 +181,12 @@ type cycleJSON struct {
 	Status state.Status `json:"status"`
 }
 
-func (r *runner) report(s *session, now *state.State) error {
+func (r *runner) report(s *operator.Session, now *state.State) error {
 	decision, status := decisionOf(s, now, r.next), engine.StatusOf(now, time.Now())
 	if r.json {
 		return json.NewEncoder(r.out).Encode(cycleJSON{decision, status})
 	}
-	r.card(s.project, decision, status, r.told)
+	r.card(s.Project, decision, status, r.told)
 	r.told = status.Learned
 	return nil
 }
@@ -201,17 +197,17 @@ func (r *runner) reportWithoutCycle(now *state.State) {
 		return
 	}
 	sheet, status := r.sheet(), engine.StatusOf(now, time.Now())
-	sheet.rows("Learned", normal, without(status.Learned, r.told))
+	sheet.rows("Learned", normal, operator.Without(status.Learned, r.told))
 	if r.cycles == 0 || len(status.Approvals) > 0 {
 		sheet.waiting(r.app, status)
 	}
 }
 
 // decisionOf finds a cycle that has ended. Beside a quick `ooda up`, only the folder may still have it.
-func decisionOf(s *session, now *state.State, cycle int) state.Decision {
+func decisionOf(s *operator.Session, now *state.State, cycle int) state.Decision {
 	log := now.Log
 	if behind := now.CycleCount - cycle; behind >= len(log) {
-		log, _ = s.folder.Decisions(2 * (behind + 1))
+		log, _ = s.Home.Decisions(2 * (behind + 1))
 	}
 	if at := slices.IndexFunc(log, func(d state.Decision) bool { return d.Cycle == cycle }); at >= 0 {
 		return log[at]

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -14,20 +13,21 @@ import (
 
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/peer"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func (a *app) serverCommand() *cobra.Command {
 	options := embedded.Options{UI: true, Shared: true}
 	command := &cobra.Command{Use: "server", Short: "Run the embedded Temporal server and its UI alone", Args: cobra.NoArgs}
-	command.Flags().IntVar(&options.Port, "port", defaultPort, "Temporal's port on 127.0.0.1; 0 is any. If not given, a free one stands in for the usual")
-	command.Flags().IntVar(&options.UIPort, "ui-port", defaultUIPort, "the UI's port, likewise")
+	command.Flags().IntVar(&options.Port, "port", operator.DefaultPort, "Temporal's port on 127.0.0.1; 0 is any. If not given, a free one stands in for the usual")
+	command.Flags().IntVar(&options.UIPort, "ui-port", operator.DefaultUIPort, "the UI's port, likewise")
 	users := command.Flags().StringArray("allow-user", nil, "let this other user of the machine, by `NAME` or id, connect and so approve changes; may be repeated")
 	address := metricsFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if _, err := peer.Lookup(*users); err != nil {
-			return exitf(exitUsage, "--allow-user: %v", err)
+			return usagef("--allow-user: %v", err)
 		}
-		options.AllowUsers = allowedUsers(a.dir, *users...)
+		options.AllowUsers = operator.AllowedUsers(a.dir, *users...)
 		return a.serve(command, options, *address)
 	}
 	return command
@@ -35,11 +35,11 @@ func (a *app) serverCommand() *cobra.Command {
 
 func (a *app) serve(command *cobra.Command, options embedded.Options, metrics string) error {
 	ctx, log := command.Context(), a.serviceLogger()
-	watch, err := newMonitor(metrics)
+	monitor, err := newMonitor(metrics)
 	if err != nil {
 		return err
 	}
-	defer watch.close()
+	defer monitor.Close()
 	options.Log = log
 	server, err := a.startServer(ctx, options)
 	if err != nil {
@@ -50,14 +50,14 @@ func (a *app) serve(command *cobra.Command, options embedded.Options, metrics st
 	if err := errors.Join(gotPort(command, "port", "//"+info.Address), gotPort(command, "ui-port", info.UI)); err != nil {
 		return err
 	}
-	c, err := dial(ctx, client.Options{HostPort: info.Address}, log)
+	c, err := operator.Dial(ctx, client.Options{HostPort: info.Address}, log)
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}
 	defer c.Close()
-	watch.serve(c, nil, log)
+	monitor.Serve(c, log)
 	a.say("Temporal: %s\nUI: %s\nServe projects on it with: TEMPORAL_ADDRESS=%[1]s ooda worker DIR...", info.Address, info.UI)
-	log.Info("Serving", "temporal", info.Address, "ui", info.UI, "metrics", watch.address(), "pid", os.Getpid())
+	log.Info("Serving", "temporal", info.Address, "ui", info.UI, "metrics", monitor.Address(), "pid", os.Getpid())
 	<-ctx.Done()
 	log.Info("Stopping")
 	return nil
@@ -65,27 +65,16 @@ func (a *app) serve(command *cobra.Command, options embedded.Options, metrics st
 
 func (a *app) startServer(ctx context.Context, options embedded.Options) (*embedded.Server, error) {
 	if p, err := a.project(); err == nil {
-		if err := p.settle(ctx, a.warn); err != nil && (p.place.Released || exitCode(err) != exitUsage) { // the server itself needs no git
+		if err := p.PrepareHome(ctx); err != nil && (p.Place.Released || operator.KindOf(err) != operator.Invalid) { // the server itself needs no git
 			return nil, err
 		}
 	}
-	options.Dir = a.serverFolder().Path()
+	options.Dir = operator.ServerHome(a.dir).Path()
 	server, err := embedded.Start(ctx, options)
 	if info, found := embedded.Find(options.Dir); errors.Is(err, embedded.ErrRunning) && found {
 		return nil, fmt.Errorf("this folder's server is running already, at %s, in process %d", info.Address, info.PID)
 	}
 	return server, err
-}
-
-// allowedUsers lists the named users, and those whom the config of the project in dir, if any, has at that moment.
-func allowedUsers(dir string, named ...string) func() []string {
-	return func() []string {
-		p, err := locate(dir)
-		if err != nil {
-			return named
-		}
-		return slices.Concat(named, p.cfg.Server.AllowUsers)
-	}
 }
 
 // gotPort refuses a stand-in for a port that was asked for, since workers will look for the server there.

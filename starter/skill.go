@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/skills"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func (a *app) skillCommand() *cobra.Command {
@@ -44,13 +45,13 @@ func (a *app) skillListCommand() *cobra.Command {
 	return command
 }
 
-func listSkills(p *project) (listed []listedSkill) {
-	r := rosterOf(p)
-	for _, skill := range r.registry {
-		domains := domainsUsing(p.cfg, skill.Name)
+func listSkills(p *operator.Project) (listed []listedSkill) {
+	r := p.SkillCheck()
+	for _, skill := range p.Skills {
+		domains := operator.DomainsUsing(p.Config, skill.Name)
 		listed = append(listed, listedSkill{
 			Name: skill.Name, Kind: skill.Kind, Description: skill.Description, ReadOnly: skill.ReadOnly,
-			Domains: domains, Idle: r.idle(skill, domains), Faults: append([]string{}, skill.Faults...),
+			Domains: domains, Idle: r.WhyIdle(skill, domains), Faults: append([]string{}, skill.Faults...),
 		})
 	}
 	return listed

@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/agent/contracts"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/skills"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func (a *app) skillNewCommand() *cobra.Command {
@@ -43,13 +44,13 @@ func (a *app) skillEnableCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch skill, found := p.skills.Find(name); {
+			switch skill, found := p.Skills.Find(name); {
 			case !found:
-				return exitf(exitUsage, "there is no skills/%s/SKILL.md: copy the skill's folder there, or run `ooda skill new %[1]s`", name)
+				return usagef("there is no skills/%s/SKILL.md: copy the skill's folder there, or run `ooda skill new %[1]s`", name)
 			case skill.Kind == skills.Invalid:
-				return exitf(exitUsage, "skills/%s/SKILL.md is invalid:\n  %s", name, strings.Join(skill.Faults, "\n  "))
+				return usagef("skills/%s/SKILL.md is invalid:\n  %s", name, strings.Join(skill.Faults, "\n  "))
 			}
-			before := rosterOf(p).survey()
+			before := p.SkillCheck().Domains()
 			if err := a.enable(command.Context(), p, name); err != nil {
 				return err
 			}
@@ -60,31 +61,31 @@ func (a *app) skillEnableCommand() *cobra.Command {
 }
 
 // projectAndSkill checks the name of a skill of the operator's before it initialises the project.
-func (a *app) projectAndSkill(ctx context.Context, given string) (*project, string, error) {
+func (a *app) projectAndSkill(ctx context.Context, given string) (*operator.Project, string, error) {
 	name, err := contracts.SkillName(given)
 	if err != nil {
-		return nil, "", exitf(exitUsage, "%.80q %v", given, err)
+		return nil, "", usagef("%.80q %v", given, err)
 	}
 	if skills.IsBuiltIn(name) {
-		return nil, "", exitf(exitUsage, "%s is a built-in skill: choose another name", name)
+		return nil, "", usagef("%s is a built-in skill: choose another name", name)
 	}
 	p, err := a.editable(ctx)
 	return p, name, err
 }
 
-func (a *app) newSkill(ctx context.Context, p *project, sketch skills.Sketch) error {
-	folder, err := skills.Create(p.dir, sketch)
+func (a *app) newSkill(ctx context.Context, p *operator.Project, sketch skills.Sketch) error {
+	folder, err := skills.Create(p.Dir, sketch)
 	if errors.Is(err, fs.ErrExist) {
-		return exitf(exitUsage, "skills/%s is there already, and was left as it is: `ooda skill enable %[1]s` puts it to work", sketch.Name)
+		return usagef("skills/%s is there already, and was left as it is: `ooda skill enable %[1]s` puts it to work", sketch.Name)
 	}
 	if err != nil {
 		return err
 	}
-	before := rosterOf(p).survey()
+	before := p.SkillCheck().Domains()
 	if err := a.enable(ctx, p, sketch.Name); err != nil {
 		return errors.Join(err, os.RemoveAll(folder))
 	}
-	if err := p.exclude(ctx, "/skills/"+sketch.Name+"/"); err != nil {
+	if err := p.GitExclude(ctx, "/skills/"+sketch.Name+"/"); err != nil {
 		return err
 	}
 	edit := "run.sh"
@@ -98,23 +99,23 @@ func (a *app) newSkill(ctx context.Context, p *project, sketch skills.Sketch) er
 }
 
 // enable adds whichever of a skill's domain and allowlist entry the config lacks.
-func (a *app) enable(ctx context.Context, p *project, name string) error {
-	file := filepath.Base(config.Path(p.dir))
-	if len(domainsUsing(p.cfg, name)) == 0 {
-		if _, taken := p.cfg.Domains[name]; taken {
-			return exitf(exitUsage, "%s has a domain %s already, for another skill: choose another name", file, name)
+func (a *app) enable(ctx context.Context, p *operator.Project, name string) error {
+	file := filepath.Base(config.Path(p.Dir))
+	if len(operator.DomainsUsing(p.Config, name)) == 0 {
+		if _, taken := p.Config.Domains[name]; taken {
+			return usagef("%s has a domain %s already, for another skill: choose another name", file, name)
 		}
 		domain := struct {
 			PrimarySkill string  `json:"primary_skill"`
 			Weight       float64 `json:"weight"`
 		}{name, 1}
-		if err := p.set(ctx, "domains."+name, domain); err != nil {
+		if err := p.SetConfig(ctx, "domains."+name, domain); err != nil {
 			return err
 		}
 		a.say("Added the domain %s to %s.", name, file)
 	}
-	if allowed := p.cfg.Safety.SkillAllowlist; len(allowed) > 0 && !slices.Contains(allowed, name) { // an empty list allows all
-		if err := p.set(ctx, "safety.skill_allowlist", append(allowed, name)); err != nil {
+	if allowed := p.Config.Safety.SkillAllowlist; len(allowed) > 0 && !slices.Contains(allowed, name) { // an empty list allows all
+		if err := p.SetConfig(ctx, "safety.skill_allowlist", append(allowed, name)); err != nil {
 			return err
 		}
 		a.say("Added %s to safety.skill_allowlist.", name)
@@ -123,15 +124,15 @@ func (a *app) enable(ctx context.Context, p *project, name string) error {
 }
 
 // sayWhoRuns tells whether a skill that was just enabled will run, and which domain has made way for it.
-func (a *app) sayWhoRuns(p *project, name string, before engine.Observation) {
-	p.reload()
-	r := rosterOf(p)
-	skill, _ := r.registry.Find(name)
-	if why := r.idle(skill, domainsUsing(p.cfg, name)); why != "" {
+func (a *app) sayWhoRuns(p *operator.Project, name string, before engine.Observation) {
+	p.Reload()
+	r := p.SkillCheck()
+	skill, _ := p.Skills.Find(name)
+	if why := r.WhyIdle(skill, operator.DomainsUsing(p.Config, name)); why != "" {
 		a.say("It will not run yet: %s.", why)
 		return
 	}
-	for _, out := range r.survey().LeftOut {
+	for _, out := range r.Domains().LeftOut {
 		if slices.Contains(before.Domains, out.Domain) {
 			a.say("It takes the place of %s: %s.", out.Domain, out.Why)
 		}

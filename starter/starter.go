@@ -4,7 +4,6 @@ package starter
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,18 +13,13 @@ import (
 	"github.com/spf13/cobra"
 	sdk "go.temporal.io/sdk/worker"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-// The exit codes, which scripts rely on.
-const (
-	exitFailed = 1
-	exitUsage  = 2 // or a bad config
-	exitHalted = 3
-	exitNotNow = 4 // the interval, or the budget
-)
+// exitCodes are documented, and scripts rely on them.
+var exitCodes = map[operator.Kind]int{operator.Failed: 1, operator.Invalid: 2, operator.Halted: 3, operator.NotNow: 4}
 
 // app is what every command has: its streams, and the folder to work on.
 type app struct {
@@ -58,13 +52,13 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return 0
 	case !started:
 		a.warn("%v\nRun `%s --help` for usage.", err, command.CommandPath())
-		return exitUsage
+		return exitCodes[operator.Invalid]
 	case ctx.Err() != nil:
 		a.warn("interrupted. Nothing is lost: the next `ooda run` or `ooda up` goes on from here.")
-		return exitFailed
+		return exitCodes[operator.Failed]
 	}
 	a.warn("%v", err)
-	return exitCode(err)
+	return exitCodes[operator.KindOf(err)]
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -113,29 +107,21 @@ func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 
 func jsonFlag(command *cobra.Command) *bool { return command.Flags().Bool("json", false, "print JSON") }
 
-// exitError is an error with an exit code of its own.
-type exitError struct {
-	code int
-	error
-}
-
-func exitf(code int, format string, args ...any) error {
-	return &exitError{code, fmt.Errorf(format, args...)}
-}
-
-func exitCode(err error) int {
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		return exit.code
-	}
-	if _, ok := errors.AsType[*config.Error](err); ok {
-		return exitUsage
-	}
-	return exitFailed
+// usagef returns the error of a command line that must be corrected.
+func usagef(format string, args ...any) error {
+	return operator.Errorf(operator.Invalid, format, args...)
 }
 
 // say prints a line of the result. Like all that is printed, it cannot hold a terminal escape.
 func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.out, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// sayIfAny prints text unless it is empty.
+func (a *app) sayIfAny(text string) {
+	if text != "" {
+		a.say("%s", text)
+	}
 }
 
 // warn prints a line of progress, a notice or an error.

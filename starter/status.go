@@ -1,22 +1,16 @@
 package starter
 
 import (
-	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/forge"
-	"github.com/ooda/ooda/internal/forge/forges"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 // recentNotes is how long the answer to a signal stays in the status.
@@ -34,67 +28,23 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		current, temporal, err := p.current(command.Context())
+		status, current, err := p.Status(command.Context())
 		if err != nil {
 			return err
 		}
-		p.seeLocalHead(command.Context(), &current)
-		status := p.statusOf(&current)
-		status.StateDir, status.HaltFile = p.folder.Path(), p.halt().Prepare()
-		if status.Temporal = temporal; *asJSON {
+		status.HaltFile = p.HaltFile().Prepare()
+		if *asJSON {
 			return printJSON(a, status)
 		}
-		a.printStatus(p, &current, status)
+		a.printStatus(p, current, status)
 		return nil
 	}
 	return command
 }
 
-// seeLocalHead keeps a verdict from passing for that of a commit made since. A
-// hosted forge is not asked, so that status needs no network and no token.
-func (p *project) seeLocalHead(ctx context.Context, current *state.State) {
-	if p.broken != nil || p.cfg.Forge.Kind != config.ForgeLocal {
-		return
-	}
-	var branch forge.Branch
-	f, err := forges.Open(ctx, p.dir, p.cfg, p.vault())
-	if err == nil {
-		branch, err = f.Default(ctx)
-	}
-	if err != nil {
-		current.Branch = state.Branch{Unwatched: err.Error()}
-	}
-	current.Branch.Head = branch.Head
-}
-
-// statusOf adds to a state's status what only the config and the last decision know.
-func (p *project) statusOf(current *state.State) state.Status {
-	status := engine.StatusOf(current, time.Now())
-	for name, domain := range p.cfg.Domains {
-		if domain.Active() {
-			status.Domains[name] = current.Domain(name)
-		}
-	}
-	if n := len(current.Log); n > 0 {
-		for _, out := range current.Log[n-1].LeftOut {
-			if out.Domain == state.Implementation {
-				status.Warnings = append(status.Warnings, "At the last cycle no change could be written: "+out.Why)
-			}
-		}
-	}
-	files, _ := os.ReadDir(filepath.Dir(p.folder.SnapshotPath())) // there is none before the first run
-	for _, file := range files {
-		if strings.HasPrefix(file.Name(), filepath.Base(p.folder.SnapshotPath())+".damaged-") {
-			status.Warnings = append(status.Warnings, fmt.Sprintf(
-				"The snapshot was found damaged, and is kept as %s. Delete that copy to clear this note.", p.folder.Path("evolve", file.Name())))
-		}
-	}
-	return status
-}
-
-func (a *app) printStatus(p *project, current *state.State, status state.Status) {
+func (a *app) printStatus(p *operator.Project, current *state.State, status state.Status) {
 	s := a.sheet()
-	s.heading("%s · %s · %s", status.Project, levelName(status.Level), cycles(status.CycleCount))
+	s.heading("%s · %s · %s", status.Project, operator.LevelName(status.Level), operator.Cycles(status.CycleCount))
 	s.verdict(status.Main)
 	switch wait := time.Until(status.NextCycleAt); {
 	case status.Halted:
@@ -125,7 +75,7 @@ func (a *app) printStatus(p *project, current *state.State, status state.Status)
 	for _, name := range slices.Sorted(maps.Keys(status.Domains)) {
 		s.row("Domains", normal, "%s", domainLine(name, status.Domains[name]))
 	}
-	s.row("Cost", normal, "%s", spendLine(status))
+	s.row("Cost", normal, "%s", operator.SpendLine(status))
 	for _, warning := range status.Warnings {
 		s.row("Note", faint, "%s", warning)
 	}
@@ -142,13 +92,6 @@ func (a *app) printStatus(p *project, current *state.State, status state.Status)
 	if t := status.Temporal; t != nil {
 		s.row("Temporal", faint, "%s, workflow %s %s", t.Address, t.WorkflowID, t.UI)
 	}
-}
-
-func cycles(n int) string {
-	if n == 1 {
-		return "1 cycle"
-	}
-	return fmt.Sprintf("%d cycles", n)
 }
 
 func domainLine(name string, d state.Domain) string {

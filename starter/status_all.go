@@ -10,6 +10,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
 )
 
@@ -21,19 +22,19 @@ type fleetReport struct {
 
 // fleetStatus is `status --all`. It asks Temporal alone, so it needs none of the folders.
 func (a *app) fleetStatus(ctx context.Context, asJSON bool) error {
-	c, err := a.connectFleet(ctx, slog.New(slog.DiscardHandler))
+	c, err := operator.ConnectFleet(ctx, a.dir, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	defer c.Close()
 	members, err := worker.Survey(ctx, c.Client)
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		return printJSON(a, fleetReport{c.info.Address, c.info.UI, members})
+		return printJSON(a, fleetReport{c.Info.Address, c.Info.UI, members})
 	case len(members) == 0:
-		a.say("No project is running at %s. `ooda worker DIR...` starts them.", c.info.Address)
+		a.say("No project is running at %s. `ooda worker DIR...` starts them.", c.Info.Address)
 		return nil
 	}
 	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
@@ -65,22 +66,13 @@ func memberColumns(s *state.Status) string {
 	case wait > 0:
 		doing = "due in " + engine.Span(wait)
 	}
-	return fmt.Sprintf("%s\t%d\t%d\t%s\t%d\t%d", doing, s.Level, s.CycleCount, s.SpentToday, len(s.Alerts), waitingForPerson(s))
-}
-
-func waitingForPerson(s *state.Status) (n int) {
-	for _, c := range s.Changes {
-		if c.Open && (c.WaitsFor == state.ForPerson || c.Status == state.AwaitingApproval) {
-			n++
-		}
-	}
-	return n
+	return fmt.Sprintf("%s\t%d\t%d\t%s\t%d\t%d", doing, s.Level, s.CycleCount, s.SpentToday, len(s.Alerts), worker.WaitingForPerson(s))
 }
 
 // printWaiting says what a project needs of a person, if anything.
 func (a *app) printWaiting(m worker.Member) {
 	status := m.Status
-	if status != nil && !status.Halted && status.Problem == "" && waitingForPerson(status) == 0 {
+	if status != nil && !status.Halted && status.Problem == "" && worker.WaitingForPerson(status) == 0 {
 		return
 	}
 	s := a.sheet()
@@ -96,7 +88,7 @@ func (a *app) printWaiting(m worker.Member) {
 	if status.Problem != "" {
 		s.row("Paused", red, "%s", status.Problem)
 	}
-	if waitingForPerson(status) > 0 {
+	if worker.WaitingForPerson(status) > 0 {
 		s.waiting(&app{dir: "DIR"}, *status) // Temporal holds no path
 	}
 }

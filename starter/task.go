@@ -4,9 +4,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/workflows"
 )
 
 func (a *app) taskCommand() *cobra.Command {
@@ -19,11 +16,9 @@ func (a *app) taskCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := p.vault().Redact(strings.Join(words, " "))
-			if refusal := engine.TaskRefusal(text); refusal != "" {
-				return exitf(exitUsage, "%s", refusal)
-			}
-			return a.tellProject(command.Context(), p, workflows.SignalTask, text, engine.TaskSource(text))
+			reply, err := p.Task(command.Context(), strings.Join(words, " "))
+			a.sayIfAny(reply)
+			return err
 		},
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func terminal[S any](stream S) (*os.File, bool) {
@@ -52,11 +53,11 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 		return nil
 	}
 	if !a.attended() {
-		return exitf(exitUsage, "this needs a confirmation, and there is no terminal: add --yes")
+		return usagef("this needs a confirmation, and there is no terminal: add --yes")
 	}
 	agreed, err := a.agrees(ctx, question)
 	if err == nil && !agreed {
-		err = exitf(exitFailed, "nothing was changed")
+		err = operator.Errorf(operator.Failed, "nothing was changed")
 	}
 	return err
 }

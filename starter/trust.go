@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/trust"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func (a *app) trustCommand() *cobra.Command {
@@ -29,36 +30,36 @@ func (a *app) trust(ctx context.Context, yes bool) error {
 	if err != nil {
 		return err
 	}
-	preview := trust.Preview(ctx, p.place)
+	preview := trust.Preview(ctx, p.Place)
 	if err := preview.Err(); err != nil {
 		return err
 	}
 	s := a.sheet()
 	s.width = 0 // a command is shown as it is
 	s.heading("%s · tracked by git: %s", preview.Config.Project.Name, cmp.Or(strings.Join(preview.Tracked(), ", "), "none of these files"))
-	s.rows("New", yellow, p.files.Unaccepted)
+	s.rows("New", yellow, p.Files.Unaccepted)
 	s.allowedByConfig(preview.Config)
 	s.allowedBySettings(preview.Settings)
 	s.allowedBySkills(preview.Enabled())
-	if len(p.files.Unaccepted) > 0 || p.broken != nil {
+	if len(p.Files.Unaccepted) > 0 || p.Broken != nil {
 		if err := a.confirm(ctx, yes, "Accept them as they are?"); err != nil {
 			return err
 		}
 	}
-	if err := trust.Accept(p.place, preview); err != nil {
+	if err := trust.Accept(p.Place, preview); err != nil {
 		return err
 	}
-	if p.reload(); len(p.files.Unaccepted) > 0 {
-		return fmt.Errorf("%s changed meanwhile, or is invalid as shown above: run `%s trust` again", strings.Join(p.files.Unaccepted, ", "), a.self())
+	if p.Reload(); len(p.Files.Unaccepted) > 0 {
+		return fmt.Errorf("%s changed meanwhile, or is invalid as shown above: run `%s trust` again", strings.Join(p.Files.Unaccepted, ", "), a.self())
 	}
-	p.halt().Prepare()
+	p.HaltFile().Prepare()
 	a.say("Accepted. Once git tracks any other content for them, nothing is written or spent until you accept that too.")
 	return nil
 }
 
 // allowedByConfig lists every key that differs from its default, so that none can slip by, the riskiest in words first.
 func (s *sheet) allowedByConfig(cfg config.Config) {
-	s.row("Level", normal, "%s.%s", levelName(cfg.Level()), powers(cfg))
+	s.row("Level", normal, "%s.%s", operator.LevelName(cfg.Level()), powers(cfg))
 	if cfg.Sandbox.Mode == config.SandboxOff {
 		s.row("Sandbox", red, "off: the repository's commands run with your rights, and can read and change all your files")
 	}

@@ -10,12 +10,10 @@ import (
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
-
-// followInterval is how often `up` looks for a new snapshot to tell of.
-const followInterval = 200 * time.Millisecond
 
 func (a *app) upCommand() *cobra.Command {
 	return &cobra.Command{
@@ -29,12 +27,12 @@ func (a *app) upCommand() *cobra.Command {
 				return err
 			}
 			a.warnOfSandbox(ctx, p)
-			saved, _, unreadable := p.folder.Load() // which the session reports
+			saved, _, unreadable := p.Home.Load() // which the session reports
 			n := narrator{app: a, project: p, progress: progress{hints: true}, carded: saved.CycleCount, told: saved.Learned}
 			if unreadable != nil {
 				n.carded = -1
 			}
-			if err = a.inSession(ctx, p, worker.Serving, n.follow); ctx.Err() != nil {
+			if err = p.InSession(ctx, worker.Serving, n.follow); ctx.Err() != nil {
 				a.warn("stopped. The next `ooda up` goes on from here.")
 				return nil
 			}
@@ -46,7 +44,7 @@ func (a *app) upCommand() *cobra.Command {
 // narrator tells what a running project does. It reads the snapshot, so it costs Temporal nothing.
 type narrator struct {
 	*app
-	project    *project
+	project    *operator.Project
 	progress   progress
 	carded     int      // the last cycle that has had its card; -1 until the Project says
 	told       []string // lessons that have been shown
@@ -54,19 +52,19 @@ type narrator struct {
 	unaccepted string
 }
 
-func (n *narrator) follow(ctx context.Context, s *session) error {
-	now, err := s.state(ctx)
+func (n *narrator) follow(ctx context.Context, s *operator.Session) error {
+	now, err := s.State(ctx)
 	if err != nil {
 		return err
 	}
 	if n.carded < 0 {
 		n.carded = now.CycleCount
 	}
-	n.say("%s is up at %s. Temporal: %s, workflow %s.", s.name(), levelName(now.Policy.Level), s.info.Address, workflows.ProjectID(s.name()))
-	if s.info.UI != "" {
-		n.say("UI: %s", s.info.UI)
+	n.say("%s is up at %s. Temporal: %s, workflow %s.", s.Name(), operator.LevelName(now.Policy.Level), s.Info.Address, workflows.ProjectID(s.Name()))
+	if s.Info.UI != "" {
+		n.say("UI: %s", s.Info.UI)
 	}
-	n.say("%s.", n.howToHalt(s.project))
+	n.say("%s.", n.howToHalt(s.Project))
 	status := engine.StatusOf(&now, time.Now())
 	if time.Until(status.NextCycleAt) > time.Second {
 		n.say("The next cycle is due at %s.", clock(status.NextCycleAt))
@@ -74,15 +72,7 @@ func (n *narrator) follow(ctx context.Context, s *session) error {
 	for _, warning := range status.Warnings {
 		n.say("%s", warning)
 	}
-	for read := (time.Time{}); pause(ctx, followInterval); {
-		if written := s.snapshotTime(); !written.Equal(read) {
-			read = written
-			if now, found, _ := s.folder.Load(); found { // the next snapshot replaces one that cannot be read
-				n.tell(&now)
-			}
-		}
-	}
-	return ctx.Err()
+	return s.Follow(ctx, n.tell)
 }
 
 func (n *narrator) tell(now *state.State) {
@@ -94,7 +84,7 @@ func (n *narrator) tell(now *state.State) {
 		}
 	}
 	n.progress.show(n.app, now)
-	for _, line := range without(now.Learned, n.told) {
+	for _, line := range operator.Without(now.Learned, n.told) {
 		n.warn("%s", line)
 	}
 	n.told = now.Learned

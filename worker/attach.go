@@ -139,7 +139,7 @@ func checkRename(ctx context.Context, c client.Client, p Project, saved state.St
 	}
 	for _, name := range []string{saved.Project, p.Name} {
 		id := workflows.ProjectID(name)
-		info, err := running(ctx, c, id)
+		info, err := RunningExecution(ctx, c, id)
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (h *host) Gate(ctx context.Context, project string) (activities.Gate, error
 }
 
 func (h *host) Ended(ctx context.Context, project, change string) (bool, error) {
-	info, err := running(ctx, h.client, workflows.ChangeID(project, change))
+	info, err := RunningExecution(ctx, h.client, workflows.ChangeID(project, change))
 	if err != nil {
 		return false, fault.Waitf(0, "Temporal does not answer: %v", err)
 	}
@@ -86,8 +86,8 @@ func describe(ctx context.Context, c client.Client, id string) (*workflowservice
 	return described, err
 }
 
-// running describes the workflow with an id, or returns nil if none is running.
-func running(ctx context.Context, c client.Client, id string) (*workflowpb.WorkflowExecutionInfo, error) {
+// RunningExecution describes the workflow with an id, or returns nil if none is running.
+func RunningExecution(ctx context.Context, c client.Client, id string) (*workflowpb.WorkflowExecutionInfo, error) {
 	described, err := describe(ctx, c, id)
 	if info := described.GetWorkflowExecutionInfo(); err == nil && isRunning(info) {
 		return info, nil

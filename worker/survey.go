@@ -99,3 +99,13 @@ func askQueue(ctx context.Context, c client.Client, members []*Member) {
 	}
 	_ = asking.Wait() // each member holds its own error
 }
+
+// WaitingForPerson counts the changes that wait for a person.
+func WaitingForPerson(s *state.Status) (n int) {
+	for _, c := range s.Changes {
+		if c.Open && (c.WaitsFor == state.ForPerson || c.Status == state.AwaitingApproval) {
+			n++
+		}
+	}
+	return n
+}

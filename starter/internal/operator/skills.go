@@ -1,4 +1,4 @@
-package starter
+package operator
 
 import (
 	"cmp"
@@ -13,26 +13,29 @@ import (
 	"github.com/ooda/ooda/skills"
 )
 
-// roster is a project's skills as any cycle but the first finds them.
-type roster struct {
+// SkillCheck says which of a project's skills and domains can run, as any cycle but the first would find.
+type SkillCheck struct {
 	cfg      config.Config
 	registry skills.Registry
 	noModel  string
 }
 
-func rosterOf(p *project) roster {
-	r := roster{cfg: p.cfg, registry: p.skills}
-	if _, err := llm.Connect(p.cfg.LLM, secrets.New(os.Getenv)); err != nil {
+// SkillCheck examines the skills under the config that is now in force.
+func (p *Project) SkillCheck() SkillCheck {
+	r := SkillCheck{cfg: p.Config, registry: p.Skills}
+	if _, err := llm.Connect(p.Config.LLM, secrets.New(os.Getenv)); err != nil {
 		r.noModel = err.Error()
 	}
 	return r
 }
 
-func (r roster) unfit(skill string) string { return r.registry.Unfit(r.cfg, skill, 0, r.noModel) }
+func (r SkillCheck) unfit(skill string) string { return r.registry.Unfit(r.cfg, skill, 0, r.noModel) }
 
-func (r roster) survey() engine.Observation { return engine.Survey(r.cfg, r.unfit) }
+// Domains returns the domains that can run, and why each other is left out.
+func (r SkillCheck) Domains() engine.Observation { return engine.Survey(r.cfg, r.unfit) }
 
-func domainsUsing(cfg config.Config, skill string) []string {
+// DomainsUsing lists the domains that have a skill as their primary one, or in their chain.
+func DomainsUsing(cfg config.Config, skill string) []string {
 	domains := []string{}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Domains)) {
 		if d := cfg.Domains[name]; d.PrimarySkill == skill || slices.Contains(d.Chain, skill) {
@@ -42,8 +45,8 @@ func domainsUsing(cfg config.Config, skill string) []string {
 	return domains
 }
 
-// idle returns why nothing runs a skill now, or "".
-func (r roster) idle(skill skills.Skill, domains []string) string {
+// WhyIdle returns why nothing runs a skill now, or "".
+func (r SkillCheck) WhyIdle(skill skills.Skill, domains []string) string {
 	switch {
 	case skill.Kind == skills.Invalid:
 		return "it is invalid"
@@ -57,7 +60,7 @@ func (r roster) idle(skill skills.Skill, domains []string) string {
 	if why := r.unfit(skill.Name); why != "" || skill.Name == engine.DevCycle || r.triggered(skill.Name) {
 		return why
 	}
-	seen, why := r.survey(), ""
+	seen, why := r.Domains(), ""
 	if slices.ContainsFunc(seen.Domains, func(d string) bool { return slices.Contains(domains, d) }) {
 		return ""
 	}
@@ -70,7 +73,7 @@ func (r roster) idle(skill skills.Skill, domains []string) string {
 }
 
 // triggered reports whether another skill may hand over to this one.
-func (r roster) triggered(name string) bool {
+func (r SkillCheck) triggered(name string) bool {
 	for _, other := range r.registry {
 		for _, trigger := range other.Triggers {
 			if trigger.Target == name && other.Name != name {

@@ -1,4 +1,4 @@
-package starter
+package operator
 
 import (
 	"context"
@@ -44,18 +44,18 @@ func TestAReasonCarriesNoCredentialIntoHistory(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	}
-	p, err := locate(dir)
+	p, err := Open(dir)
 	require.NoError(t, err)
-	require.NoError(t, p.broken)
+	require.NoError(t, p.Broken)
 
 	for _, variable := range []string{"MODEL_KEY", "TEMPORAL_API_KEY", "TRACKER_TOKEN"} {
 		t.Run(variable, func(t *testing.T) {
 			const credential = "open sesame"
 			t.Setenv(variable, credential)
 			temporal := &recorder{}
-			s := &session{project: p, connection: &connection{Client: temporal}}
+			s := &Session{Project: p, Connection: &Connection{Client: temporal}}
 
-			err := new(app).send(t.Context(), s, nil, state.Answer{ID: "a1", Reason: "it prints " + credential}, false)
+			_, err := s.SendAnswer(t.Context(), nil, state.Answer{ID: "a1", Reason: "it prints " + credential}, false)
 
 			require.ErrorIs(t, err, errRecorded)
 			reason := temporal.payload.(state.Answer).Reason

@@ -1,4 +1,4 @@
-package starter
+package worker
 
 import (
 	"time"
@@ -12,7 +12,7 @@ import (
 
 // fleetMetrics reads the snapshots at each scrape. So it costs Temporal nothing,
 // and every worker on a queue gives the same figures.
-type fleetMetrics struct{ *fleet }
+type fleetMetrics struct{ *Fleet }
 
 // Describe names nothing, since projects and domains come and go.
 func (fleetMetrics) Describe(chan<- *prometheus.Desc) {}
@@ -41,7 +41,7 @@ func (m samples) project(s state.Status) {
 	m.gauge("next_cycle_timestamp_seconds", "When its next cycle is due.", float64(s.NextCycleAt.Unix()))
 	m.gauge("spent_today_usd", "Spent or set aside since midnight UTC.", s.SpentToday.Float())
 	m.gauge("daily_limit_usd", "The daily limit; 0 is none.", s.DailyLimit.Float())
-	m.gauge("changes_waiting", "Changes that wait for a person.", float64(waitingForPerson(&s)))
+	m.gauge("changes_waiting", "Changes that wait for a person.", float64(WaitingForPerson(&s)))
 	m.gauge("alerts", "Alerts that stand.", float64(len(s.Alerts)))
 	m.counter("cycles_total", "Cycles that have ended.", float64(s.CycleCount))
 	m.counter("spent_usd_total", "All that it has spent.", s.Totals.Spent.Float())

@@ -1,4 +1,4 @@
-package starter
+package doctor
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/internal/forge/forges"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 const (
@@ -26,28 +27,28 @@ const (
 )
 
 func (d *doctor) checkTests(ctx context.Context) {
-	cfg := d.p.cfg
-	suites, err := workspace.DetectDefault(ctx, d.p.dir, cfg)
+	cfg := d.p.Config
+	suites, err := workspace.DetectDefault(ctx, d.p.Dir, cfg)
 	if err == nil { // otherwise the check of git has told, and a trial detects for itself
 		cfg.TestCommand = workspace.CommandsOf(cfg, suites).Test
 	}
-	if d.p.cfg.TestCommand == config.Auto && cfg.TestSource != config.TestsForge {
+	if d.p.Config.TestCommand == config.Auto && cfg.TestSource != config.TestsForge {
 		for _, suite := range suites.NotRun() {
-			d.tell(doubtful, suite.Name()+" is not run: "+suite.NotRun, "Write a test_command that runs it too.")
+			d.report(Warning, suite.Name()+" is not run: "+suite.NotRun, "Write a test_command that runs it too.")
 		}
 	}
 	switch {
 	case cfg.TestSource == config.TestsForge:
-		d.tell(unchecked, "results come from the forge's CI (test_source)", "")
-	case cfg.TestCommand == "" && d.tests:
-		d.tell(faulty, "there is no test command", "Set test_command.")
+		d.report(Skipped, "results come from the forge's CI (test_source)", "")
+	case cfg.TestCommand == "" && d.RunTests:
+		d.report(Failed, "there is no test command", "Set test_command.")
 	case cfg.TestCommand == "":
-		d.tell(doubtful, "there is no test command, so every change needs a person", "Set test_command.")
-	case !d.tests:
-		d.tell(unchecked, "`"+d.self()+" doctor --tests` runs `"+cfg.TestCommand+"` in the sandbox", "")
+		d.report(Warning, "there is no test command, so every change needs a person", "Set test_command.")
+	case !d.RunTests:
+		d.report(Skipped, "`"+d.Command+" doctor --tests` runs `"+cfg.TestCommand+"` in the sandbox", "")
 	default:
 		if err := d.trial(ctx); err != nil && ctx.Err() == nil {
-			d.tell(faulty, err.Error(), "")
+			d.report(Failed, err.Error(), "")
 		}
 	}
 }
@@ -71,16 +72,16 @@ func (d *doctor) trial(ctx context.Context) error {
 		return err
 	}
 	if problem != "" {
-		d.tell(faulty, problem, "")
+		d.report(Failed, problem, "")
 		return nil
 	}
 	if w.Commands().Setup == "" {
 		setup = 0
 	} else {
-		d.tell(sound, "setup took "+engine.Span(setup), "")
+		d.report(OK, "setup took "+engine.Span(setup), "")
 	}
 
-	log := d.p.folder.Path("cycles", "doctor.log")
+	log := d.p.Home.Path("cycles", "doctor.log")
 	done = d.announce("running `%s`, with no time limit", w.Commands().Test)
 	result, err := w.Test(ctx, w.Commands().Test, log)
 	done()
@@ -92,13 +93,13 @@ func (d *doctor) trial(ctx context.Context) error {
 }
 
 func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, head string, err error) {
-	project = workspace.Project{ProjectDir: d.p.dir, Config: d.p.cfg, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
+	project = workspace.Project{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
 	project.Config.TestTimeout = max(project.Config.TestTimeout, unhurried)
 	project.Config.SetupTimeout = max(project.Config.SetupTimeout, unhurried)
-	if project.CacheDir, err = workspace.CacheDir(d.p.dir); err != nil {
+	if project.CacheDir, err = workspace.CacheDir(d.p.Dir); err != nil {
 		return project, "", err
 	}
-	f, err := forges.Open(ctx, d.p.dir, d.p.cfg, d.vault)
+	f, err := forges.Open(ctx, d.p.Dir, d.p.Config, d.vault)
 	if err != nil {
 		return project, "", err
 	}
@@ -111,19 +112,24 @@ func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, h
 
 // temporalPorts are those that no confined command may reach, although this process serves none.
 func (d *doctor) temporalPorts() []int {
-	info, _ := embedded.Find(d.p.folder.Path())
-	options, _ := homeOptions(d.p.folder) // its own check has told of any fault
-	return append(portsOf(options), info.Ports...)
+	info, _ := embedded.Find(d.p.Home.Path())
+	options, _ := operator.ClientOptions(d.p.Home) // its own check has told of any fault
+	return append(operator.TemporalPorts(options), info.Ports...)
 }
 
 // announce tells of a long step, and again each minute. done returns how long it took.
 func (d *doctor) announce(format string, args ...any) (done func() time.Duration) {
 	what, began := d.vault.Redact(fmt.Sprintf(format, args...)), time.Now()
-	d.warn("%s", what)
+	d.p.Notify("%s", what)
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
-		for pause(ctx, stillGoing) {
-			d.warn("still %s, after %s", what, engine.Span(time.Since(began)))
+		for ticks := time.Tick(stillGoing); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				d.p.Notify("still %s, after %s", what, engine.Span(time.Since(began)))
+			}
 		}
 	}()
 	return func() time.Duration {
@@ -136,22 +142,22 @@ func (d *doctor) judgeTrial(result testrun.Result, setup time.Duration, log stri
 	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Once))
 	switch {
 	case result.Verdict == state.Unknown:
-		d.tell(faulty, result.Cause, "The log is in "+log)
+		d.report(Failed, result.Cause, "The log is in "+log)
 		return
 	case result.Counts.Green:
-		d.tell(sound, summary, "")
+		d.report(OK, summary, "")
 	default:
-		d.tell(doubtful, summary+"; failing: "+plain.Line(strings.Join(result.Failing(), ", "), 300),
+		d.report(Warning, summary+"; failing: "+plain.Line(strings.Join(result.Failing(), ", "), 300),
 			"If they pass outside the sandbox, see docs/sandbox.md. The log is in "+log)
 	}
 	if len(result.Flaky) > 0 {
-		d.tell(doubtful, "these failed and then passed: "+plain.Line(strings.Join(result.Flaky, ", "), 300), "")
+		d.report(Warning, "these failed and then passed: "+plain.Line(strings.Join(result.Flaky, ", "), 300), "")
 	}
-	for _, raise := range engine.LimitsToRaise(d.p.cfg, setup, result.Once) {
-		v := doubtful
+	for _, raise := range engine.LimitsToRaise(d.p.Config, setup, result.Once) {
+		status := Warning
 		if raise.Hard {
-			v = faulty
+			status = Failed
 		}
-		d.tell(v, raise.Why, fmt.Sprintf("Set %s to %d.", raise.Key, raise.To))
+		d.report(status, raise.Why, fmt.Sprintf("Set %s to %d.", raise.Key, raise.To))
 	}
 }

@@ -1,0 +1,275 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/forge/forges"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/notify"
+	"github.com/ooda/ooda/internal/peer"
+	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/skills"
+	"github.com/ooda/ooda/starter/internal/operator"
+)
+
+// doctorPatience bounds each question to an outside service.
+const doctorPatience = 20 * time.Second
+
+// probe asks an outside service one thing.
+func probe(ctx context.Context, ask func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, doctorPatience)
+	defer cancel()
+	err := ask(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("no answer came within %s", doctorPatience)
+	}
+	return err
+}
+
+func (d *doctor) checkConfig(context.Context) {
+	cfg, notices, err := d.p.Config, d.p.Files.ConfigNotices, d.p.Files.ConfigErr
+	switch {
+	case err != nil:
+		d.report(Failed, err.Error(), "Edit the file: docs/configuration.md lists every key.")
+	case d.p.Files.ConfigFile == "":
+		d.report(Warning, "there is none, so the defaults hold", "Run `"+d.Command+" init`.")
+	default:
+		d.report(OK, fmt.Sprintf("%s, project %s, %s", d.p.Files.ConfigFile, cfg.Project.Name, operator.LevelName(cfg.Level())), "")
+	}
+	if refusal := d.p.Files.Refusal(); refusal != "" {
+		d.report(Warning, refusal, "")
+	}
+	for _, notice := range notices {
+		d.report(Warning, notice, "")
+	}
+}
+
+func (d *doctor) checkSettings(context.Context) {
+	settings, notices, err := d.p.Settings, d.p.Files.SettingsNotices, d.p.Files.SettingsErr
+	if err != nil {
+		d.report(Failed, err.Error(), "Edit the file: docs/permissions.md describes it.")
+		return
+	}
+	d.report(OK, fmt.Sprintf("mode %s, %d rules, %d MCP servers",
+		settings.Permissions.DefaultMode, len(settings.Permissions.Rules), len(settings.MCPServers)), "")
+	for _, notice := range notices {
+		d.report(Warning, notice, "")
+	}
+}
+
+func (d *doctor) checkSkills(context.Context) {
+	seen := d.p.SkillCheck().Domains()
+	if len(seen.Domains) == 0 {
+		d.report(Warning, "no domain can run", "Set test_command or health_endpoints.")
+	} else {
+		d.report(OK, "watching "+strings.Join(seen.Domains, ", "), "")
+	}
+	for _, out := range seen.LeftOut {
+		status := Skipped
+		if _, found := d.p.Skills.Find(d.p.Config.Domains[out.Domain].PrimarySkill); !found {
+			status = Failed
+		}
+		d.report(status, out.Domain+" does not run: "+out.Why, "")
+	}
+	for _, skill := range d.p.Skills {
+		if skill.Kind != skills.Invalid {
+			continue
+		}
+		status := Warning
+		if slices.ContainsFunc(slices.Collect(maps.Values(d.p.Config.Domains)), func(domain config.Domain) bool {
+			return domain.Active() && domain.PrimarySkill == skill.Name
+		}) {
+			status = Failed
+		}
+		d.report(status, skill.Name+" is invalid: "+strings.Join(skill.Faults, "; "), "Edit skills/"+skill.Name+"/SKILL.md.")
+	}
+}
+
+func (d *doctor) checkGit(ctx context.Context) {
+	var branch, head string
+	repo, err := git.Open(ctx, d.p.Dir)
+	if err == nil {
+		branch, err = repo.DefaultBranch(ctx, d.p.Config.DefaultBranch)
+	}
+	if err == nil {
+		head, err = repo.DefaultHead(ctx, branch)
+	}
+	if err != nil {
+		d.report(Failed, err.Error(), "")
+		return
+	}
+	d.report(OK, fmt.Sprintf("the default branch is %s, at %.8s", branch, head), "")
+}
+
+func (d *doctor) checkState(context.Context) {
+	saved, _, err := d.p.Home.Load()
+	if err = cmp.Or(err, d.p.Place.Unimported()); err != nil {
+		d.report(Failed, err.Error(), "")
+	} else {
+		d.report(OK, operator.Cycles(saved.CycleCount)+" so far, in "+d.p.Home.Path(), "")
+	}
+	if halt := d.p.HaltFile().Look(); halt.Halted {
+		d.report(Warning, "halted: "+halt.Reason, "Run `"+d.Command+" resume` to go on.")
+	}
+}
+
+func (d *doctor) checkTemporal(ctx context.Context) {
+	options, err := operator.ClientOptions(d.p.Home)
+	if err == nil && options.HostPort == "" {
+		err = embedded.Check(ctx, d.p.Home.Path())
+		if _, unknown := peer.Lookup(d.p.Config.Server.AllowUsers); unknown != nil {
+			err = errors.Join(err, fmt.Errorf("server.allow_users: %w", unknown))
+		}
+	}
+	info, running := embedded.Find(d.p.Home.Path())
+	switch {
+	case err != nil:
+		d.report(Failed, err.Error(), "")
+	case options.HostPort != "":
+		c, err := operator.Dial(ctx, options, slog.New(slog.DiscardHandler))
+		if err != nil {
+			d.report(Failed, err.Error(), "")
+			return
+		}
+		c.Close()
+		d.report(OK, options.HostPort+" answers", "")
+	case running:
+		d.report(OK, "embedded, and running at "+info.Address, "")
+	default:
+		d.report(OK, "embedded, and started when needed", "")
+	}
+}
+
+// needed is the verdict on a lack that only matters once the agent writes.
+func (d *doctor) needed() Status {
+	if engine.MayWrite(d.p.Config, engine.DevCycle) == "" {
+		return Failed
+	}
+	return Warning
+}
+
+func (d *doctor) checkSandbox(ctx context.Context) {
+	if d.p.Config.Sandbox.Mode == config.SandboxOff {
+		d.report(Warning, "it is off, so a model's code runs with your rights", `Set sandbox.mode to "auto".`)
+		return
+	}
+	found, mode := sandbox.Probe(ctx), d.p.Config.Sandbox.Mode
+	judged := Warning
+	switch {
+	case found.Strength == sandbox.Full:
+		judged = OK
+	case found.Strength == sandbox.None:
+		judged = Failed
+	case found.Strength.Refusal(mode, true) != "":
+		judged = d.needed()
+	}
+	d.report(judged, found.Strength.String(), found.Warning(mode))
+}
+
+func (d *doctor) checkForge(ctx context.Context) {
+	cfg := d.p.Config
+	switch err := probe(ctx, func(ctx context.Context) error { return forges.Check(ctx, d.p.Dir, cfg, d.vault) }); {
+	case err != nil:
+		d.report(Failed, err.Error(), "")
+	case cfg.Forge.Kind == config.ForgeLocal:
+		d.report(OK, "local: a proposal is a branch in this repository", "")
+	default:
+		d.report(OK, cfg.Forge.Repo+" can be read and pushed to", "")
+	}
+}
+
+func (d *doctor) checkModel(ctx context.Context) {
+	cfg := d.p.Config.LLM
+	if cfg.Model == "" {
+		status := Skipped
+		if d.needed() == Failed {
+			status = Warning // command skills still write
+		}
+		d.report(status, "there is none; observing needs none", "To have changes written, set llm.model and llm.price: see docs/models.md.")
+		return
+	}
+	client, err := llm.Connect(cfg, d.vault)
+	if err == nil {
+		err = probe(ctx, client.Ping)
+	}
+	if err != nil {
+		d.report(Failed, err.Error(), "")
+		return
+	}
+	if probe(ctx, client.CheckListed) != nil { // no failure: some servers ignore the name
+		d.report(Warning, "the server answers, but does not list "+cfg.Model, "Check llm.model, unless the server ignores the name.")
+		return
+	}
+	d.report(OK, fmt.Sprintf("the server of %s answers; a million tokens cost %s in and %s out", cfg.Model, cfg.Price.Input, cfg.Price.Output), "")
+}
+
+func (d *doctor) checkBudget(ctx context.Context) {
+	now, limit := time.Now(), d.p.Config.Cost.DailyLimit
+	saved, _ := d.p.Snapshot() // the check of the state has told of any fault
+	line := operator.SpendLine(state.Status{SpentToday: saved.Ledger.Spent(now), DailyLimit: limit})
+	switch {
+	case limit == 0:
+		d.report(Warning, line, "Set cost.daily_limit_usd.")
+	case saved.Ledger.Spent(now) >= limit:
+		d.report(Warning, line, "Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
+	default:
+		d.report(OK, line, "")
+	}
+	if d.p.Config.LLM.Model != "" && d.p.Config.LLM.Price != nil {
+		d.checkCap(ctx)
+	}
+}
+
+func (d *doctor) checkCap(ctx context.Context) {
+	advice, better := d.p.CapAdvice()
+	status := OK
+	if daily := d.p.Config.Cost.DailyLimit; better > 0 || daily > 0 && llm.CallsFor(d.p.Config.LLM, daily) == 0 {
+		status = Warning
+	}
+	d.report(status, advice, "")
+	if better == 0 || d.AskToRaiseCap == nil {
+		return
+	}
+	agreed, err := d.AskToRaiseCap(ctx, better)
+	if agreed {
+		err = d.p.SetConfig(ctx, operator.CapKey, better.Float())
+	}
+	switch {
+	case agreed && err == nil:
+		d.report(OK, fmt.Sprintf("%s is now %s", operator.CapKey, better), "")
+	case err != nil && ctx.Err() == nil:
+		d.report(Failed, err.Error(), "")
+	}
+}
+
+func (d *doctor) checkNotifications(ctx context.Context) {
+	targets := notify.Configured(d.p.Config.Notifications, d.vault)
+	if len(targets) == 0 {
+		d.report(Skipped, "there is no target", "To be told of red tests and approvals, see docs/notifications.md.")
+	}
+	message := notify.Message{Project: d.p.Name(), Title: "A test message", Body: "`ooda doctor --notify` sent it. Notifications reach you here."}
+	for _, target := range targets {
+		err, outcome := target.Unusable, " is set; `ooda doctor --notify` sends it a test message"
+		if d.SendTest {
+			err, outcome = target.Send(ctx, message), " took a test message"
+		}
+		if err != nil {
+			d.report(Failed, err.Error(), "")
+		} else {
+			d.report(OK, target.Name+outcome, "")
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"os/user"
+	"slices"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
+)
+
+// Receipt is what sending an answer did.
+type Receipt struct {
+	Rules []config.Rule // saved in the settings, even if the answer then failed
+	Reply string        // the workflow's; empty unless it took the answer
+}
+
+// Effect is how a change stands once an answer has acted on it.
+type Effect struct {
+	Change  *state.Tracked
+	Learned []string // lessons that are new since the answer
+	Halted  bool
+}
+
+// Answer approves or rejects, and waits for the effect on the change, which is nil if the id
+// belongs to none. That can take minutes, so sent is called as soon as the answer is sent.
+func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, sent func(Receipt)) (effect *Effect, err error) {
+	// These outlive a session, which may have to be opened again.
+	var (
+		taken   bool
+		change  *state.Tracked
+		learned []string
+	)
+	err = p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) (err error) {
+		if !taken {
+			before, err := s.State(ctx)
+			if err != nil {
+				return err
+			}
+			change, learned = cmp.Or(change, changeAnswered(&before, answer.ID)), before.Learned
+			receipt, err := s.SendAnswer(ctx, change, answer, always)
+			if sent(receipt); err != nil {
+				return err
+			}
+			taken = true
+		}
+		if change != nil {
+			effect, err = s.awaitEffect(ctx, change, learned)
+		}
+		return err
+	})
+	return effect, err
+}
+
+// SendAnswer sends an answer in the name of the current user. With always, it also saves rules that allow the change's tool call from now on.
+func (s *Session) SendAnswer(ctx context.Context, change *state.Tracked, answer state.Answer, always bool) (receipt Receipt, err error) {
+	if always && s.sentAfter == nil { // first, or the model's next call could ask again
+		rules, err := s.rulesFor(change, answer.ID)
+		if err != nil {
+			return receipt, err
+		}
+		for _, rule := range rules {
+			if err := s.edit(ctx, func() error { return config.AddRule(s.Dir, rule) }); err != nil {
+				return receipt, err
+			}
+			receipt.Rules = append(receipt.Rules, rule)
+		}
+	}
+	signal := workflows.SignalReject
+	if answer.Approved {
+		signal = workflows.SignalApprove
+	}
+	if me, err := user.Current(); err == nil {
+		answer.By = me.Username
+	}
+	answer.Reason = s.Vault().Redact(answer.Reason)
+	receipt.Reply, err = s.request(ctx, signal, answer, engine.NoteAbout(answer.ID))
+	return receipt, err
+}
+
+func (s *Session) awaitEffect(ctx context.Context, before *state.Tracked, learned []string) (*Effect, error) {
+	// Where another worker goes on with the model, there is no need to wait for the rest of the change.
+	brief := s.worker == nil && (before.Approval.Kind == state.ApproveTool || before.Approval.Kind == state.ApproveBudget)
+	now, err := s.WaitUntil(ctx, func(now *state.State) bool {
+		c := now.Change(before.ID)
+		return c == nil || c.Resting() || brief && c.Approval.ID != before.Approval.ID && c.Orders.Stop == ""
+	})
+	change := now.Change(before.ID)
+	if err != nil || change == nil {
+		return nil, err
+	}
+	return &Effect{Change: change, Learned: Without(now.Learned, learned), Halted: now.Halt.On()}, nil
+}
+
+// changeAnswered returns the open change that an id belongs to, or nil.
+func changeAnswered(s *state.State, id string) *state.Tracked {
+	open := s.OpenChanges()
+	if at := slices.IndexFunc(open, func(c *state.Tracked) bool { return id == c.ID || id == c.Approval.ID || id == c.Action.ID }); at >= 0 {
+		return open[at]
+	}
+	return nil
+}
+
+// rulesFor returns the rules that would allow from now on the tool call that an approval asks about.
+func (p *Project) rulesFor(change *state.Tracked, id string) ([]config.Rule, error) {
+	if change == nil || !change.Asking() || change.Approval.ID != id || change.Approval.Kind != state.ApproveTool {
+		return nil, Errorf(Invalid, "--always is for a waiting approval of the kind tool, and %s is none", id)
+	}
+	question, _, err := store.ReadJSON[state.Question](p.Home.QuestionPath(change.ID))
+	if err != nil {
+		return nil, err
+	}
+	if p.Reload(); p.Files.SettingsErr != nil {
+		return nil, p.Files.SettingsErr
+	}
+	rules := permissions.RulesFor(p.Settings.Permissions, question.Tool, question.Input)
+	if len(rules) == 0 {
+		return nil, Errorf(Invalid, "no rule can allow this call for good (%s): approve it without --always", question.Reason)
+	}
+	return rules, nil
+}

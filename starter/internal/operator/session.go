@@ -1,0 +1,301 @@
+package operator
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
+)
+
+const (
+	pollInterval = 25 * time.Millisecond
+	// followInterval is how often Follow checks for a new snapshot.
+	followInterval = 200 * time.Millisecond
+	// askAnyway is how often the Project is asked although its snapshot has not changed.
+	askAnyway = 2 * time.Second
+	// silence is how long a Project may fail to answer before that is an error.
+	silence = time.Minute
+	// flushTimeout is how long a command that is done waits for the snapshot and its notifications.
+	flushTimeout = 12 * time.Second
+)
+
+// Session is a project whose workflow is running and has a worker.
+type Session struct {
+	*Project
+	*Connection
+
+	worker *worker.Worker // nil when another process has one
+	// idleQueue is the task queue of the fleet that the project belongs to, if no worker is up for it.
+	idleQueue string
+}
+
+var errHostLeft = errors.New("the process that ran the server or the worker has ended")
+
+// InSession runs use in a session, and starts for the moment whatever no other
+// process runs. If one that it leans on ends, use is called again in a new session.
+func (p *Project) InSession(ctx context.Context, role worker.Role, use func(context.Context, *Session) error) error {
+	if p.Name() == "" {
+		return p.Broken
+	}
+	if err := cmp.Or(p.Place.Unimported(), p.PrepareHome(ctx)); err != nil {
+		return err
+	}
+	// Reading keeps a damaged snapshot aside, before a running workflow writes over it.
+	saved, _, unreadable := p.Home.Load()
+	if saved.Project != "" && saved.Project != p.Name() && worker.Present(p.Dir) {
+		return Errorf(Invalid, "project.name is now %s, and a running worker serves this folder as %s: stop that worker, or change the name back",
+			p.Name(), saved.Project)
+	}
+	for {
+		err := p.trySession(ctx, role, func(ctx context.Context, s *Session) error {
+			if damage, ok := errors.AsType[*store.CorruptError](unreadable); ok {
+				p.Notify("%v. A copy is kept beside it. Temporal still has the project, and writes it again.", damage)
+				unreadable = nil
+			}
+			return use(ctx, s)
+		})
+		if !errors.Is(err, errHostLeft) {
+			return err
+		}
+	}
+}
+
+func (p *Project) trySession(ctx context.Context, role worker.Role, use func(context.Context, *Session) error) error {
+	c, err := p.connect(ctx, role != worker.Helping)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	s := &Session{Project: p, Connection: c}
+	ownWorker := role == worker.Serving || !worker.Present(p.Dir)
+	hostLeft := func() bool {
+		info, _ := embedded.Find(p.Home.Path())
+		return !c.remote && info.PID != c.Info.PID || !ownWorker && !worker.Present(p.Dir)
+	}
+	work, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for pause(work, askAnyway/4) && !hostLeft() {
+			continue
+		}
+		cancel(nil)
+	}()
+	if ownWorker {
+		err = s.startWorker(work, role, cancel)
+	} else {
+		_, err = worker.Ensure(work, c.Client, p.Ref(), workflows.ProjectID(p.Name()))
+	}
+	if err == nil { // the config or HALT may have changed since the Project last looked
+		err = s.signal(work, workflows.SignalLook, nil)
+	}
+	if err == nil {
+		err = use(work, s)
+	}
+	s.stopWorker(work)
+	if failure := context.Cause(work); ctx.Err() == nil && !errors.Is(failure, work.Err()) { // our worker cannot go on
+		return failure
+	}
+	if _, definite := errors.AsType[*Error](err); err != nil && !definite && ctx.Err() == nil && (work.Err() != nil || hostLeft()) {
+		return errHostLeft
+	}
+	return err
+}
+
+// startWorker starts our own worker. A command that only helps does without one in a fleet's project.
+func (s *Session) startWorker(ctx context.Context, role worker.Role, failed func(error)) (err error) {
+	s.worker, err = worker.Start(ctx, worker.Options{
+		Client: s.Client, Projects: []worker.Project{s.Ref()}, Role: role, Ports: s.Info.Ports, Log: s.Log, Failed: failed,
+	})
+	fleet, inFleet := errors.AsType[*worker.FleetError](err)
+	if !inFleet || role != worker.Helping {
+		return err
+	}
+	if s.noWorkerAnswers(ctx) {
+		s.idleQueue = fleet.Queue
+	}
+	return nil
+}
+
+// stopWorker ends our worker. It may have said no to work that another would allow, so that one is asked.
+func (s *Session) stopWorker(ctx context.Context) {
+	if s.worker == nil {
+		return
+	}
+	s.flush(ctx)
+	s.worker.Stop()
+	if worker.Present(s.Dir) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		_ = s.signal(ctx, workflows.SignalWake, nil) // the Project also looks again unprompted
+	}
+}
+
+// flush waits for the snapshot, which a query can be ahead of, and for notifications, which
+// under cron would otherwise wait for the next run. Neither may hold the command for long.
+func (s *Session) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	_, _ = s.WaitUntil(ctx, func(live *state.State) bool {
+		saved, _, _ := s.Home.Load()
+		want, _ := json.Marshal(live)
+		have, _ := json.Marshal(saved)
+		return len(live.Outbox) == 0 && bytes.Equal(want, have)
+	})
+}
+
+func (s *Session) signal(ctx context.Context, name string, payload any) error {
+	return s.SignalWorkflow(ctx, workflows.ProjectID(s.Name()), "", name, payload)
+}
+
+// State asks the Project, which has by then taken in every signal sent before.
+func (s *Session) State(ctx context.Context) (state.State, error) {
+	if s.idleQueue != "" {
+		return s.Snapshot()
+	}
+	limit := silence
+	if s.worker != nil { // ours is there, so it is only slow
+		limit *= 5
+	}
+	for deadline := time.Now().Add(limit); ; {
+		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
+		current, err := worker.Query[state.State](attempt, s.Client, s.Name(), workflows.QueryState)
+		cancel()
+		if err == nil {
+			return current, nil
+		}
+		if time.Now().After(deadline) || !pause(ctx, askAnyway/10) {
+			return current, fmt.Errorf("the workflow %s does not answer: %w", workflows.ProjectID(s.Name()), err)
+		}
+	}
+}
+
+// WaitUntil returns the first state for which done holds. It asks again whenever the snapshot changes.
+func (s *Session) WaitUntil(ctx context.Context, done func(*state.State) bool) (state.State, error) {
+	for {
+		written := s.snapshotTime()
+		current, err := s.State(ctx)
+		if err != nil || done(&current) {
+			return current, err
+		}
+		for asked := time.Now(); s.snapshotTime().Equal(written) && time.Since(asked) < askAnyway; {
+			if !pause(ctx, pollInterval) {
+				return current, ctx.Err()
+			}
+		}
+	}
+}
+
+// request sends a signal, and returns the workflow's reply: its next note on the subject about. A refusal is an error.
+func (s *Session) request(ctx context.Context, name string, payload any, about string) (reply string, err error) {
+	if s.idleQueue != "" {
+		return "", s.queueSignal(ctx, s.idleQueue, name, payload)
+	}
+	before, err := s.State(ctx)
+	if err != nil {
+		return "", err
+	}
+	var note state.Note
+	noted := func(now *state.State) bool {
+		at := slices.IndexFunc(now.Notes, func(n state.Note) bool { return n.Serial > *s.sentAfter && n.About == about })
+		if at >= 0 {
+			note = now.Notes[at]
+		}
+		return at >= 0
+	}
+	if s.sentAfter == nil || !noted(&before) { // the session before this one may have got it through
+		s.sentAfter = &before.Serial
+		if err := s.signal(ctx, name, payload); err != nil {
+			return "", err
+		}
+		if _, err := s.WaitUntil(ctx, noted); err != nil {
+			return "", err
+		}
+	}
+	s.sentAfter = nil
+	if note.Refused {
+		return "", Errorf(Failed, "%s", note.Text)
+	}
+	return note.Text, nil
+}
+
+// send delivers one signal in a session of its own, and returns the workflow's reply.
+func (p *Project) send(ctx context.Context, signal string, payload any, about string) (reply string, err error) {
+	err = p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) (err error) {
+		reply, err = s.request(ctx, signal, payload, about)
+		return err
+	})
+	return reply, err
+}
+
+// Follow calls changed with each new snapshot, until ctx ends. It costs Temporal nothing.
+func (s *Session) Follow(ctx context.Context, changed func(*state.State)) error {
+	for read := (time.Time{}); pause(ctx, followInterval); {
+		if written := s.snapshotTime(); !written.Equal(read) {
+			read = written
+			if now, found, _ := s.Home.Load(); found { // the next snapshot replaces one that cannot be read
+				changed(&now)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// AllowCycle lets the session's own worker, if it has one, start cycles up to the nth.
+func (s *Session) AllowCycle(ctx context.Context, n int) error {
+	if s.worker == nil {
+		return nil
+	}
+	s.worker.Allow(n)
+	return s.signal(ctx, workflows.SignalLook, nil)
+}
+
+// fleetPatience is how long a fleet's worker on another host gets to show that it is there.
+const fleetPatience = 3 * time.Second
+
+// noWorkerAnswers reports whether no worker answers for a project. A command cannot
+// stand in for a fleet's worker, which must have all of its queue's folders.
+func (s *Session) noWorkerAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, fleetPatience)
+	defer cancel()
+	_, err := worker.Query[state.Status](ctx, s.Client, s.Name(), workflows.QueryStatus)
+	return err != nil
+}
+
+// queueSignal sends a signal that no worker is there to take, and returns the error that says so.
+func (s *Session) queueSignal(ctx context.Context, queue, signal string, payload any) error {
+	if answer, ok := payload.(state.Answer); ok {
+		if err := s.checkAnswer(answer); err != nil {
+			return err
+		}
+	}
+	if err := s.signal(ctx, signal, payload); err != nil {
+		return err
+	}
+	return Errorf(NotNow, "no worker is up for the task queue %s. Temporal keeps the %s signal, so do not repeat it: "+
+		"it takes effect when `ooda worker --queue %[1]s` runs", queue, signal)
+}
+
+// checkAnswer tries an answer on the snapshot, so that a mistyped id is refused now.
+func (p *Project) checkAnswer(answer state.Answer) error {
+	saved, err := p.Snapshot()
+	if err != nil {
+		return err
+	}
+	serial := saved.Serial
+	engine.Apply(&saved, state.Event{At: time.Now(), Answer: &answer})
+	if at := slices.IndexFunc(saved.Notes, func(n state.Note) bool { return n.Serial > serial && n.Refused }); at >= 0 {
+		return errors.New(saved.Notes[at].Text)
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/store"
+)
+
+// Details is all that is known of an action, a change or an approval.
+type Details struct {
+	Action     *state.Action       `json:"action,omitempty"`
+	Obstacle   string              `json:"obstacle,omitempty"`
+	Evidence   string              `json:"evidence,omitempty"`
+	Change     *state.ChangeStatus `json:"change,omitempty"`
+	Approval   *state.Approval     `json:"approval,omitempty"`
+	Stale      string              `json:"stale_approval,omitempty"`
+	Question   *state.Question     `json:"tool_call,omitempty"`
+	Diff       string              `json:"diff,omitempty"`
+	Usage      *llm.Usage          `json:"usage,omitempty"`
+	Transcript string              `json:"transcript,omitempty"`
+}
+
+// Show returns what is known of the action, change or approval with an id. Secrets are redacted.
+func (p *Project) Show(ctx context.Context, id string) (Details, error) {
+	current, _, err := p.Current(ctx)
+	if err != nil {
+		return Details{}, err
+	}
+	found, err := p.detailsOf(&current, id)
+	if err != nil {
+		return Details{}, err
+	}
+	// A patch keeps the repository's secrets, in its context and in the lines that it deletes.
+	question := found.Question
+	found, err = secrets.Redacted(p.Vault(), found)
+	found.Question = question // whoever approves a call must see all of it
+	return found, err
+}
+
+// changeID matches a change's id, alone or at the start of an approval's.
+var changeID = regexp.MustCompile(`^[0-9a-f]{8}\b`)
+
+func (p *Project) detailsOf(current *state.State, id string) (found Details, err error) {
+	action, change := p.lookUp(current, id)
+	if action == nil {
+		return found, fmt.Errorf("there is no action, change or approval %q: `ooda status` lists them", id)
+	}
+	found.Action = action
+	if action.Status == state.Pending {
+		found.Obstacle = engine.Obstacle(current, *action)
+	}
+	found.Evidence = engine.Evidence(p.Home.Saved(action.Domain, action.Skill), *action)
+	if change == nil {
+		return found, nil
+	}
+	// Another question, shown under this id, would be taken for the one asked about.
+	if strings.HasPrefix(id, change.ID+"-") && (!change.Asking() || id != change.Approval.ID) {
+		found.Stale = id
+	}
+	return found, p.addChange(&found, change)
+}
+
+// lookUp returns the action that an id leads to, or nil, and its change if it has one.
+func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state.Tracked) {
+	if action := current.Action(id); action != nil {
+		for i, c := range slices.Backward(current.Changes) {
+			if c.Action.ID == id {
+				return action, &current.Changes[i]
+			}
+		}
+		return action, nil
+	}
+	if id = changeID.FindString(id); id == "" {
+		return nil, nil
+	}
+	change := current.Change(id)
+	if change == nil { // an old change is in its folder only
+		record, kept, _ := p.Home.Record(id)
+		if !kept {
+			return nil, nil
+		}
+		change = &state.Tracked{Change: record}
+	}
+	return cmp.Or(current.Action(change.Action.ID), &change.Action), change
+}
+
+func (p *Project) addChange(found *Details, change *state.Tracked) error {
+	found.Change = new(change.Status())
+	if change.Asking() {
+		found.Approval = &change.Approval
+		if question, _, _ := store.ReadJSON[state.Question](p.Home.QuestionPath(change.ID)); question.ID == change.Approval.ID {
+			found.Question = &question
+		}
+	}
+	if change.Work.Patch != "" {
+		diff, err := os.ReadFile(p.Home.Change(change.ID, change.Work.Patch))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // old files are pruned
+			return err
+		}
+		found.Diff = string(diff)
+	}
+	conversation := llm.Open(p.Home.Change(change.ID, store.Transcript), nil)
+	if !conversation.Begun() {
+		return nil
+	}
+	usage, err := conversation.Usage()
+	if err != nil {
+		return err
+	}
+	var transcript strings.Builder
+	err = conversation.Render(&transcript)
+	found.Usage, found.Transcript = &usage, transcript.String()
+	return err
+}

@@ -1,0 +1,82 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
+)
+
+// Halt writes the HALT file, which needs no Temporal, and returns the reason that the file now gives.
+func (p *Project) Halt(ctx context.Context, reason string) (string, error) {
+	file := p.HaltFile()
+	// No token: the file is a person's, so the resume signal will not remove it.
+	if err := file.Write(p.Vault().Redact(reason), ""); err != nil {
+		return "", fmt.Errorf("the HALT file cannot be written, so stop the worker or send the halt signal: %w", err)
+	}
+	file.Claim()
+	if p.snapshotTime().IsZero() { // nothing has run here, so git does not ignore the file yet
+		_ = p.GitExclude(ctx)
+	}
+	return file.Look().Reason, nil
+}
+
+// Resume lifts a halt, whoever made it, and reports whether there was one.
+func (p *Project) Resume(ctx context.Context) (wasHalted bool, err error) {
+	saved, _, _ := p.Home.Load() // a damaged snapshot must not keep a project halted
+	switch file := p.HaltFile(); {
+	case file.Look().Halted:
+		return true, file.Remove()
+	case saved.Halt.Pending: // the file could not be written, so only the workflow holds this halt
+		return true, p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) error {
+			if err := s.signal(ctx, workflows.SignalResume, nil); err != nil {
+				return err
+			}
+			_, err := s.WaitUntil(ctx, func(now *state.State) bool { return !now.Halt.Lifting })
+			return err
+		})
+	}
+	return false, nil
+}
+
+// Task queues an action that is already approved, and returns the workflow's reply.
+func (p *Project) Task(ctx context.Context, text string) (string, error) {
+	text = p.Vault().Redact(text)
+	if refusal := engine.TaskRefusal(text); refusal != "" {
+		return "", Errorf(Invalid, "%s", refusal)
+	}
+	return p.send(ctx, workflows.SignalTask, text, engine.TaskSource(text))
+}
+
+// Cascade reports an event in a domain, and returns the workflow's reply.
+func (p *Project) Cascade(ctx context.Context, domain, event string) (string, error) {
+	cascades := engine.Cascades(p.Config, domain, []string{event})
+	if len(cascades) == 0 {
+		return "", Errorf(Invalid, "no domain depends on the event %q of %s: list it in domain_dependencies.%[2]s.cascade_events (now %v), "+
+			"and the affected domains in depends_on", event, domain, p.Config.DomainDependencies[domain].CascadeEvents)
+	}
+	return p.send(ctx, workflows.SignalCascade, cascades[0], workflows.SignalCascade)
+}
+
+// Rollback reverts the agent's merges from a cycle on and halts. It returns the workflow's reply.
+func (p *Project) Rollback(ctx context.Context, cycle int) (string, error) {
+	return p.send(ctx, workflows.SignalRollback, cycle, workflows.SignalRollback)
+}
+
+// Recheck tests the default branch again, once any running cycle has ended, and returns the state after that.
+func (p *Project) Recheck(ctx context.Context) (after state.State, err error) {
+	id := "recheck:" + rand.Text()
+	err = p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) (err error) {
+		if _, err := s.request(ctx, workflows.SignalRecheck, id, id); err != nil {
+			return cmp.Or(p.CheckNotHalted(), err)
+		}
+		after, err = s.State(ctx)
+		return err
+	})
+	return after, err
+}

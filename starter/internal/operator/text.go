@@ -1,0 +1,34 @@
+package operator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ooda/ooda/agent/state"
+)
+
+var levelNames = []string{"Just watching", "Watching + testing", "Full observation", "Autonomous"}
+
+// LevelName gives a level with its title.
+func LevelName(level int) string { return fmt.Sprintf("level %d (%s)", level, levelNames[level]) }
+
+// SpendLine sets today's spend against the daily limit.
+func SpendLine(status state.Status) string {
+	if status.DailyLimit == 0 {
+		return fmt.Sprintf("%s today, with no daily limit", status.SpentToday)
+	}
+	return fmt.Sprintf("%s of %s today", status.SpentToday, status.DailyLimit)
+}
+
+// Without returns the lines that have not been shown.
+func Without(lines, shown []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(shown, line) })
+}
+
+// Cycles counts cycles in words.
+func Cycles(n int) string {
+	if n == 1 {
+		return "1 cycle"
+	}
+	return fmt.Sprintf("%d cycles", n)
+}
