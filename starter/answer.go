@@ -10,37 +10,37 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) approveCommand() *cobra.Command {
+func newApproveCommand(a *app) *cobra.Command {
 	var always bool
 	command := &cobra.Command{
 		Use:   "approve ID",
 		Short: "Answer an approval with yes, or admit a queued action",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.answer(command.Context(), state.Answer{ID: args[0], Approved: true}, always)
+			return runAnswer(command.Context(), a, state.Answer{ID: args[0], Approved: true}, always)
 		},
 	}
 	command.Flags().BoolVar(&always, "always", false, "for a tool call, also save a rule that allows it from now on")
 	return command
 }
 
-func (a *app) rejectCommand() *cobra.Command {
+func newRejectCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "reject ID [REASON]",
 		Short: "Answer an approval with no, close a change, or drop a queued action",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.answer(command.Context(), state.Answer{ID: args[0], Reason: strings.Join(args[1:], " ")}, false)
+			return runAnswer(command.Context(), a, state.Answer{ID: args[0], Reason: strings.Join(args[1:], " ")}, false)
 		},
 	}
 }
 
-func (a *app) answer(ctx context.Context, answer state.Answer, always bool) error {
+func runAnswer(ctx context.Context, a *app, answer state.Answer, always bool) error {
 	p, err := a.project()
 	if err != nil {
 		return err
 	}
-	effect, err := p.Answer(ctx, answer, always, func(receipt operator.Receipt) { a.printReceipt(receipt) })
+	effect, err := p.Answer(ctx, answer, always, func(receipt operator.Receipt) { printReceipt(a, receipt) })
 	if effect == nil {
 		return err
 	}
@@ -53,12 +53,12 @@ func (a *app) answer(ctx context.Context, answer state.Answer, always bool) erro
 		a.say("%s", a.howToAnswer(change.Approval))
 	}
 	if effect.Halted && change.Open() {
-		a.say("The answer is kept, and acts after `%s resume`.", a.self())
+		a.say("The answer is kept, and acts after `%s resume`.", a.commandPrefix())
 	}
 	return err
 }
 
-func (a *app) printReceipt(receipt operator.Receipt) {
+func printReceipt(a *app, receipt operator.Receipt) {
 	for _, rule := range receipt.Rules {
 		a.say("Saved in .agent/settings.toml: allow %s %s", rule.Tool, rule.Pattern)
 	}

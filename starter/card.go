@@ -19,40 +19,40 @@ func clock(t time.Time) string {
 	return t.Format("2006-01-02 15:04")
 }
 
-// card tells the story of one cycle. The state files a lesson that comes between
-// two cycles under the later one, so those that have been told are left out.
-func (a *app) card(p *operator.Project, d state.Decision, status state.Status, told []string) {
-	s := a.sheet()
-	s.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
-	s.verdict(status.Main)
+// printCard prints the summary of one cycle. The state files a lesson that comes between
+// two cycles under the later one, so those already shown are left out.
+func printCard(a *app, p *operator.Project, d state.Decision, status state.Status, shown []string) {
+	out := a.printer()
+	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
+	out.verdict(status.Main)
 	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Main.Commit == d.Head {
-		s.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.self())
+		out.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.commandPrefix())
 	}
-	s.choice(d.Choice, false)
-	s.runs(d)
-	s.alerts("Saw", status.Alerts)
-	s.rows("Did", normal, d.Did)
+	out.choice(d.Choice, false)
+	out.runs(d)
+	out.alerts("Saw", status.Alerts)
+	out.rows("Did", normal, d.Did)
 	cost := d.Cost
 	for _, c := range status.Changes {
 		if slices.Contains(d.Changes, c.ID) {
-			s.change("Did", c)
+			out.change("Did", c)
 			cost += c.Cost
 		}
 	}
-	s.rows("Learned", normal, operator.Without(slices.Concat(d.Learned, status.Learned), told))
-	s.row("Cost", normal, "%s; %s", cost, operator.SpendLine(status))
-	s.waiting(a, status)
+	out.rows("Learned", normal, operator.Without(slices.Concat(d.Learned, status.Learned), shown))
+	out.row("Cost", normal, "%s; %s", cost, operator.SpendLine(status))
+	out.waiting(a, status)
 	if status.Halted {
-		s.row("Halted", red, "%s", status.HaltReason)
+		out.row("Halted", red, "%s", status.HaltReason)
 	}
-	s.gap()
+	out.blankLine()
 }
 
 const mainLabel = "Main"
 
-func (s *sheet) verdict(main state.Main) {
-	colours := map[state.Verdict]colour{state.Green: green, state.Red: red, state.Unknown: yellow}
-	s.row(mainLabel, colours[main.Verdict], "%s", main)
+func (out *printer) verdict(main state.Main) {
+	colours := map[state.Verdict]ansiStyle{state.Green: green, state.Red: red, state.Unknown: yellow}
+	out.row(mainLabel, colours[main.Verdict], "%s", main)
 }
 
 func ranTests(d state.Decision) bool {
@@ -60,17 +60,17 @@ func ranTests(d state.Decision) bool {
 }
 
 // choice shows why a domain won, with every score's terms or only the winner's.
-func (s *sheet) choice(c state.Choice, all bool) {
+func (out *printer) choice(c state.Choice, all bool) {
 	if c.Domain != "" {
-		s.row("Chose", bold, "%s, because %s", c.Domain, c.Why)
+		out.row("Chose", bold, "%s, because %s", c.Domain, c.Why)
 	} else if c.Why != "" {
-		s.row("Chose", bold, "nothing, because %s", c.Why)
+		out.row("Chose", bold, "nothing, because %s", c.Why)
 	}
 	var others []string
 	lead := "ahead of"
 	for i, score := range c.Scores {
 		if all || i == 0 || score.Gate != "" {
-			s.row("Chose", faint, "%s", scoreLine(score))
+			out.row("Chose", faint, "%s", scoreLine(score))
 		} else {
 			others = append(others, fmt.Sprintf("%s %.2f", score.Domain, score.Total))
 			if score.Total > c.Scores[0].Total {
@@ -79,10 +79,10 @@ func (s *sheet) choice(c state.Choice, all bool) {
 		}
 	}
 	if len(others) > 0 {
-		s.row("Chose", faint, "%s %s", lead, strings.Join(others, ", "))
+		out.row("Chose", faint, "%s %s", lead, strings.Join(others, ", "))
 	}
-	for _, out := range c.LeftOut {
-		s.row("Left out", faint, "%s: %s", out.Domain, out.Why)
+	for _, left := range c.LeftOut {
+		out.row("Left out", faint, "%s: %s", left.Domain, left.Why)
 	}
 }
 
@@ -98,42 +98,42 @@ func scoreLine(score state.Score) string {
 	return line
 }
 
-func (s *sheet) runs(d state.Decision) {
-	told := false
+func (out *printer) runs(d state.Decision) {
+	shown := false
 	for _, run := range d.Runs {
 		switch {
 		case run.Result == state.Errored:
-			s.row("Saw", red, "%s failed: %s", run.Skill, run.Summary)
+			out.row("Saw", red, "%s failed: %s", run.Skill, run.Summary)
 		case run.Result != state.Succeeded:
-			s.row("Saw", yellow, "%s did not run: %s", run.Skill, run.Summary)
+			out.row("Saw", yellow, "%s did not run: %s", run.Skill, run.Summary)
 		case run.Tests != nil && d.Main != nil && d.Main.Verdict == state.Green:
-			s.row("Saw", green, "%s: %s", run.Skill, run.Summary)
+			out.row("Saw", green, "%s: %s", run.Skill, run.Summary)
 		case run.Summary != "":
-			s.row("Saw", normal, "%s: %s", run.Skill, run.Summary)
+			out.row("Saw", normal, "%s: %s", run.Skill, run.Summary)
 		}
-		told = told || run.Summary == d.Reason
+		shown = shown || run.Summary == d.Reason
 	}
-	if d.Result != state.Succeeded && !told {
-		s.row("Ended", yellow, "%s: %s", strings.ReplaceAll(string(d.Result), "_", " "), d.Reason)
+	if d.Result != state.Succeeded && !shown {
+		out.row("Ended", yellow, "%s: %s", strings.ReplaceAll(string(d.Result), "_", " "), d.Reason)
 	}
 }
 
-func (s *sheet) alerts(label string, alerts []state.Raised) {
-	colours := map[state.Severity]colour{state.Info: faint, state.Warning: yellow, state.Critical: red}
+func (out *printer) alerts(label string, alerts []state.Raised) {
+	colours := map[state.Severity]ansiStyle{state.Info: faint, state.Warning: yellow, state.Critical: red}
 	for _, alert := range alerts {
-		s.row(label, colours[alert.Severity], "%s in %s: %s", alert.Severity, alert.Domain, alert.Detail)
+		out.row(label, colours[alert.Severity], "%s in %s: %s", alert.Severity, alert.Domain, alert.Detail)
 	}
 }
 
-func (s *sheet) change(label string, c state.ChangeStatus) {
-	tone := yellow
+func (out *printer) change(label string, c state.ChangeStatus) {
+	style := yellow
 	if c.Status == string(state.Merged) {
-		tone = green
+		style = green
 	}
 	if c.Status == state.AwaitingApproval {
 		c.Detail = "" // the question has its own row
 	}
-	s.row(label, tone, "%s", changeLine(c))
+	out.row(label, style, "%s", changeLine(c))
 	facts := []string{c.Title}
 	if c.Tests != nil {
 		facts = append(facts, testsLine(*c.Tests))
@@ -141,7 +141,7 @@ func (s *sheet) change(label string, c state.ChangeStatus) {
 	if c.URL != "" {
 		facts = append(facts, c.URL)
 	}
-	s.row(label, faint, "  %s", strings.Join(append(facts, c.Cost.String()), " · "))
+	out.row(label, faint, "  %s", strings.Join(append(facts, c.Cost.String()), " · "))
 }
 
 // changeLine says in a line how a change stands.
@@ -167,22 +167,22 @@ func testsLine(t state.Tests) string {
 }
 
 // waiting lists what waits for the operator, each with the command that answers it.
-func (s *sheet) waiting(a *app, status state.Status) {
+func (out *printer) waiting(a *app, status state.Status) {
 	const label = "For you"
 	if status.Unaccepted != "" {
-		s.row(label, yellow, "%s", status.Unaccepted)
+		out.row(label, yellow, "%s", status.Unaccepted)
 	}
 	for _, approval := range status.Approvals {
-		s.row(label, yellow, "%s", approval.Summary)
-		s.row(label, bold, "  %s approve %s", a.self(), approval.ID)
-		s.row(label, faint, "  or reject %s; look first with show %[1]s", approval.ID)
+		out.row(label, yellow, "%s", approval.Summary)
+		out.row(label, bold, "  %s approve %s", a.commandPrefix(), approval.ID)
+		out.row(label, faint, "  or reject %s; look first with show %[1]s", approval.ID)
 	}
 	for _, c := range status.Changes {
 		if c.WaitsFor == state.ForPerson && c.Status != state.AwaitingApproval {
-			s.row(label, yellow, "change %s waits: %s", c.ID, c.Detail)
+			out.row(label, yellow, "change %s waits: %s", c.ID, c.Detail)
 		}
 	}
-	if s.label != label {
-		s.row(label, faint, "nothing")
+	if out.label != label {
+		out.row(label, faint, "nothing")
 	}
 }

@@ -2,7 +2,7 @@ package starter
 
 import "github.com/spf13/cobra"
 
-func (a *app) cascadeCommand() *cobra.Command {
+func newCascadeCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cascade DOMAIN EVENT",
 		Short: "Report an event in a domain, so that the domains it affects run sooner",

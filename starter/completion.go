@@ -15,19 +15,19 @@ import (
 const hintBytes = 70
 
 // completeArguments lets the shell complete ids and domains. They come from the snapshot, so no server is asked.
-func (a *app) completeArguments(root *cobra.Command) {
+func completeArguments(a *app, root *cobra.Command) {
 	_ = root.MarkPersistentFlagDirname("dir") // it fails only for an unknown flag
 	choices := map[string]func(*operator.Project, *state.State) []cobra.Completion{
 		"approve": answerable, "reject": answerable, "show": showable, "lens": domainNames, "cascade": domainNames,
 	}
 	for _, command := range root.Commands() {
 		if list := choices[command.Name()]; list != nil {
-			command.ValidArgsFunction = a.firstArgument(list)
+			command.ValidArgsFunction = firstArgument(a, list)
 		}
 	}
 }
 
-func (a *app) firstArgument(list func(*operator.Project, *state.State) []cobra.Completion) cobra.CompletionFunc {
+func firstArgument(a *app, list func(*operator.Project, *state.State) []cobra.Completion) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		p, err := a.project()
 		if err != nil || len(args) > 0 {

@@ -23,7 +23,7 @@ import (
 // demoCycles is an alert, its fix, a second look, and a change that needs a person.
 const demoCycles = "4"
 
-func (a *app) demoCommand() *cobra.Command {
+func newDemoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Make a small repository with real faults, and run real cycles on it",
@@ -31,7 +31,7 @@ func (a *app) demoCommand() *cobra.Command {
 			"and runs ordinary cycles on it until a change waits for you. It needs no key and no network.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			dir, err := a.demoFolder(args)
+			dir, err := demoFolder(a, args)
 			if err != nil {
 				return err
 			}
@@ -40,13 +40,13 @@ func (a *app) demoCommand() *cobra.Command {
 				return err
 			}
 			a.dir, a.program = dir, prefix+calledAs()
-			return a.demo(command.Context())
+			return runDemo(command.Context(), a)
 		},
 	}
 }
 
 // demoFolder returns an empty folder.
-func (a *app) demoFolder(args []string) (string, error) {
+func demoFolder(a *app, args []string) (string, error) {
 	if len(args) == 0 {
 		return os.MkdirTemp("", "ooda-demo-")
 	}
@@ -82,7 +82,7 @@ var builtByGoRun = regexp.MustCompile(`/go-build\d+/|/[0-9a-f]{64}-d/`)
 // calledAs is how this program was started, for someone who may not have installed it.
 func calledAs() string {
 	if !builtByGoRun.MatchString(os.Args[0]) {
-		return shellWord(os.Args[0])
+		return shellQuote(os.Args[0])
 	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Sum != "" { // it came from a module proxy
 		return "go run " + build.Path + "@" + build.Main.Version
@@ -90,7 +90,7 @@ func calledAs() string {
 	return "go run ."
 }
 
-func (a *app) demo(ctx context.Context) error {
+func runDemo(ctx context.Context, a *app) error {
 	if err := demo.Create(ctx, a.dir); err != nil {
 		return err
 	}
@@ -98,32 +98,32 @@ func (a *app) demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s := a.sheet()
-	s.heading("A small shop, in %s", a.dir)
-	s.row("Site", normal, "%s, served from the repository for as long as the demo runs", site.URL)
-	s.row("Faults", normal, "the price list was never built, and one folder has no owner")
-	s.row("Skills", normal, "two shell scripts in skills/, and no model")
+	out := a.printer()
+	out.heading("A small shop, in %s", a.dir)
+	out.row("Site", normal, "%s, served from the repository for as long as the demo runs", site.URL)
+	out.row("Faults", normal, "the price list was never built, and one folder has no owner")
+	out.row("Skills", normal, "two shell scripts in skills/, and no model")
 	if sandbox.Probe(ctx).Strength == sandbox.None {
 		// The shop's scripts come from this binary, so they are as trusted as it is.
 		if err := config.Set(a.dir, "sandbox.mode", config.SandboxOff); err != nil {
 			return errors.Join(err, site.Close())
 		}
-		s.row("Sandbox", yellow, `none holds on this host, so the shop's config has sandbox.mode "off"`)
+		out.row("Sandbox", yellow, `none holds on this host, so the shop's config has sandbox.mode "off"`)
 	}
-	s.row("Below", normal, "the output of an ordinary `ooda run --cycles %s`, at level 3", demoCycles)
-	s.gap()
-	run := a.runCommand()
+	out.row("Below", normal, "the output of an ordinary `ooda run --cycles %s`, at level 3", demoCycles)
+	out.blankLine()
+	run := newRunCommand(a)
 	run.SilenceErrors, run.SilenceUsage = true, true
 	run.SetArgs([]string{"--cycles", demoCycles})
 	if err := errors.Join(run.ExecuteContext(ctx), site.Close()); err != nil {
 		return err
 	}
-	return a.afterDemo()
+	return afterDemo(a)
 }
 
 // afterDemo says what came of the cycles, and what to try next.
-func (a *app) afterDemo() error {
-	p, err := a.configured()
+func afterDemo(a *app) error {
+	p, err := a.validProject()
 	if err != nil {
 		return err
 	}
@@ -131,22 +131,22 @@ func (a *app) afterDemo() error {
 	if err != nil {
 		return err
 	}
-	status, self := engine.StatusOf(&saved, time.Now()), a.self()
+	status, prefix := engine.StatusOf(&saved, time.Now()), a.commandPrefix()
 	if len(status.Approvals) == 0 {
-		return operator.Errorf(operator.Failed, "no change came to wait for approval: the cards above say why, and `%s doctor` checks this host", self)
+		return operator.Errorf(operator.Failed, "no change came to wait for approval: the cards above say why, and `%s doctor` checks this host", prefix)
 	}
-	s := a.sheet()
-	s.heading("Your turn")
+	out := a.printer()
+	out.heading("Your turn")
 	for _, merge := range saved.Merges {
-		s.row("Merged", green, "by itself, as %.8s: %s", merge.Commit, merge.Title)
+		out.row("Merged", green, "by itself, as %.8s: %s", merge.Commit, merge.Title)
 	}
 	waiting := status.Approvals[0]
-	s.row("Waiting", yellow, "%s", waiting.Summary)
-	s.width = 0 // a command is copied whole
-	s.row("Look", normal, "%s show %s", self, waiting.ID)
-	s.row("Answer", bold, "%s approve %s", self, waiting.ID)
+	out.row("Waiting", yellow, "%s", waiting.Summary)
+	out.width = 0 // a command is copied whole
+	out.row("Look", normal, "%s show %s", prefix, waiting.ID)
+	out.row("Answer", bold, "%s approve %s", prefix, waiting.ID)
 	if cache, err := workspace.CacheDir(p.Dir); err == nil {
-		s.row("Tidy up", faint, "rm -rf %s %s", shellWord(a.dir), shellWord(cache))
+		out.row("Tidy up", faint, "rm -rf %s %s", shellQuote(a.dir), shellQuote(cache))
 	}
 	return nil
 }

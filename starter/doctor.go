@@ -12,7 +12,7 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func newDoctorCommand(a *app) *cobra.Command {
 	var options doctor.Options
 	command := &cobra.Command{
 		Use:   "doctor",
@@ -23,21 +23,21 @@ func (a *app) doctorCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.SendTest, "notify", false, "also send a test message to each notification target")
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		return a.runDoctor(command.Context(), options, *asJSON)
+		return runDoctor(command.Context(), a, options, *asJSON)
 	}
 	return command
 }
 
-func (a *app) runDoctor(ctx context.Context, options doctor.Options, asJSON bool) error {
+func runDoctor(ctx context.Context, a *app, options doctor.Options, asJSON bool) error {
 	p, err := a.project()
 	if err != nil {
 		return err
 	}
-	options.Command = a.self()
+	options.Command = a.commandPrefix()
 	if !asJSON {
-		options.OnFinding = a.sheet().finding
-		if a.attended() {
-			options.AskToRaiseCap = func(ctx context.Context, to units.Money) (bool, error) { return a.askToRaiseCap(ctx, to) }
+		options.OnFinding = a.printer().finding
+		if a.interactive() {
+			options.AskToRaiseCap = func(ctx context.Context, to units.Money) (bool, error) { return askToRaiseCap(ctx, a, to) }
 		}
 	}
 	findings, err := doctor.Run(ctx, p, options)
@@ -61,11 +61,11 @@ func (a *app) runDoctor(ctx context.Context, options doctor.Options, asJSON bool
 	return operator.Errorf(kind, "to be mended: %s", strings.Join(failed, ", "))
 }
 
-func (s *sheet) finding(f doctor.Finding) {
-	tone := map[doctor.Status]colour{doctor.OK: normal, doctor.Warning: yellow, doctor.Failed: red, doctor.Skipped: faint}[f.Status]
-	s.label = "" // every finding shows its status
-	s.row(string(f.Status), tone, "%s: %s", f.Check, f.Detail)
+func (out *printer) finding(f doctor.Finding) {
+	style := map[doctor.Status]ansiStyle{doctor.OK: normal, doctor.Warning: yellow, doctor.Failed: red, doctor.Skipped: faint}[f.Status]
+	out.label = "" // every finding shows its status
+	out.row(string(f.Status), style, "%s: %s", f.Check, f.Detail)
 	if f.Remedy != "" {
-		s.row(string(f.Status), bold, "  %s", f.Remedy)
+		out.row(string(f.Status), bold, "  %s", f.Remedy)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/ooda/ooda/worker"
 )
 
-func (a *app) haltCommand() *cobra.Command {
+func newHaltCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "halt [REASON]",
 		Short: "Stop all work at once, until resume",
@@ -22,13 +22,13 @@ func (a *app) haltCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.say("Halted: %s\n`%s resume` lifts it.", reason, a.self())
+			a.say("Halted: %s\n`%s resume` lifts it.", reason, a.commandPrefix())
 			return nil
 		},
 	}
 }
 
-func (a *app) resumeCommand() *cobra.Command {
+func newResumeCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume",
 		Short: "Remove the HALT file, whoever made it",
@@ -46,7 +46,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			case worker.Present(p.Dir):
 				a.say("Resumed.")
 			default:
-				a.say("Resumed. Nothing runs until `%s run` or `%[1]s up`.", a.self())
+				a.say("Resumed. Nothing runs until `%s run` or `%[1]s up`.", a.commandPrefix())
 			}
 			return nil
 		},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -13,24 +12,23 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-// self is how to call this program on this project from where the operator stands.
-func (a *app) self() string {
+// commandPrefix is how to call this program on this project from where the operator stands.
+func (a *app) commandPrefix() string {
 	program := cmp.Or(a.program, "ooda")
 	if a.dir == "." {
 		return program
 	}
-	return program + " -C " + shellWord(a.dir)
+	return program + " -C " + shellQuote(a.dir)
 }
 
 func (a *app) howToAnswer(approval state.Approval) string {
-	return fmt.Sprintf("Answer with `%s approve %s` or `%[1]s reject %[2]s`; `%[1]s show %[2]s` shows it first.", a.self(), approval.ID)
+	return fmt.Sprintf("Answer with `%s approve %s` or `%[1]s reject %[2]s`; `%[1]s show %[2]s` shows it first.", a.commandPrefix(), approval.ID)
 }
 
-func shellWord(text string) string {
-	if quoted, err := syntax.Quote(text, syntax.LangPOSIX); err == nil {
-		return quoted
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" // Quote refuses what cannot be printed, such as a tab
+// shellQuote makes a path one word of a command that the operator can paste.
+func shellQuote(path string) string {
+	quoted, _ := syntax.Quote(path, syntax.LangBash) // it fails only for a NUL, which no path holds
+	return quoted
 }
 
 // howToHalt gives the `touch` command that works for this project.
@@ -41,5 +39,5 @@ func (a *app) howToHalt(p *operator.Project) string {
 			file = near
 		}
 	}
-	return fmt.Sprintf("`%s halt`, or `touch %s`, stops it at once", a.self(), shellWord(file))
+	return fmt.Sprintf("`%s halt`, or `touch %s`, stops it at once", a.commandPrefix(), shellQuote(file))
 }

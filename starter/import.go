@@ -20,7 +20,7 @@ import (
 	"github.com/ooda/ooda/workflows"
 )
 
-func (a *app) importCommand() *cobra.Command {
+func newImportCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "import STATE_DIR",
 		Short: "Take over the state of OODA-loop: cycles, confidence, queue, spend and lenses",
@@ -30,16 +30,16 @@ func (a *app) importCommand() *cobra.Command {
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
-		RunE: func(command *cobra.Command, args []string) error { return a.importState(command.Context(), args[0]) },
+		RunE: func(command *cobra.Command, args []string) error { return runImport(command.Context(), a, args[0]) },
 	}
 }
 
-func (a *app) importState(ctx context.Context, from string) error {
-	p, err := a.configured()
+func runImport(ctx context.Context, a *app, from string) error {
+	p, err := a.validProject()
 	if err != nil {
 		return err
 	}
-	found, err := oodaloop.Read(a.importSource(from), engine.PolicyOf(p.Config, 0), time.Now())
+	found, err := oodaloop.Read(importSource(a, from), engine.PolicyOf(p.Config, 0), time.Now())
 	if err != nil {
 		return usagef("nothing was imported: %v", err)
 	}
@@ -69,12 +69,12 @@ func (a *app) importState(ctx context.Context, from string) error {
 	if err != nil {
 		return err
 	}
-	a.printImport(p, found, kept)
+	printImport(a, p, found, kept)
 	return nil
 }
 
 // importSource is where a path leads from the folder that -C names, or else from where the operator stands.
-func (a *app) importSource(given string) string {
+func importSource(a *app, given string) string {
 	path := a.resolve(given)
 	if _, err := os.Stat(path); err != nil {
 		path = given
@@ -85,28 +85,28 @@ func (a *app) importSource(given string) string {
 	return path
 }
 
-func (a *app) printImport(p *operator.Project, found *oodaloop.Import, kept string) {
-	s, imported := a.sheet(), found.State
-	s.heading("Imported into %s: %d cycles, %d logged decisions, %d memos, %d cascades, %d lenses",
+func printImport(a *app, p *operator.Project, found *oodaloop.Import, kept string) {
+	out, imported := a.printer(), found.State
+	out.heading("Imported into %s: %d cycles, %d logged decisions, %d memos, %d cascades, %d lenses",
 		p.Name(), imported.CycleCount, len(found.Decisions), len(imported.Memos), len(imported.Cascades), len(found.Lenses))
 	for _, name := range slices.Sorted(maps.Keys(imported.Domains)) {
 		line := fmt.Sprintf("%s: confidence %s", name, imported.Domains[name].Confidence)
 		if _, configured := p.Config.Domains[name]; !configured && name != state.Implementation {
 			line += "; it does not run until the config has domains." + name
 		}
-		s.row("Domains", normal, "%s", line)
+		out.row("Domains", normal, "%s", line)
 	}
 	for _, action := range imported.Actions {
 		if action.Open() && action.Asked {
-			s.row("Queue", normal, "%s: %s (approved)", action.ID, action.Title)
+			out.row("Queue", normal, "%s: %s (approved)", action.ID, action.Title)
 		} else if action.Open() {
-			s.row("Queue", normal, "%s: %s (waits for `%s approve %[1]s`)", action.ID, action.Title, a.self())
+			out.row("Queue", normal, "%s: %s (waits for `%s approve %[1]s`)", action.ID, action.Title, a.commandPrefix())
 		}
 	}
-	s.row("Cost", normal, "%s today, %s in all", imported.Ledger.Settled, imported.Totals.Spent)
-	s.rows("Note", yellow, found.Notes)
+	out.row("Cost", normal, "%s today, %s in all", imported.Ledger.Settled, imported.Totals.Spent)
+	out.rows("Note", yellow, found.Notes)
 	if len(found.Unused) > 0 {
-		s.row("Unused", faint, "%s", strings.Join(found.Unused, ", "))
+		out.row("Unused", faint, "%s", strings.Join(found.Unused, ", "))
 	}
-	s.row("Copy", faint, "%s", kept)
+	out.row("Copy", faint, "%s", kept)
 }

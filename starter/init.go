@@ -8,14 +8,14 @@ import (
 	"github.com/ooda/ooda/agent/config"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func newInitCommand(a *app) *cobra.Command {
 	var unattended bool
 	command := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Detect how the repository is tested, and write a Level 0 config",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			p, err := a.projectIn(args)
+			p, err := a.projectFromArgs(args)
 			if err != nil {
 				return err
 			}
@@ -29,12 +29,12 @@ func (a *app) initCommand() *cobra.Command {
 			if err := p.Init(command.Context(), unattended); err != nil {
 				return err
 			}
-			a.warnOf(p.Notices)
+			a.warnAll(p.Notices)
 			if refusal := p.Files.Refusal(); refusal != "" {
 				a.say("It only watches for now: %s.", refusal)
 			}
 			a.say("%s.", a.howToHalt(p))
-			a.say("Next: `%s doctor --tests` tries the set-up, and `%[1]s run` runs a cycle.", a.self())
+			a.say("Next: `%s doctor --tests` tries the set-up, and `%[1]s run` runs a cycle.", a.commandPrefix())
 			return nil
 		},
 	}

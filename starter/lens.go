@@ -11,7 +11,7 @@ import (
 	"github.com/ooda/ooda/internal/store"
 )
 
-func (a *app) lensCommand() *cobra.Command {
+func newLensCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "lens DOMAIN", Short: "Show what a domain has learned", Args: cobra.ExactArgs(1)}
 	asJSON := jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
@@ -29,14 +29,14 @@ func (a *app) lensCommand() *cobra.Command {
 			}
 			return printJSON(a, lens)
 		}
-		a.printLens(lens)
+		printLens(a, lens)
 		return nil
 	}
-	command.AddCommand(a.lensResetCommand())
+	command.AddCommand(newLensResetCommand(a))
 	return command
 }
 
-func (a *app) lensResetCommand() *cobra.Command {
+func newLensResetCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "reset DOMAIN", Short: "Make a domain forget what it has learned", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -53,19 +53,19 @@ func (a *app) lensResetCommand() *cobra.Command {
 	}
 }
 
-func (a *app) printLens(lens state.Lens) {
-	s := a.sheet()
-	s.heading("The lens of %s", lens.Domain)
+func printLens(a *app, lens state.Lens) {
+	out := a.printer()
+	out.heading("The lens of %s", lens.Domain)
 	list := func(label string, items []state.LensItem) {
 		for _, item := range items {
-			tone, standing := faint, "does not apply"
+			style, standing := faint, "does not apply"
 			if item.Applies() {
-				tone, standing = normal, "applies"
+				style, standing = normal, "applies"
 			}
 			if item.Value != 0 {
-				s.row(label, tone, "%s = %g (%s, %s)", item.Item, item.Value, item.Confidence, standing)
+				out.row(label, style, "%s = %g (%s, %s)", item.Item, item.Value, item.Confidence, standing)
 			} else {
-				s.row(label, tone, "%s (%s, %s)", item.Item, item.Confidence, standing)
+				out.row(label, style, "%s (%s, %s)", item.Item, item.Confidence, standing)
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (a *app) printLens(lens state.Lens) {
 	list("Limits", lens.Thresholds)
 	list("Signals", lens.Signals)
 	list("Dropped", lens.Deprecated)
-	if s.label == "" {
+	if out.label == "" {
 		a.say("  It has learned nothing yet.")
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) levelCommand() *cobra.Command {
+func newLevelCommand(a *app) *cobra.Command {
 	var yes, proposeOnly bool
 	command := &cobra.Command{
 		Use:   "level [N]",
@@ -31,20 +31,20 @@ func (a *app) levelCommand() *cobra.Command {
 			case len(args) == 0 && proposeOnly:
 				return usagef("--propose-only goes with a level: `ooda level 3 --propose-only`")
 			}
-			find := a.editable
+			find := a.editableProject
 			if len(args) == 0 {
-				find = func(context.Context) (*operator.Project, error) { return a.configured() }
+				find = func(context.Context) (*operator.Project, error) { return a.validProject() }
 			}
 			p, err := find(command.Context())
 			if err != nil {
 				return err
 			}
 			if len(args) == 1 {
-				if err := a.setLevel(command.Context(), p, level, yes, proposeOnly); err != nil {
+				if err := setLevel(command.Context(), a, p, level, yes, proposeOnly); err != nil {
 					return err
 				}
 			}
-			a.say("%s is at %s.%s", p.Name(), operator.LevelName(p.Config.Level()), powers(p.Config))
+			a.say("%s is at %s.%s", p.Name(), operator.LevelName(p.Config.Level()), describeLevel(p.Config))
 			if refusal := p.Files.Refusal(); refusal != "" {
 				a.say("For now, %s.", refusal)
 			}
@@ -56,7 +56,7 @@ func (a *app) levelCommand() *cobra.Command {
 	return command
 }
 
-func powers(cfg config.Config) string {
+func describeLevel(cfg config.Config) string {
 	switch refusal := engine.MayWrite(cfg, engine.DevCycle); {
 	case cfg.Level() < config.Autonomous:
 		return " It queues actions, and writes nothing."
@@ -68,7 +68,7 @@ func powers(cfg config.Config) string {
 	return " It proposes changes, and a person merges each. Set safety.enable_auto_merge to true to let it merge."
 }
 
-func (a *app) setLevel(ctx context.Context, p *operator.Project, level int, yes, proposeOnly bool) error {
+func setLevel(ctx context.Context, a *app, p *operator.Project, level int, yes, proposeOnly bool) error {
 	if level == config.Autonomous {
 		a.say("At level 3 the agent writes changes, pushes them to branches, and deploys if deploy_workflow is set.")
 		if !proposeOnly && p.Config.Safety.EnableAutoMerge {
@@ -77,7 +77,7 @@ func (a *app) setLevel(ctx context.Context, p *operator.Project, level int, yes,
 		if err := a.confirm(ctx, yes, "Go to level 3?"); err != nil {
 			return err
 		}
-		if err := a.offerCap(ctx, p, yes); err != nil {
+		if err := offerCap(ctx, a, p, yes); err != nil {
 			return err
 		}
 	}
@@ -90,7 +90,7 @@ func (a *app) setLevel(ctx context.Context, p *operator.Project, level int, yes,
 }
 
 // offerCap says what the cap on a change buys, and at a terminal offers to raise one that is too low.
-func (a *app) offerCap(ctx context.Context, p *operator.Project, yes bool) error {
+func offerCap(ctx context.Context, a *app, p *operator.Project, yes bool) error {
 	if _, err := llm.Connect(p.Config.LLM, secrets.New(os.Getenv)); err != nil {
 		a.say("No model can write changes yet: %v", err)
 	}
@@ -99,15 +99,15 @@ func (a *app) offerCap(ctx context.Context, p *operator.Project, yes bool) error
 	}
 	advice, better := p.CapAdvice()
 	a.say("%s", advice)
-	if better == 0 || yes || !a.attended() {
+	if better == 0 || yes || !a.interactive() {
 		return nil
 	}
-	if agreed, err := a.askToRaiseCap(ctx, better); !agreed {
+	if agreed, err := askToRaiseCap(ctx, a, better); !agreed {
 		return err
 	}
 	return p.SetConfig(ctx, operator.CapKey, better.Float())
 }
 
-func (a *app) askToRaiseCap(ctx context.Context, to units.Money) (bool, error) {
+func askToRaiseCap(ctx context.Context, a *app, to units.Money) (bool, error) {
 	return a.agrees(ctx, fmt.Sprintf("Raise it to %s?", to))
 }

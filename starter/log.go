@@ -6,7 +6,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-func (a *app) logCommand() *cobra.Command {
+func newLogCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "log", Short: "Show past decisions, with every term of every score", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	limit := command.Flags().UintP("limit", "n", 20, "how many of the latest to show")
@@ -25,17 +25,17 @@ func (a *app) logCommand() *cobra.Command {
 		if len(decisions) == 0 {
 			a.say("No cycle has run yet: `ooda run` runs one.")
 		}
-		s := a.sheet()
+		out := a.printer()
 		for _, d := range decisions {
-			s.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
+			out.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
 			if d.Main != nil {
-				s.verdict(*d.Main)
+				out.verdict(*d.Main)
 			}
-			s.choice(d.Choice, true)
-			s.runs(d)
-			s.rows("Did", normal, d.Did)
-			s.rows("Learned", normal, d.Learned)
-			s.gap()
+			out.choice(d.Choice, true)
+			out.runs(d)
+			out.rows("Did", normal, d.Did)
+			out.rows("Learned", normal, d.Learned)
+			out.blankLine()
 		}
 		return nil
 	}

@@ -18,19 +18,19 @@ func logLevel(otherwise slog.Level) slog.Level {
 
 // logger is for commands that a person watches: it shows only what is really wrong.
 func (a *app) logger() *slog.Logger {
-	return slog.New(calm{slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: logLevel(slog.LevelError)})})
+	return slog.New(quietActivityErrors{slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: logLevel(slog.LevelError)})})
 }
 
 // serviceLogger is for commands that a machine watches.
 func (a *app) serviceLogger() *slog.Logger {
-	return slog.New(calm{slog.NewJSONHandler(a.err, &slog.HandlerOptions{Level: logLevel(slog.LevelInfo)})})
+	return slog.New(quietActivityErrors{slog.NewJSONHandler(a.err, &slog.HandlerOptions{Level: logLevel(slog.LevelInfo)})})
 }
 
-// calm lowers the SDK's report of every activity error to information. A halt
+// quietActivityErrors lowers the SDK's report of every activity error to information. A halt
 // or an outage is not a fault, and the status says what came of the others.
-type calm struct{ slog.Handler }
+type quietActivityErrors struct{ slog.Handler }
 
-func (c calm) Handle(ctx context.Context, r slog.Record) error {
+func (c quietActivityErrors) Handle(ctx context.Context, r slog.Record) error {
 	if strings.HasSuffix(r.Message, "Activity error.") {
 		r.Level = slog.LevelInfo
 	}
@@ -40,4 +40,6 @@ func (c calm) Handle(ctx context.Context, r slog.Record) error {
 	return c.Handler.Handle(ctx, r)
 }
 
-func (c calm) WithAttrs(attrs []slog.Attr) slog.Handler { return calm{c.Handler.WithAttrs(attrs)} }
+func (c quietActivityErrors) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return quietActivityErrors{c.Handler.WithAttrs(attrs)}
+}

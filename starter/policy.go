@@ -10,7 +10,7 @@ import (
 	"github.com/ooda/ooda/internal/permissions"
 )
 
-func (a *app) policyCommand() *cobra.Command {
+func newPolicyCommand(a *app) *cobra.Command {
 	check := &cobra.Command{
 		Use:     "check TOOL INPUT",
 		Short:   "Say whether a tool call would be allowed, and why. Nothing is run",
@@ -35,8 +35,8 @@ func (a *app) policyCommand() *cobra.Command {
 		} else {
 			a.say("%s", strings.TrimSpace(string(verdict.Action)+" "+verdict.Reason+"\n"+verdict.Warning))
 		}
-		a.warnOf(notices)
+		a.warnAll(notices)
 		return err
 	}
-	return parent("policy", "Try out the permission rules", check)
+	return newParentCommand("policy", "Try out the permission rules", check)
 }

@@ -2,7 +2,7 @@ package starter
 
 import "github.com/ooda/ooda/agent/state"
 
-// progress tells of long steps as they begin, each once.
+// progress prints a line when a cycle starts, and when a change's status changes.
 type progress struct {
 	cycle   int
 	changes map[string]string // what was last said of each

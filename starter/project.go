@@ -21,8 +21,8 @@ func (a *app) project() (*operator.Project, error) {
 	return p, err
 }
 
-// configured is project for a command that needs a sound config.
-func (a *app) configured() (*operator.Project, error) {
+// validProject is project for a command that needs a valid config.
+func (a *app) validProject() (*operator.Project, error) {
 	p, err := a.project()
 	if err != nil {
 		return nil, err
@@ -30,21 +30,21 @@ func (a *app) configured() (*operator.Project, error) {
 	return p, p.Broken
 }
 
-// projectIn is project for the commands that also take the folder as an argument.
-func (a *app) projectIn(args []string) (*operator.Project, error) {
+// projectFromArgs is project for the commands that also take the folder as an argument.
+func (a *app) projectFromArgs(args []string) (*operator.Project, error) {
 	if len(args) == 1 {
 		a.dir = a.resolve(args[0])
 	}
 	return a.project()
 }
 
-// configuredIn is projectIn for a command that needs a sound config, and changes nothing.
-func (a *app) configuredIn(args []string) (*operator.Project, error) {
-	p, err := a.projectIn(args)
+// readOnlyProject is projectFromArgs for a command that needs a valid config, and changes nothing.
+func (a *app) readOnlyProject(args []string) (*operator.Project, error) {
+	p, err := a.projectFromArgs(args)
 	if err != nil {
 		return nil, err
 	}
-	a.warnOf(p.Notices)
+	a.warnAll(p.Notices)
 	return p, cmp.Or(p.Broken, p.Place.Unimported())
 }
 
@@ -57,7 +57,7 @@ func (a *app) resolve(path string) string {
 }
 
 func (a *app) projectWithDomain(domain string) (*operator.Project, error) {
-	p, err := a.configured()
+	p, err := a.validProject()
 	if err != nil {
 		return nil, err
 	}
@@ -67,25 +67,25 @@ func (a *app) projectWithDomain(domain string) (*operator.Project, error) {
 	return p, nil
 }
 
-// prepare finds the project, and readies it to be run. With no config, that writes nothing in the working tree.
-func (a *app) prepare(ctx context.Context, args []string) (*operator.Project, error) {
-	p, err := a.projectIn(args)
+// preparedProject finds the project, and prepares it to be run. With no config, that writes nothing in the working tree.
+func (a *app) preparedProject(ctx context.Context, args []string) (*operator.Project, error) {
+	p, err := a.projectFromArgs(args)
 	if err != nil {
 		return nil, err
 	}
 	if err := p.Prepare(ctx); err != nil {
 		return nil, err
 	}
-	a.warnOf(p.Notices)
+	a.warnAll(p.Notices)
 	if !config.Exists(p.Dir) {
-		a.warn("there is no config, so it only watches, with the commands that it detects. `%s init` writes one.", a.self())
+		a.warn("there is no config, so it only watches, with the commands that it detects. `%s init` writes one.", a.commandPrefix())
 	}
 	return p, nil
 }
 
-// editable finds the project, and gives it a config if it has none.
-func (a *app) editable(ctx context.Context) (*operator.Project, error) {
-	p, err := a.configured()
+// editableProject finds the project, and gives it a config if it has none.
+func (a *app) editableProject(ctx context.Context) (*operator.Project, error) {
+	p, err := a.validProject()
 	if err == nil && !config.Exists(p.Dir) {
 		err = p.Init(ctx, false)
 	} else if err == nil {
@@ -94,12 +94,12 @@ func (a *app) editable(ctx context.Context) (*operator.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.warnOf(p.Notices)
+	a.warnAll(p.Notices)
 	return p, nil
 }
 
-// warnOf prints what is odd about a config or settings that load.
-func (a *app) warnOf(notices []string) {
+// warnAll prints what is odd about a config or settings that load.
+func (a *app) warnAll(notices []string) {
 	for _, notice := range notices {
 		a.warn("%s", notice)
 	}

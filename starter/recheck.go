@@ -8,11 +8,11 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) recheckCommand() *cobra.Command {
+func newRecheckCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "recheck", Short: "Test the default branch again now, with setup from nothing", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		p, err := a.prepare(command.Context(), nil)
+		p, err := a.preparedProject(command.Context(), nil)
 		if err == nil {
 			err = p.CheckNotHalted()
 		}
@@ -24,23 +24,23 @@ func (a *app) recheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printVerdict(p, &after, *asJSON)
+		return printVerdict(a, p, &after, *asJSON)
 	}
 	return command
 }
 
 // printVerdict fails unless the default branch is green.
-func (a *app) printVerdict(p *operator.Project, now *state.State, asJSON bool) error {
+func printVerdict(a *app, p *operator.Project, now *state.State, asJSON bool) error {
 	main := engine.MainOf(now.Branch)
 	if asJSON {
 		if err := printJSON(a, main); err != nil {
 			return err
 		}
 	} else {
-		s := a.sheet()
-		s.verdict(main)
+		out := a.printer()
+		out.verdict(main)
 		if main.Verdict != state.Unknown {
-			s.row("Tests", normal, "%s", now.Domain(engine.TestDomain(p.Config)).Summary)
+			out.row("Tests", normal, "%s", now.Domain(engine.TestDomain(p.Config)).Summary)
 		}
 	}
 	if main.Verdict != state.Green {

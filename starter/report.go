@@ -19,7 +19,7 @@ import (
 // reportedCycles is ten days at the default interval.
 const reportedCycles = 500
 
-func (a *app) reportCommand() *cobra.Command {
+func newReportCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "report", Short: "Write one HTML file with what waits, charts, decisions and diffs", Args: cobra.NoArgs,
 	}
@@ -29,16 +29,16 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		page, err := a.renderReport(command.Context(), p)
+		page, err := renderReport(command.Context(), a, p)
 		if err != nil {
 			return err
 		}
-		return a.saveReport(p, *output, page)
+		return saveReport(a, p, *output, page)
 	}
 	return command
 }
 
-func (a *app) renderReport(ctx context.Context, p *operator.Project) ([]byte, error) {
+func renderReport(ctx context.Context, a *app, p *operator.Project) ([]byte, error) {
 	status, current, err := p.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (a *app) renderReport(ctx context.Context, p *operator.Project) ([]byte, er
 	}
 	redact := p.Vault().Redact
 	in := report.Input{
-		Status: status, Level: operator.LevelName(current.Policy.Level), Command: a.self(), Obstacles: map[string]string{},
+		Status: status, Level: operator.LevelName(current.Policy.Level), Command: a.commandPrefix(), Obstacles: map[string]string{},
 		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.Home, current, redact), Now: time.Now(),
 	}
 	for _, action := range current.Actions {
@@ -60,7 +60,7 @@ func (a *app) renderReport(ctx context.Context, p *operator.Project) ([]byte, er
 	return []byte(redact(page.String())), err
 }
 
-func (a *app) saveReport(p *operator.Project, path string, page []byte) (err error) {
+func saveReport(a *app, p *operator.Project, path string, page []byte) (err error) {
 	switch path {
 	case "-":
 		_, err = a.out.Write(page)

@@ -10,7 +10,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-func (a *app) rollbackCommand() *cobra.Command {
+func newRollbackCommand(a *app) *cobra.Command {
 	var yes bool
 	command := &cobra.Command{
 		Use:   "rollback CYCLE",
@@ -21,15 +21,15 @@ func (a *app) rollbackCommand() *cobra.Command {
 			if err != nil {
 				return usagef("%q is not the number of a cycle: `ooda log` lists them", args[0])
 			}
-			return a.rollback(command.Context(), cycle, yes)
+			return runRollback(command.Context(), a, cycle, yes)
 		},
 	}
 	command.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	return command
 }
 
-func (a *app) rollback(ctx context.Context, cycle int, yes bool) error {
-	p, err := a.configured()
+func runRollback(ctx context.Context, a *app, cycle int, yes bool) error {
+	p, err := a.validProject()
 	if err != nil {
 		return err
 	}
@@ -41,19 +41,19 @@ func (a *app) rollback(ctx context.Context, cycle int, yes bool) error {
 	if err != nil {
 		return err
 	}
-	a.describeRollback(cycle, merges)
+	describeRollback(a, cycle, merges)
 	if err := a.confirm(ctx, yes, "Roll back?"); err != nil {
 		return err
 	}
 	reply, err := p.Rollback(ctx, cycle)
 	a.sayIfAny(reply)
 	if p.HaltFile().Look().Halted {
-		a.say("The project is halted. Look the repository over, then run `%s resume`.", a.self())
+		a.say("The project is halted. Look the repository over, then run `%s resume`.", a.commandPrefix())
 	}
 	return err
 }
 
-func (a *app) describeRollback(cycle int, merges []state.Merge) {
+func describeRollback(a *app, cycle int, merges []state.Merge) {
 	a.say("This puts confidence and the queue back to before cycle %d, and halts.", cycle)
 	if len(merges) == 0 {
 		a.say("No merge of the agent's stands from that cycle on, so the repository stays as it is.")

@@ -19,16 +19,16 @@ import (
 // runner runs a number of cycles. It keeps its place if its session has to be made again.
 type runner struct {
 	*app
-	cycles   int
-	json     bool
-	next     int // the cycle to report next; 0 until the first is due
-	last     int
-	progress progress
-	told     []string // lessons that an earlier card or command has shown
-	putOff   []string // approvals left waiting at the prompt
+	cycles    int
+	json      bool
+	next      int // the cycle to report next; 0 until the first is due
+	last      int
+	progress  progress
+	shown     []string // lessons that an earlier card or command has printed
+	postponed []string // approvals left waiting at the prompt
 }
 
-func (a *app) runCommand() *cobra.Command {
+func newRunCommand(a *app) *cobra.Command {
 	r := &runner{app: a}
 	var dryRun bool
 	var level int
@@ -43,9 +43,9 @@ func (a *app) runCommand() *cobra.Command {
 			if r.cycles < 0 {
 				return usagef("--cycles takes 0 (only carry changes on) or more")
 			}
-			find := a.prepare
+			find := a.preparedProject
 			if dryRun {
-				find = func(_ context.Context, args []string) (*operator.Project, error) { return a.configuredIn(args) }
+				find = func(_ context.Context, args []string) (*operator.Project, error) { return a.readOnlyProject(args) }
 			}
 			p, err := find(command.Context(), args)
 			if err == nil {
@@ -55,10 +55,10 @@ func (a *app) runCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case dryRun:
-				return a.dryRun(command.Context(), p, level, r.json)
+				return runDryRun(command.Context(), a, p, level, r.json)
 			}
-			a.warnOfSandbox(command.Context(), p)
-			return p.InSession(command.Context(), worker.Counting, r.run)
+			warnOfSandbox(command.Context(), a, p)
+			return p.InSession(command.Context(), worker.CountedCycles, r.run)
 		},
 	}
 	command.Flags().IntVar(&r.cycles, "cycles", 1, "how many cycles to run")
@@ -69,14 +69,14 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) warnOfSandbox(ctx context.Context, p *operator.Project) {
+func warnOfSandbox(ctx context.Context, a *app, p *operator.Project) {
 	if notice := sandbox.Probe(ctx).Warning(p.Config.Sandbox.Mode); notice != "" {
 		a.warn("%s", notice)
 	}
 }
 
 func (r *runner) run(ctx context.Context, s *operator.Session) error {
-	now, err := r.settle(ctx, s, 0)
+	now, err := r.waitForCycle(ctx, s, 0)
 	if err != nil {
 		return err
 	}
@@ -90,11 +90,11 @@ func (r *runner) run(ctx context.Context, s *operator.Session) error {
 		if err := r.allow(ctx, s, &now); err != nil {
 			return err
 		}
-		if now, err = r.settle(ctx, s, r.next); err != nil {
+		if now, err = r.waitForCycle(ctx, s, r.next); err != nil {
 			return err
 		}
 		if now.CycleCount < r.next {
-			return stopped(&now)
+			return whyNoCycle(&now)
 		}
 		if err := r.report(s, &now); err != nil {
 			return err
@@ -121,7 +121,7 @@ func atRest(s *state.State) bool {
 // begin fixes which cycles this run is about, unless the first is not due. One that a crash cut short is due.
 func (r *runner) begin(now *state.State) error {
 	if r.cycles > 0 && now.Running == nil {
-		if err := stopped(now); err != nil {
+		if err := whyNoCycle(now); err != nil {
 			return err
 		}
 		if due := now.NextCycleAt(time.Now()); time.Until(due) > 0 {
@@ -133,8 +133,8 @@ func (r *runner) begin(now *state.State) error {
 	return nil
 }
 
-// stopped returns why no cycle can start, the interval aside, or nil.
-func stopped(s *state.State) error {
+// whyNoCycle returns why no cycle can start, the interval aside, or nil.
+func whyNoCycle(s *state.State) error {
 	switch {
 	case s.Halt.On():
 		return operator.HaltedError(s.Halt.Reason)
@@ -149,21 +149,21 @@ func stopped(s *state.State) error {
 }
 
 func (r *runner) allow(ctx context.Context, s *operator.Session, now *state.State) error {
-	if wait := time.Until(now.NextCycleAt(time.Now())); wait > time.Second && now.Running == nil && stopped(now) == nil {
+	if wait := time.Until(now.NextCycleAt(time.Now())); wait > time.Second && now.Running == nil && whyNoCycle(now) == nil {
 		r.warn("waiting %s for cycle %d", engine.Span(wait), r.next)
 	}
 	return s.AllowCycle(ctx, r.next)
 }
 
-// settle waits until a cycle has ended or cannot start, and every change has ended or waits.
-func (r *runner) settle(ctx context.Context, s *operator.Session, cycle int) (state.State, error) {
+// waitForCycle waits until a cycle has ended or cannot start, and every change has ended or waits.
+func (r *runner) waitForCycle(ctx context.Context, s *operator.Session, cycle int) (state.State, error) {
 	for {
 		now, err := s.WaitUntil(ctx, func(now *state.State) bool {
 			if !r.progress.begun() {
-				r.told = now.Learned
+				r.shown = now.Learned
 			}
 			r.progress.show(r.app, now)
-			over := now.CycleCount >= cycle || now.Running == nil && stopped(now) != nil
+			over := now.CycleCount >= cycle || now.Running == nil && whyNoCycle(now) != nil
 			return over && atRest(now)
 		})
 		if err != nil {
@@ -186,8 +186,8 @@ func (r *runner) report(s *operator.Session, now *state.State) error {
 	if r.json {
 		return json.NewEncoder(r.out).Encode(cycleJSON{decision, status})
 	}
-	r.card(s.Project, decision, status, r.told)
-	r.told = status.Learned
+	printCard(r.app, s.Project, decision, status, r.shown)
+	r.shown = status.Learned
 	return nil
 }
 
@@ -196,10 +196,10 @@ func (r *runner) reportWithoutCycle(now *state.State) {
 	if r.json {
 		return
 	}
-	sheet, status := r.sheet(), engine.StatusOf(now, time.Now())
-	sheet.rows("Learned", normal, operator.Without(status.Learned, r.told))
+	out, status := r.printer(), engine.StatusOf(now, time.Now())
+	out.rows("Learned", normal, operator.Without(status.Learned, r.shown))
 	if r.cycles == 0 || len(status.Approvals) > 0 {
-		sheet.waiting(r.app, status)
+		out.waiting(r.app, status)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) serverCommand() *cobra.Command {
+func newServerCommand(a *app) *cobra.Command {
 	options := embedded.Options{UI: true, Shared: true}
 	command := &cobra.Command{Use: "server", Short: "Run the embedded Temporal server and its UI alone", Args: cobra.NoArgs}
 	command.Flags().IntVar(&options.Port, "port", operator.DefaultPort, "Temporal's port on 127.0.0.1; 0 is any. If not given, a free one stands in for the usual")
@@ -28,12 +28,12 @@ func (a *app) serverCommand() *cobra.Command {
 			return usagef("--allow-user: %v", err)
 		}
 		options.AllowUsers = operator.AllowedUsers(a.dir, *users...)
-		return a.serve(command, options, *address)
+		return runServer(a, command, options, *address)
 	}
 	return command
 }
 
-func (a *app) serve(command *cobra.Command, options embedded.Options, metrics string) error {
+func runServer(a *app, command *cobra.Command, options embedded.Options, metrics string) error {
 	ctx, log := command.Context(), a.serviceLogger()
 	monitor, err := newMonitor(metrics)
 	if err != nil {
@@ -41,13 +41,13 @@ func (a *app) serve(command *cobra.Command, options embedded.Options, metrics st
 	}
 	defer monitor.Close()
 	options.Log = log
-	server, err := a.startServer(ctx, options)
+	server, err := startServer(ctx, a, options)
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}
 	defer server.Stop()
 	info := server.Info()
-	if err := errors.Join(gotPort(command, "port", "//"+info.Address), gotPort(command, "ui-port", info.UI)); err != nil {
+	if err := errors.Join(checkPort(command, "port", "//"+info.Address), checkPort(command, "ui-port", info.UI)); err != nil {
 		return err
 	}
 	c, err := operator.Dial(ctx, client.Options{HostPort: info.Address}, log)
@@ -63,7 +63,7 @@ func (a *app) serve(command *cobra.Command, options embedded.Options, metrics st
 	return nil
 }
 
-func (a *app) startServer(ctx context.Context, options embedded.Options) (*embedded.Server, error) {
+func startServer(ctx context.Context, a *app, options embedded.Options) (*embedded.Server, error) {
 	if p, err := a.project(); err == nil {
 		if err := p.PrepareHome(ctx); err != nil && (p.Place.Released || operator.KindOf(err) != operator.Invalid) { // the server itself needs no git
 			return nil, err
@@ -77,8 +77,8 @@ func (a *app) startServer(ctx context.Context, options embedded.Options) (*embed
 	return server, err
 }
 
-// gotPort refuses a stand-in for a port that was asked for, since workers will look for the server there.
-func gotPort(command *cobra.Command, flag, address string) error {
+// checkPort refuses a stand-in for a port that was asked for, since workers will look for the server there.
+func checkPort(command *cobra.Command, flag, address string) error {
 	wanted, _ := command.Flags().GetInt(flag)
 	if got, err := url.Parse(address); err == nil && command.Flags().Changed(flag) && wanted != 0 && got.Port() != strconv.Itoa(wanted) {
 		return fmt.Errorf("port %d cannot be had: free it, or give another --%s", wanted, flag)

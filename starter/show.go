@@ -9,7 +9,7 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) showCommand() *cobra.Command {
+func newShowCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "show ID", Short: "Show an action, a change or an approval: diff, tests, transcript and cost", Args: cobra.ExactArgs(1),
 	}
@@ -26,37 +26,37 @@ func (a *app) showCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(a, found)
 		}
-		a.printAccount(found)
+		printDetails(a, found)
 		return nil
 	}
 	return command
 }
 
-func (a *app) printAccount(found operator.Details) {
-	s, action := a.sheet(), found.Action
-	s.heading("%s", action.Title)
-	s.row("Action", normal, "%s, %s, in %s, RICE %.0f", action.ID, action.Status, action.Domain, action.RICE)
+func printDetails(a *app, found operator.Details) {
+	out, action := a.printer(), found.Action
+	out.heading("%s", action.Title)
+	out.row("Action", normal, "%s, %s, in %s, RICE %.0f", action.ID, action.Status, action.Domain, action.RICE)
 	if found.Obstacle != "" {
-		s.row("Action", yellow, "it waits: %s", found.Obstacle)
+		out.row("Action", yellow, "it waits: %s", found.Obstacle)
 	}
 	if c := found.Change; c != nil {
-		s.change("Change", *c)
-		s.row("Branch", normal, "%s", c.Branch)
-		s.rows("Review", yellow, c.ReviewReasons)
+		out.change("Change", *c)
+		out.row("Branch", normal, "%s", c.Branch)
+		out.rows("Review", yellow, c.ReviewReasons)
 	}
 	if u := found.Usage; u != nil {
-		s.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)
+		out.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)
 	}
 	if found.Stale != "" {
-		s.row("Approval", yellow, "%s does not wait: it has had its answer, or the change has moved on", found.Stale)
+		out.row("Approval", yellow, "%s does not wait: it has had its answer, or the change has moved on", found.Stale)
 	}
 	if found.Approval != nil {
-		s.waiting(a, state.Status{Approvals: []state.Approval{*found.Approval}})
+		out.waiting(a, state.Status{Approvals: []state.Approval{*found.Approval}})
 	}
 	section := func(heading, text string) {
 		if text != "" {
-			s.gap()
-			s.heading("%s", heading)
+			out.blankLine()
+			out.heading("%s", heading)
 			a.say("%s", strings.TrimRight(text, "\n"))
 		}
 	}

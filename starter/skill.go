@@ -9,8 +9,8 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) skillCommand() *cobra.Command {
-	return parent("skill", "List the skills, or teach the agent a new one", a.skillListCommand(), a.skillNewCommand(), a.skillEnableCommand())
+func newSkillCommand(a *app) *cobra.Command {
+	return newParentCommand("skill", "List the skills, or teach the agent a new one", newSkillListCommand(a), newSkillNewCommand(a), newSkillEnableCommand(a))
 }
 
 // listedSkill is a skill, and how it stands in this project.
@@ -24,11 +24,11 @@ type listedSkill struct {
 	Faults      []string    `json:"faults"`
 }
 
-func (a *app) skillListCommand() *cobra.Command {
+func newSkillListCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "Show every skill, what keeps it from running, and the faults of invalid ones", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
-		p, err := a.configured()
+		p, err := a.validProject()
 		if err != nil {
 			return err
 		}
@@ -36,9 +36,9 @@ func (a *app) skillListCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(a, listed)
 		}
-		s := a.sheet()
+		out := a.printer()
 		for _, skill := range listed {
-			s.skill(skill)
+			out.skill(skill)
 		}
 		return nil
 	}
@@ -57,7 +57,7 @@ func listSkills(p *operator.Project) (listed []listedSkill) {
 	return listed
 }
 
-func (s *sheet) skill(skill listedSkill) {
+func (out *printer) skill(skill listedSkill) {
 	facts := []string{skill.Name, string(skill.Kind)}
 	if skill.Kind != skills.Invalid && !skill.ReadOnly {
 		facts = append(facts, "writes")
@@ -65,12 +65,12 @@ func (s *sheet) skill(skill listedSkill) {
 	if len(skill.Domains) > 0 {
 		facts = append(facts, "in "+strings.Join(skill.Domains, ", "))
 	}
-	s.heading("%s", strings.Join(facts, " · "))
+	out.heading("%s", strings.Join(facts, " · "))
 	if skill.Description != "" {
-		s.row("Does", normal, "%s", skill.Description)
+		out.row("Does", normal, "%s", skill.Description)
 	}
-	s.rows("Fault", red, skill.Faults)
+	out.rows("Fault", red, skill.Faults)
 	if skill.Idle != "" && skill.Kind != skills.Invalid {
-		s.row("Idle", yellow, "%s", skill.Idle)
+		out.row("Idle", yellow, "%s", skill.Idle)
 	}
 }

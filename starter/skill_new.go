@@ -18,17 +18,17 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) skillNewCommand() *cobra.Command {
+func newSkillNewCommand(a *app) *cobra.Command {
 	var sketch skills.Sketch
 	command := &cobra.Command{
 		Use: "new NAME", Short: "Write a small working skill to edit, with its domain and its allowlist entry", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			p, name, err := a.projectAndSkill(command.Context(), args[0])
+			p, name, err := projectAndSkill(command.Context(), a, args[0])
 			if err != nil {
 				return err
 			}
 			sketch.Name = name
-			return a.newSkill(command.Context(), p, sketch)
+			return newSkill(command.Context(), a, p, sketch)
 		},
 	}
 	command.Flags().BoolVar(&sketch.Model, "model", false, "a brief for the model, in place of a command")
@@ -36,11 +36,11 @@ func (a *app) skillNewCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) skillEnableCommand() *cobra.Command {
+func newSkillEnableCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "enable NAME", Short: "Give a skill that you have put in skills/ its domain and its allowlist entry", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			p, name, err := a.projectAndSkill(command.Context(), args[0])
+			p, name, err := projectAndSkill(command.Context(), a, args[0])
 			if err != nil {
 				return err
 			}
@@ -51,17 +51,17 @@ func (a *app) skillEnableCommand() *cobra.Command {
 				return usagef("skills/%s/SKILL.md is invalid:\n  %s", name, strings.Join(skill.Faults, "\n  "))
 			}
 			before := p.SkillCheck().Domains()
-			if err := a.enable(command.Context(), p, name); err != nil {
+			if err := enableSkill(command.Context(), a, p, name); err != nil {
 				return err
 			}
-			a.sayWhoRuns(p, name, before)
+			sayWhoRuns(a, p, name, before)
 			return nil
 		},
 	}
 }
 
 // projectAndSkill checks the name of a skill of the operator's before it initialises the project.
-func (a *app) projectAndSkill(ctx context.Context, given string) (*operator.Project, string, error) {
+func projectAndSkill(ctx context.Context, a *app, given string) (*operator.Project, string, error) {
 	name, err := contracts.SkillName(given)
 	if err != nil {
 		return nil, "", usagef("%.80q %v", given, err)
@@ -69,11 +69,11 @@ func (a *app) projectAndSkill(ctx context.Context, given string) (*operator.Proj
 	if skills.IsBuiltIn(name) {
 		return nil, "", usagef("%s is a built-in skill: choose another name", name)
 	}
-	p, err := a.editable(ctx)
+	p, err := a.editableProject(ctx)
 	return p, name, err
 }
 
-func (a *app) newSkill(ctx context.Context, p *operator.Project, sketch skills.Sketch) error {
+func newSkill(ctx context.Context, a *app, p *operator.Project, sketch skills.Sketch) error {
 	folder, err := skills.Create(p.Dir, sketch)
 	if errors.Is(err, fs.ErrExist) {
 		return usagef("skills/%s is there already, and was left as it is: `ooda skill enable %[1]s` puts it to work", sketch.Name)
@@ -82,7 +82,7 @@ func (a *app) newSkill(ctx context.Context, p *operator.Project, sketch skills.S
 		return err
 	}
 	before := p.SkillCheck().Domains()
-	if err := a.enable(ctx, p, sketch.Name); err != nil {
+	if err := enableSkill(ctx, a, p, sketch.Name); err != nil {
 		return errors.Join(err, os.RemoveAll(folder))
 	}
 	if err := p.GitExclude(ctx, "/skills/"+sketch.Name+"/"); err != nil {
@@ -94,12 +94,12 @@ func (a *app) newSkill(ctx context.Context, p *operator.Project, sketch skills.S
 	}
 	a.say("Wrote skills/%s/, which works as it is: edit %s to make it yours.", sketch.Name, edit)
 	a.say("Git ignores the folder; `git add -f skills/%s` shares it.", sketch.Name)
-	a.sayWhoRuns(p, sketch.Name, before)
+	sayWhoRuns(a, p, sketch.Name, before)
 	return nil
 }
 
-// enable adds whichever of a skill's domain and allowlist entry the config lacks.
-func (a *app) enable(ctx context.Context, p *operator.Project, name string) error {
+// enableSkill adds whichever of a skill's domain and allowlist entry the config lacks.
+func enableSkill(ctx context.Context, a *app, p *operator.Project, name string) error {
 	file := filepath.Base(config.Path(p.Dir))
 	if len(operator.DomainsUsing(p.Config, name)) == 0 {
 		if _, taken := p.Config.Domains[name]; taken {
@@ -124,7 +124,7 @@ func (a *app) enable(ctx context.Context, p *operator.Project, name string) erro
 }
 
 // sayWhoRuns tells whether a skill that was just enabled will run, and which domain has made way for it.
-func (a *app) sayWhoRuns(p *operator.Project, name string, before engine.Observation) {
+func sayWhoRuns(a *app, p *operator.Project, name string, before engine.Observation) {
 	p.Reload()
 	r := p.SkillCheck()
 	skill, _ := p.Skills.Find(name)
@@ -137,5 +137,5 @@ func (a *app) sayWhoRuns(p *operator.Project, name string, before engine.Observa
 			a.say("It takes the place of %s: %s.", out.Domain, out.Why)
 		}
 	}
-	a.say("It runs when its domain wins a cycle. `%s run --dry-run` shows the scores.", a.self())
+	a.say("It runs when its domain wins a cycle. `%s run --dry-run` shows the scores.", a.commandPrefix())
 }

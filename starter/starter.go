@@ -1,4 +1,5 @@
-// Package starter is the operator's command line.
+// Package starter is the command line: flags and printing, one file a command.
+// The work is done by its operator and doctor packages, and by package worker.
 package starter
 
 import (
@@ -40,7 +41,7 @@ func Main() int {
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
-	root := a.rootCommand()
+	root := newRootCommand(a)
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.err)
@@ -61,7 +62,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	return exitCodes[operator.KindOf(err)]
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "ooda",
 		Short:         "A durable agent that keeps a git repository healthy",
@@ -78,25 +79,25 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	group("Run",
-		a.initCommand(), a.runCommand(), a.upCommand(), a.demoCommand(), a.serverCommand(), a.workerCommand(),
+		newInitCommand(a), newRunCommand(a), newUpCommand(a), newDemoCommand(a), newServerCommand(a), newWorkerCommand(a),
 	)
 	group("Look",
-		a.statusCommand(), a.logCommand(), a.showCommand(), a.reportCommand(), a.lensCommand(),
+		newStatusCommand(a), newLogCommand(a), newShowCommand(a), newReportCommand(a), newLensCommand(a),
 	)
 	group("Steer",
-		a.haltCommand(), a.resumeCommand(), a.approveCommand(), a.rejectCommand(), a.taskCommand(),
-		a.recheckCommand(), a.levelCommand(), a.rollbackCommand(), a.cascadeCommand(),
+		newHaltCommand(a), newResumeCommand(a), newApproveCommand(a), newRejectCommand(a), newTaskCommand(a),
+		newRecheckCommand(a), newLevelCommand(a), newRollbackCommand(a), newCascadeCommand(a),
 	)
 	group("Set up",
-		a.trustCommand(), a.doctorCommand(), a.importCommand(), a.skillCommand(), a.policyCommand(),
+		newTrustCommand(a), newDoctorCommand(a), newImportCommand(a), newSkillCommand(a), newPolicyCommand(a),
 	)
-	root.AddCommand(a.versionCommand())
-	a.completeArguments(root)
+	root.AddCommand(newVersionCommand(a))
+	completeArguments(a, root)
 	return root
 }
 
-// parent makes a command that only holds others, and takes an unknown one for the mistake that it is.
-func parent(name, short string, children ...*cobra.Command) *cobra.Command {
+// newParentCommand makes a command that only holds others, and takes an unknown one for the mistake that it is.
+func newParentCommand(name, short string, children ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{
 		Use: name, Short: short, Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },

@@ -16,13 +16,13 @@ import (
 // recentNotes is how long the answer to a signal stays in the status.
 const recentNotes = time.Hour
 
-func (a *app) statusCommand() *cobra.Command {
+func newStatusCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show what is going on, and what waits for you", Args: cobra.NoArgs}
 	asJSON := jsonFlag(command)
 	all := command.Flags().Bool("all", false, "list every project on the Temporal, and what waits in each")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *all {
-			return a.fleetStatus(command.Context(), *asJSON)
+			return runStatusAll(command.Context(), a, *asJSON)
 		}
 		p, err := a.project()
 		if err != nil {
@@ -36,61 +36,61 @@ func (a *app) statusCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(a, status)
 		}
-		a.printStatus(p, current, status)
+		printStatus(a, p, current, status)
 		return nil
 	}
 	return command
 }
 
-func (a *app) printStatus(p *operator.Project, current *state.State, status state.Status) {
-	s := a.sheet()
-	s.heading("%s · %s · %s", status.Project, operator.LevelName(status.Level), operator.Cycles(status.CycleCount))
-	s.verdict(status.Main)
+func printStatus(a *app, p *operator.Project, current *state.State, status state.Status) {
+	out := a.printer()
+	out.heading("%s · %s · %s", status.Project, operator.LevelName(status.Level), operator.Cycles(status.CycleCount))
+	out.verdict(status.Main)
 	switch wait := time.Until(status.NextCycleAt); {
 	case status.Halted:
-		s.row("Halted", red, "%s\n%s resume lifts it", status.HaltReason, a.self())
+		out.row("Halted", red, "%s\n%s resume lifts it", status.HaltReason, a.commandPrefix())
 	case status.CycleRunning:
-		s.row("Next", normal, "cycle %d has begun", status.CycleCount+1)
+		out.row("Next", normal, "cycle %d has begun", status.CycleCount+1)
 	case wait > 0:
-		s.row("Next", normal, "a cycle is due at %s, in %s", clock(status.NextCycleAt), engine.Span(wait))
+		out.row("Next", normal, "a cycle is due at %s, in %s", clock(status.NextCycleAt), engine.Span(wait))
 	default:
-		s.row("Next", normal, "a cycle is due now")
+		out.row("Next", normal, "a cycle is due now")
 	}
 	if status.Problem != "" {
-		s.row("Paused", red, "%s", status.Problem)
+		out.row("Paused", red, "%s", status.Problem)
 	}
-	s.waiting(a, status)
-	s.alerts("Alerts", status.Alerts)
+	out.waiting(a, status)
+	out.alerts("Alerts", status.Alerts)
 	for _, c := range status.Changes {
-		s.change("Changes", c)
+		out.change("Changes", c)
 	}
 	for _, action := range status.Actions {
 		if action.Status == state.Pending {
-			s.row("Queue", normal, "%s: %s (%s, RICE %.0f)", action.ID, action.Title, action.Domain, action.RICE)
+			out.row("Queue", normal, "%s: %s (%s, RICE %.0f)", action.ID, action.Title, action.Domain, action.RICE)
 			if obstacle := engine.Obstacle(current, action); obstacle != "" {
-				s.row("Queue", faint, "  it waits: %s", obstacle)
+				out.row("Queue", faint, "  it waits: %s", obstacle)
 			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(status.Domains)) {
-		s.row("Domains", normal, "%s", domainLine(name, status.Domains[name]))
+		out.row("Domains", normal, "%s", domainLine(name, status.Domains[name]))
 	}
-	s.row("Cost", normal, "%s", operator.SpendLine(status))
+	out.row("Cost", normal, "%s", operator.SpendLine(status))
 	for _, warning := range status.Warnings {
-		s.row("Note", faint, "%s", warning)
+		out.row("Note", faint, "%s", warning)
 	}
 	for _, note := range status.Notes {
 		if note.Refused && time.Since(note.At) < recentNotes {
-			s.row("Note", yellow, "%s: %s", clock(note.At), note.Text)
+			out.row("Note", yellow, "%s: %s", clock(note.At), note.Text)
 		}
 	}
-	s.width = 0 // a path is copied whole
+	out.width = 0 // a path is copied whole
 	if !status.Halted {
-		s.row("Halt", faint, "%s", a.howToHalt(p))
+		out.row("Halt", faint, "%s", a.howToHalt(p))
 	}
-	s.row("State", faint, "%s", status.StateDir)
+	out.row("State", faint, "%s", status.StateDir)
 	if t := status.Temporal; t != nil {
-		s.row("Temporal", faint, "%s, workflow %s %s", t.Address, t.WorkflowID, t.UI)
+		out.row("Temporal", faint, "%s, workflow %s %s", t.Address, t.WorkflowID, t.UI)
 	}
 }
 

@@ -6,13 +6,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (a *app) taskCommand() *cobra.Command {
+func newTaskCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "task TEXT",
 		Short: "Queue an action of your own, already approved",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, words []string) error {
-			p, err := a.configured()
+			p, err := a.validProject()
 			if err != nil {
 				return err
 			}

@@ -18,8 +18,8 @@ func terminal[S any](stream S) (*os.File, bool) {
 	return file, ok && term.IsTerminal(int(file.Fd()))
 }
 
-// attended reports whether a person can be asked.
-func (a *app) attended() bool {
+// interactive reports whether a person can be asked.
+func (a *app) interactive() bool {
 	_, ok := terminal(a.in)
 	return ok
 }
@@ -52,7 +52,7 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 	if yes {
 		return nil
 	}
-	if !a.attended() {
+	if !a.interactive() {
 		return usagef("this needs a confirmation, and there is no terminal: add --yes")
 	}
 	agreed, err := a.agrees(ctx, question)

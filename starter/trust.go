@@ -16,16 +16,16 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-func (a *app) trustCommand() *cobra.Command {
+func newTrustCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "trust", Short: "Show what the tracked config, settings and skills allow, and accept them as they are", Args: cobra.NoArgs,
 	}
 	yes := command.Flags().Bool("yes", false, "do not ask")
-	command.RunE = func(command *cobra.Command, _ []string) error { return a.trust(command.Context(), *yes) }
+	command.RunE = func(command *cobra.Command, _ []string) error { return runTrust(command.Context(), a, *yes) }
 	return command
 }
 
-func (a *app) trust(ctx context.Context, yes bool) error {
+func runTrust(ctx context.Context, a *app, yes bool) error {
 	p, err := a.project()
 	if err != nil {
 		return err
@@ -34,13 +34,13 @@ func (a *app) trust(ctx context.Context, yes bool) error {
 	if err := preview.Err(); err != nil {
 		return err
 	}
-	s := a.sheet()
-	s.width = 0 // a command is shown as it is
-	s.heading("%s · tracked by git: %s", preview.Config.Project.Name, cmp.Or(strings.Join(preview.Tracked(), ", "), "none of these files"))
-	s.rows("New", yellow, p.Files.Unaccepted)
-	s.allowedByConfig(preview.Config)
-	s.allowedBySettings(preview.Settings)
-	s.allowedBySkills(preview.Enabled())
+	out := a.printer()
+	out.width = 0 // a command is shown as it is
+	out.heading("%s · tracked by git: %s", preview.Config.Project.Name, cmp.Or(strings.Join(preview.Tracked(), ", "), "none of these files"))
+	out.rows("New", yellow, p.Files.Unaccepted)
+	out.allowedByConfig(preview.Config)
+	out.allowedBySettings(preview.Settings)
+	out.allowedBySkills(preview.Enabled())
 	if len(p.Files.Unaccepted) > 0 || p.Broken != nil {
 		if err := a.confirm(ctx, yes, "Accept them as they are?"); err != nil {
 			return err
@@ -50,7 +50,7 @@ func (a *app) trust(ctx context.Context, yes bool) error {
 		return err
 	}
 	if p.Reload(); len(p.Files.Unaccepted) > 0 {
-		return fmt.Errorf("%s changed meanwhile, or is invalid as shown above: run `%s trust` again", strings.Join(p.Files.Unaccepted, ", "), a.self())
+		return fmt.Errorf("%s changed meanwhile, or is invalid as shown above: run `%s trust` again", strings.Join(p.Files.Unaccepted, ", "), a.commandPrefix())
 	}
 	p.HaltFile().Prepare()
 	a.say("Accepted. Once git tracks any other content for them, nothing is written or spent until you accept that too.")
@@ -58,21 +58,21 @@ func (a *app) trust(ctx context.Context, yes bool) error {
 }
 
 // allowedByConfig lists every key that differs from its default, so that none can slip by, the riskiest in words first.
-func (s *sheet) allowedByConfig(cfg config.Config) {
-	s.row("Level", normal, "%s.%s", operator.LevelName(cfg.Level()), powers(cfg))
+func (out *printer) allowedByConfig(cfg config.Config) {
+	out.row("Level", normal, "%s.%s", operator.LevelName(cfg.Level()), describeLevel(cfg))
 	if cfg.Sandbox.Mode == config.SandboxOff {
-		s.row("Sandbox", red, "off: the repository's commands run with your rights, and can read and change all your files")
+		out.row("Sandbox", red, "off: the repository's commands run with your rights, and can read and change all your files")
 	}
 	for _, ref := range cfg.Refs() {
-		s.row("Reads", yellow, "the credential in %s", ref)
+		out.row("Reads", yellow, "the credential in %s", ref)
 	}
 	for _, line := range config.Differences(cfg) {
-		s.row("Config", normal, "%s", line)
+		out.row("Config", normal, "%s", line)
 	}
 }
 
-func (s *sheet) allowedBySettings(settings config.Settings) {
-	s.row("Tools", normal, "mode %s", settings.Permissions.DefaultMode)
+func (out *printer) allowedBySettings(settings config.Settings) {
+	out.row("Tools", normal, "mode %s", settings.Permissions.DefaultMode)
 	var allowed []string
 	for _, rule := range settings.Permissions.Rules {
 		if rule.Action == config.Allow {
@@ -80,15 +80,15 @@ func (s *sheet) allowedBySettings(settings config.Settings) {
 		}
 	}
 	if len(allowed) > 0 {
-		s.row("Tools", normal, "allowed: %s", strings.Join(allowed, ", "))
+		out.row("Tools", normal, "allowed: %s", strings.Join(allowed, ", "))
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.MCPServers)) {
 		server, _ := json.Marshal(settings.MCPServers[name]) // it is all text
-		s.row("MCP", red, "%s runs outside the sandbox, with your rights: %s", name, server)
+		out.row("MCP", red, "%s runs outside the sandbox, with your rights: %s", name, server)
 	}
 }
 
-func (s *sheet) allowedBySkills(enabled []trust.Skill) {
+func (out *printer) allowedBySkills(enabled []trust.Skill) {
 	for _, skill := range enabled {
 		does := "briefs the model"
 		if skill.Contract.Run != "" {
@@ -103,6 +103,6 @@ func (s *sheet) allowedBySkills(enabled []trust.Skill) {
 		if skill.Err != nil {
 			does = "is invalid: " + skill.Err.Error()
 		}
-		s.row("Skill", normal, "skills/%s %s", skill.Name, does)
+		out.row("Skill", normal, "skills/%s %s", skill.Name, does)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/ooda/ooda/worker"
 )
 
-func (a *app) workerCommand() *cobra.Command {
+func newWorkerCommand(a *app) *cobra.Command {
 	fleet := worker.NewFleet()
 	command := &cobra.Command{
 		Use:   "worker DIR...",
@@ -24,12 +24,12 @@ func (a *app) workerCommand() *cobra.Command {
 	command.Flags().BoolVar(&fleet.Trust, "trust", false, "accept a tracked config, settings and skills as the default branch has them")
 	address := metricsFlag(command)
 	command.RunE = func(command *cobra.Command, dirs []string) error {
-		return unlessStopped(command.Context(), a.runWorker(command.Context(), fleet, dirs, *address))
+		return unlessStopped(command.Context(), runWorker(command.Context(), a, fleet, dirs, *address))
 	}
 	return command
 }
 
-func (a *app) runWorker(ctx context.Context, fleet *worker.Fleet, dirs []string, metrics string) error {
+func runWorker(ctx context.Context, a *app, fleet *worker.Fleet, dirs []string, metrics string) error {
 	monitor, err := newMonitor(metrics)
 	if err != nil {
 		return err

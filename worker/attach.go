@@ -23,22 +23,22 @@ import (
 
 const (
 	// memoRepository is the key under which a Project's memo names its repository.
-	memoRepository = "repository"
-	attachAtOnce   = 8
-	summary        = "Keeps a repository healthy. Current Details say what waits. Signals: halt, resume, approve, reject, task."
+	memoRepository   = "repository"
+	parallelAttaches = 8
+	workflowSummary  = "Keeps a repository healthy. Current Details say what waits. Signals: halt, resume, approve, reject, task."
 )
 
-// served is a project whose workflow this worker polls for.
-type served struct {
+// servedProject is a project whose workflow this worker polls for.
+type servedProject struct {
 	*activities.Project
-	keeper   *keeper
-	presence *flock.Flock
+	supervisor *supervisor
+	presence   *flock.Flock // held shared while it is served; see Present
 
 	restarted time.Time // when a run that could not go on was last replaced
 	logged    string    // the last failure to do so
 }
 
-func (s *served) release() {
+func (s *servedProject) release() {
 	s.Close()
 	_ = s.presence.Unlock() // the end of the process would free it too
 }
@@ -51,24 +51,24 @@ func (e *FleetError) Error() string {
 	return fmt.Sprintf("%s belongs to the task queue %s: serve it with `ooda worker --queue %[2]s`", e.Project, e.Queue)
 }
 
-func presenceOf(dir string) *flock.Flock {
+func presenceLock(dir string) *flock.Flock {
 	return flock.New(store.HomeOf(dir).Path("server.workers.lock"))
 }
 
-// Present reports whether a worker that gives leave serves the project in dir.
+// Present reports whether a worker, other than an AnswersOnly one, serves the project in dir.
 func Present(dir string) bool {
-	lock := presenceOf(dir)
+	lock := presenceLock(dir)
 	free, err := lock.TryLock()
 	_ = lock.Unlock()
 	return err == nil && !free
 }
 
-// attachAll returns the task queues to poll.
+// attachAll starts or finds each project's workflow, and returns the task queues to poll.
 func (w *Worker) attachAll(ctx context.Context, o Options) ([]string, error) {
-	attached, failures := make([]*served, len(o.Projects)), make([]error, len(o.Projects))
+	attached, failures := make([]*servedProject, len(o.Projects)), make([]error, len(o.Projects))
 	dirs := map[string]string{}
 	var attaching errgroup.Group
-	attaching.SetLimit(attachAtOnce)
+	attaching.SetLimit(parallelAttaches)
 	for i, p := range o.Projects {
 		if other, taken := dirs[p.Name]; taken {
 			failures[i] = fmt.Errorf("%s and %s are both named %s: give each its own project.name", other, p.Dir, p.Name)
@@ -84,12 +84,12 @@ func (w *Worker) attachAll(ctx context.Context, o Options) ([]string, error) {
 	var queues []string
 	for i, s := range attached {
 		if failures[i] == nil {
-			w.served, queues = append(w.served, s), append(queues, s.keeper.queue)
+			w.served, queues = append(w.served, s), append(queues, s.supervisor.queue)
 		} else if o.Skip != nil {
 			o.Skip(o.Projects[i], failures[i])
 		}
 	}
-	if o.Skip == nil || len(w.served) == 0 || slices.ContainsFunc(failures, outage) {
+	if o.Skip == nil || len(w.served) == 0 || slices.ContainsFunc(failures, isOutage) {
 		if err := errors.Join(failures...); err != nil {
 			return nil, err
 		}
@@ -98,29 +98,29 @@ func (w *Worker) attachAll(ctx context.Context, o Options) ([]string, error) {
 	return slices.Compact(queues), nil
 }
 
-// outage reports whether an error is Temporal's, and so no reason to leave one project out.
-func outage(err error) bool {
+// isOutage reports whether an error is Temporal's, and so no reason to skip one project.
+func isOutage(err error) bool {
 	_, down := errors.AsType[*serviceerror.Unavailable](err)
 	_, slow := errors.AsType[*serviceerror.DeadlineExceeded](err)
 	return down || slow || errors.Is(err, context.DeadlineExceeded)
 }
 
-func attach(ctx context.Context, o Options, p Project) (*served, error) {
+func attach(ctx context.Context, o Options, p Project) (*servedProject, error) {
 	own := workflows.ProjectID(p.Name)
-	k, err := newKeeper(ctx, o.Client, p, cmp.Or(o.Queue, own))
+	sv, err := newSupervisor(ctx, o.Client, p, cmp.Or(o.Queue, own))
 	if err != nil {
 		return nil, err
 	}
-	if k.queue != own && k.queue != o.Queue {
-		return nil, &FleetError{p.Name, k.queue}
+	if sv.queue != own && sv.queue != o.Queue {
+		return nil, &FleetError{p.Name, sv.queue}
 	}
 	project, err := activities.NewProject(p.Name, p.Dir)
 	if err != nil {
 		return nil, err
 	}
 	project.TrustDefaultBranch = p.TrustDefaultBranch
-	s := &served{Project: project, keeper: k, presence: presenceOf(p.Dir)}
-	if o.Role == Helping {
+	s := &servedProject{Project: project, supervisor: sv, presence: presenceLock(p.Dir)}
+	if o.Mode == AnswersOnly {
 		return s, nil
 	}
 	if err := o.Client.SignalWorkflow(ctx, own, "", workflows.SignalWake, nil); err != nil {

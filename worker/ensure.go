@@ -26,8 +26,8 @@ const (
 // ErrNewerRules refuses a workflow that a later release started.
 var ErrNewerRules = errors.New("upgrade ooda")
 
-// keeper keeps one project's workflows running.
-type keeper struct {
+// supervisor starts one project's workflows, and restarts them when they cannot go on.
+type supervisor struct {
 	client   client.Client
 	project  Project
 	home     store.Home
@@ -38,101 +38,101 @@ type keeper struct {
 // Ensure makes sure that a project's workflow is running under this binary's rules, and
 // returns its task queue. A project with none starts on queue from its snapshot, open changes included.
 func Ensure(ctx context.Context, c client.Client, p Project, queue string) (string, error) {
-	k, err := newKeeper(ctx, c, p, queue)
+	sv, err := newSupervisor(ctx, c, p, queue)
 	if err != nil {
 		return "", err
 	}
-	return k.queue, nil
+	return sv.queue, nil
 }
 
-// newKeeper is Ensure. The keeper's queue is the project's.
-func newKeeper(ctx context.Context, c client.Client, p Project, queue string) (*keeper, error) {
+// newSupervisor does the work of Ensure. The supervisor's queue is then the project's.
+func newSupervisor(ctx context.Context, c client.Client, p Project, queue string) (*supervisor, error) {
 	repo, err := git.Open(ctx, p.Dir)
 	if err != nil {
 		return nil, err
 	}
-	k := &keeper{client: c, project: p, home: store.HomeOf(p.Dir), queue: queue}
-	if k.identity, err = repo.Identity(ctx); err != nil {
+	sv := &supervisor{client: c, project: p, home: store.HomeOf(p.Dir), queue: queue}
+	if sv.identity, err = repo.Identity(ctx); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(k.home.Path(), 0o700); err != nil {
+	if err := os.MkdirAll(sv.home.Path(), 0o700); err != nil {
 		return nil, err
 	}
-	seen, err := k.inspect(ctx)
+	checked, err := sv.inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRename(ctx, c, p, seen.snapshot, k.identity); err != nil {
+	if err := checkRename(ctx, c, p, checked.snapshot, sv.identity); err != nil {
 		return nil, err
 	}
 	if cluster, ok := c.(Cluster); ok {
-		if err := cluster.moveIn(ctx, k.home, k.id(), isRunning(seen.run)); err != nil {
+		if err := cluster.adopt(ctx, sv.home, sv.id(), isRunning(checked.run)); err != nil {
 			return nil, err
 		}
 	}
-	if !seen.sound() {
-		if seen, err = k.repair(ctx, k.inspect); err != nil {
+	if !checked.healthy() {
+		if checked, err = sv.repair(ctx, sv.inspect); err != nil {
 			return nil, err
 		}
 	}
-	k.queue = seen.run.GetTaskQueue() // another process may have been first, with another queue
-	return k, nil
+	sv.queue = checked.run.GetTaskQueue() // another process may have been first, with another queue
+	return sv, nil
 }
 
-func (k *keeper) id() string { return workflows.ProjectID(k.project.Name) }
+func (sv *supervisor) id() string { return workflows.ProjectID(sv.project.Name) }
 
-// inspection is how a project stands.
+// inspection is a project's snapshot beside its latest run.
 type inspection struct {
-	snapshot state.State
-	run      *workflowpb.WorkflowExecutionInfo // its latest; nil if Temporal has none
-	fault    string                            // why that run must be replaced
+	snapshot     state.State
+	run          *workflowpb.WorkflowExecutionInfo // its latest; nil if Temporal has none
+	restartCause string                            // why that run must be replaced
 }
 
-func (i inspection) sound() bool { return i.run != nil && i.fault == "" }
+func (i inspection) healthy() bool { return i.run != nil && i.restartCause == "" }
 
 // inspect compares the latest run with this binary and with the snapshot. It refuses what a later release made.
-func (k *keeper) inspect(ctx context.Context) (seen inspection, err error) {
-	snapshot, _, unreadable := k.home.Load() // first, so that it is never ahead of a sound run
-	described, err := describe(ctx, k.client, k.id())
+func (sv *supervisor) inspect(ctx context.Context) (checked inspection, err error) {
+	snapshot, _, unreadable := sv.home.Load() // first, so that it is never ahead of a healthy run
+	described, err := describe(ctx, sv.client, sv.id())
 	if err != nil {
-		return seen, err
+		return checked, err
 	}
 	run := described.GetWorkflowExecutionInfo()
-	if ownerOf(run) != k.identity {
+	if ownerOf(run) != sv.identity {
 		if isRunning(run) {
-			return seen, fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", k.id())
+			return checked, fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", sv.id())
 		}
 		run = nil
 	}
 	// A running workflow writes the snapshot anew. Load keeps a damaged one, and the status reports that.
 	if _, damaged := errors.AsType[*store.CorruptError](unreadable); unreadable != nil && (!damaged || !isRunning(run)) {
-		return seen, unreadable
+		return checked, unreadable
 	}
-	seen = inspection{snapshot: snapshot, run: run}
+	checked = inspection{snapshot: snapshot, run: run}
 	switch rules := workflows.RulesOf(run.GetMemo()); {
 	case run == nil:
 	case rules > workflows.Rules:
-		return seen, fmt.Errorf("%s runs by rules %d, and this ooda has rules %d: %w", k.id(), rules, workflows.Rules, ErrNewerRules)
+		return checked, fmt.Errorf("%s runs by rules %d, and this ooda has rules %d: %w", sv.id(), rules, workflows.Rules, ErrNewerRules)
 	case rules < workflows.Rules:
-		seen.fault = "ooda was upgraded"
+		checked.restartCause = "ooda was upgraded"
 	case !isRunning(run):
-		seen.fault = "its workflow had ended as " + run.GetStatus().String()
+		checked.restartCause = "its workflow had ended as " + run.GetStatus().String()
 	default:
 		var behind bool
-		if behind, err = k.behind(ctx, run, snapshot.Position); behind {
-			seen.fault = "Temporal's database was older than the snapshot"
+		if behind, err = sv.behind(ctx, run, snapshot.Position); behind {
+			checked.restartCause = "Temporal's database was older than the snapshot"
 		}
 	}
-	return seen, err
+	return checked, err
 }
 
 // behind reports whether a snapshot has got further than a run.
-func (k *keeper) behind(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, saved state.Position) (bool, error) {
+func (sv *supervisor) behind(ctx context.Context, run *workflowpb.WorkflowExecutionInfo, saved state.Position) (bool, error) {
 	id := run.GetExecution().GetRunId()
 	if saved.Run == id {
 		return int64(saved.Event) > run.GetHistoryLength()+unrecordedEvents, nil
 	}
-	events, err := history(ctx, k.client, k.id(), id)
+	events, err := history(ctx, sv.client, sv.id(), id)
 	if err != nil {
 		return false, err
 	}
@@ -142,18 +142,18 @@ func (k *keeper) behind(ctx context.Context, run *workflowpb.WorkflowExecutionIn
 
 // repair restarts the project if inspect, asked again, still finds a fault.
 // Workers that start together take turns, and only the first has anything to do.
-func (k *keeper) repair(ctx context.Context, inspect func(context.Context) (inspection, error)) (inspection, error) {
-	lock := flock.New(k.home.Path("server.restart.lock"))
+func (sv *supervisor) repair(ctx context.Context, inspect func(context.Context) (inspection, error)) (inspection, error) {
+	lock := flock.New(sv.home.Path("server.restart.lock"))
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return inspection{}, err
 	}
 	defer func() { _ = lock.Unlock() }()
-	seen, err := inspect(ctx)
-	if err != nil || seen.sound() {
-		return seen, err
+	checked, err := inspect(ctx)
+	if err != nil || checked.healthy() {
+		return checked, err
 	}
-	if err := k.restart(ctx, seen); err != nil {
-		return seen, err
+	if err := sv.restart(ctx, checked); err != nil {
+		return checked, err
 	}
-	return k.inspect(ctx)
+	return sv.inspect(ctx)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/embedded"
@@ -20,8 +21,8 @@ import (
 	"github.com/ooda/ooda/internal/trust"
 )
 
-// mendInterval is how often a folder whose config has never loaded is looked at again.
-const mendInterval = 2 * time.Second
+// retryInterval is how often a folder whose config has never loaded is looked at again.
+const retryInterval = 2 * time.Second
 
 // Folder is a project's working tree, as a Fleet needs it.
 type Folder interface {
@@ -65,7 +66,8 @@ func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.In
 		f.Log.Warn(notice)
 	}
 	f.options = Options{
-		Client: c, Role: Serving, Ports: temporal.Ports, Grace: f.Grace, Observe: monitor.steps(f.Log), Failed: fail, Log: f.Log,
+		Client: c, Mode: Unlimited, Ports: temporal.Ports, Grace: f.Grace, Failed: fail, Log: f.Log,
+		Interceptors: []interceptor.WorkerInterceptor{monitor.activityInterceptor(f.Log)},
 	}
 	if err := f.start(ctx, f.Queue, f.named...); err != nil {
 		return err
@@ -74,7 +76,7 @@ func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.In
 	monitor.Serve(c, f.Log)
 	f.Log.Info("Serving", "projects", len(f.served), "unserved", len(f.unserved), "queue", f.Queue,
 		"temporal", temporal.Address, "metrics", monitor.Address(), "pid", os.Getpid())
-	for ticks := time.Tick(mendInterval); ctx.Err() == nil; {
+	for ticks := time.Tick(retryInterval); ctx.Err() == nil; {
 		select {
 		case <-ctx.Done():
 		case <-ticks:
@@ -133,8 +135,8 @@ func (f *Fleet) prepare(ctx context.Context, folder Folder) error {
 	return err
 }
 
-// admit serves a project whose config has been mended, and reports whether it
-// is done with. It gets a task queue of its own, so that no running step of the
+// admit serves a project whose config has been mended, and reports whether to
+// stop retrying it. It gets a task queue of its own, so that no running step of the
 // others is disturbed, and no worker gets its tasks before having the folder.
 func (f *Fleet) admit(ctx context.Context, folder Folder) bool {
 	folder.Reload()

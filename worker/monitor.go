@@ -14,7 +14,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 )
 
 const (
@@ -91,23 +93,45 @@ func health(c client.Client) http.HandlerFunc {
 	}
 }
 
-// steps returns the observer that logs and times what a worker does.
-func (m *Monitor) steps(log *slog.Logger) Observer {
+// activityInterceptor returns an interceptor that logs and times each attempt at an activity.
+func (m *Monitor) activityInterceptor(log *slog.Logger) interceptor.WorkerInterceptor {
 	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "ooda_step_duration_seconds", Help: "Attempts at a step on this worker.",
 		Buckets: []float64{0.1, 1, 10, 60, 300, 1800},
 	}, []string{"step", "result"})
 	m.registry.MustRegister(seconds)
-	return func(step Step) func(time.Duration, error) {
-		log := log.With("step", step.Name, "workflow", step.Workflow, "attempt", step.Attempt)
-		log.Info("Step begins")
-		return func(took time.Duration, err error) {
-			result := "ok"
-			if err != nil {
-				result, log = "error", log.With("error", err.Error())
-			}
-			log.Info("Step ends", "result", result, "seconds", took.Round(time.Millisecond).Seconds())
-			seconds.WithLabelValues(step.Name, result).Observe(took.Seconds())
-		}
+	return &activityTimer{log: log, seconds: seconds}
+}
+
+type activityTimer struct {
+	interceptor.WorkerInterceptorBase
+	log     *slog.Logger
+	seconds *prometheus.HistogramVec
+}
+
+func (t *activityTimer) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &timedActivity{interceptor.ActivityInboundInterceptorBase{Next: next}, t}
+}
+
+type timedActivity struct {
+	interceptor.ActivityInboundInterceptorBase
+	timer *activityTimer
+}
+
+func (a *timedActivity) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (_ any, err error) {
+	info := activity.GetInfo(ctx)
+	if info.IsLocalActivity { // those are quick, and run each time that a workflow wakes
+		return a.Next.ExecuteActivity(ctx, in)
 	}
+	log, began := a.timer.log.With("step", info.ActivityType.Name, "workflow", info.WorkflowExecution.ID, "attempt", info.Attempt), time.Now()
+	log.Info("Step begins")
+	defer func() {
+		result, took := "ok", time.Since(began)
+		if err != nil {
+			result, log = "error", log.With("error", err.Error())
+		}
+		log.Info("Step ends", "result", result, "seconds", took.Round(time.Millisecond).Seconds())
+		a.timer.seconds.WithLabelValues(info.ActivityType.Name, result).Observe(took.Seconds())
+	}()
+	return a.Next.ExecuteActivity(ctx, in)
 }

@@ -21,8 +21,8 @@ import (
 const (
 	// restartReason tells our own terminations from a person's.
 	restartReason = "ooda starts the project again from its snapshot"
-	// leaveWait allows for a process that holds the workers' lock only to look at it.
-	leaveWait = 2 * time.Second
+	// presenceWait allows for a process that holds the workers' lock only to test it, as Present does.
+	presenceWait = 2 * time.Second
 )
 
 // restart ends a project's workflows, and starts them again from the snapshot and what only their histories hold.
@@ -30,16 +30,16 @@ const (
 // Every step can be repeated, so a kill loses nothing: the snapshot's position
 // says which signals it has. The histories are also read before anything is
 // ended, because Temporal deletes a closed one after some days.
-func (k *keeper) restart(ctx context.Context, seen inspection) error {
-	r := restarting{keeper: k, inspection: seen}
-	if isRunning(seen.run) {
+func (sv *supervisor) restart(ctx context.Context, checked inspection) error {
+	r := restarter{supervisor: sv, inspection: checked}
+	if isRunning(checked.run) {
 		if err := r.refuseOlderWorkers(ctx); err != nil {
 			return err
 		}
 		if err := r.gather(ctx); err != nil {
 			return err
 		}
-		if err := k.home.Save(&r.snapshot); err != nil {
+		if err := sv.home.Save(&r.snapshot); err != nil {
 			return err
 		}
 	}
@@ -48,30 +48,30 @@ func (k *keeper) restart(ctx context.Context, seen inspection) error {
 		return err
 	}
 	s := &r.snapshot
-	engine.Revive(s, activities.CycleCost(k.home, s.Running), time.Now().UTC())
-	if seen.run != nil {
-		engine.Restarted(s, seen.fault)
-		if err := k.home.Save(s); err != nil {
+	engine.Revive(s, activities.CycleCost(sv.home, s.Running), time.Now().UTC())
+	if checked.run != nil {
+		engine.Restarted(s, checked.restartCause)
+		if err := sv.home.Save(s); err != nil {
 			return err
 		}
 	}
 	memo := workflows.Memo()
-	memo[memoRepository] = k.identity
-	_, err := k.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: k.id(), TaskQueue: r.nextQueue(), WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: summary, Memo: memo,
+	memo[memoRepository] = sv.identity
+	_, err := sv.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: sv.id(), TaskQueue: r.nextQueue(), WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: workflowSummary, Memo: memo,
 	}, workflows.Project, workflows.ProjectInput{State: *s})
 	return err
 }
 
-// restarting is a restart under way.
-type restarting struct {
-	*keeper
+// restarter is the state of one restart.
+type restarter struct {
+	*supervisor
 	inspection
 	ending   bool // each workflow is ended before it is read
 	byPerson bool // a person terminated the Project, which is how it is moved to another queue
 }
 
-func (r *restarting) nextQueue() string {
+func (r *restarter) nextQueue() string {
 	if r.run == nil || r.byPerson {
 		return r.queue
 	}
@@ -79,13 +79,13 @@ func (r *restarting) nextQueue() string {
 }
 
 // refuseOlderWorkers keeps a worker of an earlier release from taking the tasks of the new runs.
-func (r *restarting) refuseOlderWorkers(ctx context.Context) error {
+func (r *restarter) refuseOlderWorkers(ctx context.Context) error {
 	if workflows.RulesOf(r.run.GetMemo()) == workflows.Rules {
 		return nil
 	}
-	wait, cancel := context.WithTimeout(ctx, leaveWait)
+	wait, cancel := context.WithTimeout(ctx, presenceWait)
 	defer cancel()
-	lock := presenceOf(r.project.Dir)
+	lock := presenceLock(r.project.Dir)
 	if _, err := lock.TryLockContext(wait, lockPoll); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("an older ooda still serves %s: stop its `up`, `run` or workers, then run this again to upgrade", r.project.Name)
 	}
@@ -93,7 +93,7 @@ func (r *restarting) refuseOlderWorkers(ctx context.Context) error {
 }
 
 // gather reads the snapshot, and adds each open change's newest record and the unread signals.
-func (r *restarting) gather(ctx context.Context) error {
+func (r *restarter) gather(ctx context.Context) error {
 	run, err := r.readProject(ctx)
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (r *restarting) gather(ctx context.Context) error {
 	return nil
 }
 
-func (r *restarting) readProject(ctx context.Context) (*workflows.ProjectRun, error) {
+func (r *restarter) readProject(ctx context.Context) (*workflows.ProjectRun, error) {
 	if r.run == nil {
 		return nil, nil
 	}
@@ -161,7 +161,7 @@ func (r *restarting) readProject(ctx context.Context) (*workflows.ProjectRun, er
 }
 
 // load returns the snapshot, or the run's input if that is newer.
-func (r *restarting) load(run *workflows.ProjectRun) (state.State, error) {
+func (r *restarter) load(run *workflows.ProjectRun) (state.State, error) {
 	s, found, err := r.home.Load()
 	switch {
 	case err != nil:
@@ -171,20 +171,20 @@ func (r *restarting) load(run *workflows.ProjectRun) (state.State, error) {
 		s = run.Start
 	case !found && !r.ending:
 		return s, fmt.Errorf("%s must start again from its snapshot, because %s, and %s is missing: restore it from a backup. To start afresh, %s",
-			r.project.Name, r.fault, r.home.SnapshotPath(), howToEnd(r.client, r.project, r.id()))
+			r.project.Name, r.restartCause, r.home.SnapshotPath(), howToEnd(r.client, r.project, r.id()))
 	}
 	s.Project, s.Repository = r.project.Name, r.identity
 	return s, nil
 }
 
-func (r *restarting) read(ctx context.Context, id string) ([]*historypb.HistoryEvent, error) {
+func (r *restarter) read(ctx context.Context, id string) ([]*historypb.HistoryEvent, error) {
 	if err := r.end(ctx, id); err != nil {
 		return nil, err
 	}
 	return history(ctx, r.client, id, "")
 }
 
-func (r *restarting) end(ctx context.Context, id string) error {
+func (r *restarter) end(ctx context.Context, id string) error {
 	if !r.ending {
 		return nil
 	}

@@ -25,15 +25,15 @@ const (
 	superviseGap   = 250 * time.Millisecond
 	// stuckAttempts is the attempt at one workflow task from which its run is examined.
 	stuckAttempts = 3
-	// relapse is how soon after a restart a stuck run shows that restarting does not help.
-	relapse = 5 * time.Minute
+	// restartCooldown is how soon after a restart a stuck run shows that restarting does not help.
+	restartCooldown = 5 * time.Minute
 )
 
 var errStuck = errors.New("it cannot go on, even from its snapshot")
 
 // supervise restarts each project whose workflow has ended or cannot go on. What it cannot
 // mend stops the worker, unless that would only take a fleet's other projects down too.
-func supervise(ctx context.Context, projects []*served, o Options) {
+func supervise(ctx context.Context, projects []*servedProject, o Options) {
 	ticker := time.NewTicker(max(superviseEvery/time.Duration(max(len(projects), 1)), superviseGap))
 	defer ticker.Stop()
 	for len(projects) > 0 {
@@ -47,7 +47,7 @@ func supervise(ctx context.Context, projects []*served, o Options) {
 			outdated := errors.Is(err, ErrNewerRules) || errors.Is(err, store.ErrNewerFormat)
 			_, damaged := errors.AsType[*store.CorruptError](err)
 			switch {
-			case err == nil || ctx.Err() != nil || outage(err):
+			case err == nil || ctx.Err() != nil || isOutage(err):
 			case o.Failed != nil && (outdated || o.Skip == nil && (damaged || errors.Is(err, errStuck))):
 				o.Failed(err)
 				return
@@ -59,51 +59,51 @@ func supervise(ctx context.Context, projects []*served, o Options) {
 	}
 }
 
-func (s *served) check(ctx context.Context, log *slog.Logger) error {
-	seen, err := s.examine(ctx)
-	if err != nil || seen.sound() {
+func (s *servedProject) check(ctx context.Context, log *slog.Logger) error {
+	checked, err := s.examine(ctx)
+	if err != nil || checked.healthy() {
 		return err
 	}
-	log.Warn("A project starts again from its snapshot", "project", s.Name, "reason", seen.fault)
-	if _, err = s.keeper.repair(ctx, s.examine); err == nil && isRunning(seen.run) {
+	log.Warn("A project starts again from its snapshot", "project", s.Name, "reason", checked.restartCause)
+	if _, err = s.supervisor.repair(ctx, s.examine); err == nil && isRunning(checked.run) {
 		s.restarted = time.Now()
 	}
 	return err
 }
 
 // examine is inspect, and also finds a run of the Project or of a Change that this binary fails to continue.
-func (s *served) examine(ctx context.Context) (inspection, error) {
-	k := s.keeper
-	seen, err := k.inspect(ctx)
-	if err != nil || !seen.sound() {
-		return seen, err
+func (s *servedProject) examine(ctx context.Context) (inspection, error) {
+	sv := s.supervisor
+	checked, err := sv.inspect(ctx)
+	if err != nil || !checked.healthy() {
+		return checked, err
 	}
-	ids := []string{k.id()}
-	for _, c := range seen.snapshot.OpenChanges() {
+	ids := []string{sv.id()}
+	for _, c := range checked.snapshot.OpenChanges() {
 		ids = append(ids, workflows.ChangeID(s.Name, c.ID))
 	}
 	for _, id := range ids {
-		switch why, err := k.stuck(ctx, id); {
+		switch why, err := sv.stuck(ctx, id); {
 		case err != nil:
-			return seen, err
+			return checked, err
 		case why == "":
-		case time.Since(s.restarted) < relapse:
-			return seen, fmt.Errorf("%s: %w: %s", id, errStuck, why)
+		case time.Since(s.restarted) < restartCooldown:
+			return checked, fmt.Errorf("%s: %w: %s", id, errStuck, why)
 		default:
-			seen.fault = id + " could not go on"
-			return seen, nil
+			checked.restartCause = id + " could not go on"
+			return checked, nil
 		}
 	}
-	return seen, nil
+	return checked, nil
 }
 
 // stuck returns why a workflow's task keeps failing, or "". One that only times out on a slow machine is not stuck.
-func (k *keeper) stuck(ctx context.Context, id string) (why string, err error) {
-	described, err := describe(ctx, k.client, id)
+func (sv *supervisor) stuck(ctx context.Context, id string) (why string, err error) {
+	described, err := describe(ctx, sv.client, id)
 	if err != nil || described.GetPendingWorkflowTask().GetAttempt() < stuckAttempts {
 		return "", err
 	}
-	events, err := history(ctx, k.client, id, "")
+	events, err := history(ctx, sv.client, id, "")
 	if err != nil {
 		return "", err
 	}
@@ -133,21 +133,21 @@ func register(r interface{ RegisterWorkflow(any) }) {
 	r.RegisterWorkflow(workflows.Change)
 }
 
-// ownRules keeps a worker from continuing a run of other rules, which might replay without
+// rulesGuard keeps a worker from continuing a run of other rules, which might replay without
 // an error and yet rewrite its state. A task queue can hold one: that of a project that we do not serve.
-type ownRules struct {
+type rulesGuard struct {
 	interceptor.WorkerInterceptorBase
 }
 
-func (*ownRules) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
-	return &ownRulesInbound{interceptor.WorkflowInboundInterceptorBase{Next: next}}
+func (*rulesGuard) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+	return &rulesGuardInbound{interceptor.WorkflowInboundInterceptorBase{Next: next}}
 }
 
-type ownRulesInbound struct {
+type rulesGuardInbound struct {
 	interceptor.WorkflowInboundInterceptorBase
 }
 
-func (i *ownRulesInbound) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
+func (i *rulesGuardInbound) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
 	if rules := workflows.RulesOf(workflow.GetInfo(ctx).Memo); rules != workflows.Rules {
 		// A panic fails only the task, and leaves the run as it is.
 		panic(fmt.Sprintf("this run follows rules %d, and this worker rules %d", rules, workflows.Rules))

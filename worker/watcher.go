@@ -30,25 +30,25 @@ const (
 )
 
 // watcher stops running work when a HALT file appears, with no help from
-// Temporal. To the Project it only ever says "look again".
+// Temporal. It also wakes the workflow when HALT or the config changes.
 type watcher struct {
-	projects []*served
+	projects []*servedProject
 	client   client.Client
 	log      *slog.Logger
 
 	mu     sync.Mutex
-	untold map[string]bool // by project
+	toWake map[string]bool // projects whose wake signal is still to be sent
 	nudge  chan struct{}
 }
 
-func newWatcher(projects []*served, c client.Client, log *slog.Logger) *watcher {
-	return &watcher{projects: projects, client: c, log: log, untold: map[string]bool{}, nudge: make(chan struct{}, 1)}
+func newWatcher(projects []*servedProject, c client.Client, log *slog.Logger) *watcher {
+	return &watcher{projects: projects, client: c, log: log, toWake: map[string]bool{}, nudge: make(chan struct{}, 1)}
 }
 
 func (w *watcher) poll(ctx context.Context) {
-	stamps := make([]stamp, len(w.projects))
+	stamps := make([]configStamp, len(w.projects))
 	for i, p := range w.projects {
-		stamps[i] = stampOf(p.Place())
+		stamps[i] = configStampOf(p.Place())
 	}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
@@ -61,7 +61,7 @@ func (w *watcher) poll(ctx context.Context) {
 		for i, p := range w.projects {
 			busy, second := len(w.projects) <= fewProjects || p.Busy(), (n+i)%idleTicks == 0
 			if busy && second || (n+i)%idleConfigTicks == 0 {
-				if now := stampOf(p.Place()); now != stamps[i] {
+				if now := configStampOf(p.Place()); now != stamps[i] {
 					stamps[i] = now
 					p.Reload()
 					w.wake(p.Name)
@@ -74,7 +74,7 @@ func (w *watcher) poll(ctx context.Context) {
 	}
 }
 
-func (w *watcher) checkHalt(p *served) {
+func (w *watcher) checkHalt(p *servedProject) {
 	halted := p.Halted()
 	if halted {
 		p.Interrupt()
@@ -89,7 +89,7 @@ func (w *watcher) checkHalt(p *served) {
 
 func (w *watcher) wake(project string) {
 	w.mu.Lock()
-	w.untold[project] = true
+	w.toWake[project] = true
 	w.mu.Unlock()
 	select {
 	case w.nudge <- struct{}{}:
@@ -97,8 +97,8 @@ func (w *watcher) wake(project string) {
 	}
 }
 
-// tell delivers the signals apart from the polling, which must never wait for Temporal.
-func (w *watcher) tell(ctx context.Context) {
+// sendWakes delivers the signals apart from the polling, which must never wait for Temporal.
+func (w *watcher) sendWakes(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -106,8 +106,8 @@ func (w *watcher) tell(ctx context.Context) {
 		case <-w.nudge:
 		}
 		w.mu.Lock()
-		batch := w.untold
-		w.untold = map[string]bool{}
+		batch := w.toWake
+		w.toWake = map[string]bool{}
 		w.mu.Unlock()
 		for project := range batch {
 			attempt, cancel := context.WithTimeout(ctx, signalTimeout)
@@ -120,10 +120,10 @@ func (w *watcher) tell(ctx context.Context) {
 	}
 }
 
-// stamp changes whenever the config or the settings are saved, or accepted.
-type stamp [4]struct{ modified, size int64 }
+// configStamp changes whenever the config or the settings are saved, or accepted.
+type configStamp [4]struct{ modified, size int64 }
 
-func stampOf(place store.Place) (s stamp) {
+func configStampOf(place store.Place) (s configStamp) {
 	dir := place.Tree
 	for i, path := range []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "ooda.json"), config.SettingsPath(dir), trust.RecordsPath(place)} {
 		if info, err := os.Stat(path); err == nil {

@@ -19,11 +19,11 @@ import (
 
 func TestNoIdleProjectOfALargeFleetIsOverlooked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var fleet []*served
+		var fleet []*servedProject
 		for i := range idleConfigTicks + 1 {
 			p, err := activities.NewProject(fmt.Sprint("p", i), t.TempDir())
 			require.NoError(t, err)
-			fleet = append(fleet, &served{Project: p})
+			fleet = append(fleet, &servedProject{Project: p})
 		}
 		w := newWatcher(fleet, nil, slog.New(slog.DiscardHandler))
 		ctx, stop := context.WithCancel(t.Context())
@@ -34,8 +34,8 @@ func TestNoIdleProjectOfALargeFleetIsOverlooked(t *testing.T) {
 			synctest.Wait()
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			defer clear(w.untold)
-			return len(w.untold)
+			defer clear(w.toWake)
+			return len(w.toWake)
 		}
 		assert.Zero(t, wokenAfter(5*time.Second))
 

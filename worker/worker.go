@@ -1,4 +1,5 @@
 // Package worker runs the workflows and activities of some projects, and watches their HALT files.
+// It starts each workflow, and starts it again from its snapshot after an upgrade or a failure.
 package worker
 
 import (
@@ -15,23 +16,23 @@ import (
 	"github.com/ooda/ooda/activities"
 )
 
-// Role says what a worker gives leave for.
-type Role int
+// Mode says which work a worker allows.
+type Mode int
 
-// The roles.
+// The modes.
 const (
-	// Helping starts no cycle and calls no model: it only lets an answer take effect.
-	Helping Role = iota
-	// Counting calls the model, and starts the cycles that Allow names.
-	Counting
-	// Serving gives leave for everything.
-	Serving
+	// AnswersOnly starts no cycle and calls no model: it only lets an answer take effect.
+	AnswersOnly Mode = iota
+	// CountedCycles calls the model, and starts the cycles that Allow names.
+	CountedCycles
+	// Unlimited starts every cycle that is due.
+	Unlimited
 )
 
 // stickyTimeout is how long a crashed worker's cache delays a workflow's next task.
 const stickyTimeout = time.Second
 
-// Project is a folder to serve.
+// Project names a project to serve, and its working tree.
 type Project struct {
 	Name string
 	Dir  string // absolute
@@ -45,29 +46,29 @@ type Options struct {
 	Projects []Project
 	// Queue is the task queue of the workflows that it starts. Empty gives each project one of its own.
 	Queue string
-	Role  Role
+	Mode  Mode
 	Ports []int         // Temporal's and the UI's, which no confined command may reach
 	Grace time.Duration // how long Stop lets running activities finish
 	// Skip, if set, is told of a project that cannot be served, and the others go on.
-	Skip    func(Project, error)
-	Observe Observer // may be nil
+	Skip func(Project, error)
 	// Failed, if set, is told that the worker cannot go on: its namespace is deleted, say, or a later release has taken over.
-	Failed func(error)
-	Log    *slog.Logger
+	Failed       func(error)
+	Interceptors []interceptor.WorkerInterceptor
+	Log          *slog.Logger
 }
 
 // Worker is a running worker.
 type Worker struct {
-	host    *host
+	info    *workerInfo
 	pollers []sdk.Worker
-	served  []*served
+	served  []*servedProject
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
 }
 
 // Start makes sure that each project's workflow exists, and serves them until Stop.
 func Start(ctx context.Context, o Options) (_ *Worker, err error) {
-	w := &Worker{host: newHost(o)}
+	w := &Worker{info: newWorkerInfo(o)}
 	defer func() {
 		if err != nil {
 			w.Stop()
@@ -77,7 +78,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if err != nil {
 		return nil, err
 	}
-	acts := &activities.Activities{Host: w.host, Projects: map[string]*activities.Project{}}
+	acts := &activities.Activities{Host: w.info, Projects: map[string]*activities.Project{}}
 	for _, p := range w.served {
 		acts.Projects[p.Name] = p.Project
 	}
@@ -93,7 +94,7 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	ctx, w.stop = context.WithCancel(context.WithoutCancel(ctx))
 	watch := newWatcher(w.served, o.Client, o.Log)
 	w.watcher.Go(func() { watch.poll(ctx) })
-	w.watcher.Go(func() { watch.tell(ctx) })
+	w.watcher.Go(func() { watch.sendWakes(ctx) })
 	w.watcher.Go(func() { supervise(ctx, w.served, o) })
 	return w, nil
 }
@@ -104,11 +105,8 @@ func (o Options) poller(queue string) sdk.Worker {
 		StickyScheduleToStartTimeout: stickyTimeout,
 		WorkerStopTimeout:            o.Grace,
 		DeadlockDetectionTimeout:     10 * time.Second, // a busy machine is not a deadlock
-		Interceptors:                 []interceptor.WorkerInterceptor{&ownRules{}},
+		Interceptors:                 append([]interceptor.WorkerInterceptor{&rulesGuard{}}, o.Interceptors...),
 		OnFatalError:                 o.Failed,
-	}
-	if o.Observe != nil {
-		options.Interceptors = append(options.Interceptors, &observing{observe: o.Observe})
 	}
 	if cluster, ok := o.Client.(Cluster); ok { // the SDK takes only a client of its own making
 		return sdk.New(cluster.Client, queue, options)
@@ -116,8 +114,8 @@ func (o Options) poller(queue string) sdk.Worker {
 	return sdk.New(o.Client, queue, options)
 }
 
-// Allow gives a Counting worker's leave for cycles up to the nth.
-func (w *Worker) Allow(n int) { w.host.lastCycle.Store(int64(n)) }
+// Allow lets a CountedCycles worker start cycles up to the nth.
+func (w *Worker) Allow(n int) { w.info.lastCycle.Store(int64(n)) }
 
 // Stop ends the worker. What it leaves unfinished, the next one takes up.
 func (w *Worker) Stop() {

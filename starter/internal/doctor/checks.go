@@ -25,16 +25,16 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-// doctorPatience bounds each question to an outside service.
-const doctorPatience = 20 * time.Second
+// probeTimeout bounds each question to an outside service.
+const probeTimeout = 20 * time.Second
 
 // probe asks an outside service one thing.
 func probe(ctx context.Context, ask func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, doctorPatience)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	err := ask(ctx)
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("no answer came within %s", doctorPatience)
+		return fmt.Errorf("no answer came within %s", probeTimeout)
 	}
 	return err
 }
@@ -71,13 +71,13 @@ func (d *doctor) checkSettings(context.Context) {
 }
 
 func (d *doctor) checkSkills(context.Context) {
-	seen := d.p.SkillCheck().Domains()
-	if len(seen.Domains) == 0 {
+	domains := d.p.SkillCheck().Domains()
+	if len(domains.Domains) == 0 {
 		d.report(Warning, "no domain can run", "Set test_command or health_endpoints.")
 	} else {
-		d.report(OK, "watching "+strings.Join(seen.Domains, ", "), "")
+		d.report(OK, "watching "+strings.Join(domains.Domains, ", "), "")
 	}
-	for _, out := range seen.LeftOut {
+	for _, out := range domains.LeftOut {
 		status := Skipped
 		if _, found := d.p.Skills.Find(d.p.Config.Domains[out.Domain].PrimarySkill); !found {
 			status = Failed
@@ -153,8 +153,8 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 	}
 }
 
-// needed is the verdict on a lack that only matters once the agent writes.
-func (d *doctor) needed() Status {
+// statusIfWriting is Failed if the agent may write, and otherwise Warning, for what only writing needs.
+func (d *doctor) statusIfWriting() Status {
 	if engine.MayWrite(d.p.Config, engine.DevCycle) == "" {
 		return Failed
 	}
@@ -167,16 +167,16 @@ func (d *doctor) checkSandbox(ctx context.Context) {
 		return
 	}
 	found, mode := sandbox.Probe(ctx), d.p.Config.Sandbox.Mode
-	judged := Warning
+	status := Warning
 	switch {
 	case found.Strength == sandbox.Full:
-		judged = OK
+		status = OK
 	case found.Strength == sandbox.None:
-		judged = Failed
+		status = Failed
 	case found.Strength.Refusal(mode, true) != "":
-		judged = d.needed()
+		status = d.statusIfWriting()
 	}
-	d.report(judged, found.Strength.String(), found.Warning(mode))
+	d.report(status, found.Strength.String(), found.Warning(mode))
 }
 
 func (d *doctor) checkForge(ctx context.Context) {
@@ -195,7 +195,7 @@ func (d *doctor) checkModel(ctx context.Context) {
 	cfg := d.p.Config.LLM
 	if cfg.Model == "" {
 		status := Skipped
-		if d.needed() == Failed {
+		if d.statusIfWriting() == Failed {
 			status = Warning // command skills still write
 		}
 		d.report(status, "there is none; observing needs none", "To have changes written, set llm.model and llm.price: see docs/models.md.")
@@ -218,7 +218,7 @@ func (d *doctor) checkModel(ctx context.Context) {
 
 func (d *doctor) checkBudget(ctx context.Context) {
 	now, limit := time.Now(), d.p.Config.Cost.DailyLimit
-	saved, _ := d.p.Snapshot() // the check of the state has told of any fault
+	saved, _ := d.p.Snapshot() // the check of the state has reported any fault
 	line := operator.SpendLine(state.Status{SpentToday: saved.Ledger.Spent(now), DailyLimit: limit})
 	switch {
 	case limit == 0:

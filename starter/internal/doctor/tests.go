@@ -18,18 +18,18 @@ import (
 )
 
 const (
-	// trialSlot is a checkout of the doctor's own, so that no cycle waits for it.
-	trialSlot = "doctor"
-	// unhurried stands in for the time limits, which the trial is there to find out.
-	unhurried config.Seconds = 24 * 60 * 60
-	// stillGoing is how often a long trial shows that it lives.
-	stillGoing = time.Minute
+	// checkoutSlot is a checkout of the doctor's own, so that no cycle waits for it.
+	checkoutSlot = "doctor"
+	// noTimeLimit stands in for the time limits, which the run is there to find out.
+	noTimeLimit config.Seconds = 24 * 60 * 60
+	// progressInterval is how often a long step says that it is still running.
+	progressInterval = time.Minute
 )
 
 func (d *doctor) checkTests(ctx context.Context) {
 	cfg := d.p.Config
 	suites, err := workspace.DetectDefault(ctx, d.p.Dir, cfg)
-	if err == nil { // otherwise the check of git has told, and a trial detects for itself
+	if err == nil { // otherwise the check of git has reported it, and the run detects for itself
 		cfg.TestCommand = workspace.CommandsOf(cfg, suites).Test
 	}
 	if d.p.Config.TestCommand == config.Auto && cfg.TestSource != config.TestsForge {
@@ -47,19 +47,19 @@ func (d *doctor) checkTests(ctx context.Context) {
 	case !d.RunTests:
 		d.report(Skipped, "`"+d.Command+" doctor --tests` runs `"+cfg.TestCommand+"` in the sandbox", "")
 	default:
-		if err := d.trial(ctx); err != nil && ctx.Err() == nil {
+		if err := d.runTests(ctx); err != nil && ctx.Err() == nil {
 			d.report(Failed, err.Error(), "")
 		}
 	}
 }
 
-// trial runs setup and the tests on the default branch as a cycle would, but for as long as they take.
-func (d *doctor) trial(ctx context.Context) error {
-	project, head, err := d.trialProject(ctx)
+// runTests runs setup and the tests on the default branch as a cycle would, but for as long as they take.
+func (d *doctor) runTests(ctx context.Context) error {
+	project, head, err := d.testWorkspace(ctx)
 	if err != nil {
 		return err
 	}
-	w, err := workspace.Open(ctx, project, trialSlot)
+	w, err := workspace.Open(ctx, project, checkoutSlot)
 	if err != nil {
 		return err
 	}
@@ -88,14 +88,14 @@ func (d *doctor) trial(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.judgeTrial(result, setup, log)
+	d.reportTestRun(result, setup, log)
 	return nil
 }
 
-func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, head string, err error) {
+func (d *doctor) testWorkspace(ctx context.Context) (project workspace.Project, head string, err error) {
 	project = workspace.Project{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
-	project.Config.TestTimeout = max(project.Config.TestTimeout, unhurried)
-	project.Config.SetupTimeout = max(project.Config.SetupTimeout, unhurried)
+	project.Config.TestTimeout = max(project.Config.TestTimeout, noTimeLimit)
+	project.Config.SetupTimeout = max(project.Config.SetupTimeout, noTimeLimit)
 	if project.CacheDir, err = workspace.CacheDir(d.p.Dir); err != nil {
 		return project, "", err
 	}
@@ -113,17 +113,17 @@ func (d *doctor) trialProject(ctx context.Context) (project workspace.Project, h
 // temporalPorts are those that no confined command may reach, although this process serves none.
 func (d *doctor) temporalPorts() []int {
 	info, _ := embedded.Find(d.p.Home.Path())
-	options, _ := operator.ClientOptions(d.p.Home) // its own check has told of any fault
+	options, _ := operator.ClientOptions(d.p.Home) // its own check has reported any fault
 	return append(operator.TemporalPorts(options), info.Ports...)
 }
 
-// announce tells of a long step, and again each minute. done returns how long it took.
+// announce reports a long step, and again each minute. done returns how long it took.
 func (d *doctor) announce(format string, args ...any) (done func() time.Duration) {
 	what, began := d.vault.Redact(fmt.Sprintf(format, args...)), time.Now()
 	d.p.Notify("%s", what)
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
-		for ticks := time.Tick(stillGoing); ; {
+		for ticks := time.Tick(progressInterval); ; {
 			select {
 			case <-ctx.Done():
 				return
@@ -138,7 +138,7 @@ func (d *doctor) announce(format string, args ...any) (done func() time.Duration
 	}
 }
 
-func (d *doctor) judgeTrial(result testrun.Result, setup time.Duration, log string) {
+func (d *doctor) reportTestRun(result testrun.Result, setup time.Duration, log string) {
 	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Once))
 	switch {
 	case result.Verdict == state.Unknown:

@@ -37,7 +37,7 @@ func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, 
 		change  *state.Tracked
 		learned []string
 	)
-	err = p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) (err error) {
+	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) (err error) {
 		if !taken {
 			before, err := s.State(ctx)
 			if err != nil {

@@ -24,7 +24,7 @@ func (p *Project) CapAdvice() (advice string, better units.Money) {
 	calls, wanted := llm.CallsFor(p.Config.LLM, limit), min(enoughCalls, p.Config.LLM.MaxTurns)
 	advice = fmt.Sprintf("The cap of %s on a change buys about %d calls of %s.", limit, calls, p.Config.LLM.Model)
 	if daily := p.Config.Cost.DailyLimit; llm.CallsFor(p.Config.LLM, daily) == 0 {
-		advice += fmt.Sprintf(" But one call sets aside about %s, and the daily limit is %s, so no change can start: raise cost.daily_limit_usd.", oneCall(p.Config.LLM), daily)
+		advice += fmt.Sprintf(" But one call sets aside about %s, and the daily limit is %s, so no change can start: raise cost.daily_limit_usd.", firstCallCost(p.Config.LLM), daily)
 	}
 	if calls >= wanted {
 		return advice, 0
@@ -35,8 +35,8 @@ func (p *Project) CapAdvice() (advice string, better units.Money) {
 	return advice + fmt.Sprintf(" A small fix can take %d: set %s to %.2f.", wanted, CapKey, better.Float()), better
 }
 
-// oneCall is the least limit, in whole cents, that buys a first call.
-func oneCall(model config.LLM) units.Money {
+// firstCallCost is the least limit, in whole cents, that buys a first call.
+func firstCallCost(model config.LLM) units.Money {
 	const cent, mostCents = units.Dollar / 100, 100_000
 	return cent * units.Money(sort.Search(mostCents, func(cents int) bool { return llm.CallsFor(model, cent*units.Money(cents)) > 0 }))
 }

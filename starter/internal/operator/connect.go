@@ -32,8 +32,8 @@ const (
 	DefaultUIPort = 8233
 
 	dialTimeout = 10 * time.Second
-	// handover is how long another process may take to start or stop the embedded server.
-	handover = time.Minute
+	// serverStartTimeout is how long another process may take to start or stop the embedded server.
+	serverStartTimeout = time.Minute
 	// uiVariable names the address of a cluster's UI, which its server cannot tell.
 	uiVariable = "OODA_TEMPORAL_UI"
 )
@@ -67,14 +67,14 @@ func RemoteOptions() (client.Options, error) {
 
 // ClientOptions is RemoteOptions, or else the Temporal that the project in a folder has moved to.
 // Its client is refused by a server that another project embeds.
-func ClientOptions(folder store.Home) (client.Options, error) {
+func ClientOptions(home store.Home) (client.Options, error) {
 	options, err := RemoteOptions()
-	options.ConnectionOptions.DialOptions = []grpc.DialOption{embedded.ForProject(folder.Path())}
+	options.ConnectionOptions.DialOptions = []grpc.DialOption{embedded.ForProject(home.Path())}
 	if err != nil || options.HostPort != "" {
 		return options, err
 	}
-	home, err := worker.HomeOf(folder)
-	options.HostPort, options.Namespace = home.Address, cmp.Or(home.Namespace, options.Namespace)
+	cluster, err := worker.ClusterOf(home)
+	options.HostPort, options.Namespace = cluster.Address, cmp.Or(cluster.Namespace, options.Namespace)
 	return options, err
 }
 
@@ -112,19 +112,19 @@ func connectRemote(ctx context.Context, options client.Options, logger *slog.Log
 	if err != nil {
 		return nil, err
 	}
-	c.Client = worker.Cluster{Client: dialled, Home: worker.Home{Address: options.HostPort, Namespace: options.Namespace}}
+	c.Client = worker.Cluster{Client: dialled, ClusterAddress: worker.ClusterAddress{Address: options.HostPort, Namespace: options.Namespace}}
 	return c, nil
 }
 
 // ConnectFleet reaches the configured Temporal, or else the one of the folder dir, or the one on the usual port.
 func ConnectFleet(ctx context.Context, dir string, logger *slog.Logger, dialOptions ...grpc.DialOption) (*Connection, error) {
-	folder := ServerHome(dir)
-	options, err := ClientOptions(folder)
+	home := ServerHome(dir)
+	options, err := ClientOptions(home)
 	if err != nil {
 		return nil, err
 	}
 	options.ConnectionOptions.DialOptions = dialOptions // it does not act for this folder's project
-	local, _ := embedded.Find(folder.Path())
+	local, _ := embedded.Find(home.Path())
 	options.HostPort = cmp.Or(options.HostPort, local.Address, fmt.Sprintf("127.0.0.1:%d", DefaultPort))
 	c, err := connectRemote(ctx, options, logger)
 	if err == nil && options.HostPort == local.Address {
@@ -143,23 +143,23 @@ func ServerHome(dir string) store.Home {
 
 // connect reaches the configured Temporal, or the project's embedded one, which it starts if nobody has.
 func (p *Project) connect(ctx context.Context, withUI bool) (*Connection, error) {
-	folder, logger := p.Home, p.Log
-	options, err := ClientOptions(folder)
+	home, logger := p.Home, p.Log
+	options, err := ClientOptions(home)
 	if err != nil {
 		return nil, err
 	}
 	if options.HostPort != "" {
 		c, err := connectRemote(ctx, options, logger)
-		if home, _ := worker.HomeOf(folder); err != nil && home.Address != "" {
+		if cluster, _ := worker.ClusterOf(home); err != nil && cluster.Address != "" {
 			err = fmt.Errorf("%w\nThe project lives at %s: set TEMPORAL_ADDRESS if it has another address from here.\n"+
 				"To leave it for good, stop its workers first, or it will run twice. Then delete %s to go on from the snapshot on the embedded server",
-				err, home.Address, worker.HomePath(folder))
+				err, cluster.Address, worker.ClusterFile(home))
 		}
 		return c, err
 	}
 	c := &Connection{}
 	if err := c.findOrStart(ctx, embedded.Options{
-		Dir: folder.Path(), UI: withUI, Port: DefaultPort, UIPort: DefaultUIPort, AllowUsers: AllowedUsers(p.Dir), Log: logger,
+		Dir: home.Path(), UI: withUI, Port: DefaultPort, UIPort: DefaultUIPort, AllowUsers: AllowedUsers(p.Dir), Log: logger,
 	}); err != nil {
 		return nil, err
 	}
@@ -171,7 +171,7 @@ func (p *Project) connect(ctx context.Context, withUI bool) (*Connection, error)
 }
 
 func (c *Connection) findOrStart(ctx context.Context, options embedded.Options) (err error) {
-	for deadline := time.Now().Add(handover); ; {
+	for deadline := time.Now().Add(serverStartTimeout); ; {
 		var found bool
 		if c.Info, found = embedded.Find(options.Dir); found {
 			return nil
@@ -180,14 +180,14 @@ func (c *Connection) findOrStart(ctx context.Context, options embedded.Options) 
 			c.Info = c.server.Info()
 			return nil
 		}
-		if !errors.Is(err, embedded.ErrRunning) || time.Now().After(deadline) || !pause(ctx, pollInterval) {
+		if !errors.Is(err, embedded.ErrRunning) || time.Now().After(deadline) || !sleep(ctx, pollInterval) {
 			return err
 		}
 	}
 }
 
-// pause waits, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep waits, and reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

@@ -42,7 +42,7 @@ type Project struct {
 	sentAfter *int
 }
 
-// Open finds the repository that holds dir. It needs neither git nor a sound config.
+// Open finds the repository that holds dir. It needs neither git nor a valid config.
 func Open(dir string) (*Project, error) {
 	start, err := filepath.Abs(dir)
 	if err == nil {

@@ -22,10 +22,10 @@ const (
 	pollInterval = 25 * time.Millisecond
 	// followInterval is how often Follow checks for a new snapshot.
 	followInterval = 200 * time.Millisecond
-	// askAnyway is how often the Project is asked although its snapshot has not changed.
-	askAnyway = 2 * time.Second
-	// silence is how long a Project may fail to answer before that is an error.
-	silence = time.Minute
+	// requeryInterval is how often the workflow is queried although its snapshot has not changed.
+	requeryInterval = 2 * time.Second
+	// queryTimeout is how long the workflow may fail to answer before that is an error.
+	queryTimeout = time.Minute
 	// flushTimeout is how long a command that is done waits for the snapshot and its notifications.
 	flushTimeout = 12 * time.Second
 )
@@ -36,15 +36,15 @@ type Session struct {
 	*Connection
 
 	worker *worker.Worker // nil when another process has one
-	// idleQueue is the task queue of the fleet that the project belongs to, if no worker is up for it.
-	idleQueue string
+	// unpolledQueue is the task queue of the fleet that the project belongs to, if no worker is up for it.
+	unpolledQueue string
 }
 
-var errHostLeft = errors.New("the process that ran the server or the worker has ended")
+var errPeerExited = errors.New("the process that ran the server or the worker has ended")
 
-// InSession runs use in a session, and starts for the moment whatever no other
-// process runs. If one that it leans on ends, use is called again in a new session.
-func (p *Project) InSession(ctx context.Context, role worker.Role, use func(context.Context, *Session) error) error {
+// InSession runs use in a session, with a server and a worker of its own unless another process
+// runs them. If that process exits, use is called again in a new session, so it must be safe to repeat.
+func (p *Project) InSession(ctx context.Context, mode worker.Mode, use func(context.Context, *Session) error) error {
 	if p.Name() == "" {
 		return p.Broken
 	}
@@ -58,41 +58,41 @@ func (p *Project) InSession(ctx context.Context, role worker.Role, use func(cont
 			p.Name(), saved.Project)
 	}
 	for {
-		err := p.trySession(ctx, role, func(ctx context.Context, s *Session) error {
+		err := p.trySession(ctx, mode, func(ctx context.Context, s *Session) error {
 			if damage, ok := errors.AsType[*store.CorruptError](unreadable); ok {
 				p.Notify("%v. A copy is kept beside it. Temporal still has the project, and writes it again.", damage)
 				unreadable = nil
 			}
 			return use(ctx, s)
 		})
-		if !errors.Is(err, errHostLeft) {
+		if !errors.Is(err, errPeerExited) {
 			return err
 		}
 	}
 }
 
-func (p *Project) trySession(ctx context.Context, role worker.Role, use func(context.Context, *Session) error) error {
-	c, err := p.connect(ctx, role != worker.Helping)
+func (p *Project) trySession(ctx context.Context, mode worker.Mode, use func(context.Context, *Session) error) error {
+	c, err := p.connect(ctx, mode != worker.AnswersOnly)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
 	s := &Session{Project: p, Connection: c}
-	ownWorker := role == worker.Serving || !worker.Present(p.Dir)
-	hostLeft := func() bool {
+	ownWorker := mode == worker.Unlimited || !worker.Present(p.Dir)
+	peerExited := func() bool {
 		info, _ := embedded.Find(p.Home.Path())
 		return !c.remote && info.PID != c.Info.PID || !ownWorker && !worker.Present(p.Dir)
 	}
 	work, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for pause(work, askAnyway/4) && !hostLeft() {
+		for sleep(work, requeryInterval/4) && !peerExited() {
 			continue
 		}
 		cancel(nil)
 	}()
 	if ownWorker {
-		err = s.startWorker(work, role, cancel)
+		err = s.startWorker(work, mode, cancel)
 	} else {
 		_, err = worker.Ensure(work, c.Client, p.Ref(), workflows.ProjectID(p.Name()))
 	}
@@ -106,28 +106,28 @@ func (p *Project) trySession(ctx context.Context, role worker.Role, use func(con
 	if failure := context.Cause(work); ctx.Err() == nil && !errors.Is(failure, work.Err()) { // our worker cannot go on
 		return failure
 	}
-	if _, definite := errors.AsType[*Error](err); err != nil && !definite && ctx.Err() == nil && (work.Err() != nil || hostLeft()) {
-		return errHostLeft
+	if _, definite := errors.AsType[*Error](err); err != nil && !definite && ctx.Err() == nil && (work.Err() != nil || peerExited()) {
+		return errPeerExited
 	}
 	return err
 }
 
-// startWorker starts our own worker. A command that only helps does without one in a fleet's project.
-func (s *Session) startWorker(ctx context.Context, role worker.Role, failed func(error)) (err error) {
+// startWorker starts our own worker. An AnswersOnly session does without one in a fleet's project.
+func (s *Session) startWorker(ctx context.Context, mode worker.Mode, failed func(error)) (err error) {
 	s.worker, err = worker.Start(ctx, worker.Options{
-		Client: s.Client, Projects: []worker.Project{s.Ref()}, Role: role, Ports: s.Info.Ports, Log: s.Log, Failed: failed,
+		Client: s.Client, Projects: []worker.Project{s.Ref()}, Mode: mode, Ports: s.Info.Ports, Log: s.Log, Failed: failed,
 	})
 	fleet, inFleet := errors.AsType[*worker.FleetError](err)
-	if !inFleet || role != worker.Helping {
+	if !inFleet || mode != worker.AnswersOnly {
 		return err
 	}
 	if s.noWorkerAnswers(ctx) {
-		s.idleQueue = fleet.Queue
+		s.unpolledQueue = fleet.Queue
 	}
 	return nil
 }
 
-// stopWorker ends our worker. It may have said no to work that another would allow, so that one is asked.
+// stopWorker ends our worker. Its mode may have refused work that another worker allows, so the workflow is woken to try again.
 func (s *Session) stopWorker(ctx context.Context) {
 	if s.worker == nil {
 		return
@@ -158,12 +158,12 @@ func (s *Session) signal(ctx context.Context, name string, payload any) error {
 	return s.SignalWorkflow(ctx, workflows.ProjectID(s.Name()), "", name, payload)
 }
 
-// State asks the Project, which has by then taken in every signal sent before.
+// State queries the workflow, which has by then handled every signal sent before.
 func (s *Session) State(ctx context.Context) (state.State, error) {
-	if s.idleQueue != "" {
+	if s.unpolledQueue != "" {
 		return s.Snapshot()
 	}
-	limit := silence
+	limit := queryTimeout
 	if s.worker != nil { // ours is there, so it is only slow
 		limit *= 5
 	}
@@ -174,13 +174,13 @@ func (s *Session) State(ctx context.Context) (state.State, error) {
 		if err == nil {
 			return current, nil
 		}
-		if time.Now().After(deadline) || !pause(ctx, askAnyway/10) {
+		if time.Now().After(deadline) || !sleep(ctx, requeryInterval/10) {
 			return current, fmt.Errorf("the workflow %s does not answer: %w", workflows.ProjectID(s.Name()), err)
 		}
 	}
 }
 
-// WaitUntil returns the first state for which done holds. It asks again whenever the snapshot changes.
+// WaitUntil returns the first state for which done holds. It queries again whenever the snapshot changes.
 func (s *Session) WaitUntil(ctx context.Context, done func(*state.State) bool) (state.State, error) {
 	for {
 		written := s.snapshotTime()
@@ -188,8 +188,8 @@ func (s *Session) WaitUntil(ctx context.Context, done func(*state.State) bool) (
 		if err != nil || done(&current) {
 			return current, err
 		}
-		for asked := time.Now(); s.snapshotTime().Equal(written) && time.Since(asked) < askAnyway; {
-			if !pause(ctx, pollInterval) {
+		for asked := time.Now(); s.snapshotTime().Equal(written) && time.Since(asked) < requeryInterval; {
+			if !sleep(ctx, pollInterval) {
 				return current, ctx.Err()
 			}
 		}
@@ -198,27 +198,27 @@ func (s *Session) WaitUntil(ctx context.Context, done func(*state.State) bool) (
 
 // request sends a signal, and returns the workflow's reply: its next note on the subject about. A refusal is an error.
 func (s *Session) request(ctx context.Context, name string, payload any, about string) (reply string, err error) {
-	if s.idleQueue != "" {
-		return "", s.queueSignal(ctx, s.idleQueue, name, payload)
+	if s.unpolledQueue != "" {
+		return "", s.queueSignal(ctx, s.unpolledQueue, name, payload)
 	}
 	before, err := s.State(ctx)
 	if err != nil {
 		return "", err
 	}
 	var note state.Note
-	noted := func(now *state.State) bool {
+	replied := func(now *state.State) bool {
 		at := slices.IndexFunc(now.Notes, func(n state.Note) bool { return n.Serial > *s.sentAfter && n.About == about })
 		if at >= 0 {
 			note = now.Notes[at]
 		}
 		return at >= 0
 	}
-	if s.sentAfter == nil || !noted(&before) { // the session before this one may have got it through
+	if s.sentAfter == nil || !replied(&before) { // the session before this one may have got it through
 		s.sentAfter = &before.Serial
 		if err := s.signal(ctx, name, payload); err != nil {
 			return "", err
 		}
-		if _, err := s.WaitUntil(ctx, noted); err != nil {
+		if _, err := s.WaitUntil(ctx, replied); err != nil {
 			return "", err
 		}
 	}
@@ -231,7 +231,7 @@ func (s *Session) request(ctx context.Context, name string, payload any, about s
 
 // send delivers one signal in a session of its own, and returns the workflow's reply.
 func (p *Project) send(ctx context.Context, signal string, payload any, about string) (reply string, err error) {
-	err = p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) (err error) {
+	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) (err error) {
 		reply, err = s.request(ctx, signal, payload, about)
 		return err
 	})
@@ -240,7 +240,7 @@ func (p *Project) send(ctx context.Context, signal string, payload any, about st
 
 // Follow calls changed with each new snapshot, until ctx ends. It costs Temporal nothing.
 func (s *Session) Follow(ctx context.Context, changed func(*state.State)) error {
-	for read := (time.Time{}); pause(ctx, followInterval); {
+	for read := (time.Time{}); sleep(ctx, followInterval); {
 		if written := s.snapshotTime(); !written.Equal(read) {
 			read = written
 			if now, found, _ := s.Home.Load(); found { // the next snapshot replaces one that cannot be read
@@ -260,13 +260,13 @@ func (s *Session) AllowCycle(ctx context.Context, n int) error {
 	return s.signal(ctx, workflows.SignalLook, nil)
 }
 
-// fleetPatience is how long a fleet's worker on another host gets to show that it is there.
-const fleetPatience = 3 * time.Second
+// fleetQueryTimeout is how long a fleet's worker on another host gets to show that it is there.
+const fleetQueryTimeout = 3 * time.Second
 
 // noWorkerAnswers reports whether no worker answers for a project. A command cannot
 // stand in for a fleet's worker, which must have all of its queue's folders.
 func (s *Session) noWorkerAnswers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, fleetPatience)
+	ctx, cancel := context.WithTimeout(ctx, fleetQueryTimeout)
 	defer cancel()
 	_, err := worker.Query[state.Status](ctx, s.Client, s.Name(), workflows.QueryStatus)
 	return err != nil

@@ -29,10 +29,12 @@ func (p *Project) SkillCheck() SkillCheck {
 	return r
 }
 
-func (r SkillCheck) unfit(skill string) string { return r.registry.Unfit(r.cfg, skill, 0, r.noModel) }
+func (r SkillCheck) whyUnusable(skill string) string {
+	return r.registry.Unfit(r.cfg, skill, 0, r.noModel)
+}
 
 // Domains returns the domains that can run, and why each other is left out.
-func (r SkillCheck) Domains() engine.Observation { return engine.Survey(r.cfg, r.unfit) }
+func (r SkillCheck) Domains() engine.Observation { return engine.Survey(r.cfg, r.whyUnusable) }
 
 // DomainsUsing lists the domains that have a skill as their primary one, or in their chain.
 func DomainsUsing(cfg config.Config, skill string) []string {
@@ -57,14 +59,14 @@ func (r SkillCheck) WhyIdle(skill skills.Skill, domains []string) string {
 	case len(domains) == 0 && skill.Name != engine.DevCycle && !r.triggered(skill.Name):
 		return "no domain uses it: `ooda skill enable " + skill.Name + "` gives it one"
 	}
-	if why := r.unfit(skill.Name); why != "" || skill.Name == engine.DevCycle || r.triggered(skill.Name) {
+	if why := r.whyUnusable(skill.Name); why != "" || skill.Name == engine.DevCycle || r.triggered(skill.Name) {
 		return why
 	}
-	seen, why := r.Domains(), ""
-	if slices.ContainsFunc(seen.Domains, func(d string) bool { return slices.Contains(domains, d) }) {
+	survey, why := r.Domains(), ""
+	if slices.ContainsFunc(survey.Domains, func(d string) bool { return slices.Contains(domains, d) }) {
 		return ""
 	}
-	for _, out := range seen.LeftOut {
+	for _, out := range survey.LeftOut {
 		if slices.Contains(domains, out.Domain) {
 			why = out.Why
 		}

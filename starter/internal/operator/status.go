@@ -19,8 +19,8 @@ import (
 	"github.com/ooda/ooda/workflows"
 )
 
-// patience is how long a running project has to answer before its snapshot is read.
-const patience = 2 * time.Second
+// liveQueryTimeout is how long a running project has to answer before its snapshot is read.
+const liveQueryTimeout = 2 * time.Second
 
 // Current returns the state of the running project, or else its snapshot. It never starts a server.
 func (p *Project) Current(ctx context.Context) (state.State, *state.Temporal, error) {
@@ -35,7 +35,7 @@ func (p *Project) Current(ctx context.Context) (state.State, *state.Temporal, er
 		temporal = &state.Temporal{Address: info.Address, UI: info.UI, WorkflowID: workflows.ProjectID(p.Name())}
 	}
 	if temporal != nil && worker.Present(p.Dir) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, liveQueryTimeout)
 		defer cancel()
 		if c, err := Dial(ctx, options, slog.New(slog.DiscardHandler)); err == nil {
 			defer c.Close()

@@ -33,7 +33,7 @@ func (p *Project) Resume(ctx context.Context) (wasHalted bool, err error) {
 	case file.Look().Halted:
 		return true, file.Remove()
 	case saved.Halt.Pending: // the file could not be written, so only the workflow holds this halt
-		return true, p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) error {
+		return true, p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) error {
 			if err := s.signal(ctx, workflows.SignalResume, nil); err != nil {
 				return err
 			}
@@ -71,7 +71,7 @@ func (p *Project) Rollback(ctx context.Context, cycle int) (string, error) {
 // Recheck tests the default branch again, once any running cycle has ended, and returns the state after that.
 func (p *Project) Recheck(ctx context.Context) (after state.State, err error) {
 	id := "recheck:" + rand.Text()
-	err = p.InSession(ctx, worker.Helping, func(ctx context.Context, s *Session) (err error) {
+	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) (err error) {
 		if _, err := s.request(ctx, workflows.SignalRecheck, id, id); err != nil {
 			return cmp.Or(p.CheckNotHalted(), err)
 		}

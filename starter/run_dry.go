@@ -10,8 +10,8 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-// rehearsal is a dry run's result.
-type rehearsal struct {
+// dryRunResult is a dry run's result.
+type dryRunResult struct {
 	DryRun bool `json:"dry_run"`
 	Cycle  int  `json:"cycle"`
 	Level  int  `json:"level"`
@@ -19,8 +19,8 @@ type rehearsal struct {
 	Gates []string `json:"gates"`
 }
 
-// dryRun decides as the next cycle would, from the snapshot. It starts no server.
-func (a *app) dryRun(ctx context.Context, p *operator.Project, level int, asJSON bool) error {
+// runDryRun decides as the next cycle would, from the snapshot. It starts no server.
+func runDryRun(ctx context.Context, a *app, p *operator.Project, level int, asJSON bool) error {
 	current, err := p.Snapshot()
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (a *app) dryRun(ctx context.Context, p *operator.Project, level int, asJSON
 		current.Policy.Level = level
 	}
 	now := time.Now()
-	r := rehearsal{DryRun: true, Cycle: current.CycleCount + 1, Level: current.Policy.Level, Gates: []string{}}
+	r := dryRunResult{DryRun: true, Cycle: current.CycleCount + 1, Level: current.Policy.Level, Gates: []string{}}
 	if r.Choice, err = activities.Rehearse(ctx, served, current, r.Level, now); err != nil {
 		return err
 	}
@@ -48,13 +48,13 @@ func (a *app) dryRun(ctx context.Context, p *operator.Project, level int, asJSON
 	if asJSON {
 		return printJSON(a, r)
 	}
-	sheet := a.sheet()
-	sheet.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.Name(), operator.LevelName(r.Level))
-	sheet.choice(r.Choice, true)
-	sheet.rows("Gates", yellow, r.Gates)
+	out := a.printer()
+	out.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.Name(), operator.LevelName(r.Level))
+	out.choice(r.Choice, true)
+	out.rows("Gates", yellow, r.Gates)
 	if r.Skill != "" {
-		sheet.row("Would", normal, "run %s, and then whatever its report triggers", r.Skill)
+		out.row("Would", normal, "run %s, and then whatever its report triggers", r.Skill)
 	}
-	sheet.row("Did", faint, "nothing: no skill ran, nothing was spent, and no state changed")
+	out.row("Did", faint, "nothing: no skill ran, nothing was spent, and no state changed")
 	return nil
 }

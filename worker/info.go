@@ -19,49 +19,49 @@ import (
 // sleepGap is how far the wall clock must run ahead of the monotonic one, which stops in sleep.
 const sleepGap = 5 * time.Second
 
-// host is what activities know of their worker.
-type host struct {
+// workerInfo tells activities what their worker allows, and queries workflows for them.
+type workerInfo struct {
 	client    client.Client
-	role      Role
+	mode      Mode
 	ports     []int
 	lastCycle atomic.Int64
 
 	mu    sync.Mutex
-	since time.Time
+	since time.Time // when the process started, or the machine last woke from sleep
 }
 
-func newHost(o Options) *host {
-	return &host{client: o.Client, role: o.Role, ports: o.Ports, since: time.Now()}
+func newWorkerInfo(o Options) *workerInfo {
+	return &workerInfo{client: o.Client, mode: o.Mode, ports: o.Ports, since: time.Now()}
 }
 
-func (h *host) MayCycle(_ string, n int) bool {
-	return h.role == Serving || int64(n) <= h.lastCycle.Load()
+func (w *workerInfo) MayCycle(_ string, n int) bool {
+	return w.mode == Unlimited || int64(n) <= w.lastCycle.Load()
 }
 
-func (h *host) MaySpend() bool { return h.role != Helping }
+func (w *workerInfo) MaySpend() bool { return w.mode != AnswersOnly }
 
-func (h *host) Ports() []int { return h.ports }
+func (w *workerInfo) Ports() []int { return w.ports }
 
-func (h *host) Awake() time.Duration {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (w *workerInfo) Awake() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	now := time.Now()
-	if now.Round(0).Sub(h.since.Round(0))-now.Sub(h.since) > sleepGap {
-		h.since = now
+	if now.Round(0).Sub(w.since.Round(0))-now.Sub(w.since) > sleepGap {
+		w.since = now
 	}
-	return now.Sub(h.since)
+	return now.Sub(w.since)
 }
 
-func (h *host) Gate(ctx context.Context, project string) (activities.Gate, error) {
-	gate, err := Query[activities.Gate](ctx, h.client, project, workflows.QueryGate)
+func (w *workerInfo) Gate(ctx context.Context, project string) (activities.Gate, error) {
+	gate, err := Query[activities.Gate](ctx, w.client, project, workflows.QueryGate)
 	if err != nil {
 		return gate, fault.Waitf(0, "the project's workflow does not answer: %v", err)
 	}
 	return gate, nil
 }
 
-func (h *host) Ended(ctx context.Context, project, change string) (bool, error) {
-	info, err := RunningExecution(ctx, h.client, workflows.ChangeID(project, change))
+func (w *workerInfo) Ended(ctx context.Context, project, change string) (bool, error) {
+	info, err := RunningExecution(ctx, w.client, workflows.ChangeID(project, change))
 	if err != nil {
 		return false, fault.Waitf(0, "Temporal does not answer: %v", err)
 	}

@@ -18,40 +18,40 @@ import (
 )
 
 const (
-	// surveyPatience is how long a task queue may go without an answer before the rest of its projects are given up.
-	surveyPatience = 5 * time.Second
-	surveyAtOnce   = 16 // on each task queue
-	listTimeout    = 30 * time.Second
+	// queueTimeout is how long a task queue may go without an answer before the rest of its projects are given up.
+	queueTimeout    = 5 * time.Second
+	parallelQueries = 16 // on each task queue
+	listTimeout     = 30 * time.Second
 )
 
-// Member is a project on some Temporal.
-type Member struct {
+// ProjectStatus is a running project's answer to ListProjects.
+type ProjectStatus struct {
 	Project string        `json:"project"`
 	Queue   string        `json:"queue"`
 	Status  *state.Status `json:"status"`          // nil if it did not answer
 	Error   string        `json:"error,omitempty"` // why not
 }
 
-// Survey asks every running project for its status, and returns them by name.
+// ListProjects asks every running project for its status, and returns them by name.
 // A task queue that no worker polls costs one wait, however many projects it has.
-func Survey(ctx context.Context, c client.Client) ([]Member, error) {
-	members, err := listProjects(ctx, c)
+func ListProjects(ctx context.Context, c client.Client) ([]ProjectStatus, error) {
+	projects, err := listRunning(ctx, c)
 	if err != nil {
 		return nil, fmt.Errorf("listing the projects: %w", err)
 	}
-	queues := map[string][]*Member{}
-	for i, m := range members {
-		queues[m.Queue] = append(queues[m.Queue], &members[i])
+	queues := map[string][]*ProjectStatus{}
+	for i, m := range projects {
+		queues[m.Queue] = append(queues[m.Queue], &projects[i])
 	}
 	var asking sync.WaitGroup
 	for _, queue := range queues {
-		asking.Go(func() { askQueue(ctx, c, queue) })
+		asking.Go(func() { queryQueue(ctx, c, queue) })
 	}
 	asking.Wait()
-	return members, ctx.Err()
+	return projects, ctx.Err()
 }
 
-func listProjects(ctx context.Context, c client.Client) ([]Member, error) {
+func listRunning(ctx context.Context, c client.Client) ([]ProjectStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	queues := map[string]string{} // by project, since one that continues as new may be listed twice
@@ -68,27 +68,27 @@ func listProjects(ctx context.Context, c client.Client) ([]Member, error) {
 		}
 		request.NextPageToken = page.GetNextPageToken()
 	}
-	members := []Member{}
+	projects := []ProjectStatus{}
 	for _, name := range slices.Sorted(maps.Keys(queues)) {
-		members = append(members, Member{Project: name, Queue: queues[name]})
+		projects = append(projects, ProjectStatus{Project: name, Queue: queues[name]})
 	}
-	return members, nil
+	return projects, nil
 }
 
-func askQueue(ctx context.Context, c client.Client, members []*Member) {
+func queryQueue(ctx context.Context, c client.Client, projects []*ProjectStatus) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	silence := time.AfterFunc(surveyPatience, giveUp)
+	silence := time.AfterFunc(queueTimeout, giveUp)
 	defer silence.Stop()
 	var asking errgroup.Group
-	asking.SetLimit(surveyAtOnce)
-	for _, m := range members {
+	asking.SetLimit(parallelQueries)
+	for _, m := range projects {
 		asking.Go(func() error {
 			status, err := Query[state.Status](ctx, c, m.Project, workflows.QueryStatus)
 			switch {
 			case err == nil:
 				m.Status = &status
-				silence.Reset(surveyPatience)
+				silence.Reset(queueTimeout)
 			case ctx.Err() != nil:
 				m.Error = "no worker answers"
 			default:
@@ -97,7 +97,7 @@ func askQueue(ctx context.Context, c client.Client, members []*Member) {
 			return nil
 		})
 	}
-	_ = asking.Wait() // each member holds its own error
+	_ = asking.Wait() // each project holds its own error
 }
 
 // WaitingForPerson counts the changes that wait for a person.

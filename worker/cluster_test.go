@@ -25,19 +25,19 @@ func TestAnotherHostOnTheSamePortIsNotOurServer(t *testing.T) {
 	}
 }
 
-func TestARecordedHomeIsKept(t *testing.T) {
-	folder, first := store.HomeOf(t.TempDir()), Home{Address: "first:7233"}
-	require.NoError(t, os.MkdirAll(folder.Path(), 0o700))
-	move := func(to Home, running bool) error {
-		return Cluster{Home: to}.moveIn(t.Context(), folder, "ooda/q", running)
+func TestARecordedClusterIsKept(t *testing.T) {
+	home, first := store.HomeOf(t.TempDir()), ClusterAddress{Address: "first:7233"}
+	require.NoError(t, os.MkdirAll(home.Path(), 0o700))
+	move := func(to ClusterAddress, running bool) error {
+		return Cluster{ClusterAddress: to}.adopt(t.Context(), home, "ooda/q", running)
 	}
 	require.NoError(t, move(first, false))
-	require.NoError(t, move(Home{Address: first.Address, Namespace: "default"}, false))
-	require.ErrorContains(t, move(Home{Address: "second:7233"}, false), "stop its workers")
-	require.NoError(t, move(Home{Address: "alias:7233"}, true))
-	home, err := HomeOf(folder)
+	require.NoError(t, move(ClusterAddress{Address: first.Address, Namespace: "default"}, false))
+	require.ErrorContains(t, move(ClusterAddress{Address: "second:7233"}, false), "stop its workers")
+	require.NoError(t, move(ClusterAddress{Address: "alias:7233"}, true))
+	cluster, err := ClusterOf(home)
 	require.NoError(t, err)
-	assert.Equal(t, first, home)
+	assert.Equal(t, first, cluster)
 }
 
 // oneWorkflow is a Temporal on which one workflow runs, for the repository "ours".

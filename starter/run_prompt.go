@@ -18,7 +18,7 @@ import (
 func (r *runner) askAtPrompt(ctx context.Context, s *operator.Session, now *state.State) (answered bool, err error) {
 	open := now.OpenChanges()
 	at := slices.IndexFunc(open, func(c *state.Tracked) bool {
-		return c.Asking() && c.Approval.Kind == state.ApproveTool && !slices.Contains(r.putOff, c.Approval.ID)
+		return c.Asking() && c.Approval.Kind == state.ApproveTool && !slices.Contains(r.postponed, c.Approval.ID)
 	})
 	keyboard, present := terminal(r.in)
 	if !present || r.json || at < 0 || now.Halt.On() {
@@ -39,7 +39,7 @@ func (r *runner) askAtPrompt(ctx context.Context, s *operator.Session, now *stat
 	}
 	answer := state.Answer{ID: change.Approval.ID}
 	if reply == "" {
-		r.putOff = append(r.putOff, answer.ID)
+		r.postponed = append(r.postponed, answer.ID)
 		return true, nil
 	}
 	word, reason := splitReply(reply)
@@ -53,7 +53,7 @@ func (r *runner) askAtPrompt(ctx context.Context, s *operator.Session, now *stat
 		return true, nil
 	}
 	receipt, err := s.SendAnswer(ctx, change, answer, strings.HasPrefix(word, "a"))
-	if r.printReceipt(receipt); err != nil {
+	if printReceipt(r.app, receipt); err != nil {
 		r.warn("%v", err) // and it is asked again, if it still waits
 	}
 	return true, ctx.Err()
