@@ -39,14 +39,14 @@ func runStatusAll(ctx context.Context, a *app, asJSON bool) error {
 	}
 	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PROJECT\tQUEUE\tSTATE\tLEVEL\tCYCLES\tTODAY\tALERTS\tWAITING")
-	for _, m := range projects {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", plain.Line(m.Project, widestColumn), plain.Line(m.Queue, widestColumn), statusColumns(m.Status))
+	for _, p := range projects {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", plain.Line(p.Project, widestColumn), plain.Line(p.Queue, widestColumn), statusColumns(p.Status))
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	for _, m := range projects {
-		printWaiting(a, m)
+	for _, p := range projects {
+		printWaiting(a, p)
 	}
 	return nil
 }
@@ -70,16 +70,16 @@ func statusColumns(s *state.Status) string {
 }
 
 // printWaiting says what a project needs of a person, if anything.
-func printWaiting(a *app, m worker.ProjectStatus) {
-	status := m.Status
+func printWaiting(a *app, p worker.ProjectStatus) {
+	status := p.Status
 	if status != nil && !status.Halted && status.Problem == "" && worker.WaitingForPerson(status) == 0 {
 		return
 	}
 	out := a.printer()
 	out.blankLine()
-	out.heading("%s", m.Project)
+	out.heading("%s", p.Project)
 	if status == nil {
-		out.row("Unknown", red, "%s on the task queue %s. `ooda status` in its folder reads the snapshot", m.Error, m.Queue)
+		out.row("Unknown", red, "%s on the task queue %s. `ooda status` in its folder reads the snapshot", p.Error, p.Queue)
 		return
 	}
 	if status.Halted {

@@ -39,7 +39,7 @@ func runWorker(ctx context.Context, a *app, fleet *worker.Fleet, dirs []string, 
 	for _, dir := range dirs {
 		p, err := operator.Open(a.resolve(dir))
 		if err != nil {
-			fleet.Skip(worker.Project{Dir: dir}, err)
+			fleet.Skip(worker.ProjectRef{Dir: dir}, err)
 			continue
 		}
 		p.Notify = func(format string, args ...any) { fleet.Log.Info(fmt.Sprintf(format, args...), "dir", p.Dir) }

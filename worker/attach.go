@@ -105,7 +105,7 @@ func isOutage(err error) bool {
 	return down || slow || errors.Is(err, context.DeadlineExceeded)
 }
 
-func attach(ctx context.Context, o Options, p Project) (*servedProject, error) {
+func attach(ctx context.Context, o Options, p ProjectRef) (*servedProject, error) {
 	own := workflows.ProjectID(p.Name)
 	sv, err := newSupervisor(ctx, o.Client, p, cmp.Or(o.Queue, own))
 	if err != nil {
@@ -132,7 +132,7 @@ func attach(ctx context.Context, o Options, p Project) (*servedProject, error) {
 
 // checkRename refuses a new name while a workflow under either name is running:
 // the one left behind would one day write its old state over the snapshot.
-func checkRename(ctx context.Context, c client.Client, p Project, saved state.State, identity string) error {
+func checkRename(ctx context.Context, c client.Client, p ProjectRef, saved state.State, identity string) error {
 	// A project whose config was broken at its first start ran under its folder's name, and has no cycle to lose.
 	if saved.Project == "" || saved.Project == p.Name || saved.CycleCount == 0 {
 		return nil
@@ -153,7 +153,7 @@ func checkRename(ctx context.Context, c client.Client, p Project, saved state.St
 }
 
 // howToEnd tells a person how to be rid of a project's workflows.
-func howToEnd(c client.Client, p Project, id string) string {
+func howToEnd(c client.Client, p ProjectRef, id string) string {
 	if _, remote := c.(Cluster); remote {
 		return fmt.Sprintf("terminate %s and the open %[1]s/change/… workflows", id)
 	}

@@ -59,7 +59,7 @@ func (o oneWorkflow) DescribeWorkflowExecution(_ context.Context, id, _ string) 
 
 func TestARenameLeavesNoWorkflowBehind(t *testing.T) {
 	check := func(running, identity string, cycles int) error {
-		return checkRename(t.Context(), oneWorkflow{id: running}, Project{Name: "new"}, state.State{Project: "old", CycleCount: cycles}, identity)
+		return checkRename(t.Context(), oneWorkflow{id: running}, ProjectRef{Name: "new"}, state.State{Project: "old", CycleCount: cycles}, identity)
 	}
 	require.ErrorContains(t, check("ooda/old", "ours", 3), "set it back to old")
 	require.Error(t, check("ooda/new", "ours", 3), "it is older than the snapshot")

@@ -29,7 +29,7 @@ var ErrNewerRules = errors.New("upgrade ooda")
 // supervisor starts one project's workflows, and restarts them when they cannot go on.
 type supervisor struct {
 	client   client.Client
-	project  Project
+	project  ProjectRef
 	home     store.Home
 	identity string // of the repository
 	queue    string // for a project that has none
@@ -37,7 +37,7 @@ type supervisor struct {
 
 // Ensure makes sure that a project's workflow is running under this binary's rules, and
 // returns its task queue. A project with none starts on queue from its snapshot, open changes included.
-func Ensure(ctx context.Context, c client.Client, p Project, queue string) (string, error) {
+func Ensure(ctx context.Context, c client.Client, p ProjectRef, queue string) (string, error) {
 	sv, err := newSupervisor(ctx, c, p, queue)
 	if err != nil {
 		return "", err
@@ -46,7 +46,7 @@ func Ensure(ctx context.Context, c client.Client, p Project, queue string) (stri
 }
 
 // newSupervisor does the work of Ensure. The supervisor's queue is then the project's.
-func newSupervisor(ctx context.Context, c client.Client, p Project, queue string) (*supervisor, error) {
+func newSupervisor(ctx context.Context, c client.Client, p ProjectRef, queue string) (*supervisor, error) {
 	repo, err := git.Open(ctx, p.Dir)
 	if err != nil {
 		return nil, err

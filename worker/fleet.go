@@ -29,7 +29,7 @@ type Folder interface {
 	// Reload reads its config again.
 	Reload()
 	// Ref has no name for as long as the config has never loaded.
-	Ref() Project
+	Ref() ProjectRef
 	// Prepare readies the state folder and the settings.
 	Prepare(context.Context) error
 	// Problems returns why it may only watch, and why its config or settings do not load.
@@ -45,18 +45,18 @@ type Fleet struct {
 
 	options Options
 	workers []*Worker
-	added   []string  // folders
-	named   []Project // to be served from the start
+	added   []string     // folders
+	named   []ProjectRef // to be served from the start
 	// unnamed are those whose config has been broken from the start, so that nothing says what they are called.
 	unnamed []Folder
 
 	mu       sync.Mutex
-	served   map[string]Project // by folder
-	unserved map[string]string  // by folder: why
+	served   map[string]ProjectRef // by folder
+	unserved map[string]string     // by folder: why
 }
 
 // NewFleet returns a fleet with no folders.
-func NewFleet() *Fleet { return &Fleet{served: map[string]Project{}, unserved: map[string]string{}} }
+func NewFleet() *Fleet { return &Fleet{served: map[string]ProjectRef{}, unserved: map[string]string{}} }
 
 // Serve runs the workers until ctx ends or they cannot go on, and returns the cause.
 func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.Info, monitor *Monitor) error {
@@ -145,7 +145,7 @@ func (f *Fleet) admit(ctx context.Context, folder Folder) bool {
 		return false
 	}
 	served, _ := f.list()
-	if at := slices.IndexFunc(served, func(other Project) bool { return other.Name == p.Name }); at >= 0 {
+	if at := slices.IndexFunc(served, func(other ProjectRef) bool { return other.Name == p.Name }); at >= 0 {
 		f.Skip(p, fmt.Errorf("%s is named %s too: give each its own project.name", served[at].Dir, p.Name))
 		return false
 	}
@@ -161,13 +161,13 @@ func (f *Fleet) admit(ctx context.Context, folder Folder) bool {
 	return err == nil
 }
 
-func (f *Fleet) start(ctx context.Context, queue string, projects ...Project) error {
+func (f *Fleet) start(ctx context.Context, queue string, projects ...ProjectRef) error {
 	options, skipped := f.options, map[string]bool{}
 	options.Queue, options.Projects = queue, projects
 	for i := range projects {
 		projects[i].TrustDefaultBranch = f.Trust
 	}
-	options.Skip = func(p Project, err error) {
+	options.Skip = func(p ProjectRef, err error) {
 		skipped[p.Dir] = true
 		f.Skip(p, err)
 	}
@@ -188,7 +188,7 @@ func (f *Fleet) start(ctx context.Context, queue string, projects ...Project) er
 }
 
 // Skip records why a folder is not served, and logs each reason once.
-func (f *Fleet) Skip(p Project, err error) {
+func (f *Fleet) Skip(p ProjectRef, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.unserved[p.Dir] != err.Error() {
@@ -197,7 +197,7 @@ func (f *Fleet) Skip(p Project, err error) {
 	}
 }
 
-func (f *Fleet) list() (served []Project, unserved int) {
+func (f *Fleet) list() (served []ProjectRef, unserved int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Collect(maps.Values(f.served)), len(f.unserved)

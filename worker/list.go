@@ -40,8 +40,8 @@ func ListProjects(ctx context.Context, c client.Client) ([]ProjectStatus, error)
 		return nil, fmt.Errorf("listing the projects: %w", err)
 	}
 	queues := map[string][]*ProjectStatus{}
-	for i, m := range projects {
-		queues[m.Queue] = append(queues[m.Queue], &projects[i])
+	for i, p := range projects {
+		queues[p.Queue] = append(queues[p.Queue], &projects[i])
 	}
 	var asking sync.WaitGroup
 	for _, queue := range queues {
@@ -78,21 +78,21 @@ func listRunning(ctx context.Context, c client.Client) ([]ProjectStatus, error) 
 func queryQueue(ctx context.Context, c client.Client, projects []*ProjectStatus) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	silence := time.AfterFunc(queueTimeout, giveUp)
-	defer silence.Stop()
+	timeout := time.AfterFunc(queueTimeout, giveUp)
+	defer timeout.Stop()
 	var asking errgroup.Group
 	asking.SetLimit(parallelQueries)
-	for _, m := range projects {
+	for _, p := range projects {
 		asking.Go(func() error {
-			status, err := Query[state.Status](ctx, c, m.Project, workflows.QueryStatus)
+			status, err := Query[state.Status](ctx, c, p.Project, workflows.QueryStatus)
 			switch {
 			case err == nil:
-				m.Status = &status
-				silence.Reset(queueTimeout)
+				p.Status = &status
+				timeout.Reset(queueTimeout)
 			case ctx.Err() != nil:
-				m.Error = "no worker answers"
+				p.Error = "no worker answers"
 			default:
-				m.Error = err.Error()
+				p.Error = err.Error()
 			}
 			return nil
 		})

@@ -32,8 +32,8 @@ const (
 // stickyTimeout is how long a crashed worker's cache delays a workflow's next task.
 const stickyTimeout = time.Second
 
-// Project names a project to serve, and its working tree.
-type Project struct {
+// ProjectRef names a project to serve, and its working tree.
+type ProjectRef struct {
 	Name string
 	Dir  string // absolute
 	// TrustDefaultBranch accepts tracked files that are just what the default branch has.
@@ -43,14 +43,14 @@ type Project struct {
 // Options says what a worker serves, and how.
 type Options struct {
 	Client   client.Client
-	Projects []Project
+	Projects []ProjectRef
 	// Queue is the task queue of the workflows that it starts. Empty gives each project one of its own.
 	Queue string
 	Mode  Mode
 	Ports []int         // Temporal's and the UI's, which no confined command may reach
 	Grace time.Duration // how long Stop lets running activities finish
 	// Skip, if set, is told of a project that cannot be served, and the others go on.
-	Skip func(Project, error)
+	Skip func(ProjectRef, error)
 	// Failed, if set, is told that the worker cannot go on: its namespace is deleted, say, or a later release has taken over.
 	Failed       func(error)
 	Interceptors []interceptor.WorkerInterceptor

@@ -90,7 +90,7 @@ func (p *Project) Reload() {
 func (p *Project) Name() string { return p.Config.Project.Name }
 
 // Ref identifies the project to a worker.
-func (p *Project) Ref() worker.Project { return worker.Project{Name: p.Name(), Dir: p.Dir} }
+func (p *Project) Ref() worker.ProjectRef { return worker.ProjectRef{Name: p.Name(), Dir: p.Dir} }
 
 // Problems returns why the project may only watch, or "", and Broken.
 func (p *Project) Problems() (unaccepted string, broken error) { return p.Files.Refusal(), p.Broken }

@@ -115,7 +115,7 @@ func (p *Project) trySession(ctx context.Context, mode worker.Mode, use func(con
 // startWorker starts our own worker. An AnswersOnly session does without one in a fleet's project.
 func (s *Session) startWorker(ctx context.Context, mode worker.Mode, failed func(error)) (err error) {
 	s.worker, err = worker.Start(ctx, worker.Options{
-		Client: s.Client, Projects: []worker.Project{s.Ref()}, Mode: mode, Ports: s.Info.Ports, Log: s.Log, Failed: failed,
+		Client: s.Client, Projects: []worker.ProjectRef{s.Ref()}, Mode: mode, Ports: s.Info.Ports, Log: s.Log, Failed: failed,
 	})
 	fleet, inFleet := errors.AsType[*worker.FleetError](err)
 	if !inFleet || mode != worker.AnswersOnly {
