@@ -111,6 +111,20 @@ func TestRevertUndoesOnlyTheGivenCommits(t *testing.T) {
 	require.Equal(t, []string{"poem"}, conflicts)
 }
 
+func TestDiffReadsAnyFileName(t *testing.T) {
+	t.Parallel()
+	b, files := newBench(t, gittest.Files{"a": "a\n"}), gittest.Files{}
+	for _, name := range []string{"a b", "x b/y", "é \"q\"", "tab\tline\n", " space ", "back\\slash"} {
+		files["empty/"+name], files["binary/"+name], files["text/"+name] = "", "\x00", "no end\r"
+	}
+	changes := must(b.Diff(t.Context(), b.base, b.commit(b.edit(files), "")))
+	require.Len(t, changes, len(files))
+	for _, change := range changes {
+		require.Equal(t, files[change.Path] == "\x00", change.Binary, change.Path)
+		require.Equal(t, strings.HasPrefix(change.Path, "text/"), change.Added == 1, change.Path)
+	}
+}
+
 func TestDiff(t *testing.T) {
 	t.Parallel()
 	large := strings.Repeat("x\n", safety.MaxText)
