@@ -5,29 +5,17 @@ package skills
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/trust"
-	checktests "github.com/ooda/ooda/skills/check-tests"
-	devcycle "github.com/ooda/ooda/skills/dev-cycle"
-	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
-	rundeploy "github.com/ooda/ooda/skills/run-deploy"
-	scanhealth "github.com/ooda/ooda/skills/scan-health"
 )
 
 const (
-	scanHealth  = "scan-health"
-	planBacklog = "plan-backlog"
-	// RunDeploy is the built-in skill that deploys.
-	RunDeploy = "run-deploy"
-
 	folderName = trust.SkillsFolder
 	defaultCap = units.Dollar / 10
 )
@@ -46,9 +34,10 @@ const (
 // Skill is a contract and where it came from.
 type Skill struct {
 	contracts.Contract
-	Kind   Kind
-	Faults []string
-	source trust.Skill
+	Kind    Kind
+	Faults  []string
+	source  trust.Skill // of the operator's own skill
+	builtIn builtIn
 }
 
 // Cap returns what one run of the skill may cost.
@@ -61,26 +50,9 @@ func (s Skill) Cap(cfg config.Config) units.Money {
 	return defaultCap
 }
 
-var builtIns = sync.OnceValue(func() []Skill {
-	texts := map[string][]byte{
-		scanHealth: scanhealth.Contract, engine.CheckTests: checktests.Contract, planBacklog: planbacklog.Contract,
-		RunDeploy: rundeploy.Contract, engine.DevCycle: devcycle.Contract,
-	}
-	var all []Skill
-	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		contract, err := contracts.Parse(name, texts[name])
-		if err != nil {
-			panic(err) // the text is compiled in, and a test reads it
-		}
-		all = append(all, Skill{Contract: contract, Kind: BuiltIn})
-	}
-	return all
-})
-
 // IsBuiltIn reports whether a name is that of a built-in skill.
 func IsBuiltIn(name string) bool {
-	_, found := Registry(builtIns()).Find(name)
-	return found
+	return slices.ContainsFunc(builtIns, func(b builtIn) bool { return b.name == name })
 }
 
 // Registry is a project's skills, the built-in ones first.
@@ -88,7 +60,14 @@ type Registry []Skill
 
 // NewRegistry joins the built-in skills and the operator's.
 func NewRegistry(own []trust.Skill) Registry {
-	registry := Registry(slices.Clone(builtIns()))
+	var registry Registry
+	for _, b := range builtIns {
+		contract, err := contracts.Parse(b.name, b.contract)
+		if err != nil {
+			panic(err) // the text is compiled in, and a test reads it
+		}
+		registry = append(registry, Skill{Contract: contract, Kind: BuiltIn, builtIn: b})
+	}
 	for _, source := range own {
 		registry = append(registry, load(source))
 	}
@@ -166,17 +145,11 @@ func (r Registry) Unfit(cfg config.Config, name string, cycle int, noModel strin
 	if refusal := engine.Admit(cfg, skill.Contract, cycle); refusal != "" {
 		return refusal
 	}
-	switch {
-	case name == scanHealth && len(cfg.HealthEndpoints) == 0:
-		return "health_endpoints is empty"
-	case name == engine.CheckTests && cfg.TestCommand == "" && cfg.TestSource != config.TestsForge:
-		return "test_command is not set"
-	case name == planBacklog && cfg.Forge.Kind == config.ForgeLocal:
-		return "the local forge has no issues"
-	case name == RunDeploy:
-		return "run-deploy runs after a merge, not in a cycle"
-	case name == engine.DevCycle || skill.Kind == Model:
+	if (skill.Kind == Model || skill.builtIn.needsModel) && noModel != "" {
 		return noModel
+	}
+	if skill.builtIn.unfit != nil {
+		return skill.builtIn.unfit(cfg)
 	}
 	return ""
 }

@@ -7,13 +7,10 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/workspace"
 	checktests "github.com/ooda/ooda/skills/check-tests"
-	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
-	scanhealth "github.com/ooda/ooda/skills/scan-health"
 )
 
 // Input is what one run of a skill may use.
@@ -49,29 +46,15 @@ func failuref(format string, args ...any) error {
 }
 
 // NeedsRepository reports whether the skill works on a checkout. The others go on while the forge is away.
-func (s Skill) NeedsRepository() bool { return s.Name != scanHealth }
+func (s Skill) NeedsRepository() bool { return s.Kind != BuiltIn || s.builtIn.needsRepo }
 
 // Run runs a command skill or a built-in observer. It calls no model.
 func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 	switch {
 	case s.Kind == Command:
 		return s.runCommand(ctx, in)
-	case s.Name == engine.CheckTests:
-		return remembering(in, func(memory checktests.Memory) (state.Report, checktests.Memory, error) {
-			return checktests.Run(ctx, checktests.Input{
-				Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, Hosted: in.Hosted,
-				LogName: in.LogName, Fresh: in.Fresh,
-			})
-		})
-	case s.Name == scanHealth:
-		return remembering(in, func(memory scanhealth.Memory) (state.Report, scanhealth.Memory, error) {
-			readings, err := scanhealth.Probe(ctx, in.Project.Config)
-			report, memory := scanhealth.Judge(readings, in.Lens, memory)
-			return report, memory, err
-		})
-	case s.Name == planBacklog && in.Hosted != nil:
-		issues, err := in.Hosted.Issues(ctx)
-		return Output{Report: planbacklog.Judge(issues, in.Project.Config.Backlog.Auto, in.Issues)}, err
+	case s.builtIn.run != nil:
+		return s.builtIn.run(ctx, in)
 	}
 	return Output{}, failuref("%s cannot run as a single step", s.Name)
 }
@@ -83,18 +66,4 @@ func LastTests(saved state.Saved, cfg config.Config, commit string, now time.Tim
 		return checktests.Memory{}, false
 	}
 	return in.Memory, in.Reusable()
-}
-
-// remembering gives a built-in its memory in its own type. One that cannot be read is a first run.
-func remembering[M any](in Input, run func(M) (state.Report, M, error)) (Output, error) {
-	var before M
-	if json.Unmarshal(in.Memory, &before) != nil {
-		before = *new(M)
-	}
-	report, after, err := run(before)
-	if err != nil {
-		return Output{}, err
-	}
-	memory, err := json.Marshal(after)
-	return Output{Report: report, Memory: memory}, err
 }
