@@ -95,7 +95,7 @@ func (c *Client) complete(ctx context.Context, r request, calls *callReader) (a 
 		return answer{}, used, true, c.sortBody(x, err)
 	}
 	a.Source = c.source()
-	return a, used, true, nil
+	return a, used, true, c.checkOllama(ctx, r, x.body)
 }
 
 // message is a plain message, which both formats write alike.

@@ -22,15 +22,20 @@ var fileTools = []llm.Tool{
 			`"required":["file_path","old_string","new_string"]}`)},
 }
 
-// live begins a conversation with the real server that the environment names.
-func live(t *testing.T, api string, contextTokens int) *talk {
+// liveConfig is for the real server that the environment names.
+func liveConfig(t *testing.T, api string, contextTokens int) config.LLM {
 	cfg := priced(config.Default().LLM)
 	cfg.BaseURL, cfg.Model = os.Getenv("OODA_TEST_MODEL_URL"), cmp.Or(os.Getenv("OODA_TEST_MODEL"), "local")
 	if cfg.BaseURL == "" {
 		t.Skip("needs a real model server: set OODA_TEST_MODEL_URL (see docs/models.md)")
 	}
 	cfg.API, cfg.MaxOutputTokens, cfg.ContextTokens = api, 100, contextTokens
-	c := beginWith(t, cfg, "You mend code with tools.", "Read the file add.py", fileTools...)
+	return cfg
+}
+
+// live begins a conversation with that server.
+func live(t *testing.T, api string, contextTokens int) *talk {
+	c := beginWith(t, liveConfig(t, api, contextTokens), "You mend code with tools.", "Read the file add.py", fileTools...)
 	require.NoError(t, c.client.Ping(t.Context()))
 	return c
 }
@@ -89,6 +94,18 @@ func TestARealServerIsSentWhatFits(t *testing.T) {
 			break
 		}
 		t.Log(err)
+	}
+	require.NoError(t, err)
+}
+
+// Ollama's default context is 4,096 tokens, and it never refuses a prompt.
+func TestARealServerIsSentNoBriefThatItWouldCut(t *testing.T) {
+	cfg := liveConfig(t, config.APIChat, 32768)
+	c := beginWith(t, cfg, "You mend code.", strings.Repeat("Mend the test ", 3000), fileTools...)
+	_, err := c.try(1, plenty)
+	require.ErrorContains(t, err, "the next attempt sends less", "the server's context must be under 9,000 tokens")
+	for i := 0; i < 5 && err != nil; i++ {
+		_, err = c.try(1, plenty)
 	}
 	require.NoError(t, err)
 }
