@@ -35,7 +35,7 @@ func (e *InUseError) Error() string {
 // originals go, so a kill at any point leaves one whole home and the next call
 // finishes. upgrading is called before a release's state is taken over.
 func (p Place) Settle(ctx context.Context, stateDir string, upgrading func() error) (Place, error) {
-	if at, recorded := p.location(); recorded && at == (location{Dir: stateDir}) {
+	if at, recorded := p.location(); recorded && at == (location{Dir: stateDir}) && !p.unclaimed(p.resolve(stateDir)) {
 		return Locate(p.Tree), nil
 	}
 	if err := os.MkdirAll(p.Private, 0o700); err != nil {
@@ -98,11 +98,14 @@ func (p Place) move(ctx context.Context, stateDir string, upgrading func() error
 	return nil
 }
 
-// checkHome refuses a folder in which a branch could supply the state.
+// checkHome refuses a folder in which a branch could supply the state, or another project keeps its own.
 func (p Place) checkHome(ctx context.Context, home Home) error {
 	dir, inTree := p.InTree(string(home))
 	if rel, _ := filepath.Rel(string(home), p.Tree); filepath.IsLocal(rel) {
 		return fmt.Errorf("state_dir %s holds the whole repository: name a folder for the state alone", home)
+	}
+	if other := p.otherOwner(home); other != "" {
+		return fmt.Errorf("state_dir %s holds the state of %s: name another folder, or remove state_dir", home, other)
 	}
 	if inTree && slices.ContainsFunc(stateFiles, func(name string) bool { return git.Tracks(ctx, p.Tree, dir+"/"+name) }) {
 		return fmt.Errorf("git tracks the state in state_dir, or a link to it: run `git rm -r --cached %s` and commit, or remove state_dir", dir)
@@ -112,6 +115,9 @@ func (p Place) checkHome(ctx context.Context, home Home) error {
 
 // create makes the home. A new one in the working tree ignores itself, which npm honours too.
 func (p Place) create(home Home) error {
+	if p.unclaimed(home) {
+		return WriteJSON(home.Path(ownerFile), owner{p.Tree})
+	}
 	_, missing := os.Lstat(string(home))
 	if _, inTree := p.InTree(string(home)); inTree && missing != nil {
 		return WriteFile(home.Path(".gitignore"), []byte("*\n"))
@@ -208,7 +214,7 @@ func (p Place) remove(ctx context.Context, home Home, names []string) {
 	if _, inTree := p.InTree(stop); inTree {
 		stop = p.Tree
 	}
-	for _, top := range append(names, lockFiles...) {
+	for _, top := range slices.Concat(names, lockFiles, []string{ownerFile}) {
 		var files []string
 		_ = filepath.WalkDir(home.Path(top), func(file string, _ fs.DirEntry, err error) error {
 			if err == nil && p.removable(ctx, home, file) {

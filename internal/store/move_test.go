@@ -32,12 +32,12 @@ func putAll(t *testing.T, dir string, files map[string]string) {
 	}
 }
 
-// contents returns a folder's files, but for the record of the home and a .gitignore.
+// contents returns a folder's files, but for the records of the home and a .gitignore.
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && name != "home.json" && name != "home.lock" && name != ".gitignore" {
+		if err == nil && !entry.IsDir() && name != "home.json" && name != "home.lock" && name != ".gitignore" && name != ownerFile {
 			data, err := os.ReadFile(filepath.Join(dir, name))
 			require.NoError(t, err)
 			files[name] = string(data)
@@ -171,6 +171,29 @@ func TestTheStateFollowsStateDir(t *testing.T) {
 	assert.ErrorContains(t, err, "hold a project's state")
 	_, err = Locate(repo.Dir).Settle(t.Context(), ".", nil)
 	assert.ErrorContains(t, err, "the whole repository")
+}
+
+func TestTwoProjectsNeverShareAStateDir(t *testing.T) {
+	first, shared := withReleasedState(t), t.TempDir()
+	settle(t, first, shared)
+	copied := filepath.Join(t.TempDir(), "copy")
+	require.NoError(t, os.CopyFS(copied, os.DirFS(first.Dir)))
+	for _, second := range []string{gittest.New(t, gittest.Files{"a": ""}).Dir, copied} {
+		_, err := Locate(second).Settle(t.Context(), shared, nil)
+		require.ErrorContains(t, err, "holds the state of "+first.Dir)
+		place, err := Locate(second).Settle(t.Context(), "", nil)
+		require.NoError(t, err)
+		assert.Empty(t, contents(t, place.Home.Path()))
+		assert.Equal(t, released, contents(t, shared))
+	}
+
+	moved := filepath.Join(t.TempDir(), "moved")
+	require.NoError(t, os.Rename(first.Dir, moved))
+	place, err := Locate(moved).Settle(t.Context(), shared, nil)
+	require.NoError(t, err)
+	assert.Equal(t, released, contents(t, place.Home.Path()), "a clone that has moved keeps its state")
+	_, err = Locate(copied).Settle(t.Context(), shared, nil)
+	assert.ErrorContains(t, err, "holds the state of "+moved)
 }
 
 func TestEachWorkingTreeHasItsOwnHome(t *testing.T) {

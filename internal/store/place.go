@@ -14,6 +14,9 @@ import (
 // treeStateDir is where the first release kept its state, as OODA-loop does, and where a server outside any repository does.
 const treeStateDir = "agent/state"
 
+// privateName is our folder in a git directory.
+const privateName = "ooda"
+
 // Place says where ooda's files for one working tree are.
 type Place struct {
 	Tree string
@@ -41,7 +44,7 @@ func Locate(tree string) Place {
 		dir := filepath.Join(tree, treeStateDir)
 		return Place{Tree: tree, Private: dir, Home: Home(dir)}
 	}
-	p := Place{Tree: tree, Private: filepath.Join(gitDir, "ooda")}
+	p := Place{Tree: tree, Private: filepath.Join(gitDir, privateName)}
 	at, _ := p.location()
 	p.Home, p.Released = p.resolve(at.Dir), at.Released
 	return p
@@ -53,7 +56,10 @@ func HomeOf(tree string) Home { return Locate(tree).Home }
 func (p Place) locationPath() string { return filepath.Join(p.Private, "home.json") }
 
 func (p Place) location() (at location, recorded bool) {
-	at, recorded, _ = ReadJSON[location](p.locationPath()) // without it, state_dir finds the state again
+	at, recorded, _ = ReadJSON[location](p.locationPath())     // without it, state_dir finds the state again
+	if at.Dir != "" && p.otherOwner(p.resolve(at.Dir)) != "" { // this is a copy of that clone
+		return location{}, false
+	}
 	if !recorded && !Home(p.Private).hasState() && p.releasedState() {
 		at = location{Dir: treeStateDir, Released: true}
 	}
