@@ -1,12 +1,12 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
@@ -20,80 +20,47 @@ import (
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
-// Tested is our own judgement of a change's work.
-type Tested struct {
-	Next    state.Stage    `json:"next,omitempty"`
-	Work    state.Version  `json:"work,omitzero"` // set when the change goes on from another version
-	Proof   state.Proof    `json:"proof,omitzero"`
-	Tries   int            `json:"tries,omitempty"` // 1 when a red run goes back to the model
-	Ask     state.Approval `json:"ask,omitzero"`
-	Outcome state.Outcome  `json:"outcome,omitempty"` // when Next is Closing
-	Why     string         `json:"why,omitempty"`
-	Took    time.Duration  `json:"took_ns,omitempty"`
-}
-
-func ends(outcome state.Outcome, why string) Tested {
-	return Tested{Next: state.Closing, Outcome: outcome, Why: plain.Line(why, reasonBytes)}
-}
-
-// judging runs one judgement in the time of its round.
-func judging(ctx context.Context, a *Activities, in Step, judge func(context.Context, *site) (Tested, error)) (Tested, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (tested Tested, err error) {
+// timedTest runs a step that tests a change, in what is left of its round's time. If the
+// work is to go back to the model, the step's feedback is left for it under key.
+func timedTest(ctx context.Context, a *Activities, in Step, key string, test func(context.Context, *site) (trial, error)) (engine.TestResult, error) {
+	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (engine.TestResult, error) {
+		var t trial
 		took, over, err := s.inRound(ctx, in.Change.Worked, func(ctx context.Context) (err error) {
-			tested, err = judge(ctx, s)
+			t, err = test(ctx, s)
 			return err
 		})
 		if over != "" {
-			tested = ends(state.Failed, over)
+			t = fatal(over)
 		}
-		tested.Took = took
-		return tested, err
+		if t.Took, t.Failure = took, plain.Line(t.Failure, reasonBytes); err == nil && engine.NeedsEdit(&in.Change, t.TestResult) {
+			err = s.tell(in, key, t.feedback)
+		}
+		return t.TestResult, err
 	})
 }
 
 // Test runs the configured tests on the work, in a checkout that the model has never touched.
-func (a *Activities) Test(ctx context.Context, in Step) (Tested, error) {
-	return judging(ctx, a, in, func(ctx context.Context, s *site) (Tested, error) {
+func (a *Activities) Test(ctx context.Context, in Step) (engine.TestResult, error) {
+	return timedTest(ctx, a, in, "tests", func(ctx context.Context, s *site) (trial, error) {
 		c := in.Change
 		if c.Work.Patch == "" || c.Work.Patch == c.Pushed.Patch && c.Work.Base == c.Pushed.Base {
-			return ends(state.Failed, "it made no edit. "+s.lastWords(in)), nil
+			return fatal("it made no edit. " + s.lastWords(in)), nil
 		}
-		return atBench(ctx, s, slotVerify, []string{c.Work.Base}, func(b bench) (Tested, error) {
-			trial, err := b.try(ctx, in, c.Work)
-			switch again := !c.Scripted && c.Tries+1 < engine.MaxRounds; {
-			case err != nil || trial.Next != "" || trial.Ask.ID != "":
-				return trial.Tested, err
-			case trial.red != "" && again || trial.Proof.StillRed && c.Action.MendsTests && again:
-				return Tested{Next: state.Writing, Tries: 1}, s.tell(in, "tests", trial.message())
-			case trial.red != "":
-				return ends(state.Failed, trial.why(c.ID)), nil
-			}
-			return Tested{Next: state.Proposing, Proof: trial.Proof}, nil
-		})
+		return atBench(ctx, s, slotVerify, []string{c.Work.Base}, func(b bench) (trial, error) { return b.try(ctx, in, c.Work) })
 	})
 }
 
-// trial is the result of testing one version against its base.
+// trial is a test result, with the feedback for the model, which is too long for history.
 type trial struct {
-	Tested
-	red, evidence string
+	engine.TestResult
+	feedback string
 }
 
-func (t trial) message() string {
-	if t.red == "" {
-		t.red = "some of the tests that it is meant to mend still fail"
-	}
-	return devcycle.TestsFailed(t.red, t.evidence)
+func fatal(why string) trial {
+	return trial{TestResult: engine.TestResult{Fatal: plain.Line(why, reasonBytes)}}
 }
 
-// why words the refusal for the operator, and says where the tests' logs are if they ran.
-func (t trial) why(change string) string {
-	if t.Proof.Tests == nil {
-		return t.red
-	}
-	logs := fmt.Sprintf(" (logs: changes/%s/tests in the state folder)", change)
-	return plain.Line(t.red, reasonBytes-len(logs)) + logs
-}
+func obsolete(why string) trial { return trial{TestResult: engine.TestResult{Obsolete: why}} }
 
 // testCommand is what we run on a change. Where the forge's CI judges, that is only the quick command, if any.
 func (s *site) testCommand() string {
@@ -110,10 +77,12 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 		return t, err
 	}
 	if leak := s.leak(d); leak != "" {
-		return trial{Tested: ends(state.Failed, leak)}, nil
+		return fatal(leak), nil
 	}
 	if file := unresolved(d.files); file != "" {
-		return trial{red: file + " still holds conflict markers"}, nil
+		t.Failure = file + " still holds conflict markers"
+		t.feedback = devcycle.TestsFailed(t.Failure, "")
+		return t, nil
 	}
 	t.Proof.Version = d.Version
 	command := s.testCommand()
@@ -129,7 +98,7 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 	}
 	mends := c.Action.MendsTests && s.cfg.TestSource != config.TestsForge
 	if mends && base.Counts.Green {
-		return trial{Tested: ends(state.Superseded, "the tests are green without it")}, nil
+		return obsolete("the tests are green without it"), nil
 	}
 	head, err := b.testOnce(ctx, in, d, command)
 	if needs, ok := errors.AsType[*workspace.NeedsNetwork](err); ok {
@@ -148,7 +117,11 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 		earlier = last.Known()
 	}
 	comparison := testrun.Compare(base, head, earlier)
-	t.Proof, t.red, t.evidence = proofOf(d.Version, head, comparison), refusal(head, comparison, mends), head.Evidence
+	t.Proof, t.Failure = proofOf(d.Version, head, comparison), refusal(head, comparison, mends)
+	t.feedback = devcycle.TestsFailed(cmp.Or(t.Failure, "some of the tests that it is meant to mend still fail"), head.Evidence)
+	if t.Failure != "" {
+		t.Failure = fmt.Sprintf("%s (logs: changes/%s/tests in the state folder)", plain.Line(t.Failure, reasonBytes/2), c.ID)
+	}
 	t.Proof.Litter = s.litter(in, head.Rewritten)
 	return t, s.keepLostTests(c.ID, t.Proof, comparison)
 }

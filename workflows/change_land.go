@@ -57,7 +57,7 @@ func (c *change) nextPoll(seen activities.Followed) time.Duration {
 // closed it or pushed to it, and the forge is not about to merge the head that is being mended.
 func (c *change) stillOurs(ctx workflow.Context) (bool, error) {
 	r := c.record
-	if r.Pushed.Head == "" || r.Stage != state.Writing && r.Stage != state.Testing {
+	if !engine.Mending(r) {
 		return true, nil
 	}
 	if r.Landing {
@@ -115,10 +115,10 @@ func (c *change) settled(seen activities.Followed) bool {
 	r := c.record
 	switch {
 	case seen.Commit != "":
-		engine.Landed(r, seen.Commit)
+		engine.Merged(r, seen.Commit)
 	case seen.Closed != "":
-		r.Stage, r.Outcome, r.Reason = state.Done, seen.Closed, seen.Why
-	case seen.Taken && (r.Stage == state.Writing || r.Stage == state.Testing):
+		engine.Closed(r, seen.Closed, seen.Why)
+	case seen.Taken && engine.Mending(r):
 		engine.DropRound(r)
 	default:
 		return false
@@ -145,7 +145,7 @@ func (c *change) deploy(ctx workflow.Context) error {
 	case deployed.After > 0:
 		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "its deploy is under way"}, deployed.After)
 	default:
-		r.Stage = state.Verifying
+		engine.Deployed(r)
 	}
 	return nil
 }
@@ -163,7 +163,6 @@ func (c *change) verify(ctx workflow.Context) error {
 	return err
 }
 
-// revert ends the change even if it fails, so that the Project halts and a person looks.
 func (c *change) revert(ctx workflow.Context) error {
 	r := c.record
 	if err := c.checkpoint(ctx); err != nil {
@@ -173,12 +172,10 @@ func (c *change) revert(ctx workflow.Context) error {
 	if kind, _ := activities.KindOf(err); kind == activities.KindHalted {
 		return err
 	}
-	r.Stage, r.Reason = state.Done, undone.Summary
 	if err != nil {
-		r.Reason = "The revert failed: " + activities.Why(err)
-	} else if undone.Landed {
-		r.Outcome = state.Reverted
+		undone.Summary = "The revert failed: " + activities.Why(err)
 	}
+	engine.Reverted(r, undone)
 	return nil
 }
 
@@ -194,11 +191,11 @@ func (c *change) close(ctx workflow.Context) error {
 			return err
 		}
 		if seen.Commit != "" {
-			engine.Landed(r, seen.Commit)
+			engine.Merged(r, seen.Commit)
 			return nil
 		}
 		r.Posted = r.Posted && seen.Taken // or else closing it has said the last word
 	}
-	r.Stage = state.Done
+	engine.Closed(r, r.Outcome, r.Reason)
 	return nil
 }

@@ -15,11 +15,8 @@ func (c *change) begin(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
-	r := c.record
-	c.Brief, r.Work, r.Cap, r.Stage = activities.Brief{}, begun.Work, begun.Cap, state.Writing
-	if r.Scripted {
-		r.Stage = state.Testing
-	}
+	c.Brief = activities.Brief{}
+	engine.Begun(c.record, begun.Work, begun.Cap)
 	return nil
 }
 
@@ -50,13 +47,13 @@ func (c *change) write(ctx workflow.Context) error {
 	case progress.GiveUp != "":
 		engine.End(r, state.Failed, progress.GiveUp)
 	case progress.Finished:
-		r.Stage = state.Testing
+		engine.Written(r)
 	}
 	return nil
 }
 
 // test judges the work, on its own base or on a newer one.
-func (c *change) test(ctx workflow.Context, step activities.Func[activities.Step, activities.Tested]) error {
+func (c *change) test(ctx workflow.Context, step activities.Func[activities.Step, engine.TestResult]) error {
 	if !c.holdsTurn(ctx, false) {
 		return nil
 	}
@@ -69,20 +66,7 @@ func (c *change) test(ctx workflow.Context, step activities.Func[activities.Step
 	if tested.Ask.ID != "" {
 		return c.ask(ctx, tested.Ask)
 	}
-	if tested.Work.Base != "" {
-		if r.Stage == state.Retesting {
-			engine.NewRound(r)
-		}
-		r.Work = tested.Work
-	}
-	switch tested.Next {
-	case state.Closing:
-		engine.End(r, tested.Outcome, tested.Why)
-	case state.Proposing, state.Following:
-		r.Stage, r.Proof, r.Turn = tested.Next, tested.Proof, state.TurnRequest{}
-	default:
-		r.Stage, r.Tries = tested.Next, r.Tries+tested.Tries
-	}
+	engine.Tested(r, tested)
 	return nil
 }
 
@@ -102,8 +86,8 @@ func (c *change) propose(ctx workflow.Context) error {
 		engine.End(r, state.Failed, proposed.Refusal)
 		return nil
 	}
-	r.Work.Head, r.Number, r.URL, r.Reasons = proposed.Head, proposed.Number, proposed.URL, proposed.Reasons
-	r.Pushed, r.PushedAt, r.Stage = r.Work, workflow.Now(ctx).UTC(), state.Following
+	r.Number, r.URL, r.Reasons = proposed.Number, proposed.URL, proposed.Reasons
+	engine.Pushed(r, proposed.Head, workflow.Now(ctx).UTC())
 	return nil
 }
 

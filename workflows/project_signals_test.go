@@ -1,6 +1,7 @@
 package workflows_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -67,6 +68,9 @@ func TestAnswersComeAsAnIDOrAnObject(t *testing.T) {
 			r.leave = false
 			r.signalAt(time.Minute, c.signal, c.payload)
 			last := r.run(askingProject(), 2*time.Minute)
+			if c.want.ID != "" {
+				c.want.By, c.want.At = cmp.Or(c.want.By, "signal"), projectEpoch.Add(time.Minute)
+			}
 			assert.Equal(t, c.want, last.Changes[0].Orders.Answer)
 			require.Len(t, last.Notes, 1)
 			assert.Equal(t, c.want.ID == "", last.Notes[0].Refused)

@@ -245,11 +245,11 @@ func (y *year) step(name string, in activities.Step) any {
 	case "Test", "Retest":
 		proof := state.Proof{Version: state.Version{Base: fmt.Sprint(y.head)}}
 		if name == "Retest" {
-			return activities.Tested{Next: state.Following, Proof: proof}
+			return engine.TestResult{Proof: proof}
 		} else if y.chance(0.15) {
-			return activities.Tested{Next: state.Closing, Outcome: state.Failed, Why: "it mends nothing"}
+			return engine.TestResult{Fatal: "it mends nothing"}
 		}
-		return activities.Tested{Next: state.Proposing, Proof: proof}
+		return engine.TestResult{Proof: proof}
 	case "Propose":
 		y.risky[c.ID] = y.risky[c.ID] || y.chance(0.4)
 		return activities.Proposed{Head: fmt.Sprint(c.ID, c.Rounds)}

@@ -40,7 +40,8 @@ func (p project) refusal(a state.Action) string {
 
 func (p project) startChange(c state.Change, a *state.Action) {
 	a.Status = state.InProgress
-	c.Stage, c.Action, c.Cycle, c.StartedAt = state.Starting, *a, p.Running.Number, p.now
+	advance(&c, requested)
+	c.Action, c.Cycle, c.StartedAt = *a, p.Running.Number, p.now
 	c.Action.Task = "" // the first step reads it from the queue, which keeps every later payload small
 	c.Branch = "auto/" + c.Skill + "/" + c.ID
 	p.Changes = append(p.Changes, state.Tracked{Change: c})
@@ -62,7 +63,9 @@ func stop(c *state.Tracked, outcome state.Outcome, why string) {
 }
 
 func (p project) supersede(action string) {
-	stop(p.changeFor(action), state.Superseded, "its cause has gone")
+	if c := p.changeFor(action); c != nil {
+		stop(c, state.Superseded, "its cause has gone")
+	}
 }
 
 func (p project) wakeChanges() {
@@ -154,7 +157,8 @@ func (p project) lose(id string) {
 		return
 	}
 	p.forfeit(c.Turn.ID)
-	c.Stage, c.Outcome, c.Reason = state.Done, state.Failed, "its workflow was terminated or failed"
+	advance(&c.Change, workflowLost)
+	c.Outcome, c.Reason = state.Failed, "its workflow was terminated or failed"
 	if c.Commit != "" {
 		c.Outcome = state.Merged
 	}

@@ -231,3 +231,12 @@ func reviewReasons(c *state.Change, p Proposal, drops int) []string {
 	}
 	return reasons
 }
+
+// BaselineLife is how long a probe of the endpoints may stand for their health before a merge.
+const BaselineLife = time.Minute
+
+// StaleBaseline reports whether a merge could be blamed for what has broken since the probe,
+// as during a crash or an outage of the forge. With no endpoints, probed is zero.
+func StaleBaseline(probed, now time.Time) bool {
+	return !probed.IsZero() && now.Sub(probed) > BaselineLife
+}

@@ -148,7 +148,7 @@ func TestAnApprovalUnderHaltIsKeptForTheResume(t *testing.T) {
 
 	r.apply(state.Event{Seen: &state.Sight{}})
 	orders = r.Change(id).Orders
-	assert.Equal(t, state.Answer{ID: "q", Approved: true}, orders.Answer)
+	assert.Equal(t, state.Answer{ID: "q", Approved: true, By: "signal", At: r.now}, orders.Answer)
 	assert.False(t, orders.Hold)
 	assert.NotEmpty(t, orders.Grant)
 }

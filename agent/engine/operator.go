@@ -72,12 +72,12 @@ func (p project) butWaits(a state.Action) string {
 }
 
 func (p project) answer(a state.Answer) {
-	a.By, a.Reason = plain.Stored(a.By, titleBytes/2), plain.Stored(a.Reason, detailBytes/2)
+	a.By, a.Reason, a.At = plain.Stored(cmp.Or(a.By, "signal"), titleBytes/2), plain.Stored(a.Reason, detailBytes/2), p.now
 	for _, c := range p.OpenChanges() {
 		if c.Asking() && c.Approval.ID == a.ID {
 			c.Orders.Answer = a
 			c.Orders.Serial++
-			p.note(a.ID, "%s by %s: %s", verb(a), cmp.Or(a.By, "signal"), c.Approval.Summary)
+			p.note(a.ID, "%s by %s: %s", verb(a), a.By, c.Approval.Summary)
 			return
 		}
 	}
@@ -106,6 +106,7 @@ func (p project) answerChange(c *state.Tracked, a state.Answer) {
 	case a.Approved:
 		p.refuse(a.ID, "change %s asks for no approval now", c.ID)
 	default:
+		c.Orders.Answer = a
 		stop(c, state.Rejected, a.Reason)
 		p.note(a.ID, "rejected change %s", c.ID)
 	}
@@ -113,34 +114,34 @@ func (p project) answerChange(c *state.Tracked, a state.Answer) {
 
 func (p project) answerAction(action *state.Action, a state.Answer) {
 	switch {
-	case action.Status == state.InProgress:
+	case p.changeFor(action.ID) != nil:
 		p.answerChange(p.changeFor(action.ID), a)
 	case !a.Approved && action.Status == state.Pending:
-		action.Status = state.Dropped
+		action.Status, action.AnsweredBy = state.Dropped, a.By
 		p.bar(*action)
 		p.rememberRejection(*action, a.Reason)
 		p.note(a.ID, "dropped %s: %s", action.ID, action.Title)
-	case !a.Approved || action.Status == state.Completed || action.Status == state.Withdrawn:
+	case !a.Approved || slices.Contains([]state.ActionStatus{state.InProgress, state.Completed, state.Withdrawn}, action.Status):
 		p.refuse(a.ID, "action %s is already %s", action.ID, action.Status)
 	case action.Status != state.Pending && p.openAction(actionPrint(*action)) != nil:
 		p.refuse(a.ID, "that work is queued again as %s", p.openAction(actionPrint(*action)).ID)
 	case p.noRoomFor(*action) != "":
 		p.refuse(a.ID, "%s", p.noRoomFor(*action))
 	default:
-		action.Status, action.Asked, action.Attempts = state.Pending, true, 0
+		action.Status, action.Asked, action.Attempts, action.AnsweredBy = state.Pending, true, 0, a.By
 		p.unbar(*action)
 		p.note(a.ID, "approved %s: %s%s", action.ID, action.Title, p.butWaits(*action))
 	}
 	p.trimQueue()
 }
 
-// changeFor returns the open change of an action in progress.
+// changeFor returns the open change of an action, or nil.
 func (p project) changeFor(action string) *state.Tracked {
 	open := p.OpenChanges()
 	if at := slices.IndexFunc(open, func(c *state.Tracked) bool { return c.Action.ID == action }); at >= 0 {
 		return open[at]
 	}
-	return &state.Tracked{Change: state.Change{Stage: state.Done, Outcome: state.Failed}}
+	return nil
 }
 
 func (p project) rememberRejection(a state.Action, reason string) {

@@ -23,17 +23,18 @@ const (
 // Action is a piece of work in the queue. Its evidence stays on disk, in the
 // report of the skill that raised it.
 type Action struct {
-	ID       string       `json:"id"`
-	Title    string       `json:"title"`
-	Status   ActionStatus `json:"status"`
-	Domain   string       `json:"domain"`
-	Skill    string       `json:"skill,omitempty"` // that raised it; none for a task
-	Task     string       `json:"task,omitempty"`  // the operator's own words
-	RICE     float64      `json:"rice_score"`
-	QueuedAt time.Time    `json:"queued_at"`
-	EndedAt  time.Time    `json:"ended_at,omitzero"`
-	Attempts int          `json:"attempts,omitempty"`
-	Asked    bool         `json:"asked,omitempty"` // the operator approved it by name
+	ID         string       `json:"id"`
+	Title      string       `json:"title"`
+	Status     ActionStatus `json:"status"`
+	Domain     string       `json:"domain"`
+	Skill      string       `json:"skill,omitempty"` // that raised it; none for a task
+	Task       string       `json:"task,omitempty"`  // the operator's own words
+	RICE       float64      `json:"rice_score"`
+	QueuedAt   time.Time    `json:"queued_at"`
+	EndedAt    time.Time    `json:"ended_at,omitzero"`
+	Attempts   int          `json:"attempts,omitempty"`
+	Asked      bool         `json:"asked,omitempty"`       // the operator approved it by name
+	AnsweredBy string       `json:"answered_by,omitempty"` // who approved or dropped it
 	Origin
 }
 

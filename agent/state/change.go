@@ -197,10 +197,11 @@ type Approval struct {
 
 // Answer is a person's word on an approval, an action or a change.
 type Answer struct {
-	ID       string `json:"id"`
-	Approved bool   `json:"approved,omitempty"`
-	By       string `json:"by,omitempty"`
-	Reason   string `json:"reason,omitempty"`
+	ID       string    `json:"id"`
+	Approved bool      `json:"approved,omitempty"`
+	By       string    `json:"by,omitempty"`
+	Reason   string    `json:"reason,omitempty"`
+	At       time.Time `json:"at,omitzero"`
 }
 
 // Orders is all that the Project has to say to a Change. Each replaces the

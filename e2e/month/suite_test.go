@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/store"
 )
 
@@ -88,7 +89,7 @@ func (l late) Get(ctx workflow.Context, result any) error {
 	}
 	took := time.Duration(runs) * l.suite.perRun
 	l.suite.runs += runs
-	if tested, ok := result.(*activities.Tested); ok {
+	if tested, ok := result.(*engine.TestResult); ok {
 		tested.Took += took
 		l.suite.longestRound = max(l.suite.longestRound, l.worked+tested.Took)
 	}

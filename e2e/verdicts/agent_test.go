@@ -132,10 +132,12 @@ func (a *agent) propose() (obstacle string) {
 
 	c.Work = execute(a, a.act.Begin, activities.Opening{Step: step()}).Work
 	tested := execute(a, a.act.Test, step())
-	if tested.Next != state.Proposing {
-		return "not proposed: " + tested.Why + tested.Ask.Summary
+	if c.Stage = state.Testing; tested.Ask.ID == "" {
+		engine.Tested(&c, tested)
 	}
-	c.Proof = tested.Proof
+	if c.Stage != state.Proposing {
+		return "not proposed: " + c.Reason + tested.Ask.Summary
+	}
 	c.Work.Head = execute(a, a.act.Propose, step()).Head
 	c.Pushed = c.Work
 	if move := execute(a, a.act.Follow, step()).Move; move.Kind != engine.MoveMerge {

@@ -211,3 +211,13 @@ func TestPruneDeletesOnlyWhatOodaMadeAndFollowsNoLink(t *testing.T) {
 		assert.FileExists(t, file)
 	}
 }
+
+func TestEachAnswerIsKeptOnceWithWhoGaveIt(t *testing.T) {
+	home, s := Home(t.TempDir()), sample()
+	answers := []state.Answer{{ID: "q1", Approved: true, By: "first", At: noon}, {ID: "c1", By: "second", Reason: "no", At: noon}}
+	for _, answer := range []state.Answer{answers[0], answers[0], answers[1], answers[1]} {
+		s.Changes[0].Orders.Answer = answer
+		require.NoError(t, home.Save(&s))
+	}
+	assert.Equal(t, answers, home.Answers("c1"))
+}

@@ -85,3 +85,19 @@ func (h Home) Record(id string) (state.Change, bool, error) {
 
 // RecordPath is where an ended change's record lives.
 func (h Home) RecordPath(id string) string { return h.Change(id, recordFile) }
+
+// Answers returns what people have answered to a change, oldest first.
+func (h Home) Answers(change string) []state.Answer {
+	answers, _, _ := ReadJSON[[]state.Answer](h.Change(change, answersFile)) // nothing depends on them
+	return answers
+}
+
+// appendAnswers keeps every answer, of which the state holds only each change's last.
+func (h Home) appendAnswers(open []*state.Tracked) (err error) {
+	for _, c := range open {
+		if answer, kept := c.Orders.Answer, h.Answers(c.ID); answer.ID != "" && !slices.Contains(kept, answer) {
+			err = errors.Join(err, WriteJSON(h.Change(c.ID, answersFile), append(kept, answer)))
+		}
+	}
+	return err
+}

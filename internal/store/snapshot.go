@@ -102,6 +102,7 @@ func (h Home) Save(s *state.State) error {
 	}
 	return errors.Join(
 		h.appendLog(s.Log),
+		h.appendAnswers(s.OpenChanges()),
 		writeChanged(h.SnapshotPath(), snapshot{formatVersion, *s}),
 		writeChanged(h.Path("evolve", "confidence.json"), s.Confidences()),
 		writeChanged(h.Path("evolve", "action_queue.json"), append([]state.Action{}, s.Actions...)),

@@ -80,7 +80,9 @@ func TestOnlyOurOwnUnapprovedMergeRaisesTheAlarm(t *testing.T) {
 		"a failed deploy":           {state.Change{Deploy: state.Deploy{Failure: "red", Run: 7}}, "", state.Deploying},
 		"a failed deploy, declined": {state.Change{Deploy: state.Deploy{Failure: "red", Declined: true}}, "", state.Done},
 	} {
-		engine.Landed(&c.change, "commit")
+		c.change.Stage = state.Following
+		engine.Merged(&c.change, "commit")
+		engine.Deployed(&c.change)
 		engine.Verified(&c.change, c.broken)
 		assert.Equal(t, c.stage, c.change.Stage, name)
 		assert.Equal(t, c.stage == state.Reverting, c.change.Alarm != "", name)
@@ -95,4 +97,38 @@ func TestABaselineGoesStale(t *testing.T) {
 	assert.False(t, engine.StaleBaseline(probed, probed.Add(time.Minute)))
 	assert.True(t, engine.StaleBaseline(probed, probed.Add(time.Minute+time.Second)))
 	assert.False(t, engine.StaleBaseline(time.Time{}, probed), "nothing was probed")
+}
+
+func TestWhatATestResultLeadsTo(t *testing.T) {
+	testing1, lastTry := state.Change{Stage: state.Testing}, state.Change{Stage: state.Testing, Tries: engine.MaxRounds - 1}
+	fix, lastFix := testing1, lastTry
+	fix.Action.MendsTests, lastFix.Action.MendsTests = true, true
+	retesting := state.Change{Stage: state.Retesting, Pushed: state.Version{Head: "head"}}
+	lastRound := retesting
+	lastRound.Rounds = engine.MaxRounds
+	moved, red := state.Version{Base: "newer"}, state.Proof{StillRed: true}
+	for name, c := range map[string]struct {
+		change  state.Change
+		result  engine.TestResult
+		stage   state.Stage
+		outcome state.Outcome
+		base    string
+	}{
+		"passes":                     {testing1, engine.TestResult{}, state.Proposing, "", ""},
+		"fails":                      {testing1, engine.TestResult{Failure: "x"}, state.Writing, "", ""},
+		"fails at the last try":      {lastTry, engine.TestResult{Failure: "x"}, state.Closing, state.Failed, ""},
+		"a skill's patch fails":      {state.Change{Stage: state.Testing, Scripted: true}, engine.TestResult{Failure: "x"}, state.Closing, state.Failed, ""},
+		"holds a secret":             {testing1, engine.TestResult{Fatal: "x"}, state.Closing, state.Failed, ""},
+		"is not needed":              {fix, engine.TestResult{Obsolete: "x"}, state.Closing, state.Superseded, ""},
+		"mends only some":            {fix, engine.TestResult{Proof: red}, state.Writing, "", ""},
+		"mends only some, at last":   {lastFix, engine.TestResult{Proof: red}, state.Proposing, "", ""},
+		"passes on the newer base":   {retesting, engine.TestResult{Rebased: moved, Proof: red}, state.Following, "", ""},
+		"fails on the newer base":    {retesting, engine.TestResult{Rebased: moved, Failure: "x"}, state.Writing, "", "newer"},
+		"fails with no round left":   {lastRound, engine.TestResult{Rebased: moved, Failure: "x"}, state.Closing, state.Failed, ""},
+		"must be updated":            {retesting, engine.TestResult{Rebased: moved, Untested: true}, state.Testing, "", "newer"},
+		"its proposal changed first": {retesting, engine.TestResult{ProposalChanged: true}, state.Following, "", ""},
+	} {
+		engine.Tested(&c.change, c.result)
+		assert.Equal(t, []any{c.stage, c.outcome, c.base}, []any{c.change.Stage, c.change.Outcome, c.change.Work.Base}, name)
+	}
 }
