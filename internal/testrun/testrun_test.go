@@ -7,7 +7,9 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
@@ -194,14 +196,21 @@ func BenchmarkRead(b *testing.B) {
 	for _, name := range []string{"short-lines", "one-line", "go-test", "junit"} {
 		for _, megabytes := range []int{10, 100} {
 			b.Run(fmt.Sprintf("%s/%dMB", name, megabytes), func(b *testing.B) {
-				var peak float64
+				peak, began := 0.0, cpuTime(b)
 				for b.Loop() {
 					peak = max(peak, pour(b, name, megabytes, redact))
 				}
+				b.ReportMetric(float64((cpuTime(b)-began).Milliseconds())/float64(b.N), "cpu-ms")
 				b.ReportMetric(peak/1024, "live-KB")
 			})
 		}
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func TestASecretIsMaskedWhereverTheOutputIsCut(t *testing.T) {
