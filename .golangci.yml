@@ -58,6 +58,7 @@ linters:
             - {pkg: github.com/ooda/ooda/internal, desc: imports point one way}
             - {pkg: go.temporal.io, desc: the rules know nothing of Temporal}
             - {pkg: net/http, desc: the rules use no network}
+            - {pkg: os, desc: "the rules touch no disk: internal/store does"}
         server:
           files: ["$all", "!${config-path}/internal/embedded/**", "!${config-path}/e2e/fleet/cluster/**"]
           deny:

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 )
 
@@ -89,7 +90,7 @@ func (s *site) ownFile(files []safety.FileChange) string {
 	if !filepath.IsLocal(halt) {
 		halt = safety.HaltFile
 	}
-	return safety.OwnFile(files, append(s.place.Patterns(), cmp.Or(s.configFile, filepath.Base(config.Path(s.Dir))), halt)...)
+	return safety.OwnFile(files, append(s.place.Patterns(), cmp.Or(s.configFile, filepath.Base(store.ConfigPath(s.Dir))), halt)...)
 }
 
 // review returns every reason why the diff needs a person, under the config as it is now.
@@ -101,7 +102,7 @@ func (s *site) review(c state.Change, d draft) []string {
 		Files: d.files, BasePaths: d.basePaths, StillRed: c.Proof.StillRed, Outsider: c.Action.Outsider,
 		FewerTests: c.Proof.FewerTests, LostTests: s.lostTests(c), NoTestRan: c.Proof.Verdict == state.Unknown,
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
-		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(config.Path(s.Dir)),
+		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(store.ConfigPath(s.Dir)),
 	}, cfg)
 	reasons = append(reasons, d.suites.reasons...)
 	if file := c.Proof.Litter; file != "" {

@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/demo"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -105,7 +106,7 @@ func runDemo(ctx context.Context, a *app) error {
 	out.row("Skills", normal, "two shell scripts in skills/, and no model")
 	if sandbox.Probe(ctx).Strength == sandbox.None {
 		// The shop's scripts come from this binary, so they are as trusted as it is.
-		if err := config.Set(a.dir, "sandbox.mode", config.SandboxOff); err != nil {
+		if err := store.SetConfig(a.dir, "sandbox.mode", config.SandboxOff); err != nil {
 			return errors.Join(err, site.Close())
 		}
 		out.row("Sandbox", yellow, `none holds on this host, so the shop's config has sandbox.mode "off"`)

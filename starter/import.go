@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/oodaloop"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/workflows"
 )
@@ -58,7 +59,7 @@ func runImport(ctx context.Context, a *app, from string) error {
 			workflows.ProjectID(p.Name()), howToEnd)
 	}
 	// OODA-loop merges only when told to, and a short config does not show whom it was written for.
-	if p.Config.Safety.EnableAutoMerge && !config.StatesAutoMerge(p.Dir) {
+	if _, content, _ := store.ReadConfig(p.Dir); p.Config.Safety.EnableAutoMerge && !config.StatesAutoMerge(content) {
 		if err := p.SetConfig(ctx, "safety.enable_auto_merge", false); err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/store"
 )
 
 func newInitCommand(a *app) *cobra.Command {
@@ -19,8 +19,8 @@ func newInitCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if config.Exists(p.Dir) {
-				a.say("%s is there already, and was left as it is.", filepath.Base(config.Path(p.Dir)))
+			if store.HasConfig(p.Dir) {
+				a.say("%s is there already, and was left as it is.", filepath.Base(store.ConfigPath(p.Dir)))
 				if unattended && p.Config.Saturation.AutoHalt {
 					a.say("To run unattended, set saturation.auto_halt to false in it.")
 				}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/permissions"
+	"github.com/ooda/ooda/internal/store"
 )
 
 func newPolicyCommand(a *app) *cobra.Command {
@@ -19,7 +20,7 @@ func newPolicyCommand(a *app) *cobra.Command {
 	}
 	asJSON := jsonFlag(check)
 	check.RunE = func(_ *cobra.Command, args []string) error {
-		settings, notices, err := config.LoadSettings(a.dir) // settings can be tried out in any folder
+		settings, notices, err := store.LoadSettings(a.dir) // settings can be tried out in any folder
 		if p, outside := a.project(); outside == nil {
 			settings, notices, err = p.Settings, p.Files.SettingsNotices, p.Files.SettingsErr
 			if slices.Contains(p.Files.Unaccepted, config.SettingsFile) {

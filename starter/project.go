@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
@@ -77,7 +77,7 @@ func (a *app) preparedProject(ctx context.Context, args []string) (*operator.Pro
 		return nil, err
 	}
 	a.warnAll(p.Notices)
-	if !config.Exists(p.Dir) {
+	if !store.HasConfig(p.Dir) {
 		a.warn("there is no config, so it only watches, with the commands that it detects. `%s init` writes one.", a.commandPrefix())
 	}
 	return p, nil
@@ -86,7 +86,7 @@ func (a *app) preparedProject(ctx context.Context, args []string) (*operator.Pro
 // editableProject finds the project, and gives it a config if it has none.
 func (a *app) editableProject(ctx context.Context) (*operator.Project, error) {
 	p, err := a.validProject()
-	if err == nil && !config.Exists(p.Dir) {
+	if err == nil && !store.HasConfig(p.Dir) {
 		err = p.Init(ctx, false)
 	} else if err == nil {
 		err = p.Prepare(ctx)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/skills"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -100,7 +100,7 @@ func newSkill(ctx context.Context, a *app, p *operator.Project, sketch skills.Sk
 
 // enableSkill adds whichever of a skill's domain and allowlist entry the config lacks.
 func enableSkill(ctx context.Context, a *app, p *operator.Project, name string) error {
-	file := filepath.Base(config.Path(p.Dir))
+	file := filepath.Base(store.ConfigPath(p.Dir))
 	if len(operator.DomainsUsing(p.Config, name)) == 0 {
 		if _, taken := p.Config.Domains[name]; taken {
 			return usagef("%s has a domain %s already, for another skill: choose another name", file, name)

@@ -18,7 +18,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
@@ -82,7 +81,7 @@ func (r *projectRig) standInCycle(ctx workflow.Context, _ workflows.CycleInput) 
 
 func (r *projectRig) set(pairs ...string) {
 	for pair := range slices.Chunk(pairs, 2) {
-		require.NoError(r.t, config.Set(r.halt.Tree, pair[0], json.RawMessage(pair[1])))
+		require.NoError(r.t, store.SetConfig(r.halt.Tree, pair[0], json.RawMessage(pair[1])))
 	}
 }
 

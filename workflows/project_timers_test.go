@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -55,13 +55,13 @@ func TestNoCycleStartsWithoutLeaveOrWithABrokenConfig(t *testing.T) {
 	r.leave = false
 	r.at(15*time.Minute, func() {
 		r.leave = true
-		require.NoError(t, os.WriteFile(config.Path(r.halt.Tree), []byte(`{"safety": {"lock_timeout_minutes": "long"}}`), 0o600))
+		require.NoError(t, os.WriteFile(store.ConfigPath(r.halt.Tree), []byte(`{"safety": {"lock_timeout_minutes": "long"}}`), 0o600))
 		r.env.SignalWorkflow(workflows.SignalWake, nil)
 	})
 	r.at(29*time.Minute, func() {
 		assert.Contains(t, r.now().Problem, "safety.lock_timeout_minutes")
 		assert.NotContains(t, r.now().Problem, r.halt.Tree)
-		require.NoError(t, os.WriteFile(config.Path(r.halt.Tree), []byte(`{}`), 0o600))
+		require.NoError(t, os.WriteFile(store.ConfigPath(r.halt.Tree), []byte(`{}`), 0o600))
 		r.env.SignalWorkflow(workflows.SignalWake, nil)
 	})
 	assert.Empty(t, r.run(state.State{}, 40*time.Minute).Problem)

@@ -43,30 +43,21 @@ type initialFile struct {
 	} `json:"saturation"`
 }
 
-// Create writes a Level 0 config, as ooda.json if config.json belongs to the
-// application, and returns its path. A config of ours that exists is left alone.
-func Create(dir string, initial Initial) (path string, err error) {
-	data, err := encodeJSON(initial.file(dir), "  ")
+// Encode returns a Level 0 config, to be saved under that name in the folder.
+func (i Initial) Encode(folder Folder, name string) ([]byte, error) {
+	data, err := encodeJSON(i.file(folder), "  ")
 	if err != nil {
-		return "", fmt.Errorf("encode the config: %w", err)
+		return nil, fmt.Errorf("encode the config: %w", err)
 	}
-	err = locked(dir, func() error {
-		if path = ownPath(dir); present(path) {
-			return nil
-		}
-		if err := validate(path, string(data)); err != nil {
-			return err
-		}
-		return writeFile(path, data)
-	})
-	return path, err
+	_, _, err = Parse(folder, name, data)
+	return data, err
 }
 
-func (i Initial) file(dir string) initialFile {
+func (i Initial) file(folder Folder) initialFile {
 	defaults := Default()
 	file := initialFile{
 		Doc:             "The config of ooda. Every key has a default: see docs/configuration.md in ooda's repository.",
-		Project:         Project{Name: cleanName(cmp.Or(i.Name, folderName(dir)))},
+		Project:         Project{Name: cleanName(cmp.Or(i.Name, folder.Name))},
 		TestCommand:     i.TestCommand,
 		SetupCommand:    i.SetupCommand,
 		HealthEndpoints: []string{},

@@ -50,10 +50,9 @@ func forOODALoop(root schema.Node, unused []string) bool {
 		slices.ContainsFunc(keys, func(key string) bool { return root.Find(key).Stated() })
 }
 
-// StatesAutoMerge reports whether the config in dir says whether to auto-merge.
-func StatesAutoMerge(dir string) bool {
-	name, data, _ := Read(dir)
-	root, err := decodeJSON(name, data)
+// StatesAutoMerge reports whether a config's content says whether to auto-merge.
+func StatesAutoMerge(content []byte) bool {
+	root, err := decodeJSON("", content)
 	return err == nil && root.Find(autoMergeKey).Stated()
 }
 

@@ -19,12 +19,12 @@ func TestAConfigForOODALoopAutoMergesOnlyIfItSaysSo(t *testing.T) {
 		`{"schema_version": "1.2.0", "safety": {"enable_auto_merge": true}}`:  true,
 		`{"__doc__": "ours", "progressive_complexity": {"current_level": 3}}`: true,
 	} {
-		cfg, _, err := Load(project(t, fallbackName, text))
+		cfg, _, err := Parse(shop, FallbackName, []byte(text))
 		require.NoError(t, err)
 		assert.Equal(t, want, cfg.Safety.EnableAutoMerge, text)
 	}
 
-	_, notices, err := Load(project(t, usualName, `{"schema_version": "1.2.0", "progressive_complexity": {"current_level": 3}}`))
+	_, notices, err := Parse(shop, FileName, []byte(`{"schema_version": "1.2.0", "progressive_complexity": {"current_level": 3}}`))
 	require.NoError(t, err)
 	assert.Contains(t, strings.Join(notices, "\n"), "keeps auto-merge off")
 }

@@ -1,37 +1,33 @@
 package config
 
 import (
-	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-const settingsName = ".agent/settings.toml"
-
-func mustLoadSettings(t *testing.T, dir string) Settings {
+func mustParseSettings(t *testing.T, text string) Settings {
 	t.Helper()
-	settings, notices, err := LoadSettings(dir)
+	settings, notices, err := ParseSettings("shop", []byte(text))
 	require.NoError(t, err)
 	assert.Empty(t, notices)
 	return settings
 }
 
 func TestSettingsAreRead(t *testing.T) {
-	assert.Equal(t, Settings{Permissions: Permissions{DefaultMode: ModeAsk, Unanswered: UnansweredWait}}, mustLoadSettings(t, t.TempDir()))
+	assert.Equal(t, Settings{Permissions: Permissions{DefaultMode: ModeAsk, Unanswered: UnansweredWait}}, mustParseSettings(t, ""))
 	assert.Equal(t, Settings{
 		Permissions: Permissions{ModePlan, UnansweredDeny, []Rule{{"bash", "", Deny}}},
 		MCPServers: map[string]MCPServer{
 			"a": {Command: "serve", Args: []string{"-p", "80"}, Env: map[string]string{"A_TOKEN": "$T", "_X": "y"}},
 			"b": {URL: "http://[::1]:8000/mcp"},
 		},
-	}, mustLoadSettings(t, project(t, settingsName, "\ufeff"+`
+	}, mustParseSettings(t, "\ufeff"+`
 		permissions = {default_mode = "Plan", unanswered = "deny", rules = [{tool = "bash", action = "deny"}]}
 		mcp_servers.a = {command = "serve", args = ["-p", 80], env = {A_TOKEN = "${T}", _X = "y"}}
-		mcp_servers.b.url = "http://[::1]:8000/mcp"`)))
+		mcp_servers.b.url = "http://[::1]:8000/mcp"`))
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
@@ -61,45 +57,11 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		`mcp_servers.a = {command = "x", enabled = false}`:        "remove it",
 		`mcp_servers.a = {command = "x", env.A_KEY = "hunter2"}`:  "env.A_KEY must name",
 	} {
-		_, _, err := LoadSettings(project(t, settingsName, text))
+		_, _, err := ParseSettings("shop", []byte(text))
 		require.ErrorAs(t, err, new(*Error), text)
 		assert.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
-}
-
-func TestCreateSettings(t *testing.T) {
-	dir := t.TempDir()
-	require.NoError(t, CreateSettings(dir, []string{"go test*", ""}))
-	require.NoError(t, CreateSettings(dir, []string{"make*"}))
-	permissions := mustLoadSettings(t, dir).Permissions
-	assert.Equal(t, ModeAsk, permissions.DefaultMode)
-	assert.Subset(t, permissions.Rules, []Rule{{"FileEdit", "*", Allow}, {"FileWrite", "*", Allow}, {"Bash", "go test*", Allow}, {"Bash", "git status*", Allow}})
-	assert.NotContains(t, permissions.Rules, Rule{"Bash", "", Allow})
-	assert.NotContains(t, permissions.Rules, Rule{"Bash", "make*", Allow})
-}
-
-func TestAddRuleAppendsOnce(t *testing.T) {
-	const before = "# mine\r\n[mcp_servers.a]\r\ncommand = 'x' # no line end"
-	dir := project(t, settingsName, before)
-	rule := Rule{"Bash", "echo \"it's\"\n[permissions]\\", Allow}
-	require.NoError(t, AddRule(dir, rule))
-	require.NoError(t, AddRule(dir, rule))
-	assert.Equal(t, []Rule{rule}, mustLoadSettings(t, dir).Permissions.Rules)
-	assert.Contains(t, read(t, SettingsPath(dir)), before+"\r\n")
-
-	assert.ErrorContains(t, AddRule(dir, Rule{Tool: "Bash"}), "action is required")
-	assert.ErrorContains(t, AddRule(project(t, settingsName, "permissions.rules = []"), rule), "written inline")
-}
-
-func TestConcurrentEditsLoseNothing(t *testing.T) {
-	dir := t.TempDir()
-	var writers sync.WaitGroup
-	for i := range 8 {
-		writers.Go(func() { assert.NoError(t, AddRule(dir, Rule{"Bash", fmt.Sprint("make ", i), Allow})) })
-	}
-	writers.Wait()
-	assert.Len(t, mustLoadSettings(t, dir).Permissions.Rules, 8)
 }
 
 func FuzzSettings(f *testing.F) {

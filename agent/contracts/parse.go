@@ -3,14 +3,13 @@ package contracts
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/config/schema"
-	"github.com/ooda/ooda/agent/config/textfile"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/units"
 )
 
@@ -24,16 +23,6 @@ type Error struct {
 
 // Error gives every fault on one line.
 func (e *Error) Error() string { return strings.Join(e.Faults, "; ") }
-
-// Load reads the contract in a skill's folder. A missing file gives an error
-// that is fs.ErrNotExist.
-func Load(folder string) (Contract, error) {
-	data, err := textfile.Read(filepath.Join(folder, FileName))
-	if err != nil {
-		return Contract{}, fmt.Errorf("%s %w", FileName, err)
-	}
-	return Parse(filepath.Base(folder), data)
-}
 
 // Parse reads the SKILL.md of the skill in the named folder. Its error is an *Error.
 func Parse(folderName string, data []byte) (Contract, error) {
@@ -66,7 +55,7 @@ var (
 
 // splitDocument pads the header, so that its lines have the numbers that they have in the file.
 func splitDocument(data []byte) (header, body string, err error) {
-	document, err := textfile.Decode(data)
+	document, err := plain.DecodeStrict(data)
 	if err != nil {
 		return "", "", err
 	}

@@ -1,8 +1,6 @@
 package contracts
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -50,14 +48,11 @@ func TestContractIsReadHoweverItWasSaved(t *testing.T) {
 		Triggers: []Trigger{{"dev-cycle", "count > 1"}}, Run: "./tidy.sh", Network: true, Timeout: 1500 * time.Millisecond,
 		Body: "Brief.\n\n---\nMore.", Unused: []string{"consensus", "domains", "safety.branch_prefix"},
 	}
-	folder := filepath.Join(t.TempDir(), "tidy")
-	require.NoError(t, os.Mkdir(folder, 0o755))
 	for _, saved := range []string{
 		valid, "\n" + valid, "\ufeff" + strings.ReplaceAll(valid, "\n", "\r\n"),
 		"\xff\xfe" + strings.Join(strings.Split(valid, ""), "\x00") + "\x00",
 	} {
-		require.NoError(t, os.WriteFile(filepath.Join(folder, FileName), []byte(saved), 0o600))
-		contract, err := Load(folder)
+		contract, err := Parse("tidy", []byte(saved))
 		require.NoError(t, err)
 		assert.Equal(t, want, contract)
 	}
@@ -92,13 +87,6 @@ func TestEachFaultIsNamed(t *testing.T) {
 		require.Len(t, invalid.Faults, 1, c.want)
 		assert.Contains(t, invalid.Faults[0], c.want)
 	}
-}
-
-func TestAHugeContractIsRefused(t *testing.T) {
-	folder := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(folder, FileName), []byte(valid+strings.Repeat("x", 1<<20)), 0o600))
-	_, err := Load(folder)
-	assert.ErrorContains(t, err, "1 MiB")
 }
 
 func TestEveryFaultIsListed(t *testing.T) {

@@ -1,7 +1,9 @@
 package plain
 
 import (
+	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/text/encoding/unicode"
@@ -13,6 +15,17 @@ import (
 func Decode[T string | []byte](content T) string {
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(content)) // these decoders never fail
 	return text
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// DecodeStrict is Decode for a file that a person edits. It refuses what is not text, and ends every line in "\n".
+func DecodeStrict(content []byte) (string, error) {
+	text := Decode(content)
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return "", errors.New("is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8")
+	}
+	return lineEnds.Replace(text), nil
 }
 
 // StripANSI removes colours and other terminal escape sequences.

@@ -25,3 +25,18 @@ func TestTheShellReadsAQuotedWordBack(t *testing.T) {
 		assert.Equal(t, word, string(out))
 	}
 }
+
+func TestEveryFormDecodes(t *testing.T) {
+	for _, saved := range []string{"é\n", "é\r\n", "\ufeffé\n", "\xff\xfe\xe9\x00\r\x00\n\x00", "\xfe\xff\x00\xe9\x00\n"} {
+		text, err := DecodeStrict([]byte(saved))
+		require.NoError(t, err)
+		assert.Equal(t, "é\n", text)
+	}
+}
+
+func TestOtherEncodingsAreRefused(t *testing.T) {
+	for _, saved := range []string{"caf\xe9\n", "\ufeffcaf\xe9", "{\x00}\x00"} {
+		_, err := DecodeStrict([]byte(saved))
+		assert.ErrorContains(t, err, "save it as UTF-8")
+	}
+}

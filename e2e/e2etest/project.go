@@ -50,10 +50,10 @@ func (p *Project) Home() store.Home { return store.HomeOf(p.Dir) }
 func (p *Project) Set(pairs ...string) {
 	p.t.Helper()
 	if mode := HostConfinement().Strength.Mode(); mode != config.SandboxAuto { // or commands would be refused
-		require.NoError(p.t, config.Set(p.Dir, "sandbox.mode", mode))
+		require.NoError(p.t, store.SetConfig(p.Dir, "sandbox.mode", mode))
 	}
 	for pair := range slices.Chunk(pairs, 2) {
-		require.NoError(p.t, config.Set(p.Dir, pair[0], json.RawMessage(pair[1])))
+		require.NoError(p.t, store.SetConfig(p.Dir, pair[0], json.RawMessage(pair[1])))
 	}
 }
 
@@ -70,7 +70,7 @@ func (p *Project) Autonomous(model *llmtest.Server) {
 // Command prepares ooda to run in the repository.
 func (p *Project) Command(args ...string) *exec.Cmd {
 	if HostConfinement().Strength == sandbox.None && len(args) > 0 && (args[0] == "run" || args[0] == "up") {
-		if cfg, _, err := config.Load(p.Dir); err != nil || cfg.Sandbox.Mode != config.SandboxOff {
+		if cfg, err := LoadConfig(p.Dir); err != nil || cfg.Sandbox.Mode != config.SandboxOff {
 			p.t.Skip("no sandbox holds on this host, so with these settings nothing of the repository runs")
 		}
 	}
@@ -135,4 +135,13 @@ func (p *Project) Await(what string, holds func(*state.State) bool) (s state.Sta
 		return found && holds(&s)
 	})
 	return s
+}
+
+// LoadConfig parses the config that dir holds now, accepted or not.
+func LoadConfig(dir string) (cfg config.Config, err error) {
+	name, data, err := store.ReadConfig(dir)
+	if err == nil {
+		cfg, _, err = config.Parse(store.ConfigFolder(dir), name, data)
+	}
+	return cfg, err
 }

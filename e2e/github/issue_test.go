@@ -134,7 +134,7 @@ func TestInitFindsGitHub(t *testing.T) {
 	p.Git("remote", "add", "origin", "git@github.example.test:acme/shop.git")
 	p.Env = append(p.Env, "GITHUB_TOKEN=only-for-this-test")
 	assert.Contains(t, p.Ooda("init"), "github")
-	cfg, _, err := config.Load(p.Dir)
+	cfg, err := e2etest.LoadConfig(p.Dir)
 	require.NoError(t, err)
 	assert.Equal(t, config.ForgeGitHub, cfg.Forge.Kind)
 	assert.Equal(t, "acme/shop", cfg.Forge.Repo)

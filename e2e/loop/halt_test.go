@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // withHungTests is a shop whose test command never ends.
@@ -61,14 +61,14 @@ func TestHaltEndsARunningCommand(t *testing.T) {
 	resumeIsRefused(2) // a person has now said so too
 
 	sound := p.Read("config.json")
-	require.NoError(t, os.WriteFile(config.Path(p.Dir), []byte(`{"test_command": 7}`), 0o600))
+	require.NoError(t, os.WriteFile(store.ConfigPath(p.Dir), []byte(`{"test_command": 7}`), 0o600))
 	p.Ooda("resume")
 	awaitOutput(t, up, "paused: config.json")
 	status := p.Status()
 	assert.Contains(t, status.Problem, "test_command")
 	assert.False(t, status.CycleRunning)
 	assert.Equal(t, 3, status.CycleCount)
-	require.NoError(t, os.WriteFile(config.Path(p.Dir), []byte(sound), 0o600))
+	require.NoError(t, os.WriteFile(store.ConfigPath(p.Dir), []byte(sound), 0o600))
 	hung.awaitStart()
 
 	up.Kill()

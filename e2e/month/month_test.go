@@ -79,7 +79,7 @@ func TestSlowMonorepo(t *testing.T) {
 	}
 	w.live(time.Hour, scenes...)
 	assert.Greater(t, w.suite.longestRound, 30*time.Minute, "a second try does not fit the default limit")
-	cfg, _, err := config.Load(w.repo.Dir)
+	cfg, err := e2etest.LoadConfig(w.repo.Dir)
 	require.NoError(t, err)
 	assert.Less(t, w.suite.longestRound, cfg.Safety.LockTimeout.Duration())
 	assert.Less(t, w.suite.perRun, cfg.TestTimeout.Duration())

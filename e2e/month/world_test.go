@@ -67,9 +67,9 @@ func newWorld(t *testing.T, files gittest.Files, cart, command string, perRun ti
 	w := &world{clock: newClock(t), repo: e2etest.New(t, files), cart: cart}
 	w.suite = &slowSuite{folder: store.HomeOf(w.repo.Dir), perRun: perRun}
 	w.model = llmtest.Func(t, w.think)
-	_, err := config.Create(w.repo.Dir, config.Initial{Name: name, TestCommand: command, Unattended: true})
+	_, err := store.CreateConfig(w.repo.Dir, config.Initial{Name: name, TestCommand: command, Unattended: true})
 	require.NoError(t, err)
-	require.NoError(t, config.CreateSettings(w.repo.Dir, nil))
+	require.NoError(t, store.CreateSettings(w.repo.Dir, nil))
 	w.repo.Write(gittest.Files{".git/info/exclude": "/config.json\n/.agent\n/agent\n"})
 	w.repo.Set("llm", w.model.Config(), "progressive_complexity.current_level", "3",
 		"notifications.webhook.url", w.secret("WEBHOOK", w.serve(http.HandlerFunc(w.receive))))

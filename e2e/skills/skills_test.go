@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
@@ -48,7 +47,7 @@ func TestSkillNewListAndEnable(t *testing.T) {
 
 	p.Set("safety.skill_allowlist", "[]")
 	p.Ooda("skill", "enable", "copied")
-	cfg, _, err := config.Load(p.Dir)
+	cfg, err := e2etest.LoadConfig(p.Dir)
 	require.NoError(t, err)
 	assert.Equal(t, "copied", cfg.Domains["copied"].PrimarySkill)
 	assert.Empty(t, cfg.Safety.SkillAllowlist, "an empty list allows all, and stays so")

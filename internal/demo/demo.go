@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/trust"
 )
@@ -79,7 +78,7 @@ func Serve(ctx context.Context, dir string) (*Site, error) {
 	site := &Site{URL: "http://" + listener.Addr().String(), dir: dir, server: &http.Server{
 		Handler: http.FileServerFS(os.DirFS(filepath.Join(dir, "site"))), ReadHeaderTimeout: time.Minute,
 	}}
-	if err := config.Set(dir, endpointsKey, []string{site.URL + "/", site.URL + "/prices.html"}); err != nil {
+	if err := store.SetConfig(dir, endpointsKey, []string{site.URL + "/", site.URL + "/prices.html"}); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	go func() { _ = site.server.Serve(listener) }() // it ends with Close
@@ -88,5 +87,5 @@ func Serve(ctx context.Context, dir string) (*Site, error) {
 
 // Close stops the site and takes it out of the config, so that later cycles do not probe a port that is no longer ours.
 func (s *Site) Close() error {
-	return errors.Join(config.Set(s.dir, endpointsKey, []string{}), s.server.Close())
+	return errors.Join(store.SetConfig(s.dir, endpointsKey, []string{}), s.server.Close())
 }

@@ -14,9 +14,7 @@ import (
 
 func loadLLM(t *testing.T, text string) config.LLM {
 	t.Helper()
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(config.Path(dir), []byte(text), 0o600))
-	cfg, notices, err := config.Load(dir)
+	cfg, notices, err := config.Parse(config.Folder{}, config.FileName, []byte(text))
 	require.NoError(t, err, text)
 	assert.Empty(t, notices)
 	return cfg.LLM

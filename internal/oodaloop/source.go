@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ooda/ooda/agent/config/textfile"
+	"github.com/ooda/ooda/agent/plain"
 )
 
 const (
@@ -101,7 +101,7 @@ func readIn(dir, name string) ([]byte, error) {
 }
 
 func decode[T any](data []byte, into *T) error {
-	text, err := textfile.Decode(data)
+	text, err := plain.DecodeStrict(data)
 	if err != nil {
 		return err
 	}

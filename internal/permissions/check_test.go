@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/store"
 )
 
 var calls = [][2]string{{"FileRead", "a.go"}, {"FileEdit", "a.go"}, {"Bash", "ls"}, {"Bash", "make"}, {"mcp__db__query", "{}"}}
@@ -126,8 +127,8 @@ func TestRulesFor(t *testing.T) {
 
 func TestAnOrdinaryFixAsksNothingUnderNewSettings(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, config.CreateSettings(dir, []string{"go test *", "go build *", "gofmt *"}))
-	loaded, _, err := config.LoadSettings(dir)
+	require.NoError(t, store.CreateSettings(dir, []string{"go test *", "go build *", "gofmt *"}))
+	loaded, _, err := store.LoadSettings(dir)
 	require.NoError(t, err)
 	for _, call := range [][2]string{
 		{"Grep", "."}, {"Glob", "."}, {"FileRead", "cart.go"}, {"FileEdit", "cart.go"}, {"FileWrite", "sub/cart_test.go"},

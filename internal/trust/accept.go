@@ -33,7 +33,7 @@ func AcceptTree(ctx context.Context, place store.Place) error {
 func Edit(ctx context.Context, place store.Place, edit func() error) error {
 	l := loader{Place: place, acceptAll: place.Released}
 	look := func() []item {
-		return []item{l.look(ctx, configKey, config.Read), l.look(ctx, settingsKey, config.ReadSettings)}
+		return []item{l.look(ctx, configKey, store.ReadConfig), l.look(ctx, settingsKey, store.ReadSettings)}
 	}
 	for _, it := range look() {
 		if it.tracked && !it.counts {
@@ -52,7 +52,7 @@ func Edit(ctx context.Context, place store.Place, edit func() error) error {
 // Restore writes back the config and the settings that were last in force, if they are gone, and names what it wrote.
 func Restore(place store.Place) (restored []string, err error) {
 	for key, restore := range map[string]func(tree, name string, data []byte) (string, error){
-		configKey: config.Restore, settingsKey: config.RestoreSettings,
+		configKey: store.RestoreConfig, settingsKey: store.RestoreSettings,
 	} {
 		if name, data := recordOf(place, key, last).read().only(); name != "" {
 			if name, err = restore(place.Tree, name, data); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/store"
 )
 
 // SkillsFolder holds the operator's skills, a folder each.
@@ -50,7 +51,7 @@ func (l loader) loadSkills(ctx context.Context, f *InForce) {
 func (l loader) loadSkill(ctx context.Context, name string) (Skill, item) {
 	it := item{key: "skill." + name, path: path.Join(SkillsFolder, name), files: Files{}}
 	skill := Skill{Name: name, folder: filepath.Join(l.Tree, it.path)}
-	skill.Contract, skill.Err = contracts.Load(skill.folder)
+	skill.Contract, skill.Err = store.LoadContract(skill.folder)
 	if it.tracked = git.Tracks(ctx, l.Tree, it.path); !it.tracked && !git.Tracks(ctx, l.Tree, path.Join(it.path, contracts.FileName)) {
 		it.counts = true
 		return skill, it

@@ -107,12 +107,12 @@ func (l loader) look(ctx context.Context, key string, read func(tree string) (na
 }
 
 func (l loader) loadConfig(ctx context.Context, f *InForce) {
-	it, kept := l.look(ctx, configKey, config.Read), recordOf(l.Place, configKey, last)
+	it, kept := l.look(ctx, configKey, store.ReadConfig), recordOf(l.Place, configKey, last)
 	f.items = append(f.items, it)
 	parse := func(files Files) (config.Config, []string, error) {
 		name, data := files.only()
 		f.ConfigFile = name
-		return config.Parse(l.Tree, name, data)
+		return config.Parse(store.ConfigFolder(l.Tree), name, data)
 	}
 	if it.counts {
 		if f.Config, f.ConfigNotices, f.ConfigErr = parse(it.files); it.err == nil && f.ConfigErr == nil {
@@ -133,19 +133,19 @@ func (l loader) loadConfig(ctx context.Context, f *InForce) {
 		}
 	case it.path != "":
 		f.Unaccepted, f.ConfigErr = append(f.Unaccepted, it.path), err
-		if stated, _, err := config.Parse(l.Tree, it.path, it.files[it.path].Data); len(before) == 0 && err == nil {
+		if stated, _, err := config.Parse(store.ConfigFolder(l.Tree), it.path, it.files[it.path].Data); len(before) == 0 && err == nil {
 			f.Config.Project.Name = stated.Project.Name // or accepting it would rename a running project
 		}
 	case len(before) > 0:
 		f.ConfigErr = &config.Error{File: filepath.Join(l.Tree, f.ConfigFile), Problem: "is gone, perhaps with a change of branch: " +
 			"`ooda init` restores it, and `ooda trust` goes on without it"}
 	default:
-		f.ConfigNotices = config.Passed(l.Tree)
+		f.ConfigNotices = store.IgnoredConfigNotice(l.Tree)
 	}
 }
 
 func (l loader) loadSettings(ctx context.Context, f *InForce) {
-	it, kept := l.look(ctx, settingsKey, config.ReadSettings), recordOf(l.Place, settingsKey, last)
+	it, kept := l.look(ctx, settingsKey, store.ReadSettings), recordOf(l.Place, settingsKey, last)
 	f.items = append(f.items, it)
 	files := it.files
 	switch {
@@ -176,7 +176,7 @@ func (l loader) keep(r record, files Files) {
 // HaltOf returns a project's kill switch. The second path comes from the config in force, even from
 // a broken edit of it, but never from one that is not accepted: `ooda resume` deletes what it names.
 func HaltOf(ctx context.Context, place store.Place) store.Halt {
-	it := loader{Place: place, acceptAll: place.Released}.look(ctx, configKey, config.Read)
+	it := loader{Place: place, acceptAll: place.Released}.look(ctx, configKey, store.ReadConfig)
 	files := it.files
 	if !it.counts || it.err != nil {
 		files = recordOf(place, configKey, last).read()

@@ -110,7 +110,7 @@ func TestOurEditKeepsAnAcceptanceAndMakesNone(t *testing.T) {
 	p := newProject(t)
 	p.commit(gittest.Files{"ooda.json": own})
 	raise := func() error {
-		return Edit(t.Context(), p.place(), func() error { return config.Set(p.Dir, "progressive_complexity.current_level", 2) })
+		return Edit(t.Context(), p.place(), func() error { return store.SetConfig(p.Dir, "progressive_complexity.current_level", 2) })
 	}
 	require.ErrorContains(t, raise(), "ooda trust")
 	assert.Equal(t, own, p.Read("ooda.json"))

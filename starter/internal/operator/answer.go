@@ -66,7 +66,7 @@ func (s *Session) SendAnswer(ctx context.Context, change *state.Tracked, answer 
 			return receipt, err
 		}
 		for _, rule := range rules {
-			if err := s.edit(ctx, func() error { return config.AddRule(s.Dir, rule) }); err != nil {
+			if err := s.edit(ctx, func() error { return store.AddRule(s.Dir, rule) }); err != nil {
 				return receipt, err
 			}
 			receipt.Rules = append(receipt.Rules, rule)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/store"
 )
 
 var errRecorded = errors.New("recorded")
@@ -38,7 +39,7 @@ func TestAReasonCarriesNoCredentialIntoHistory(t *testing.T) {
 	dir := t.TempDir()
 	for path, text := range map[string]string{
 		filepath.Join(dir, ".git"): "",
-		config.Path(dir):           `{"llm": {"api_key": "$MODEL_KEY"}}`,
+		store.ConfigPath(dir):      `{"llm": {"api_key": "$MODEL_KEY"}}`,
 		config.SettingsPath(dir):   "[mcp_servers.tracker]\ncommand = 'tracker'\nenv = { TOKEN = '$TRACKER_TOKEN' }",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))

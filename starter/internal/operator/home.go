@@ -56,7 +56,7 @@ func (p *Project) Prepare(ctx context.Context) error {
 		return err
 	}
 	defer p.Reload()
-	return config.CreateSettings(p.Dir, commands)
+	return store.CreateSettings(p.Dir, commands)
 }
 
 // GitExclude keeps all that the agent writes out of the operator's `git status`.
@@ -66,8 +66,8 @@ func (p *Project) GitExclude(ctx context.Context, more ...string) error {
 		return Errorf(Invalid, "%v", err)
 	}
 	patterns := append(p.Place.Patterns(), "/.agent/settings.toml", "/.agent/.settings.toml[0-9]*")
-	if config.Exists(p.Dir) {
-		name := filepath.Base(config.Path(p.Dir))
+	if store.HasConfig(p.Dir) {
+		name := filepath.Base(store.ConfigPath(p.Dir))
 		patterns = append(patterns, "/"+name, "/."+name+"[0-9]*")
 	}
 	return repo.Exclude(append(patterns, more...)...)
@@ -87,14 +87,14 @@ func (p *Project) Init(ctx context.Context, unattended bool) error {
 		return err
 	}
 	_, noSettings := os.Lstat(config.SettingsPath(p.Dir))
-	if noConfig := !config.Exists(p.Dir); noConfig || noSettings != nil {
+	if noConfig := !store.HasConfig(p.Dir); noConfig || noSettings != nil {
 		found, _ := workspace.DetectDefault(ctx, p.Dir, p.Config) // there may be no commit yet
 		if noConfig {
 			initial := config.Initial{
 				Name: p.Name(), TestCommand: config.Auto, SetupCommand: config.Auto, Unattended: unattended,
 			}
 			hint := detectForge(ctx, repo, &initial)
-			path, err := config.Create(p.Dir, initial)
+			path, err := store.CreateConfig(p.Dir, initial)
 			if err != nil {
 				return err
 			}
@@ -105,7 +105,7 @@ func (p *Project) Init(ctx context.Context, unattended bool) error {
 				p.Notify("Not run: %s (%s).", suite.Name(), suite.NotRun)
 			}
 		}
-		if err := config.CreateSettings(p.Dir, found.AllowPatterns()); err != nil {
+		if err := store.CreateSettings(p.Dir, found.AllowPatterns()); err != nil {
 			return err
 		}
 	}

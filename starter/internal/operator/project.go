@@ -71,7 +71,7 @@ func (p *Project) edit(ctx context.Context, change func() error) error {
 
 // SetConfig changes one key of the config.
 func (p *Project) SetConfig(ctx context.Context, key string, value any) error {
-	return p.edit(ctx, func() error { return config.Set(p.Dir, key, value) })
+	return p.edit(ctx, func() error { return store.SetConfig(p.Dir, key, value) })
 }
 
 // Reload reads the config, the settings and the skills again.

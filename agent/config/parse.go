@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/config/schema"
-	"github.com/ooda/ooda/agent/config/textfile"
 	"github.com/ooda/ooda/agent/plain"
 )
 
@@ -27,54 +26,49 @@ var configSchema = schema.Schema{
 	Refused: map[string]string{"safety.risk_rules": "list those paths in safety.protected_paths, and remove this key"},
 }
 
-// Load reads and parses the config that the folder dir holds now.
-func Load(dir string) (cfg Config, notices []string, err error) {
-	name, data, err := Read(dir)
-	if err != nil {
-		return Config{}, nil, err
-	}
-	if cfg, notices, err = Parse(dir, name, data); name == "" {
-		notices = Passed(dir)
-	}
-	return cfg, notices, err
+// Folder is what a config's defaults and checks need to know of the project's folder.
+type Folder struct {
+	Path   string   // as errors show it
+	Name   string   // its own, with links resolved
+	Skills []string // the names in its skills/
 }
 
-// Parse reads the content of the config file of that name in dir. With no name it gives the
+// Parse reads the content of the config file of that name in a folder. With no name it gives the
 // defaults, with detected commands. The notices are for the operator, one line each; an error holds an *Error.
-func Parse(dir, name string, data []byte) (cfg Config, notices []string, err error) {
+func Parse(folder Folder, name string, data []byte) (cfg Config, notices []string, err error) {
 	if name == "" {
-		cfg, notices, err = build(filepath.Join(dir, usualName), schema.Node{})
+		cfg, notices, err = build(folder, filepath.Join(folder.Path, FileName), schema.Node{})
 		cfg.TestCommand, cfg.SetupCommand = Auto, Auto
 		return cfg, notices, err
 	}
-	path := filepath.Join(dir, name)
+	path := filepath.Join(folder.Path, name)
 	root, err := decodeJSON(path, data)
 	if err != nil {
 		return Config{}, nil, withOwnerHint(err)
 	}
-	return build(path, root)
+	return build(folder, path, root)
 }
 
 // withOwnerHint gives the way out for an unreadable config.json that may not be ours.
 func withOwnerHint(err error) error {
 	fault, ok := errors.AsType[*Error](err)
-	if ok && filepath.Base(fault.File) == usualName {
-		fault.Problem += ". If the file belongs to your application, put {} in " + fallbackName + " beside it"
+	if ok && filepath.Base(fault.File) == FileName {
+		fault.Problem += ". If the file belongs to your application, put {} in " + FallbackName + " beside it"
 	}
 	return err
 }
 
-func build(path string, root schema.Node) (Config, []string, error) {
+func build(folder Folder, path string, root schema.Node) (Config, []string, error) {
 	r := &review{file: path, root: root}
 	file := fileConfig{Config: Default()}
-	file.Project.Name = folderName(filepath.Dir(path))
+	file.Project.Name = cleanName(folder.Name)
 	file.Confidence.Confidence = file.Config.Confidence
 	unused := r.bind(configSchema, &file)
 	cfg := file.effective(r, unused)
 	cfg.derive(root)
 	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
 		cfg.checkDomains(r)
-		cfg.checkSkills(r)
+		cfg.checkSkills(r, folder.Skills)
 		cfg.checkServices(r)
 	}
 	if err := r.err(); err != nil {
@@ -87,16 +81,6 @@ func build(path string, root schema.Node) (Config, []string, error) {
 }
 
 var notInName = regexp.MustCompile(`[^\pL\pN._-]+`)
-
-func folderName(dir string) string {
-	if absolute, err := filepath.Abs(dir); err == nil {
-		dir = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil { // one folder has one name, however it is reached
-		dir = resolved
-	}
-	return cleanName(filepath.Base(dir))
-}
 
 func cleanName(name string) string {
 	return cmp.Or(strings.Trim(notInName.ReplaceAllString(plain.Clip(name, 64), "-"), "-."), "project")
@@ -153,11 +137,11 @@ func (c Config) checkDomains(r *review) {
 }
 
 // checkSkills refuses a cap whose skill is a slip for a built-in one, since it would cap nothing.
-func (c Config) checkSkills(r *review) {
+func (c Config) checkSkills(r *review, own []string) {
 	builtIn := Default().Safety.SkillAllowlist
 	for _, name := range slices.Sorted(maps.Keys(c.Skills)) {
 		i := slices.IndexFunc(builtIn, func(skill string) bool { return schema.Typo(name, skill) })
-		if i >= 0 && builtIn[i] != name && !present(filepath.Join(filepath.Dir(r.file), "skills", name)) {
+		if i >= 0 && builtIn[i] != name && !slices.Contains(own, name) {
 			r.fault("skills."+name, "is not a skill; did you mean "+builtIn[i]+"?")
 		}
 	}
@@ -186,7 +170,7 @@ var haltFileMember = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/\n]|://)*?"halt_file
 // HaltFile returns safety.halt_file as written, or "". It looks even into a config
 // that does not load, since a broken edit must not lift a halt.
 func HaltFile(data []byte) string {
-	text, err := textfile.Decode(data)
+	text, err := plain.DecodeStrict(data)
 	if err != nil {
 		text = string(data) // one stray byte need not hide the key
 	}

@@ -41,24 +41,6 @@ const SettingsFile = ".agent/settings.toml"
 // SettingsPath returns the settings file of the project in dir.
 func SettingsPath(dir string) string { return filepath.Join(dir, SettingsFile) }
 
-// ReadSettings is Read for the settings.
-func ReadSettings(dir string) (name string, data []byte, err error) {
-	if !present(SettingsPath(dir)) {
-		return "", nil, nil
-	}
-	data, err = readFile(SettingsPath(dir))
-	return SettingsFile, data, err
-}
-
-// LoadSettings is Load for the settings.
-func LoadSettings(dir string) (settings Settings, notices []string, err error) {
-	_, data, err := ReadSettings(dir)
-	if err != nil {
-		return Settings{}, nil, err
-	}
-	return ParseSettings(dir, data)
-}
-
 // ParseSettings is Parse for the settings. With no content, every mutation asks.
 func ParseSettings(dir string, data []byte) (settings Settings, notices []string, err error) {
 	text, err := decode(SettingsPath(dir), data)

@@ -4,42 +4,54 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
-// Set gives a dotted key the JSON form of value, in the file itself, and keeps
-// the rest as it is: comments, order, layout and line ends. It makes the file and
-// the key's sections if need be, and writes nothing unless the result loads.
-func Set(dir, key string, value any) error {
+// WithKey returns a config's content with a dotted key set to the JSON form of value, and with the key's
+// sections if it lacked them. Comments, order and layout stay. It fails unless the result is a valid config.
+func WithKey(folder Folder, name string, content []byte, key string, value any) ([]byte, error) {
 	encoded, err := encodeJSON(value, "")
 	if err != nil {
-		return fmt.Errorf("set %s: %w", key, err)
+		return nil, fmt.Errorf("set %s: %w", key, err)
 	}
 	leaf, err := hujson.Parse(encoded)
 	if err != nil {
-		return fmt.Errorf("set %s: %w", key, err)
+		return nil, fmt.Errorf("set %s: %w", key, err)
 	}
-	return locked(dir, func() error {
-		path := ownPath(dir)
-		return rewrite(path, "{}\n", func(text string) (string, error) {
-			edited, err := withKey(path, text, strings.Split(key, "."), leaf.Value)
-			if err != nil {
-				return "", err
-			}
-			return edited, validate(path, edited)
-		})
+	path := filepath.Join(folder.Path, name)
+	return editText(path, content, "{}\n", func(text string) (string, error) {
+		edited, err := setKey(path, text, strings.Split(key, "."), leaf.Value)
+		if err == nil {
+			_, _, err = Parse(folder, name, []byte(edited))
+		}
+		return edited, err
 	})
 }
 
-func validate(path, text string) error {
-	root, err := parseJSON(path, text)
-	if err == nil {
-		_, _, err = build(path, root)
+// editText returns what edit makes of a file's text, in UTF-8 and with the file's line ends.
+// A nil content is a missing file, which starts as blank.
+func editText(path string, content []byte, blank string, edit func(text string) (string, error)) ([]byte, error) {
+	if content == nil {
+		content = []byte(blank)
 	}
-	return err
+	text, err := decode(path, content)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := edit(text)
+	if err != nil || edited == text {
+		return content, err
+	}
+	if strings.Contains(plain.Decode(content), "\r\n") {
+		edited = strings.ReplaceAll(edited, "\n", "\r\n")
+	}
+	return []byte(edited), nil
 }
 
 // encodeJSON leaves the & and > of shell commands readable.
@@ -52,7 +64,7 @@ func encodeJSON(value any, indent string) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func withKey(path, text string, keys []string, leaf hujson.ValueTrimmed) (string, error) {
+func setKey(path, text string, keys []string, leaf hujson.ValueTrimmed) (string, error) {
 	if _, err := parseJSON(path, text); err != nil {
 		return "", err
 	}

@@ -47,20 +47,6 @@ func InitialSettings(commands []string) (string, error) {
 	return text, nil
 }
 
-// CreateSettings writes InitialSettings. A file that exists is left alone.
-func CreateSettings(dir string, commands []string) error {
-	text, err := InitialSettings(commands)
-	if err != nil {
-		return err
-	}
-	return locked(dir, func() error {
-		if present(SettingsPath(dir)) {
-			return nil
-		}
-		return writeFile(SettingsPath(dir), []byte(text))
-	})
-}
-
 func allowShell(patterns []string) (rules []Rule) {
 	for _, pattern := range patterns {
 		rule := Rule{Tool: "Bash", Pattern: pattern, Action: Allow}
@@ -84,28 +70,26 @@ func ruleTables(rules ...Rule) (string, error) {
 	return tables.String(), nil
 }
 
-// AddRule appends a rule to the settings, unless they have it already. It keeps
-// the rest of the file as it is, and writes nothing unless the result loads.
-func AddRule(dir string, rule Rule) error {
+// WithRule returns the content of dir's settings with a rule appended, unless they have it already.
+// The rest stays as it is. It fails unless the result is valid.
+func WithRule(dir string, content []byte, rule Rule) ([]byte, error) {
 	path := SettingsPath(dir)
 	table, err := ruleTables(rule)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return locked(dir, func() error {
-		return rewrite(path, settingsHeader, func(text string) (string, error) {
-			settings, _, err := parseSettings(path, text)
-			if err != nil || slices.ContainsFunc(settings.Permissions.Rules, rule.same) {
-				return text, err
-			}
-			text = strings.TrimSuffix(text, "\n") + "\n" + table
-			_, _, err = parseSettings(path, text)
-			if fault, ok := errors.AsType[*Error](err); ok && fault.Key == "" {
-				return "", &Error{File: path, Key: "permissions.rules", Problem: "cannot be added to when written inline: " +
-					"add the rule by hand, or write each rule as a [[permissions.rules]] table"}
-			}
+	return editText(path, content, settingsHeader, func(text string) (string, error) {
+		settings, _, err := parseSettings(path, text)
+		if err != nil || slices.ContainsFunc(settings.Permissions.Rules, rule.same) {
 			return text, err
-		})
+		}
+		text = strings.TrimSuffix(text, "\n") + "\n" + table
+		_, _, err = parseSettings(path, text)
+		if fault, ok := errors.AsType[*Error](err); ok && fault.Key == "" {
+			return "", &Error{File: path, Key: "permissions.rules", Problem: "cannot be added to when written inline: " +
+				"add the rule by hand, or write each rule as a [[permissions.rules]] table"}
+		}
+		return text, err
 	})
 }
 

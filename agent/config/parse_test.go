@@ -2,28 +2,16 @@ package config
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tailscale/hujson"
 
 	"github.com/ooda/ooda/agent/units"
 )
-
-// project makes a folder named shop that holds one file.
-func project(t *testing.T, name, text string) string {
-	t.Helper()
-	dir := filepath.Join(t.TempDir(), "shop")
-	require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-	return dir
-}
 
 func read(t *testing.T, path string) string {
 	t.Helper()
@@ -32,9 +20,11 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
+var shop = Folder{Path: "shop", Name: "shop"}
+
 func mustLoad(t *testing.T, text string) Config {
 	t.Helper()
-	cfg, notices, err := Load(project(t, usualName, text))
+	cfg, notices, err := Parse(shop, FileName, []byte(text))
 	require.NoError(t, err)
 	assert.Empty(t, notices)
 	return cfg
@@ -55,7 +45,7 @@ func TestAbsentNullAndEmptyMeanTheDefault(t *testing.T) {
 	} {
 		assert.Equal(t, want, mustLoad(t, text), text)
 	}
-	cfg, _, err := Load(project(t, "README", ""))
+	cfg, _, err := Parse(shop, "", nil)
 	require.NoError(t, err)
 	want.TestCommand, want.SetupCommand = Auto, Auto
 	assert.Equal(t, want, cfg, "with no config, the commands are detected")
@@ -63,7 +53,7 @@ func TestAbsentNullAndEmptyMeanTheDefault(t *testing.T) {
 
 func TestFolderNamesAreCleaned(t *testing.T) {
 	for folder, want := range map[string]string{"my app (2)": "my-app-2", ".dots": "dots", "café": "café", "!!!": "project"} {
-		assert.Equal(t, want, folderName(filepath.Join(t.TempDir(), folder)))
+		assert.Equal(t, want, cleanName(folder))
 	}
 }
 
@@ -162,25 +152,23 @@ func TestBadValuesNameKeyAndRemedy(t *testing.T) {
 		{"progressive_complexity.levels.0.domains", `0`, "at least 1"},
 		{"progressive_complexity.levels.3.automerge", `false`, "did you mean"},
 	} {
-		dir := project(t, fallbackName, "\n"+nested(c.key, c.value))
-		_, _, err := Load(dir)
+		_, _, err := Parse(shop, FallbackName, []byte("\n"+nested(c.key, c.value)))
 		var fault *Error
 		require.ErrorAs(t, err, &fault, "%s = %s", c.key, c.value)
-		assert.Equal(t, Path(dir), fault.File)
+		assert.Equal(t, "shop/ooda.json", fault.File)
 		assert.True(t, strings.HasPrefix(fault.Key, c.key), "%s: %v", c.key, err)
 		assert.ErrorContains(t, err, c.want)
 	}
 }
 
 func TestEveryFaultIsReportedWithItsLine(t *testing.T) {
-	dir := project(t, usualName, "{\r\n/* a\r\nb */ \"test_command\": 1,\r\n\"cost.daily_limit_usd\": 1}")
-	_, _, err := Load(dir)
+	_, _, err := Parse(shop, FileName, []byte("{\r\n/* a\r\nb */ \"test_command\": 1,\r\n\"cost.daily_limit_usd\": 1}"))
 	assert.ErrorContains(t, err, "config.json:3: test_command must be text")
 	assert.ErrorContains(t, err, "config.json:4: cost.daily_limit_usd is not a known key")
 }
 
 func TestUnknownKeyWarnsWithTheNearest(t *testing.T) {
-	_, notices, err := Load(project(t, usualName, `{"test_comand": "make"}`))
+	_, notices, err := Parse(shop, FileName, []byte(`{"test_comand": "make"}`))
 	require.NoError(t, err)
 	require.Len(t, notices, 1)
 	assert.Contains(t, notices[0], "the nearest is test_command")
@@ -190,7 +178,7 @@ func TestLiteralCredentialsAreRefusedUnseen(t *testing.T) {
 	const secret = "hunter2hunter2"
 	for _, key := range []string{"forge.token", "forge.app.private_key", "llm.api_key", "notifications.webhook.url", "notifications.telegram.bot_token"} {
 		for _, value := range []string{`"` + secret + `"`, `"$A ` + secret + `"`, `["` + secret + `"]`, secret} {
-			_, _, err := Load(project(t, usualName, nested(key, value)))
+			_, _, err := Parse(shop, FileName, []byte(nested(key, value)))
 			require.Error(t, err, key)
 			assert.NotContains(t, err.Error(), secret)
 			if value != secret {
@@ -198,13 +186,13 @@ func TestLiteralCredentialsAreRefusedUnseen(t *testing.T) {
 			}
 		}
 	}
-	_, _, err := Load(project(t, usualName, nested("llm.base_url", `"https://me:`+secret+`@a.test"`)))
+	_, _, err := Parse(shop, FileName, []byte(nested("llm.base_url", `"https://me:`+secret+`@a.test"`)))
 	require.ErrorContains(t, err, "llm.base_url")
 	assert.NotContains(t, err.Error(), secret)
 }
 
 func TestOODALoopKeysThatTightenAreHonoured(t *testing.T) {
-	cfg, notices, err := Load(project(t, usualName, `{
+	cfg, notices, err := Parse(shop, FileName, []byte(`{
 		"safety": {"enable_auto_merge": true},
 		"progressive_complexity": {"current_level": 3, "levels": {"3": {"domains": "all", "auto_merge": false, "implementation": false}}},
 		"season_modes": {"enabled": true, "current_mode": "freeze", "modes": {"freeze": {"disabled_domains": ["backlog"]}}}}`))
@@ -220,56 +208,11 @@ func TestOODALoopKeysThatTightenAreHonoured(t *testing.T) {
 }
 
 func TestUnusedKeysAreNamedOnce(t *testing.T) {
-	_, notices, err := Load(project(t, usualName, `{"leap": {"max_lines": 9}, "safety": {"risk_rules": []}, "confidence": {"max": 1},
+	_, notices, err := Parse(shop, FileName, []byte(`{"leap": {"max_lines": 9}, "safety": {"risk_rules": []}, "confidence": {"max": 1},
 		"domains": {"backlog": {"state_file": "a"}, "test_coverage": {"state_file": "b"}}}`))
 	require.NoError(t, err)
 	require.Len(t, notices, 1)
 	assert.True(t, strings.HasSuffix(notices[0], "unused here: leap, domains.*.state_file, confidence.max"), notices[0])
-}
-
-func TestWhoseConfigItIs(t *testing.T) {
-	for text, want := range map[string]bool{
-		`{}`:                       true,
-		`{"llm": {"model": "m"}}`:  true,
-		`{"safetty": {}}`:          true,
-		`{"daily_limit_usd": 1}`:   true,
-		`{"test_command": "cut of`: true,
-		`{"a": 1, "b": 2, "cost": {"daily_limit_usd": 1}}`: true,
-		`{"port": 80}`:                            false,
-		`{"project": "x", "domains": ["a.b"]}`:    false,
-		`{"llm": {"api_key": "k"}, "port": 8080}`: false,
-		`[{"name": "x"}]`:                         false,
-	} {
-		dir := project(t, usualName, text)
-		assert.Equal(t, want, Exists(dir), text)
-		if !want {
-			_, notices, err := Load(dir)
-			require.NoError(t, err)
-			assert.Len(t, notices, 1)
-		}
-	}
-}
-
-func TestUnreadableFilesNeverGiveTheDefaults(t *testing.T) {
-	var strangers strings.Builder
-	for i := range 5000 {
-		fmt.Fprintf(&strangers, `"key%d": 1,`, i)
-	}
-	for want, text := range map[string]string{
-		"is empty":          " \n",
-		"not valid JSON":    `{"test_command": "a" "b": 1}`,
-		"no-break":          "{\u00a0}",
-		"lists and objects": strings.Repeat("[", 1<<20),
-		"1 MiB":             strings.Repeat(" ", 1<<20) + "{}",
-		"unknown keys":      `{"test_command": "a",` + strangers.String() + "}",
-	} {
-		_, _, err := Load(project(t, usualName, text))
-		assert.ErrorContains(t, err, want)
-	}
-	dir := t.TempDir()
-	require.NoError(t, os.Symlink("gone", filepath.Join(dir, usualName)))
-	_, _, err := Load(dir)
-	assert.ErrorAs(t, err, new(*Error))
 }
 
 func TestHaltFileSurvivesABrokenConfig(t *testing.T) {
@@ -288,14 +231,14 @@ func FuzzConfig(f *testing.F) {
 	f.Add(`{"safety": {"max_open_prs": 1,}, /* c */ "health_endpoints": ["http://a.test"], "skills": {"x": {"cost_limit_usd": 1}}}`)
 	f.Add("{\"safety\": { // none\n}, \"progressive_complexity\": {\"levels\": {\"3\": {\"domains\": 2}}}} // end")
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := validate(fallbackName, text); err != nil {
+		if _, _, err := Parse(shop, FallbackName, []byte(text)); err != nil {
 			require.ErrorAs(t, err, new(*Error))
 			return
 		}
-		edited, err := withKey(fallbackName, text, []string{"safety", "max_open_prs"}, hujson.Int(7))
+		edited, err := WithKey(shop, FallbackName, []byte(text), "safety.max_open_prs", 7)
 		require.NoError(t, err)
-		root, err := parseJSON(fallbackName, edited)
-		require.NoError(t, err, edited)
-		require.Equal(t, "7", root.Find("safety.max_open_prs").Text, edited)
+		root, err := decodeJSON(FallbackName, edited)
+		require.NoError(t, err, string(edited))
+		require.Equal(t, "7", root.Find("safety.max_open_prs").Text, string(edited))
 	})
 }
