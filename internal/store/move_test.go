@@ -157,6 +157,11 @@ func TestTheStateFollowsStateDir(t *testing.T) {
 	repo := withReleasedState(t)
 	for _, stateDir := range []string{treeStateDir, t.TempDir(), "var/ooda", ""} {
 		was := HomeOf(repo.Dir)
+		for _, name := range lockFiles {
+			if stateDir != treeStateDir {
+				put(t, was.Path(name), "") // as a process that has ended leaves it
+			}
+		}
 		place := settle(t, repo, stateDir)
 		assert.Equal(t, place.resolve(stateDir), HomeOf(repo.Dir))
 		assert.False(t, place.Released)
