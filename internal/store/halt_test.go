@@ -173,6 +173,17 @@ func TestAHaltThatTookOverFromAnotherOutlivesGitClean(t *testing.T) {
 	assert.Contains(t, h.Look().Reason, "this project")
 }
 
+func TestAStashOfAllFilesStillPops(t *testing.T) {
+	repo := gittest.New(t, gittest.Files{"a": ""})
+	h := Halt{Place: Locate(repo.Dir), Configured: true}
+	h.Prepare()
+	repo.Git("stash", "--all")
+	assert.Equal(t, h.treeFile(), h.Prepare())
+	assert.DirExists(t, filepath.Dir(h.treeFile()), "touch works meanwhile")
+	repo.Git("stash", "pop")
+	assert.FileExists(t, h.ignoreFile())
+}
+
 func TestDeletingTheFileAloneResumes(t *testing.T) {
 	h := newHalt(t)
 	require.NoError(t, h.Write("lunch", ""))

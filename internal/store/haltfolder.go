@@ -1,11 +1,14 @@
 package store
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
 	"syscall"
 	"time"
+
+	"github.com/ooda/ooda/internal/git"
 )
 
 // ignoreText keeps a halt out of git and of npm's packages, and the folder out of `git clean -d`.
@@ -26,7 +29,7 @@ func (h Halt) Prepare() (file string) {
 		if text, _ := readRegular(h.ignoreFile()); text == ignoreText && !halted {
 			removeWithEmptyParents(h.ignoreFile(), h.Tree)
 		}
-	case exists(h.ignoreFile()) || createOnce(h.ignoreFile(), ignoreText, time.Now()) == nil:
+	case exists(h.ignoreFile()) || h.stashed() && os.MkdirAll(folder, 0o755) == nil || createOnce(h.ignoreFile(), ignoreText, time.Now()) == nil:
 		h.Exists() // which remembers that a halt now has the .gitignore beside it
 		const writable = 2
 		if syscall.Access(folder, writable) == nil {
@@ -35,6 +38,20 @@ func (h Halt) Prepare() (file string) {
 	}
 	_ = os.MkdirAll(string(h.Home), 0o700) // writing the file says why not
 	return h.Home.Path(haltName)
+}
+
+// stashed reports whether `git stash --all` has taken our .gitignore: a new one would make `git stash pop` fail.
+// A halt needs one beside it all the same, to outlive `git clean`.
+func (h Halt) stashed() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second) // a halt may be waiting to be written
+	defer cancel()
+	repo, err := git.Open(ctx, h.Tree)
+	if err != nil || exists(h.treeFile()) {
+		return false
+	}
+	name, _ := h.InTree(h.ignoreFile())
+	_, found := repo.FileAt(ctx, "refs/stash^3", name) // the third parent holds the untracked files
+	return found
 }
 
 var (
