@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
@@ -21,7 +22,7 @@ import (
 type draft struct {
 	state.Version
 	patch     []byte
-	files     []safety.FileChange
+	files     []diff.File
 	basePaths []string // only if it adds a path
 	suites    detected
 }
@@ -49,7 +50,7 @@ func (b bench) draft(ctx context.Context, in Step, v state.Version, previous str
 	}
 	d.Version = v
 	d.files, err = b.Diff(ctx, v.Base, v.Head)
-	if err == nil && slices.ContainsFunc(d.files, safety.FileChange.AddsPath) {
+	if err == nil && slices.ContainsFunc(d.files, diff.File.AddsPath) {
 		d.basePaths, err = b.Paths(ctx, v.Base)
 	}
 	if err == nil {
@@ -82,7 +83,7 @@ func (s *site) leak(d draft) string {
 }
 
 // ownFile returns a file of a diff that is the agent's config, settings, HALT or state, or "".
-func (s *site) ownFile(files []safety.FileChange) string {
+func (s *site) ownFile(files []diff.File) string {
 	halt := s.cfg.Safety.HaltFile
 	if filepath.IsAbs(halt) {
 		halt, _ = filepath.Rel(s.Dir, halt) // both are absolute
@@ -113,7 +114,7 @@ func (s *site) review(c state.Change, d draft) []string {
 
 func (d draft) newFiles() (names []string) {
 	for _, f := range d.files {
-		if f.Status == safety.Added {
+		if f.Status == diff.Added {
 			names = append(names, f.Path)
 		}
 	}

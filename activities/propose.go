@@ -8,6 +8,7 @@ import (
 	"text/template"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
@@ -106,7 +107,7 @@ type proposalFacts struct {
 	Change            state.Change
 	Why               string
 	Summary, FollowUp string // the model's words on its first version, and on its latest
-	Files             []safety.FileChange
+	Files             []diff.File
 	More              int
 	Command           string
 	ByCI              bool

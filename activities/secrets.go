@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/llm"
@@ -61,7 +61,7 @@ func (b bench) usesMask(ctx context.Context, base string, call llm.Call) (bool, 
 }
 
 // refuseMasks returns a fault.Final for a diff that writes a mask.
-func (b bench) refuseMasks(ctx context.Context, base string, files []safety.FileChange) error {
+func (b bench) refuseMasks(ctx context.Context, base string, files []diff.File) error {
 	if file := b.site.vault.MaskedOver(files); file != "" {
 		return fault.Finalf("%s would have a mask in a secret's place, and %s", file, maskAdvice)
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/stack"
 	"github.com/ooda/ooda/internal/store"
@@ -78,7 +78,7 @@ type detected struct {
 	reasons  []string // why it needs a person
 }
 
-func (b bench) detect(ctx context.Context, v state.Version, files []safety.FileChange) (d detected, err error) {
+func (b bench) detect(ctx context.Context, v state.Version, files []diff.File) (d detected, err error) {
 	cfg := b.site.cfg
 	suites, err := b.Suites(ctx, v.Base, v.Head)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
@@ -175,7 +176,7 @@ func firstFew(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
-func unresolved(files []safety.FileChange) string {
+func unresolved(files []diff.File) string {
 	for _, f := range files {
 		if slices.ContainsFunc(f.AddedLines, func(line string) bool { return strings.HasPrefix(line, "<<<<<<< ") }) {
 			return f.Path
@@ -190,7 +191,7 @@ func unresolved(files []safety.FileChange) string {
 func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
 	var names []string
 	for _, f := range d.files {
-		if safety.TouchesManifest([]safety.FileChange{f}) {
+		if safety.TouchesManifest([]diff.File{f}) {
 			names = append(names, f.Path)
 		}
 	}

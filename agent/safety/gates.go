@@ -1,3 +1,4 @@
+// Package safety holds the gates that decide from a diff whether a person must look at a change.
 package safety
 
 import (
@@ -7,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/testguard"
 )
 
 const (
@@ -18,7 +21,7 @@ const (
 // Facts is what the gates know of a change. All of it comes from the real diff
 // and our own test runs, never from the model.
 type Facts struct {
-	Files         []FileChange
+	Files         []diff.File
 	BasePaths     []string // the files of the base, if the change adds a path
 	StillRed      bool     // tests that were red before the change still are
 	FewerTests    bool     // a test that ran before is skipped or gone
@@ -61,14 +64,14 @@ func fileReasons(facts Facts, cfg config.Config) []string {
 	var protected, tests, runner, opaque, clashes []string
 	patterns := protectedPatterns(facts.ConfigFile, cfg.Safety)
 	for _, f := range facts.Files {
-		for _, name := range f.names() {
+		for _, name := range f.Names() {
 			if isProtected(patterns, cfg.Safety.HaltFile, name) {
 				protected = append(protected, about("Touches the protected path", name))
 			}
 		}
-		if editsRunner(f, cfg.TestCommandQuick+"\n"+cfg.TestCommand) {
+		if testguard.EditsRunner(f, cfg.TestCommandQuick+"\n"+cfg.TestCommand) {
 			runner = append(runner, about("Changes how the tests are run, in", f.Path))
-		} else if problem := weakensTests(f); problem != "" {
+		} else if problem := testguard.Weakens(f); problem != "" {
 			tests = append(tests, about(problem, f.Path))
 		}
 		if kind := opaqueKind(f); kind != "" {
@@ -97,9 +100,9 @@ func about(sentence, file string) string {
 }
 
 // opaqueKind names what a diff cannot show the effect of.
-func opaqueKind(f FileChange) string {
+func opaqueKind(f diff.File) string {
 	switch {
-	case f.Status == Deleted:
+	case f.Status == diff.Deleted:
 		return ""
 	case f.Submodule:
 		return "submodule"

@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 )
 
-func added(file string) FileChange { return FileChange{Path: file, Status: Added} }
+func added(file string) diff.File { return diff.File{Path: file, Status: diff.Added} }
 
-func review(cfg config.Config, files ...FileChange) string {
+func review(cfg config.Config, files ...diff.File) string {
 	return strings.Join(Review(Facts{Files: files}, cfg), "\n")
 }
 
@@ -24,22 +25,22 @@ func TestProtectedPaths(t *testing.T) {
 		.agent/settings.toml .GitHub/workflows/ci.yml .github CODEOWNERS docs/CODEOWNERS pkg/agents.md config.json ooda.json
 		agent/state/x.json db/migrations/1/up.sql a/b/key.pem infra/a/b.tf Dockerfile src/a/b/auth.go ops/STOP ops/stop/x`) {
 		assert.Contains(t, review(cfg, added(file)), "protected path "+file)
-		assert.Contains(t, review(cfg, FileChange{Path: "x", OldPath: file, Status: Renamed}), "protected path "+file)
+		assert.Contains(t, review(cfg, diff.File{Path: "x", OldPath: file, Status: diff.Renamed}), "protected path "+file)
 	}
 	for _, file := range strings.Fields(`agent/engine/a.go src/skills/a.go myskills/a web/config.json db/schema.sql a/Dockerfile ops/STOPPER`) {
 		assert.Empty(t, review(cfg, added(file)), file)
 	}
-	assert.Empty(t, Review(Facts{Files: []FileChange{added("config.json")}, ConfigFile: "ooda.json"}, cfg))
+	assert.Empty(t, Review(Facts{Files: []diff.File{added("config.json")}, ConfigFile: "ooda.json"}, cfg))
 
 	cfg.Safety.HaltFile = "/srv/shop/ops/STOP"
 	assert.NotEmpty(t, review(cfg, added("ops/STOP")))
 }
 
 func TestEachGate(t *testing.T) {
-	sized := func(files, lines int) []FileChange {
-		changes := make([]FileChange, files)
+	sized := func(files, lines int) []diff.File {
+		changes := make([]diff.File, files)
 		for i := range changes {
-			changes[i] = FileChange{Path: fmt.Sprint(i, ".go"), Status: Modified}
+			changes[i] = diff.File{Path: fmt.Sprint(i, ".go"), Status: diff.Modified}
 		}
 		changes[0].Added, changes[0].Deleted = lines-1, 1
 		return changes
@@ -63,10 +64,10 @@ func TestEachGate(t *testing.T) {
 		{"No test ran", Facts{NoTestRan: true}, nil},
 		{"test_command", Facts{NoTestCommand: true}, nil},
 		{"cannot write", Facts{Outsider: true}, nil},
-		{"binary", Facts{Files: []FileChange{{Path: "a", Status: Added, Binary: true}}}, nil},
-		{"symlink", Facts{Files: []FileChange{{Path: "a", Status: Modified, Symlink: true}}}, nil},
-		{"submodule", Facts{Files: []FileChange{{Path: "a", Status: Added, Submodule: true}}}, nil},
-		{"", Facts{Files: []FileChange{{Path: "a", Status: Deleted, Binary: true}}}, nil},
+		{"binary", Facts{Files: []diff.File{{Path: "a", Status: diff.Added, Binary: true}}}, nil},
+		{"symlink", Facts{Files: []diff.File{{Path: "a", Status: diff.Modified, Symlink: true}}}, nil},
+		{"submodule", Facts{Files: []diff.File{{Path: "a", Status: diff.Added, Submodule: true}}}, nil},
+		{"", Facts{Files: []diff.File{{Path: "a", Status: diff.Deleted, Binary: true}}}, nil},
 	}
 	for _, c := range cases {
 		cfg := config.Default()
@@ -83,11 +84,11 @@ func TestEachGate(t *testing.T) {
 }
 
 func TestReasonsAreBoundedAndLoseNoKind(t *testing.T) {
-	var files []FileChange
+	var files []diff.File
 	for i := range 1000 {
 		files = append(files, added(fmt.Sprint("skills/", strings.Repeat("\x1b\n✓", 200), i)))
 	}
-	files = append(files, FileChange{Path: "a_test.go", Status: Deleted})
+	files = append(files, diff.File{Path: "a_test.go", Status: diff.Deleted})
 	reasons := Review(Facts{Files: files, StillRed: true}, config.Default())
 	assert.Len(t, reasons, maxFileReasons+3)
 	for _, reason := range reasons {
@@ -105,7 +106,7 @@ func TestTouches(t *testing.T) {
 		"requirements/dev.txt": {false, true}, "dev-requirements.txt": {false, true}, ".cargo/config.toml": {false, true},
 		".github/ISSUE_TEMPLATE/bug.md": {}, "main.go": {}, "notes.txt": {},
 	} {
-		files := []FileChange{{Path: "x", OldPath: file, Status: Renamed}}
+		files := []diff.File{{Path: "x", OldPath: file, Status: diff.Renamed}}
 		assert.Equal(t, want, [2]bool{TouchesCI(files), TouchesManifest(files)}, file)
 	}
 }

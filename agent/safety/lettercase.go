@@ -3,11 +3,13 @@ package safety
 import (
 	"iter"
 	"strings"
+
+	"github.com/ooda/ooda/agent/diff"
 )
 
 // caseClashes returns the files and folders that a change adds whose path
 // differs from another's only in letter case. macOS and Windows take the two for one.
-func caseClashes(basePaths []string, files []FileChange) (clashes []string) {
+func caseClashes(basePaths []string, files []diff.File) (clashes []string) {
 	exists, folded := map[string]bool{}, map[string]bool{}
 	take := func(file string) (clash string) {
 		for name := range prefixes(file) {
@@ -35,9 +37,6 @@ func caseClashes(basePaths []string, files []FileChange) (clashes []string) {
 	}
 	return clashes
 }
-
-// AddsPath reports whether the file's path is new.
-func (f FileChange) AddsPath() bool { return f.Status == Added || f.Status == Renamed }
 
 // prefixes yields a file's folders from the top down, and then the file.
 func prefixes(file string) iter.Seq[string] {

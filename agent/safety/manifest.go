@@ -3,6 +3,8 @@ package safety
 import (
 	"path"
 	"strings"
+
+	"github.com/ooda/ooda/agent/diff"
 )
 
 // manifestNames are patterns for a lower-case base name.
@@ -33,9 +35,9 @@ func IsManifest(file string) bool {
 	file = strings.ToLower(file)
 	base := path.Base(file)
 	tail := path.Base(path.Dir(file)) + "/" + base
-	return matchesAny(manifestNames, base) || matchesAny(manifestTails, tail) ||
+	return diff.MatchesAny(manifestNames, base) || diff.MatchesAny(manifestTails, tail) ||
 		strings.Contains("/"+file, "/.yarn/")
 }
 
 // TouchesManifest reports whether a change may alter the installed dependencies.
-func TouchesManifest(files []FileChange) bool { return touches(files, IsManifest) }
+func TouchesManifest(files []diff.File) bool { return touches(files, IsManifest) }

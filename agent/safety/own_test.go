@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/ooda/ooda/agent/diff"
 )
 
 func TestOwnFile(t *testing.T) {
@@ -14,8 +16,8 @@ func TestOwnFile(t *testing.T) {
 		"web/config.json": false, "agent/main.go": false, "agent/safety/halt.go": false, "agents": false,
 		"agent/state/state.go": false, "agent/state/backlog/lens.json": true, ".agent/notes.md": false,
 	} {
-		for _, f := range []FileChange{{Path: name}, {Path: "moved", OldPath: name, Status: Renamed}} {
-			assert.Equal(t, own, OwnFile([]FileChange{f}, "config.json", "./ops/STOP", "", "/agent/state/evolve/", "/agent/state/*/lens.json") == name, name)
+		for _, f := range []diff.File{{Path: name}, {Path: "moved", OldPath: name, Status: diff.Renamed}} {
+			assert.Equal(t, own, OwnFile([]diff.File{f}, "config.json", "./ops/STOP", "", "/agent/state/evolve/", "/agent/state/*/lens.json") == name, name)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 )
 
 var (
@@ -22,12 +23,12 @@ var (
 
 // TouchesCI reports whether pushing a change would run instructions of its own
 // on a CI system.
-func TouchesCI(files []FileChange) bool {
+func TouchesCI(files []diff.File) bool {
 	return touches(files, func(file string) bool { return coveredBy(ciPatterns, file) })
 }
 
-func touches(files []FileChange, matches func(string) bool) bool {
-	return slices.ContainsFunc(files, func(f FileChange) bool { return slices.ContainsFunc(f.names(), matches) })
+func touches(files []diff.File, matches func(string) bool) bool {
+	return slices.ContainsFunc(files, func(f diff.File) bool { return slices.ContainsFunc(f.Names(), matches) })
 }
 
 func protectedPatterns(configFile string, safety config.Safety) []string {
@@ -71,13 +72,4 @@ func coveredBy(patterns []string, file string) bool {
 		return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file) ||
 			pattern == file+"/*"
 	})
-}
-
-func matchesAny(patterns []string, name string) bool {
-	for _, pattern := range patterns {
-		if ok, _ := path.Match(pattern, name); ok {
-			return true
-		}
-	}
-	return false
 }

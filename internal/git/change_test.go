@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 )
@@ -127,20 +127,20 @@ func TestDiffReadsAnyFileName(t *testing.T) {
 
 func TestDiff(t *testing.T) {
 	t.Parallel()
-	large := strings.Repeat("x\n", safety.MaxText)
+	large := strings.Repeat("x\n", diff.MaxText)
 	b := newBench(t, gittest.Files{".gitattributes": "*.go binary\n*.bin diff\n", "a.go": "-- a\r\n", "gone": "g\n", "kind": "k\n", "large": large, "old": poem})
 	for _, name := range []string{"gone", "kind", "old"} {
 		require.NoError(t, os.Remove(b.tree.Path(name)))
 	}
 	require.NoError(t, os.Symlink("a.go", b.tree.Path("kind")))
 	head := b.commit(b.edit(gittest.Files{"a.go": "++ b\r\n", "b.bin": "\x00token=12345\n", "large": large + "y\n", "new name": poem + "10\n"}), "")
-	require.Equal(t, []safety.FileChange{
-		{Path: "a.go", Status: safety.Modified, Added: 1, Deleted: 1, AddedLines: []string{"++ b"}, DeletedLines: []string{"-- a"}, Before: "-- a\r\n", After: "++ b\r\n"},
-		{Path: "b.bin", Status: safety.Added, Binary: true, AddedLines: []string{"token=12345"}},
-		{Path: "gone", Status: safety.Deleted, Deleted: 1, DeletedLines: []string{"g"}, Before: "g\n"},
-		{Path: "kind", Status: safety.Modified, Symlink: true, Added: 1, Deleted: 1, AddedLines: []string{"a.go"}, DeletedLines: []string{"k"}, Before: "k\n", After: "a.go"},
-		{Path: "large", Status: safety.Modified, Added: 1, AddedLines: []string{"y"}},
-		{Path: "new name", OldPath: "old", Status: safety.Renamed, Added: 1, AddedLines: []string{"10"}, Before: poem, After: poem + "10\n"},
+	require.Equal(t, []diff.File{
+		{Path: "a.go", Status: diff.Modified, Added: 1, Deleted: 1, AddedLines: []string{"++ b"}, DeletedLines: []string{"-- a"}, Before: "-- a\r\n", After: "++ b\r\n"},
+		{Path: "b.bin", Status: diff.Added, Binary: true, AddedLines: []string{"token=12345"}},
+		{Path: "gone", Status: diff.Deleted, Deleted: 1, DeletedLines: []string{"g"}, Before: "g\n"},
+		{Path: "kind", Status: diff.Modified, Symlink: true, Added: 1, Deleted: 1, AddedLines: []string{"a.go"}, DeletedLines: []string{"k"}, Before: "k\n", After: "a.go"},
+		{Path: "large", Status: diff.Modified, Added: 1, AddedLines: []string{"y"}},
+		{Path: "new name", OldPath: "old", Status: diff.Renamed, Added: 1, AddedLines: []string{"10"}, Before: poem, After: poem + "10\n"},
 	}, must(b.Diff(t.Context(), b.base, head)))
 
 	b.origin.Git("update-index", "--add", "--cacheinfo", "160000,"+head+",module")

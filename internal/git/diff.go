@@ -11,7 +11,7 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/fault"
 )
 
@@ -26,7 +26,7 @@ var readableRun = regexp.MustCompile(`[\x20-\x7e]{8,}`)
 // Diff describes how head differs from base, file by file. Only its content
 // makes a file binary. A binary file counts no lines, but its AddedLines hold
 // the readable text in it, so that one NUL byte cannot hide a secret.
-func (c *Checkout) Diff(ctx context.Context, base, head string) ([]safety.FileChange, error) {
+func (c *Checkout) Diff(ctx context.Context, base, head string) ([]diff.File, error) {
 	if err := checkIDs(base, head); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (c *Checkout) Diff(ctx context.Context, base, head string) ([]safety.FileCh
 	return changes, err
 }
 
-func (c *Checkout) describe(ctx context.Context, base, head string, deltas []delta) ([]safety.FileChange, error) {
+func (c *Checkout) describe(ctx context.Context, base, head string, deltas []delta) ([]diff.File, error) {
 	text, err := c.git.withLimit(maxDiffBytes).run(ctx, "diff-tree", "-r", "--patch", "--unified=0", findRenames,
 		"--no-ext-diff", "--no-textconv", "--ignore-submodules=none", base, head)
 	if err != nil {
@@ -51,7 +51,7 @@ func (c *Checkout) describe(ctx context.Context, base, head string, deltas []del
 	if err != nil {
 		return nil, fmt.Errorf("read git's patch: %w", err)
 	}
-	changes := make([]safety.FileChange, len(deltas))
+	changes := make([]diff.File, len(deltas))
 	for i, d := range deltas {
 		count := 1
 		if d.status == 'T' { // shown as a deletion and an addition
@@ -69,25 +69,25 @@ func (c *Checkout) describe(ctx context.Context, base, head string, deltas []del
 	return changes, c.addContents(ctx, changes, deltas)
 }
 
-func newFileChange(d delta) safety.FileChange {
-	change := safety.FileChange{
+func newFileChange(d delta) diff.File {
+	change := diff.File{
 		Path:      d.new.path,
-		Status:    safety.Modified,
+		Status:    diff.Modified,
 		Symlink:   d.new.mode == modeSymlink || d.old.mode == modeSymlink,
 		Submodule: d.new.mode == modeSubmodule || d.old.mode == modeSubmodule,
 	}
 	switch d.status {
 	case 'A':
-		change.Status = safety.Added
+		change.Status = diff.Added
 	case 'D':
-		change.Status = safety.Deleted
+		change.Status = diff.Deleted
 	case 'R':
-		change.Status, change.OldPath = safety.Renamed, d.old.path
+		change.Status, change.OldPath = diff.Renamed, d.old.path
 	}
 	return change
 }
 
-func addLines(change *safety.FileChange, file *gitdiff.File) {
+func addLines(change *diff.File, file *gitdiff.File) {
 	change.Binary = change.Binary || file.IsBinary
 	for _, hunk := range file.TextFragments {
 		for _, line := range hunk.Lines {
@@ -102,12 +102,12 @@ func addLines(change *safety.FileChange, file *gitdiff.File) {
 	change.Added, change.Deleted = len(change.AddedLines), len(change.DeletedLines)
 }
 
-func (c *Checkout) addContents(ctx context.Context, changes []safety.FileChange, deltas []delta) error {
+func (c *Checkout) addContents(ctx context.Context, changes []diff.File, deltas []delta) error {
 	limits := map[string]int{}
 	for i, d := range deltas {
 		for _, side := range []entry{d.old, d.new} {
 			if side.mode != modeNone && side.mode != modeSubmodule {
-				limits[side.id] = max(limits[side.id], safety.MaxText)
+				limits[side.id] = max(limits[side.id], diff.MaxText)
 			}
 		}
 		if changes[i].Binary && limits[d.new.id] > 0 {

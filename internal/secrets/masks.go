@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 )
 
 // masks are the ways in which a model may write a secret that it was not shown.
@@ -13,8 +13,8 @@ var masks = []string{Mask, "[redacted]", "[private key]"}
 
 // MaskedOver returns a file in which a diff puts a mask while it takes a secret
 // away, or "". A project's own use of the same words takes none away.
-func (v *Vault) MaskedOver(files []safety.FileChange) string {
-	at := slices.IndexFunc(files, func(f safety.FileChange) bool {
+func (v *Vault) MaskedOver(files []diff.File) string {
+	at := slices.IndexFunc(files, func(f diff.File) bool {
 		return slices.ContainsFunc(masks, func(mask string) bool { return adds(f, mask) })
 	})
 	if at < 0 {
@@ -34,13 +34,13 @@ func (v *Vault) MaskedOver(files []safety.FileChange) string {
 }
 
 // MaskAdded returns a file that has Mask more often after a diff than before, or "".
-func MaskAdded(files []safety.FileChange) string {
-	if at := slices.IndexFunc(files, func(f safety.FileChange) bool { return adds(f, Mask) }); at >= 0 {
+func MaskAdded(files []diff.File) string {
+	if at := slices.IndexFunc(files, func(f diff.File) bool { return adds(f, Mask) }); at >= 0 {
 		return files[at].Path
 	}
 	return ""
 }
 
-func adds(f safety.FileChange, text string) bool {
+func adds(f diff.File, text string) bool {
 	return strings.Count(strings.Join(f.AddedLines, "\n"), text) > strings.Count(strings.Join(f.DeletedLines, "\n"), text)
 }

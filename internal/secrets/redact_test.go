@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 )
 
 // throwawayKey returns a private key's lines: a marker, five of data, a marker.
@@ -162,7 +162,7 @@ func TestOnlyTheCredentialsAmongPassedVariablesAreHeld(t *testing.T) {
 		}
 		assert.Equal(t, "saw "+Mask, vault.Redact("saw "+c.secret), c.value)
 		assert.Contains(t, vault.Redact(c.value), Mask)
-		assert.NotEmpty(t, vault.Scan([]safety.FileChange{{Path: "note", AddedLines: []string{c.value}}}), c.value)
+		assert.NotEmpty(t, vault.Scan([]diff.File{{Path: "note", AddedLines: []string{c.value}}}), c.value)
 	}
 }
 

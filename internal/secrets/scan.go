@@ -8,8 +8,8 @@ import (
 
 	"github.com/zricethezav/gitleaks/v8/detect"
 
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/safety"
 )
 
 const (
@@ -22,17 +22,17 @@ const (
 // Scan looks for secrets in what a change adds: lines and file names. It goes
 // by the held values and gitleaks' default rules, and returns one sentence a
 // finding, which never shows the secret. Any sentence must block the change.
-func (v *Vault) Scan(files []safety.FileChange) []string {
+func (v *Vault) Scan(files []diff.File) []string {
 	detector := rules().detector
 	var findings []string
 	for _, f := range files {
-		if f.Status == safety.Deleted {
+		if f.Status == diff.Deleted {
 			continue
 		}
 		shown := plain.Line(f.Path, 120)
 		if inName := v.find(detector, "name", f.Path); len(inName) > 0 {
 			shown = "a file whose name is withheld"
-			if f.Status != safety.Modified {
+			if f.Status != diff.Modified {
 				findings = append(findings, fmt.Sprintf("A secret (%s) is in the name of a file.", inName[0]))
 			}
 		}
@@ -80,8 +80,8 @@ func skips(detector *detect.Detector, file string) bool {
 
 // AddsHeld reports whether a change adds a held value, in a line or in a file's
 // name. One that a file already has does not keep its other lines from changing.
-func (v *Vault) AddsHeld(files []safety.FileChange) bool {
-	return slices.ContainsFunc(files, func(f safety.FileChange) bool {
+func (v *Vault) AddsHeld(files []diff.File) bool {
+	return slices.ContainsFunc(files, func(f diff.File) bool {
 		return f.AddsPath() && v.holdsAnyOf(f.Path) || v.holdsAnyOf(strings.Join(f.AddedLines, "\n"))
 	})
 }

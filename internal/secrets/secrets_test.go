@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/fault"
 )
 
@@ -78,7 +78,7 @@ func TestVaultIsSharedSafely(t *testing.T) {
 			secret := noise(fmt.Sprint(i))
 			vault.Hold(secret)
 			assert.Equal(t, Mask, vault.Redact(secret))
-			assert.Len(t, vault.Scan([]safety.FileChange{{Path: "a", AddedLines: []string{secret}}}), 1)
+			assert.Len(t, vault.Scan([]diff.File{{Path: "a", AddedLines: []string{secret}}}), 1)
 		})
 	}
 	wg.Wait()
@@ -88,12 +88,12 @@ func TestScan(t *testing.T) {
 	token, held := "ghp"+"_"+noise("token"), "correct horse battery"
 	vault := New(nil)
 	vault.Hold(held)
-	adds := func(file string, lines ...string) safety.FileChange {
-		return safety.FileChange{Path: file, Status: safety.Added, AddedLines: lines}
+	adds := func(file string, lines ...string) diff.File {
+		return diff.File{Path: file, Status: diff.Added, AddedLines: lines}
 	}
 	pem := "PRIVATE" + " KEY-----"
 	cases := map[string]struct {
-		file safety.FileChange
+		file diff.File
 		want string
 	}{
 		"token":          {adds("a.go", `x := "`+token+`"`), "(github-pat) is added to a.go"},
@@ -106,14 +106,14 @@ func TestScan(t *testing.T) {
 		"in the name":    {adds("a/"+token, token), "name of a file"},
 		"ordinary code":  {adds("a.go", `token := os.Getenv("GITHUB_TOKEN")`), ""},
 		"checksum":       {adds("yarn.lock", `  "auth-key": "`+noise("sum")+`"`), ""},
-		"secret removed": {safety.FileChange{Path: "a", Status: safety.Modified, DeletedLines: []string{token, held}}, ""},
+		"secret removed": {diff.File{Path: "a", Status: diff.Modified, DeletedLines: []string{token, held}}, ""},
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			findings := strings.Join(vault.Scan([]safety.FileChange{c.file}), "\n")
+			findings := strings.Join(vault.Scan([]diff.File{c.file}), "\n")
 			assert.Equal(t, c.want == "", findings == "", findings)
 			assert.Contains(t, findings, c.want)
-			assert.Equal(t, c.want == heldRule, vault.AddsHeld([]safety.FileChange{c.file}))
+			assert.Equal(t, c.want == heldRule, vault.AddsHeld([]diff.File{c.file}))
 			assert.NotContains(t, findings, token)
 			assert.NotContains(t, findings, held)
 		})

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path"
 
-	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/fault"
 )
 
@@ -32,7 +32,7 @@ func (w *Workspace) keepLeftovers(ctx context.Context, base string) (problem str
 	}
 	var added []string
 	for _, change := range changes {
-		if change.Status == safety.Added || change.Status == safety.Renamed {
+		if change.Status == diff.Added || change.Status == diff.Renamed {
 			added = append(added, change.Path)
 		}
 	}

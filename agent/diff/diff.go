@@ -1,8 +1,9 @@
-// Package safety holds the checks that stand between the agent and harm: the
-// halt file, and the gates that decide from a diff whether a person must look.
-package safety
+// Package diff describes what a change does to each file.
+package diff
 
-// MaxText is the size of the largest file whose whole text a FileChange carries.
+import "path"
+
+// MaxText is the size of the largest file whose whole text a File carries.
 const MaxText = 256 << 10
 
 // Status says what a change did to a file.
@@ -16,9 +17,9 @@ const (
 	Renamed  Status = "renamed"
 )
 
-// FileChange is one file of a diff. Paths are relative to the repository's
+// File is one file of a diff. Paths are relative to the repository's
 // root and use forward slashes.
-type FileChange struct {
+type File struct {
 	Path    string
 	OldPath string // set for a rename only
 	Status  Status
@@ -33,25 +34,38 @@ type FileChange struct {
 	Before, After string
 }
 
-// oldName is the file's path before the change.
-func (f FileChange) oldName() string {
+// OldName is the file's path before the change.
+func (f File) OldName() string {
 	if f.OldPath != "" {
 		return f.OldPath
 	}
 	return f.Path
 }
 
-// names lists both names of a rename.
-func (f FileChange) names() []string {
-	if old := f.oldName(); old != f.Path {
+// Names lists both names of a rename.
+func (f File) Names() []string {
+	if old := f.OldName(); old != f.Path {
 		return []string{old, f.Path}
 	}
 	return []string{f.Path}
 }
 
-// hasText reports whether Before and After really hold the two sides.
-func (f FileChange) hasText() bool {
+// HasText reports whether Before and After really hold the two sides.
+func (f File) HasText() bool {
 	grew := len(f.AddedLines) > 0 || f.Added > 0
 	shrank := len(f.DeletedLines) > 0 || f.Deleted > 0
 	return !f.Binary && (f.Before != "" || !shrank) && (f.After != "" || !grew)
+}
+
+// AddsPath reports whether the file's path is new.
+func (f File) AddsPath() bool { return f.Status == Added || f.Status == Renamed }
+
+// MatchesAny reports whether a name matches one of the patterns, as path.Match reads them.
+func MatchesAny(patterns []string, name string) bool {
+	for _, pattern := range patterns {
+		if ok, _ := path.Match(pattern, name); ok {
+			return true
+		}
+	}
+	return false
 }

@@ -1,10 +1,14 @@
-package safety
+// Package testguard tells whether a diff weakens the tests: whether it deletes, skips
+// or loosens one, or changes how they are run. It errs on the side of saying so.
+package testguard
 
 import (
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ooda/ooda/agent/diff"
 )
 
 var (
@@ -31,7 +35,7 @@ func inFolder(file string, folders []string) bool {
 }
 
 func isTestData(file string) bool {
-	return inFolder(file, dataFolders) || matchesAny(dataNames, strings.ToLower(path.Base(file)))
+	return inFolder(file, dataFolders) || diff.MatchesAny(dataNames, strings.ToLower(path.Base(file)))
 }
 
 func isTest(file string) bool {
@@ -39,26 +43,26 @@ func isTest(file string) bool {
 	if strings.HasPrefix(base, "readme") && !isTestData(file) {
 		return false
 	}
-	return isTestData(file) || inFolder(file, testFolders) || matchesAny(testNames, base) || testClass.MatchString(file)
+	return isTestData(file) || inFolder(file, testFolders) || diff.MatchesAny(testNames, base) || testClass.MatchString(file)
 }
 
-// weakensTests says how a change to one file may delete, skip or loosen a test,
+// Weakens says how a change to one file may delete, skip or loosen a test,
 // as a sentence that the file's name completes, or nothing.
-func weakensTests(f FileChange) string {
+func Weakens(f diff.File) string {
 	lang := languageOf(f.Path)
 	switch {
-	case !isTest(f.oldName()) && !isTest(f.Path):
+	case !isTest(f.OldName()) && !isTest(f.Path):
 		if lang != nil && countIn(f.AddedLines, sensesTests) > countIn(f.DeletedLines, sensesTests) {
 			return "Adds code that behaves differently under test to"
 		}
 		return weakensInlineTests(f, lang)
-	case f.Status == Deleted:
+	case f.Status == diff.Deleted:
 		return "Deletes the test file"
-	case f.Status == Renamed && isTest(f.oldName()):
+	case f.Status == diff.Renamed && isTest(f.OldName()):
 		return "Renames a test file, which may hide it from the runner, to"
 	case isTestData(f.Path):
 		return changesTestData(f)
-	case lang == nil || !f.hasText():
+	case lang == nil || !f.HasText():
 		return weakensTestLines(f, lang)
 	}
 	return weakensOutline(lang, lang.outline(f.Before), lang.outline(f.After))
@@ -86,7 +90,7 @@ func weakensOutline(lang *language, before, after []*block) string {
 
 // weakensTestLines judges a test file of which we have only the changed lines,
 // or whose language we do not know.
-func weakensTestLines(f FileChange, lang *language) string {
+func weakensTestLines(f diff.File, lang *language) string {
 	isText := func(line string) bool { return strings.TrimSpace(line) != "" }
 	added := strings.Join(f.AddedLines, "\n")
 	if lang != nil {
@@ -95,7 +99,7 @@ func weakensTestLines(f FileChange, lang *language) string {
 		}
 	}
 	switch {
-	case f.Status == Added:
+	case f.Status == diff.Added:
 		return ""
 	case slices.ContainsFunc(f.DeletedLines, isText):
 		return "Removes or changes lines of the existing tests in"
@@ -109,8 +113,8 @@ func weakensTestLines(f FileChange, lang *language) string {
 
 var sourceCode = re(`\.(?:java|kt|scala|groovy|cs|fs|php|rb|exs?|swift|dart|c|cc|cpp|lua|bats)$`)
 
-func changesTestData(f FileChange) string {
-	if f.Status == Added || f.hasText() && path.Ext(f.Path) == ".snap" && onlyAddsSnapshots(f.Before, f.After) {
+func changesTestData(f diff.File) string {
+	if f.Status == diff.Added || f.HasText() && path.Ext(f.Path) == ".snap" && onlyAddsSnapshots(f.Before, f.After) {
 		return ""
 	}
 	return "Changes the expected output or the data of existing tests in"
@@ -131,11 +135,11 @@ func onlyAddsSnapshots(before, after string) bool {
 }
 
 // weakensInlineTests looks after the tests that live in ordinary source files.
-func weakensInlineTests(f FileChange, lang *language) string {
+func weakensInlineTests(f diff.File, lang *language) string {
 	if lang != rust && lang != python {
 		return ""
 	}
-	if !f.hasText() {
+	if !f.HasText() {
 		changed := strings.Join(slices.Concat(f.AddedLines, f.DeletedLines), "\n")
 		if lang == rust || strings.Contains(changed, ">>>") {
 			return "May change tests inside a file that is too large to check:"

@@ -1,4 +1,4 @@
-package safety
+package testguard
 
 import (
 	"slices"
@@ -10,15 +10,16 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 )
 
-func modified(file, before, after string) FileChange {
+func modified(file, before, after string) diff.File {
 	only := func(a, b string) []string {
 		return slices.DeleteFunc(strings.Split(a, "\n"), func(line string) bool { return slices.Contains(strings.Split(b, "\n"), line) })
 	}
-	f := FileChange{Path: file, Status: Modified, Before: before, After: after, AddedLines: only(after, before), DeletedLines: only(before, after)}
+	f := diff.File{Path: file, Status: diff.Modified, Before: before, After: after, AddedLines: only(after, before), DeletedLines: only(before, after)}
 	if before == "" {
-		f.Status = Added
+		f.Status = diff.Added
 	}
 	f.Added, f.Deleted = len(f.AddedLines), len(f.DeletedLines)
 	return f
@@ -212,7 +213,7 @@ func TestRustTests(t *testing.T) {
 func TestWholeFiles(t *testing.T) {
 	for _, c := range []struct {
 		want string
-		file FileChange
+		file diff.File
 	}{
 		{"", modified("calc.go", "return a - b", "return a + b")},
 		{"", modified("new_test.go", "", goTests)},
@@ -228,13 +229,13 @@ func TestWholeFiles(t *testing.T) {
 		{"line by line", modified("tests/want.json", "x", "x\ny")},
 		{"whole test run", modified("main_test.go", "", "package a\nfunc TestMain(m *testing.M) {}")},
 		{"under test", modified("calc.go", "return a", "if testing.Testing() {\nreturn 2\n}\nreturn a")},
-		{"Deletes", FileChange{Path: "a/test_b.py", Status: Deleted}},
-		{"documentation test", FileChange{Path: "src/a.rs", Status: Deleted, Before: rustSource}},
-		{"Renames", FileChange{Path: "a.go", OldPath: "a_test.go", Status: Renamed}},
-		{"Renames", FileChange{Path: "a_plan9_test.go", OldPath: "a_test.go", Status: Renamed}},
-		{"Skips", FileChange{Path: "huge_test.go", Status: Modified, AddedLines: []string{"t.Skip()"}}},
-		{"line by line", FileChange{Path: "huge_test.go", Status: Modified, AddedLines: []string{"got = want"}}},
-		{"too large", FileChange{Path: "src/huge.rs", Status: Modified, DeletedLines: []string{"1,"}}},
+		{"Deletes", diff.File{Path: "a/test_b.py", Status: diff.Deleted}},
+		{"documentation test", diff.File{Path: "src/a.rs", Status: diff.Deleted, Before: rustSource}},
+		{"Renames", diff.File{Path: "a.go", OldPath: "a_test.go", Status: diff.Renamed}},
+		{"Renames", diff.File{Path: "a_plan9_test.go", OldPath: "a_test.go", Status: diff.Renamed}},
+		{"Skips", diff.File{Path: "huge_test.go", Status: diff.Modified, AddedLines: []string{"t.Skip()"}}},
+		{"line by line", diff.File{Path: "huge_test.go", Status: diff.Modified, AddedLines: []string{"got = want"}}},
+		{"too large", diff.File{Path: "src/huge.rs", Status: diff.Modified, DeletedLines: []string{"1,"}}},
 	} {
 		if reasons := review(config.Default(), c.file); c.want == "" {
 			assert.Empty(t, reasons)
@@ -265,4 +266,14 @@ func TestAnyTextCanBeJudged(t *testing.T) {
 		review(config.Default(), modified(file, before, after))
 		assert.Empty(t, review(config.Default(), modified(file, before, before)))
 	})
+}
+
+func added(file string) diff.File { return diff.File{Path: file, Status: diff.Added} }
+
+// review returns what the guard has against a file, or "".
+func review(cfg config.Config, f diff.File) string {
+	if EditsRunner(f, cfg.TestCommandQuick+"\n"+cfg.TestCommand) {
+		return "Changes how the tests are run"
+	}
+	return Weakens(f)
 }

@@ -1,9 +1,10 @@
-package safety
+package testguard
 
 import (
 	"regexp"
 	"strings"
 
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/plain"
 )
 
@@ -19,7 +20,7 @@ type block struct {
 
 const (
 	// bracketLevel makes one bracket nest deeper than any indentation.
-	bracketLevel = MaxText
+	bracketLevel = diff.MaxText
 	// maxDepth bounds the work of a comparison. Deeper lines become siblings.
 	maxDepth = 64
 	// beforeRegexLiteral holds the tokens after which a slash is no division.

@@ -1,4 +1,4 @@
-package safety
+package testguard
 
 import (
 	"strings"

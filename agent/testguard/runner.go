@@ -1,4 +1,4 @@
-package safety
+package testguard
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ooda/ooda/agent/diff"
 )
 
 var (
@@ -23,20 +25,20 @@ var (
 	iniSection  = re(`(?m)^\[(?:tool:pytest|pytest|coverage:|tox:|testenv|aliases|nosetests).*(?:\n(?:[^\[\n].*)?)*`)
 )
 
-// editsRunner reports whether a change to one file alters how tests are run.
+// EditsRunner reports whether a change to one file alters how tests are run.
 // commands is the text of the configured test commands.
-func editsRunner(f FileChange, commands string) bool {
+func EditsRunner(f diff.File, commands string) bool {
 	words := commandWord.FindAllString(commands, -1)
-	for _, file := range f.names() {
+	for _, file := range f.Names() {
 		base := strings.ToLower(path.Base(file))
 		settings := testSettings(file, words)
 		switch {
-		case matchesAny(runnerFiles, base), f.Status == Added && inFolder(file, []string{"__mocks__"}):
+		case diff.MatchesAny(runnerFiles, base), f.Status == diff.Added && inFolder(file, []string{"__mocks__"}):
 			return true
-		case base == "go.mod" && f.Status != Modified && path.Dir(file) != ".": // moves a folder out of ./...
+		case base == "go.mod" && f.Status != diff.Modified && path.Dir(file) != ".": // moves a folder out of ./...
 			return true
 		case settings != nil:
-			if !f.hasText() || settings(f.Before) != settings(f.After) || f.Status == Renamed && settings(f.Before) != settings("") {
+			if !f.HasText() || settings(f.Before) != settings(f.After) || f.Status == diff.Renamed && settings(f.Before) != settings("") {
 				return true
 			}
 		case namedIn(words, file) && (!isTest(file) || languageOf(file) == nil):
@@ -78,7 +80,7 @@ func testSettings(file string, words []string) func(text string) string {
 		return func(text string) string { return strings.Join(npmShell.FindAllString(text, -1), "\n") }
 	case strings.HasPrefix(base, "vite.config."):
 		return viteSettings
-	case matchesAny([]string{"makefile", "gnumakefile", "*.mk", "justfile", ".justfile"}, base):
+	case diff.MatchesAny([]string{"makefile", "gnumakefile", "*.mk", "justfile", ".justfile"}, base):
 		return func(text string) string { return makeSettings(text, words) }
 	}
 	return nil
