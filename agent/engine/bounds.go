@@ -12,18 +12,19 @@ import (
 // depend on is capped by count, and its texts are clipped.
 const (
 	maxDomains      = config.MaxDomains
-	maxPending      = 20
+	MaxPending      = 20
 	maxOpenChanges  = 10
 	maxBars         = 500
-	maxPicks        = 50
+	MaxPicks        = 50
+	MaxLensItems    = 50
 	keptMerges      = 16
 	keptCheckpoints = 5
 	keptKeys        = 40
 	keptLines       = 8
 
 	nameBytes    = 64
-	titleBytes   = 120
-	detailBytes  = 400
+	TitleBytes   = 120
+	DetailBytes  = 400
 	taskBytes    = 2000
 	allTaskBytes = 12 << 10 // of the open tasks together, as JSON
 )

@@ -121,13 +121,13 @@ func cram(filler string) *crammer {
 			project{c.State, c.now}.rememberRejection(state.Action{Domain: domain, Title: c.text()}, c.text())
 		}
 	}
-	for i := range maxPicks + keptMerges {
+	for i := range MaxPicks + keptMerges {
 		c.win(c.domains[i%maxDomains], c.report(c.domains[i%maxDomains], 2))
-		if i >= maxPicks-maxOpenChanges {
+		if i >= MaxPicks-maxOpenChanges {
 			id := c.work(c.ids(state.Pending)[0])
 			c.move(id, c.swell)
 			c.apply(state.Event{Answer: &state.Answer{ID: c.Change(id).Approval.ID, By: c.text(), Reason: c.text()}})
-			if i < maxPicks+keptMerges-maxOpenChanges {
+			if i < MaxPicks+keptMerges-maxOpenChanges {
 				c.move(id, func(change *state.Change) {
 					change.Stage, change.Outcome, change.Commit = state.Done, state.Merged, longSHA
 				})
@@ -136,7 +136,7 @@ func cram(filler string) *crammer {
 			}
 		}
 	}
-	for range maxPending {
+	for range MaxPending {
 		c.win(c.domains[0], c.report(c.domains[0], 2))
 		c.order(c.text() + c.text()[:900])
 	}
@@ -166,7 +166,7 @@ func TestAStateWithEveryListFullIsUnder256KiB(t *testing.T) {
 	for _, filler := range []string{"x", "<\"\x00\xff語\n\u2028", "<"} {
 		c := cram(filler)
 		require.Len(t, c.OpenChanges(), maxOpenChanges)
-		require.Len(t, c.ids(state.Pending), maxPending)
+		require.Len(t, c.ids(state.Pending), MaxPending)
 		require.Len(t, c.Barred, maxBars)
 		require.Len(t, c.Merges, keptMerges)
 		fields, sizes := reflect.ValueOf(*c.State), map[string]int{}

@@ -64,7 +64,7 @@ func (p project) endCycle(d state.Decision) {
 		return
 	}
 	d.Cycle, d.StartedAt, d.EndedAt, d.Level = running.Number, running.StartedAt, p.now, p.Policy.Level
-	d.Reason = plain.Stored(d.Reason, detailBytes)
+	d.Reason = plain.Stored(d.Reason, DetailBytes)
 	if d.Cost < 0 {
 		d.Cost, _ = Granted(p.State, CycleGrant(d.Cycle))
 	}
@@ -81,7 +81,7 @@ func (p project) endCycle(d state.Decision) {
 	p.explainUntested(d)
 	d.Main = new(MainOf(p.Branch))
 	d.Did, d.Changes = running.Did, running.Changes
-	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, detailBytes/2)), nil
+	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, DetailBytes/2)), nil
 	p.tripBreakers(&d, running)
 	d.TotalSpent, d.Confidence = p.Totals.Spent, p.Confidences()
 	p.Log = newest(append(p.Log, condenseDecision(d)), logRoom)
@@ -109,7 +109,7 @@ func streak(s *state.State, domain string) int {
 func (p project) countWin(win state.Decision) {
 	before := streak(p.State, win.Domain)
 	driven := slices.ContainsFunc(win.Scores, func(s state.Score) bool { return s.Domain == win.Domain && s.Alert > 0 })
-	p.Picks, p.Streak = push(p.Picks, win.Domain, maxPicks), before+1
+	p.Picks, p.Streak = push(p.Picks, win.Domain, MaxPicks), before+1
 	p.updateDomain(win.Domain, func(d *state.Domain) {
 		d.LastRun, d.Missed = p.now, win.Result == state.Skipped
 		d.Runs++

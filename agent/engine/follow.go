@@ -71,7 +71,7 @@ type Move struct {
 func Ask(change string, kind state.ApprovalKind, thing, summary string) state.Approval {
 	return state.Approval{
 		ID:   fmt.Sprintf("%s-%s-%.8s", change, kind, thing),
-		Kind: kind, Change: change, Summary: plain.Line(summary, detailBytes),
+		Kind: kind, Change: change, Summary: plain.Line(summary, DetailBytes),
 	}
 }
 

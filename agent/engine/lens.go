@@ -17,7 +17,6 @@ const (
 	lensLoss       units.Confidence = 20
 	lensDeprecated units.Confidence = 10 // below this
 
-	maxLensItems  = 50
 	lensItemBytes = 500
 )
 
@@ -40,7 +39,7 @@ func Learn(lens state.Lens, lessons []state.Lesson, cycle int, now time.Time) (s
 		if k := (key{lesson.Kind, lesson.Item}); !counted[k] && lens.List(lesson.Kind) != nil {
 			counted[k] = true
 			if change := learnOne(&lens, lesson); change != "" {
-				learned = push(learned, plain.Line(lesson.Item, titleBytes)+" "+change, keptLines/2)
+				learned = push(learned, plain.Line(lesson.Item, TitleBytes)+" "+change, keptLines/2)
 			}
 		}
 	}
@@ -71,7 +70,7 @@ func learnOne(lens *state.Lens, lesson state.Lesson) string {
 	}
 	switch {
 	case item.Confidence < lensDeprecated:
-		lens.Deprecated = push(lens.Deprecated, *item, maxLensItems)
+		lens.Deprecated = push(lens.Deprecated, *item, MaxLensItems)
 		*list = slices.Delete(*list, at, at+1)
 		return "did not hold up, and is deprecated"
 	case item.Applies() && !before.Applies():
@@ -91,7 +90,7 @@ func pruneLens(lens *state.Lens) {
 		}
 	}
 	slices.SortFunc(strengths, cmp.Compare)
-	for _, weakest := range strengths[:max(len(strengths)-maxLensItems, 0)] {
+	for _, weakest := range strengths[:max(len(strengths)-MaxLensItems, 0)] {
 		for _, kind := range lensKinds {
 			list := lens.List(kind)
 			if at := slices.IndexFunc(*list, func(i state.LensItem) bool { return i.Confidence == weakest }); at >= 0 {

@@ -99,7 +99,7 @@ func (p project) openAction(mark fingerprint) *state.Action {
 // enqueueAll queues what is new among a report's findings.
 func (p project) enqueueAll(r state.Reported) {
 	findings := slices.Clone(r.Report.Findings)
-	if len(findings) > maxPending { // or the later ones would push out those just announced
+	if len(findings) > MaxPending { // or the later ones would push out those just announced
 		slices.SortStableFunc(findings, ByMerit)
 	}
 	places := cmp.Or(r.Report.Quota, len(findings))
@@ -148,7 +148,7 @@ func (p project) add(a state.Action) (id string, queued bool) {
 
 func (p project) trimQueue() {
 	waiting := pending(p.State, p.now)
-	for _, lowest := range waiting[min(len(waiting), maxPending):] {
+	for _, lowest := range waiting[min(len(waiting), MaxPending):] {
 		p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool { return a.ID == lowest.ID })
 	}
 	var ended []state.Action

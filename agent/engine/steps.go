@@ -129,7 +129,7 @@ func DropRound(c *state.Change) {
 // End gives a change up. A failed round of mending does not cost it its proposal:
 // that stays as it was, for a person to judge.
 func End(c *state.Change, outcome state.Outcome, why string) {
-	why = plain.Line(why, detailBytes)
+	why = plain.Line(why, DetailBytes)
 	c.Turn, c.Approval = state.TurnRequest{}, state.Approval{}
 	inRound := Mending(c) || c.Pushed.Head != "" && c.Stage == state.Proposing
 	if inRound && (outcome == state.Failed || outcome == state.Abandoned) {
@@ -137,7 +137,7 @@ func End(c *state.Change, outcome state.Outcome, why string) {
 		if c.Stage != state.Testing || c.Work.Base != c.Pushed.Base || c.Work.Patch != c.Pushed.Patch {
 			c.Rounds = MaxRounds
 		}
-		c.Unmended = plain.Line("A round of mending came to nothing: "+why, detailBytes)
+		c.Unmended = plain.Line("A round of mending came to nothing: "+why, DetailBytes)
 		DropRound(c)
 		return
 	}
@@ -164,7 +164,7 @@ func Deployed(c *state.Change) { advance(c, deployed) }
 
 // Verified records the health check after a merge. Only a merge that no person approved raises the alarm.
 func Verified(c *state.Change, broken string) {
-	broken = plain.Line(broken, detailBytes/2)
+	broken = plain.Line(broken, DetailBytes/2)
 	switch {
 	case broken != "" && c.Auto:
 		c.Alarm = broken

@@ -17,17 +17,12 @@ import (
 // The most that is taken over, which is what a project's state can hold.
 const (
 	maxDomains   = config.MaxDomains
-	maxPending   = 20
 	maxEnded     = 10
 	maxMemos     = 10
 	maxCascades  = 20
-	maxPicks     = 50
 	maxDecisions = 500
-	maxLensItems = 50
 
-	wordBytes   = 40
-	titleBytes  = 120
-	detailBytes = 400
+	wordBytes = 40
 )
 
 // Import is a state folder in ooda's terms, ready to be installed.

@@ -16,8 +16,8 @@ import (
 // recentDecisions is how many the state itself holds; the folder has the long log.
 const recentDecisions = 3
 
-// replaced are OODA-loop's files that ooda also writes. The first is the snapshot.
-var replaced = []string{"evolve/state.json", "evolve/confidence.json", "evolve/action_queue.json"}
+// snapshotFile is the one file of OODA-loop's that ooda also writes.
+const snapshotFile = "evolve/state.json"
 
 // inPlace reports whether folder is the very one that was read.
 func (im *Import) inPlace(folder store.Home) bool {
@@ -28,7 +28,7 @@ func (im *Import) inPlace(folder store.Home) bool {
 
 // Occupied reports whether folder holds state that the import would destroy.
 func (im *Import) Occupied(folder store.Home) bool {
-	return !im.inPlace(folder) && slices.ContainsFunc(replaced, func(name string) bool { return exists(folder.Path(name)) })
+	return !im.inPlace(folder) && exists(folder.SnapshotPath())
 }
 
 // Install makes the import the state of folder, and returns where it keeps a copy of all that was read.
@@ -72,12 +72,11 @@ func (im *Import) write(stage store.Home, kept string) error {
 	return errors.Join(failures...)
 }
 
-// inOrder lists the staged files: the copy first, the snapshot after all that it
-// needs, and last the files that a second try would need as OODA-loop left them.
+// inOrder lists the staged files: the copy first, and the snapshot last, after all that it needs.
 func inOrder(stage string) ([]string, error) {
 	var copies, others []string
 	err := fs.WalkDir(os.DirFS(stage), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || slices.Contains(replaced, name) {
+		if err != nil || entry.IsDir() || name == snapshotFile {
 			return err
 		}
 		if strings.HasPrefix(name, "evolve/imported/") {
@@ -87,7 +86,7 @@ func inOrder(stage string) ([]string, error) {
 		}
 		return nil
 	})
-	return slices.Concat(copies, others, replaced), err
+	return slices.Concat(copies, others, []string{snapshotFile}), err
 }
 
 // moveAll moves files from one folder to another, and undoes that if one fails.

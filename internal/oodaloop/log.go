@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 )
@@ -64,7 +65,7 @@ func (im *Import) takeLog(log []logEntry, ledger ledgerFile) {
 		d.Cycle, d.Cost = cycle, costs[cycle]
 		im.Decisions = append(im.Decisions, d)
 		if d.Domain != "" {
-			im.State.Picks = last(append(im.State.Picks, d.Domain), maxPicks)
+			im.State.Picks = last(append(im.State.Picks, d.Domain), engine.MaxPicks)
 			im.update(text(d.Domain), func(domain *state.Domain) {
 				domain.LastRun, domain.Runs = later(domain.LastRun, d.EndedAt), domain.Runs+1
 			})
@@ -82,10 +83,10 @@ func (im *Import) decision(e logEntry) state.Decision {
 	d.Skill = strings.TrimPrefix(cmp.Or(e.Skill, e.OldSkill).line(wordBytes), "/")
 	d.Why = "OODA-loop chose it"
 	if e.Summary != "" {
-		d.Why += ": " + e.Summary.line(detailBytes)
+		d.Why += ": " + e.Summary.line(engine.DetailBytes)
 	}
 	if d.Result != state.Succeeded {
-		d.Reason = cmp.Or(e.Reason, e.StopReason, "as OODA-loop recorded it").line(detailBytes)
+		d.Reason = cmp.Or(e.Reason, e.StopReason, "as OODA-loop recorded it").line(engine.DetailBytes)
 	}
 	scores := numbers{}
 	maps.Copy(scores, e.Scores)
@@ -115,7 +116,7 @@ func result(e logEntry) state.Result {
 // deeds tells of an entry's pull requests.
 func (e logEntry) deeds() (did []string) {
 	say := func(number, what text) {
-		did = append(did, text(fmt.Sprintf("pull request %s: %s", number, what)).line(detailBytes/2))
+		did = append(did, text(fmt.Sprintf("pull request %s: %s", number, what)).line(engine.DetailBytes/2))
 	}
 	if e.PR != "" && len(e.Created) == 0 {
 		say(e.PR, text(strings.TrimPrefix(cmp.Or(e.ResultType, "created").word(), "pr_")))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -32,7 +33,7 @@ func (im *Import) takeMemos() {
 	file, cycle := load[memosFile](im.source, "evolve/memos.json"), im.State.CycleCount
 	var memos []state.Memo
 	for _, m := range slices.Concat(file.Memos, file.History) {
-		if message := cmp.Or(m.Message, m.Memo).line(detailBytes); message != "" {
+		if message := cmp.Or(m.Message, m.Memo).line(engine.DetailBytes); message != "" {
 			memos = append(memos, state.Memo{Type: cmp.Or(m.Type.word(), "note"), Message: message, Cycle: m.Cycle.count()})
 		}
 	}
@@ -52,7 +53,7 @@ func (im *Import) takeMemos() {
 			since = min(i.Since.count(), cycle)
 		}
 		adjust(i.Domain, i.Delta, state.Memo{
-			Type: cmp.Or(i.Type.word(), "intervention"), Message: cmp.Or(i.Reason, "an intervention of OODA-loop").line(detailBytes),
+			Type: cmp.Or(i.Type.word(), "intervention"), Message: cmp.Or(i.Reason, "an intervention of OODA-loop").line(engine.DetailBytes),
 			Cycle: max(since, 0), Until: since + max(i.Lasts.count(), 1),
 		})
 	}
@@ -74,7 +75,7 @@ func (im *Import) takeCascades() {
 		if c.Status.word() == "resolved" {
 			continue
 		}
-		cascade := state.Cascade{Source: c.Source.line(wordBytes), Event: c.Event.line(titleBytes), Depth: 1}
+		cascade := state.Cascade{Source: c.Source.line(wordBytes), Event: c.Event.line(engine.TitleBytes), Depth: 1}
 		for _, written := range c.Affected {
 			if name := im.domain(written); name != "" && !slices.Contains(c.Done, written) && !slices.Contains(cascade.Pending, name) {
 				cascade.Pending = append(cascade.Pending, name)
@@ -128,10 +129,10 @@ func lensItems(written []lensItem) []state.LensItem {
 	for _, w := range written {
 		var value number
 		_ = value.UnmarshalJSON(w.Value) // a threshold in words has no figure to apply
-		if name := cmp.Or(w.Item, w.Signal).line(detailBytes); name != "" {
+		if name := cmp.Or(w.Item, w.Signal).line(engine.DetailBytes); name != "" {
 			items = append(items, state.LensItem{Item: name, Value: float64(value), Confidence: cmp.Or(w.Confidence, newItem).confidence(0)})
 		}
 	}
 	slices.SortStableFunc(items, func(a, b state.LensItem) int { return cmp.Compare(b.Confidence, a.Confidence) })
-	return items[:min(len(items), maxLensItems)]
+	return items[:min(len(items), engine.MaxLensItems)]
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
@@ -75,7 +76,7 @@ func (item queueItem) status() state.ActionStatus {
 func (im *Import) approved(item queueItem) bool {
 	status := item.Status.word()
 	stated := status == "approved" || status == "pending" && !item.ApprovedAt.at.IsZero()
-	return stated && item.Title.line(titleBytes) != "" && item.PR == "" && !item.DeferredUntil.at.After(im.now)
+	return stated && item.Title.line(engine.TitleBytes) != "" && item.PR == "" && !item.DeferredUntil.at.After(im.now)
 }
 
 func (im *Import) takeQueue() {
@@ -93,10 +94,10 @@ func (im *Import) takeQueue() {
 		}
 		return item.rice()
 	}
-	if len(open) > maxPending {
-		im.note("The queue holds %d actions, so the %d with the lowest scores were left out.", maxPending, len(open)-maxPending)
+	if len(open) > engine.MaxPending {
+		im.note("The queue holds %d actions, so the %d with the lowest scores were left out.", engine.MaxPending, len(open)-engine.MaxPending)
 		slices.SortStableFunc(open, func(a, b queueItem) int { return cmp.Compare(merit(b), merit(a)) })
-		open = open[:maxPending]
+		open = open[:engine.MaxPending]
 	}
 	for _, item := range slices.Concat(open, last(ended, maxEnded)) {
 		im.takeAction(item)
@@ -109,7 +110,7 @@ func (im *Import) takeAction(item queueItem) {
 	im.State.ActionCount++
 	a := state.Action{
 		ID: fmt.Sprintf("a%d", im.State.ActionCount), Status: item.status(), Skill: raisedBy, RICE: float64(item.rice()),
-		Title:  cmp.Or(item.Title.line(titleBytes), strings.TrimSpace("Untitled action "+item.ID.line(wordBytes))),
+		Title:  cmp.Or(item.Title.line(engine.TitleBytes), strings.TrimSpace("Untitled action "+item.ID.line(wordBytes))),
 		Domain: cmp.Or(im.domain(item.Domain), state.Implementation), QueuedAt: cmp.Or(item.QueuedAt.by(im.now), im.now),
 		Asked: im.approved(item),
 	}
@@ -132,7 +133,7 @@ func (item queueItem) evidence() string {
 		{"Related files", text(item.Files)}, {"Reason", item.Reason}, {"Pull request", item.PR},
 	} {
 		if field.value != "" && field.value != "null" {
-			lines = append(lines, field.name+": "+plain.Line(string(field.value), 5*detailBytes))
+			lines = append(lines, field.name+": "+plain.Line(string(field.value), 5*engine.DetailBytes))
 		}
 	}
 	return strings.Join(lines, "\n")

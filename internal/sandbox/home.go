@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 // The user's settings files may hold credentials, so commands cannot read them.
@@ -78,7 +79,7 @@ func decodeEach(paths []string, decode func(text []byte) error) error {
 		if err != nil || !filepath.IsAbs(path) { // with no home folder a path is relative, and may be a branch's file
 			continue
 		}
-		if decode(bytes.TrimPrefix(text, []byte("\ufeff"))) != nil { // the error may quote a credential
+		if decode([]byte(plain.Decode(text))) != nil { // the error may quote a credential
 			return fmt.Errorf("ooda cannot parse %s", path)
 		}
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path"
 	"path/filepath"
@@ -92,16 +91,6 @@ func (p Place) releasedState() bool {
 	return slices.ContainsFunc(stateFiles, func(name string) bool {
 		return p.resolve(treeStateDir).has(name) && !git.Tracks(context.Background(), p.Tree, path.Join(treeStateDir, name))
 	})
-}
-
-// Foreign reports whether OODA-loop, and not ooda, keeps its state in the folder.
-func (h Home) Foreign() bool {
-	fields, found, _ := ReadJSON[map[string]json.RawMessage](h.SnapshotPath())
-	if _, ours := fields["format_version"]; found {
-		return !ours && (fields["schema_version"] != nil || fields["cycle_count"] != nil || fields["decision_log"] != nil)
-	}
-	_, err := os.Lstat(h.SnapshotPath())
-	return err != nil && h.foreign()
 }
 
 // Unimported returns an error if the project has no state yet and its tree holds OODA-loop's.

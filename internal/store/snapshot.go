@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/ooda/ooda/agent/state"
 )
@@ -30,6 +29,18 @@ type snapshot struct {
 	state.State
 }
 
+// snapshotHead is the keys that tell who wrote a state.json. All but the first are OODA-loop's.
+type snapshotHead struct {
+	FormatVersion int             `json:"format_version"`
+	Schema        json.RawMessage `json:"schema_version"`
+	CycleCount    json.RawMessage `json:"cycle_count"`
+	Log           json.RawMessage `json:"decision_log"`
+}
+
+func (h snapshotHead) foreign() bool {
+	return h.FormatVersion == 0 && (h.Schema != nil || h.CycleCount != nil || h.Log != nil)
+}
+
 // SnapshotPath is the one file from which a project can be started again.
 func (h Home) SnapshotPath() string { return h.Path("evolve", "state.json") }
 
@@ -38,7 +49,7 @@ func (h Home) SnapshotPath() string { return h.Path("evolve", "state.json") }
 func (h Home) Load() (s state.State, found bool, err error) {
 	path := h.SnapshotPath()
 	data, found, err := readFile(path) // once, since a worker may replace it at any moment
-	if err == nil && !found && h.foreign() {
+	if err == nil && !found && h.Foreign() {
 		return state.State{}, false, errForeign
 	}
 	if !found {
@@ -49,19 +60,14 @@ func (h Home) Load() (s state.State, found bool, err error) {
 }
 
 func decodeSnapshot(path string, data []byte) (state.State, error) {
-	var head struct {
-		FormatVersion int             `json:"format_version"`
-		Schema        *string         `json:"schema_version"`
-		CycleCount    *int            `json:"cycle_count"`
-		Log           json.RawMessage `json:"decision_log"`
-	}
+	var head snapshotHead
 	switch err := json.Unmarshal(data, &head); {
 	case err != nil:
 		return state.State{}, keepAside(path, data, err)
 	case head.FormatVersion > formatVersion:
 		return state.State{}, fmt.Errorf("%s has format %d and this ooda reads up to %d: %w",
 			path, head.FormatVersion, formatVersion, ErrNewerFormat)
-	case head.FormatVersion == 0 && (head.Schema != nil || head.CycleCount != nil || head.Log != nil):
+	case head.foreign():
 		return state.State{}, errForeign
 	case head.FormatVersion <= 0:
 		return state.State{}, keepAside(path, data, errors.New("it has no format_version"))
@@ -73,12 +79,13 @@ func decodeSnapshot(path string, data []byte) (state.State, error) {
 	return whole.State, nil
 }
 
-// foreign reports whether the folder has a file that only OODA-loop writes.
-func (h Home) foreign() bool {
-	return slices.ContainsFunc([]string{"metrics.json", "cost_ledger.json"}, func(name string) bool {
-		_, err := os.Stat(h.Path("evolve", name))
-		return err == nil
-	})
+// Foreign reports whether OODA-loop, and not ooda, keeps its state in the folder.
+func (h Home) Foreign() bool {
+	if head, found, _ := ReadJSON[snapshotHead](h.SnapshotPath()); found {
+		return head.foreign()
+	}
+	// With no snapshot, only OODA-loop writes these.
+	return !present(h.SnapshotPath()) && (exists(h.Path("evolve", "metrics.json")) || exists(h.Path("evolve", "cost_ledger.json")))
 }
 
 // keepAside copies the damaged bytes that were read from path, and returns the error that tells of them.
@@ -91,7 +98,7 @@ func keepAside(path string, data []byte, cause error) error {
 	return fmt.Errorf("%w; a copy is kept as %s. Restore the file from a backup, or delete it to start afresh", damage, aside)
 }
 
-// Save writes the snapshot, the log's new entries, and two small views for people and scripts.
+// Save writes the snapshot, and what is new in the log and in the answers.
 func (h Home) Save(s *state.State) error {
 	saved, _, err := h.Load() // which keeps a damaged one aside
 	if errors.Is(err, ErrNewerFormat) {
@@ -104,8 +111,6 @@ func (h Home) Save(s *state.State) error {
 		h.appendLog(s.Log),
 		h.appendAnswers(s.OpenChanges()),
 		writeChanged(h.SnapshotPath(), snapshot{formatVersion, *s}),
-		writeChanged(h.Path("evolve", "confidence.json"), s.Confidences()),
-		writeChanged(h.Path("evolve", "action_queue.json"), append([]state.Action{}, s.Actions...)),
 	)
 }
 
