@@ -69,7 +69,7 @@ func (s *site) act(ctx context.Context, in Deed) (Acted, error) {
 	}
 	skill, _ := s.skills.Find(in.Skill)
 	if skill.Kind == skills.Command {
-		if why, err := (workspace.Project{Config: s.cfg}).Refusal(ctx); err != nil || why != "" {
+		if why, err := (workspace.Options{Config: s.cfg}).Refusal(ctx); err != nil || why != "" {
 			return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, err
 		}
 	}

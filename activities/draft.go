@@ -37,7 +37,7 @@ func (b bench) draft(ctx context.Context, in Step, v state.Version, previous str
 	if d.patch, err = b.site.readPatch(in.folder(), v.Patch); err != nil {
 		return d, err
 	}
-	subject := plain.Inert(c.Action.Title)
+	subject := plain.BreakLinks(c.Action.Title)
 	if previous != "" {
 		subject = fmt.Sprintf("Follow up, round %d: %s", c.Rounds, subject)
 	}

@@ -35,15 +35,15 @@ func proposalOf(c state.Change) forge.Proposal {
 	return forge.Proposal{Branch: c.Branch, Base: c.Pushed.Base, Head: c.Pushed.Head, Number: c.Number, URL: c.URL}
 }
 
-func (s *site) look(ctx context.Context, c state.Change) (standing forge.Standing, seen Followed, err error) {
+func (s *site) look(ctx context.Context, c state.Change) (standing forge.ProposalStatus, seen Followed, err error) {
 	f, err := s.forge(ctx)
 	if err == nil {
-		standing, err = f.Look(ctx, proposalOf(c))
+		standing, err = f.Status(ctx, proposalOf(c))
 	}
 	switch {
 	case standing.State == forge.Merged:
 		seen.Commit = cmp.Or(standing.MergeCommit, standing.BaseHead)
-	case standing.State == forge.Closed && standing.Unentitled:
+	case standing.State == forge.Closed && standing.ClosedByOutsider:
 		seen.Closed, seen.Why = state.Abandoned, "it was closed by "+plain.Line(standing.By, reasonBytes/8)+", who is no maintainer"
 	case standing.State == forge.Closed:
 		seen.Closed, seen.Why = state.Rejected, plain.Line(cmp.Or(standing.Reason, "it was closed without a merge"), reasonBytes/2)
@@ -80,7 +80,7 @@ func checksOf(checks forge.Checks) engine.Checks {
 }
 
 // judge works out the next move from the forge, the real diff and the config as they are now.
-func (s *site) judge(ctx context.Context, in Step) (forge.Standing, Followed, error) {
+func (s *site) judge(ctx context.Context, in Step) (forge.ProposalStatus, Followed, error) {
 	c := in.Change
 	standing, seen, err := s.look(ctx, c)
 	if err != nil || standing.State != forge.Open {
@@ -96,7 +96,7 @@ func (s *site) judge(ctx context.Context, in Step) (forge.Standing, Followed, er
 	}
 	seen.Move = engine.NextMove(&c, engine.Proposal{
 		Head: standing.Head, BaseHead: standing.BaseHead, Conflict: standing.Conflict, Behind: standing.Behind,
-		Review: standing.Review, Objector: standing.Objector, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
+		Review: standing.Review, Objector: standing.ChangesRequestedBy, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
 		Checks: checksOf(standing.Checks), ChecksDetail: plain.Line(standing.Checks.Detail, reasonBytes/3),
 		NewFeedback: len(standing.Feedback) > 0, Reasons: s.review(c, d),
 	}, s.cfg, in.Now)
@@ -120,7 +120,7 @@ func (a *Activities) Follow(ctx context.Context, in Step) (Followed, error) {
 	})
 }
 
-func (s *site) prepare(ctx context.Context, in Step, standing forge.Standing, seen Followed) (Followed, error) {
+func (s *site) prepare(ctx context.Context, in Step, standing forge.ProposalStatus, seen Followed) (Followed, error) {
 	switch seen.Move.Kind {
 	case engine.MoveAnswer:
 		feedback := standing.Feedback[:min(len(standing.Feedback), feedbackPerRound)]

@@ -28,7 +28,7 @@ func (a *Activities) Look(ctx context.Context, in LookInput) (Looked, error) {
 	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (Looked, error) {
 		p.Reload()
 		p.halt.Load().Prepare()
-		halt := p.halt.Load().Look()
+		halt := p.halt.Load().Read()
 		p.told.Store(halt.Halted)
 		looked := Looked{Leave: a.Host.MayCycle(p.Name, in.Cycle), Awake: a.Host.Awake()}
 		looked.Halted, looked.Reason = halt.Halted, halt.Reason

@@ -39,8 +39,8 @@ func (a *Activities) Merge(ctx context.Context, in Merging) (Followed, error) {
 		if _, err := s.clearToWrite(ctx, c.ID); err != nil {
 			return seen, err
 		}
-		landing, err := s.opened.Merge(ctx, proposalOf(c), forge.Merge{
-			Onto: c.Proof.Base, Title: plain.Inert(c.Action.Title), Message: mergeMessage(c),
+		landing, err := s.opened.Merge(ctx, proposalOf(c), forge.MergeOptions{
+			Onto: c.Proof.Base, Title: plain.BreakLinks(c.Action.Title), Message: mergeMessage(c),
 		})
 		if err != nil {
 			return seen, err
@@ -55,7 +55,7 @@ func (a *Activities) Merge(ctx context.Context, in Merging) (Followed, error) {
 	})
 }
 
-func afterLanding(seen Followed, landing forge.Landing, now time.Time) Followed {
+func afterLanding(seen Followed, landing forge.MergeResult, now time.Time) Followed {
 	why := "it cannot be merged now: " + plain.Line(landing.Reason, reasonBytes/2)
 	seen.Move.Kind, seen.Move.Wait = engine.MoveWait, state.Wait{For: state.ForPerson, Why: why}
 	switch landing.Outcome {
@@ -63,7 +63,7 @@ func afterLanding(seen Followed, landing forge.Landing, now time.Time) Followed 
 		seen.Move.Kind, seen.Commit = "", landing.Commit
 	case forge.Moved:
 		seen.Move.Kind = ""
-	case forge.Handed:
+	case forge.Queued:
 		seen.Handed, seen.Move.Keep, seen.Move.Wait = true, true, engine.WaitForForge()
 	case forge.Refused:
 		seen.Refusal = state.Refusal{Why: why, Until: now.Add(afterRefusal)}

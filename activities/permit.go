@@ -12,7 +12,7 @@ import (
 )
 
 // permit returns why the call is refused, or sets the question that it waits on, or lets it run.
-func (u *toolUse) permit(box tools.Box, request tools.Request) (refusal string, err error) {
+func (u *toolUse) permit(box tools.Runner, request tools.Request) (refusal string, err error) {
 	policy := u.settings.Permissions
 	if u.Change == "" {
 		policy.Unanswered = config.UnansweredDeny

@@ -50,7 +50,7 @@ func (a *Activities) Propose(ctx context.Context, in Step) (Proposed, error) {
 		if err := s.mayWrite(c.Skill); err != nil {
 			return Proposed{}, err
 		}
-		var standing forge.Standing
+		var standing forge.ProposalStatus
 		if c.Pushed.Head != "" { // a push now would bring a deleted branch back
 			var err error
 			if standing, _, err = s.look(ctx, c); err != nil || standing.State != forge.Open {
@@ -96,7 +96,7 @@ func (b bench) publish(ctx context.Context, in Step, d draft) (Proposed, error) 
 		return Proposed{}, err
 	}
 	proposal, err := s.opened.Propose(ctx, forge.Draft{
-		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: plain.Inert(c.Action.Title), Body: body,
+		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: plain.BreakLinks(c.Action.Title), Body: body,
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,
 	})
 	return Proposed{Head: d.Head, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
@@ -136,5 +136,5 @@ func codeSpan(text string) string {
 	if text == "" || strings.ContainsAny(text, "`\n") {
 		return plain.Markdown(text)
 	}
-	return "`" + plain.Inert(text) + "`"
+	return "`" + plain.BreakLinks(text) + "`"
 }

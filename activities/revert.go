@@ -59,7 +59,7 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 	for _, m := range merges {
 		commits, lines = append(commits, m.Commit), append(lines, fmt.Sprintf("This reverts commit %s.", m.Commit))
 	}
-	title := plain.Inert(fmt.Sprintf("Revert %q", merges[0].Title))
+	title := plain.BreakLinks(fmt.Sprintf("Revert %q", merges[0].Title))
 	if len(merges) > 1 {
 		title = fmt.Sprintf("Revert %d changes made by ooda", len(merges))
 	}

@@ -14,7 +14,7 @@ import (
 
 // checkPassed tells the vault which of the credentials that commands are given
 // are on the default branch, and so are no secrets.
-func (s *site) checkPassed(ctx context.Context, project workspace.Project) error {
+func (s *site) checkPassed(ctx context.Context, project workspace.Options) error {
 	if !s.vault.HoldsPassed() {
 		return nil
 	}

@@ -77,8 +77,8 @@ func (s *site) defaultHead(ctx context.Context) (string, error) {
 	return branch.Head, err
 }
 
-func (s *site) workspaces(ctx context.Context) (workspace.Project, error) {
-	project := workspace.Project{
+func (s *site) workspaces(ctx context.Context) (workspace.Options, error) {
+	project := workspace.Options{
 		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Redact: s.vault.Redact,
 	}
 	f, err := s.forge(ctx)
@@ -95,7 +95,7 @@ func (s *site) workspaces(ctx context.Context) (workspace.Project, error) {
 type bench struct {
 	*workspace.Workspace
 	site    *site
-	project workspace.Project
+	project workspace.Options
 }
 
 // atBench runs use with a checkout that has the given commits.
@@ -136,7 +136,7 @@ func (s *site) unfit(skill string, cycle int) string {
 	if _, err := s.model(); err != nil {
 		noModel = err.Error()
 	}
-	return s.skills.Unfit(s.cfg, skill, cycle, noModel)
+	return s.skills.WhyCannotRun(s.cfg, skill, cycle, noModel)
 }
 
 // mayWrite refuses, until the config changes, work that the level or the allowlist no longer allows.

@@ -114,8 +114,8 @@ func (u *toolUse) start(ctx context.Context, b bench, call llm.Call) (repeat boo
 	return false, b.rebuild(ctx, u.Talk)
 }
 
-func (u *toolUse) box(b bench) tools.Box {
-	return tools.Box{
+func (u *toolUse) box(b bench) tools.Runner {
+	return tools.Runner{
 		Dir: b.Dir(), OutputDir: u.folder.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
 		Readable: func(path string) bool {
 			return permissions.Check(u.settings.Permissions, "FileRead", path).Action == permissions.Allow
@@ -127,10 +127,10 @@ func (u *toolUse) box(b bench) tools.Box {
 	}
 }
 
-func (u *toolUse) callServer(ctx context.Context, box tools.Box, call llm.Call) (llm.Result, error) {
+func (u *toolUse) callServer(ctx context.Context, box tools.Runner, call llm.Call) (llm.Result, error) {
 	text, err := u.tools.Call(ctx, u.settings.MCPServers, os.Getenv, call)
 	if err == nil {
-		text, err = box.Deliver(text, u.key)
+		text, err = box.LimitOutput(text, u.key)
 	}
 	return u.unchanged("%s", text), err
 }

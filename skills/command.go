@@ -68,12 +68,12 @@ func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
 
 // shell runs the command, logs it, and returns its standard output.
 func (s Skill) shell(ctx context.Context, in Input, space *workspace.Workspace, folder string) (string, error) {
-	stdout, stderr := &plain.Ends{Tail: maxReportBytes}, &plain.Ends{Tail: logBytes}
+	stdout, stderr := &plain.HeadTailBuffer{Tail: maxReportBytes}, &plain.HeadTailBuffer{Tail: logBytes}
 	timeout := cmp.Or(s.Timeout, commandTimeout)
 	result, err := space.Shell(ctx, withOwnFiles(s.Contract.Run, s.Name, folder, space.Dir()), workspace.ShellOptions{
 		Timeout: timeout, Network: s.Network, Stdout: stdout, Output: stderr, Env: environment(in, folder),
 	})
-	printed, complaints := in.Project.Scrub(stdout.String()), in.Project.Scrub(stderr.String())
+	printed, complaints := in.Project.Mask(stdout.String()), in.Project.Mask(stderr.String())
 	logErr := store.WriteFile(in.LogPath, []byte(printed+complaints)) // kept even when the command was cut short
 	switch {
 	case err != nil || logErr != nil:

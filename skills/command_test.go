@@ -36,7 +36,7 @@ func newBench(t *testing.T, files gittest.Files) *bench {
 	cfg.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	return &bench{Repo: repo, t: t, in: Input{
 		Domain: "upkeep", LogPath: filepath.Join(t.TempDir(), "run.log"),
-		Project: workspace.Project{
+		Project: workspace.Options{
 			CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
 			Redact: strings.NewReplacer("hunter2", "***").Replace,
 		},
@@ -149,7 +149,7 @@ func TestAnOutageIsNotTheSkillsFault(t *testing.T) {
 
 func TestNewSkillsWork(t *testing.T) {
 	b := newBench(t, gittest.Files{"README.md": "# Shop"})
-	for _, sketch := range []Sketch{{Name: "look"}, {Name: "mend", Writes: true}} {
+	for _, sketch := range []Template{{Name: "look"}, {Name: "mend", Writes: true}} {
 		_, err := Create(b.Dir, sketch)
 		require.NoError(t, err)
 	}

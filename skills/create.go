@@ -14,8 +14,8 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// Sketch says what kind of skill to begin.
-type Sketch struct {
+// Template says which kind of example `ooda skill new` writes.
+type Template struct {
 	Name   string // as contracts.SkillName gives it
 	Model  bool   // a brief for the model, not a command
 	Writes bool
@@ -23,17 +23,17 @@ type Sketch struct {
 
 // Create writes a small working skill into the project in dir, and returns its
 // folder. If that exists, the error is fs.ErrExist and nothing is touched.
-func Create(dir string, sketch Sketch) (folder string, err error) {
-	folder = filepath.Join(dir, folderName, sketch.Name)
+func Create(dir string, example Template) (folder string, err error) {
+	folder = filepath.Join(dir, folderName, example.Name)
 	if err := os.MkdirAll(filepath.Dir(folder), 0o755); err != nil {
 		return "", err
 	}
 	if err := os.Mkdir(folder, 0o755); err != nil {
 		return "", err
 	}
-	err = sketch.write(folder, contracts.FileName, 0o644)
-	if err == nil && !sketch.Model {
-		err = sketch.write(folder, "run.sh", 0o755)
+	err = example.write(folder, contracts.FileName, 0o644)
+	if err == nil && !example.Model {
+		err = example.write(folder, "run.sh", 0o755)
 	}
 	if err != nil {
 		return "", errors.Join(err, os.RemoveAll(folder))
@@ -41,7 +41,7 @@ func Create(dir string, sketch Sketch) (folder string, err error) {
 	return folder, nil
 }
 
-func (s Sketch) write(folder, file string, mode os.FileMode) error {
+func (s Template) write(folder, file string, mode os.FileMode) error {
 	form, err := template.ParseFS(templates, "templates/"+file+".tmpl")
 	if err != nil {
 		return err

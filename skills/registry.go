@@ -131,8 +131,8 @@ func (r Registry) CycleCap(cfg config.Config) units.Money {
 	return sum
 }
 
-// Unfit returns why a skill cannot run in a cycle, or "". noModel says why no model can be called, if none can.
-func (r Registry) Unfit(cfg config.Config, name string, cycle int, noModel string) string {
+// WhyCannotRun returns why a skill cannot run in a cycle, or "". noModel says why no model can be called, if none can.
+func (r Registry) WhyCannotRun(cfg config.Config, name string, cycle int, noModel string) string {
 	skill, found := r.Find(name)
 	switch {
 	case !found:

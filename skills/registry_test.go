@@ -101,11 +101,11 @@ func TestUnfitNamesWhatKeepsASkillFromRunning(t *testing.T) {
 	} {
 		cfg := config.Default()
 		cfg.Safety.SkillAllowlist, cfg.ProgressiveComplexity.CurrentLevel = nil, c.level
-		why := registry.Unfit(cfg, c.skill, c.cycle, "no model")
+		why := registry.WhyCannotRun(cfg, c.skill, c.cycle, "no model")
 		assert.Contains(t, why, c.want, c)
 		assert.Equal(t, c.want == "", why == "", c)
 	}
-	assert.Contains(t, registry.Unfit(config.Default(), "lint", 2, ""), "skill_allowlist")
+	assert.Contains(t, registry.WhyCannotRun(config.Default(), "lint", 2, ""), "skill_allowlist")
 }
 
 func TestCaps(t *testing.T) {
@@ -124,7 +124,7 @@ func TestCaps(t *testing.T) {
 
 func TestCreateWritesValidSkillsAndOverwritesNothing(t *testing.T) {
 	dir := t.TempDir()
-	for _, sketch := range []Sketch{{Name: "null"}, {Name: "404", Writes: true}, {Name: "c", Model: true}, {Name: "d", Model: true, Writes: true}} {
+	for _, sketch := range []Template{{Name: "null"}, {Name: "404", Writes: true}, {Name: "c", Model: true}, {Name: "d", Model: true, Writes: true}} {
 		folder, err := Create(dir, sketch)
 		require.NoError(t, err)
 		skill, _ := registryOf(dir).Find(sketch.Name)

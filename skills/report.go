@@ -21,9 +21,9 @@ const (
 	evidenceBytes  = 8 << 10
 )
 
-// handedIn is the report that a skill of the operator's may write. It has no
+// customReport is the report that a skill of the operator's may write. It has no
 // way to say that work is approved, or to move confidence.
-type handedIn struct {
+type customReport struct {
 	Summary string        `json:"summary"`
 	Alerts  []state.Alert `json:"alerts"`
 	Actions []struct {
@@ -131,7 +131,7 @@ func ParseReply(reply string) (Output, error) {
 }
 
 func decodeReport(data []byte) (Output, error) {
-	var in handedIn
+	var in customReport
 	if err := json.Unmarshal(data, &in); err != nil {
 		return Output{}, unreadable(err)
 	}
@@ -147,7 +147,7 @@ func decodeReport(data []byte) (Output, error) {
 
 var severities = []state.Severity{state.Critical, state.Warning, state.Info}
 
-func (in handedIn) alerts() (alerts []state.Alert, err error) {
+func (in customReport) alerts() (alerts []state.Alert, err error) {
 	for _, a := range in.Alerts {
 		a.Severity = state.Severity(strings.ToLower(string(cmp.Or(a.Severity, state.Warning))))
 		if !slices.Contains(severities, a.Severity) {
@@ -163,7 +163,7 @@ func (in handedIn) alerts() (alerts []state.Alert, err error) {
 	return alerts, nil
 }
 
-func (in handedIn) findings() (findings []state.Finding, err error) {
+func (in customReport) findings() (findings []state.Finding, err error) {
 	for _, a := range in.Actions {
 		if strings.TrimSpace(a.Title) == "" {
 			return nil, failuref("an action has no title")
@@ -177,7 +177,7 @@ func (in handedIn) findings() (findings []state.Finding, err error) {
 	return findings, nil
 }
 
-func (in handedIn) lessons() (lens []state.Lesson, err error) {
+func (in customReport) lessons() (lens []state.Lesson, err error) {
 	for _, l := range in.Lens {
 		l.Kind = cmp.Or(l.Kind, state.Focus)
 		if l.Item == "" || new(state.Lens).List(l.Kind) == nil {

@@ -15,7 +15,7 @@ import (
 
 // Input is what one run of a skill may use.
 type Input struct {
-	Project workspace.Project
+	Project workspace.Options
 	Hosted  forge.Hosted // nil on the local forge
 	Head    string       // of the default branch
 	Domain  string
@@ -61,7 +61,7 @@ func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 
 // LastTests returns what check-tests remembers, and whether its result still holds for a commit.
 func LastTests(saved state.Saved, cfg config.Config, commit string, now time.Time) (memory checktests.Memory, holds bool) {
-	in := checktests.Input{Project: workspace.Project{Config: cfg}, Head: commit, Now: now}
+	in := checktests.Input{Project: workspace.Options{Config: cfg}, Head: commit, Now: now}
 	if json.Unmarshal(saved.Memory, &in.Memory) != nil || cfg.TestSource == config.TestsForge {
 		return checktests.Memory{}, false
 	}

@@ -47,7 +47,7 @@ func runRollback(ctx context.Context, a *app, cycle int, yes bool) error {
 	}
 	reply, err := p.Rollback(ctx, cycle)
 	a.sayIfAny(reply)
-	if p.HaltFile().Look().Halted {
+	if p.HaltFile().Read().Halted {
 		a.say("The project is halted. Look the repository over, then run `%s resume`.", a.commandPrefix())
 	}
 	return err

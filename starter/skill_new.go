@@ -19,7 +19,7 @@ import (
 )
 
 func newSkillNewCommand(a *app) *cobra.Command {
-	var sketch skills.Sketch
+	var sketch skills.Template
 	command := &cobra.Command{
 		Use: "new NAME", Short: "Write a small working skill to edit, with its domain and its allowlist entry", Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -73,7 +73,7 @@ func projectAndSkill(ctx context.Context, a *app, given string) (*operator.Proje
 	return p, name, err
 }
 
-func newSkill(ctx context.Context, a *app, p *operator.Project, sketch skills.Sketch) error {
+func newSkill(ctx context.Context, a *app, p *operator.Project, sketch skills.Template) error {
 	folder, err := skills.Create(p.Dir, sketch)
 	if errors.Is(err, fs.ErrExist) {
 		return usagef("skills/%s is there already, and was left as it is: `ooda skill enable %[1]s` puts it to work", sketch.Name)

@@ -40,7 +40,7 @@ func TestAnyPayloadHalts(t *testing.T) {
 			r := newProjectRig(t)
 			r.signalAt(10*time.Minute, workflows.SignalHalt, c.payload)
 			assert.True(t, r.run(state.State{}, 50*time.Minute).Halt.On())
-			assert.Equal(t, c.reason, r.halt.Look().Reason)
+			assert.Equal(t, c.reason, r.halt.Read().Reason)
 			assert.Len(t, r.starts, 1)
 		})
 	}
@@ -102,7 +102,7 @@ func TestResumeLeavesAPersonsFileAlone(t *testing.T) {
 	r.signalAt(time.Minute, workflows.SignalHalt, nil)
 	r.signalAt(2*time.Minute, workflows.SignalResume, nil)
 	last := r.run(state.State{}, 20*time.Minute)
-	assert.Equal(t, "mine", r.halt.Look().Reason)
+	assert.Equal(t, "mine", r.halt.Read().Reason)
 	assert.Empty(t, r.starts)
 	require.Len(t, last.Notes, 1)
 	assert.True(t, last.Notes[0].Refused)

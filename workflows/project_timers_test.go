@@ -79,7 +79,7 @@ func TestTheLockTimerEndsHungCyclesAndTheBreakerThenHalts(t *testing.T) {
 		assert.Equal(t, state.TimedOut, d.Result)
 		assert.Contains(t, d.Reason, "safety.lock_timeout_minutes")
 	}
-	assert.Contains(t, r.halt.Look().Reason, "3 skill errors in a row")
+	assert.Contains(t, r.halt.Read().Reason, "3 skill errors in a row")
 }
 
 func TestACycleThatIgnoresItsCancellationHoldsTheLockForAMinuteMore(t *testing.T) {

@@ -9,10 +9,10 @@ import "github.com/ooda/ooda/agent/units"
 
 // Config is the configuration in effect: the file laid over the defaults.
 type Config struct {
-	Project       Project `json:"project"`
-	Mission       string  `json:"mission"`
-	DefaultBranch string  `json:"default_branch" is:"branch"` // empty: ask the repository
-	StateDir      string  `json:"state_dir" is:"path"`        // empty: ooda/ in the git directory
+	Project       ProjectInfo `json:"project"`
+	Mission       string      `json:"mission"`
+	DefaultBranch string      `json:"default_branch" is:"branch"` // empty: ask the repository
+	StateDir      string      `json:"state_dir" is:"path"`        // empty: ooda/ in the git directory
 
 	TestCommand      string   `json:"test_command"`
 	TestCommandQuick string   `json:"test_command_quick"`
@@ -74,8 +74,8 @@ const Autonomous = 3
 // Level returns the current level, from 0 to Autonomous.
 func (c Config) Level() int { return c.ProgressiveComplexity.CurrentLevel }
 
-// Project names the project, and with it its workflows.
-type Project struct {
+// ProjectInfo names the project, and with it its workflows.
+type ProjectInfo struct {
 	Name string `json:"name" is:"project"`
 }
 

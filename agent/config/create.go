@@ -21,7 +21,7 @@ type Initial struct {
 // initialFile holds the keys that a newcomer looks for first.
 type initialFile struct {
 	Doc                   string                `json:"__doc__"`
-	Project               Project               `json:"project"`
+	Project               ProjectInfo           `json:"project"`
 	ProgressiveComplexity ProgressiveComplexity `json:"progressive_complexity"`
 	TestCommand           string                `json:"test_command"`
 	SetupCommand          string                `json:"setup_command,omitempty"`
@@ -57,7 +57,7 @@ func (i Initial) file(folder Folder) initialFile {
 	defaults := Default()
 	file := initialFile{
 		Doc:             "The config of ooda. Every key has a default: see docs/configuration.md in ooda's repository.",
-		Project:         Project{Name: cleanName(cmp.Or(i.Name, folder.Name))},
+		Project:         ProjectInfo{Name: cleanName(cmp.Or(i.Name, folder.Name))},
 		TestCommand:     i.TestCommand,
 		SetupCommand:    i.SetupCommand,
 		HealthEndpoints: []string{},

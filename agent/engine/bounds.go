@@ -75,7 +75,7 @@ func push[T any](list []T, item T, limit int) []T {
 func lines(texts []string, limit, bytes int) []string {
 	var kept []string
 	for _, text := range texts[:min(len(texts), limit)] {
-		kept = append(kept, plain.Stored(text, bytes))
+		kept = append(kept, plain.JSONLine(text, bytes))
 	}
 	return kept
 }

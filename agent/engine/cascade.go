@@ -51,7 +51,7 @@ func (p project) operatorCascade(c state.Cascade) {
 }
 
 func (p project) startCascade(c state.Cascade) {
-	c.Source, c.Event, c.Pending = plain.Stored(c.Source, nameBytes), plain.Stored(c.Event, nameBytes), lines(c.Pending, maxDomains, nameBytes)
+	c.Source, c.Event, c.Pending = plain.JSONLine(c.Source, nameBytes), plain.JSONLine(c.Event, nameBytes), lines(c.Pending, maxDomains, nameBytes)
 	p.Cascades = slices.DeleteFunc(p.Cascades, func(old state.Cascade) bool {
 		return old.Source == c.Source && old.Event == c.Event
 	})

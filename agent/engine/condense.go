@@ -26,18 +26,18 @@ const (
 // findings first. The whole of it stays on disk.
 func Condense(r state.Report) state.Report {
 	out := state.Report{
-		Summary: plain.Stored(r.Summary, DetailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
-		Standing: slices.Clone(r.Standing), Quota: r.Quota, Verdict: r.Verdict, Cause: plain.Stored(r.Cause, DetailBytes),
+		Summary: plain.JSONLine(r.Summary, DetailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
+		Standing: slices.Clone(r.Standing), Quota: r.Quota, Verdict: r.Verdict, Cause: plain.JSONLine(r.Cause, DetailBytes),
 	}
 	for _, a := range r.Alerts {
-		a.Type, a.Subject = plain.Stored(a.Type, nameBytes), plain.Stored(a.Subject, TitleBytes)
-		a.Detail = plain.Stored(a.Detail, DetailBytes)
+		a.Type, a.Subject = plain.JSONLine(a.Type, nameBytes), plain.JSONLine(a.Subject, TitleBytes)
+		a.Detail = plain.JSONLine(a.Detail, DetailBytes)
 		out.Alerts = append(out.Alerts, a)
 	}
 	slices.SortStableFunc(out.Alerts, BySeverity)
 	out.Alerts = out.Alerts[:min(len(out.Alerts), reportAlerts)]
 	for _, f := range r.Findings {
-		f.Title, f.Detail = plain.Stored(f.Title, TitleBytes), ""
+		f.Title, f.Detail = plain.JSONLine(f.Title, TitleBytes), ""
 		out.Findings = append(out.Findings, f)
 	}
 	if len(out.Findings) > reportFindings {
@@ -55,11 +55,11 @@ func condenseChange(c state.Change) state.Change {
 	c.Reasons = lines(c.Reasons, changeReasons, reasonsBytes/min(max(len(c.Reasons), 1), changeReasons))
 	c.Heard = c.Heard[max(len(c.Heard)-changeHeard, 0):]
 	c.Healthy = c.Healthy[:min(len(c.Healthy), changeHealthy)]
-	c.Approval.Summary, c.Reason = plain.Stored(c.Approval.Summary, DetailBytes), plain.Stored(c.Reason, DetailBytes)
-	c.Wait.Why, c.URL = plain.Stored(c.Wait.Why, DetailBytes), plain.Stored(c.URL, urlBytes)
-	c.Unmended, c.Alarm = plain.Stored(c.Unmended, DetailBytes/2), plain.Stored(c.Alarm, DetailBytes/2)
-	c.Deploy.Failure = plain.Stored(c.Deploy.Failure, DetailBytes/2)
-	c.Refusal.Why = plain.Stored(c.Refusal.Why, DetailBytes/2)
+	c.Approval.Summary, c.Reason = plain.JSONLine(c.Approval.Summary, DetailBytes), plain.JSONLine(c.Reason, DetailBytes)
+	c.Wait.Why, c.URL = plain.JSONLine(c.Wait.Why, DetailBytes), plain.JSONLine(c.URL, urlBytes)
+	c.Unmended, c.Alarm = plain.JSONLine(c.Unmended, DetailBytes/2), plain.JSONLine(c.Alarm, DetailBytes/2)
+	c.Deploy.Failure = plain.JSONLine(c.Deploy.Failure, DetailBytes/2)
+	c.Refusal.Why = plain.JSONLine(c.Refusal.Why, DetailBytes/2)
 	if jsonSize(c.Consent.Reasons) > consentBytes { // they count only word for word; after a restore it asks again
 		c.Consent.Reasons = nil
 	}
@@ -68,14 +68,14 @@ func condenseChange(c state.Change) state.Change {
 
 // condenseDecision bounds a log entry. Every term of every score stays.
 func condenseDecision(d state.Decision) state.Decision {
-	d.Why = plain.Stored(d.Why, DetailBytes/2)
+	d.Why = plain.JSONLine(d.Why, DetailBytes/2)
 	d.LeftOut = slices.Clone(d.LeftOut[:min(len(d.LeftOut), maxDomains+1)])
 	for i, out := range d.LeftOut {
-		d.LeftOut[i].Why = plain.Stored(out.Why, min(whysBytes/len(d.LeftOut), 2*DetailBytes))
+		d.LeftOut[i].Why = plain.JSONLine(out.Why, min(whysBytes/len(d.LeftOut), 2*DetailBytes))
 	}
 	d.Runs = slices.Clone(d.Runs[:min(len(d.Runs), keptLines)])
 	for i, run := range d.Runs {
-		d.Runs[i].Summary = plain.Stored(run.Summary, min(whysBytes/len(d.Runs), 2*DetailBytes))
+		d.Runs[i].Summary = plain.JSONLine(run.Summary, min(whysBytes/len(d.Runs), 2*DetailBytes))
 	}
 	return d
 }

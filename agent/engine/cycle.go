@@ -64,7 +64,7 @@ func (p project) endCycle(d state.Decision) {
 		return
 	}
 	d.Cycle, d.StartedAt, d.EndedAt, d.Level = running.Number, running.StartedAt, p.now, p.Policy.Level
-	d.Reason = plain.Stored(d.Reason, DetailBytes)
+	d.Reason = plain.JSONLine(d.Reason, DetailBytes)
 	if d.Cost < 0 {
 		d.Cost, _ = Granted(p.State, CycleGrant(d.Cycle))
 	}

@@ -15,7 +15,7 @@ const EditSource = "patch:"
 // proposeEdit makes a change of a skill's patch, unless that diff has had its
 // hearing. One that only a person's word would let through waits in the queue.
 func (p project) proposeEdit(r state.Reported) {
-	title, source := plain.Stored(r.Edit.Title, TitleBytes), r.Edit.Source
+	title, source := plain.JSONLine(r.Edit.Title, TitleBytes), r.Edit.Source
 	action := state.Action{Title: title, Domain: r.Domain, Skill: r.Skill, Origin: state.Origin{Source: source}}
 	switch {
 	case slices.ContainsFunc(p.OpenChanges(), func(c *state.Tracked) bool { return c.Scripted && c.Skill == r.Skill }):

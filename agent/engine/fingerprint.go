@@ -27,7 +27,7 @@ func printOf(source, title string) fingerprint {
 	if source != "" {
 		return fingerprint(source)
 	}
-	title = strings.ToLower(plain.Stored(title, TitleBytes))
+	title = strings.ToLower(plain.JSONLine(title, TitleBytes))
 	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
 	if len(words) == 0 {
 		words = []string{title}

@@ -61,8 +61,8 @@ func (p project) see(sight state.Sight) {
 	if p.Problem == "" && sight.Problem != "" {
 		p.notify("Paused", sight.Problem, "")
 	}
-	p.Problem = plain.Stored(sight.Problem, 2*DetailBytes)
-	unaccepted := plain.Stored(sight.Unaccepted, DetailBytes)
+	p.Problem = plain.JSONLine(sight.Problem, 2*DetailBytes)
+	unaccepted := plain.JSONLine(sight.Unaccepted, DetailBytes)
 	if unaccepted != "" && unaccepted != p.Unaccepted {
 		p.notify("Tracked files need your trust", "Watching goes on, but "+unaccepted+".", "")
 	}
@@ -73,7 +73,7 @@ func (p project) see(sight state.Sight) {
 		if !p.Halt.File {
 			p.notify("Halted", sight.Reason, "")
 		}
-		p.Halt.File, p.Halt.Reason = true, plain.Stored(sight.Reason, 2*DetailBytes)
+		p.Halt.File, p.Halt.Reason = true, plain.JSONLine(sight.Reason, 2*DetailBytes)
 	case p.Halt.File:
 		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
 	}
@@ -82,7 +82,7 @@ func (p project) see(sight state.Sight) {
 // halt holds from this moment; the Project writes the file next.
 func (p project) halt(reason string) {
 	if !p.Halt.On() {
-		p.Halt.Reason = cmp.Or(plain.Stored(reason, DetailBytes), "halted by signal")
+		p.Halt.Reason = cmp.Or(plain.JSONLine(reason, DetailBytes), "halted by signal")
 		p.notify("Halted", p.Halt.Reason, "")
 	}
 	p.Halt.Pending, p.Halt.Lifting = true, false

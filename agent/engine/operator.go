@@ -37,7 +37,7 @@ func (p project) task(text string) {
 	}
 	title, _, _ := strings.Cut(text, "\n")
 	action := state.Action{
-		Title: plain.Stored(title, TitleBytes), Task: text, Domain: state.Implementation,
+		Title: plain.JSONLine(title, TitleBytes), Task: text, Domain: state.Implementation,
 		RICE: taskRICE, Asked: true, Origin: state.Origin{Source: source},
 	}
 	if refusal := p.noRoomFor(action); refusal != "" {
@@ -72,7 +72,7 @@ func (p project) butWaits(a state.Action) string {
 }
 
 func (p project) answer(a state.Answer) {
-	a.By, a.Reason, a.At = plain.Stored(cmp.Or(a.By, "signal"), TitleBytes/2), plain.Stored(a.Reason, DetailBytes/2), p.now
+	a.By, a.Reason, a.At = plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2), plain.JSONLine(a.Reason, DetailBytes/2), p.now
 	for _, c := range p.OpenChanges() {
 		if c.Asking() && c.Approval.ID == a.ID {
 			c.Orders.Answer = a
@@ -145,6 +145,6 @@ func (p project) changeFor(action string) *state.Tracked {
 }
 
 func (p project) rememberRejection(a state.Action, reason string) {
-	line := plain.Stored(a.Title, TitleBytes/2) + ": " + cmp.Or(plain.Stored(reason, DetailBytes/2), "no reason was given")
+	line := plain.JSONLine(a.Title, TitleBytes/2) + ": " + cmp.Or(plain.JSONLine(reason, DetailBytes/2), "no reason was given")
 	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = newest(append(d.Rejections, line), rejectionRoom) })
 }

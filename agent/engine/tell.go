@@ -10,22 +10,22 @@ import (
 // did adds a line to the running cycle's card.
 func (p project) did(format string, args ...any) {
 	if p.Running != nil {
-		p.Running.Did = push(p.Running.Did, plain.Stored(fmt.Sprintf(format, args...), DetailBytes/2), keptLines)
+		p.Running.Did = push(p.Running.Did, plain.JSONLine(fmt.Sprintf(format, args...), DetailBytes/2), keptLines)
 	}
 }
 
 // learn adds a line to the next card.
 func (p project) learn(line string) {
-	p.Learned = push(p.Learned, plain.Stored(line, DetailBytes/2), keptLines)
+	p.Learned = push(p.Learned, plain.JSONLine(line, DetailBytes/2), keptLines)
 }
 
 // NoteAbout returns the About of the note that answers a signal with this id.
-func NoteAbout(id string) string { return plain.Stored(id, TitleBytes) }
+func NoteAbout(id string) string { return plain.JSONLine(id, TitleBytes) }
 
 // note tells the operator that a signal took effect.
 func (p project) note(about, format string, args ...any) {
 	p.Serial++
-	text := plain.Stored(fmt.Sprintf(format, args...), DetailBytes)
+	text := plain.JSONLine(fmt.Sprintf(format, args...), DetailBytes)
 	p.Notes = newest(append(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}), noteRoom)
 }
 
@@ -42,6 +42,6 @@ func (p project) notify(title, body, url string) {
 	p.Serial++
 	p.Outbox = newest(append(p.Outbox, state.Notice{
 		Key: fmt.Sprintf("%d-%d", p.now.Unix(), p.Serial), URL: url,
-		Title: plain.Stored(title, TitleBytes+40), Body: plain.Stored(body, DetailBytes),
+		Title: plain.JSONLine(title, TitleBytes+40), Body: plain.JSONLine(body, DetailBytes),
 	}), outboxRoom)
 }

@@ -47,7 +47,7 @@ func unwatched(cfg config.Config, o Observation) string {
 		return ""
 	}
 	if at := slices.IndexFunc(o.LeftOut, func(out state.LeftOut) bool { return testing(out.Domain) }); at >= 0 {
-		return plain.Stored(o.LeftOut[at].Why, DetailBytes/2)
+		return plain.JSONLine(o.LeftOut[at].Why, DetailBytes/2)
 	}
 	return NoTestDomain
 }
@@ -68,7 +68,7 @@ func (p project) seeHeadInCycle(commit string) {
 }
 
 func (p project) setVerdict(commit string, verdict state.Verdict, cause string) {
-	p.Branch.Tested, p.Branch.Verdict, p.Branch.Cause = commit, verdict, plain.Stored(cause, DetailBytes)
+	p.Branch.Tested, p.Branch.Verdict, p.Branch.Cause = commit, verdict, plain.JSONLine(cause, DetailBytes)
 }
 
 // explainUntested keeps the reason why a cycle that set out to test the head gave no verdict on it.

@@ -32,9 +32,9 @@ func Line(s string, limit int) string {
 	return Clip(strings.Join(strings.Fields(Text(s)), " "), limit)
 }
 
-// Stored is Line for text that is kept as JSON, where one byte can take six:
+// JSONLine is Line for text that is kept as JSON, where one byte can take six:
 // the limit counts the bytes as they are written there.
-func Stored(s string, limit int) string {
+func JSONLine(s string, limit int) string {
 	s = Line(s, limit)
 	size, fits := 0, 0
 	for at, r := range s {
@@ -83,9 +83,9 @@ func Tail(s string, limit int) string {
 // reference matches the start of a mention, an issue reference or a link.
 var reference = regexp.MustCompile(`(?i)@\w|#\d|\bgh-\d|://\w|\bwww\.\w`)
 
-// Inert breaks mentions, issue references and links with a zero-width space, so
+// BreakLinks breaks mentions, issue references and links with a zero-width space, so
 // that a forge or a chat neither notifies anyone nor closes an issue.
-func Inert(s string) string {
+func BreakLinks(s string) string {
 	split := func(m string) string { return m[:len(m)-1] + "\u200b" + m[len(m)-1:] }
 	// Twice, since one reference can end in the first letter of the next: @gh-1.
 	return reference.ReplaceAllStringFunc(reference.ReplaceAllStringFunc(Text(s), split), split)
@@ -93,14 +93,14 @@ func Inert(s string) string {
 
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&|~#!$]")
 
-// Markdown makes s one inert line that Markdown renders literally.
+// Markdown makes s one line that Markdown renders literally, with its links broken.
 func Markdown(s string) string {
-	return markup.ReplaceAllString(strings.Join(strings.Fields(Inert(s)), " "), `\$0`)
+	return markup.ReplaceAllString(strings.Join(strings.Fields(BreakLinks(s)), " "), `\$0`)
 }
 
-// Fenced puts s in an inert Markdown code block that it cannot close.
+// Fenced puts s, with its links broken, in a Markdown code block that it cannot close.
 func Fenced(s string) string {
-	s = Inert(s)
+	s = BreakLinks(s)
 	longest, run := 2, 0
 	for _, r := range s {
 		if run++; r != '`' {

@@ -18,9 +18,9 @@ func TestExamples(t *testing.T) {
 		{Clip("ab✓cd", 7), "ab✓cd"},
 		{Clip("ab✓cde", 7), "ab…"},
 		{Tail("abc✓de", 7), "…de"},
-		{Stored("a<b", 8), "a<b"},
-		{Stored("a<b", 7), "a…"},
-		{strings.ReplaceAll(Inert("@al fixes #12, GH-3, @gh-4 http://x www.x a # b"), "\u200b", "|"), "@|al fixes #|12, GH-|3, @|gh-|4 http://|x www.|x a # b"},
+		{JSONLine("a<b", 8), "a<b"},
+		{JSONLine("a<b", 7), "a…"},
+		{strings.ReplaceAll(BreakLinks("@al fixes #12, GH-3, @gh-4 http://x www.x a # b"), "\u200b", "|"), "@|al fixes #|12, GH-|3, @|gh-|4 http://|x www.|x a # b"},
 		{Markdown("# [a](b)\n<img> `*`"), "\\# \\[a\\](b) \\<img\\> \\`\\*\\`"},
 		{Fenced("a\n"), "```text\na\n```"},
 		{Fenced("`\n````\n`"), "`````text\n`\n````\n`\n`````"},
@@ -38,12 +38,12 @@ func TestLimitsHoldForAnyText(t *testing.T) {
 			text += pieces[random.IntN(len(pieces))]
 		}
 		limit := random.IntN(40)
-		for _, cut := range []string{Line(text, limit), Stored(text, limit), Clip(Text(text), limit), Tail(Text(text), limit)} {
+		for _, cut := range []string{Line(text, limit), JSONLine(text, limit), Clip(Text(text), limit), Tail(Text(text), limit)} {
 			require.True(t, utf8.ValidString(cut) && len(cut) <= limit, "%q to %d is %q", text, limit, cut)
 		}
-		data, err := json.Marshal(Stored(text, limit))
+		data, err := json.Marshal(JSONLine(text, limit))
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(data)-len(`""`), limit, "%q", text)
-		require.NotRegexp(t, reference, Inert(text))
+		require.NotRegexp(t, reference, BreakLinks(text))
 	}
 }

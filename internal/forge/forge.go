@@ -20,17 +20,17 @@ type Forge interface {
 	// Propose opens a proposal for a pushed branch, or adopts the one that the
 	// branch has, open or not. An open one gets the new title and body if they differ.
 	Propose(ctx context.Context, draft Draft) (Proposal, error)
-	// Look reads how a proposal stands. It writes nothing.
-	Look(ctx context.Context, p Proposal) (Standing, error)
+	// Status reads the proposal as the forge has it now. It writes nothing.
+	Status(ctx context.Context, p Proposal) (ProposalStatus, error)
 	// Merge lands exactly p.Head, or says why not. It reports an earlier merge as its own.
-	Merge(ctx context.Context, p Proposal, m Merge) (Landing, error)
+	Merge(ctx context.Context, p Proposal, m MergeOptions) (MergeResult, error)
 	// Close ends a proposal unmerged, and removes its branch if that is still at p.Head.
 	Close(ctx context.Context, p Proposal, reason string) error
 	// SetStatus keeps one Markdown comment on the proposal. The same text writes nothing.
 	SetStatus(ctx context.Context, p Proposal, markdown string) error
 	// Advance moves the default branch from one commit to a descendant that the
 	// given pushed branch holds, never by force, and then removes that branch. Reverts land so.
-	Advance(ctx context.Context, branch, from, to string) (Landing, error)
+	Advance(ctx context.Context, branch, from, to string) (MergeResult, error)
 }
 
 // Hosted is a forge that also has issues, CI and deploys.
@@ -56,7 +56,7 @@ type Hosted interface {
 // Branch is a name and the commit it points at.
 type Branch struct{ Name, Head string }
 
-// Draft is a proposal to be made. Title and Body are already inert.
+// Draft is a proposal to be made. Title and Body have been through plain.BreakLinks.
 type Draft struct {
 	Branch, Base, Head string // Base is the commit that Head is compared with
 	Title, Body        string
@@ -82,24 +82,24 @@ const (
 	Closed State = "closed" // ended unmerged: a rejection
 )
 
-// Standing is a proposal as the forge has it now.
-type Standing struct {
-	State       State
-	Head        string // differs from Proposal.Head once a person has pushed
-	BaseHead    string // the default branch's head
-	MergeCommit string // only when merged
-	By          string // who merged, closed or approved, if known
-	Reason      string // a maintainer's last word on a closed proposal
-	Unentitled  bool   // it was closed by a bot or by someone who may not write, which is no verdict on it
-	Conflict    bool   // the forge knows that it does not merge cleanly
-	Behind      bool   // the branch's rules demand that it be brought up to date
-	Approved    bool   // someone who may write approved this very head, and nobody who may write asks for changes
-	Review      string // names the newest review behind Approved
-	Objector    string // someone who may write, and whose request for changes stands
-	NeedsReview bool   // the branch's rules require a review
-	Queued      bool   // the forge's auto-merge or merge queue holds it
-	Checks      Checks
-	Feedback    []Feedback // from people who may write, oldest first; never ours or a bot's
+// ProposalStatus is a proposal as the forge has it now.
+type ProposalStatus struct {
+	State              State
+	Head               string // differs from Proposal.Head once a person has pushed
+	BaseHead           string // the default branch's head
+	MergeCommit        string // only when merged
+	By                 string // who merged, closed or approved, if known
+	Reason             string // a maintainer's last word on a closed proposal
+	ClosedByOutsider   bool   // it was closed by a bot or by someone who may not write, which is no verdict on it
+	Conflict           bool   // the forge knows that it does not merge cleanly
+	Behind             bool   // the branch's rules demand that it be brought up to date
+	Approved           bool   // someone who may write approved this very head, and nobody who may write asks for changes
+	Review             string // names the newest review behind Approved
+	ChangesRequestedBy string // someone who may write, and whose request for changes stands
+	NeedsReview        bool   // the branch's rules require a review
+	Queued             bool   // the forge's auto-merge or merge queue holds it
+	Checks             Checks
+	Feedback           []Feedback // from people who may write, oldest first; never ours or a bot's
 }
 
 // Feedback is a maintainer's comment, review or review comment.
@@ -133,8 +133,8 @@ type Checks struct {
 	Detail    string   // a sentence for the operator
 }
 
-// Merge says how to land a proposal.
-type Merge struct {
+// MergeOptions says how to land a proposal.
+type MergeOptions struct {
 	Onto    string // the default branch's head that the result was tested on
 	Title   string
 	Message string
@@ -147,13 +147,13 @@ type Outcome string
 const (
 	Landed  Outcome = "landed"
 	Moved   Outcome = "moved"   // the head or the base is no longer the one judged: look again
-	Handed  Outcome = "handed"  // left to the forge's auto-merge or merge queue
+	Queued  Outcome = "handed"  // left to the forge's auto-merge or merge queue
 	Blocked Outcome = "blocked" // not now, as with an uncommitted edit in the way; Reason says why
 	Refused Outcome = "refused" // the branch's rules forbid it; Reason says which
 )
 
-// Landing is what came of Merge or Advance.
-type Landing struct {
+// MergeResult is what came of Merge or Advance.
+type MergeResult struct {
 	Outcome Outcome
 	Commit  string // on the default branch, when landed
 	Reason  string

@@ -15,15 +15,17 @@ import (
 
 const fetchedPrefix = "refs/fetched/"
 
-// Missing names a part of a fresh clone that cannot be fetched, and the remedy.
-type Missing struct{ Reason string }
+// IncompleteError names a part of a fresh clone that cannot be fetched, and the remedy.
+type IncompleteError struct{ Reason string }
 
-func missingf(format string, args ...any) error { return &Missing{fmt.Sprintf(format, args...)} }
+func missingf(format string, args ...any) error {
+	return &IncompleteError{fmt.Sprintf(format, args...)}
+}
 
-func (m *Missing) Error() string { return m.Reason }
+func (m *IncompleteError) Error() string { return m.Reason }
 
 // Unwrap keeps it from being retried.
-func (m *Missing) Unwrap() error { return fault.Finalf("%s", m.Reason) }
+func (m *IncompleteError) Unwrap() error { return fault.Finalf("%s", m.Reason) }
 
 // Fetch brings commits and their history into the checkout. It does not reach
 // for the remote when they are already there.
@@ -45,7 +47,7 @@ func (c *Checkout) Fetch(ctx context.Context, remote Remote, commits ...string) 
 }
 
 // Complete fetches what Restore needs beside a commit itself: LFS content and
-// submodules. What is not to be had is a *Missing.
+// submodules. What is not to be had is an *IncompleteError.
 func (c *Checkout) Complete(ctx context.Context, remote Remote, commit string) error {
 	if err := errors.Join(remote.check(), checkIDs(commit)); err != nil {
 		return err

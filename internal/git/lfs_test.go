@@ -85,7 +85,7 @@ func TestLFSOverHTTP(t *testing.T) {
 	b := newBench(t, nil)
 	b.base = app.Head()
 	require.NoError(t, b.Fetch(ctx, remote, b.base))
-	require.ErrorAs(t, b.Complete(ctx, remote, b.base), new(*git.Missing))
+	require.ErrorAs(t, b.Complete(ctx, remote, b.base), new(*git.IncompleteError))
 	objects.Store(lfsID("first"), "")
 	require.ErrorAs(t, b.Complete(ctx, remote, b.base), new(*fault.Wait))
 	objects.Store(lfsID("first"), "first")

@@ -51,7 +51,7 @@ func (c *Checkout) stage(ctx context.Context, base string, neverStage []string) 
 	if err != nil {
 		return err
 	}
-	s, err := c.survey(ctx, tracked)
+	s, err := c.scanTree(ctx, tracked)
 	if err != nil {
 		return err
 	}

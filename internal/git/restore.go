@@ -50,7 +50,7 @@ func (c *Checkout) Restore(ctx context.Context, commit string, patch []byte, kee
 }
 
 func (c *Checkout) reset(ctx context.Context, tree string, files []entry, keepIgnored bool) error {
-	if _, err := c.survey(ctx, files); err != nil {
+	if _, err := c.scanTree(ctx, files); err != nil {
 		return err
 	}
 	_ = c.inTree().do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") // spares files whose times alone have changed
@@ -62,7 +62,7 @@ func (c *Checkout) reset(ctx context.Context, tree string, files []entry, keepIg
 }
 
 func (c *Checkout) clean(ctx context.Context, files []entry, keepIgnored bool) error {
-	s, err := c.survey(ctx, files)
+	s, err := c.scanTree(ctx, files)
 	if err != nil {
 		return err
 	}

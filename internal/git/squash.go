@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// Span is the change from Base to Head.
-type Span struct{ Base, Head string }
+// CommitRange is the change from Base to Head.
+type CommitRange struct{ Base, Head string }
 
 // Squash makes one commit on onto that holds a change, unless they conflict.
 // No branch moves and no worktree is touched.
-func (r *Repo) Squash(ctx context.Context, change Span, onto, message string) (commit string, conflicts []string, err error) {
+func (r *Repo) Squash(ctx context.Context, change CommitRange, onto, message string) (commit string, conflicts []string, err error) {
 	author, err := r.Author(ctx)
 	if err != nil {
 		return "", nil, err
@@ -34,7 +34,7 @@ func (r *Repo) Squash(ctx context.Context, change Span, onto, message string) (c
 
 // Conflicts returns the files in which a change conflicts with onto. It writes
 // nothing to the repository.
-func (r *Repo) Conflicts(ctx context.Context, change Span, onto string) ([]string, error) {
+func (r *Repo) Conflicts(ctx context.Context, change CommitRange, onto string) ([]string, error) {
 	if onto == change.Base {
 		return nil, nil
 	}
@@ -48,7 +48,7 @@ func (r *Repo) Conflicts(ctx context.Context, change Span, onto string) ([]strin
 }
 
 // applied returns the tree of onto with a change merged in.
-func (r *Repo) applied(ctx context.Context, bench history, change Span, onto string) (tree string, conflicts []string, err error) {
+func (r *Repo) applied(ctx context.Context, bench history, change CommitRange, onto string) (tree string, conflicts []string, err error) {
 	if err := checkIDs(change.Base, change.Head, onto); err != nil {
 		return "", nil, err
 	}

@@ -24,8 +24,8 @@ func (c *Checkout) submodule(path string) *Checkout {
 	return c.submodules[path]
 }
 
-// declared is a submodule as .gitmodules has it.
-type declared struct{ name, url, update string }
+// submodule is a submodule as .gitmodules has it.
+type submodule struct{ name, url, update string }
 
 // fetchSubmodules fetches those that `git clone --recursive` would.
 func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit string, depth int) error {
@@ -51,7 +51,7 @@ func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit st
 }
 
 // fetchSubmodule tries the remote's own host, then the operator's copy. A repository's files never choose a host.
-func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, module declared, depth int) error {
+func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, module submodule, depth int) error {
 	sub := c.submodule(e.path)
 	if err := sub.mend(ctx); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, m
 		if err == nil {
 			err = sub.complete(ctx, source, e.id, depth+1)
 		}
-		if missing, ok := errors.AsType[*Missing](err); ok {
+		if missing, ok := errors.AsType[*IncompleteError](err); ok {
 			return missingf("In the submodule %q: %s", e.path, missing.Reason)
 		}
 		return err
@@ -84,7 +84,7 @@ func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, m
 	return missingf("Commit %.8s of the submodule %q cannot be fetched. Run `git submodule update --init --recursive` in your clone, on the default branch.", e.id, e.path)
 }
 
-func (c *Checkout) declaredSubmodules(ctx context.Context, commit string) (map[string]declared, error) {
+func (c *Checkout) declaredSubmodules(ctx context.Context, commit string) (map[string]submodule, error) {
 	records, err := c.git.records(ctx, "config", "-z", "--no-includes", "--blob", commit+":.gitmodules", "--list")
 	if _, absentOrBroken := errors.AsType[*exitError](err); absentOrBroken {
 		return nil, nil
@@ -94,17 +94,17 @@ func (c *Checkout) declaredSubmodules(ctx context.Context, commit string) (map[s
 		key, value, _ := strings.Cut(record, "\n")
 		values[strings.TrimPrefix(key, "submodule.")] = value
 	}
-	byPath := map[string]declared{}
+	byPath := map[string]submodule{}
 	for key, path := range values {
 		if name, ok := strings.CutSuffix(key, ".path"); ok {
-			byPath[path] = declared{name: name, url: values[name+".url"], update: values[name+".update"]}
+			byPath[path] = submodule{name: name, url: values[name+".url"], update: values[name+".update"]}
 		}
 	}
 	return byPath, err
 }
 
 // operatorsCopy finds a submodule's repository in the clone at root, or returns "".
-func operatorsCopy(ctx context.Context, root, path string, module declared) string {
+func operatorsCopy(ctx context.Context, root, path string, module submodule) string {
 	if root == "" {
 		return ""
 	}

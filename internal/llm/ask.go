@@ -13,9 +13,9 @@ import (
 
 const lockPoll = 25 * time.Millisecond
 
-// lessons is what a server's replies have taught. For names the settings that
+// serverQuirks is what a server's replies have taught. For names the settings that
 // they were learnt under, so that a changed config starts afresh.
-type lessons struct {
+type serverQuirks struct {
 	For             string `json:"for"`
 	OtherLimitField bool   `json:"other_limit_field,omitempty"`
 	PromptBudget    int    `json:"prompt_budget"`
@@ -61,7 +61,7 @@ type question struct {
 	client     *Client
 	limit      units.Money
 	transcript *transcript
-	lessons    lessons
+	lessons    serverQuirks
 }
 
 func (c *Conversation) question(client *Client, turn int, limit units.Money) (*question, error) {
@@ -73,9 +73,9 @@ func (c *Conversation) question(client *Client, turn int, limit units.Money) (*q
 	current.record.Before = previous.record.Before.plus(previous.record.Spent)
 	current.record.Loop = loopAfter(previous, current.told)
 
-	learnt, _, err := load[lessons](c.dir, lessonsFile)
+	learnt, _, err := load[serverQuirks](c.dir, lessonsFile)
 	if settings := digest(client.source(), strconv.Itoa(client.promptBudget()), string(encode(client.cfg.Price))); learnt.For != settings {
-		learnt = lessons{For: settings, PromptBudget: client.promptBudget()}
+		learnt = serverQuirks{For: settings, PromptBudget: client.promptBudget()}
 	}
 	return &question{Conversation: c, client: client, limit: limit, transcript: t, lessons: learnt}, err
 }
@@ -104,7 +104,7 @@ func (q *question) ask(ctx context.Context) (Reply, error) {
 func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	current := q.transcript.current()
 	file, unsent := turnFile(current.turn), current.record
-	last, _, _ := load[measured](q.dir, measuredFile) // without it the bound is only higher
+	last, _, _ := load[tokenCount](q.dir, measuredFile) // without it the bound is only higher
 	bound, parts := inputBound(p.request, q.client.source(), last)
 	worst := worstCase(q.client.cfg, bound) + q.lessons.Surcharge
 	if worst > 0 && unsent.Before.Cost+unsent.Spent.Cost+worst > q.limit {
@@ -140,7 +140,7 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	if err := save(q.dir, file, rec); err != nil {
 		return Reply{}, err
 	}
-	_ = save(q.dir, measuredFile, measured{Tokens: used.input, Parts: parts}) // an earlier measure is as true
+	_ = save(q.dir, measuredFile, tokenCount{Tokens: used.input, Parts: parts}) // an earlier measure is as true
 	return rec.Answer.reply(), nil
 }
 

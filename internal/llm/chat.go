@@ -82,14 +82,14 @@ func (chat) parse(body []byte, calls *callReader) (answer, tokens, error) {
 	}
 	used := readUsage(reply.Usage)
 	if !absent(reply.Error) {
-		return answer{}, used, &reported{reply.Error}
+		return answer{}, used, &inlineError{reply.Error}
 	}
 	if len(reply.Choices) == 0 || reply.Choices[0].Message == nil && absent(reply.Choices[0].Error) {
 		return answer{}, used, errors.New("it holds no message")
 	}
 	choice := reply.Choices[0]
 	if !absent(choice.Error) || choice.FinishReason == "error" {
-		return answer{}, used, &reported{choice.Error}
+		return answer{}, used, &inlineError{choice.Error}
 	}
 	a, err := readMessage(choice.Message, choice.FinishReason == openai.FinishReasonLength, calls)
 	return a, used, err

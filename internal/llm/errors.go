@@ -24,12 +24,12 @@ var (
 	errLimitField    = errors.New("wrong name for the output limit")
 )
 
-type mendable struct {
+type recoverableError struct {
 	kind, final error
 }
 
-func (m *mendable) Error() string   { return m.final.Error() }
-func (m *mendable) Unwrap() []error { return []error{m.kind, m.final} }
+func (m *recoverableError) Error() string   { return m.final.Error() }
+func (m *recoverableError) Unwrap() []error { return []error{m.kind, m.final} }
 
 // Servers agree on no code for these, so their words are all there is.
 var (
@@ -72,7 +72,7 @@ func (c *Client) sort(ctx context.Context, x exchange) error {
 	return fault.Waitf(0, "cannot reach the model at %s: %s; check that it runs, and llm.base_url", c.host, c.quote(cause.Error()))
 }
 
-func (c *Client) sortStatus(status int, header http.Header, why complaint) error {
+func (c *Client) sortStatus(status int, header http.Header, why errorBody) error {
 	said := fmt.Sprintf("the model at %s answered %d (%s)", c.host, status, c.quote(cmp.Or(why.text, http.StatusText(status))))
 	stop := func(remedy string) error { return fault.Finalf("%s: %s", said, remedy) }
 	badRequest := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
@@ -91,12 +91,12 @@ func (c *Client) sortStatus(status int, header http.Header, why complaint) error
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		return stop("check llm.base_url (it usually ends in /v1), llm.model and llm.api")
 	case status == http.StatusRequestEntityTooLarge, badRequest && promptTooLong.MatchString(why.all):
-		return &mendable{errPromptTooLong, stop("give the model a larger context and set llm.context_tokens to it, or lower llm.max_output_tokens")}
+		return &recoverableError{errPromptTooLong, stop("give the model a larger context and set llm.context_tokens to it, or lower llm.max_output_tokens")}
 	case badRequest && limitField.MatchString(why.all) && limitTooHigh.MatchString(why.text):
 		// The name was understood. The other one might be ignored, and the limit with it.
 		return stop("lower llm.max_output_tokens")
 	case badRequest && limitField.MatchString(why.all):
-		return &mendable{errLimitField, stop("check llm.token_limit_field and llm.max_output_tokens")}
+		return &recoverableError{errLimitField, stop("check llm.token_limit_field and llm.max_output_tokens")}
 	}
 	return stop("check that llm.model can call tools, and llm.api and llm.reasoning_effort")
 }
@@ -104,7 +104,7 @@ func (c *Client) sortStatus(status int, header http.Header, why complaint) error
 // sortBody sorts a 2xx reply that holds no answer. A gateway that has already
 // sent its 200 reports a failure this way.
 func (c *Client) sortBody(x exchange, cause error) error {
-	failure, ok := errors.AsType[*reported](cause)
+	failure, ok := errors.AsType[*inlineError](cause)
 	if !ok {
 		if body := bytes.TrimSpace(x.body); len(body) > 0 && body[0] != '{' {
 			return c.notAnAPI()
@@ -130,29 +130,29 @@ func (c *Client) notAnAPI() error {
 // quote makes a server's words fit for an error: servers repeat keys in theirs.
 func (c *Client) quote(s string) string { return plain.Line(c.vault.Redact(s), maxComplaint) }
 
-// reported is an error object inside a 2xx reply.
-type reported struct{ detail json.RawMessage }
+// inlineError is an error object inside a 2xx reply.
+type inlineError struct{ detail json.RawMessage }
 
-func (*reported) Error() string { return "the server reported an error" }
+func (*inlineError) Error() string { return "the server reported an error" }
 
-// complaint is a server's account of an error.
-type complaint struct {
+// errorBody is a server's account of an error.
+type errorBody struct {
 	text   string // for people
 	all    string // with its type, code and parameter
 	status int    // if the code is a number
 }
 
 // readComplaint takes an error object, bare or under "error", or any other text.
-func readComplaint(body []byte) complaint {
+func readComplaint(body []byte) errorBody {
 	var fields object
 	if json.Unmarshal(body, &fields) != nil {
 		text := cmp.Or(stringOf(body), string(body))
-		return complaint{text: text, all: text}
+		return errorBody{text: text, all: text}
 	}
 	if inner := fields["error"]; !absent(inner) {
 		return readComplaint(inner)
 	}
-	why := complaint{text: cmp.Or(stringOf(fields["message"]), string(body)), all: string(body)}
+	why := errorBody{text: cmp.Or(stringOf(fields["message"]), string(body)), all: string(body)}
 	why.status, _ = strconv.Atoi(string(fields["code"]))
 	return why
 }

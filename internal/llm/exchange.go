@@ -47,7 +47,7 @@ func (c *Client) exchange(ctx context.Context, messages []json.RawMessage, call 
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
-	t := &tap{client: c, messages: messages}
+	t := &rawTransport{client: c, messages: messages}
 	cfg := openai.DefaultConfig(c.apiKey)
 	cfg.BaseURL, cfg.HTTPClient = c.cfg.BaseURL, t
 	if err := call(ctx, openai.NewClientWithConfig(cfg)); !t.reached {
@@ -57,10 +57,10 @@ func (c *Client) exchange(ctx context.Context, messages []json.RawMessage, call 
 	return t.seen
 }
 
-// tap sits between the library and the network. The library's types drop the
+// rawTransport sits between the library and the network. The library's types drop the
 // fields that they do not know, and providers need theirs back, so messages go
 // out and bodies come in as raw JSON.
-type tap struct {
+type rawTransport struct {
 	client   *Client
 	messages []json.RawMessage
 	reached  bool
@@ -68,7 +68,7 @@ type tap struct {
 }
 
 // Do implements openai.HTTPDoer.
-func (t *tap) Do(req *http.Request) (*http.Response, error) {
+func (t *rawTransport) Do(req *http.Request) (*http.Response, error) {
 	if err := t.prepare(req); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (t *tap) Do(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func (t *tap) prepare(req *http.Request) error {
+func (t *rawTransport) prepare(req *http.Request) error {
 	if req.Method == http.MethodGet && t.client.host == "api.anthropic.com" {
 		// The list of models belongs to Anthropic's own API, not the compatible one.
 		req.Header.Del("Authorization")

@@ -21,7 +21,7 @@ func (c *Client) checkOllama(ctx context.Context, r request, reply []byte) error
 	if tokens == 0 || tokens >= c.cfg.ContextTokens || size(r.items)+len(encode(r.tools)) <= tokens*bytesPerToken {
 		return nil
 	}
-	return &mendable{errPromptTooLong, fault.Finalf("Ollama runs %s with a context of %d tokens, which cannot hold the prompt: "+
+	return &recoverableError{errPromptTooLong, fault.Finalf("Ollama runs %s with a context of %d tokens, which cannot hold the prompt: "+
 		"start it with OLLAMA_CONTEXT_LENGTH=%d, or choose a model with a larger context", c.cfg.Model, tokens, c.cfg.ContextTokens)}
 }
 
@@ -37,7 +37,7 @@ func (c *Client) ollamaContext(ctx context.Context) (tokens int) {
 	if c.apiKey != "" {
 		req.Header.Set("Authorization", "Bearer "+c.apiKey)
 	}
-	resp, err := (&tap{client: c}).Do(req)
+	resp, err := (&rawTransport{client: c}).Do(req)
 	if err != nil {
 		return 0
 	}

@@ -64,7 +64,7 @@ func (responses) parse(body []byte, calls *callReader) (answer, tokens, error) {
 	used := readUsage(reply.Usage)
 	switch {
 	case !absent(reply.Error):
-		return answer{}, used, &reported{reply.Error}
+		return answer{}, used, &inlineError{reply.Error}
 	case reply.Status == openai.ResponseStatusIncomplete:
 		return readOutput(reply.Output, true, calls), used, nil
 	case reply.Status == openai.ResponseStatusCompleted, reply.Status == "" && reply.Output != nil:

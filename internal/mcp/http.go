@@ -13,7 +13,7 @@ import (
 )
 
 // dial reaches a server over HTTP, with no proxy, for as long as ctx lasts.
-func dial(ctx context.Context, s spec) (link, error) {
+func dial(ctx context.Context, s spec) (connection, error) {
 	direct := &http.Transport{DialContext: (&net.Dialer{Control: loopbackOnly}).DialContext, DisableKeepAlives: true}
 	transport := &sdk.StreamableClientTransport{
 		Endpoint:             s.url,
@@ -22,7 +22,7 @@ func dial(ctx context.Context, s spec) (link, error) {
 		DisableStandaloneSSE: true,
 		MaxEventSize:         maxMessageBytes,
 	}
-	return link{transport, func() string { <-ctx.Done(); return "" }}, nil
+	return connection{transport, func() string { <-ctx.Done(); return "" }}, nil
 }
 
 // loopbackOnly judges the address that is really dialled, whatever "localhost" resolved to.

@@ -57,7 +57,7 @@ func (p *Pool) Tools(ctx context.Context, servers map[string]config.MCPServer, g
 
 // Call runs one tool, once. Every failure is text for the model, and err only
 // means that ctx was cancelled, which also ends the server that was called. The
-// text is never empty and can reach 1 MiB: pass it through tools.Box.Deliver.
+// text is never empty and can reach 1 MiB: pass it through tools.Runner.LimitOutput.
 func (p *Pool) Call(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string, call llm.Call) (string, error) {
 	if call.Invalid != "" {
 		return "Error: " + call.Invalid, nil
@@ -95,12 +95,12 @@ func (p *Pool) Close() {
 }
 
 // offers maps each tool's name, in lower case as permission rules see it, to its server.
-func (p *Pool) offers(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string) (map[string]offer, error) {
+func (p *Pool) offers(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string) (map[string]remoteTool, error) {
 	running, err := p.reconcile(servers, getenv)
 	if err != nil {
 		return nil, err
 	}
-	offers := map[string]offer{}
+	offers := map[string]remoteTool{}
 	for _, s := range running {
 		select {
 		case <-ctx.Done():

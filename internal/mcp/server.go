@@ -30,12 +30,12 @@ type server struct {
 
 	ready   chan struct{} // closed once the fields below are set
 	session *sdk.ClientSession
-	offers  []offer
+	offers  []remoteTool
 	err     error
 }
 
-// link is a way to reach a server that is cut when the server's life ends.
-type link struct {
+// connection is a way to reach a server that is cut when the server's life ends.
+type connection struct {
 	transport sdk.Transport
 	wait      func() (lastWords string) // blocks until it has been cut
 }

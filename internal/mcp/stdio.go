@@ -16,15 +16,15 @@ import (
 const guardScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
 
 // spawn starts a server that lives no longer than ctx or this process.
-func spawn(ctx context.Context, s spec) (link, error) {
+func spawn(ctx context.Context, s spec) (connection, error) {
 	guard := exec.Command("/bin/sh", "-c", guardScript)
 	guard.Env = []string{}
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := guard.StdinPipe(); err != nil {
-		return link{}, err
+		return connection{}, err
 	}
 	if err := guard.Start(); err != nil {
-		return link{}, err
+		return connection{}, err
 	}
 	killGroup := func() {
 		// The guard is not yet reaped, so its id cannot have been reused.
@@ -32,7 +32,7 @@ func spawn(ctx context.Context, s spec) (link, error) {
 		_ = guard.Wait()
 	}
 
-	stderr := plain.Ends{Tail: 16 << 10}
+	stderr := plain.HeadTailBuffer{Tail: 16 << 10}
 	cmd := exec.CommandContext(ctx, s.argv[0], s.argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stderr = s.dir, s.env, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
@@ -40,7 +40,7 @@ func spawn(ctx context.Context, s spec) (link, error) {
 	transport, err := startPiped(cmd)
 	if err != nil {
 		killGroup()
-		return link{}, err
+		return connection{}, err
 	}
 	done := make(chan struct{})
 	context.AfterFunc(ctx, func() {
@@ -48,7 +48,7 @@ func spawn(ctx context.Context, s spec) (link, error) {
 		_ = cmd.Wait()
 		close(done)
 	})
-	return link{transport, func() string { <-done; return stderr.String() }}, nil
+	return connection{transport, func() string { <-done; return stderr.String() }}, nil
 }
 
 func startPiped(cmd *exec.Cmd) (sdk.Transport, error) {

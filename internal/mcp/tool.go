@@ -23,23 +23,23 @@ const (
 // IsTool reports whether name is that of a server's tool.
 func IsTool(name string) bool { return strings.HasPrefix(name, prefix) }
 
-// offer is a tool as the model sees it, and where to find it.
-type offer struct {
+// remoteTool is a tool as the model sees it, and where to find it.
+type remoteTool struct {
 	llm.Tool
 	server *server
 	remote string // the server's own name for it
 }
 
-func (s *server) offer(tool *sdk.Tool) (offer, error) {
+func (s *server) offer(tool *sdk.Tool) (remoteTool, error) {
 	schema, err := json.Marshal(tool.InputSchema)
 	if err != nil || len(schema) > maxSchemaBytes {
-		return offer{}, fmt.Errorf("the schema of its tool %q is invalid or over %d KiB", tool.Name, maxSchemaBytes>>10)
+		return remoteTool{}, fmt.Errorf("the schema of its tool %q is invalid or over %d KiB", tool.Name, maxSchemaBytes>>10)
 	}
 	if tool.InputSchema == nil {
 		schema = []byte(`{"type":"object","properties":{}}`)
 	}
 	description := plain.Clip(plain.Text(s.scrub(tool.Description)), maxDescriptionBytes)
-	return offer{llm.Tool{Name: toolName(s.name, tool.Name), Description: description, Schema: schema}, s, tool.Name}, nil
+	return remoteTool{llm.Tool{Name: toolName(s.name, tool.Name), Description: description, Schema: schema}, s, tool.Name}, nil
 }
 
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_-]`)

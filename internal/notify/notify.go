@@ -77,9 +77,9 @@ func sendTelegram(ctx context.Context, baseURL, token, chat string, msg Message)
 }
 
 func (m Message) text() string {
-	project := plain.Line(plain.Inert(cmp.Or(m.Project, "ooda")), maxProject)
-	title := plain.Line(plain.Inert(m.Title), maxTitle)
-	return strings.TrimSpace("[" + project + "] " + title + "\n" + plain.Clip(plain.Inert(m.Body), maxBody))
+	project := plain.Line(plain.BreakLinks(cmp.Or(m.Project, "ooda")), maxProject)
+	title := plain.Line(plain.BreakLinks(m.Title), maxTitle)
+	return strings.TrimSpace("[" + project + "] " + title + "\n" + plain.Clip(plain.BreakLinks(m.Body), maxBody))
 }
 
 // link wraps the URL, or leaves out one that is more than a plain web address.

@@ -41,7 +41,7 @@ func (t Target) SendOnce(ctx context.Context, msg Message, mark string) error {
 		}
 	}}), msg)
 	marking.Do(func() {})
-	switch _, silent := errors.AsType[silence](err); {
+	switch _, silent := errors.AsType[noReplyError](err); {
 	case err == nil:
 		if !left { // a second write would empty the mark first, and a crash just then would repeat the message
 			record()

@@ -28,10 +28,10 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// silence is the error for a target that may or may not have taken the message.
-type silence struct{ error }
+// noReplyError is the error for a target that may or may not have taken the message.
+type noReplyError struct{ error }
 
-func (s silence) Unwrap() error { return s.error }
+func (s noReplyError) Unwrap() error { return s.error }
 
 // endpoint is a target's address, and the words by which errors refer to it.
 type endpoint struct {
@@ -70,7 +70,7 @@ func (e endpoint) unreachable(ctx context.Context, err error) error {
 	case untrusted:
 		return fault.Finalf("the certificate of %s is not trusted: check %s", e.name, e.keys)
 	case errors.Is(err, context.DeadlineExceeded):
-		return silence{fault.Waitf(0, "%s did not answer within %s", e.name, timeout)}
+		return noReplyError{fault.Waitf(0, "%s did not answer within %s", e.name, timeout)}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fault.Waitf(0, "%s refused the connection", e.name)
 	}

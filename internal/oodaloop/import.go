@@ -40,7 +40,7 @@ type Import struct {
 
 type stateFile struct {
 	CycleCount number     `json:"cycle_count"`
-	LastCycle  moment     `json:"last_cycle"`
+	LastCycle  timestamp  `json:"last_cycle"`
 	Quiet      number     `json:"consecutive_observe_only_cycles"`
 	Failures   number     `json:"consecutive_silent_failures"`
 	Log        []logEntry `json:"decision_log"`
@@ -58,19 +58,19 @@ type metricsFile struct {
 	Cost       struct {
 		Total number `json:"total_estimated_usd"`
 		Days  []struct {
-			Date  moment `json:"date"`
-			Spent number `json:"estimated_usd"`
+			Date  timestamp `json:"date"`
+			Spent number    `json:"estimated_usd"`
 		} `json:"daily_log"`
 	} `json:"cost"`
 }
 
 type ledgerFile struct {
-	Date    moment `json:"date"`
-	Total   number `json:"total_estimated_usd"`
+	Date    timestamp `json:"date"`
+	Total   number    `json:"total_estimated_usd"`
 	Entries []struct {
-		Cycle number `json:"cycle_id"`
-		At    moment `json:"timestamp"`
-		Spent number `json:"estimated_usd"`
+		Cycle number    `json:"cycle_id"`
+		At    timestamp `json:"timestamp"`
+		Spent number    `json:"estimated_usd"`
 	} `json:"entries"`
 }
 
@@ -155,7 +155,7 @@ func (im *Import) takeConfidence() {
 
 // takeSpend books the highest figure that any file gives for today, so that an import never frees budget.
 func (im *Import) takeSpend(ledger ledgerFile, metrics metricsFile) {
-	today := func(m moment) bool { return state.Day(m.by(im.now)) == state.Day(im.now) }
+	today := func(m timestamp) bool { return state.Day(m.by(im.now)) == state.Day(im.now) }
 	var spent units.Money
 	for _, entry := range ledger.Entries {
 		if today(cmp.Or(entry.At, ledger.Date)) {
@@ -190,8 +190,8 @@ func (im *Import) takeCounts(main stateFile, metrics metricsFile) {
 }
 
 type domainFile struct {
-	LastRun moment `json:"last_run"`
-	Runs    number `json:"run_count"`
+	LastRun timestamp `json:"last_run"`
+	Runs    number    `json:"run_count"`
 }
 
 // builtInDomains have a file of their own even where no other file names them.

@@ -14,24 +14,24 @@ import (
 
 // logEntry is a decision in any of its shapes, or an entry of outcomes.json.
 type logEntry struct {
-	Cycle         number  `json:"cycle"`
-	CycleID       number  `json:"cycle_id"`
-	At            moment  `json:"timestamp"`
-	Domain        text    `json:"selected_domain"`
-	OldDomain     text    `json:"domain"`
-	Skill         text    `json:"selected_skill"`
-	OldSkill      text    `json:"skill"`
-	Score         *number `json:"score"`
-	Scores        numbers `json:"scores"`
-	Confidence    number  `json:"confidence"`
-	OldConfidence number  `json:"confidence_at_decision"`
-	Result        text    `json:"result"`
-	ResultType    text    `json:"result_type"`
-	Summary       text    `json:"orient_summary"`
-	Reason        text    `json:"reason"`
-	StopReason    text    `json:"stop_reason"`
-	Action        text    `json:"action"`
-	PR            text    `json:"pr_number"`
+	Cycle         number    `json:"cycle"`
+	CycleID       number    `json:"cycle_id"`
+	At            timestamp `json:"timestamp"`
+	Domain        text      `json:"selected_domain"`
+	OldDomain     text      `json:"domain"`
+	Skill         text      `json:"selected_skill"`
+	OldSkill      text      `json:"skill"`
+	Score         *number   `json:"score"`
+	Scores        numbers   `json:"scores"`
+	Confidence    number    `json:"confidence"`
+	OldConfidence number    `json:"confidence_at_decision"`
+	Result        text      `json:"result"`
+	ResultType    text      `json:"result_type"`
+	Summary       text      `json:"orient_summary"`
+	Reason        text      `json:"reason"`
+	StopReason    text      `json:"stop_reason"`
+	Action        text      `json:"action"`
+	PR            text      `json:"pr_number"`
 	Created       []struct {
 		Number, Title text
 	} `json:"prs_created"`

@@ -103,7 +103,7 @@ func (i *lensItem) UnmarshalJSON(data []byte) error {
 }
 
 type lensFile struct {
-	LastUpdated moment     `json:"last_updated"`
+	LastUpdated timestamp  `json:"last_updated"`
 	Focus       []lensItem `json:"focus_items"`
 	Thresholds  []lensItem `json:"learned_thresholds"`
 	Signals     []lensItem `json:"discovered_signals"`

@@ -25,9 +25,9 @@ type queueItem struct {
 	EffectiveRICE number          `json:"effective_rice"`
 	Files         json.RawMessage `json:"related_files"`
 	Status        text            `json:"status"`
-	QueuedAt      moment          `json:"extracted_at"`
-	ApprovedAt    moment          `json:"approved_at"`
-	DeferredUntil moment          `json:"deferred_until"`
+	QueuedAt      timestamp       `json:"extracted_at"`
+	ApprovedAt    timestamp       `json:"approved_at"`
+	DeferredUntil timestamp       `json:"deferred_until"`
 	PR            text            `json:"pr_number"`
 	Reason        text            `json:"reason"`
 }

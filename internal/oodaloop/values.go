@@ -63,15 +63,15 @@ func (t text) line(limit int) string { return plain.Line(string(t), limit) }
 // word is the text as a keyword.
 func (t text) word() string { return strings.ToLower(t.line(wordBytes)) }
 
-// moment is a time in ISO 8601. One without a zone is in UTC.
-type moment struct{ at time.Time }
+// timestamp is a time in ISO 8601. One without a zone is in UTC.
+type timestamp struct{ at time.Time }
 
 var layouts = []string{
 	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
 	"2006-01-02T15:04Z07:00", "2006-01-02T15:04", "20060102T150405Z0700", time.DateOnly,
 }
 
-func (m *moment) UnmarshalJSON(data []byte) error {
+func (m *timestamp) UnmarshalJSON(data []byte) error {
 	written := strings.Replace(strings.Trim(string(data), `"`), " ", "T", 1)
 	if written == "null" || written == "" {
 		return nil
@@ -82,11 +82,11 @@ func (m *moment) UnmarshalJSON(data []byte) error {
 			return nil
 		}
 	}
-	return unfit[moment](data, "a time such as 2026-01-31T09:00:00Z")
+	return unfit[timestamp](data, "a time such as 2026-01-31T09:00:00Z")
 }
 
 // by returns the moment, or now if it lies ahead: a wrong clock must not hold back the next cycle.
-func (m moment) by(now time.Time) time.Time {
+func (m timestamp) by(now time.Time) time.Time {
 	if m.at.After(now) {
 		return now
 	}

@@ -103,7 +103,7 @@ func (s *script) walk(src string, root syntax.Node, in scope) {
 		case *syntax.WordIter:
 			s.assign(node.Name.Value, "", in)
 		}
-		if why := obscure(node); why != "" {
+		if why := hiddenCode(node); why != "" {
 			s.unknown(in, why)
 		}
 		return true

@@ -17,7 +17,7 @@ func (p policy) judgeScript(s *script) Verdict {
 		v = Stricter(v, Stricter(judgeWrite(file), p.unmatchable("it redirects into the file "+cite(file))))
 	}
 	for _, c := range s.commands {
-		v = Stricter(v, Stricter(judgeHarm(c), p.judgeCommand(c)))
+		v = Stricter(v, Stricter(judgeDestructive(c), p.judgeCommand(c)))
 	}
 	for _, why := range s.unresolved {
 		v = Stricter(v, Stricter(p.judgeDoubt(why), p.unmatchable(why)))

@@ -128,38 +128,38 @@ func (p *page) Tiles() []tile {
 	return []tile{{"Default branch", string(s.Main.Verdict), plain.Line(s.Main.Cause, 120)}, cycles, rate, cost, today}
 }
 
-// errand is something that waits for the reader.
-type errand struct {
+// todo is something that waits for the reader.
+type todo struct {
 	Kind, Title, Detail string
 	Change              string // whose diff belongs to it
 	Commands            []string
 }
 
 // Errands lists what waits for the reader, the most pressing first.
-func (p *page) Errands() []errand {
-	var all []errand
+func (p *page) Errands() []todo {
+	var all []todo
 	answers := func(id string) []string { return []string{p.Command + " approve " + id, p.Command + " reject " + id} }
 	if p.Status.Halted {
-		all = append(all, errand{Kind: "halted", Title: cmp.Or(p.Status.HaltReason, "Halted"), Commands: []string{p.Command + " resume"}})
+		all = append(all, todo{Kind: "halted", Title: cmp.Or(p.Status.HaltReason, "Halted"), Commands: []string{p.Command + " resume"}})
 	}
 	if p.Status.Problem != "" {
-		all = append(all, errand{Kind: "paused", Title: p.Status.Problem, Commands: []string{p.Command + " doctor"}})
+		all = append(all, todo{Kind: "paused", Title: p.Status.Problem, Commands: []string{p.Command + " doctor"}})
 	}
 	for _, c := range p.Status.Changes {
 		if at := slices.IndexFunc(p.Status.Approvals, func(a state.Approval) bool { return a.Change == c.ID }); at >= 0 {
 			a := p.Status.Approvals[at]
-			e := errand{string(a.Kind), c.Title, a.Summary, c.ID, answers(a.ID)}
+			e := todo{string(a.Kind), c.Title, a.Summary, c.ID, answers(a.ID)}
 			if strings.Contains(a.Summary, c.Title) {
 				e.Title, e.Detail = a.Summary, ""
 			}
 			all = append(all, e)
 		} else if c.Open && c.WaitsFor == state.ForPerson {
-			all = append(all, errand{Kind: "change", Title: c.Title, Detail: c.Detail, Change: c.ID})
+			all = append(all, todo{Kind: "change", Title: c.Title, Detail: c.Detail, Change: c.ID})
 		}
 	}
 	for _, a := range p.Queue() {
 		if a.Held && !a.Wanted() {
-			all = append(all, errand{Kind: "action", Title: a.Title, Commands: answers(a.ID)})
+			all = append(all, todo{Kind: "action", Title: a.Title, Commands: answers(a.ID)})
 		}
 	}
 	return all

@@ -16,22 +16,22 @@ const (
 	pipInstall = venvPython + " -m pip install --quiet "
 )
 
-// unread stands for a value of which only the presence matters.
-type unread = any
+// anyValue stands for a value of which only the presence matters.
+type anyValue = any
 
 type pyproject struct {
 	BuildSystem *struct{} `toml:"build-system"`
 	Project     *struct {
 		Extras map[string][]string `toml:"optional-dependencies"`
 	} `toml:"project"`
-	Groups map[string]unread `toml:"dependency-groups"`
+	Groups map[string]anyValue `toml:"dependency-groups"`
 	Tool   struct {
 		UV *struct {
 			Workspace *struct{} `toml:"workspace"`
 		} `toml:"uv"`
 		Poetry *struct {
 			Extras map[string][]string `toml:"extras"`
-			Groups map[string]unread   `toml:"group"`
+			Groups map[string]anyValue `toml:"group"`
 		} `toml:"poetry"`
 	} `toml:"tool"`
 }

@@ -75,8 +75,8 @@ func (h Halt) Exists() bool {
 	return h.vanished(false) != ""
 }
 
-// Look is Exists with the reason.
-func (h Halt) Look() HaltState {
+// Read is Exists with the reason.
+func (h Halt) Read() HaltState {
 	var reason string
 	if file, err := first(h.paths()); file != "" {
 		h.remember(file, err)

@@ -36,10 +36,10 @@ func TestAnythingHalts(t *testing.T) {
 			t.Run(fmt.Sprint(name, i), func(t *testing.T) {
 				h := newHalt(t)
 				require.False(t, h.Exists())
-				require.Zero(t, h.Look())
+				require.Zero(t, h.Read())
 				require.NoError(t, create(h.paths()[i]))
 
-				state := h.Look()
+				state := h.Read()
 				assert.True(t, h.Exists() && state.Halted)
 				assert.NotEmpty(t, state.Reason)
 				assert.LessOrEqual(t, len(state.Reason), maxHaltReason)
@@ -48,7 +48,7 @@ func TestAnythingHalts(t *testing.T) {
 				require.NoError(t, h.Write("ours", "token"))
 				_, err := h.RemoveOwn("token")
 				require.NoError(t, err)
-				assert.Equal(t, state, h.Look(), "a person's halt outlasts ours")
+				assert.Equal(t, state, h.Read(), "a person's halt outlasts ours")
 
 				require.NoError(t, h.Remove())
 				assert.False(t, h.Exists())
@@ -61,7 +61,7 @@ func TestUncheckablePathHalts(t *testing.T) {
 	h := Halt{Place: Locate(t.TempDir()), Configured: true}
 	require.NoError(t, os.WriteFile(filepath.Join(h.Tree, "agent"), nil, 0o600))
 	assert.True(t, h.Exists())
-	assert.Contains(t, h.Look().Reason, "not a directory")
+	assert.Contains(t, h.Read().Reason, "not a directory")
 	assert.ErrorContains(t, h.Remove(), "by hand")
 }
 
@@ -85,7 +85,7 @@ func TestRemoveOwn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := Halt{Place: Locate(t.TempDir()), Configured: true}
 			require.NoError(t, h.Write("three errors\nin a row", "token"))
-			require.Equal(t, "three errors in a row", h.Look().Reason)
+			require.Equal(t, "three errors in a row", h.Read().Reason)
 			require.NoError(t, c.meddle(h.treeFile()))
 			removed, err := h.RemoveOwn(c.token)
 			require.NoError(t, err)
@@ -102,7 +102,7 @@ func TestRacingWritersLeaveOneWholeFile(t *testing.T) {
 		wg.Go(func() { assert.NoError(t, h.Write(fmt.Sprint(i), fmt.Sprint(i))) })
 	}
 	wg.Wait()
-	removed, err := h.RemoveOwn(h.Look().Reason)
+	removed, err := h.RemoveOwn(h.Read().Reason)
 	require.NoError(t, err)
 	assert.True(t, removed)
 	left, err := os.ReadDir(filepath.Dir(h.treeFile()))
@@ -142,10 +142,10 @@ func TestAHaltOutlivesGitClean(t *testing.T) {
 				require.NoFileExists(t, repo.Path(path))
 				assert.True(t, h.Exists())
 				h.Prepare()
-				assert.Contains(t, h.Look().Reason, "release week")
+				assert.Contains(t, h.Read().Reason, "release week")
 				assert.FileExists(t, h.ignoreFile(), "touch works again")
 				require.NoError(t, h.Remove())
-				assert.Zero(t, h.Look())
+				assert.Zero(t, h.Read())
 			})
 		}
 	}
@@ -157,7 +157,7 @@ func TestAHaltOlderThanOurGitignoreOutlivesGitClean(t *testing.T) {
 	h := Halt{Place: Locate(repo.Dir), Configured: true}
 	h.Prepare()
 	repo.Git("clean", "-fdx")
-	assert.Contains(t, h.Look().Reason, "from before the upgrade")
+	assert.Contains(t, h.Read().Reason, "from before the upgrade")
 }
 
 func TestAHaltThatTookOverFromAnotherOutlivesGitClean(t *testing.T) {
@@ -170,7 +170,7 @@ func TestAHaltThatTookOverFromAnotherOutlivesGitClean(t *testing.T) {
 	require.NoError(t, os.Remove(h.Extra))
 	require.True(t, h.Exists())
 	repo.Git("clean", "-fdx")
-	assert.Contains(t, h.Look().Reason, "this project")
+	assert.Contains(t, h.Read().Reason, "this project")
 }
 
 func TestAStashOfAllFilesStillPops(t *testing.T) {
@@ -188,7 +188,7 @@ func TestDeletingTheFileAloneResumes(t *testing.T) {
 	h := newHalt(t)
 	require.NoError(t, h.Write("lunch", ""))
 	require.NoError(t, os.Remove(h.treeFile()))
-	assert.Zero(t, h.Look())
+	assert.Zero(t, h.Read())
 	assert.False(t, h.Exists())
 }
 
@@ -210,7 +210,7 @@ func TestOurHaltsStayOutOfATreeThatTheyWouldHarm(t *testing.T) {
 			repo := gittest.New(t, c.files)
 			h := Halt{Place: Locate(repo.Dir), Configured: c.configured}
 			require.NoError(t, h.Write("lunch", "token"))
-			assert.Equal(t, "lunch", h.Look().Reason)
+			assert.Equal(t, "lunch", h.Read().Reason)
 			assert.FileExists(t, h.Prepare())
 			assert.Equal(t, c.inTree, exists(repo.Path("agent")))
 			assert.Empty(t, repo.Git("status", "--porcelain"))

@@ -19,7 +19,7 @@ func (h Halt) ignoreFile() string { return filepath.Join(filepath.Dir(h.treeFile
 // Prepare makes the folder in which a halt belongs, and returns the path that
 // `touch` halts at: agent/safety/HALT where that does no harm, or else HALT in the home.
 func (h Halt) Prepare() (file string) {
-	halted, folder := h.Look().Halted, filepath.Dir(h.treeFile()) // first, or a new folder would hide that the old one went
+	halted, folder := h.Read().Halted, filepath.Dir(h.treeFile()) // first, or a new folder would hide that the old one went
 	switch {
 	case h.Released: // a worker that may still be running knows no other
 		_ = os.MkdirAll(folder, 0o755)

@@ -24,29 +24,29 @@ var (
 
 // cargoReport reads the text of one `cargo test`, which has no other report on stable Rust.
 type cargoReport struct {
-	ending
+	shimExit
 	r              *Reader
 	folder, target string
-	seen           namesakes
+	seen           nameCounts
 
 	// Of the running target. A test passed if it began and the summary does not list it, since its own output may hide its "ok".
 	tests   map[string]Outcome
-	texts   map[string]*plain.Ends
-	text    *plain.Ends // where lines go now
-	listing bool        // the lines name the failures
-	closing bool        // every test has ended
+	texts   map[string]*plain.HeadTailBuffer
+	text    *plain.HeadTailBuffer // where lines go now
+	listing bool                  // the lines name the failures
+	closing bool                  // every test has ended
 
 	keptGoing, failed bool
 }
 
 func newCargoReport(r *Reader) *cargoReport {
-	c := &cargoReport{r: r, seen: namesakes{}}
+	c := &cargoReport{r: r, seen: nameCounts{}}
 	c.begin("")
 	return c
 }
 
 func (c *cargoReport) begin(target string) {
-	c.target, c.tests, c.texts, c.text = target, map[string]Outcome{}, map[string]*plain.Ends{}, newText()
+	c.target, c.tests, c.texts, c.text = target, map[string]Outcome{}, map[string]*plain.HeadTailBuffer{}, newText()
 	c.listing, c.closing = false, false
 }
 

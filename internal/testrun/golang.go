@@ -21,31 +21,33 @@ type goEvent struct{ Action, Package, Test, Output, ImportPath, FailedBuild stri
 
 // goReport reads the events of one `go test`.
 type goReport struct {
-	ending
+	shimExit
 	r        *Reader
-	packages map[string]*goPackage  // that have not ended
-	builds   map[string]*plain.Ends // the compiler's words, by import path
+	packages map[string]*goPackage            // that have not ended
+	builds   map[string]*plain.HeadTailBuffer // the compiler's words, by import path
 	failfast bool
 }
 
 type goPackage struct {
 	running  map[string]*goTest
-	parents  map[string]bool // of a test that failed
-	text     *plain.Ends     // from outside any test
-	failed   bool            // a test did
-	finished bool            // the test binary gave its own verdict
+	parents  map[string]bool       // of a test that failed
+	text     *plain.HeadTailBuffer // from outside any test
+	failed   bool                  // a test did
+	finished bool                  // the test binary gave its own verdict
 	unbuilt  bool
 }
 
 type goTest struct {
-	text   *plain.Ends
+	text   *plain.HeadTailBuffer
 	paused bool
 }
 
-func newText() *plain.Ends { return &plain.Ends{Head: maxEvidence, Tail: maxEvidence} }
+func newText() *plain.HeadTailBuffer {
+	return &plain.HeadTailBuffer{Head: maxEvidence, Tail: maxEvidence}
+}
 
 func newGoReport(r *Reader) *goReport {
-	return &goReport{r: r, packages: map[string]*goPackage{}, builds: map[string]*plain.Ends{}}
+	return &goReport{r: r, packages: map[string]*goPackage{}, builds: map[string]*plain.HeadTailBuffer{}}
 }
 
 func (g *goReport) note(key, value string) {

@@ -73,7 +73,7 @@ func (r *Reader) readJUnit(found *tally, content io.Reader) (isReport bool, err 
 	source := &tolerantXML{in: bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}
 	decoder := xml.NewDecoder(source)
 	decoder.Strict, decoder.CharsetReader = false, source.decode
-	seen, suite, claimed := namesakes{}, "", false
+	seen, suite, claimed := nameCounts{}, "", false
 	for {
 		token, err := decoder.Token()
 		if err != nil {

@@ -65,7 +65,7 @@ type output struct {
 	r       *Reader
 	pending []byte
 	lines   lines
-	end     plain.Ends
+	end     plain.HeadTailBuffer
 	// firstError is the text from the first compiler's error on, which later output would push out of end.
 	firstError   []byte
 	compileError bool
@@ -73,7 +73,7 @@ type output struct {
 }
 
 func newOutput(r *Reader) output {
-	return output{r: r, end: plain.Ends{Tail: maxEvidence}, lines: lines{limit: maxLineBytes, each: func(line []byte) { r.output.read(line) }}}
+	return output{r: r, end: plain.HeadTailBuffer{Tail: maxEvidence}, lines: lines{limit: maxLineBytes, each: func(line []byte) { r.output.read(line) }}}
 }
 
 func (o *output) Write(p []byte) (int, error) {

@@ -122,7 +122,7 @@ func (r *Reader) add(to *tally, f failure) {
 		return
 	}
 	if !to.blamed {
-		excuse := r.excuse(strings.Split(r.clean(f.err), "\n"), r.clean(f.source))
+		excuse := r.environmentCause(strings.Split(r.clean(f.err), "\n"), r.clean(f.source))
 		to.excuse, to.blamed = cmp.Or(to.excuse, excuse), excuse == ""
 	}
 	if len(to.failures) < maxSelected {
@@ -147,10 +147,10 @@ func (r *Reader) name(raw string) string {
 	return name
 }
 
-// namesakes numbers the tests of one report that share a name.
-type namesakes map[string]int
+// nameCounts numbers the tests of one report that share a name.
+type nameCounts map[string]int
 
-func (n namesakes) distinct(name string) string {
+func (n nameCounts) distinct(name string) string {
 	if n[name]++; n[name] > 1 {
 		return fmt.Sprintf("%s #%d", name, n[name])
 	}
@@ -183,7 +183,7 @@ func (r *Reader) Result(exit Exit) Result {
 	case !r.reports.done:
 		result.Cause = "The runners' reports were lost: test_command ended its own shell, or emptied or filled the temporary folder."
 	case failed:
-		if result.Cause = r.unnamedTrouble(exit.Code); result.Cause == "" {
+		if result.Cause = r.environmentFailure(exit.Code); result.Cause == "" {
 			result.Verdict = state.Red
 			r.found.put(r.unnamedFailure())
 		}

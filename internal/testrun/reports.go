@@ -81,13 +81,13 @@ func (p *reports) flush() {
 	p.close()
 }
 
-// ending is the last line of a shim's report.
-type ending struct {
+// shimExit is the last line of a shim's report.
+type shimExit struct {
 	ended  bool
 	status int
 }
 
-func (e *ending) noteStatus(r *Reader, key, value string) {
+func (e *shimExit) noteStatus(r *Reader, key, value string) {
 	if status, err := strconv.Atoi(value); key == "status" && err == nil {
 		e.ended, e.status, r.status = true, status, cmp.Or(r.status, status)
 	}
@@ -111,12 +111,12 @@ var globMeta = regexp.MustCompile(`[][*?{}\\]`)
 
 type events struct {
 	r      *Reader
-	seen   namesakes
+	seen   nameCounts
 	runner string
 	ended  bool
 }
 
-func newEvents(r *Reader) *events { return &events{r: r, seen: namesakes{}} }
+func newEvents(r *Reader) *events { return &events{r: r, seen: nameCounts{}} }
 
 func (f *events) note(string, string) {}
 

@@ -18,7 +18,7 @@ var (
 // tap reads the Test Anything Protocol from the output, for runners that have no other report.
 type tap struct {
 	found   tally
-	seen    namesakes
+	seen    nameCounts
 	suites  []string
 	open    *failure // whose diagnostics follow
 	failed  int      // the depth of the last failure, if its parent is still to come
@@ -77,7 +77,7 @@ func (t *tap) point(r *Reader, depth, number int, failed bool, title string) {
 	}
 	title = cmp.Or(strings.ReplaceAll(tapDirective.ReplaceAllString(title, ""), `\#`, "#"), "test "+strconv.Itoa(number))
 	if t.seen == nil {
-		t.seen = namesakes{}
+		t.seen = nameCounts{}
 	}
 	f.Name = t.seen.distinct(strings.Join(append(t.suites[:min(depth, len(t.suites)):min(depth, len(t.suites))], title), " > "))
 	if t.open = &f; !f.fails() {

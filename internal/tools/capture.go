@@ -13,7 +13,7 @@ const (
 )
 
 // kept is the output of a command, or the start and the end of an endless one.
-func kept(output *plain.Ends) string {
+func kept(output *plain.HeadTailBuffer) string {
 	if output.Lost() == 0 {
 		return output.String()
 	}

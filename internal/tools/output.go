@@ -22,10 +22,10 @@ const (
 	outputFolder = "@output/"
 )
 
-// Deliver makes any tool's output fit for the model: redacted, valid UTF-8 and
+// LimitOutput makes any tool's output fit for the model: redacted, valid UTF-8 and
 // not empty. Output over 64 KiB is saved under key, and the model gets its head,
 // its tail and a name to give FileRead. Run does this itself; MCP results need it.
-func (b Box) Deliver(text, key string) (string, error) {
+func (b Runner) LimitOutput(text, key string) (string, error) {
 	text = b.clean(text)
 	if strings.TrimSpace(text) == "" {
 		return "(no output)", nil
@@ -42,7 +42,7 @@ func (b Box) Deliver(text, key string) (string, error) {
 		text[:head], tail-head, len(foldedLines(text)), outputFolder, name, text[tail:]), nil
 }
 
-func (b Box) clean(text string) string {
+func (b Runner) clean(text string) string {
 	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 	if b.Redact == nil {
 		return text
@@ -50,7 +50,7 @@ func (b Box) clean(text string) string {
 	return b.Redact(text)
 }
 
-func (b Box) save(name, text string) error {
+func (b Runner) save(name, text string) error {
 	if err := os.MkdirAll(b.OutputDir, 0o700); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func foldedLines(text string) []string {
 }
 
 // runOnOutput runs FileRead or Grep on saved output.
-func (b Box) runOnOutput(ctx context.Context, tool, name string, args arguments) (string, error) {
+func (b Runner) runOnOutput(ctx context.Context, tool, name string, args arguments) (string, error) {
 	if tool != fileRead && tool != grep {
 		return "", errors.New(outputFolder + " holds saved output, which only FileRead and Grep can use")
 	}

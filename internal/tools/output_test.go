@@ -71,7 +71,7 @@ func TestEndlessOutputIsBounded(t *testing.T) {
 
 func TestSavedOutputIsNoWayOut(t *testing.T) {
 	f := newFixture(t, map[string]string{"../output/transcript.json": "marked"})
-	_, err := f.Deliver(strings.Repeat("x", maxInlineBytes+1), "../escape")
+	_, err := f.LimitOutput(strings.Repeat("x", maxInlineBytes+1), "../escape")
 	require.NoError(t, err)
 	assert.NoFileExists(t, f.path("../escape.out"))
 	for _, name := range []string{"@output/transcript.json", "@output/../../output/transcript.json", "@output/none.out"} {

@@ -14,7 +14,7 @@ import (
 const maxLinks = 40
 
 // relative cleans a path, and makes an absolute one inside the checkout relative to it.
-func (b Box) relative(name string) string {
+func (b Runner) relative(name string) string {
 	name = permissions.CleanPath(name)
 	if !path.IsAbs(name) {
 		return name
@@ -32,7 +32,7 @@ func (b Box) relative(name string) string {
 // follow replaces each link in a relative path by its target. Unlike
 // filepath.EvalSymlinks it follows one whose target does not exist yet, which a
 // write would create, and it stops looking once the path has left the checkout.
-func (b Box) follow(name string) (string, error) {
+func (b Runner) follow(name string) (string, error) {
 	for range maxLinks {
 		if !filepath.IsLocal(name) {
 			return name, nil
@@ -46,7 +46,7 @@ func (b Box) follow(name string) (string, error) {
 	return "", syscall.ELOOP
 }
 
-func (b Box) followFirst(name string) (string, bool) {
+func (b Runner) followFirst(name string) (string, bool) {
 	parts := strings.Split(name, "/")
 	for i := range parts {
 		link := path.Join(parts[:i+1]...)
@@ -63,7 +63,7 @@ func (b Box) followFirst(name string) (string, bool) {
 }
 
 // locate returns the real path behind a relative name, unless either is off limits.
-func (b Box) locate(name string) (string, error) {
+func (b Runner) locate(name string) (string, error) {
 	if why := permissions.OffLimits(name); why != "" {
 		return "", errors.New(why)
 	}

@@ -60,7 +60,7 @@ func (c checkout) loadText(name string) (string, error) {
 
 // displayLines splits a file as the model sees it. It redacts the whole first,
 // since a page, a match or a clipped line may show only a part of a secret.
-func (b Box) displayLines(text string) []string { return splitLines(b.clean(text)) }
+func (b Runner) displayLines(text string) []string { return splitLines(b.clean(text)) }
 
 func splitLines(text string) []string {
 	return strings.Split(strings.TrimSuffix(withEndings(text, "\n"), "\n"), "\n")

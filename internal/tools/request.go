@@ -69,7 +69,7 @@ func marked(mark, text string) string { return mark + strings.ReplaceAll(text, "
 
 // Resolve returns the request with its path relative to the checkout and after
 // symbolic links. A path that leaves the checkout stays one that does.
-func (b Box) Resolve(r Request) Request {
+func (b Runner) Resolve(r Request) Request {
 	if !takesPath(r.Tool) {
 		return r
 	}
@@ -85,7 +85,7 @@ func (b Box) Resolve(r Request) Request {
 
 // Check is permissions.Check for a request from Describe. It judges a path both
 // as named and after Resolve, so that no link dodges a rule on either name.
-func (b Box) Check(p config.Permissions, r Request) permissions.Verdict {
+func (b Runner) Check(p config.Permissions, r Request) permissions.Verdict {
 	v := permissions.Check(p, r.Tool, b.Resolve(r).Input)
 	if !takesPath(r.Tool) {
 		return v

@@ -17,7 +17,7 @@ import (
 func TestAPatchIsJudgedWithAWarmCacheThatNoModelHasTouched(t *testing.T) {
 	t.Parallel()
 	repo := gittest.New(t, gittest.Files{"a": ""})
-	project := workspace.Project{CacheDir: t.TempDir(), Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
+	project := workspace.Options{CacheDir: t.TempDir(), Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
 	project.Config.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	run := func(slot, owner, script string) string {
 		w, err := workspace.Open(t.Context(), project, slot)

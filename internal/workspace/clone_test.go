@@ -24,13 +24,13 @@ type operator struct {
 	t       *testing.T
 	repo    *gittest.Repo
 	forge   forge.Forge
-	project workspace.Project
+	project workspace.Options
 }
 
 func operate(t *testing.T, repo *gittest.Repo) operator {
 	opened, err := git.Open(t.Context(), repo.Dir)
 	require.NoError(t, err)
-	o := operator{t, repo, local.New(opened, "main"), workspace.Project{CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: config.Default()}}
+	o := operator{t, repo, local.New(opened, "main"), workspace.Options{CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: config.Default()}}
 	o.project.Remote, err = o.forge.Remote(t.Context())
 	require.NoError(t, err)
 	o.project.Config.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
@@ -137,7 +137,7 @@ func TestABloblessSparseCloneGivesEveryFile(t *testing.T) {
 	assert.Equal(t, "top\nfar\nmine\nold", o.sees("cat top far/a mine; git show HEAD~2:far/a"))
 
 	p := o.propose("echo more >> far/a", "cat far/a", "far\nmore")
-	landing, err := o.forge.Merge(t.Context(), p, forge.Merge{Onto: p.Base, Title: "Change"})
+	landing, err := o.forge.Merge(t.Context(), p, forge.MergeOptions{Onto: p.Base, Title: "Change"})
 	require.NoError(t, err)
 	require.Equal(t, forge.Landed, landing.Outcome, landing.Reason)
 	assert.Equal(t, "far\nmore", o.sees("cat far/a"))

@@ -37,7 +37,7 @@ type Source struct {
 func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, err error) {
 	w.source, w.leftovers = nil, nil
 	commit, err := w.fetch(ctx, src)
-	if missing, ok := errors.AsType[*git.Missing](err); ok {
+	if missing, ok := errors.AsType[*git.IncompleteError](err); ok {
 		return missing.Reason, nil
 	}
 	if err == nil {

@@ -36,7 +36,7 @@ func TestRealRepositories(t *testing.T) {
 			cfg.SetupCommand, cfg.TestTimeout = found.SetupCommand(), 900
 			cfg.Sandbox.Env = []string{"GOCACHE"} // if set, it spares each a cold build
 			t.Logf("%v\nsetup: %s\ntest: %s", found.Names(), found.SetupCommand(), found.TestCommand())
-			w, err := workspace.Open(t.Context(), workspace.Project{CacheDir: t.TempDir(), ProjectDir: dir, Config: cfg, Remote: git.Remote{URL: dir}}, "observe")
+			w, err := workspace.Open(t.Context(), workspace.Options{CacheDir: t.TempDir(), ProjectDir: dir, Config: cfg, Remote: git.Remote{URL: dir}}, "observe")
 			require.NoError(t, err)
 			defer func() { require.NoError(t, w.Close()) }()
 			problem, err := w.Prepare(t.Context(), workspace.Source{Commit: gittest.At(t, dir).Head()})

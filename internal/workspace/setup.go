@@ -57,7 +57,7 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 	} else if !c.Sandbox.Network && c.Sandbox.Mode != config.SandboxOff {
 		env = append(env, offlineEnv...)
 	}
-	out := plain.Ends{Head: setupLogBytes, Tail: setupLogBytes}
+	out := plain.HeadTailBuffer{Head: setupLogBytes, Tail: setupLogBytes}
 	result, err := w.run(ctx, w.commands.Setup, ShellOptions{
 		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: w.project.environment(env),
 	}, run.untrusted)

@@ -124,8 +124,8 @@ func (s *session) rerun(ctx context.Context, command string) (testrun.Result, er
 func (s *session) run(ctx context.Context, command string) (testrun.Result, error) {
 	w := s.w
 	stale, written := w.junitFiles(), w.watch(s.watched)
-	s.log.printf("$ %s\n", plain.Text(w.project.Scrub(command)))
-	reader := testrun.NewReader(testrun.Options{Redact: w.project.Scrub, Log: s.log, Declares: w.declares, Holds: w.holds})
+	s.log.printf("$ %s\n", plain.Text(w.project.Mask(command)))
+	reader := testrun.NewReader(testrun.Options{Redact: w.project.Mask, Log: s.log, Declares: w.declares, Holds: w.holds})
 	ended, err := w.Shell(ctx, testrun.Script(command), ShellOptions{
 		Timeout: w.project.Config.TestTimeout.Duration(), Output: reader.Output(), Stdout: reader.Reports(),
 	})
@@ -146,6 +146,6 @@ func (s *session) run(ctx context.Context, command string) (testrun.Result, erro
 }
 
 // readable redacts last, since colours may stand in the middle of a secret.
-func (w *Workspace) readable(out *plain.Ends) string {
-	return w.project.Scrub(testrun.Readable(out.String()))
+func (w *Workspace) readable(out *plain.HeadTailBuffer) string {
+	return w.project.Mask(testrun.Readable(out.String()))
 }

@@ -22,8 +22,8 @@ import (
 	"github.com/ooda/ooda/internal/store"
 )
 
-// Project is what all of a project's workspaces share.
-type Project struct {
+// Options is what all of a project's workspaces share.
+type Options struct {
 	CacheDir   string // as CacheDir gives it
 	ProjectDir string // hidden from every command
 	Config     config.Config
@@ -33,8 +33,8 @@ type Project struct {
 	Getenv     func(string) string // nil for the process's environment
 }
 
-// Scrub masks the secrets in text.
-func (p Project) Scrub(text string) string {
+// Mask masks the secrets in text.
+func (p Options) Mask(text string) string {
 	if p.Redact == nil {
 		return text
 	}
@@ -42,14 +42,14 @@ func (p Project) Scrub(text string) string {
 }
 
 // Refusal says why nothing of the repository may run on this host. It is empty if it may.
-func (p Project) Refusal(ctx context.Context) (string, error) {
+func (p Options) Refusal(ctx context.Context) (string, error) {
 	if p.Config.Sandbox.Mode == config.SandboxOff {
 		return "", nil
 	}
 	return sandbox.Probe(ctx).Strength.Refusal(p.Config.Sandbox.Mode, false), context.Cause(ctx)
 }
 
-func (p Project) getenv(name string) string {
+func (p Options) getenv(name string) string {
 	if p.Getenv == nil {
 		return os.Getenv(name)
 	}
@@ -57,7 +57,7 @@ func (p Project) getenv(name string) string {
 }
 
 // environment resolves a list of NAME and NAME=value. An unset variable stays unset.
-func (p Project) environment(entries []string) (pairs []string) {
+func (p Options) environment(entries []string) (pairs []string) {
 	for _, entry := range entries {
 		if strings.Contains(entry, "=") {
 			pairs = append(pairs, entry)
@@ -91,7 +91,7 @@ func CacheDir(projectDir string) (string, error) {
 // Workspace is one slot of a project, held until Close. It is not safe for concurrent use.
 type Workspace struct {
 	*git.Checkout
-	project Project
+	project Options
 	slotDir string
 
 	commands  Commands // for the source of the last Prepare
@@ -109,7 +109,7 @@ const (
 
 // Open takes a slot, such as Observe, Write or "verify", and waits while another
 // has it. Nothing that untrusted code does in one slot can sway another.
-func Open(ctx context.Context, project Project, slot string) (*Workspace, error) {
+func Open(ctx context.Context, project Options, slot string) (*Workspace, error) {
 	if slot == "" || unsafeInName.MatchString(slot) || project.CacheDir == "" {
 		return nil, fmt.Errorf("open the workspace %q in %q: it needs a plain name and a cache folder", slot, project.CacheDir)
 	}

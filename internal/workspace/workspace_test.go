@@ -32,7 +32,7 @@ func open(t *testing.T, files gittest.Files, tune func(*config.Config)) fixture 
 	if tune != nil {
 		tune(&cfg)
 	}
-	w, err := workspace.Open(t.Context(), workspace.Project{
+	w, err := workspace.Open(t.Context(), workspace.Options{
 		CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
 		Redact: strings.NewReplacer("hunter2", "***").Replace,
 		Getenv: func(name string) string { return "value-of-" + name },

@@ -32,7 +32,7 @@ const (
 
 // Input is what one run needs.
 type Input struct {
-	Project workspace.Project
+	Project workspace.Options
 	Head    string // the default branch's commit
 	Lens    state.Lens
 	Memory  Memory
@@ -143,7 +143,7 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	} else if err != nil {
 		return state.Report{}, in.Memory, err
 	}
-	return in.conclude(ctx, testrun.FailedInCI(in.Project.Scrub(log), checks.Failed))
+	return in.conclude(ctx, testrun.FailedInCI(in.Project.Mask(log), checks.Failed))
 }
 
 // Reusable reports whether the remembered result still stands for Head.
@@ -198,7 +198,7 @@ func (in Input) conclude(ctx context.Context, result testrun.Result) (state.Repo
 // Known returns each test as it last ran.
 func (m Memory) Known() []testrun.Test { return slices.Concat(m.Result.Tests, m.Unreached) }
 
-func (m *Memory) findCommits(ctx context.Context, project workspace.Project) error {
+func (m *Memory) findCommits(ctx context.Context, project workspace.Options) error {
 	if m.LastGreen == "" || m.LastGreen == m.Commit {
 		return nil
 	}
@@ -215,7 +215,7 @@ func (m *Memory) findCommits(ctx context.Context, project workspace.Project) err
 		return ctx.Err()
 	}
 	for _, c := range commits {
-		m.Commits = append(m.Commits, plain.Line(project.Scrub(fmt.Sprintf("%.7s %s (%s)", c.SHA, c.Subject, c.Author)), 100))
+		m.Commits = append(m.Commits, plain.Line(project.Mask(fmt.Sprintf("%.7s %s (%s)", c.SHA, c.Subject, c.Author)), 100))
 	}
 	return nil
 }

@@ -136,7 +136,7 @@ var cases = []struct {
 		p := s.propose(s.pushFix())
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		_, err := s.Forge.Merge(ctx, p, forge.Merge{Onto: p.Base, Title: "Mend the app"})
+		_, err := s.Forge.Merge(ctx, p, forge.MergeOptions{Onto: p.Base, Title: "Mend the app"})
 		require.Error(t, err)
 		require.Equal(t, p.Base, s.main())
 	}},

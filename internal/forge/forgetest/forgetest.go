@@ -79,21 +79,21 @@ func (s *scene) propose(draft forge.Draft) forge.Proposal {
 	return p
 }
 
-func (s *scene) look(p forge.Proposal) forge.Standing {
+func (s *scene) look(p forge.Proposal) forge.ProposalStatus {
 	s.t.Helper()
-	standing, err := s.Forge.Look(s.t.Context(), p)
+	standing, err := s.Forge.Status(s.t.Context(), p)
 	require.NoError(s.t, err)
 	return standing
 }
 
-func (s *scene) merge(p forge.Proposal, onto string) forge.Landing {
+func (s *scene) merge(p forge.Proposal, onto string) forge.MergeResult {
 	s.t.Helper()
-	landing, err := s.Forge.Merge(s.t.Context(), p, forge.Merge{Onto: onto, Title: "Mend the app", Message: "It was broken."})
+	landing, err := s.Forge.Merge(s.t.Context(), p, forge.MergeOptions{Onto: onto, Title: "Mend the app", Message: "It was broken."})
 	require.NoError(s.t, err)
 	return landing
 }
 
-func (s *scene) advance(d forge.Draft) forge.Landing {
+func (s *scene) advance(d forge.Draft) forge.MergeResult {
 	s.t.Helper()
 	landing, err := s.Forge.Advance(s.t.Context(), d.Branch, d.Base, d.Head)
 	require.NoError(s.t, err)

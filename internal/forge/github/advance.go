@@ -10,7 +10,7 @@ import (
 )
 
 // Advance implements forge.Forge.
-func (c *client) Advance(ctx context.Context, branch, from, to string) (forge.Landing, error) {
+func (c *client) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
 	landing, err := c.fastForward(ctx, from, to)
 	if landing.Outcome == forge.Landed {
 		// A branch left behind must not hide that the commit has landed.
@@ -19,17 +19,17 @@ func (c *client) Advance(ctx context.Context, branch, from, to string) (forge.La
 	return landing, err
 }
 
-func (c *client) fastForward(ctx context.Context, from, to string) (forge.Landing, error) {
+func (c *client) fastForward(ctx context.Context, from, to string) (forge.MergeResult, error) {
 	t, err := c.target(ctx)
 	if err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
-	landed, moved := forge.Landing{Outcome: forge.Landed, Commit: to}, stopped(forge.Moved, t.Name+" has moved.")
+	landed, moved := forge.MergeResult{Outcome: forge.Landed, Commit: to}, stopped(forge.Moved, t.Name+" has moved.")
 	if t.Commit.SHA != from {
 		done, err := c.holds(ctx, t.Commit.SHA, to)
 		switch {
 		case err != nil:
-			return forge.Landing{}, err
+			return forge.MergeResult{}, err
 		case done:
 			return landed, nil
 		}
@@ -42,12 +42,12 @@ func (c *client) fastForward(ctx context.Context, from, to string) (forge.Landin
 	case err == nil:
 		return landed, nil
 	case !ok, r.status == http.StatusForbidden && !t.Protected:
-		return forge.Landing{}, classify(err, push)
+		return forge.MergeResult{}, classify(err, push)
 	}
 	now, err := c.branchHead(ctx, t.Name)
 	switch {
 	case err != nil:
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	case now != from:
 		return moved, nil
 	}

@@ -54,7 +54,7 @@ func (c *client) checkPush(ctx context.Context, repo *gh.Repository) error {
 		return err
 	}
 	req.SetBasicAuth(gitUser, token)
-	web := http.Client{Transport: confined{origin: req.URL, next: bounded{http.DefaultTransport}}, Timeout: requestTimeout}
+	web := http.Client{Transport: sameOriginTransport{origin: req.URL, next: bounded{http.DefaultTransport}}, Timeout: requestTimeout}
 	resp, err := web.Do(req)
 	if err != nil {
 		return classify(err, push)

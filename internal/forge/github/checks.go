@@ -56,7 +56,7 @@ type ci struct {
 }
 
 // Checks implements forge.Hosted. The branch's required checks play no part:
-// many run only on pull requests. Look counts them.
+// many run only on pull requests. Status counts them.
 func (c *client) Checks(ctx context.Context, commit string) (forge.Checks, error) {
 	seen, err := c.readCI(ctx, commit)
 	if err != nil {

@@ -79,7 +79,7 @@ func minter(app App, base *url.URL, repo string) (func(context.Context) (string,
 	if err != nil {
 		return nil, fault.Finalf("the GitHub App's private key is not an RSA key in PEM form: use the .pem file from the App's settings")
 	}
-	api := newAPI(base, confined{origin: base, next: signing})
+	api := newAPI(base, sameOriginTransport{origin: base, next: signing})
 	return func(ctx context.Context) (string, error) {
 		minted, _, err := api.Apps.CreateInstallationToken(ctx, app.InstallationID, &gh.InstallationTokenOptions{Repositories: []string{repo}})
 		return minted.GetToken(), classify(err, signInAsApp)

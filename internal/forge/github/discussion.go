@@ -29,8 +29,8 @@ type discussion struct {
 	objector string
 }
 
-// remark is feedback whose author is still to be checked.
-type remark struct {
+// uncheckedFeedback is feedback whose author is still to be checked.
+type uncheckedFeedback struct {
 	forge.Feedback
 	user *gh.User
 }
@@ -68,7 +68,7 @@ func (c *client) discussion(ctx context.Context, number int, head string) (discu
 
 // remarks gathers the three kinds of comment. What comes with an approval asks
 // for nothing, and a commit in answer would void the approval.
-func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequestReview) ([]remark, error) {
+func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequestReview) ([]uncheckedFeedback, error) {
 	comments, err := c.comments(ctx, number)
 	if err != nil {
 		return nil, err
@@ -79,9 +79,9 @@ func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequ
 	if err != nil {
 		return nil, classifyOnPull(err, number, readPulls)
 	}
-	var all []remark
+	var all []uncheckedFeedback
 	for _, m := range comments {
-		all = append(all, remark{forge.Feedback{ID: "comment-" + itoa(m.GetID()), At: m.GetCreatedAt().Time, Body: m.GetBody()}, m.User})
+		all = append(all, uncheckedFeedback{forge.Feedback{ID: "comment-" + itoa(m.GetID()), At: m.GetCreatedAt().Time, Body: m.GetBody()}, m.User})
 	}
 	silent := map[int64]bool{}
 	for _, r := range reviews {
@@ -89,12 +89,12 @@ func (c *client) remarks(ctx context.Context, number int, reviews []*gh.PullRequ
 		case approved, dismissed, unsent:
 			silent[r.GetID()] = true
 		default:
-			all = append(all, remark{forge.Feedback{ID: reviewID(r), At: r.GetSubmittedAt().Time, Body: r.GetBody()}, r.User})
+			all = append(all, uncheckedFeedback{forge.Feedback{ID: reviewID(r), At: r.GetSubmittedAt().Time, Body: r.GetBody()}, r.User})
 		}
 	}
 	for _, m := range inline.items {
 		if !silent[m.GetPullRequestReviewID()] {
-			all = append(all, remark{forge.Feedback{
+			all = append(all, uncheckedFeedback{forge.Feedback{
 				ID: "line-" + itoa(m.GetID()), At: m.GetCreatedAt().Time, Body: m.GetBody(), Path: m.GetPath(), Line: m.GetLine(),
 			}, m.User})
 		}

@@ -55,7 +55,7 @@ func (c *client) logOf(ctx context.Context, failure check) (string, error) {
 	if failure.job == 0 {
 		return failure.summary, nil
 	}
-	log := plain.Ends{Tail: logWindow}
+	log := plain.HeadTailBuffer{Tail: logWindow}
 	_, err := c.call(ctx, http.MethodGet, c.path("actions/jobs", itoa(failure.job), "logs"), nil, &log)
 	var large *http.MaxBytesError
 	if hidden(err) || errors.As(err, &large) {

@@ -14,7 +14,7 @@ import (
 // merging is one attempt to land a pull request.
 type merging struct {
 	*client
-	forge.Merge
+	forge.MergeOptions
 	proposal forge.Proposal
 	pr       *gh.PullRequest
 	target   target
@@ -23,8 +23,8 @@ type merging struct {
 
 // Merge implements forge.Forge. It keeps to the branch's rules even when the
 // token is an admin's and GitHub would let it pass.
-func (c *client) Merge(ctx context.Context, p forge.Proposal, how forge.Merge) (forge.Landing, error) {
-	m := merging{client: c, Merge: how, proposal: p}
+func (c *client) Merge(ctx context.Context, p forge.Proposal, how forge.MergeOptions) (forge.MergeResult, error) {
+	m := merging{client: c, MergeOptions: how, proposal: p}
 	landing, err := m.run(ctx)
 	if landing.Outcome == forge.Landed {
 		// A branch left behind must not hide that the change has landed.
@@ -33,36 +33,36 @@ func (c *client) Merge(ctx context.Context, p forge.Proposal, how forge.Merge) (
 	return landing, err
 }
 
-func (m *merging) run(ctx context.Context) (landing forge.Landing, err error) {
+func (m *merging) run(ctx context.Context) (landing forge.MergeResult, err error) {
 	// The pull request is read last: a merge that ends meanwhile must not pass for a moved base.
 	if m.target, err = m.client.target(ctx); err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	if m.pr, err = m.pull(ctx, m.proposal.Number); err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	if landing, ok := m.settled(); ok {
 		return landing, nil
 	}
 	if m.rules, err = m.client.rules(ctx, m.target, ""); err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	if landing, ok := m.obstacle(); ok {
 		return landing, nil
 	}
 	queued, err := m.inQueue(ctx, m.target, m.proposal.Number)
 	if err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	if queued || m.pr.AutoMerge != nil && !m.rulesMet() {
-		return handed, nil
+		return queuedResult, nil
 	}
 	if m.pr.GetDraft() {
 		if err := m.mutate(ctx, markReady, variables{ID: m.pr.GetNodeID()}); err != nil {
-			return forge.Landing{}, classify(err, mergePulls)
+			return forge.MergeResult{}, classify(err, mergePulls)
 		}
 		if m.pr, err = m.pull(ctx, m.proposal.Number); err != nil {
-			return forge.Landing{}, err
+			return forge.MergeResult{}, err
 		}
 	}
 	if m.rules.queue || m.rules.review && !m.rulesMet() {
@@ -71,26 +71,26 @@ func (m *merging) run(ctx context.Context) (landing forge.Landing, err error) {
 	return m.mergeNow(ctx)
 }
 
-var handed = forge.Landing{Outcome: forge.Handed, Reason: "GitHub will merge it once the branch's rules are met."}
+var queuedResult = forge.MergeResult{Outcome: forge.Queued, Reason: "GitHub will merge it once the branch's rules are met."}
 
-func stopped(outcome forge.Outcome, reason string) forge.Landing {
-	return forge.Landing{Outcome: outcome, Reason: reason}
+func stopped(outcome forge.Outcome, reason string) forge.MergeResult {
+	return forge.MergeResult{Outcome: outcome, Reason: reason}
 }
 
 // settled reports what has become of the head, if it is no longer up for merging.
-func (m *merging) settled() (forge.Landing, bool) {
+func (m *merging) settled() (forge.MergeResult, bool) {
 	switch {
 	case m.pr.GetHead().GetSHA() != m.proposal.Head:
 		return stopped(forge.Moved, "The pull request has another head."), true
 	case isMerged(m.pr):
-		return forge.Landing{Outcome: forge.Landed, Commit: m.pr.GetMergeCommitSHA()}, true
+		return forge.MergeResult{Outcome: forge.Landed, Commit: m.pr.GetMergeCommitSHA()}, true
 	case m.pr.GetState() != "open":
 		return stopped(forge.Moved, "The pull request was closed."), true
 	}
-	return forge.Landing{}, false
+	return forge.MergeResult{}, false
 }
 
-func (m *merging) obstacle() (forge.Landing, bool) {
+func (m *merging) obstacle() (forge.MergeResult, bool) {
 	switch {
 	case m.pr.GetBase().GetRef() != m.target.Name:
 		return stopped(forge.Refused, "The pull request now aims at another branch than "+m.target.Name+"."), true
@@ -103,7 +103,7 @@ func (m *merging) obstacle() (forge.Landing, bool) {
 	case len(m.rules.methods) == 0:
 		return stopped(forge.Refused, "The repository's settings and rules together allow no merge method."), true
 	}
-	return forge.Landing{}, false
+	return forge.MergeResult{}, false
 }
 
 // rulesMet reports whether GitHub says that nothing stands in the way.
@@ -111,11 +111,11 @@ func (m *merging) rulesMet() bool {
 	return slices.Contains([]string{stateClean, stateHooks, stateUnstable}, m.pr.GetMergeableState())
 }
 
-func (m *merging) mergeNow(ctx context.Context) (forge.Landing, error) {
+func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
 	if len(m.rules.checks) > 0 && !m.rulesMet() {
 		seen, err := m.readCI(ctx, m.proposal.Head)
 		if err != nil {
-			return forge.Landing{}, err
+			return forge.MergeResult{}, err
 		}
 		if unmet := seen.unmet(m.rules.checks); len(unmet) > 0 {
 			return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
@@ -126,7 +126,7 @@ func (m *merging) mergeNow(ctx context.Context) (forge.Landing, error) {
 	})
 	switch {
 	case err == nil && result.GetMerged():
-		return forge.Landing{Outcome: forge.Landed, Commit: result.GetSHA()}, nil
+		return forge.MergeResult{Outcome: forge.Landed, Commit: result.GetSHA()}, nil
 	case err == nil:
 		return stopped(forge.Blocked, "GitHub accepted the request but did not merge."), nil
 	}
@@ -138,7 +138,7 @@ func (m *merging) mergeNow(ctx context.Context) (forge.Landing, error) {
 }
 
 // handOver leaves the merge to GitHub, for this head only.
-func (m *merging) handOver(ctx context.Context) (forge.Landing, error) {
+func (m *merging) handOver(ctx context.Context) (forge.MergeResult, error) {
 	v := variables{ID: m.pr.GetNodeID(), Head: m.proposal.Head}
 	mutation := enqueue
 	if !m.rules.queue || !m.rulesMet() {
@@ -150,13 +150,13 @@ func (m *merging) handOver(ctx context.Context) (forge.Landing, error) {
 	if err := m.mutate(ctx, mutation, v); err != nil {
 		return m.afterError(ctx, err)
 	}
-	return handed, nil
+	return queuedResult, nil
 }
 
 // afterError first looks whether the request took effect all the same.
-func (m *merging) afterError(ctx context.Context, cause error) (forge.Landing, error) {
+func (m *merging) afterError(ctx context.Context, cause error) (forge.MergeResult, error) {
 	if r, _ := refusalOf(cause); r.limited {
-		return forge.Landing{}, classify(cause, mergePulls) // GitHub wants no request until then
+		return forge.MergeResult{}, classify(cause, mergePulls) // GitHub wants no request until then
 	}
 	if pr, err := m.pull(ctx, m.proposal.Number); err == nil {
 		m.pr = pr
@@ -167,7 +167,7 @@ func (m *merging) afterError(ctx context.Context, cause error) (forge.Landing, e
 	r, ok := refused(cause, http.StatusMethodNotAllowed, http.StatusConflict, http.StatusUnprocessableEntity)
 	switch {
 	case !ok:
-		return forge.Landing{}, classify(cause, mergePulls)
+		return forge.MergeResult{}, classify(cause, mergePulls)
 	case r.status == http.StatusConflict, r.says("was modified", "expected head"):
 		return stopped(forge.Moved, r.message), nil
 	case r.says("not mergeable", "status check", "review", "resolved", "draft", "in progress", "clean status", "unstable status", "auto merge"):

@@ -17,7 +17,7 @@ func TestMergeUsesAnAllowedMethod(t *testing.T) {
 			s.draft.NeedsPerson = true
 			p := s.propose()
 			landing := s.merge(p)
-			require.Equal(t, forge.Landing{Outcome: forge.Landed, Commit: s.Head("main")}, landing)
+			require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: s.Head("main")}, landing)
 			require.Equal(t, want, s.Pull(p.Number).MergeMethod)
 			require.Equal(t, []hub.Op{hub.CreatePull, hub.MarkReady, hub.MergePull, hub.DeleteRef}, s.Writes())
 		})
@@ -44,7 +44,7 @@ func TestALostReplyToAMergeIsStillALanding(t *testing.T) {
 	p := s.propose()
 	s.LoseReply(hub.MergePull)
 	landing := s.merge(p)
-	require.Equal(t, forge.Landing{Outcome: forge.Landed, Commit: s.Head("main")}, landing)
+	require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: s.Head("main")}, landing)
 }
 
 func TestMergeRefusals(t *testing.T) {
@@ -57,7 +57,7 @@ func TestMergeRefusals(t *testing.T) {
 		"Commits must have verified signatures.":                    forge.Refused,
 	} {
 		s.FailOnce(hub.MergePull, hub.Fault{Status: http.StatusMethodNotAllowed, Message: message})
-		require.Equal(t, forge.Landing{Outcome: want, Reason: message}, s.merge(p))
+		require.Equal(t, forge.MergeResult{Outcome: want, Reason: message}, s.merge(p))
 	}
 	s.Retarget(p.Number, "release")
 	require.Equal(t, forge.Refused, s.merge(p).Outcome)
@@ -69,9 +69,9 @@ func TestAnAdminsTokenDoesNotPassTheRules(t *testing.T) {
 		want     forge.Outcome
 	}{
 		"a required check":           {hub.Settings{RequiredChecks: []string{"test"}}, forge.Blocked},
-		"a required review":          {hub.Settings{RequiredReview: true, Classic: true}, forge.Handed},
+		"a required review":          {hub.Settings{RequiredReview: true, Classic: true}, forge.Queued},
 		"a review and no auto-merge": {hub.Settings{RequiredReview: true, NoAutoMerge: true}, forge.Blocked},
-		"a queue":                    {hub.Settings{MergeQueue: true}, forge.Handed},
+		"a queue":                    {hub.Settings{MergeQueue: true}, forge.Queued},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, c.settings)
@@ -99,7 +99,7 @@ func TestWithdrawKeepsGitHubFromMerging(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, settings)
 			p := s.propose()
-			require.Equal(t, forge.Handed, s.merge(p).Outcome)
+			require.Equal(t, forge.Queued, s.merge(p).Outcome)
 			require.True(t, s.look(p).Queued)
 			require.NoError(t, s.forge().Withdraw(t.Context(), p))
 			s.Review(p.Number, colleague, hub.Approve, "")

@@ -87,7 +87,7 @@ func TestANewPullThatIsNotShownYetIsAWait(t *testing.T) {
 	s := newScene(t, hub.Settings{})
 	p := s.propose()
 	s.FailOnce("GET /pulls/{pull_number}", hub.Fault{Status: http.StatusNotFound})
-	_, err := s.forge().Look(t.Context(), p)
+	_, err := s.forge().Status(t.Context(), p)
 	_ = requireWait(t, err)
 }
 
@@ -167,10 +167,10 @@ func TestALostReplyLeavesOneOfEachWrite(t *testing.T) {
 		{op: hub.MarkReady, step: merge(forge.Landed)},
 		{op: hub.MergePull, step: merge(forge.Landed)},
 		{op: hub.DeleteRef, step: merge(forge.Landed)},
-		{op: hub.EnableAutoMerge, settings: review, step: merge(forge.Handed)},
-		{op: hub.Enqueue, settings: queue, step: merge(forge.Handed)},
-		{op: hub.DisableAutoMerge, settings: review, before: merge(forge.Handed), step: withdraw},
-		{op: hub.Dequeue, settings: queue, before: merge(forge.Handed), step: withdraw},
+		{op: hub.EnableAutoMerge, settings: review, step: merge(forge.Queued)},
+		{op: hub.Enqueue, settings: queue, step: merge(forge.Queued)},
+		{op: hub.DisableAutoMerge, settings: review, before: merge(forge.Queued), step: withdraw},
+		{op: hub.Dequeue, settings: queue, before: merge(forge.Queued), step: withdraw},
 		{op: hub.UpdateRef, step: advance},
 	} {
 		t.Run(string(c.op), func(t *testing.T) {

@@ -70,18 +70,18 @@ func (s *scene) propose() forge.Proposal {
 	return p
 }
 
-func (s *scene) look(p forge.Proposal) forge.Standing {
+func (s *scene) look(p forge.Proposal) forge.ProposalStatus {
 	s.t.Helper()
-	standing, err := s.forge().Look(s.t.Context(), p)
+	standing, err := s.forge().Status(s.t.Context(), p)
 	require.NoError(s.t, err)
 	return standing
 }
 
-func (s *scene) tryMerge(p forge.Proposal) (forge.Landing, error) {
-	return s.forge().Merge(s.t.Context(), p, forge.Merge{Onto: p.Base, Title: "Mend the app", Message: "It was broken."})
+func (s *scene) tryMerge(p forge.Proposal) (forge.MergeResult, error) {
+	return s.forge().Merge(s.t.Context(), p, forge.MergeOptions{Onto: p.Base, Title: "Mend the app", Message: "It was broken."})
 }
 
-func (s *scene) merge(p forge.Proposal) forge.Landing {
+func (s *scene) merge(p forge.Proposal) forge.MergeResult {
 	s.t.Helper()
 	landing, err := s.tryMerge(p)
 	require.NoError(s.t, err)

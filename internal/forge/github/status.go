@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"strings"
 
 	gh "github.com/google/go-github/v60/github"
 
@@ -10,58 +9,104 @@ import (
 	"github.com/ooda/ooda/internal/forge"
 )
 
-// statusMarker opens our comment. The author does not tell, since the token may
-// be a maintainer's own; and a reply that quotes us does not start with it.
-const statusMarker = "<!-- ooda:status -->"
+const maxReason = 1000
 
-func marked(body string) bool { return strings.HasPrefix(body, statusMarker) }
+// Values of a pull request's mergeable_state.
+const (
+	stateClean    = "clean"
+	stateHooks    = "has_hooks"
+	stateUnstable = "unstable" // only checks that are not required fail
+	stateBehind   = "behind"
+	stateDirty    = "dirty"
+)
 
-// SetStatus implements forge.Forge.
-func (c *client) SetStatus(ctx context.Context, p forge.Proposal, markdown string) error {
+// Status implements forge.Forge.
+func (c *client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
 	pr, err := c.pull(ctx, p.Number)
 	if err != nil {
-		return err
+		return forge.ProposalStatus{}, err
 	}
-	return c.setStatus(ctx, pr, markdown)
-}
-
-func (c *client) setStatus(ctx context.Context, pr *gh.PullRequest, markdown string) error {
-	body := plain.Clip(statusMarker+"\n"+markdown, maxBody)
-	ours, err := c.statusComment(ctx, pr)
-	switch {
-	case err != nil:
-		return err
-	case ours == nil:
-		_, _, err = c.api.Issues.CreateComment(ctx, c.owner, c.name, pr.GetNumber(), &gh.IssueComment{Body: &body})
-	case !sameText(ours.GetBody(), body):
-		_, _, err = c.api.Issues.EditComment(ctx, c.owner, c.name, ours.GetID(), &gh.IssueComment{Body: &body})
-	}
-	return classifyOnPull(err, pr.GetNumber(), writePulls)
-}
-
-// statusComment returns our comment, or nil. Anyone can type the marker, so it
-// counts only from us or from a maintainer.
-func (c *client) statusComment(ctx context.Context, pr *gh.PullRequest) (*comment, error) {
-	comments, err := c.comments(ctx, pr.GetNumber())
+	t, err := c.target(ctx)
 	if err != nil {
-		return nil, err
+		return forge.ProposalStatus{}, err
 	}
-	for _, comment := range comments {
-		if !marked(comment.GetBody()) {
-			continue
-		}
-		if c.isUs(comment, pr) {
-			return &comment, nil
-		}
-		if may, err := c.mayWrite(ctx, comment.GetUser()); may || err != nil {
-			return &comment, err
-		}
+	s := forge.ProposalStatus{Head: pr.GetHead().GetSHA(), BaseHead: t.Commit.SHA}
+	switch {
+	case isMerged(pr):
+		// Until now, merge_commit_sha named a trial merge.
+		s.State, s.MergeCommit, s.By = forge.Merged, pr.GetMergeCommitSHA(), pr.GetMergedBy().GetLogin()
+	case pr.GetState() == "closed":
+		err = c.readClosed(ctx, p, &s)
+	default:
+		err = c.readOpen(ctx, p, pr, t, &s)
 	}
-	return nil, nil
+	if err != nil {
+		return forge.ProposalStatus{}, err
+	}
+	return s, nil
 }
 
-// isUs knows us without a request, which not every kind of token could make:
-// we opened the pull request, or else adopted it as an App.
-func (c *client) isUs(by comment, pr *gh.PullRequest) bool {
-	return by.GetUser().GetLogin() == pr.GetUser().GetLogin() || c.appID != 0 && by.App.ID == c.appID
+func (c *client) readClosed(ctx context.Context, p forge.Proposal, s *forge.ProposalStatus) error {
+	closed, err := c.lastEvent(ctx, p.Number, "closed")
+	if err != nil {
+		return err
+	}
+	s.State, s.By = forge.Closed, closed.GetActor().GetLogin()
+	if s.By != "" {
+		may, err := c.mayWrite(ctx, closed.GetActor())
+		if err != nil {
+			return err
+		}
+		s.ClosedByOutsider = !may
+	}
+	talk, err := c.discussion(ctx, p.Number, s.Head)
+	s.Feedback = talk.feedback
+	if len(s.Feedback) > 0 {
+		s.Reason = plain.Line(s.Feedback[len(s.Feedback)-1].Body, maxReason)
+	}
+	return err
+}
+
+func (c *client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequest, t target, s *forge.ProposalStatus) error {
+	s.State = forge.Open
+	if s.Head != p.Head {
+		// A pull request learns of a push a moment after its branch does, and
+		// our own last push must not look like a person's.
+		head, err := c.branchHead(ctx, p.Branch)
+		if err != nil {
+			return err
+		}
+		if head != "" {
+			s.Head = head
+		}
+	}
+	if s.Head == pr.GetHead().GetSHA() {
+		s.Conflict, s.Behind = conflicts(pr), pr.GetMergeableState() == stateBehind
+	}
+	// Whatever would change the rules' effect on it changes one of these.
+	r, err := c.rules(ctx, t, s.BaseHead+s.Head+pr.GetMergeableState())
+	if err != nil {
+		return err
+	}
+	queued, err := c.inQueue(ctx, t, p.Number)
+	if err != nil {
+		return err
+	}
+	s.NeedsReview, s.Queued = r.review, queued || pr.AutoMerge != nil
+	seen, err := c.readCI(ctx, s.Head)
+	if err != nil {
+		return err
+	}
+	s.Checks = seen.sum(r.checks)
+	talk, err := c.discussion(ctx, p.Number, s.Head)
+	s.Feedback, s.ChangesRequestedBy = talk.feedback, talk.objector
+	if talk.approval != nil {
+		s.Approved, s.By, s.Review = true, talk.approval.GetUser().GetLogin(), reviewID(talk.approval)
+	}
+	return err
+}
+
+// conflicts is false while GitHub has not worked it out.
+func conflicts(pr *gh.PullRequest) bool {
+	return pr.GetMergeableState() == stateDirty || pr.Mergeable != nil && !*pr.Mergeable
 }

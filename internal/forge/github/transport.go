@@ -34,13 +34,13 @@ func (t *authorizing) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.next.RoundTrip(req)
 }
 
-// confined keeps a transport that signs every request from following a redirect elsewhere.
-type confined struct {
+// sameOriginTransport keeps a transport that signs every request from following a redirect elsewhere.
+type sameOriginTransport struct {
 	origin *url.URL
 	next   http.RoundTripper
 }
 
-func (t confined) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t sameOriginTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !sameOrigin(req.URL, t.origin) {
 		return nil, fault.Finalf("%s redirects to %s: check forge.base_url", t.origin.Host, req.URL.Host)
 	}

@@ -31,7 +31,7 @@ func (c *client) Withdraw(ctx context.Context, p forge.Proposal) error {
 	return c.takeBack(ctx, dequeue, pr)
 }
 
-// takeBack does not fail for having come too late: Look tells of the merge.
+// takeBack does not fail for having come too late: Status tells of the merge.
 func (c *client) takeBack(ctx context.Context, mutation string, pr *gh.PullRequest) error {
 	err := c.mutate(ctx, mutation, variables{ID: pr.GetNodeID()})
 	if _, ok := refused(err, http.StatusUnprocessableEntity); ok {

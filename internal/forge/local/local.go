@@ -47,33 +47,33 @@ func (l *local) Propose(_ context.Context, draft forge.Draft) (forge.Proposal, e
 // SetStatus has nowhere to write: `ooda status` tells the operator.
 func (l *local) SetStatus(context.Context, forge.Proposal, string) error { return nil }
 
-func (l *local) Look(ctx context.Context, p forge.Proposal) (forge.Standing, error) {
+func (l *local) Status(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
 	s, err := l.standing(ctx, p)
 	if err != nil || s.State != forge.Open {
 		return s, err
 	}
-	conflicts, err := l.repo.Conflicts(ctx, git.Span{Base: p.Base, Head: s.Head}, s.BaseHead)
+	conflicts, err := l.repo.Conflicts(ctx, git.CommitRange{Base: p.Base, Head: s.Head}, s.BaseHead)
 	s.Conflict = len(conflicts) > 0
 	return s, err
 }
 
-func (l *local) standing(ctx context.Context, p forge.Proposal) (forge.Standing, error) {
+func (l *local) standing(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
 	// The branch is read before its base, or merging and deleting it between
 	// the two reads would look like a rejection.
 	tip, tipErr := l.repo.BranchHead(ctx, p.Branch)
 	closed, closedErr := l.repo.MarkedClosed(ctx, p.Branch)
 	baseHead, baseErr := l.repo.DefaultHead(ctx, l.base)
 	if err := cmp.Or(l.checkNotBase(p.Branch), tipErr, closedErr, baseErr); err != nil {
-		return forge.Standing{}, err
+		return forge.ProposalStatus{}, err
 	}
-	s := forge.Standing{
+	s := forge.ProposalStatus{
 		State: forge.Open, Head: cmp.Or(tip, p.Head), BaseHead: baseHead,
 		Checks: forge.Checks{Verdict: forge.OursOnly, Detail: "A local repository has no CI: ooda's own test run is the check."},
 	}
 	var err error
 	switch s.MergeCommit, s.By, err = l.findMerge(ctx, p, s); {
 	case err != nil:
-		return forge.Standing{}, err
+		return forge.ProposalStatus{}, err
 	case s.MergeCommit != "":
 		s.State = forge.Merged
 	case tip == "" || closed:
@@ -83,11 +83,11 @@ func (l *local) standing(ctx context.Context, p forge.Proposal) (forge.Standing,
 }
 
 // findMerge returns the commit that landed a proposal, and its author unless it is ours.
-func (l *local) findMerge(ctx context.Context, p forge.Proposal, s forge.Standing) (commit, by string, err error) {
+func (l *local) findMerge(ctx context.Context, p forge.Proposal, s forge.ProposalStatus) (commit, by string, err error) {
 	if commit, err = l.repo.FindTrailer(ctx, s.BaseHead, trailer, p.Branch); commit != "" || err != nil {
 		return commit, "", err
 	}
-	commit, err = l.repo.FindLanding(ctx, git.Span{Base: p.Base, Head: p.Head}, s.BaseHead)
+	commit, err = l.repo.FindMergeCommit(ctx, git.CommitRange{Base: p.Base, Head: p.Head}, s.BaseHead)
 	if commit == "" && err == nil && s.Head != p.Head {
 		commit, err = l.findReworked(ctx, p, s)
 	}
@@ -102,18 +102,18 @@ func (l *local) findMerge(ctx context.Context, p forge.Proposal, s forge.Standin
 }
 
 // findReworked looks for a branch that a person changed before merging it.
-func (l *local) findReworked(ctx context.Context, p forge.Proposal, s forge.Standing) (string, error) {
+func (l *local) findReworked(ctx context.Context, p forge.Proposal, s forge.ProposalStatus) (string, error) {
 	if emptied, err := l.repo.IsAncestor(ctx, s.Head, p.Base); emptied || err != nil {
 		return "", err
 	}
-	return l.repo.FindLanding(ctx, git.Span{Base: p.Base, Head: s.Head}, s.BaseHead)
+	return l.repo.FindMergeCommit(ctx, git.CommitRange{Base: p.Base, Head: s.Head}, s.BaseHead)
 }
 
-func (l *local) Merge(ctx context.Context, p forge.Proposal, m forge.Merge) (forge.Landing, error) {
+func (l *local) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOptions) (forge.MergeResult, error) {
 	s, err := l.standing(ctx, p)
 	switch {
 	case err != nil:
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	case s.State == forge.Merged:
 		return l.landed(ctx, p.Branch, p.Head, s.MergeCommit)
 	case s.State == forge.Closed:
@@ -125,9 +125,9 @@ func (l *local) Merge(ctx context.Context, p forge.Proposal, m forge.Merge) (for
 	}
 	message := cmp.Or(plain.Line(m.Title, 200), "Merge "+p.Branch) + "\n\n" + strings.TrimSpace(plain.Text(m.Message))
 	message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(message), trailer, p.Branch)
-	commit, conflicts, err := l.repo.Squash(ctx, git.Span{Base: p.Base, Head: p.Head}, m.Onto, message)
+	commit, conflicts, err := l.repo.Squash(ctx, git.CommitRange{Base: p.Base, Head: p.Head}, m.Onto, message)
 	if err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	if len(conflicts) > 0 {
 		return moved("the change conflicts with %s in %s", l.base, plain.Line(strings.Join(conflicts, ", "), 300)), nil
@@ -135,14 +135,14 @@ func (l *local) Merge(ctx context.Context, p forge.Proposal, m forge.Merge) (for
 	return l.land(ctx, p.Branch, p.Head, m.Onto, commit)
 }
 
-func (l *local) Advance(ctx context.Context, branch, from, to string) (forge.Landing, error) {
+func (l *local) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
 	head, err := l.repo.DefaultHead(ctx, l.base)
 	if err := cmp.Or(l.checkNotBase(branch), err); err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	done, err := l.repo.IsAncestor(ctx, to, head)
 	if err != nil {
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	}
 	if done {
 		return l.landed(ctx, branch, to, to)
@@ -151,23 +151,23 @@ func (l *local) Advance(ctx context.Context, branch, from, to string) (forge.Lan
 }
 
 // land moves the default branch, and then removes the branch that is at tip.
-func (l *local) land(ctx context.Context, branch, tip, from, to string) (forge.Landing, error) {
+func (l *local) land(ctx context.Context, branch, tip, from, to string) (forge.MergeResult, error) {
 	obstacle, err := l.repo.FastForward(ctx, l.base, from, to)
 	switch {
 	case errors.Is(err, git.ErrMoved):
 		return moved("%s has moved since the change was tested", l.base), nil
 	case err != nil:
-		return forge.Landing{}, err
+		return forge.MergeResult{}, err
 	case obstacle != "":
-		return forge.Landing{Outcome: forge.Blocked, Reason: obstacle}, nil
+		return forge.MergeResult{Outcome: forge.Blocked, Reason: obstacle}, nil
 	}
 	return l.landed(ctx, branch, tip, to)
 }
 
-func (l *local) landed(ctx context.Context, branch, tip, commit string) (forge.Landing, error) {
+func (l *local) landed(ctx context.Context, branch, tip, commit string) (forge.MergeResult, error) {
 	// A branch left behind is untidy, but must not hide that the change has landed.
 	_, _ = l.repo.DeleteBranch(ctx, branch, tip)
-	return forge.Landing{Outcome: forge.Landed, Commit: commit}, nil
+	return forge.MergeResult{Outcome: forge.Landed, Commit: commit}, nil
 }
 
 func (l *local) Close(ctx context.Context, p forge.Proposal, _ string) error {
@@ -188,6 +188,6 @@ func (l *local) checkNotBase(branch string) error {
 	return nil
 }
 
-func moved(format string, args ...any) forge.Landing {
-	return forge.Landing{Outcome: forge.Moved, Reason: fmt.Sprintf(format, args...)}
+func moved(format string, args ...any) forge.MergeResult {
+	return forge.MergeResult{Outcome: forge.Moved, Reason: fmt.Sprintf(format, args...)}
 }

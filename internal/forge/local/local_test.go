@@ -58,9 +58,9 @@ func propose(t *testing.T, repo *gittest.Repo) *desk {
 	return &desk{Repo: repo, t: t, forge: open(t, repo.Dir), p: forge.Proposal{Branch: branch, Base: base, Head: head}}
 }
 
-func (d *desk) merge() forge.Landing {
+func (d *desk) merge() forge.MergeResult {
 	d.t.Helper()
-	landing, err := d.forge.Merge(d.t.Context(), d.p, forge.Merge{Onto: d.Branch("main"), Title: "Mend the app", Message: "Why.\n\nOoda-Change: auto/other"})
+	landing, err := d.forge.Merge(d.t.Context(), d.p, forge.MergeOptions{Onto: d.Branch("main"), Title: "Mend the app", Message: "Why.\n\nOoda-Change: auto/other"})
 	require.NoError(d.t, err)
 	return landing
 }
@@ -72,9 +72,9 @@ func (d *desk) mustLand() {
 	require.Equal(d.t, d.Branch("main"), landing.Commit)
 }
 
-func (d *desk) look() forge.Standing {
+func (d *desk) look() forge.ProposalStatus {
 	d.t.Helper()
-	s, err := d.forge.Look(d.t.Context(), d.p)
+	s, err := d.forge.Status(d.t.Context(), d.p)
 	require.NoError(d.t, err)
 	return s
 }
@@ -199,9 +199,9 @@ func TestMergeWhereverTheBranchIs(t *testing.T) {
 		d := propose(t, newDesk(t).Clone())
 		d.Git("switch", "-c", "feature")
 		d.Git("branch", "-D", "main")
-		landing, err := d.forge.Merge(t.Context(), d.p, forge.Merge{Onto: d.p.Base})
+		landing, err := d.forge.Merge(t.Context(), d.p, forge.MergeOptions{Onto: d.p.Base})
 		require.NoError(t, err)
-		require.Equal(t, forge.Landing{Outcome: forge.Landed, Commit: d.Branch("main")}, landing)
+		require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: d.Branch("main")}, landing)
 	})
 	t.Run("shallow and moved", func(t *testing.T) {
 		origin := newDesk(t)

@@ -121,7 +121,7 @@ func (d *doctor) checkState(context.Context) {
 	} else {
 		d.report(OK, operator.Cycles(saved.CycleCount)+" so far, in "+d.p.Home.Path(), "")
 	}
-	if halt := d.p.HaltFile().Look(); halt.Halted {
+	if halt := d.p.HaltFile().Read(); halt.Halted {
 		d.report(Warning, "halted: "+halt.Reason, "Run `"+d.Command+" resume` to go on.")
 	}
 }

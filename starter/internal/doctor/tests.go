@@ -92,8 +92,8 @@ func (d *doctor) runTests(ctx context.Context) error {
 	return nil
 }
 
-func (d *doctor) testWorkspace(ctx context.Context) (project workspace.Project, head string, err error) {
-	project = workspace.Project{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
+func (d *doctor) testWorkspace(ctx context.Context) (project workspace.Options, head string, err error) {
+	project = workspace.Options{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
 	project.Config.TestTimeout = max(project.Config.TestTimeout, noTimeLimit)
 	project.Config.SetupTimeout = max(project.Config.SetupTimeout, noTimeLimit)
 	if project.CacheDir, err = workspace.CacheDir(d.p.Dir); err != nil {

@@ -100,7 +100,7 @@ func (p *Project) HaltFile() store.Halt { return trust.HaltOf(context.Background
 
 // CheckNotHalted returns the error with which a halted project refuses to run.
 func (p *Project) CheckNotHalted() error {
-	if halt := p.HaltFile().Look(); halt.Halted {
+	if halt := p.HaltFile().Read(); halt.Halted {
 		return HaltedError(halt.Reason)
 	}
 	return nil
@@ -128,7 +128,7 @@ func (p *Project) snapshotTime() time.Time {
 
 // overlay brings a state up to date with the HALT file and the config, as the workflow would on waking.
 func (p *Project) overlay(s *state.State) {
-	halt := p.HaltFile().Look()
+	halt := p.HaltFile().Read()
 	sight := state.Sight{Halted: halt.Halted, Reason: halt.Reason, Unaccepted: p.Files.Refusal()}
 	if p.Broken != nil {
 		sight.Problem = p.Broken.Error()

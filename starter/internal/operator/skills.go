@@ -30,7 +30,7 @@ func (p *Project) SkillCheck() SkillCheck {
 }
 
 func (r SkillCheck) whyUnusable(skill string) string {
-	return r.registry.Unfit(r.cfg, skill, 0, r.noModel)
+	return r.registry.WhyCannotRun(r.cfg, skill, 0, r.noModel)
 }
 
 // Domains returns the domains that can run, and why each other is left out.

@@ -23,14 +23,14 @@ func (p *Project) Halt(ctx context.Context, reason string) (string, error) {
 	if p.snapshotTime().IsZero() { // nothing has run here, so git does not ignore the file yet
 		_ = p.GitExclude(ctx)
 	}
-	return file.Look().Reason, nil
+	return file.Read().Reason, nil
 }
 
 // Resume lifts a halt, whoever made it, and reports whether there was one.
 func (p *Project) Resume(ctx context.Context) (wasHalted bool, err error) {
 	saved, _, _ := p.Home.Load() // a damaged snapshot must not keep a project halted
 	switch file := p.HaltFile(); {
-	case file.Look().Halted:
+	case file.Read().Halted:
 		return true, file.Remove()
 	case saved.Halt.Pending: // the file could not be written, so only the workflow holds this halt
 		return true, p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) error {

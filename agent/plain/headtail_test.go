@@ -15,7 +15,7 @@ func TestEndsAreTheSameHoweverAStreamIsWritten(t *testing.T) {
 		for i := range stream {
 			stream[i] = byte(i)
 		}
-		ends := Ends{Head: random.IntN(12), Tail: random.IntN(12)}
+		ends := HeadTailBuffer{Head: random.IntN(12), Tail: random.IntN(12)}
 		for piece := range slices.Chunk(stream, 1+random.IntN(30)) {
 			_, _ = ends.Write(piece)
 		}
@@ -28,7 +28,7 @@ func TestEndsAreTheSameHoweverAStreamIsWritten(t *testing.T) {
 }
 
 func TestEndsShowNoPartOfALine(t *testing.T) {
-	ends := Ends{Head: 7, Tail: 8}
+	ends := HeadTailBuffer{Head: 7, Tail: 8}
 	_, _ = ends.Write([]byte("one\nsecret\n"))
 	require.Equal(t, "one\nsecret\n", ends.String())
 	_, _ = ends.Write([]byte("secret\nlast\n"))

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// judgeHarm holds back what no rule or mode may wave through. It gives no answer for anything else.
-func judgeHarm(c command) Verdict {
+// judgeDestructive asks about, or denies, what cannot be undone, whatever the rules and the mode say. For other commands it gives no verdict.
+func judgeDestructive(c command) Verdict {
 	var v Verdict
 	if warning := destructive(c); warning != "" {
 		v = warn(cite(c.String()), warning)

@@ -58,8 +58,8 @@ const (
 	hostPaths    = `/(home|root|Users|opt|var|etc|usr|run|srv)/`
 )
 
-// unnamedTrouble returns why a run that failed and named no failure says nothing of the code, or "".
-func (r *Reader) unnamedTrouble(exitCode int) string {
+// environmentFailure returns why a run that failed and named no failure says nothing of the code, or "".
+func (r *Reader) environmentFailure(exitCode int) string {
 	// Python's runners have a status for it.
 	if exitCode == 5 && (r.runners["pytest"] || r.runners["unittest"]) && r.status == 0 {
 		if r.anyRan() {
@@ -83,7 +83,7 @@ func (r *Reader) unnamedTrouble(exitCode int) string {
 	if found := r.match(end, "", noTests); found != "" && !r.anyRan() {
 		return found
 	}
-	return r.excuse(end, "")
+	return r.environmentCause(end, "")
 }
 
 // foundNone matches Jest's, Vitest's and Mocha's words for it, which share their status with any other error.
@@ -92,8 +92,8 @@ var foundNone = regexp.MustCompile(`(?i)no tests? (files )?found`)
 // wrapperFailed matches a tool that passes on a missing program under a status of its own.
 var wrapperFailed = regexp.MustCompile(`ELIFECYCLE|ERR_PNPM|^npm (error|ERR!)|exit code 127|^error: rustup`)
 
-// excuse looks for a sign of the surroundings in a failure's own error.
-func (r *Reader) excuse(text []string, source string) string {
+// environmentCause looks for a sign of the surroundings in a failure's own error.
+func (r *Reader) environmentCause(text []string, source string) string {
 	for _, line := range text {
 		m := missingModule.FindStringSubmatch(line)
 		if m != nil && !assertion.MatchString(line) && r.declares(m[1]+m[2]) {

@@ -14,8 +14,8 @@ import (
 	"github.com/ooda/ooda/internal/llm"
 )
 
-// Box runs the built-in tools on one checkout. It does not check permissions: call Check first.
-type Box struct {
+// Runner runs the built-in tools on one checkout. It does not check permissions: call Check first.
+type Runner struct {
 	Dir       string // the checkout
 	OutputDir string // where long output is saved; outside the checkout
 	// Shell runs a script in the sandbox. Without it there is no Bash tool.
@@ -29,13 +29,13 @@ type Box struct {
 // Run runs one call. A tool's failure is text for the model, starting with
 // "Error:"; err only means cancellation or a failure of our own. The text is
 // valid UTF-8 and never empty. Key names the file in which long output is saved.
-func (b Box) Run(ctx context.Context, call llm.Call, key string) (string, error) {
+func (b Runner) Run(ctx context.Context, call llm.Call, key string) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
 	args, err := decode(call)
 	if err != nil {
-		return b.Deliver("Error: "+err.Error(), key)
+		return b.LimitOutput("Error: "+err.Error(), key)
 	}
 	var text string
 	if call.Name == bash {
@@ -46,14 +46,14 @@ func (b Box) Run(ctx context.Context, call llm.Call, key string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	return b.Deliver(text, key)
+	return b.LimitOutput(text, key)
 }
 
-func (b Box) runShell(ctx context.Context, script string) (string, error) {
+func (b Runner) runShell(ctx context.Context, script string) (string, error) {
 	if b.Shell == nil {
 		return "Error: Bash is not available here; use the file tools", nil
 	}
-	output := plain.Ends{Head: keptHeadBytes, Tail: keptTailBytes}
+	output := plain.HeadTailBuffer{Head: keptHeadBytes, Tail: keptTailBytes}
 	code, timedOut, err := b.Shell(ctx, script, &output)
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return "", err
@@ -68,7 +68,7 @@ func (b Box) runShell(ctx context.Context, script string) (string, error) {
 	return fmt.Sprintf("%s[exit code %d]", text, code), nil
 }
 
-func (b Box) runFileTool(ctx context.Context, tool string, args arguments) (string, error) {
+func (b Runner) runFileTool(ctx context.Context, tool string, args arguments) (string, error) {
 	root, err := os.OpenRoot(b.Dir)
 	if err != nil {
 		return "", fmt.Errorf("open the checkout: %w", err)
@@ -98,9 +98,9 @@ func explain(name string, err error) string {
 	return err.Error()
 }
 
-// checkout is a Box with its folder open. All access goes through root, which no path or link can leave.
+// checkout is a Runner with its folder open. All access goes through root, which no path or link can leave.
 type checkout struct {
-	Box
+	Runner
 	root *os.Root
 }
 

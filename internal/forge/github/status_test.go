@@ -17,7 +17,7 @@ func TestLookAtEndedPulls(t *testing.T) {
 		p := s.propose()
 		require.Empty(t, s.look(p).MergeCommit, "a trial merge is no merge")
 		commit := s.Merge(p.Number, hub.Maintainer)
-		require.Equal(t, forge.Standing{State: forge.Merged, Head: p.Head, BaseHead: commit, MergeCommit: commit, By: hub.Maintainer}, s.look(p))
+		require.Equal(t, forge.ProposalStatus{State: forge.Merged, Head: p.Head, BaseHead: commit, MergeCommit: commit, By: hub.Maintainer}, s.look(p))
 		require.Equal(t, p, s.propose())
 	})
 	t.Run("closed, and its branch deleted", func(t *testing.T) {

@@ -7,8 +7,8 @@ const (
 	framingTokens  = 8
 )
 
-// measured ties a server's count of a prompt's tokens to the parts that it had.
-type measured struct {
+// tokenCount ties a server's count of a prompt's tokens to the parts that it had.
+type tokenCount struct {
 	Tokens int      `json:"tokens"`
 	Parts  []string `json:"parts"`
 }
@@ -17,7 +17,7 @@ type measured struct {
 // of its parts. No tokenizer is needed: a token is at least a byte. That alone
 // is about four times too high, so parts that the server has already counted
 // are taken at its count.
-func inputBound(r request, source string, last measured) (bound int, parts []string) {
+func inputBound(r request, source string, last tokenCount) (bound int, parts []string) {
 	counted := map[string]int{}
 	for _, part := range last.Parts {
 		counted[part]++

@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// maxCandidates is how many commits FindLanding tries as a squash or a cherry-pick.
+	// maxCandidates is how many commits FindMergeCommit tries as a squash or a cherry-pick.
 	maxCandidates = 30
 	// maxPathspecs keeps a command line short.
 	maxPathspecs = 200
 )
 
-// FindLanding returns the first-parent commit with which head gained a change,
+// FindMergeCommit returns the first-parent commit with which head gained a change,
 // by merge, fast-forward, squash or cherry-pick, or "" if it has not. It writes
 // nothing to the repository.
-func (r *Repo) FindLanding(ctx context.Context, change Span, head string) (string, error) {
+func (r *Repo) FindMergeCommit(ctx context.Context, change CommitRange, head string) (string, error) {
 	if err := checkIDs(change.Base, change.Head, head); err != nil || head == change.Base {
 		return "", err
 	}
@@ -57,7 +57,7 @@ func (r *Repo) findMerge(ctx context.Context, tip, head string) (string, error) 
 
 // findCopy returns the oldest commit to which applying the change adds nothing.
 // Asking each commit, and not just head, sees past later edits of the same lines.
-func (r *Repo) findCopy(ctx context.Context, change Span, head string) (string, error) {
+func (r *Repo) findCopy(ctx context.Context, change CommitRange, head string) (string, error) {
 	candidates, err := r.touching(ctx, change, head)
 	if err != nil || len(candidates) == 0 {
 		return "", err
@@ -82,7 +82,7 @@ func (r *Repo) findCopy(ctx context.Context, change Span, head string) (string, 
 
 // touching lists, as "commit tree" and oldest first, the latest commits that
 // touch the files of a change.
-func (r *Repo) touching(ctx context.Context, change Span, head string) ([]string, error) {
+func (r *Repo) touching(ctx context.Context, change CommitRange, head string) ([]string, error) {
 	deltas, err := r.deltas(ctx, change.Base, change.Head, "--no-renames")
 	if err != nil || len(deltas) == 0 {
 		return nil, err

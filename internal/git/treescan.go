@@ -11,12 +11,12 @@ import (
 	"github.com/ooda/ooda/internal/filetree"
 )
 
-// survey is what a work tree holds, set against the files that git tracks.
+// treeScan is what a work tree holds, set against the files that git tracks.
 //
-// Taking one also makes the tree safe for git to look at, since git would block
+// Scanning also makes the tree safe for git to look at, since git would block
 // on a FIFO named .gitignore, obey a nested .git and pass over a folder that it
 // cannot read. Ignored folders are not entered, by us or by git.
-type survey struct {
+type treeScan struct {
 	checkout *Checkout
 	modes    map[string]string // of tracked paths
 	folders  map[string]bool   // that hold tracked paths
@@ -27,8 +27,8 @@ type survey struct {
 	ignored   []string        // files and whole folders
 }
 
-func (c *Checkout) survey(ctx context.Context, tracked []entry) (*survey, error) {
-	s := &survey{checkout: c, modes: map[string]string{}, folders: map[string]bool{}, present: map[string]bool{}}
+func (c *Checkout) scanTree(ctx context.Context, tracked []entry) (*treeScan, error) {
+	s := &treeScan{checkout: c, modes: map[string]string{}, folders: map[string]bool{}, present: map[string]bool{}}
 	for _, e := range tracked {
 		s.modes[e.path] = e.mode
 		for dir := path.Dir(e.path); dir != "." && !s.folders[dir]; dir = path.Dir(dir) {
@@ -57,7 +57,7 @@ func (c *Checkout) survey(ctx context.Context, tracked []entry) (*survey, error)
 }
 
 // scan tidies a folder and the tracked ones below it, and returns the untracked names in them.
-func (s *survey) scan(ctx context.Context, dir string) ([]string, error) {
+func (s *treeScan) scan(ctx context.Context, dir string) ([]string, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func tidy(path string, d fs.DirEntry) (kept bool, err error) {
 }
 
 // sort files untracked names, and returns the folders among them to enter.
-func (s *survey) sort(ctx context.Context, names []string) (folders []string, err error) {
+func (s *treeScan) sort(ctx context.Context, names []string) (folders []string, err error) {
 	ignored, err := s.checkout.ignoredAmong(ctx, names)
 	if err != nil {
 		return nil, err

@@ -20,13 +20,13 @@ import (
 type args = map[string]any
 
 type fixture struct {
-	Box
+	Runner
 	t *testing.T
 }
 
 func newFixture(t *testing.T, files map[string]string) *fixture {
 	base := t.TempDir()
-	f := &fixture{Box{Dir: filepath.Join(base, "checkout"), OutputDir: filepath.Join(base, "output")}, t}
+	f := &fixture{Runner{Dir: filepath.Join(base, "checkout"), OutputDir: filepath.Join(base, "output")}, t}
 	require.NoError(t, os.Mkdir(f.Dir, 0o755))
 	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))

@@ -8,8 +8,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// steering matches the variables that choose which code a harmless-looking command runs.
-var steering = regexp.MustCompile(`^(PATH|CDPATH|HOME|IFS|ENV|SHELL|SHELLOPTS|PS4|PROMPT_COMMAND|ZDOTDIR|XDG_CONFIG_HOME|` +
+// codeChoosingVariable matches the variables that choose which code a harmless-looking command runs.
+var codeChoosingVariable = regexp.MustCompile(`^(PATH|CDPATH|HOME|IFS|ENV|SHELL|SHELLOPTS|PS4|PROMPT_COMMAND|ZDOTDIR|XDG_CONFIG_HOME|` +
 	`PAGER|EDITOR|VISUAL|LESSOPEN|RIPGREP_CONFIG_PATH|GCONV_PATH|(BASH|LD_|DYLD_|GIT_).*)$`)
 
 var (
@@ -19,7 +19,7 @@ var (
 
 func (s *script) assign(name, assignment string, in scope) {
 	goTool := name == "GOFLAGS" && (strings.Contains(assignment, "exec") || strings.Contains(assignment, "vettool"))
-	if goTool || !identifier.MatchString(name) || steering.MatchString(name) && !noPager[assignment] {
+	if goTool || !identifier.MatchString(name) || codeChoosingVariable.MatchString(name) && !noPager[assignment] {
 		s.unknown(in, "it sets "+cite(name)+" and so can change what a command runs")
 	}
 }
@@ -27,8 +27,8 @@ func (s *script) assign(name, assignment string, in scope) {
 // Bash evaluates a variable's value as code in arithmetic, subscripts and indirection.
 const evaluates = "it evaluates a variable's value as code"
 
-// obscure says why a piece of syntax can run code that the script does not show, or returns "".
-func obscure(node syntax.Node) string {
+// hiddenCode says why a piece of syntax can run code that the script does not show, or returns "".
+func hiddenCode(node syntax.Node) string {
 	switch node := node.(type) {
 	case *syntax.FuncDecl:
 		return "it defines a function"
