@@ -26,6 +26,9 @@ func (a *Activities) Deploy(ctx context.Context, in Step) (Deployed, error) {
 		c := in.Change
 		out.Deploy = c.Deploy
 		hosted, err := s.hosted(ctx)
+		if err == nil && c.BranchLeft {
+			s.removeBranch(ctx, c)
+		}
 		if err != nil || hosted == nil || s.cfg.DeployWorkflow == "" {
 			return out, err
 		}

@@ -125,7 +125,7 @@ type configStamp [4]struct{ modified, size int64 }
 
 func configStampOf(place store.Place) (s configStamp) {
 	dir := place.Tree
-	for i, path := range []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "ooda.json"), config.SettingsPath(dir), trust.RecordsPath(place)} {
+	for i, path := range []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "ooda.json"), config.SettingsPath(dir), trust.AcceptedPath(place)} {
 		if info, err := os.Stat(path); err == nil {
 			s[i].modified, s[i].size = info.ModTime().UnixNano(), info.Size()
 		}

@@ -73,7 +73,7 @@ func (c *change) withdraw(ctx workflow.Context) error {
 	r.Handed, r.Landing = false, true // so that, if this is cut short, our own doing is not taken for a person's
 	c.report(ctx)                     // with no checkpoint: a halt does not wait for the disk
 	seen, err := run(ctx, act.Withdraw, c.input(ctx))
-	if err == nil && !c.settled(seen) {
+	if r.BranchLeft = seen.Commit != ""; err == nil && !c.settled(seen) {
 		r.Landing = false
 	}
 	return err
@@ -138,7 +138,7 @@ func (c *change) deploy(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
-	r.Deploy, r.Approval = deployed.Deploy, state.Approval{}
+	r.Deploy, r.Approval, r.BranchLeft = deployed.Deploy, state.Approval{}, false
 	switch {
 	case deployed.Ask.ID != "":
 		return c.ask(ctx, deployed.Ask)

@@ -100,30 +100,31 @@ type Change struct {
 	Worked time.Duration `json:"worked_ns,omitempty"` // in this round
 	Proof  Proof         `json:"proof,omitzero"`
 
-	Pushed   Version   `json:"pushed,omitzero"`
-	PushedAt time.Time `json:"pushed_at,omitzero"`
-	Number   int       `json:"number,omitempty"`
-	URL      string    `json:"url,omitempty"`
-	Reasons  []string  `json:"review_reasons,omitempty"`
-	Rounds   int       `json:"rounds,omitempty"`   // of mending after the proposal
-	Opening  int       `json:"opening,omitempty"`  // the model's turn that described the first proposal
-	Posted   bool      `json:"posted,omitempty"`   // the proposal has a status comment
-	Heard    []string  `json:"heard,omitempty"`    // the feedback that a round has answered
-	Unmended string    `json:"unmended,omitempty"` // what a round could not settle
-	TriedCI  string    `json:"tried_ci,omitempty"` // the head whose red checks have had a round
-	Landing  bool      `json:"landing,omitempty"`  // a merge of ours may have happened
-	Handed   bool      `json:"handed,omitempty"`   // the forge merges it when its rules allow
-	Auto     bool      `json:"auto,omitempty"`     // no person approved that merge
-	Drops    int       `json:"drops,omitempty"`    // how often the forge gave it back unmerged
-	Consent  Consent   `json:"consent,omitzero"`
-	Refusal  Refusal   `json:"refusal,omitzero"`
-	Healthy  []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
-	Commit   string    `json:"commit,omitempty"`  // on the default branch
-	Deploy   Deploy    `json:"deploy,omitzero"`
-	Watched  bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
-	Alarm    string    `json:"alarm,omitempty"`   // what the merge broke
-	Outcome  Outcome   `json:"outcome,omitempty"`
-	Reason   string    `json:"end_reason,omitempty"` // why it ended so
+	Pushed     Version   `json:"pushed,omitzero"`
+	PushedAt   time.Time `json:"pushed_at,omitzero"`
+	Number     int       `json:"number,omitempty"`
+	URL        string    `json:"url,omitempty"`
+	Reasons    []string  `json:"review_reasons,omitempty"`
+	Rounds     int       `json:"rounds,omitempty"`      // of mending after the proposal
+	Opening    int       `json:"opening,omitempty"`     // the model's turn that described the first proposal
+	Posted     bool      `json:"posted,omitempty"`      // the proposal has a status comment
+	Heard      []string  `json:"heard,omitempty"`       // the feedback that a round has answered
+	Unmended   string    `json:"unmended,omitempty"`    // what a round could not settle
+	TriedCI    string    `json:"tried_ci,omitempty"`    // the head whose red checks have had a round
+	Landing    bool      `json:"landing,omitempty"`     // a merge of ours may have happened
+	Handed     bool      `json:"handed,omitempty"`      // the forge merges it when its rules allow
+	BranchLeft bool      `json:"branch_left,omitempty"` // our merge was found under HALT, when its branch could not be removed
+	Auto       bool      `json:"auto,omitempty"`        // no person approved that merge
+	Drops      int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
+	Consent    Consent   `json:"consent,omitzero"`
+	Refusal    Refusal   `json:"refusal,omitzero"`
+	Healthy    []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
+	Commit     string    `json:"commit,omitempty"`  // on the default branch
+	Deploy     Deploy    `json:"deploy,omitzero"`
+	Watched    bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
+	Alarm      string    `json:"alarm,omitempty"`   // what the merge broke
+	Outcome    Outcome   `json:"outcome,omitempty"`
+	Reason     string    `json:"end_reason,omitempty"` // why it ended so
 
 	Cap   units.Money `json:"cap_usd,omitempty"`   // the skill's, as last read
 	Extra units.Money `json:"extra_usd,omitempty"` // approved beyond it

@@ -85,6 +85,9 @@ func (u *upgraded) finishBusy(signalKept bool) (end state.State) {
 	u.assertSpend(end)
 	assert.Empty(t, u.Status().Approvals)
 	assert.Empty(t, u.Repo.Status())
+	if signalKept { // the release's snapshot does not say that the merge under way was its own
+		assert.Empty(t, u.Git("branch", "--list", "auto/*"))
+	}
 
 	decisions, err := u.Home().Decisions(end.CycleCount)
 	require.NoError(t, err)

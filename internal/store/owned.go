@@ -17,7 +17,7 @@ var (
 )
 
 // lockFiles belong to a running process, and are never copied.
-var lockFiles = []string{"temporal.lock", "server.workers.lock", "server.restart.lock", "server.restart.lock", "server.json"}
+var lockFiles = []string{"temporal.lock", "server.workers.lock", "server.restart.lock", "server.json"}
 
 func (h Home) glob(patterns ...string) (names []string) {
 	for _, pattern := range patterns {

@@ -21,7 +21,7 @@ func Accept(place store.Place, preview InForce) (err error) {
 			err = errors.Join(err, recordOf(place, it.key, last).write(it.files))
 		}
 	}
-	return err
+	return errors.Join(err, store.WriteFile(AcceptedPath(place), nil))
 }
 
 // AcceptTree accepts the working tree's files unseen, for when they are known to be the operator's choice.

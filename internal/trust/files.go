@@ -75,11 +75,13 @@ const (
 	last     = "last" // in force most recently, whether accepted or the operator's own
 )
 
-// RecordsPath is the folder that holds the records. It changes whenever one does.
-func RecordsPath(place store.Place) string { return filepath.Join(place.Private, "trust.d") }
+// AcceptedPath is a file that is written whenever the operator accepts something, for a worker to watch.
+func AcceptedPath(place store.Place) string {
+	return filepath.Join(place.Private, "trust.d", "accepted")
+}
 
 func recordOf(place store.Place, key, kind string) record {
-	return record(filepath.Join(RecordsPath(place), key+"."+kind+".json"))
+	return record(filepath.Join(place.Private, "trust.d", key+"."+kind+".json"))
 }
 
 // read gives nothing for a damaged record, which only means asking again.
