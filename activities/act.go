@@ -22,74 +22,74 @@ import (
 // titleBytes fits a commit's subject.
 const titleBytes = 100
 
-// Link is one skill to run in a cycle.
-type Link struct {
+// ChainLink is one skill to run in a cycle.
+type ChainLink struct {
 	Domain string `json:"domain"`
 	Skill  string `json:"skill"`
 	Action string `json:"action,omitempty"`
 	Depth  int    `json:"depth,omitempty"`
 }
 
-// Deed is the input of Act.
-type Deed struct {
-	Pass
-	Link
+// ActInput is the input of Act.
+type ActInput struct {
+	CycleRef
+	ChainLink
 	Head   string `json:"head,omitempty"`
 	Issues []int  `json:"issues,omitempty"` // that are queued or being worked on
 	Fresh  bool   `json:"fresh,omitempty"`  // see skills.Input
-	// Talk and Progress are set once a model skill has had its conversation.
-	Talk     *Talk    `json:"talk,omitempty"`
-	Progress Progress `json:"progress,omitzero"`
+	// Conversation and Progress are set once a model skill has had its conversation.
+	Conversation *Conversation `json:"talk,omitempty"`
+	LastCall     CallResult    `json:"progress,omitzero"`
 }
 
 // folder is where the run's files are, within the state folder.
-func (d Deed) folder() string { return path.Join("cycles", d.name(), d.Skill) }
+func (d ActInput) folder() string { return path.Join("cycles", d.name(), d.Skill) }
 
-// Acted is a report, a request for a change, or a conversation to be had first.
-type Acted struct {
-	Run      state.Run            `json:"run"`
-	Reported *state.Reported      `json:"reported,omitempty"`
-	Request  *state.ChangeRequest `json:"request,omitempty"`
-	Talk     *Talk                `json:"talk,omitempty"`
-	Next     []Link               `json:"next,omitempty"`
+// ActResult is a report, a request for a change, or a conversation to be had first.
+type ActResult struct {
+	Run          state.Run            `json:"run"`
+	Reported     *state.Reported      `json:"reported,omitempty"`
+	Request      *state.ChangeRequest `json:"request,omitempty"`
+	Conversation *Conversation        `json:"talk,omitempty"`
+	Next         []ChainLink          `json:"next,omitempty"`
 }
 
 // Act runs one step of one skill. Every link of a chain passes the gates again.
-func (a *Activities) Act(ctx context.Context, in Deed) (Acted, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Acted, error) { return s.act(ctx, in) })
+func (a *Activities) Act(ctx context.Context, in ActInput) (ActResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ActResult, error) { return s.act(ctx, in) })
 }
 
-func (s *site) act(ctx context.Context, in Deed) (Acted, error) {
-	if why := s.unfit(in.Skill, in.Number); why != "" {
-		return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, nil
+func (s *stepEnv) act(ctx context.Context, in ActInput) (ActResult, error) {
+	if why := s.whyCannotRun(in.Skill, in.Number); why != "" {
+		return ActResult{Run: state.Run{Result: state.Skipped, Summary: why}}, nil
 	}
 	if in.Skill == engine.DevCycle {
 		request := &state.ChangeRequest{Change: newChangeID(), Skill: in.Skill, Action: in.Action, Domain: in.Domain}
-		return Acted{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
+		return ActResult{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
 	}
 	skill, _ := s.skills.Find(in.Skill)
 	if skill.Kind == skills.Command {
 		if why, err := (workspace.Options{Config: s.cfg}).Refusal(ctx); err != nil || why != "" {
-			return Acted{Run: state.Run{Result: state.Skipped, Summary: why}}, err
+			return ActResult{Run: state.Run{Result: state.Skipped, Summary: why}}, err
 		}
 	}
-	saved := s.folder.Saved(in.Domain, in.Skill)
+	saved := s.home.Saved(in.Domain, in.Skill)
 	if saved.Run == in.name() {
-		return s.account(in, skill, saved), nil
+		return s.actResult(in, skill, saved), nil
 	}
 	var err error
 	if in.Head == "" && skill.NeedsRepository() {
 		if in.Head, err = s.defaultHead(ctx); err != nil {
-			return Acted{}, err
+			return ActResult{}, err
 		}
 	}
-	if skill.Kind == skills.Model && in.Talk == nil {
-		return s.openTalk(ctx, in, skill)
+	if skill.Kind == skills.Model && in.Conversation == nil {
+		return s.beginSkillConversation(ctx, in, skill)
 	}
 	if saved, err = s.runSkill(ctx, in, skill, saved); err != nil {
-		return Acted{}, err
+		return ActResult{}, err
 	}
-	return s.account(in, skill, saved), store.WriteJSON(s.folder.SavedPath(in.Domain, in.Skill), saved)
+	return s.actResult(in, skill, saved), store.WriteJSON(s.home.SavedPath(in.Domain, in.Skill), saved)
 }
 
 func newChangeID() string {
@@ -98,12 +98,12 @@ func newChangeID() string {
 	return hex.EncodeToString(id[:])
 }
 
-func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last state.Saved) (state.Saved, error) {
+func (s *stepEnv) runSkill(ctx context.Context, in ActInput, skill skills.Skill, last state.SkillRun) (state.SkillRun, error) {
 	var out skills.Output
 	var err error
-	if in.Talk != nil {
-		in.Head = in.Talk.Work.Base
-		out, err = s.closeTalk(in, skill)
+	if in.Conversation != nil {
+		in.Head = in.Conversation.Work.Base
+		out, err = s.reportFromConversation(in, skill)
 	} else {
 		out, err = s.runStep(ctx, in, skill, last)
 	}
@@ -113,7 +113,7 @@ func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last s
 	if err != nil {
 		return last, err
 	}
-	saved := state.Saved{Run: in.name(), Report: out.Report, Memory: out.Memory}
+	saved := state.SkillRun{Run: in.name(), Report: out.Report, Memory: out.Memory}
 	if out.Report.Partial && last.Report.Partial {
 		saved.Earlier = last.Earlier
 	} else if out.Report.Partial {
@@ -134,10 +134,10 @@ func (s *site) runSkill(ctx context.Context, in Deed, skill skills.Skill, last s
 	return saved, err
 }
 
-func (s *site) runStep(ctx context.Context, in Deed, skill skills.Skill, last state.Saved) (skills.Output, error) {
+func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, last state.SkillRun) (skills.Output, error) {
 	input := skills.Input{
-		Head: in.Head, Domain: in.Domain, Lens: s.folder.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
-		Now: in.StartedAt, LogPath: s.folder.Path(in.folder() + ".log"), LogName: in.folder() + ".log in the state folder", Fresh: in.Fresh,
+		Head: in.Head, Domain: in.Domain, Lens: s.home.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
+		Now: in.StartedAt, LogPath: s.home.Path(in.folder() + ".log"), LogName: in.folder() + ".log in the state folder", Fresh: in.Fresh,
 	}
 	input.Project.Config = s.cfg
 	if skill.NeedsRepository() {
@@ -154,40 +154,40 @@ func (s *site) runStep(ctx context.Context, in Deed, skill skills.Skill, last st
 	return out, err
 }
 
-// openTalk begins a model skill's conversation.
-func (s *site) openTalk(ctx context.Context, in Deed, skill skills.Skill) (Acted, error) {
-	talk := &Talk{Project: s.Name, Folder: in.folder(), Skill: skill.Name, Work: state.Version{Base: in.Head}}
+// beginSkillConversation begins a model skill's conversation.
+func (s *stepEnv) beginSkillConversation(ctx context.Context, in ActInput, skill skills.Skill) (ActResult, error) {
+	talk := &Conversation{Project: s.Name, Folder: in.folder(), Skill: skill.Name, Work: state.Version{Base: in.Head}}
 	brief := skill.Body
-	for _, item := range s.folder.Lens(in.Domain).Focus {
+	for _, item := range s.home.Lens(in.Domain).Focus {
 		if item.Applies() {
 			brief += "\n\nEarlier runs found this worth watching: " + item.Item
 		}
 	}
-	return Acted{Talk: talk}, s.beginTalk(ctx, talk.Folder, skills.ModelPrompt, brief, skill.ReadOnly)
+	return ActResult{Conversation: talk}, s.beginConversation(ctx, talk.Folder, skills.ModelPrompt, brief, skill.ReadOnly)
 }
 
-// closeTalk takes the model's last reply as its report.
-func (s *site) closeTalk(in Deed, skill skills.Skill) (out skills.Output, err error) {
-	switch progress := in.Progress; {
+// reportFromConversation takes the model's last reply as its report.
+func (s *stepEnv) reportFromConversation(in ActInput, skill skills.Skill) (out skills.Output, err error) {
+	switch progress := in.LastCall; {
 	case progress.Need > 0:
 		return out, fault.Finalf("%s stopped at its cap of %s or at the day's budget: raise skills.%[1]s.cost_limit_usd", skill.Name, progress.Cap)
 	case progress.GiveUp != "":
 		return out, &skills.Failure{Reason: progress.GiveUp}
 	}
-	reply, err := s.conversation(in.Talk.Folder).Reply(in.Talk.Cursor.Turn)
+	reply, err := s.conversation(in.Conversation.Folder).Reply(in.Conversation.Cursor.Turn)
 	if err != nil {
 		return out, err
 	}
 	if out, err = skills.ParseReply(reply.Text); err == nil && !skill.ReadOnly {
-		out.Patch, err = s.readPatch(in.Talk.Folder, in.Talk.Work.Patch)
+		out.Patch, err = s.readPatch(in.Conversation.Folder, in.Conversation.Work.Patch)
 	}
 	return out, err
 }
 
-// account says what a saved run means for the cycle.
-func (s *site) account(in Deed, skill skills.Skill, saved state.Saved) Acted {
-	report := engine.Condense(saved.Report)
-	acted := Acted{
+// actResult says what a saved run means for the cycle.
+func (s *stepEnv) actResult(in ActInput, skill skills.Skill, saved state.SkillRun) ActResult {
+	report := engine.TrimReport(saved.Report)
+	acted := ActResult{
 		Run: state.Run{Result: state.Succeeded, Summary: report.Summary, Tests: report.Tests},
 		Reported: &state.Reported{
 			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: !skill.ReadOnly, Edit: saved.Edit,
@@ -197,9 +197,9 @@ func (s *site) account(in Deed, skill skills.Skill, saved state.Saved) Acted {
 	if saved.Edit != nil {
 		acted.Run.Summary = "made a diff: " + saved.Edit.Title
 	}
-	usable := s.survey(in.Number).Domains
+	usable := s.usableDomains(in.Number).Domains
 	for _, target := range engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth) {
-		acted.Next = append(acted.Next, Link{Domain: engine.DomainOf(s.cfg, usable, target, in.Domain), Skill: target, Depth: in.Depth + 1})
+		acted.Next = append(acted.Next, ChainLink{Domain: engine.DomainOf(s.cfg, usable, target, in.Domain), Skill: target, Depth: in.Depth + 1})
 	}
 	return acted
 }

@@ -29,7 +29,7 @@ type None struct{}
 
 // Activities holds what the steps depend on. Each of its exported methods is an activity.
 type Activities struct {
-	Projects map[string]*Project // by name
+	Projects map[string]*ProjectEnv // by name
 	Host     Host
 }
 
@@ -56,22 +56,22 @@ type Gate struct {
 	Critical bool   `json:"critical,omitempty"`
 }
 
-func (a *Activities) project(name string) (*Project, error) {
+func (a *Activities) project(name string) (*ProjectEnv, error) {
 	if p := a.Projects[name]; p != nil {
 		return p, nil
 	}
 	return nil, fault.Finalf("this worker does not serve the project %s: give every worker on a queue the same folders", name)
 }
 
-// work runs a step that HALT ends at once.
-func work[Out any](ctx context.Context, a *Activities, project string, step func(context.Context, *site) (Out, error)) (Out, error) {
-	return attend(ctx, a, project, func(ctx context.Context, p *Project) (out Out, err error) {
-		ctx, done := p.guard(ctx)
+// withHalt runs a step that HALT ends at once.
+func withHalt[Out any](ctx context.Context, a *Activities, project string, step func(context.Context, *stepEnv) (Out, error)) (Out, error) {
+	return withHeartbeat(ctx, a, project, func(ctx context.Context, p *ProjectEnv) (out Out, err error) {
+		ctx, done := p.untilHalt(ctx)
 		defer done()
 		if err := a.checkHalt(ctx, p); err != nil {
 			return out, err
 		}
-		s, err := a.open(p)
+		s, err := a.newStepEnv(p)
 		if err == nil {
 			out, err = step(ctx, s)
 		}
@@ -84,8 +84,8 @@ func work[Out any](ctx context.Context, a *Activities, project string, step func
 
 // checkHalt looks at the file. A worker's first step also asks the Project,
 // which may hold a halt signal that came while no worker was up.
-func (a *Activities) checkHalt(ctx context.Context, p *Project) error {
-	if !p.synced.Load() {
+func (a *Activities) checkHalt(ctx context.Context, p *ProjectEnv) error {
+	if !p.noHaltPending.Load() {
 		gate, err := a.Host.Gate(ctx, p.Name)
 		if err != nil {
 			return err
@@ -93,28 +93,28 @@ func (a *Activities) checkHalt(ctx context.Context, p *Project) error {
 		if gate.Halting {
 			return errHalted
 		}
-		p.synced.Store(true)
+		p.noHaltPending.Store(true)
 	}
-	p.Reload() // the watcher reads an idle project's config seldom
+	p.ReloadHalt() // the watcher reads an idle project's config seldom
 	if p.Halted() {
 		return errHalted
 	}
 	return nil
 }
 
-// attend runs a step with heartbeats, and keeps secrets out of all that it returns.
-func attend[Out any](ctx context.Context, a *Activities, project string, step func(context.Context, *Project) (Out, error)) (Out, error) {
+// withHeartbeat runs a step with heartbeats, and keeps secrets out of all that it returns.
+func withHeartbeat[Out any](ctx context.Context, a *Activities, project string, step func(context.Context, *ProjectEnv) (Out, error)) (Out, error) {
 	var none Out
 	p, err := a.project(project)
 	if err != nil {
-		return none, sorted(ctx, err, err.Error())
+		return none, classify(ctx, err, err.Error())
 	}
 	if !activity.GetInfo(ctx).IsLocalActivity {
-		defer beat(ctx)()
+		defer heartbeat(ctx)()
 	}
 	out, err := step(ctx, p)
 	if err != nil {
-		return none, sorted(ctx, err, p.scrub(err.Error()))
+		return none, classify(ctx, err, p.scrub(err.Error()))
 	}
 	data, err := json.Marshal(out)
 	if err != nil {
@@ -127,7 +127,7 @@ func attend[Out any](ctx context.Context, a *Activities, project string, step fu
 	return out, err
 }
 
-func beat(ctx context.Context) (stop func()) {
+func heartbeat(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		ticker := time.NewTicker(HeartbeatInterval)

@@ -15,7 +15,7 @@ func (openGate) Gate(context.Context, string) (Gate, error) { return Gate{}, nil
 
 func TestAStepSeesANewSecondHaltPathWithNoWatcher(t *testing.T) {
 	dir := t.TempDir()
-	p, err := NewProject("shop", dir)
+	p, err := NewProjectEnv("shop", dir)
 	require.NoError(t, err)
 	a := Activities{Host: openGate{}}
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "STOP"), nil, 0o600))

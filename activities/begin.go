@@ -18,15 +18,15 @@ import (
 
 const guidanceBytes = 16 << 10
 
-// Step is the input of a Change's steps.
-type Step struct {
+// StepInput is the input of a Change's steps.
+type StepInput struct {
 	Project string       `json:"project"`
 	Change  state.Change `json:"change"`
 	Now     time.Time    `json:"now"`
 }
 
 // folder is where the change's files are, within the state folder.
-func (s Step) folder() string { return path.Join("changes", s.Change.ID) }
+func (s StepInput) folder() string { return path.Join("changes", s.Change.ID) }
 
 // Brief is what only the Project knows of a change's job.
 type Brief struct {
@@ -34,32 +34,32 @@ type Brief struct {
 	Rejections []string `json:"rejections,omitempty"`
 }
 
-// Opening is the input of Begin.
-type Opening struct {
-	Step
+// BeginInput is the input of Begin.
+type BeginInput struct {
+	StepInput
 	Brief Brief `json:"brief,omitzero"`
 }
 
-// Begun is where a change starts from.
-type Begun struct {
+// BeginResult is where a change starts from.
+type BeginResult struct {
 	Work state.Version `json:"work"`
 	Cap  units.Money   `json:"cap_usd"`
 }
 
 // Begin gathers in the change's folder all that it needs, and briefs the model if there is to be one.
-func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (begun Begun, err error) {
+func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (begun BeginResult, err error) {
 		c := in.Change
 		skill, _ := s.skills.Find(c.Skill)
 		brief := devcycle.Brief{
 			Title: c.Action.Title, Task: s.vault.Redact(in.Brief.Task), Rejections: in.Brief.Rejections,
-			Evidence: engine.Evidence(s.folder.Saved(c.Action.Domain, c.Action.Skill), c.Action),
+			Evidence: engine.Evidence(s.home.Saved(c.Action.Domain, c.Action.Skill), c.Action),
 			Mission:  s.cfg.Mission,
 		}
-		if err := store.WriteJSON(s.folder.Change(c.ID, store.BriefFile), brief); err != nil {
+		if err := store.WriteJSON(s.home.Change(c.ID, store.BriefFile), brief); err != nil {
 			return begun, err
 		}
-		begun = Begun{Work: c.Work, Cap: skill.Cap(s.cfg)}
+		begun = BeginResult{Work: c.Work, Cap: skill.Cap(s.cfg)}
 		if c.Scripted {
 			patch, err := s.readPatch("", c.Work.Patch)
 			if err == nil {
@@ -70,7 +70,7 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 		if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
 			return begun, err
 		}
-		guidance, err := atBench(ctx, s, slotGit, []string{begun.Work.Base}, func(b bench) ([]byte, error) {
+		guidance, err := withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(b checkout) ([]byte, error) {
 			if err := b.trackSecrets(ctx, begun.Work.Base); err != nil {
 				return nil, err
 			}
@@ -85,6 +85,6 @@ func (a *Activities) Begin(ctx context.Context, in Opening) (Begun, error) {
 			return begun, err
 		}
 		brief.Guidance = string(guidance)
-		return begun, s.beginTalk(ctx, in.folder(), skill.Body, brief.String(), false)
+		return begun, s.beginConversation(ctx, in.folder(), skill.Body, brief.String(), false)
 	})
 }

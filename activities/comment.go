@@ -12,18 +12,18 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 )
 
-// Announce has the proposal's status comment say how the change has ended, or which question holds it up.
-func (a *Activities) Announce(ctx context.Context, in Step) (None, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (None, error) {
+// UpdateComment has the proposal's status comment say how the change has ended, or which question holds it up.
+func (a *Activities) UpdateComment(ctx context.Context, in StepInput) (None, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (None, error) {
 		if in.Change.Open() {
-			return None{}, s.post(ctx, in.Change, askingComment(in.Change.Approval))
+			return None{}, s.postComment(ctx, in.Change, askingComment(in.Change.Approval))
 		}
-		return None{}, s.post(ctx, in.Change, lastComment(in.Change))
+		return None{}, s.postComment(ctx, in.Change, lastComment(in.Change))
 	})
 }
 
-// post keeps the one status comment. A conversation that takes none, such as a locked one, holds nothing up.
-func (s *site) post(ctx context.Context, c state.Change, markdown string) error {
+// postComment keeps the one status comment. A conversation that takes none, such as a locked one, holds nothing up.
+func (s *stepEnv) postComment(ctx context.Context, c state.Change, markdown string) error {
 	f, err := s.forge(ctx)
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func lastComment(c state.Change) string {
 	text := "**ooda is done:** "
 	switch {
 	case c.Commit == "":
-		return text + sentence(ending(c))
+		return text + sentence(endSentence(c))
 	case c.Outcome == state.Reverted:
 		text += "it was merged, broke what was healthy, and was reverted."
 	case c.Alarm != "":
@@ -79,8 +79,8 @@ func lastComment(c state.Change) string {
 	return text + fmt.Sprintf(" `ooda show %s` says more.", c.ID)
 }
 
-// ending says why a change was not merged.
-func ending(c state.Change) string {
+// endSentence says why a change was not merged.
+func endSentence(c state.Change) string {
 	if c.Reason == "" {
 		return string(c.Outcome)
 	}

@@ -13,32 +13,32 @@ import (
 	"github.com/ooda/ooda/internal/store"
 )
 
-// Pass identifies one cycle.
-type Pass struct {
+// CycleRef identifies one cycle.
+type CycleRef struct {
 	Project   string    `json:"project"`
 	Number    int       `json:"number"`
 	StartedAt time.Time `json:"started_at"`
 }
 
 // name tells the cycle from one of the same number in a project that was started afresh.
-func (p Pass) name() string { return fmt.Sprintf("%d-%d", p.Number, p.StartedAt.UnixMilli()) }
+func (p CycleRef) name() string { return fmt.Sprintf("%d-%d", p.Number, p.StartedAt.UnixMilli()) }
 
-// Picture is what a cycle knows so far.
-type Picture struct {
-	Pass
+// CycleView is what a cycle knows so far.
+type CycleView struct {
+	CycleRef
 	State       state.State        `json:"state"`
 	Observation engine.Observation `json:"observation,omitzero"`
 	Oriented    state.Oriented     `json:"oriented,omitzero"`
 }
 
 // CheckHalt is the first step of every cycle.
-func (a *Activities) CheckHalt(ctx context.Context, in Pass) (None, error) {
-	return work(ctx, a, in.Project, func(context.Context, *site) (None, error) { return None{}, nil })
+func (a *Activities) CheckHalt(ctx context.Context, in CycleRef) (None, error) {
+	return withHalt(ctx, a, in.Project, func(context.Context, *stepEnv) (None, error) { return None{}, nil })
 }
 
 // Observe finds the default branch's head, the domains that can run, and any change that was lost.
-func (a *Activities) Observe(ctx context.Context, in Picture) (engine.Observation, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (engine.Observation, error) {
+func (a *Activities) Observe(ctx context.Context, in CycleView) (engine.Observation, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (engine.Observation, error) {
 		o := s.observe(ctx, in.Number)
 		for _, c := range in.State.Changes {
 			ended, err := a.Host.Ended(ctx, s.Name, c.ID)
@@ -54,10 +54,10 @@ func (a *Activities) Observe(ctx context.Context, in Picture) (engine.Observatio
 }
 
 // observe goes on without a head if the forge is out of reach: the skills that need one will say so.
-func (s *site) observe(ctx context.Context, cycle int) engine.Observation {
+func (s *stepEnv) observe(ctx context.Context, cycle int) engine.Observation {
 	head, _ := s.defaultHead(ctx)
-	o := engine.Survey(s.cfg, func(skill string) string {
-		why := s.unfit(skill, cycle)
+	o := engine.UsableDomains(s.cfg, func(skill string) string {
+		why := s.whyCannotRun(skill, cycle)
 		if why == "" && skill == engine.CheckTests && s.nothingToTest(ctx, head) {
 			return "no tests were detected, so set test_command"
 		}
@@ -67,15 +67,15 @@ func (s *site) observe(ctx context.Context, cycle int) engine.Observation {
 	return o
 }
 
-func (s *site) survey(cycle int) engine.Observation {
-	return engine.Survey(s.cfg, func(skill string) string { return s.unfit(skill, cycle) })
+func (s *stepEnv) usableDomains(cycle int) engine.Observation {
+	return engine.UsableDomains(s.cfg, func(skill string) string { return s.whyCannotRun(skill, cycle) })
 }
 
 // Orient says what to bring up to date before deciding, and prunes old files.
-func (a *Activities) Orient(ctx context.Context, in Picture) (state.Oriented, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (state.Oriented, error) {
+func (a *Activities) Orient(ctx context.Context, in CycleView) (state.Oriented, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (state.Oriented, error) {
 		if in.Number%pruneEvery == 1 {
-			if err := s.folder.Prune(in.State.OpenChanges(), s.cfg.Retention, time.Now()); err != nil {
+			if err := s.home.Prune(in.State.OpenChanges(), s.cfg.Retention, time.Now()); err != nil {
 				activity.GetLogger(ctx).Error("Old transcripts and outputs were not pruned", "error", err)
 			}
 		}
@@ -87,60 +87,60 @@ func (a *Activities) Orient(ctx context.Context, in Picture) (state.Oriented, er
 const pruneEvery = 10
 
 // Decide scores the domains and picks one.
-func (a *Activities) Decide(ctx context.Context, in Picture) (state.Choice, error) {
-	return work(ctx, a, in.Project, func(_ context.Context, s *site) (state.Choice, error) { return s.decide(in), nil })
+func (a *Activities) Decide(ctx context.Context, in CycleView) (state.Choice, error) {
+	return withHalt(ctx, a, in.Project, func(_ context.Context, s *stepEnv) (state.Choice, error) { return s.decide(in), nil })
 }
 
-func (s *site) decide(in Picture) state.Choice {
+func (s *stepEnv) decide(in CycleView) state.Choice {
 	engine.Apply(&in.State, state.Event{At: in.StartedAt, Oriented: &in.Oriented})
 	return engine.Decide(&in.State, s.cfg, in.Observation, in.StartedAt)
 }
 
-// Rehearse makes the decision that the next cycle would make now. It runs no skill and changes nothing.
+// DryRun makes the decision that the next cycle would make now. It runs no skill and changes nothing.
 // The level stands in for the config's.
-func Rehearse(ctx context.Context, p *Project, current state.State, level int, now time.Time) (state.Choice, error) {
-	s, err := (&Activities{}).open(p)
+func DryRun(ctx context.Context, p *ProjectEnv, current state.State, level int, now time.Time) (state.Choice, error) {
+	s, err := (&Activities{}).newStepEnv(p)
 	if err != nil {
 		return state.Choice{}, err
 	}
 	s.cfg.ProgressiveComplexity.CurrentLevel = level
 	current.Policy = engine.PolicyOf(s.cfg, 0)
-	in := Picture{Pass: Pass{Number: current.CycleCount + 1, StartedAt: now}, State: current.Digest()}
+	in := CycleView{CycleRef: CycleRef{Number: current.CycleCount + 1, StartedAt: now}, State: current.Digest()}
 	in.Observation = s.observe(ctx, in.Number)
 	in.Oriented = engine.Orient(&in.State, s.cfg, in.Observation)
 	return s.decide(in), nil
 }
 
-// Review is a cycle's runs, to be judged.
-type Review struct {
-	Pass
+// ReflectInput is a cycle's runs, to be judged.
+type ReflectInput struct {
+	CycleRef
 	Runs []state.Run `json:"runs,omitempty"`
 }
 
-// Verdict is how a cycle went, and what it taught.
-type Verdict struct {
+// ReflectResult is how a cycle went, and what it taught.
+type ReflectResult struct {
 	Result  state.Result `json:"result"`
 	Reason  string       `json:"reason,omitempty"`
 	Learned []string     `json:"learned,omitempty"`
 }
 
 // Reflect judges the runs, and counts their lessons into each domain's lens.
-func (a *Activities) Reflect(ctx context.Context, in Review) (Verdict, error) {
-	return work(ctx, a, in.Project, func(_ context.Context, s *site) (Verdict, error) {
-		var verdict Verdict
-		verdict.Result, verdict.Reason = engine.Judge(in.Runs)
+func (a *Activities) Reflect(ctx context.Context, in ReflectInput) (ReflectResult, error) {
+	return withHalt(ctx, a, in.Project, func(_ context.Context, s *stepEnv) (ReflectResult, error) {
+		var verdict ReflectResult
+		verdict.Result, verdict.Reason = engine.CycleResult(in.Runs)
 		var domains []string
 		lessons := map[string][]state.Lesson{}
 		for _, run := range in.Runs {
-			if saved := s.folder.Saved(run.Domain, run.Skill); saved.Run == in.name() && len(saved.Report.Lens) > 0 {
+			if saved := s.home.Saved(run.Domain, run.Skill); saved.Run == in.name() && len(saved.Report.Lens) > 0 {
 				lessons[run.Domain] = append(lessons[run.Domain], saved.Report.Lens...)
 				domains = append(domains, run.Domain)
 			}
 		}
 		slices.Sort(domains)
 		for _, domain := range slices.Compact(domains) {
-			lens, learned := engine.Learn(s.folder.Lens(domain), lessons[domain], in.Number, in.StartedAt)
-			if err := store.WriteJSON(s.folder.LensPath(domain), lens); err != nil {
+			lens, learned := engine.Learn(s.home.Lens(domain), lessons[domain], in.Number, in.StartedAt)
+			if err := store.WriteJSON(s.home.LensPath(domain), lens); err != nil {
 				return verdict, err
 			}
 			verdict.Learned = append(verdict.Learned, learned...)

@@ -13,16 +13,16 @@ import (
 	rundeploy "github.com/ooda/ooda/skills/run-deploy"
 )
 
-// Deployed is where a deploy has got to. With no question and no wait, it is over.
-type Deployed struct {
+// DeployResult is where a deploy has got to. With no question and no wait, it is over.
+type DeployResult struct {
 	Deploy state.Deploy   `json:"deploy,omitzero"`
 	Ask    state.Approval `json:"ask,omitzero"`
 	After  time.Duration  `json:"after_ns,omitempty"`
 }
 
 // Deploy takes the deploy of a merged change one step on, if there is to be one.
-func (a *Activities) Deploy(ctx context.Context, in Step) (Deployed, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (out Deployed, err error) {
+func (a *Activities) Deploy(ctx context.Context, in StepInput) (DeployResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (out DeployResult, err error) {
 		c := in.Change
 		out.Deploy = c.Deploy
 		hosted, err := s.hosted(ctx)
@@ -37,11 +37,11 @@ func (a *Activities) Deploy(ctx context.Context, in Step) (Deployed, error) {
 				out.Deploy.Declined = true
 				return out, nil
 			}
-			gate, err := s.clearToWrite(ctx, c.ID)
+			gate, err := s.checkBeforeWrite(ctx, c.ID)
 			if err != nil {
 				return out, err
 			}
-			doubt, wait, err := s.doubtTests(ctx, hosted, in)
+			doubt, wait, err := s.whyNotGreen(ctx, hosted, in)
 			if out.After = wait; err != nil || wait > 0 {
 				return out, err
 			}
@@ -54,11 +54,11 @@ func (a *Activities) Deploy(ctx context.Context, in Step) (Deployed, error) {
 	})
 }
 
-// doubtTests returns why the merged head cannot be called green, or how long to wait for its checks.
+// whyNotGreen returns why the merged head cannot be called green, or how long to wait for its checks.
 // A person may have merged it red, unfinished, or with commits that we never tested.
-func (s *site) doubtTests(ctx context.Context, hosted forge.Hosted, in Step) (doubt string, wait time.Duration, err error) {
+func (s *stepEnv) whyNotGreen(ctx context.Context, hosted forge.Hosted, in StepInput) (doubt string, wait time.Duration, err error) {
 	c := in.Change
-	standing, _, err := s.look(ctx, c)
+	standing, _, err := s.proposalStatus(ctx, c)
 	if err != nil {
 		return "", 0, err
 	}
@@ -79,7 +79,7 @@ func (s *site) doubtTests(ctx context.Context, hosted forge.Hosted, in Step) (do
 }
 
 // awaitsChecks reports whether checks still have time, counted from the first step after the merge.
-func (s *site) awaitsChecks(in Step) bool {
+func (s *stepEnv) awaitsChecks(in StepInput) bool {
 	return in.Now.Sub(in.Change.Deploy.Since) < s.cfg.Forge.ChecksDeadline.Duration()
 }
 

@@ -30,11 +30,11 @@ type draft struct {
 // changesSetup reports whether setup must see the patch to install what it needs.
 func (d draft) changesSetup() bool { return d.suites.newSetup || safety.TouchesManifest(d.files) }
 
-// draft commits a version in the private checkout, on top of previous if that
+// makeDraft commits a version in the private checkout, on top of previous if that
 // is set. The same version always gives the same commit.
-func (b bench) draft(ctx context.Context, in Step, v state.Version, previous string) (d draft, err error) {
+func (b checkout) makeDraft(ctx context.Context, in StepInput, v state.Version, previous string) (d draft, err error) {
 	c := in.Change
-	if d.patch, err = b.site.readPatch(in.folder(), v.Patch); err != nil {
+	if d.patch, err = b.env.readPatch(in.folder(), v.Patch); err != nil {
 		return d, err
 	}
 	subject := plain.BreakLinks(c.Action.Title)
@@ -60,8 +60,8 @@ func (b bench) draft(ctx context.Context, in Step, v state.Version, previous str
 }
 
 // commit commits in the name that the operator's repository is configured with.
-func (b bench) commit(ctx context.Context, spec git.CommitSpec) (string, error) {
-	repo, err := git.Open(ctx, b.site.Dir)
+func (b checkout) commit(ctx context.Context, spec git.CommitSpec) (string, error) {
+	repo, err := git.Open(ctx, b.env.Dir)
 	if err != nil {
 		return "", err
 	}
@@ -71,8 +71,8 @@ func (b bench) commit(ctx context.Context, spec git.CommitSpec) (string, error) 
 	return b.Commit(ctx, spec)
 }
 
-// leak returns why a draft must never leave the private checkout, or "".
-func (s *site) leak(d draft) string {
+// blockReason returns why a draft must never leave the private checkout, or "".
+func (s *stepEnv) blockReason(d draft) string {
 	if found := s.vault.Scan(d.files); len(found) > 0 {
 		return "its diff holds a secret, which no approval overrides: " + found[0]
 	}
@@ -83,7 +83,7 @@ func (s *site) leak(d draft) string {
 }
 
 // ownFile returns a file of a diff that is the agent's config, settings, HALT or state, or "".
-func (s *site) ownFile(files []diff.File) string {
+func (s *stepEnv) ownFile(files []diff.File) string {
 	halt := s.cfg.Safety.HaltFile
 	if filepath.IsAbs(halt) {
 		halt, _ = filepath.Rel(s.Dir, halt) // both are absolute
@@ -94,8 +94,8 @@ func (s *site) ownFile(files []diff.File) string {
 	return safety.OwnFile(files, append(s.place.Patterns(), cmp.Or(s.configFile, filepath.Base(store.ConfigPath(s.Dir))), halt)...)
 }
 
-// review returns every reason why the diff needs a person, under the config as it is now.
-func (s *site) review(c state.Change, d draft) []string {
+// reviewReasons returns every reason why the diff needs a person, under the config as it is now.
+func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 	skill, _ := s.skills.Find(c.Skill)
 	cfg := s.cfg
 	cfg.TestCommand = resolved(cfg.TestCommand, d.suites.Commands)
@@ -106,7 +106,7 @@ func (s *site) review(c state.Change, d draft) []string {
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(store.ConfigPath(s.Dir)),
 	}, cfg)
 	reasons = append(reasons, d.suites.reasons...)
-	if file := c.Proof.Litter; file != "" {
+	if file := c.Proof.TestOutput; file != "" {
 		reasons = append(reasons, fmt.Sprintf("It adds %s, which running the tests writes: it may be their output.", file))
 	}
 	return reasons
@@ -121,8 +121,8 @@ func (d draft) newFiles() (names []string) {
 	return names
 }
 
-// litter returns the first of some files that only a command of the model's can have made, or "".
-func (s *site) litter(in Step, files []string) string {
+// testOutputFile returns the first of some files that only a command of the model's can have made, or "".
+func (s *stepEnv) testOutputFile(in StepInput, files []string) string {
 	if len(files) == 0 || in.Change.Trusted {
 		return ""
 	}
@@ -137,10 +137,10 @@ func (s *site) litter(in Step, files []string) string {
 		}
 	}
 	if at := slices.IndexFunc(files, func(file string) bool { return !named[file] }); at >= 0 {
-		return plain.Line(files[at], litterBytes)
+		return plain.Line(files[at], testOutputNameBytes)
 	}
 	return ""
 }
 
-// litterBytes bounds the name, which is kept in the change's record.
-const litterBytes = 80
+// testOutputNameBytes bounds the name, which is kept in the change's record.
+const testOutputNameBytes = 80

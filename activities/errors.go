@@ -14,16 +14,16 @@ import (
 	"github.com/ooda/ooda/skills"
 )
 
-// Kind is the type of an activity's error, which tells a workflow what to do about it.
-type Kind string
+// ErrorKind is the type of an activity's error, which tells a workflow what to do about it.
+type ErrorKind string
 
 // The kinds of error.
 const (
-	KindHalted  Kind = "Halted"
-	KindNoLeave Kind = "NoLeave" // this worker may not spend
-	KindWait    Kind = "Wait"    // an outage or a rate limit
-	KindFinal   Kind = "Final"   // only the operator can mend it
-	KindFailed  Kind = "Failed"
+	KindHalted      ErrorKind = "Halted"
+	KindNeedsWorker ErrorKind = "NoLeave" // this worker may not spend
+	KindWait        ErrorKind = "Wait"    // an outage or a rate limit
+	KindFinal       ErrorKind = "Final"   // only the operator can mend it
+	KindFailed      ErrorKind = "Failed"
 )
 
 const (
@@ -36,13 +36,13 @@ const (
 )
 
 var (
-	errHalted  = errors.New("the project is halted")
-	errNoLeave = errors.New("it waits for `ooda run`, `ooda up` or a worker")
+	errHalted      = errors.New("the project is halted")
+	errNeedsWorker = errors.New("it waits for `ooda run`, `ooda up` or a worker")
 )
 
-// sorted turns an error into one that Temporal retries or hands to the workflow.
+// classify turns an error into one that Temporal retries or hands to the workflow.
 // It keeps only the scrubbed message, since history holds errors in the clear.
-func sorted(ctx context.Context, err error, message string) error {
+func classify(ctx context.Context, err error, message string) error {
 	if ctx.Err() != nil && !errors.Is(err, errHalted) {
 		return ctx.Err() // a cancellation; or the worker stops, or a heartbeat failed, which is a retry
 	}
@@ -56,8 +56,8 @@ func sorted(ctx context.Context, err error, message string) error {
 		again = false
 	} else if errors.Is(err, errHalted) {
 		kind, again = KindHalted, false
-	} else if errors.Is(err, errNoLeave) {
-		kind, again = KindNoLeave, false
+	} else if errors.Is(err, errNeedsWorker) {
+		kind, again = KindNeedsWorker, false
 	}
 	return temporal.NewApplicationErrorWithOptions(plain.Line(message, reasonBytes), string(kind), temporal.ApplicationErrorOptions{
 		NonRetryable: !again, NextRetryDelay: after, Details: []any{after},
@@ -65,7 +65,7 @@ func sorted(ctx context.Context, err error, message string) error {
 }
 
 // KindOf returns the kind of an activity's error, and for a wait, the least that the service asked for.
-func KindOf(err error) (kind Kind, after time.Duration) {
+func KindOf(err error) (kind ErrorKind, after time.Duration) {
 	failure, ok := errors.AsType[*temporal.ApplicationError](err)
 	if !ok {
 		return "", 0
@@ -73,11 +73,11 @@ func KindOf(err error) (kind Kind, after time.Duration) {
 	if failure.HasDetails() {
 		_ = failure.Details(&after) //workflowcheck:ignore decoding is deterministic
 	}
-	return Kind(failure.Type()), after
+	return ErrorKind(failure.Type()), after
 }
 
-// Why returns the sentence in an activity's error, without Temporal's wrapping.
-func Why(err error) string {
+// Message returns the sentence in an activity's error, without Temporal's wrapping.
+func Message(err error) string {
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return failure.Message()
 	}
@@ -95,7 +95,7 @@ func CycleResultOf(err error) state.Result {
 		return state.Interrupted
 	case kind == KindHalted:
 		return state.Halted
-	case kind == KindWait, kind == KindFinal, kind == KindNoLeave:
+	case kind == KindWait, kind == KindFinal, kind == KindNeedsWorker:
 		return state.Skipped
 	}
 	return state.Errored

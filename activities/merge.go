@@ -14,48 +14,48 @@ import (
 // afterRefusal spaces out attempts at a merge that the branch's rules forbid.
 const afterRefusal = time.Hour
 
-// Merging is the input of Merge.
-type Merging struct {
-	Step
+// MergeInput is the input of Merge.
+type MergeInput struct {
+	StepInput
 	Probed time.Time `json:"probed,omitzero"` // when the baseline was taken
 }
 
 // Merge judges level, gates and HALT once more, and lands exactly the head that was judged.
-func (a *Activities) Merge(ctx context.Context, in Merging) (Followed, error) {
+func (a *Activities) Merge(ctx context.Context, in MergeInput) (ProposalResult, error) {
 	stale := engine.StaleBaseline(in.Probed, time.Now()) // a retry's in.Now is the first attempt's
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		c := in.Change
-		standing, seen, err := s.judge(ctx, in.Step)
+		standing, seen, err := s.nextMove(ctx, in.StepInput)
 		if err == nil && standing.State == forge.Merged {
 			s.removeBranch(ctx, c)
 		}
 		if err != nil || standing.State != forge.Open {
 			return seen, err
 		}
-		if seen.Move.Kind != engine.MoveMerge || seen.Move.Auto != c.Auto || stale {
+		if seen.Move.Kind != engine.MoveMerge || seen.Move.Auto != c.AutoMerge || stale {
 			seen.Move.Kind = ""
 			return seen, nil
 		}
-		if _, err := s.clearToWrite(ctx, c.ID); err != nil {
+		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 			return seen, err
 		}
-		landing, err := s.opened.Merge(ctx, proposalOf(c), forge.MergeOptions{
+		landing, err := s.openForge.Merge(ctx, proposalOf(c), forge.MergeOptions{
 			Onto: c.Proof.Base, Title: plain.BreakLinks(c.Action.Title), Message: mergeMessage(c),
 		})
 		if err != nil {
 			return seen, err
 		}
-		if seen = afterLanding(seen, landing, in.Now); seen.Move.Kind != engine.MoveWait {
+		if seen = withMergeResult(seen, landing, in.Now); seen.Move.Kind != engine.MoveWait {
 			return seen, nil
 		}
-		if err := s.post(ctx, c, waitingComment(seen.Move)); err != nil && !seen.Handed { // no comment may hide a hand-over
+		if err := s.postComment(ctx, c, waitingComment(seen.Move)); err != nil && !seen.MergeQueued { // no comment may hide a hand-over
 			return seen, err
 		}
 		return seen, nil
 	})
 }
 
-func afterLanding(seen Followed, landing forge.MergeResult, now time.Time) Followed {
+func withMergeResult(seen ProposalResult, landing forge.MergeResult, now time.Time) ProposalResult {
 	why := "it cannot be merged now: " + plain.Line(landing.Reason, reasonBytes/2)
 	seen.Move.Kind, seen.Move.Wait = engine.MoveWait, state.Wait{For: state.ForPerson, Why: why}
 	switch landing.Outcome {
@@ -64,7 +64,7 @@ func afterLanding(seen Followed, landing forge.MergeResult, now time.Time) Follo
 	case forge.Moved:
 		seen.Move.Kind = ""
 	case forge.Queued:
-		seen.Handed, seen.Move.Keep, seen.Move.Wait = true, true, engine.WaitForForge()
+		seen.MergeQueued, seen.Move.Keep, seen.Move.Wait = true, true, engine.WaitForForge()
 	case forge.Refused:
 		seen.Refusal = state.Refusal{Why: why, Until: now.Add(afterRefusal)}
 	}
@@ -80,27 +80,27 @@ func mergeMessage(c state.Change) string {
 }
 
 // removeBranch tidies up after a merge whose end we did not see. A branch left behind must not hide the merge.
-func (s *site) removeBranch(ctx context.Context, c state.Change) {
-	_ = s.opened.Close(ctx, proposalOf(c), "") // for a merged proposal, that is all that closing does
+func (s *stepEnv) removeBranch(ctx context.Context, c state.Change) {
+	_ = s.openForge.Close(ctx, proposalOf(c), "") // for a merged proposal, that is all that closing does
 }
 
-// Withdraw takes back a merge that was left to the forge, and tells whether that
+// CancelMerge takes back a merge that was left to the forge, and tells whether that
 // came too late. It is the one write that HALT asks for.
-func (a *Activities) Withdraw(ctx context.Context, in Step) (Followed, error) {
-	return attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (Followed, error) {
-		s, err := a.open(p)
+func (a *Activities) CancelMerge(ctx context.Context, in StepInput) (ProposalResult, error) {
+	return withHeartbeat(ctx, a, in.Project, func(ctx context.Context, p *ProjectEnv) (ProposalResult, error) {
+		s, err := a.newStepEnv(p)
 		if err == nil {
-			err = s.withdraw(ctx, in.Change)
+			err = s.cancelMerge(ctx, in.Change)
 		}
 		if err != nil {
-			return Followed{}, err
+			return ProposalResult{}, err
 		}
-		_, seen, err := s.look(ctx, in.Change)
+		_, seen, err := s.proposalStatus(ctx, in.Change)
 		return seen, err
 	})
 }
 
-func (s *site) withdraw(ctx context.Context, c state.Change) error {
+func (s *stepEnv) cancelMerge(ctx context.Context, c state.Change) error {
 	hosted, err := s.hosted(ctx)
 	if err != nil || hosted == nil {
 		return err
@@ -109,18 +109,18 @@ func (s *site) withdraw(ctx context.Context, c state.Change) error {
 }
 
 // Close ends the proposal of a change that will not be merged. A branch that a person has taken over stays open.
-func (a *Activities) Close(ctx context.Context, in Step) (Followed, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
+func (a *Activities) Close(ctx context.Context, in StepInput) (ProposalResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		c := in.Change
-		if c.Landing {
-			if err := s.withdraw(ctx, c); err != nil {
-				return Followed{}, err
+		if c.Merging {
+			if err := s.cancelMerge(ctx, c); err != nil {
+				return ProposalResult{}, err
 			}
 		}
-		_, seen, err := s.look(ctx, c)
-		if err != nil || seen.Commit != "" || seen.Taken {
+		_, seen, err := s.proposalStatus(ctx, c)
+		if err != nil || seen.Commit != "" || seen.TakenOver {
 			return seen, err
 		}
-		return seen, s.opened.Close(ctx, proposalOf(c), ending(c))
+		return seen, s.openForge.Close(ctx, proposalOf(c), endSentence(c))
 	})
 }

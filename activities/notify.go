@@ -14,17 +14,17 @@ import (
 	"github.com/ooda/ooda/internal/notify"
 )
 
-// Delivery is one notification.
-type Delivery struct {
+// NotifyInput is one notification.
+type NotifyInput struct {
 	Project string       `json:"project"`
 	Notice  state.Notice `json:"notice"`
 }
 
 // Notify sends a notice to each target that has not had it. It works under HALT
 // and with a broken config, of which it may be the news.
-func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
-	_, err := attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (None, error) {
-		_, err := a.open(p)
+func (a *Activities) Notify(ctx context.Context, in NotifyInput) (None, error) {
+	_, err := withHeartbeat(ctx, a, in.Project, func(ctx context.Context, p *ProjectEnv) (None, error) {
+		_, err := a.newStepEnv(p)
 		known := p.targets.Load()
 		if err != nil && *known == config.Default().Notifications { // no sound config has been seen yet
 			return None{}, fault.Waitf(0, "%v", err)
@@ -35,7 +35,7 @@ func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
 		var sending sync.WaitGroup
 		for i, target := range targets { // side by side, so that a slow one delays no other
 			sending.Go(func() {
-				err := target.SendOnce(ctx, message, p.folder.Path("cycles", "notice-"+in.Notice.Key+"."+target.Name))
+				err := target.SendOnce(ctx, message, p.home.Path("cycles", "notice-"+in.Notice.Key+"."+target.Name))
 				if _, final := errors.AsType[*fault.Final](err); final {
 					activity.GetLogger(ctx).Error("A notification was given up", "target", target.Name, "error", p.scrub(err.Error()))
 				} else {
@@ -47,7 +47,7 @@ func (a *Activities) Notify(ctx context.Context, in Delivery) (None, error) {
 		return None{}, errors.Join(failures...)
 	})
 	if kind, after := KindOf(err); kind == KindWait || kind == KindFailed { // the workflow's retry policy is the patient one
-		err = temporal.NewApplicationErrorWithOptions(Why(err), string(kind), temporal.ApplicationErrorOptions{NextRetryDelay: after})
+		err = temporal.NewApplicationErrorWithOptions(Message(err), string(kind), temporal.ApplicationErrorOptions{NextRetryDelay: after})
 	}
 	return None{}, err
 }

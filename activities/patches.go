@@ -16,20 +16,20 @@ func patchName(patch []byte) string {
 	return fmt.Sprintf("patches/%.16x.patch", sha256.Sum256(patch))
 }
 
-func (s *site) savePatch(folder string, patch []byte) (string, error) {
+func (s *stepEnv) savePatch(folder string, patch []byte) (string, error) {
 	name := patchName(patch)
 	if name == "" {
 		return "", nil
 	}
-	if _, err := os.Stat(s.folder.Path(folder, name)); err == nil {
+	if _, err := os.Stat(s.home.Path(folder, name)); err == nil {
 		return name, nil
 	}
-	return name, store.WriteFile(s.folder.Path(folder, name), patch)
+	return name, store.WriteFile(s.home.Path(folder, name), patch)
 }
 
-func (s *site) readPatch(folder, name string) ([]byte, error) {
+func (s *stepEnv) readPatch(folder, name string) ([]byte, error) {
 	if name == "" {
 		return nil, nil
 	}
-	return os.ReadFile(s.folder.Path(folder, name))
+	return os.ReadFile(s.home.Path(folder, name))
 }

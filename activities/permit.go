@@ -12,7 +12,7 @@ import (
 )
 
 // permit returns why the call is refused, or sets the question that it waits on, or lets it run.
-func (u *toolUse) permit(box tools.Runner, request tools.Request) (refusal string, err error) {
+func (u *toolCall) permit(box tools.Runner, request tools.Request) (refusal string, err error) {
 	policy := u.settings.Permissions
 	if u.Change == "" {
 		policy.Unanswered = config.UnansweredDeny
@@ -25,7 +25,7 @@ func (u *toolUse) permit(box tools.Runner, request tools.Request) (refusal strin
 		return "", nil
 	}
 	request = box.Resolve(request)
-	thing, err := u.seal(u.Change, u.key, request.Tool, request.Input, request.Detail)
+	thing, err := u.saltedID(u.Change, u.key, request.Tool, request.Input, request.Detail)
 	if err != nil {
 		return "", err
 	}
@@ -41,7 +41,7 @@ func (u *toolUse) permit(box tools.Runner, request tools.Request) (refusal strin
 		return "", nil
 	}
 	u.ask = question
-	return "", store.WriteJSON(u.folder.QuestionPath(u.Change), state.Question{
+	return "", store.WriteJSON(u.home.QuestionPath(u.Change), state.Question{
 		ID: question.ID, Tool: request.Tool, Input: request.Input, Detail: request.Detail,
 		Reason: verdict.Reason, Warning: verdict.Warning,
 	})

@@ -14,20 +14,20 @@ import (
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-// Project is one folder that a worker serves, and the work running for it.
-type Project struct {
+// ProjectEnv is one folder that a worker serves, and the work running for it.
+type ProjectEnv struct {
 	Name, Dir string
 	// TrustDefaultBranch accepts tracked files that are just what the default branch has.
 	TrustDefaultBranch bool
 
-	place  store.Place
-	folder store.Home
-	cache  string
-	vault  *secrets.Vault
-	tools  *mcp.Pool
-	halt   atomic.Pointer[store.Halt]
-	told   atomic.Bool // whether the Project workflow last heard that the file exists
-	synced atomic.Bool // the Project workflow has told us that no halt is pending
+	place         store.Place
+	home          store.Home
+	cache         string
+	vault         *secrets.Vault
+	tools         *mcp.Pool
+	halt          atomic.Pointer[store.Halt]
+	haltReported  atomic.Bool // whether the Project workflow last heard that the file exists
+	noHaltPending atomic.Bool // the Project workflow has told us that no halt is pending
 
 	// targets are those of the last sound config, so that a broken one can be told of.
 	targets atomic.Pointer[config.Notifications]
@@ -36,36 +36,36 @@ type Project struct {
 	running map[context.Context]context.CancelCauseFunc
 }
 
-// NewProject prepares to serve the project in an absolute folder.
-func NewProject(name, dir string) (*Project, error) {
+// NewProjectEnv prepares to serve the project in an absolute folder.
+func NewProjectEnv(name, dir string) (*ProjectEnv, error) {
 	cache, err := workspace.CacheDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	place := store.Locate(dir)
-	p := &Project{
-		Name: name, Dir: dir, place: place, folder: place.Home, cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
+	p := &ProjectEnv{
+		Name: name, Dir: dir, place: place, home: place.Home, cache: cache, vault: secrets.OfProcess(), tools: mcp.NewPool(),
 		running: map[context.Context]context.CancelCauseFunc{},
 	}
 	p.tools.Dir = dir
-	p.Reload()
+	p.ReloadHalt()
 	return p, nil
 }
 
 // Place says where the project's files are.
-func (p *Project) Place() store.Place { return p.place }
+func (p *ProjectEnv) Place() store.Place { return p.place }
 
-// Reload reads where the second HALT file is, which works even with a broken config.
-func (p *Project) Reload() { p.halt.Store(new(trust.HaltOf(context.Background(), p.place))) }
+// ReloadHalt reads where the second HALT file is, which works even with a broken config.
+func (p *ProjectEnv) ReloadHalt() { p.halt.Store(new(trust.HaltOf(context.Background(), p.place))) }
 
 // Halted reports whether a HALT file exists, cheaply enough to poll.
-func (p *Project) Halted() bool { return p.halt.Load().Exists() }
+func (p *ProjectEnv) Halted() bool { return p.halt.Load().Exists() }
 
-// News reports whether halted differs from what the Project workflow last heard, and takes it as told.
-func (p *Project) News(halted bool) bool { return p.told.Swap(halted) != halted }
+// HaltChanged reports whether halted differs from what the Project workflow last heard, and takes it as told.
+func (p *ProjectEnv) HaltChanged(halted bool) bool { return p.haltReported.Swap(halted) != halted }
 
 // Busy reports whether any work is running for the project.
-func (p *Project) Busy() bool {
+func (p *ProjectEnv) Busy() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.running) > 0
@@ -73,7 +73,7 @@ func (p *Project) Busy() bool {
 
 // Interrupt ends all of the project's running work: commands are killed and
 // model calls dropped. It needs no Temporal.
-func (p *Project) Interrupt() {
+func (p *ProjectEnv) Interrupt() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, cancel := range p.running {
@@ -82,9 +82,9 @@ func (p *Project) Interrupt() {
 }
 
 // Close ends the project's MCP servers. They start again when they are needed.
-func (p *Project) Close() { p.tools.Close() }
+func (p *ProjectEnv) Close() { p.tools.Close() }
 
-func (p *Project) guard(ctx context.Context) (guarded context.Context, done func()) {
+func (p *ProjectEnv) untilHalt(ctx context.Context) (guarded context.Context, done func()) {
 	guarded, cancel := context.WithCancelCause(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,13 +98,13 @@ func (p *Project) guard(ctx context.Context) (guarded context.Context, done func
 }
 
 // scrub takes secrets and this machine's paths out of text that is bound for history.
-func (p *Project) scrub(text string) string { return p.trimPaths(p.vault.Redact(text)) }
+func (p *ProjectEnv) scrub(text string) string { return p.trimPaths(p.vault.Redact(text)) }
 
-func (p *Project) trimPaths(text string) string {
+func (p *ProjectEnv) trimPaths(text string) string {
 	text = strings.ReplaceAll(text, p.cache+"/", "")
 	for _, before := range []string{" ", `"`, "'"} { // only where a path starts: /app is also the end of /src/app
 		text = strings.ReplaceAll(text, before+p.Dir+"/", before)
-		text = strings.ReplaceAll(text, before+p.folder.Path()+"/", before)
+		text = strings.ReplaceAll(text, before+p.home.Path()+"/", before)
 	}
 	return text
 }

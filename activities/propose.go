@@ -33,8 +33,8 @@ var proposalTemplate = template.Must(template.New("proposal").Funcs(template.Fun
 	"quoted": func(text string) string { return plain.Fenced(plain.Clip(text, quotedBytes)) },
 }).Parse(proposalText))
 
-// Proposed is what came of proposing.
-type Proposed struct {
+// ProposeResult is what came of proposing.
+type ProposeResult struct {
 	Head    string         `json:"head,omitempty"`
 	Number  int            `json:"number,omitempty"`
 	URL     string         `json:"url,omitempty"`
@@ -44,62 +44,62 @@ type Proposed struct {
 }
 
 // Propose pushes the work to the change's branch, never by force, and opens or updates its proposal.
-func (a *Activities) Propose(ctx context.Context, in Step) (Proposed, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Proposed, error) {
+func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposeResult, error) {
 		c := in.Change
 		if err := s.mayWrite(c.Skill); err != nil {
-			return Proposed{}, err
+			return ProposeResult{}, err
 		}
 		var standing forge.ProposalStatus
 		if c.Pushed.Head != "" { // a push now would bring a deleted branch back
 			var err error
-			if standing, _, err = s.look(ctx, c); err != nil || standing.State != forge.Open {
-				return Proposed{Refusal: "the proposal was settled meanwhile"}, err
+			if standing, _, err = s.proposalStatus(ctx, c); err != nil || standing.State != forge.Open {
+				return ProposeResult{Refusal: "the proposal was settled meanwhile"}, err
 			}
 		}
-		return atBench(ctx, s, slotGit, []string{c.Work.Base, c.Pushed.Head}, func(b bench) (Proposed, error) {
-			d, err := b.draft(ctx, in, c.Work, c.Pushed.Head)
+		return withCheckout(ctx, s, slotGit, []string{c.Work.Base, c.Pushed.Head}, func(b checkout) (ProposeResult, error) {
+			d, err := b.makeDraft(ctx, in, c.Work, c.Pushed.Head)
 			if err != nil {
-				return Proposed{}, err
+				return ProposeResult{}, err
 			}
 			// A branch that a person has wound back would take our push, and must not get it.
 			if standing.Head != c.Pushed.Head && standing.Head != d.Head {
-				return Proposed{Refusal: takenOver}, nil
+				return ProposeResult{Refusal: takenOver}, nil
 			}
-			if leak := s.leak(d); leak != "" {
-				return Proposed{Refusal: leak}, nil
+			if leak := s.blockReason(d); leak != "" {
+				return ProposeResult{Refusal: leak}, nil
 			}
 			question := engine.AskOfHead(&c, state.ApprovePush, d.Head,
 				"Push a change to CI's own files? Pushing it runs it. "+c.Action.Title)
 			if safety.TouchesCI(d.files) && !c.Allowed(question.ID) {
-				return Proposed{Ask: question, Reasons: s.review(c, d)}, nil
+				return ProposeResult{Ask: question, Reasons: s.reviewReasons(c, d)}, nil
 			}
 			return b.publish(ctx, in, d)
 		})
 	})
 }
 
-func (b bench) publish(ctx context.Context, in Step, d draft) (Proposed, error) {
-	c, s := in.Change, b.site
-	reasons := s.review(c, d)
+func (b checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeResult, error) {
+	c, s := in.Change, b.env
+	reasons := s.reviewReasons(c, d)
 	body, err := s.proposalBody(in, d, reasons)
 	if err != nil {
-		return Proposed{}, err
+		return ProposeResult{}, err
 	}
-	if _, err := s.clearToWrite(ctx, c.ID); err != nil {
-		return Proposed{}, err
+	if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
+		return ProposeResult{}, err
 	}
 	if pushed, err := b.Push(ctx, b.project.Remote, d.Head, c.Branch); err != nil || !pushed {
-		return Proposed{Refusal: takenOver}, err
+		return ProposeResult{Refusal: takenOver}, err
 	}
-	if _, err := s.clearToWrite(ctx, c.ID); err != nil {
-		return Proposed{}, err
+	if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
+		return ProposeResult{}, err
 	}
-	proposal, err := s.opened.Propose(ctx, forge.Draft{
+	proposal, err := s.openForge.Propose(ctx, forge.Draft{
 		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: plain.BreakLinks(c.Action.Title), Body: body,
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,
 	})
-	return Proposed{Head: d.Head, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
+	return ProposeResult{Head: d.Head, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
 }
 
 // proposalFacts is what the template is filled with.
@@ -114,17 +114,17 @@ type proposalFacts struct {
 	Reasons           []string
 }
 
-func (s *site) proposalBody(in Step, d draft, reasons []string) (string, error) {
+func (s *stepEnv) proposalBody(in StepInput, d draft, reasons []string) (string, error) {
 	c := in.Change
-	brief, _, _ := store.ReadJSON[devcycle.Brief](s.folder.Change(c.ID, store.BriefFile)) // the proposal can do without
+	brief, _, _ := store.ReadJSON[devcycle.Brief](s.home.Change(c.ID, store.BriefFile)) // the proposal can do without
 	facts := proposalFacts{
-		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Summary: s.lastWords(in),
+		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Summary: s.lastReply(in),
 		Files: d.files[:min(len(d.files), listedFiles)], More: max(len(d.files)-listedFiles, 0),
 		Command: resolved(s.testCommand(), d.suites.Commands), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
 	}
-	if c.Opening != 0 && c.Opening != c.Cursor.Turn {
-		in.Change.Cursor.Turn = c.Opening
-		facts.Summary, facts.FollowUp = s.lastWords(in), facts.Summary
+	if c.FirstProposalTurn != 0 && c.FirstProposalTurn != c.Cursor.Turn {
+		in.Change.Cursor.Turn = c.FirstProposalTurn
+		facts.Summary, facts.FollowUp = s.lastReply(in), facts.Summary
 	}
 	var body strings.Builder
 	err := proposalTemplate.Execute(&body, facts)

@@ -18,16 +18,16 @@ type RecheckInput struct {
 
 // Recheck runs check-tests on the head with setup from nothing. It follows no chain, so it starts no change.
 func (a *Activities) Recheck(ctx context.Context, in RecheckInput) (state.Rechecked, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (out state.Rechecked, err error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (out state.Rechecked, err error) {
 		if out.Head, err = s.defaultHead(ctx); err != nil {
 			return out, err
 		}
-		link := Link{Domain: engine.TestDomain(s.cfg), Skill: engine.CheckTests}
+		link := ChainLink{Domain: engine.TestDomain(s.cfg), Skill: engine.CheckTests}
 		if link.Domain == "" {
 			out.Failure = engine.NoTestDomain
 			return out, nil
 		}
-		acted, err := s.act(ctx, Deed{Pass: Pass{Project: in.Project, StartedAt: in.StartedAt}, Link: link, Head: out.Head, Fresh: true})
+		acted, err := s.act(ctx, ActInput{CycleRef: CycleRef{Project: in.Project, StartedAt: in.StartedAt}, ChainLink: link, Head: out.Head, Fresh: true})
 		if final, ok := errors.AsType[*fault.Final](err); ok {
 			out.Failure = final.Reason
 			return out, nil

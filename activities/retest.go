@@ -11,21 +11,21 @@ import (
 
 // Retest judges a proposal on a default branch that has moved. The proposal
 // itself changes only if it conflicts, fails there, or must be brought up to date.
-func (a *Activities) Retest(ctx context.Context, in Step) (engine.TestResult, error) {
-	return timedTest(ctx, a, in, "moved", func(ctx context.Context, s *site) (t trial, err error) {
+func (a *Activities) Retest(ctx context.Context, in StepInput) (engine.TestResult, error) {
+	return timedTest(ctx, a, in, "moved", func(ctx context.Context, s *stepEnv) (t testOutcome, err error) {
 		c := in.Change
-		standing, seen, err := s.look(ctx, c)
+		standing, seen, err := s.proposalStatus(ctx, c)
 		if t.ProposalChanged = seen.Commit != "" || seen.Closed != "" || standing.Head != c.Pushed.Head; err != nil || t.ProposalChanged {
 			return t, err
 		}
-		return atBench(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(b bench) (trial, error) {
+		return withCheckout(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(b checkout) (testOutcome, error) {
 			return b.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind || standing.Checks.Verdict == forge.Red)
 		})
 	})
 }
 
-func (b bench) retest(ctx context.Context, in Step, base string, update bool) (t trial, err error) {
-	c, s := in.Change, b.site
+func (b checkout) retest(ctx context.Context, in StepInput, base string, update bool) (t testOutcome, err error) {
+	c, s := in.Change, b.env
 	patch, err := s.readPatch(in.folder(), c.Pushed.Patch)
 	if err != nil {
 		return t, err
@@ -48,7 +48,7 @@ func (b bench) retest(ctx context.Context, in Step, base string, update bool) (t
 	case update:
 		t.Untested = true
 	default:
-		if t, err = b.try(ctx, in, moved); t.Failure != "" {
+		if t, err = b.testVersion(ctx, in, moved); t.Failure != "" {
 			t.Failure = "on the default branch as it is now, " + t.Failure
 		}
 	}

@@ -18,43 +18,43 @@ import (
 // revertTrailer marks our revert, so that a retry finds it.
 const revertTrailer = "Ooda-Revert"
 
-// Undo names the merges to revert, newest first.
-type Undo struct {
+// RollBackInput names the merges to revert, newest first.
+type RollBackInput struct {
 	Project string        `json:"project"`
 	Merges  []state.Merge `json:"merges,omitempty"`
 	At      time.Time     `json:"at"`
 }
 
 // Revert undoes an auto-merge that broke something, if the config allows that.
-func (a *Activities) Revert(ctx context.Context, in Step) (state.Undone, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (state.Undone, error) {
+func (a *Activities) Revert(ctx context.Context, in StepInput) (state.RevertResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (state.RevertResult, error) {
 		c := in.Change
 		if !s.cfg.Safety.EnableRollback {
-			return state.Undone{Summary: fmt.Sprintf("Its commit %.8s stands, since safety.enable_rollback is off.", c.Commit)}, nil
+			return state.RevertResult{Summary: fmt.Sprintf("Its commit %.8s stands, since safety.enable_rollback is off.", c.Commit)}, nil
 		}
-		if _, err := s.clearToWrite(ctx, c.ID); err != nil {
-			return state.Undone{}, err
+		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
+			return state.RevertResult{}, err
 		}
-		return s.undo(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now)
+		return s.revert(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now)
 	})
 }
 
 // RollBack undoes merges on the operator's order. It works under HALT.
-func (a *Activities) RollBack(ctx context.Context, in Undo) (state.Undone, error) {
-	return attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (state.Undone, error) {
+func (a *Activities) RollBack(ctx context.Context, in RollBackInput) (state.RevertResult, error) {
+	return withHeartbeat(ctx, a, in.Project, func(ctx context.Context, p *ProjectEnv) (state.RevertResult, error) {
 		if len(in.Merges) == 0 {
-			return state.Undone{Landed: true, Summary: "There was no merge to revert."}, nil
+			return state.RevertResult{Landed: true, Summary: "There was no merge to revert."}, nil
 		}
-		s, err := a.open(p)
+		s, err := a.newStepEnv(p)
 		if err != nil {
-			return state.Undone{}, err
+			return state.RevertResult{}, err
 		}
-		return s.undo(ctx, in.Merges, in.At)
+		return s.revert(ctx, in.Merges, in.At)
 	})
 }
 
-// undo adds one commit that reverts the merges, and nothing that anyone else did.
-func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (state.Undone, error) {
+// revert adds one commit that reverts the merges, and nothing that anyone else did.
+func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Time) (state.RevertResult, error) {
 	var commits, lines []string
 	for _, m := range merges {
 		commits, lines = append(commits, m.Commit), append(lines, fmt.Sprintf("This reverts commit %s.", m.Commit))
@@ -65,37 +65,37 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 	}
 	head, err := s.defaultHead(ctx)
 	if err != nil {
-		return state.Undone{}, err
+		return state.RevertResult{}, err
 	}
 	key, body := engine.Digest(commits...), strings.Join(lines, "\n")
-	return atBench(ctx, s, slotGit, []string{head}, func(b bench) (state.Undone, error) {
+	return withCheckout(ctx, s, slotGit, []string{head}, func(b checkout) (state.RevertResult, error) {
 		done, err := b.FindTrailer(ctx, head, revertTrailer, key)
 		if err != nil {
-			return state.Undone{}, err
+			return state.RevertResult{}, err
 		}
 		if done != "" {
 			// It has landed, so this moves nothing: it removes the branch, should a crash have left it.
-			_, _ = s.opened.Advance(ctx, revertBranch(done), done, done)
+			_, _ = s.openForge.Advance(ctx, revertBranch(done), done, done)
 			return reverted(done), nil
 		}
 		ours, err := b.ownCommits(ctx, merges)
 		if err != nil {
-			return state.Undone{}, err
+			return state.RevertResult{}, err
 		}
 		patch, conflicts, err := b.Revert(ctx, head, ours)
 		switch {
 		case err != nil:
-			return state.Undone{}, err
+			return state.RevertResult{}, err
 		case len(conflicts) > 0:
-			return state.Undone{Summary: "The revert conflicts with later commits, so do it by hand: " + strings.Join(conflicts, ", ")}, nil
+			return state.RevertResult{Summary: "The revert conflicts with later commits, so do it by hand: " + strings.Join(conflicts, ", ")}, nil
 		case len(patch) == 0:
-			return state.Undone{Landed: true, Summary: "Someone has reverted it already."}, nil
+			return state.RevertResult{Landed: true, Summary: "Someone has reverted it already."}, nil
 		}
 		commit, err := b.commit(ctx, git.CommitSpec{
 			Base: head, Patch: patch, When: when, Message: fmt.Sprintf("%s\n\n%s\n\n%s: %s", title, body, revertTrailer, key),
 		})
 		if err != nil {
-			return state.Undone{}, err
+			return state.RevertResult{}, err
 		}
 		return b.landRevert(ctx, forge.Draft{Branch: revertBranch(commit), Base: head, Head: commit, Title: title, Body: body})
 	})
@@ -103,10 +103,10 @@ func (s *site) undo(ctx context.Context, merges []state.Merge, when time.Time) (
 
 // ownCommits makes each merge's own patch a commit again. What landed may hold
 // a person's commits too, or be several commits, as the merge method has it.
-func (b bench) ownCommits(ctx context.Context, merges []state.Merge) ([]string, error) {
+func (b checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]string, error) {
 	var commits []string
 	for _, m := range merges {
-		patch, err := b.site.readPatch(path.Join("changes", m.Change), m.Patch)
+		patch, err := b.env.readPatch(path.Join("changes", m.Change), m.Patch)
 		if err != nil || len(patch) == 0 {
 			return nil, fault.Finalf("the patch of change %s is no longer kept, so revert commit %.8s by hand", m.Change, m.Commit)
 		}
@@ -121,23 +121,23 @@ func (b bench) ownCommits(ctx context.Context, merges []state.Merge) ([]string, 
 
 func revertBranch(commit string) string { return "auto/revert/" + engine.Digest(commit) }
 
-func reverted(commit string) state.Undone {
-	return state.Undone{Landed: true, Summary: fmt.Sprintf("Reverted by commit %.8s.", commit)}
+func reverted(commit string) state.RevertResult {
+	return state.RevertResult{Landed: true, Summary: fmt.Sprintf("Reverted by commit %.8s.", commit)}
 }
 
 // landRevert moves the default branch on to the revert, or proposes it if the branch will not have that.
-func (b bench) landRevert(ctx context.Context, d forge.Draft) (state.Undone, error) {
+func (b checkout) landRevert(ctx context.Context, d forge.Draft) (state.RevertResult, error) {
 	if _, err := b.Push(ctx, b.project.Remote, d.Head, d.Branch); err != nil {
-		return state.Undone{}, err
+		return state.RevertResult{}, err
 	}
-	landing, err := b.site.opened.Advance(ctx, d.Branch, d.Base, d.Head)
+	landing, err := b.env.openForge.Advance(ctx, d.Branch, d.Base, d.Head)
 	switch {
 	case err != nil || landing.Outcome == forge.Landed:
 		return reverted(d.Head), err
 	case landing.Outcome == forge.Moved:
-		return state.Undone{}, fmt.Errorf("the default branch moved while %.8s was made", d.Head)
+		return state.RevertResult{}, fmt.Errorf("the default branch moved while %.8s was made", d.Head)
 	}
-	proposal, err := b.site.opened.Propose(ctx, d)
+	proposal, err := b.env.openForge.Propose(ctx, d)
 	summary := fmt.Sprintf("The revert could not land (%s), so it waits for you to merge it: %s %s", landing.Reason, d.Branch, proposal.URL)
-	return state.Undone{Summary: strings.TrimSpace(summary)}, err
+	return state.RevertResult{Summary: strings.TrimSpace(summary)}, err
 }

@@ -14,7 +14,7 @@ import (
 
 // checkPassed tells the vault which of the credentials that commands are given
 // are on the default branch, and so are no secrets.
-func (s *site) checkPassed(ctx context.Context, project workspace.Options) error {
+func (s *stepEnv) checkPassed(ctx context.Context, project workspace.Options) error {
 	if !s.vault.HoldsPassed() {
 		return nil
 	}
@@ -36,8 +36,8 @@ func (s *site) checkPassed(ctx context.Context, project workspace.Options) error
 }
 
 // trackSecrets has the vault find the secrets in a commit's files, before a model can read them.
-func (b bench) trackSecrets(ctx context.Context, commit string) error {
-	vault := b.site.vault
+func (b checkout) trackSecrets(ctx context.Context, commit string) error {
+	vault := b.env.vault
 	if vault.Tracked(commit) {
 		return nil
 	}
@@ -52,7 +52,7 @@ const maskAdvice = "a mask stands for a secret that you are not shown. The real 
 	"change the other lines with FileEdit, with no mask in old_string or new_string, or copy and move files with Bash"
 
 // usesMask reports whether a call passes a mask on, unless the repository's own text has one.
-func (b bench) usesMask(ctx context.Context, base string, call llm.Call) (bool, error) {
+func (b checkout) usesMask(ctx context.Context, base string, call llm.Call) (bool, error) {
 	if !bytes.Contains(call.Arguments, []byte(secrets.Mask)) {
 		return false, nil
 	}
@@ -61,8 +61,8 @@ func (b bench) usesMask(ctx context.Context, base string, call llm.Call) (bool, 
 }
 
 // refuseMasks returns a fault.Final for a diff that writes a mask.
-func (b bench) refuseMasks(ctx context.Context, base string, files []diff.File) error {
-	if file := b.site.vault.MaskedOver(files); file != "" {
+func (b checkout) refuseMasks(ctx context.Context, base string, files []diff.File) error {
+	if file := b.env.vault.MaskedOver(files); file != "" {
 		return fault.Finalf("%s would have a mask in a secret's place, and %s", file, maskAdvice)
 	}
 	file := secrets.MaskAdded(files)

@@ -21,29 +21,29 @@ const (
 	snapshotWait = 8 * time.Second
 )
 
-// Saved is the result of Save.
-type Saved struct {
+// SaveResult is the result of Save.
+type SaveResult struct {
 	Refusal string `json:"refusal,omitempty"` // the snapshot is newer than this run, which must not go on
 }
 
 // Save writes the snapshot.
-func (a *Activities) Save(ctx context.Context, s state.State) (Saved, error) {
-	return attend(ctx, a, s.Project, func(_ context.Context, p *Project) (Saved, error) {
-		err := p.folder.Save(&s)
+func (a *Activities) Save(ctx context.Context, s state.State) (SaveResult, error) {
+	return withHeartbeat(ctx, a, s.Project, func(_ context.Context, p *ProjectEnv) (SaveResult, error) {
+		err := p.home.Save(&s)
 		if errors.Is(err, store.ErrNewerFormat) || errors.Is(err, store.ErrNewerState) {
-			return Saved{Refusal: err.Error()}, nil
+			return SaveResult{Refusal: err.Error()}, nil
 		}
-		return Saved{}, err
+		return SaveResult{}, err
 	})
 }
 
 // AwaitSaved returns once the snapshot holds the record that a change has reported.
-func (a *Activities) AwaitSaved(ctx context.Context, in Step) (None, error) {
-	return attend(ctx, a, in.Project, func(ctx context.Context, p *Project) (None, error) {
+func (a *Activities) AwaitSaved(ctx context.Context, in StepInput) (None, error) {
+	return withHeartbeat(ctx, a, in.Project, func(ctx context.Context, p *ProjectEnv) (None, error) {
 		ctx, cancel := context.WithTimeout(ctx, snapshotWait)
 		defer cancel()
 		for {
-			s, _, _ := p.folder.Load() // the Project writes over one that cannot be read
+			s, _, _ := p.home.Load() // the Project writes over one that cannot be read
 			if c := s.Change(in.Change.ID); c != nil && c.Seq >= in.Change.Seq {
 				return None{}, nil
 			}
@@ -57,11 +57,11 @@ func (a *Activities) AwaitSaved(ctx context.Context, in Step) (None, error) {
 }
 
 // CycleCost returns what the conversations of a cycle that was cut short have cost, as their transcripts have it.
-func CycleCost(home store.Home, cycle *state.Running) (cost units.Money) {
+func CycleCost(home store.Home, cycle *state.RunningCycle) (cost units.Money) {
 	if cycle == nil {
 		return 0
 	}
-	dir := home.Path("cycles", Pass{Number: cycle.Number, StartedAt: cycle.StartedAt}.name())
+	dir := home.Path("cycles", CycleRef{Number: cycle.Number, StartedAt: cycle.StartedAt}.name())
 	skills, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return engine.CostUnknown

@@ -25,13 +25,13 @@ func TestACycleThatWasCutShortIsBookedAtWhatItSpent(t *testing.T) {
 	client, err := llm.Connect(llmtest.New(t).LLM(), secrets.OfProcess())
 	require.NoError(t, err)
 	for _, skill := range []string{"one", "other"} {
-		run := Deed{Pass: Pass{Number: 1, StartedAt: now}, Link: Link{Skill: skill}}
+		run := ActInput{CycleRef: CycleRef{Number: 1, StartedAt: now}, ChainLink: ChainLink{Skill: skill}}
 		conversation := llm.Open(home.Path(run.folder(), store.Transcript), nil)
 		require.NoError(t, conversation.Begin("system", "brief", nil))
 		_, err = conversation.Ask(t.Context(), client, 1, units.Dollar)
 		require.NoError(t, err)
 	}
-	engine.Revive(&s, CycleCost(home, s.Running), now)
+	engine.PrepareRestart(&s, CycleCost(home, s.Running), now)
 	assert.Equal(t, 2*llmtest.CallCost, s.Ledger.Spent(now))
 	assert.Equal(t, state.Interrupted, s.Log[0].Result)
 }

@@ -25,14 +25,14 @@ type knownSuites struct {
 }
 
 // asRun returns a change's suites, with those marked that the test command leaves out.
-func (s *site) asRun(suites workspace.Suites) (stack.Stack, error) {
+func (s *stepEnv) asRun(suites workspace.Suites) (stack.Stack, error) {
 	switch {
 	case s.cfg.TestSource == config.TestsForge || s.cfg.TestCommand == "":
 		return nil, nil
 	case s.cfg.TestCommand == config.Auto:
 		return suites.Both, nil
 	}
-	file := s.folder.Path("evolve", "suites.json")
+	file := s.home.Path("evolve", "suites.json")
 	known, _, _ := store.ReadJSON[knownSuites](file) // one that is damaged is made again
 	if command := engine.Digest(s.cfg.TestCommand); known.Command != command {
 		known = knownSuites{Command: command, Names: suites.Base.Names()}
@@ -44,11 +44,11 @@ func (s *site) asRun(suites workspace.Suites) (stack.Stack, error) {
 }
 
 // addSuitesNotRun adds to check-tests' report the suites that its verdict says nothing of.
-func (s *site) addSuitesNotRun(ctx context.Context, report *state.Report) error {
+func (s *stepEnv) addSuitesNotRun(ctx context.Context, report *state.Report) error {
 	if s.cfg.TestSource == config.TestsForge {
 		return nil
 	}
-	suites, err := atBench(ctx, s, workspace.Observe, []string{report.Commit}, func(b bench) (workspace.Suites, error) {
+	suites, err := withCheckout(ctx, s, workspace.Observe, []string{report.Commit}, func(b checkout) (workspace.Suites, error) {
 		return b.Suites(ctx, report.Commit, report.Commit)
 	})
 	if err != nil {
@@ -78,15 +78,15 @@ type detected struct {
 	reasons  []string // why it needs a person
 }
 
-func (b bench) detect(ctx context.Context, v state.Version, files []diff.File) (d detected, err error) {
-	cfg := b.site.cfg
+func (b checkout) detect(ctx context.Context, v state.Version, files []diff.File) (d detected, err error) {
+	cfg := b.env.cfg
 	suites, err := b.Suites(ctx, v.Base, v.Head)
 	if err != nil {
 		return d, err
 	}
 	d.Commands = workspace.CommandsOf(cfg, suites.Both)
 	d.newSetup = d.Setup != workspace.CommandsOf(cfg, suites.Base).Setup
-	run, err := b.site.asRun(suites)
+	run, err := b.env.asRun(suites)
 	var untested []string
 	for _, f := range files {
 		if suite, found := run.Untested(f.Path); found && !slices.Contains(untested, suite.Name()) {
@@ -107,8 +107,8 @@ func (b bench) detect(ctx context.Context, v state.Version, files []diff.File) (
 
 // nothingToTest reports whether "auto" finds no tests in a project that has never had any
 // run. Once they have run, their going must be reported, and so check-tests stays in play.
-func (s *site) nothingToTest(ctx context.Context, head string) bool {
-	if s.cfg.TestCommand != config.Auto || s.cfg.TestSource == config.TestsForge || s.folder.Saved(engine.TestDomain(s.cfg), engine.CheckTests).Run != "" {
+func (s *stepEnv) nothingToTest(ctx context.Context, head string) bool {
+	if s.cfg.TestCommand != config.Auto || s.cfg.TestSource == config.TestsForge || s.home.Saved(engine.TestDomain(s.cfg), engine.CheckTests).Run != "" {
 		return false
 	}
 	suites, err := workspace.DetectIn(ctx, s.Dir, head) // fails for a commit that only the forge has

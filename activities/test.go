@@ -23,10 +23,10 @@ import (
 
 // timedTest runs a step that tests a change, in what is left of its round's time. If the
 // work is to go back to the model, the step's feedback is left for it under key.
-func timedTest(ctx context.Context, a *Activities, in Step, key string, test func(context.Context, *site) (trial, error)) (engine.TestResult, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (engine.TestResult, error) {
-		var t trial
-		took, over, err := s.inRound(ctx, in.Change.Worked, func(ctx context.Context) (err error) {
+func timedTest(ctx context.Context, a *Activities, in StepInput, key string, test func(context.Context, *stepEnv) (testOutcome, error)) (engine.TestResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (engine.TestResult, error) {
+		var t testOutcome
+		took, over, err := s.withRoundTimeout(ctx, in.Change.Worked, func(ctx context.Context) (err error) {
 			t, err = test(ctx, s)
 			return err
 		})
@@ -34,53 +34,55 @@ func timedTest(ctx context.Context, a *Activities, in Step, key string, test fun
 			t = fatal(over)
 		}
 		if t.Took, t.Failure = took, plain.Line(t.Failure, reasonBytes); err == nil && engine.NeedsEdit(&in.Change, t.TestResult) {
-			err = s.tell(in, key, t.feedback)
+			err = s.tellModel(in, key, t.feedback)
 		}
 		return t.TestResult, err
 	})
 }
 
 // Test runs the configured tests on the work, in a checkout that the model has never touched.
-func (a *Activities) Test(ctx context.Context, in Step) (engine.TestResult, error) {
-	return timedTest(ctx, a, in, "tests", func(ctx context.Context, s *site) (trial, error) {
+func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult, error) {
+	return timedTest(ctx, a, in, "tests", func(ctx context.Context, s *stepEnv) (testOutcome, error) {
 		c := in.Change
 		if c.Work.Patch == "" || c.Work.Patch == c.Pushed.Patch && c.Work.Base == c.Pushed.Base {
-			return fatal("it made no edit. " + s.lastWords(in)), nil
+			return fatal("it made no edit. " + s.lastReply(in)), nil
 		}
-		return atBench(ctx, s, slotVerify, []string{c.Work.Base}, func(b bench) (trial, error) { return b.try(ctx, in, c.Work) })
+		return withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(b checkout) (testOutcome, error) { return b.testVersion(ctx, in, c.Work) })
 	})
 }
 
-// trial is a test result, with the feedback for the model, which is too long for history.
-type trial struct {
+// testOutcome is a test result, with the feedback for the model, which is too long for history.
+type testOutcome struct {
 	engine.TestResult
 	feedback string
 }
 
-func fatal(why string) trial {
-	return trial{TestResult: engine.TestResult{Fatal: plain.Line(why, reasonBytes)}}
+func fatal(why string) testOutcome {
+	return testOutcome{TestResult: engine.TestResult{Fatal: plain.Line(why, reasonBytes)}}
 }
 
-func obsolete(why string) trial { return trial{TestResult: engine.TestResult{Obsolete: why}} }
+func obsolete(why string) testOutcome {
+	return testOutcome{TestResult: engine.TestResult{Obsolete: why}}
+}
 
 // testCommand is what we run on a change. Where the forge's CI judges, that is only the quick command, if any.
-func (s *site) testCommand() string {
+func (s *stepEnv) testCommand() string {
 	if s.cfg.TestSource == config.TestsForge {
 		return s.cfg.TestCommandQuick
 	}
 	return s.cfg.TestCommand
 }
 
-func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err error) {
-	c, s := in.Change, b.site
-	d, err := b.draft(ctx, in, v, "")
+func (b checkout) testVersion(ctx context.Context, in StepInput, v state.Version) (t testOutcome, err error) {
+	c, s := in.Change, b.env
+	d, err := b.makeDraft(ctx, in, v, "")
 	if err != nil {
 		return t, err
 	}
-	if leak := s.leak(d); leak != "" {
+	if leak := s.blockReason(d); leak != "" {
 		return fatal(leak), nil
 	}
-	if file := unresolved(d.files); file != "" {
+	if file := fileWithConflict(d.files); file != "" {
 		t.Failure = file + " still holds conflict markers"
 		t.feedback = devcycle.TestsFailed(t.Failure, "")
 		return t, nil
@@ -118,37 +120,37 @@ func (b bench) try(ctx context.Context, in Step, v state.Version) (t trial, err 
 		earlier = last.Known()
 	}
 	comparison := testrun.Compare(base, head, earlier)
-	t.Proof, t.Failure = proofOf(d.Version, head, comparison), refusal(head, comparison, mends)
+	t.Proof, t.Failure = proofOf(d.Version, head, comparison), failureOf(head, comparison, mends)
 	t.feedback = devcycle.TestsFailed(cmp.Or(t.Failure, "some of the tests that it is meant to mend still fail"), head.Evidence)
 	if t.Failure != "" {
 		t.Failure = fmt.Sprintf("%s (logs: changes/%s/tests in the state folder)", plain.Line(t.Failure, reasonBytes/2), c.ID)
 	}
-	t.Proof.Litter = s.litter(in, head.Rewritten)
+	t.Proof.TestOutput = s.testOutputFile(in, head.Rewritten)
 	return t, s.keepLostTests(c.ID, t.Proof, comparison)
 }
 
 const shownFailures = 10
 
-func proofOf(v state.Version, head testrun.Result, c testrun.Comparison) state.Proof {
-	return state.Proof{
+func proofOf(v state.Version, head testrun.Result, c testrun.Comparison) state.TestEvidence {
+	return state.TestEvidence{
 		Version: v, Tests: &head.Counts, Verdict: head.Verdict, StillRed: head.Verdict == state.Red, FewerTests: len(c.Lost) > 0,
 	}
 }
 
 // keepLostTests puts their names on disk, since a change's record has no room for them.
-func (s *site) keepLostTests(change string, proof state.Proof, c testrun.Comparison) error {
+func (s *stepEnv) keepLostTests(change string, proof state.TestEvidence, c testrun.Comparison) error {
 	if !proof.FewerTests {
 		return nil
 	}
 	return store.WriteJSON(s.lostTestsFile(change, proof), c.LostNames())
 }
 
-func (s *site) lostTestsFile(change string, proof state.Proof) string {
-	return s.folder.Change(change, "tests", "lost-"+proof.Head+".json")
+func (s *stepEnv) lostTestsFile(change string, proof state.TestEvidence) string {
+	return s.home.Change(change, "tests", "lost-"+proof.Head+".json")
 }
 
 // lostTests names them in a few words, or not at all if the file is gone.
-func (s *site) lostTests(c state.Change) string {
+func (s *stepEnv) lostTests(c state.Change) string {
 	lost, _, _ := store.ReadJSON[[]string](s.lostTestsFile(c.ID, c.Proof))
 	if len(lost) > 0 {
 		lost[0] = plain.Line(lost[0], titleBytes)
@@ -156,8 +158,8 @@ func (s *site) lostTests(c state.Change) string {
 	return firstFew(lost, 1)
 }
 
-// refusal says why a version is not worth proposing, or "". What only needs a person is no reason.
-func refusal(head testrun.Result, c testrun.Comparison, mends bool) string {
+// failureOf says why a version is not worth proposing, or "". What only needs a person is no reason.
+func failureOf(head testrun.Result, c testrun.Comparison, mends bool) string {
 	switch {
 	case head.Verdict == state.Unknown && !head.NoTests():
 		return "the tests no longer run: " + head.Cause
@@ -176,7 +178,7 @@ func firstFew(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
-func unresolved(files []diff.File) string {
+func fileWithConflict(files []diff.File) string {
 	for _, f := range files {
 		if slices.ContainsFunc(f.AddedLines, func(line string) bool { return strings.HasPrefix(line, "<<<<<<< ") }) {
 			return f.Path
@@ -188,7 +190,7 @@ func unresolved(files []diff.File) string {
 // askForSetup returns the question that must be answered before setup, which
 // has the network, sees a model's edit of a manifest. A manifest can run any
 // file, so the answer holds for the whole patch and for no other.
-func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
+func (s *stepEnv) askForSetup(c state.Change, d draft) (state.Approval, error) {
 	var names []string
 	for _, f := range d.files {
 		if safety.TouchesManifest([]diff.File{f}) {
@@ -209,8 +211,8 @@ func (s *site) askForSetup(c state.Change, d draft) (state.Approval, error) {
 }
 
 // setupQuestion has one id for a patch, whichever of its files it names.
-func (s *site) setupQuestion(c state.Change, d draft, names []string) (state.Approval, error) {
-	thing, err := s.seal(c.ID, d.Patch)
+func (s *stepEnv) setupQuestion(c state.Change, d draft, names []string) (state.Approval, error) {
+	thing, err := s.saltedID(c.ID, d.Patch)
 	return engine.Ask(c.ID, state.ApproveSetup, thing,
 		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", firstFew(names, shownFailures))), err
 }

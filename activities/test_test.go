@@ -20,7 +20,7 @@ func tap(output string) testrun.Result {
 }
 
 func TestAChangeIsJudgedTestByTest(t *testing.T) {
-	s := &site{cfg: config.Default(), Project: &Project{folder: store.Home(t.TempDir())}}
+	s := &stepEnv{cfg: config.Default(), ProjectEnv: &ProjectEnv{home: store.Home(t.TempDir())}}
 	s.cfg.Safety.EnableAutoMerge = true
 	const base = "not ok 1 bug\nok 2 other\n"
 	for name, c := range map[string]struct {
@@ -37,7 +37,7 @@ func TestAChangeIsJudgedTestByTest(t *testing.T) {
 	} {
 		head := tap(c.head)
 		comparison := testrun.Compare(tap(c.base), head, nil)
-		why := refusal(head, comparison, true)
+		why := failureOf(head, comparison, true)
 		if c.refusal != "" {
 			assert.Contains(t, why, c.refusal, name)
 			continue
@@ -45,6 +45,6 @@ func TestAChangeIsJudgedTestByTest(t *testing.T) {
 		assert.Empty(t, why, name)
 		change := state.Change{ID: "c1", Proof: proofOf(state.Version{Head: name}, head, comparison)}
 		require.NoError(t, s.keepLostTests(change.ID, change.Proof, comparison))
-		assert.Equal(t, c.reasons, s.review(change, draft{}), name)
+		assert.Equal(t, c.reasons, s.reviewReasons(change, draft{}), name)
 	}
 }

@@ -16,24 +16,24 @@ import (
 )
 
 // lastTests returns what check-tests remembers, and whether its result holds for a commit.
-func (s *site) lastTests(commit string, now time.Time) (checktests.Memory, bool) {
-	return skills.LastTests(s.folder.Saved(engine.TestDomain(s.cfg), engine.CheckTests), s.cfg, commit, now)
+func (s *stepEnv) lastTests(commit string, now time.Time) (checktests.Memory, bool) {
+	return skills.LastTests(s.home.Saved(engine.TestDomain(s.cfg), engine.CheckTests), s.cfg, commit, now)
 }
 
 // testOnce tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
-func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (testrun.Result, error) {
-	c, s := in.Change, b.site
+func (b checkout) testOnce(ctx context.Context, in StepInput, d draft, command string) (testrun.Result, error) {
+	c, s := in.Change, b.env
 	if len(d.patch) == 0 && command == s.cfg.TestCommand {
 		if last, holds := s.lastTests(d.Base, in.Now); holds {
 			return last.Result, nil
 		}
 	}
 	conditions := fmt.Sprintf("%q %q %q %v %#v", s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
-	key, err := s.seal(c.ID, d.Base, d.Patch, command, conditions)
+	key, err := s.saltedID(c.ID, d.Base, d.Patch, command, conditions)
 	if err != nil {
 		return testrun.Result{}, err
 	}
-	kept := s.folder.Change(c.ID, "tests", key)
+	kept := s.home.Change(c.ID, "tests", key)
 	if result, _, _ := store.ReadJSON[testrun.Result](kept + ".json"); result.Verdict != "" {
 		return result, nil
 	}
@@ -45,8 +45,8 @@ func (b bench) testOnce(ctx context.Context, in Step, d draft, command string) (
 }
 
 // runTests runs the tests, and notes which of the draft's new files they write to.
-func (b bench) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
-	question, err := b.site.setupQuestion(c, d, nil)
+func (b checkout) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
+	question, err := b.env.setupQuestion(c, d, nil)
 	if err != nil {
 		return testrun.Result{}, err
 	}

@@ -22,15 +22,15 @@ import (
 // RunTool runs the model's next tool call, if the permissions allow it. The
 // checkout is first put back to the last saved patch, so a call that a crash
 // cut short leaves nothing behind.
-func (a *Activities) RunTool(ctx context.Context, in Talk) (Progress, error) {
-	return talking(ctx, a, in, func(ctx context.Context, s *site, progress *Progress) error {
+func (a *Activities) RunTool(ctx context.Context, in Conversation) (CallResult, error) {
+	return conversationStep(ctx, a, in, func(ctx context.Context, s *stepEnv, progress *CallResult) error {
 		conversation, turn, i := s.conversation(in.Folder), in.Cursor.Turn, in.Cursor.Done
 		result, done, err := conversation.Result(turn, i)
 		if err != nil {
 			return err
 		}
 		if !done {
-			use := toolUse{site: s, Talk: in, conversation: conversation, key: fmt.Sprintf("%d-%d", turn, i)}
+			use := toolCall{stepEnv: s, Conversation: in, conversation: conversation, key: fmt.Sprintf("%d-%d", turn, i)}
 			if result, err = use.run(ctx); err != nil || use.ask.ID != "" {
 				progress.Ask = use.ask
 				return err
@@ -45,21 +45,21 @@ func (a *Activities) RunTool(ctx context.Context, in Talk) (Progress, error) {
 	})
 }
 
-// toolUse is one tool call on its way.
-type toolUse struct {
-	*site
-	Talk
+// toolCall is one tool call on its way.
+type toolCall struct {
+	*stepEnv
+	Conversation
 	conversation *llm.Conversation
 	key          string
 	ask          state.Approval // set if it must wait for a person
 }
 
 // unchanged is a result that leaves the work as it was.
-func (u *toolUse) unchanged(format string, args ...any) llm.Result {
+func (u *toolCall) unchanged(format string, args ...any) llm.Result {
 	return llm.Result{Text: fmt.Sprintf(format, args...), Patch: u.Work.Patch}
 }
 
-func (u *toolUse) run(ctx context.Context) (llm.Result, error) {
+func (u *toolCall) run(ctx context.Context) (llm.Result, error) {
 	call, err := u.conversation.Call(u.Cursor.Turn, u.Cursor.Done)
 	if err != nil {
 		return llm.Result{}, err
@@ -68,7 +68,7 @@ func (u *toolUse) run(ctx context.Context) (llm.Result, error) {
 	if unusable != nil {
 		return u.unchanged("Error: %v", unusable), nil
 	}
-	return atWork(ctx, u.site, u.Talk, func(b bench) (llm.Result, error) {
+	return withModelCheckout(ctx, u.stepEnv, u.Conversation, func(b checkout) (llm.Result, error) {
 		if err := b.trackSecrets(ctx, u.Work.Base); err != nil {
 			return llm.Result{}, err
 		}
@@ -98,7 +98,7 @@ const interrupted = "Error: this call was interrupted and was not repeated. It m
 // start sees to it that no call has its effect twice. If an earlier attempt was
 // cut short, all that it can have done is undone; where that is beyond us, it
 // reports that the call would be a repeat.
-func (u *toolUse) start(ctx context.Context, b bench, call llm.Call) (repeat bool, err error) {
+func (u *toolCall) start(ctx context.Context, b checkout, call llm.Call) (repeat bool, err error) {
 	if !mcp.IsTool(call.Name) && call.Name != "Bash" && call.Name != "FileEdit" {
 		return false, nil // reading, or writing a whole file, comes to the same each time
 	}
@@ -111,12 +111,12 @@ func (u *toolUse) start(ctx context.Context, b bench, call llm.Call) (repeat boo
 	if mcp.IsTool(call.Name) || call.Name == "Bash" && reaches {
 		return true, nil
 	}
-	return false, b.rebuild(ctx, u.Talk)
+	return false, b.rebuild(ctx, u.Conversation)
 }
 
-func (u *toolUse) box(b bench) tools.Runner {
+func (u *toolCall) box(b checkout) tools.Runner {
 	return tools.Runner{
-		Dir: b.Dir(), OutputDir: u.folder.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
+		Dir: b.Dir(), OutputDir: u.home.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
 		Readable: func(path string) bool {
 			return permissions.Check(u.settings.Permissions, "FileRead", path).Action == permissions.Allow
 		},
@@ -127,7 +127,7 @@ func (u *toolUse) box(b bench) tools.Runner {
 	}
 }
 
-func (u *toolUse) callServer(ctx context.Context, box tools.Runner, call llm.Call) (llm.Result, error) {
+func (u *toolCall) callServer(ctx context.Context, box tools.Runner, call llm.Call) (llm.Result, error) {
 	text, err := u.tools.Call(ctx, u.settings.MCPServers, os.Getenv, call)
 	if err == nil {
 		text, err = box.LimitOutput(text, u.key)
@@ -136,10 +136,10 @@ func (u *toolUse) callServer(ctx context.Context, box tools.Runner, call llm.Cal
 }
 
 // keepEdits saves what a call has left in the checkout. What it does not save is undone before the next call.
-func (u *toolUse) keepEdits(ctx context.Context, b bench, text string) (llm.Result, error) {
+func (u *toolCall) keepEdits(ctx context.Context, b checkout, text string) (llm.Result, error) {
 	patch, err := b.Patch(ctx)
 	if err == nil && patchName(patch) != u.Work.Patch {
-		err = b.admit(ctx, u.Work.Base, patch)
+		err = b.checkPatch(ctx, u.Work.Base, patch)
 	}
 	if refused, ok := errors.AsType[*fault.Final](err); ok {
 		return u.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
@@ -151,8 +151,8 @@ func (u *toolUse) keepEdits(ctx context.Context, b bench, text string) (llm.Resu
 	return llm.Result{Text: text, Patch: name}, err
 }
 
-// admit returns a fault.Final for a patch that may not even be saved.
-func (b bench) admit(ctx context.Context, base string, patch []byte) error {
+// checkPatch returns a fault.Final for a patch that may not even be saved.
+func (b checkout) checkPatch(ctx context.Context, base string, patch []byte) error {
 	if len(patch) == 0 {
 		return nil
 	}
@@ -164,10 +164,10 @@ func (b bench) admit(ctx context.Context, base string, patch []byte) error {
 	if err != nil {
 		return err
 	}
-	if file := b.site.ownFile(files); file != "" {
+	if file := b.env.ownFile(files); file != "" {
 		return fault.Finalf("%s belongs to ooda, and no change may touch it", file)
 	}
-	if b.site.vault.AddsHeld(files) {
+	if b.env.vault.AddsHeld(files) {
 		return fault.Finalf("they hold a secret")
 	}
 	return b.refuseMasks(ctx, base, files)

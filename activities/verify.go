@@ -12,15 +12,15 @@ import (
 	scanhealth "github.com/ooda/ooda/skills/scan-health"
 )
 
-// Health is the endpoints that answer, by digest.
-type Health struct {
+// BaselineResult is the endpoints that answer, by digest.
+type BaselineResult struct {
 	Healthy []string  `json:"healthy,omitempty"`
 	Probed  time.Time `json:"probed,omitzero"`
 }
 
-// Baseline notes which endpoints are healthy before a merge.
-func (a *Activities) Baseline(ctx context.Context, in Step) (Health, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (health Health, err error) {
+// ProbeBaseline notes which endpoints are healthy before a merge.
+func (a *Activities) ProbeBaseline(ctx context.Context, in StepInput) (BaselineResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (health BaselineResult, err error) {
 		readings, err := scanhealth.Probe(ctx, s.cfg)
 		for _, r := range readings {
 			if r.Failure == "" {
@@ -34,25 +34,25 @@ func (a *Activities) Baseline(ctx context.Context, in Step) (Health, error) {
 	})
 }
 
-// Verified is the health check after a merge.
-type Verified struct {
+// VerifyResult is the health check after a merge.
+type VerifyResult struct {
 	Broken string        `json:"broken,omitempty"`
 	After  time.Duration `json:"after_ns,omitempty"` // there is no verdict yet
 }
 
 // Verify checks what was healthy before the merge: the endpoints, or else the tests.
-func (a *Activities) Verify(ctx context.Context, in Step) (Verified, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Verified, error) {
+func (a *Activities) Verify(ctx context.Context, in StepInput) (VerifyResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (VerifyResult, error) {
 		c := in.Change
 		switch deployed := !c.Deploy.SentAt.IsZero(); {
-		case c.Auto && len(c.Healthy) == 0 && s.cfg.TestSource == config.TestsForge:
+		case c.AutoMerge && len(c.Healthy) == 0 && s.cfg.TestSource == config.TestsForge:
 			return s.verifyChecks(ctx, in)
-		case c.Auto && len(c.Healthy) == 0:
+		case c.AutoMerge && len(c.Healthy) == 0:
 			return s.verifyTests(ctx, in)
-		case c.Auto || deployed:
+		case c.AutoMerge || deployed:
 			return s.verifyEndpoints(ctx, in, deployed)
 		}
-		return Verified{}, nil
+		return VerifyResult{}, nil
 	})
 }
 
@@ -61,16 +61,16 @@ const staleWatch = 5 * time.Minute
 
 // verifyEndpoints probes at once. With no deploy of ours to wait for, it probes
 // once more later, since the service may reload or be deployed by the push.
-func (s *site) verifyEndpoints(ctx context.Context, in Step, deployed bool) (verified Verified, err error) {
+func (s *stepEnv) verifyEndpoints(ctx context.Context, in StepInput, deployed bool) (verified VerifyResult, err error) {
 	c := in.Change
 	left := c.Deploy.Since.Add(s.cfg.DeployHealthWait.Duration()).Sub(in.Now)
-	if c.Watched && !deployed && left < -staleWatch {
+	if c.FirstProbePassed && !deployed && left < -staleWatch {
 		return verified, nil
 	}
 	readings, err := scanhealth.Probe(ctx, s.cfg)
 	var broken []string
 	for _, r := range readings {
-		if r.Failure != "" && (!c.Auto || slices.Contains(c.Healthy, r.Key)) {
+		if r.Failure != "" && (!c.AutoMerge || slices.Contains(c.Healthy, r.Key)) {
 			broken = append(broken, r.Name+" "+r.Failure)
 		}
 	}
@@ -82,39 +82,39 @@ func (s *site) verifyEndpoints(ctx context.Context, in Step, deployed bool) (ver
 
 // verifyChecks waits for CI on the merged commit. A check that failed before the
 // merge too is not its doing, nor is one that was cancelled, as by a later push.
-func (s *site) verifyChecks(ctx context.Context, in Step) (Verified, error) {
+func (s *stepEnv) verifyChecks(ctx context.Context, in StepInput) (VerifyResult, error) {
 	hosted, err := s.hosted(ctx)
 	if err != nil || hosted == nil {
-		return Verified{}, err
+		return VerifyResult{}, err
 	}
 	after, err := hosted.Checks(ctx, in.Change.Commit)
 	switch {
 	case err != nil || after.Verdict == forge.Green:
-		return Verified{}, err
+		return VerifyResult{}, err
 	case after.Verdict == forge.Pending, after.Verdict == forge.Unknown && s.awaitsChecks(in):
-		return Verified{After: s.cfg.Forge.Poll.Duration()}, nil
+		return VerifyResult{After: s.cfg.Forge.Poll.Duration()}, nil
 	}
 	before, err := hosted.Checks(ctx, in.Change.Proof.Base)
 	broken := slices.DeleteFunc(after.Failed, func(name string) bool {
 		return slices.Contains(before.Failed, name) || slices.Contains(after.Cancelled, name)
 	})
 	if err != nil || len(broken) == 0 {
-		return Verified{}, err
+		return VerifyResult{}, err
 	}
-	return Verified{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", ")}, nil
+	return VerifyResult{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", ")}, nil
 }
 
-func (s *site) verifyTests(ctx context.Context, in Step) (Verified, error) {
+func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, error) {
 	c, command := in.Change, s.testCommand()
 	if command == "" {
-		return Verified{}, nil
+		return VerifyResult{}, nil
 	}
-	return atBench(ctx, s, slotVerify, nil, func(b bench) (Verified, error) {
+	return withCheckout(ctx, s, slotVerify, nil, func(b checkout) (VerifyResult, error) {
 		merged := draft{Version: state.Version{Base: c.Commit}}
-		result, err := b.runTests(ctx, c, merged, command, s.folder.Change(c.ID, "tests", "merged.log"))
+		result, err := b.runTests(ctx, c, merged, command, s.home.Change(c.ID, "tests", "merged.log"))
 		if err != nil || result.Verdict != state.Red {
-			return Verified{}, err
+			return VerifyResult{}, err
 		}
-		return Verified{Broken: "tests fail on the merged commit: " + firstFew(result.Failing(), shownFailures)}, nil
+		return VerifyResult{Broken: "tests fail on the merged commit: " + firstFew(result.Failing(), shownFailures)}, nil
 	})
 }

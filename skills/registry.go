@@ -124,7 +124,7 @@ func (r Registry) Notices() []string {
 func (r Registry) CycleCap(cfg config.Config) units.Money {
 	var sum units.Money
 	for _, s := range r {
-		if s.Kind == Model && engine.Admit(cfg, s.Contract, 0) == "" {
+		if s.Kind == Model && engine.WhyNotAllowed(cfg, s.Contract, 0) == "" {
 			sum += s.Cap(cfg)
 		}
 	}
@@ -142,7 +142,7 @@ func (r Registry) WhyCannotRun(cfg config.Config, name string, cycle int, noMode
 	case skill.source.Unaccepted:
 		return fmt.Sprintf("git tracks skills/%s, and it is not accepted: run `ooda trust`", name)
 	}
-	if refusal := engine.Admit(cfg, skill.Contract, cycle); refusal != "" {
+	if refusal := engine.WhyNotAllowed(cfg, skill.Contract, cycle); refusal != "" {
 		return refusal
 	}
 	if (skill.Kind == Model || skill.builtIn.needsModel) && noModel != "" {

@@ -173,7 +173,7 @@ func (in customReport) findings() (findings []state.Finding, err error) {
 			Impact: within(a.Impact, 1, 3), Confidence: within(a.Confidence, 0.5, 1), Effort: within(a.Effort, 3, 100),
 		})
 	}
-	slices.SortStableFunc(findings, engine.ByMerit)
+	slices.SortStableFunc(findings, engine.ByPriority)
 	return findings, nil
 }
 

@@ -60,7 +60,7 @@ func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 }
 
 // LastTests returns what check-tests remembers, and whether its result still holds for a commit.
-func LastTests(saved state.Saved, cfg config.Config, commit string, now time.Time) (memory checktests.Memory, holds bool) {
+func LastTests(saved state.SkillRun, cfg config.Config, commit string, now time.Time) (memory checktests.Memory, holds bool) {
 	in := checktests.Input{Project: workspace.Options{Config: cfg}, Head: commit, Now: now}
 	if json.Unmarshal(saved.Memory, &in.Memory) != nil || cfg.TestSource == config.TestsForge {
 		return checktests.Memory{}, false

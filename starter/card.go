@@ -23,7 +23,7 @@ func clock(t time.Time) string {
 // two cycles under the later one, so those already shown are left out.
 func printCard(a *app, p *operator.Project, d state.Decision, status state.Status, shown []string) {
 	out := a.printer()
-	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.Span(d.EndedAt.Sub(d.StartedAt)))
+	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.FormatDuration(d.EndedAt.Sub(d.StartedAt)))
 	out.verdict(status.Main)
 	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Main.Commit == d.Head {
 		out.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.commandPrefix())
@@ -118,7 +118,7 @@ func (out *printer) runs(d state.Decision) {
 	}
 }
 
-func (out *printer) alerts(label string, alerts []state.Raised) {
+func (out *printer) alerts(label string, alerts []state.ActiveAlert) {
 	colours := map[state.Severity]ansiStyle{state.Info: faint, state.Warning: yellow, state.Critical: red}
 	for _, alert := range alerts {
 		out.row(label, colours[alert.Severity], "%s in %s: %s", alert.Severity, alert.Domain, alert.Detail)

@@ -22,7 +22,7 @@ func (p *progress) show(a *app, s *state.State) {
 	}
 	for i := range s.Changes {
 		c := &s.Changes[i]
-		if c.Wait.For == state.ForTurn && !c.Resting() {
+		if c.Wait.For == state.ForTurn && !c.Idle() {
 			continue
 		}
 		line := changeLine(c.Status())

@@ -53,7 +53,7 @@ func renderReport(ctx context.Context, a *app, p *operator.Project) ([]byte, err
 		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.Home, current, redact), Now: time.Now(),
 	}
 	for _, action := range current.Actions {
-		in.Obstacles[action.ID] = engine.Obstacle(current, action)
+		in.Obstacles[action.ID] = engine.WhyBlocked(current, action)
 	}
 	var page bytes.Buffer
 	err = report.Write(&page, in)

@@ -115,7 +115,7 @@ func haltedOrNil(s *state.State) error {
 
 // atRest reports whether every change has ended or waits.
 func atRest(s *state.State) bool {
-	return s.Rollback == nil && !slices.ContainsFunc(s.OpenChanges(), func(c *state.Tracked) bool { return !c.Resting() })
+	return s.Rollback == nil && !slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return !c.Idle() })
 }
 
 // begin fixes which cycles this run is about, unless the first is not due. One that a crash cut short is due.
@@ -126,7 +126,7 @@ func (r *runner) begin(now *state.State) error {
 		}
 		if due := now.NextCycleAt(time.Now()); time.Until(due) > 0 {
 			return operator.Errorf(operator.NotNow, "the next cycle is due at %s, in %s (safety.min_cycle_interval_minutes). `ooda up` waits for it",
-				clock(due), engine.Span(time.Until(due)))
+				clock(due), engine.FormatDuration(time.Until(due)))
 		}
 	}
 	r.next, r.last = now.CycleCount+1, now.CycleCount+r.cycles
@@ -150,7 +150,7 @@ func whyNoCycle(s *state.State) error {
 
 func (r *runner) allow(ctx context.Context, s *operator.Session, now *state.State) error {
 	if wait := time.Until(now.NextCycleAt(time.Now())); wait > time.Second && now.Running == nil && whyNoCycle(now) == nil {
-		r.warn("waiting %s for cycle %d", engine.Span(wait), r.next)
+		r.warn("waiting %s for cycle %d", engine.FormatDuration(wait), r.next)
 	}
 	return s.AllowCycle(ctx, r.next)
 }

@@ -25,7 +25,7 @@ func runDryRun(ctx context.Context, a *app, p *operator.Project, level int, asJS
 	if err != nil {
 		return err
 	}
-	served, err := activities.NewProject(p.Name(), p.Dir)
+	served, err := activities.NewProjectEnv(p.Name(), p.Dir)
 	if err != nil {
 		return err
 	}
@@ -34,14 +34,14 @@ func runDryRun(ctx context.Context, a *app, p *operator.Project, level int, asJS
 	}
 	now := time.Now()
 	r := dryRunResult{DryRun: true, Cycle: current.CycleCount + 1, Level: current.Policy.Level, Gates: []string{}}
-	if r.Choice, err = activities.Rehearse(ctx, served, current, r.Level, now); err != nil {
+	if r.Choice, err = activities.DryRun(ctx, served, current, r.Level, now); err != nil {
 		return err
 	}
 	if due := current.NextCycleAt(now); due.After(now) {
 		r.Gates = append(r.Gates, "a real cycle would wait until "+clock(due))
 	}
 	for _, action := range current.Actions {
-		if obstacle := engine.Obstacle(&current, action); action.Status == state.Pending && obstacle != "" {
+		if obstacle := engine.WhyBlocked(&current, action); action.Status == state.Pending && obstacle != "" {
 			r.Gates = append(r.Gates, action.ID+" would wait: "+obstacle)
 		}
 	}

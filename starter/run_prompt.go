@@ -17,7 +17,7 @@ import (
 // askAtPrompt puts the first waiting tool call to the person at the terminal, if there is one of each.
 func (r *runner) askAtPrompt(ctx context.Context, s *operator.Session, now *state.State) (answered bool, err error) {
 	open := now.OpenChanges()
-	at := slices.IndexFunc(open, func(c *state.Tracked) bool {
+	at := slices.IndexFunc(open, func(c *state.TrackedChange) bool {
 		return c.Asking() && c.Approval.Kind == state.ApproveTool && !slices.Contains(r.postponed, c.Approval.ID)
 	})
 	keyboard, present := terminal(r.in)

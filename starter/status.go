@@ -52,7 +52,7 @@ func printStatus(a *app, p *operator.Project, current *state.State, status state
 	case status.CycleRunning:
 		out.row("Next", normal, "cycle %d has begun", status.CycleCount+1)
 	case wait > 0:
-		out.row("Next", normal, "a cycle is due at %s, in %s", clock(status.NextCycleAt), engine.Span(wait))
+		out.row("Next", normal, "a cycle is due at %s, in %s", clock(status.NextCycleAt), engine.FormatDuration(wait))
 	default:
 		out.row("Next", normal, "a cycle is due now")
 	}
@@ -67,7 +67,7 @@ func printStatus(a *app, p *operator.Project, current *state.State, status state
 	for _, action := range status.Actions {
 		if action.Status == state.Pending {
 			out.row("Queue", normal, "%s: %s (%s, RICE %.0f)", action.ID, action.Title, action.Domain, action.RICE)
-			if obstacle := engine.Obstacle(current, action); obstacle != "" {
+			if obstacle := engine.WhyBlocked(current, action); obstacle != "" {
 				out.row("Queue", faint, "  it waits: %s", obstacle)
 			}
 		}
@@ -99,7 +99,7 @@ func domainLine(name string, d state.Domain) string {
 	if d.LastRun.IsZero() {
 		return line + ", never run"
 	}
-	line += fmt.Sprintf(", ran %s ago", engine.Span(time.Since(d.LastRun)))
+	line += fmt.Sprintf(", ran %s ago", engine.FormatDuration(time.Since(d.LastRun)))
 	if d.Summary != "" {
 		line += ": " + d.Summary
 	}

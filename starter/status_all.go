@@ -64,7 +64,7 @@ func statusColumns(s *state.Status) string {
 	case s.CycleRunning:
 		doing = "in a cycle"
 	case wait > 0:
-		doing = "due in " + engine.Span(wait)
+		doing = "due in " + engine.FormatDuration(wait)
 	}
 	return fmt.Sprintf("%s\t%d\t%d\t%s\t%d\t%d", doing, s.Level, s.CycleCount, s.SpentToday, len(s.Alerts), worker.WaitingForPerson(s))
 }

@@ -30,7 +30,7 @@ const (
 
 // servedProject is a project whose workflow this worker polls for.
 type servedProject struct {
-	*activities.Project
+	*activities.ProjectEnv
 	supervisor *supervisor
 	presence   *flock.Flock // held shared while it is served; see Present
 
@@ -114,12 +114,12 @@ func attach(ctx context.Context, o Options, p ProjectRef) (*servedProject, error
 	if sv.queue != own && sv.queue != o.Queue {
 		return nil, &FleetError{p.Name, sv.queue}
 	}
-	project, err := activities.NewProject(p.Name, p.Dir)
+	project, err := activities.NewProjectEnv(p.Name, p.Dir)
 	if err != nil {
 		return nil, err
 	}
 	project.TrustDefaultBranch = p.TrustDefaultBranch
-	s := &servedProject{Project: project, supervisor: sv, presence: presenceLock(p.Dir)}
+	s := &servedProject{ProjectEnv: project, supervisor: sv, presence: presenceLock(p.Dir)}
 	if o.Mode == AnswersOnly {
 		return s, nil
 	}

@@ -48,7 +48,7 @@ func (sv *supervisor) restart(ctx context.Context, checked inspection) error {
 		return err
 	}
 	s := &r.snapshot
-	engine.Revive(s, activities.CycleCost(sv.home, s.Running), time.Now().UTC())
+	engine.PrepareRestart(s, activities.CycleCost(sv.home, s.Running), time.Now().UTC())
 	if checked.run != nil {
 		engine.Restarted(s, checked.restartCause)
 		if err := sv.home.Save(s); err != nil {

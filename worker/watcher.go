@@ -63,7 +63,7 @@ func (w *watcher) poll(ctx context.Context) {
 			if busy && second || (n+i)%idleConfigTicks == 0 {
 				if now := configStampOf(p.Place()); now != stamps[i] {
 					stamps[i] = now
-					p.Reload()
+					p.ReloadHalt()
 					w.wake(p.Name)
 				}
 			}
@@ -79,7 +79,7 @@ func (w *watcher) checkHalt(p *servedProject) {
 	if halted {
 		p.Interrupt()
 	}
-	if p.News(halted) {
+	if p.HaltChanged(halted) {
 		w.wake(p.Name)
 		if halted {
 			go p.Close()

@@ -21,9 +21,9 @@ func TestNoIdleProjectOfALargeFleetIsOverlooked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var fleet []*servedProject
 		for i := range idleConfigTicks + 1 {
-			p, err := activities.NewProject(fmt.Sprint("p", i), t.TempDir())
+			p, err := activities.NewProjectEnv(fmt.Sprint("p", i), t.TempDir())
 			require.NoError(t, err)
-			fleet = append(fleet, &servedProject{Project: p})
+			fleet = append(fleet, &servedProject{ProjectEnv: p})
 		}
 		w := newWatcher(fleet, nil, slog.New(slog.DiscardHandler))
 		ctx, stop := context.WithCancel(t.Context())

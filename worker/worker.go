@@ -78,9 +78,9 @@ func Start(ctx context.Context, o Options) (_ *Worker, err error) {
 	if err != nil {
 		return nil, err
 	}
-	acts := &activities.Activities{Host: w.info, Projects: map[string]*activities.Project{}}
+	acts := &activities.Activities{Host: w.info, Projects: map[string]*activities.ProjectEnv{}}
 	for _, p := range w.served {
-		acts.Projects[p.Name] = p.Project
+		acts.Projects[p.Name] = p.ProjectEnv
 	}
 	for _, queue := range queues {
 		poller := o.poller(queue)

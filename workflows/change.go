@@ -41,14 +41,14 @@ type change struct {
 
 func (c *change) run(ctx workflow.Context) error {
 	for c.record.Open() {
-		c.hear()
+		c.receiveOrders()
 		if historyFull(ctx, c.HistoryLimit) {
 			return workflow.NewContinueAsNewError(ctx, Change, c.ChangeInput)
 		}
 		if c.stepOf(c.record.Stage) == nil {
 			c.awaitUpgrade(ctx)
 		} else {
-			c.obey()
+			c.applyOrders()
 			c.attempt(ctx)
 		}
 		if ctx.Err() != nil {
@@ -59,10 +59,10 @@ func (c *change) run(ctx workflow.Context) error {
 		}
 	}
 	c.record.Turn, c.record.Approval, c.record.Wait = state.TurnRequest{}, state.Approval{}, state.Wait{}
-	if r := c.record; r.Posted || r.Commit != "" && r.Reason != "" {
-		c.announce(ctx)
+	if r := c.record; r.HasComment || r.Commit != "" && r.Reason != "" {
+		c.updateComment(ctx)
 	}
-	if _, err := runLocal(ctx, act.Archive, c.input(ctx)); err != nil {
+	if _, err := runLocal(ctx, act.SaveRecord, c.input(ctx)); err != nil {
 		workflow.GetLogger(ctx).Error("The change's record cannot be saved", "error", err)
 	}
 	c.report(ctx)
@@ -93,7 +93,7 @@ func (c *change) step(ctx workflow.Context) error {
 	if c.Orders.Hold {
 		return c.hold(ctx)
 	}
-	if goOn, err := c.stillOurs(ctx); err != nil || !goOn {
+	if goOn, err := c.mayKeepMending(ctx); err != nil || !goOn {
 		return err
 	}
 	return c.stepOf(c.record.Stage)(ctx)
@@ -126,12 +126,12 @@ func (c *change) stepOf(stage state.Stage) func(workflow.Context) error {
 	return nil
 }
 
-func (c *change) input(ctx workflow.Context) activities.Step {
-	return activities.Step{Project: c.Project, Change: *c.record, Now: workflow.Now(ctx).UTC()}
+func (c *change) input(ctx workflow.Context) activities.StepInput {
+	return activities.StepInput{Project: c.Project, Change: *c.record, Now: workflow.Now(ctx).UTC()}
 }
 
-// hear takes in the newest orders.
-func (c *change) hear() {
+// receiveOrders takes in the newest orders.
+func (c *change) receiveOrders() {
 	for orders := (state.Orders{}); c.inbox.ReceiveAsync(&orders); orders = (state.Orders{}) {
 		if orders.Serial > c.Orders.Serial {
 			c.Orders = orders
@@ -139,10 +139,10 @@ func (c *change) hear() {
 	}
 }
 
-// obey acts on the orders: an answer to the open question, or word to stop.
-func (c *change) obey() {
-	c.record.Seen, c.record.Wait = c.Orders.Serial, state.Wait{}
-	engine.Obey(c.record, c.Orders)
+// applyOrders acts on the orders: an answer to the open question, or word to stop.
+func (c *change) applyOrders() {
+	c.record.OrdersSeen, c.record.Wait = c.Orders.Serial, state.Wait{}
+	engine.ApplyOrders(c.record, c.Orders)
 }
 
 // report sends the record to the Project if it differs from the last one sent.
@@ -155,7 +155,7 @@ func (c *change) report(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, describeChange(c.Project, c.record))
 	c.record.Seq++
 	for workflow.SignalExternalWorkflow(ctx, ProjectID(c.Project), "", signalProgress, *c.record).Get(ctx, nil) != nil {
-		if workflow.Sleep(ctx, recheck) != nil { // the Project was terminated, and will be started again from its snapshot
+		if workflow.Sleep(ctx, idlePoll) != nil { // the Project was terminated, and will be started again from its snapshot
 			return
 		}
 	}

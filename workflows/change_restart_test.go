@@ -18,8 +18,8 @@ import (
 
 func TestAChangeInAnUnknownStageIsLeftAlone(t *testing.T) {
 	r := newChangeRig(t)
-	for _, step := range []string{"Close", "Withdraw"} {
-		r.script(step, activities.Followed{})
+	for _, step := range []string{"Close", "CancelMerge"} {
+		r.script(step, activities.ProposalResult{})
 	}
 	r.order(time.Minute, state.Orders{Serial: 1, Stop: state.Superseded})
 	r.RegisterDelayedCallback(func() { r.SetContinueAsNewSuggested(true) }, time.Hour)
@@ -39,23 +39,23 @@ func TestNothingIsWrittenOutsideUntilTheSnapshotHoldsTheRecord(t *testing.T) {
 	var saved state.Change
 	refused := map[state.Stage]bool{}
 	var writes []string
-	write := func(name string, reply activities.Followed) {
-		r.answer(name, func(_ context.Context, _ int, in activities.Step) (activities.Followed, error) {
+	write := func(name string, reply activities.ProposalResult) {
+		r.answer(name, func(_ context.Context, _ int, in activities.StepInput) (activities.ProposalResult, error) {
 			assert.Equal(t, in.Change, saved, name)
 			writes = append(writes, name)
 			return reply, nil
 		})
 	}
-	write("Propose", activities.Followed{})
-	write("Merge", activities.Followed{Commit: "merged"})
-	write("Deploy", activities.Followed{})
-	write("Revert", activities.Followed{})
-	r.script("Follow", activities.Followed{Move: engine.Move{Kind: engine.MoveMerge, Auto: true}})
-	r.script("Baseline", activities.Followed{})
-	r.RegisterActivityWithOptions(func(context.Context, activities.Step) (activities.Verified, error) {
-		return activities.Verified{Broken: "the shop is down"}, nil
+	write("Propose", activities.ProposalResult{})
+	write("Merge", activities.ProposalResult{Commit: "merged"})
+	write("Deploy", activities.ProposalResult{})
+	write("Revert", activities.ProposalResult{})
+	r.script("PollProposal", activities.ProposalResult{Move: engine.Move{Kind: engine.MoveMerge, Auto: true}})
+	r.script("ProbeBaseline", activities.ProposalResult{})
+	r.RegisterActivityWithOptions(func(context.Context, activities.StepInput) (activities.VerifyResult, error) {
+		return activities.VerifyResult{Broken: "the shop is down"}, nil
 	}, activity.RegisterOptions{Name: "Verify"})
-	r.OnActivity("AwaitSaved", mock.Anything, mock.Anything).Return(func(_ context.Context, in activities.Step) error {
+	r.OnActivity("AwaitSaved", mock.Anything, mock.Anything).Return(func(_ context.Context, in activities.StepInput) error {
 		if stage := in.Change.Stage; !refused[stage] { // the disk is full for a while
 			refused[stage] = true
 			return stepFails(activities.KindWait)

@@ -47,16 +47,16 @@ func newChangeRig(t *testing.T) *changeRig {
 	r.start = r.Now()
 	r.SetTestTimeout(time.Minute)
 	r.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a loaded machine is no deadlock
-	for _, name := range []string{"Announce", "Archive", "AwaitSaved"} {
-		r.RegisterActivityWithOptions(func(context.Context, activities.Step) error { return nil }, activity.RegisterOptions{Name: name})
+	for _, name := range []string{"UpdateComment", "SaveRecord", "AwaitSaved"} {
+		r.RegisterActivityWithOptions(func(context.Context, activities.StepInput) error { return nil }, activity.RegisterOptions{Name: name})
 	}
 	return r
 }
 
 // answer plays an activity, which is told how often it has been called before.
-func (r *changeRig) answer(name string, play func(ctx context.Context, n int, in activities.Step) (activities.Followed, error)) {
+func (r *changeRig) answer(name string, play func(ctx context.Context, n int, in activities.StepInput) (activities.ProposalResult, error)) {
 	n := -1
-	r.RegisterActivityWithOptions(func(ctx context.Context, in activities.Step) (activities.Followed, error) {
+	r.RegisterActivityWithOptions(func(ctx context.Context, in activities.StepInput) (activities.ProposalResult, error) {
 		n++
 		r.calls, r.times = append(r.calls, name), append(r.times, in.Now.Sub(r.start))
 		r.SetCurrentHistoryLength(len(r.calls) * eventsPerLook)
@@ -66,12 +66,12 @@ func (r *changeRig) answer(name string, play func(ctx context.Context, n int, in
 
 // script plays an activity whose last reply is given for ever. A reply is a Followed or an error.
 func (r *changeRig) script(name string, replies ...any) {
-	r.answer(name, func(_ context.Context, n int, _ activities.Step) (activities.Followed, error) {
+	r.answer(name, func(_ context.Context, n int, _ activities.StepInput) (activities.ProposalResult, error) {
 		reply := replies[min(n, len(replies)-1)]
 		if err, failed := reply.(error); failed {
-			return activities.Followed{}, err
+			return activities.ProposalResult{}, err
 		}
-		return reply.(activities.Followed), nil
+		return reply.(activities.ProposalResult), nil
 	})
 }
 

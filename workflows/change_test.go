@@ -21,13 +21,13 @@ import (
 	"github.com/ooda/ooda/workflows"
 )
 
-var closedOnForge = activities.Followed{Closed: state.Rejected}
+var closedOnForge = activities.ProposalResult{Closed: state.Rejected}
 
-func proposalWaits(why string) activities.Followed {
-	return activities.Followed{Move: engine.Move{Kind: engine.MoveWait, Wait: state.Wait{For: state.ForPerson, Why: why}}, Poll: time.Minute}
+func proposalWaits(why string) activities.ProposalResult {
+	return activities.ProposalResult{Move: engine.Move{Kind: engine.MoveWait, Wait: state.Wait{For: state.ForPerson, Why: why}}, Poll: time.Minute}
 }
 
-func stepFails(kind activities.Kind) error {
+func stepFails(kind activities.ErrorKind) error {
 	return temporal.NewNonRetryableApplicationError("it failed", string(kind), nil)
 }
 
@@ -42,9 +42,9 @@ func TestAChangeSitsOutGitHubsLimits(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	config := `{"forge": {"kind": "github", "repo": "` + hub.Repo + `", "token": "$SHOP_TOKEN", "base_url": "` + github.URL + `"}}`
 	require.NoError(t, os.WriteFile(filepath.Join(repo.Dir, "config.json"), []byte(config), 0o600))
-	project, err := activities.NewProject("shop", repo.Dir)
+	project, err := activities.NewProjectEnv("shop", repo.Dir)
 	require.NoError(t, err)
-	steps := activities.Activities{Projects: map[string]*activities.Project{"shop": project}, Host: openGate{}}
+	steps := activities.Activities{Projects: map[string]*activities.ProjectEnv{"shop": project}, Host: openGate{}}
 	github.Commit("topic", "Work", map[string]string{"a": "a"})
 	github.Close(github.OpenPull(hub.Agent, "topic", "Work", ""), hub.Maintainer)
 	for _, fault := range []hub.Fault{
@@ -56,8 +56,8 @@ func TestAChangeSitsOutGitHubsLimits(t *testing.T) {
 	}
 
 	r := newChangeRig(t)
-	r.answer("Follow", func(ctx context.Context, _ int, in activities.Step) (activities.Followed, error) {
-		return steps.Follow(ctx, in)
+	r.answer("PollProposal", func(ctx context.Context, _ int, in activities.StepInput) (activities.ProposalResult, error) {
+		return steps.PollProposal(ctx, in)
 	})
 	r.order(10*time.Second, state.Orders{Serial: 1}) // being woken does not cut a limit short
 	r.order(90*time.Second, state.Orders{Serial: 2})
@@ -74,7 +74,7 @@ func TestAChangeBacksOffUntilSomethingChanges(t *testing.T) {
 	const m, s = time.Minute, time.Second
 	down, one, other := stepFails(activities.KindWait), proposalWaits("one"), proposalWaits("other")
 	r := newChangeRig(t)
-	r.script("Follow", down, down, down, one, down, one, one, one, one, other, closedOnForge)
+	r.script("PollProposal", down, down, down, one, down, one, one, one, one, other, closedOnForge)
 	r.run(workflows.ChangeInput{Change: proposedChange()})
 	assert.Equal(t, []time.Duration{30 * s, m, 2 * m, m, 30 * s, 2 * m, 4 * m, 8 * m, 8 * m, m}, r.gaps())
 }
@@ -88,7 +88,7 @@ func TestAProposalOpenForSixtyDaysKeepsABoundedHistory(t *testing.T) {
 	sizes := map[int]bool{}
 	for in := (&workflows.ChangeInput{Change: proposedChange()}); in != nil; {
 		r := newChangeRig(t)
-		r.answer("Follow", func(_ context.Context, _ int, in activities.Step) (activities.Followed, error) {
+		r.answer("PollProposal", func(_ context.Context, _ int, in activities.StepInput) (activities.ProposalResult, error) {
 			if open+in.Now.Sub(r.start) > 60*24*time.Hour {
 				return closedOnForge, nil
 			}
@@ -112,10 +112,10 @@ func TestAProposalOpenForSixtyDaysKeepsABoundedHistory(t *testing.T) {
 
 func TestNoRoundRunsOnAProposalThatIsNoLongerOurs(t *testing.T) {
 	for _, stage := range []state.Stage{state.Writing, state.Testing} {
-		for want, seen := range map[state.Stage]activities.Followed{state.Done: closedOnForge, state.Following: {Taken: true}} {
+		for want, seen := range map[state.Stage]activities.ProposalResult{state.Done: closedOnForge, state.Following: {TakenOver: true}} {
 			r := newChangeRig(t)
-			r.script("Peek", seen)
-			r.script("Follow", closedOnForge)
+			r.script("CheckProposal", seen)
+			r.script("PollProposal", closedOnForge)
 			in := workflows.ChangeInput{Change: proposedChange(), Orders: state.Orders{Grant: "turn"}}
 			in.Change.Stage, in.Change.Work.Patch, in.Change.Turn = stage, "two.patch", state.TurnRequest{ID: "turn", Paid: true}
 			require.Nil(t, r.run(in))
@@ -127,14 +127,14 @@ func TestNoRoundRunsOnAProposalThatIsNoLongerOurs(t *testing.T) {
 
 func TestHaltTakesBackAMergeWhoseReplyItCutOff(t *testing.T) {
 	r := newChangeRig(t)
-	r.script("Follow", activities.Followed{Move: engine.Move{Kind: engine.MoveMerge}}, closedOnForge)
-	r.script("Baseline", activities.Followed{})
+	r.script("PollProposal", activities.ProposalResult{Move: engine.Move{Kind: engine.MoveMerge}}, closedOnForge)
+	r.script("ProbeBaseline", activities.ProposalResult{})
 	r.script("Merge", stepFails(activities.KindHalted))
-	r.script("Withdraw", stepFails(activities.KindWait), activities.Followed{})
+	r.script("CancelMerge", stepFails(activities.KindWait), activities.ProposalResult{})
 	r.order(time.Second, state.Orders{Serial: 1, Hold: true})
 	r.order(24*time.Hour, state.Orders{Serial: 2})
 	r.run(workflows.ChangeInput{Change: proposedChange()})
-	assert.Equal(t, []string{"Follow", "Baseline", "Merge", "Withdraw", "Withdraw", "Follow"}, r.calls)
+	assert.Equal(t, []string{"PollProposal", "ProbeBaseline", "Merge", "CancelMerge", "CancelMerge", "PollProposal"}, r.calls)
 	assert.GreaterOrEqual(t, r.times[5], 24*time.Hour)
 }
 
@@ -148,12 +148,12 @@ func TestARejectionEndsAChangeThatMayNotPush(t *testing.T) {
 
 func TestAMergeAfterOursWasRefusedIsAPersons(t *testing.T) {
 	r := newChangeRig(t)
-	r.script("Follow", activities.Followed{Move: engine.Move{Kind: engine.MoveMerge, Auto: true}}, activities.Followed{Commit: "merged"})
+	r.script("PollProposal", activities.ProposalResult{Move: engine.Move{Kind: engine.MoveMerge, Auto: true}}, activities.ProposalResult{Commit: "merged"})
 	r.script("Merge", stepFails(activities.KindFinal))
-	for _, step := range []string{"Baseline", "Deploy", "Verify"} {
-		r.script(step, activities.Followed{})
+	for _, step := range []string{"ProbeBaseline", "Deploy", "Verify"} {
+		r.script(step, activities.ProposalResult{})
 	}
 	require.Nil(t, r.run(workflows.ChangeInput{Change: proposedChange()}))
 	assert.Equal(t, state.Merged, r.last().Outcome)
-	assert.False(t, r.last().Auto, "so it is never reverted unasked")
+	assert.False(t, r.last().AutoMerge, "so it is never reverted unasked")
 }

@@ -39,7 +39,7 @@ func (c *change) pause(ctx workflow.Context, wait state.Wait, after time.Duratio
 	r.Turn = state.TurnRequest{}
 	if r.Stage != state.Following && r.Approval.ID != "" && r.Approval.ID != c.posted && !c.Orders.Hold {
 		c.posted = r.Approval.ID
-		c.announce(ctx)
+		c.updateComment(ctx)
 	}
 	c.await(ctx, wait, after)
 }
@@ -47,13 +47,13 @@ func (c *change) pause(ctx workflow.Context, wait state.Wait, after time.Duratio
 func (c *change) await(ctx workflow.Context, wait state.Wait, after time.Duration) {
 	c.record.Wait = wait
 	c.report(ctx)
-	if c.hear(); c.Orders.Serial > c.record.Seen {
+	if c.receiveOrders(); c.Orders.Serial > c.record.OrdersSeen {
 		return
 	}
 	ctx, cancel := workflow.WithCancel(ctx)
 	defer cancel()
 	wake := workflow.NewSelector(ctx)
-	wake.AddReceive(c.inbox, func(workflow.ReceiveChannel, bool) { c.hear() })
+	wake.AddReceive(c.inbox, func(workflow.ReceiveChannel, bool) { c.receiveOrders() })
 	wake.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
 	if after > 0 {
 		wake.AddFuture(workflow.NewTimer(ctx, after), func(workflow.Future) {})
@@ -61,36 +61,36 @@ func (c *change) await(ctx workflow.Context, wait state.Wait, after time.Duratio
 	wake.Select(ctx)
 }
 
-func doubled(delay time.Duration, times int, most time.Duration) time.Duration {
+func backoff(delay time.Duration, times int, most time.Duration) time.Duration {
 	return min(delay<<min(times, 10), most)
 }
 
 // pauseAfter waits out a failed step. No error ends a change: a halt, an outage
 // or a missing key is not the action's fault.
 func (c *change) pauseAfter(ctx workflow.Context, err error) {
-	wait := state.Wait{For: state.ForRemote, Why: activities.Why(err)}
+	wait := state.Wait{For: state.ForRemote, Why: activities.Message(err)}
 	kind, after := activities.KindOf(err)
 	switch kind {
 	case activities.KindHalted:
 		wait.For, after = state.ForResume, afterHalt
-	case activities.KindNoLeave:
-		wait.For, after = state.ForWorker, recheck
+	case activities.KindNeedsWorker:
+		wait.For, after = state.ForWorker, idlePoll
 	case activities.KindFinal:
 		wait.For, after = state.ForPerson, afterRefusal
 	default:
 		if after > 0 { // the service's own delay holds, whatever wakes us
-			c.sitOut(ctx, wait, workflow.Now(ctx).Add(after))
+			c.pauseUntil(ctx, wait, workflow.Now(ctx).Add(after))
 			return
 		}
-		after = doubled(afterOutage, c.failures, longestPause)
+		after = backoff(afterOutage, c.failures, longestPause)
 		c.failures++
 	}
 	c.pause(ctx, wait, after)
 }
 
-func (c *change) sitOut(ctx workflow.Context, wait state.Wait, until time.Time) {
+func (c *change) pauseUntil(ctx workflow.Context, wait state.Wait, until time.Time) {
 	for now := workflow.Now(ctx); now.Before(until) && ctx.Err() == nil; now = workflow.Now(ctx) {
-		c.record.Seen = c.Orders.Serial
+		c.record.OrdersSeen = c.Orders.Serial
 		c.pause(ctx, wait, until.Sub(now))
 	}
 }
@@ -98,8 +98,8 @@ func (c *change) sitOut(ctx workflow.Context, wait state.Wait, until time.Time) 
 // hold waits for the project to resume. A merge left with the forge is taken
 // back first, or it would go through under HALT.
 func (c *change) hold(ctx workflow.Context) error {
-	if c.record.Landing {
-		return c.withdraw(ctx)
+	if c.record.Merging {
+		return c.cancelMerge(ctx)
 	}
 	c.pause(ctx, state.Wait{For: state.ForResume, Why: "the project is halted"}, 0)
 	return nil
@@ -108,6 +108,6 @@ func (c *change) hold(ctx workflow.Context) error {
 // awaitUpgrade leaves alone a change in a stage that this binary does not know, whatever the orders say.
 func (c *change) awaitUpgrade(ctx workflow.Context) {
 	r := c.record
-	r.Seen = c.Orders.Serial
+	r.OrdersSeen = c.Orders.Serial
 	c.await(ctx, state.Wait{For: state.ForPerson, Why: fmt.Sprintf("a later release left it in the stage %q: upgrade ooda", r.Stage)}, 0)
 }

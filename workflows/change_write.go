@@ -11,7 +11,7 @@ import (
 )
 
 func (c *change) begin(ctx workflow.Context) error {
-	begun, err := run(ctx, act.Begin, activities.Opening{Step: c.input(ctx), Brief: c.Brief})
+	begun, err := run(ctx, act.Begin, activities.BeginInput{StepInput: c.input(ctx), Brief: c.Brief})
 	if err != nil {
 		return err
 	}
@@ -26,12 +26,12 @@ func (c *change) write(ctx workflow.Context) error {
 		return nil
 	}
 	r := c.record
-	talk := activities.TalkOf(c.input(ctx), c.Orders)
-	progress, err := converse(ctx, &talk, func() bool {
-		c.hear()
-		return c.Orders.Serial > r.Seen || r.Approval.ID != "" || historyFull(ctx, c.HistoryLimit)
+	talk := activities.ConversationOf(c.input(ctx), c.Orders)
+	progress, err := runConversation(ctx, &talk, func() bool {
+		c.receiveOrders()
+		return c.Orders.Serial > r.OrdersSeen || r.Approval.ID != "" || historyFull(ctx, c.HistoryLimit)
 	})
-	r.Cursor, r.Work.Patch, r.Worked, r.Spent = talk.Cursor, talk.Work.Patch, talk.Worked, spentOn(ctx, talk)
+	r.Cursor, r.Work.Patch, r.Worked, r.Spent = talk.Cursor, talk.Work.Patch, talk.Worked, conversationCost(ctx, talk)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (c *change) write(ctx workflow.Context) error {
 }
 
 // test judges the work, on its own base or on a newer one.
-func (c *change) test(ctx workflow.Context, step activities.Func[activities.Step, engine.TestResult]) error {
+func (c *change) test(ctx workflow.Context, step activities.Func[activities.StepInput, engine.TestResult]) error {
 	if !c.holdsTurn(ctx, false) {
 		return nil
 	}
@@ -99,14 +99,14 @@ func (c *change) ask(ctx workflow.Context, question state.Approval) error {
 	var after time.Duration
 	for {
 		if r.Pushed.Head != "" && r.Commit == "" {
-			seen, err := run(ctx, act.Peek, c.input(ctx))
-			if err != nil || c.settled(seen) {
+			seen, err := run(ctx, act.CheckProposal, c.input(ctx))
+			if err != nil || c.applyProposalEnd(seen) {
 				return err
 			}
-			after = recheck
+			after = idlePoll
 		}
 		c.pause(ctx, state.Wait{For: state.ForPerson, Why: question.Summary}, after)
-		if c.Orders.Serial > r.Seen || ctx.Err() != nil || historyFull(ctx, c.HistoryLimit) {
+		if c.Orders.Serial > r.OrdersSeen || ctx.Err() != nil || historyFull(ctx, c.HistoryLimit) {
 			return nil
 		}
 	}

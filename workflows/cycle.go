@@ -13,7 +13,7 @@ import (
 
 // CycleInput is what a cycle starts from.
 type CycleInput struct {
-	activities.Pass
+	activities.CycleRef
 	State state.State `json:"state"`
 	Grant units.Money `json:"grant_usd,omitempty"` // for its model skills
 }
@@ -28,7 +28,7 @@ type CycleResult struct {
 func Cycle(ctx workflow.Context, in CycleInput) (CycleResult, error) {
 	c := &cycle{CycleInput: in}
 	if err := c.run(ctx); err != nil {
-		c.decision.Result, c.decision.Reason = activities.CycleResultOf(err), activities.Why(err)
+		c.decision.Result, c.decision.Reason = activities.CycleResultOf(err), activities.Message(err)
 	}
 	c.record(state.Event{Ended: &c.decision})
 	return CycleResult{Events: c.events}, nil
@@ -46,10 +46,10 @@ func (c *cycle) record(e state.Event) {
 }
 
 func (c *cycle) run(ctx workflow.Context) error {
-	if _, err := run(ctx, act.CheckHalt, c.Pass); err != nil {
+	if _, err := run(ctx, act.CheckHalt, c.CycleRef); err != nil {
 		return err
 	}
-	picture := activities.Picture{Pass: c.Pass, State: c.State}
+	picture := activities.CycleView{CycleRef: c.CycleRef, State: c.State}
 	var err error
 	if picture.Observation, err = run(ctx, act.Observe, picture); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (c *cycle) run(ctx workflow.Context) error {
 	if err := c.act(ctx); err != nil {
 		return err
 	}
-	verdict, err := run(ctx, act.Reflect, activities.Review{Pass: c.Pass, Runs: c.decision.Runs})
+	verdict, err := run(ctx, act.Reflect, activities.ReflectInput{CycleRef: c.CycleRef, Runs: c.decision.Runs})
 	c.decision.Result, c.decision.Reason, c.decision.Learned = verdict.Result, verdict.Reason, verdict.Learned
 	return err
 }
@@ -76,11 +76,11 @@ func (c *cycle) act(ctx workflow.Context) error {
 	if choice.Domain == "" {
 		return nil
 	}
-	chain := []activities.Link{{Domain: choice.Domain, Skill: choice.Skill, Action: choice.Action}}
+	chain := []activities.ChainLink{{Domain: choice.Domain, Skill: choice.Skill, Action: choice.Action}}
 	for i := 0; i < len(chain); i++ {
 		acted, err := c.runSkill(ctx, chain[i])
 		if err != nil {
-			acted.Run = state.Run{Result: activities.CycleResultOf(err), Summary: activities.Why(err)}
+			acted.Run = state.Run{Result: activities.CycleResultOf(err), Summary: activities.Message(err)}
 			if acted.Run.Result == state.Halted || acted.Run.Result == state.Interrupted {
 				return err
 			}
@@ -94,7 +94,7 @@ func (c *cycle) act(ctx workflow.Context) error {
 			c.record(state.Event{Requested: acted.Request})
 		}
 		for _, next := range acted.Next {
-			if !slices.ContainsFunc(chain, func(l activities.Link) bool { return l.Skill == next.Skill }) {
+			if !slices.ContainsFunc(chain, func(l activities.ChainLink) bool { return l.Skill == next.Skill }) {
 				chain = append(chain, next)
 			}
 		}
@@ -103,32 +103,32 @@ func (c *cycle) act(ctx workflow.Context) error {
 }
 
 // runSkill runs one link. A model skill first has its conversation, and then hands in its report.
-func (c *cycle) runSkill(ctx workflow.Context, link activities.Link) (activities.Acted, error) {
-	deed := activities.Deed{Pass: c.Pass, Link: link, Head: c.decision.Head}
+func (c *cycle) runSkill(ctx workflow.Context, link activities.ChainLink) (activities.ActResult, error) {
+	deed := activities.ActInput{CycleRef: c.CycleRef, ChainLink: link, Head: c.decision.Head}
 	for _, action := range c.State.Actions {
 		if action.Issue != 0 {
 			deed.Issues = append(deed.Issues, action.Issue)
 		}
 	}
 	acted, err := run(ctx, act.Act, deed)
-	if err != nil || acted.Talk == nil {
+	if err != nil || acted.Conversation == nil {
 		return acted, err
 	}
-	talk := acted.Talk
+	talk := acted.Conversation
 	talk.Limit = c.Grant - c.decision.Cost
-	progress, err := converse(ctx, talk, func() bool { return false })
-	c.decision.Cost += spentOn(ctx, *talk)
+	progress, err := runConversation(ctx, talk, func() bool { return false })
+	c.decision.Cost += conversationCost(ctx, *talk)
 	if err != nil {
-		return activities.Acted{}, err
+		return activities.ActResult{}, err
 	}
-	deed.Talk, deed.Progress = talk, progress
+	deed.Conversation, deed.LastCall = talk, progress
 	return run(ctx, act.Act, deed)
 }
 
-// spentOn returns all that a conversation has cost, or its limit if that cannot be read.
-func spentOn(ctx workflow.Context, talk activities.Talk) units.Money {
+// conversationCost returns all that a conversation has cost, or its limit if that cannot be read.
+func conversationCost(ctx workflow.Context, talk activities.Conversation) units.Money {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	spent, err := runLocal(ctx, act.Tally, talk)
+	spent, err := runLocal(ctx, act.ConversationCost, talk)
 	if err != nil {
 		return talk.Limit
 	}

@@ -53,10 +53,10 @@ func ReadProject(id string, events []*historypb.HistoryEvent) (*ProjectRun, erro
 		case *historypb.HistoryEvent_MarkerRecordedEventAttributes:
 			// Each turn of the loop reads its signals, looks, and later saves.
 			switch marker := attributes.MarkerRecordedEventAttributes; LocalActivityOf(marker) {
-			case "Look":
+			case "ReadFolder", "Look": // the first release's name for it
 				received = cmp.Or(received, task)
 			case "Save":
-				if marker.GetFailure() == nil && decoded[activities.Saved](first(marker.GetDetails()["result"])).Refusal == "" {
+				if marker.GetFailure() == nil && decode[activities.SaveResult](first(marker.GetDetails()["result"])).Refusal == "" {
 					r.savedUpTo = max(r.savedUpTo, received)
 				}
 				received = 0
@@ -68,7 +68,7 @@ func ReadProject(id string, events []*historypb.HistoryEvent) (*ProjectRun, erro
 
 // LocalActivityOf returns the name of the local activity whose result a marker records, or "".
 func LocalActivityOf(marker *historypb.MarkerRecordedEventAttributes) string {
-	return decoded[struct{ ActivityType string }](first(marker.GetDetails()["data"])).ActivityType
+	return decode[struct{ ActivityType string }](first(marker.GetDetails()["data"])).ActivityType
 }
 
 // Number is the run's place among the project's runs.
@@ -119,12 +119,12 @@ func (r *ProjectRun) Unread(s *state.State) (events []state.Event, next state.Po
 func LastRecord(events []*historypb.HistoryEvent) (record state.Change, found bool) {
 	for _, e := range slices.Backward(events) {
 		if report := e.GetSignalExternalWorkflowExecutionInitiatedEventAttributes(); report.GetSignalName() == signalProgress {
-			record = *decoded[state.Change](first(report.GetInput()))
+			record = *decode[state.Change](first(report.GetInput()))
 			return record, record.ID != ""
 		}
 		input := cmp.Or(e.GetActivityTaskScheduledEventAttributes().GetInput(), e.GetWorkflowExecutionStartedEventAttributes().GetInput())
 		// A conversation's steps hold no record. An end counts once it is reported, which is after its last steps.
-		if record = decoded[activities.Step](first(input)).Change; record.ID != "" && record.Open() {
+		if record = decode[activities.StepInput](first(input)).Change; record.ID != "" && record.Open() {
 			return record, true
 		}
 	}

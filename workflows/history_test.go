@@ -84,7 +84,7 @@ func TestAChangesLastRecordIsFoundInItsHistory(t *testing.T) {
 				require.GreaterOrEqual(t, record.Seq, seq)
 				seq = record.Seq
 				if e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() == "Merge" {
-					merging = record.Landing && record.Auto
+					merging = record.Merging && record.AutoMerge
 				}
 			}
 			assert.True(t, merging, "%s: the merge is known as our own from its start", set)

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// recheck is how often a project that cannot go on looks again unprompted.
-	recheck = 10 * time.Minute
+	// idlePoll is how often a project that cannot go on looks again unprompted.
+	idlePoll = 10 * time.Minute
 	// deliveryWindow is how long a notification is tried.
 	deliveryWindow = 24 * time.Hour
 )
@@ -43,12 +43,12 @@ func Project(ctx workflow.Context, in ProjectInput) error {
 
 type project struct {
 	ProjectInput
-	inboxes []inbox
-	sight   activities.Looked
-	cycle   *runningCycle
-	chores  []chore
-	sent    map[string]int // by change: the serial of the orders that it has
-	alarm   alarm
+	inboxes    []inbox
+	folder     activities.ReadFolderResult
+	cycle      *runningCycle
+	background []background
+	sent       map[string]int // by change: the serial of the orders that it has
+	timer      wakeTimer
 }
 
 // run brings everything up to date, then sleeps in one place until a signal, a
@@ -56,9 +56,9 @@ type project struct {
 func (p *project) run(ctx workflow.Context) error {
 	for ctx.Err() == nil {
 		p.receive(ctx)
-		p.look(ctx)
+		p.readFolder(ctx)
 		p.advanceCycle(ctx)
-		p.enactHalt(ctx)
+		p.syncHaltFile(ctx)
 		// What is started or ordered below is in the snapshot first.
 		if err := p.save(ctx); err != nil {
 			return err
@@ -67,13 +67,13 @@ func (p *project) run(ctx workflow.Context) error {
 			continue
 		}
 		p.sendOrders(ctx)
-		p.startChores(ctx)
+		p.startBackground(ctx)
 		p.startRecheck(ctx)
 		if p.unread() {
 			continue
 		}
 		// Nothing blocks between the check above and this return, so no signal is left behind.
-		if p.cycle == nil && p.State.Rollback == nil && !p.doing(choreRecheck) && historyFull(ctx, p.HistoryLimit) {
+		if p.cycle == nil && p.State.Rollback == nil && !p.isRunning(backgroundRecheck) && historyFull(ctx, p.HistoryLimit) {
 			return workflow.NewContinueAsNewError(ctx, Project, p.ProjectInput)
 		}
 		p.sleep(ctx)
@@ -103,22 +103,22 @@ func (p *project) answerQueries(ctx workflow.Context) error {
 	})
 }
 
-// look reads the HALT file and the config, and asks for leave to run the next cycle.
-func (p *project) look(ctx workflow.Context) {
-	sight, err := runLocal(ctx, act.Look, activities.LookInput{
+// readFolder reads the HALT file and the config, and asks for leave to run the next cycle.
+func (p *project) readFolder(ctx workflow.Context) {
+	sight, err := runLocal(ctx, act.ReadFolder, activities.ReadFolderInput{
 		Project: p.State.Project, Known: p.State.Policy, Cycle: p.State.CycleCount + 1,
 	})
 	if err != nil {
-		sight.Sight = state.Sight{Halted: p.State.Halt.File, Reason: p.State.Halt.Reason, Problem: activities.Why(err)}
+		sight.FolderStatus = state.FolderStatus{Halted: p.State.Halt.File, Reason: p.State.Halt.Reason, Problem: activities.Message(err)}
 	}
-	p.sight = sight
-	p.apply(ctx, state.Event{Seen: &sight.Sight})
+	p.folder = sight
+	p.apply(ctx, state.Event{Folder: &sight.FolderStatus})
 }
 
-// enactHalt makes the HALT file match the signals and breakers. Until it is
+// syncHaltFile makes the HALT file match the signals and breakers. Until it is
 // written, the pending halt holds by itself, and only a resume signal lifts it.
-func (p *project) enactHalt(ctx workflow.Context) {
-	order := activities.HaltOrder{Project: p.State.Project, Reason: p.State.Halt.Reason}
+func (p *project) syncHaltFile(ctx workflow.Context) {
+	order := activities.HaltInput{Project: p.State.Project, Reason: p.State.Halt.Reason}
 	if p.State.Halt.Pending {
 		if _, err := runLocal(ctx, act.WriteHalt, order); err != nil && !p.State.Halt.Lifting {
 			workflow.GetLogger(ctx).Error("The HALT file cannot be written; the halt holds all the same", "error", err)
@@ -129,10 +129,10 @@ func (p *project) enactHalt(ctx workflow.Context) {
 	if p.State.Halt.Lifting {
 		lifted, err := runLocal(ctx, act.LiftHalt, order)
 		if err != nil {
-			lifted.Refusal = activities.Why(err)
+			lifted.Refusal = activities.Message(err)
 		}
 		p.apply(ctx, state.Event{Lifted: &lifted})
-		p.look(ctx)
+		p.readFolder(ctx)
 	}
 }
 
@@ -170,7 +170,7 @@ func (p *project) launchChanges(ctx workflow.Context) (launched bool) {
 // sendOrders tells each change what is new. One that is gone is found by the next cycle.
 func (p *project) sendOrders(ctx workflow.Context) {
 	for _, c := range p.State.OpenChanges() {
-		if c.Started && c.Orders.Serial > max(p.sent[c.ID], c.Seen) {
+		if c.Started && c.Orders.Serial > max(p.sent[c.ID], c.OrdersSeen) {
 			p.sent[c.ID] = c.Orders.Serial
 			err := workflow.SignalExternalWorkflow(ctx, ChangeID(p.State.Project, c.ID), "", signalOrders, c.Orders).Get(ctx, nil)
 			if err != nil {

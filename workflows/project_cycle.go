@@ -29,7 +29,7 @@ func (p *project) advanceCycle(ctx workflow.Context) {
 	now := workflow.Now(ctx)
 	switch c := p.cycle; {
 	case c == nil:
-		if engine.Stopped(&p.State) == "" && len(p.State.Rechecks) == 0 && p.sight.Leave && !p.State.NextCycleAt(now).After(now) && !p.unread() {
+		if engine.Stopped(&p.State) == "" && len(p.State.Rechecks) == 0 && p.folder.MayCycle && !p.State.NextCycleAt(now).After(now) && !p.unread() {
 			p.startCycle(ctx)
 		}
 	case c.future.IsReady():
@@ -41,8 +41,8 @@ func (p *project) advanceCycle(ctx workflow.Context) {
 		c.cancel()
 		limit := p.State.Policy.LockTimeout
 		c.deadline, c.overrun = now.Add(cancelGrace), state.TimedOut
-		c.why = fmt.Sprintf("it was cancelled after %s (safety.lock_timeout_minutes)", engine.Span(limit))
-		if p.sight.Awake < limit { // the time passed while the machine slept or the worker was down
+		c.why = fmt.Sprintf("it was cancelled after %s (safety.lock_timeout_minutes)", engine.FormatDuration(limit))
+		if p.folder.Awake < limit { // the time passed while the machine slept or the worker was down
 			c.overrun, c.why = state.Interrupted, "the worker was away until the cycle's time had run out"
 		}
 	}
@@ -60,8 +60,8 @@ func (p *project) startCycle(ctx workflow.Context) {
 		Memo:                  Memo(),
 	}))
 	in := CycleInput{
-		Pass:  activities.Pass{Project: p.State.Project, Number: running.Number, StartedAt: running.StartedAt},
-		State: p.State.Digest(), Grant: grant,
+		CycleRef: activities.CycleRef{Project: p.State.Project, Number: running.Number, StartedAt: running.StartedAt},
+		State:    p.State.Digest(), Grant: grant,
 	}
 	p.cycle = &runningCycle{
 		future: workflow.ExecuteChildWorkflow(ctx, Cycle, in), cancel: cancel,
@@ -74,7 +74,7 @@ func (p *project) collectCycle(ctx workflow.Context) {
 	var result CycleResult
 	if err := c.future.Get(ctx, &result); err != nil {
 		if c.overrun == "" {
-			c.overrun, c.why = state.Interrupted, "its workflow ended early: "+activities.Why(err)
+			c.overrun, c.why = state.Interrupted, "its workflow ended early: "+activities.Message(err)
 		}
 		p.endCycle(ctx, c.overrun, c.why)
 		return
@@ -87,12 +87,12 @@ func (p *project) collectCycle(ctx workflow.Context) {
 		p.apply(ctx, e)
 	}
 	p.cycle = nil
-	p.look(ctx) // the leave that we had was for the cycle that has just ended
+	p.readFolder(ctx) // the leave that we had was for the cycle that has just ended
 }
 
 // endCycle records a cycle that left no account of itself.
 func (p *project) endCycle(ctx workflow.Context, result state.Result, why string) {
 	p.apply(ctx, state.Event{Ended: &state.Decision{Result: result, Reason: why, Cost: engine.CostUnknown}})
 	p.cycle = nil
-	p.look(ctx)
+	p.readFolder(ctx)
 }

@@ -59,9 +59,9 @@ func (r *projectRig) restart(at time.Time) {
 	r.env.SetStartTime(at)
 	r.env.SetTestTimeout(3 * time.Minute)
 	r.env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
-	project, err := activities.NewProject("shop", r.halt.Tree)
+	project, err := activities.NewProjectEnv("shop", r.halt.Tree)
 	require.NoError(r.t, err)
-	r.env.RegisterActivity(&activities.Activities{Host: r, Projects: map[string]*activities.Project{"shop": project}})
+	r.env.RegisterActivity(&activities.Activities{Host: r, Projects: map[string]*activities.ProjectEnv{"shop": project}})
 	r.env.RegisterWorkflowWithOptions(r.standInCycle, workflow.RegisterOptions{Name: "Cycle"})
 }
 

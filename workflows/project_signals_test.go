@@ -18,8 +18,8 @@ import (
 
 // askingProject has one change, which waits for the approval c1-merge and has heard all orders that a test will cause.
 func askingProject() state.State {
-	return state.State{Changes: []state.Tracked{{Started: true, Change: state.Change{
-		ID: "c1", Stage: state.Following, Seen: 1000, Approval: state.Approval{ID: "c1-merge", Kind: state.ApproveMerge},
+	return state.State{Changes: []state.TrackedChange{{Started: true, Change: state.Change{
+		ID: "c1", Stage: state.Following, OrdersSeen: 1000, Approval: state.Approval{ID: "c1-merge", Kind: state.ApproveMerge},
 	}}}}
 }
 
@@ -147,7 +147,7 @@ func TestAHaltThatCannotBeWrittenHoldsUntilResume(t *testing.T) {
 }
 
 func TestSignalsThatLandWithContinueAsNewEachTakeEffectOnce(t *testing.T) {
-	for _, during := range []string{"Look", "Save"} {
+	for _, during := range []string{"ReadFolder", "Save"} {
 		t.Run(during, func(t *testing.T) {
 			r := newProjectRig(t)
 			r.leave = false

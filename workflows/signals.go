@@ -22,14 +22,14 @@ type signalKind struct {
 // signalKinds are read in this order, so when it cannot be told whether a halt or a resume came last, the halt stands.
 var signalKinds = []signalKind{
 	{SignalResume, func([]byte) state.Event { return state.Event{Resume: true} }},
-	{SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(wordsOf(data).Reason)} }},
-	{signalProgress, func(data []byte) state.Event { return state.Event{Progress: decoded[state.Change](data)} }},
-	{SignalTask, func(data []byte) state.Event { return state.Event{Task: new(wordsOf(data).Text)} }},
+	{SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(fieldsOf(data).Reason)} }},
+	{signalProgress, func(data []byte) state.Event { return state.Event{Progress: decode[state.Change](data)} }},
+	{SignalTask, func(data []byte) state.Event { return state.Event{Task: new(fieldsOf(data).Text)} }},
 	{SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} }},
 	{SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} }},
-	{SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decoded[state.Cascade](data)} }},
-	{SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decoded[int](data)} }},
-	{SignalRecheck, func(data []byte) state.Event { return state.Event{Recheck: new(wordsOf(data).ID)} }},
+	{SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decode[state.Cascade](data)} }},
+	{SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decode[int](data)} }},
+	{SignalRecheck, func(data []byte) state.Event { return state.Event{Recheck: new(fieldsOf(data).ID)} }},
 	{SignalWake, func([]byte) state.Event { return state.Event{Woken: true} }},
 	{SignalLook, func([]byte) state.Event { return state.Event{} }},
 }
@@ -52,7 +52,7 @@ func (p *project) receive(ctx workflow.Context) {
 			continue
 		}
 	}
-	p.finishChores(ctx)
+	p.finishBackground(ctx)
 }
 
 func (p *project) read(ctx workflow.Context, in inbox) bool {
@@ -74,11 +74,11 @@ func (p *project) unread() bool {
 	return false
 }
 
-// decoded returns what a payload holds. One that does not fit gives the zero
+// decode returns what a payload holds. One that does not fit gives the zero
 // value, which the engine refuses with a note.
 //
 //workflowcheck:ignore decoding JSON is deterministic
-func decoded[T any](data []byte) *T {
+func decode[T any](data []byte) *T {
 	var value T
 	if json.Unmarshal(data, &value) != nil {
 		return new(T)
@@ -86,29 +86,29 @@ func decoded[T any](data []byte) *T {
 	return &value
 }
 
-// words is what a person may put in a signal.
-type words struct {
+// signalFields is what a person may put in a signal.
+type signalFields struct {
 	ID     string `json:"id"`
 	By     string `json:"by"`
 	Reason string `json:"reason"`
 	Text   string `json:"text"`
 }
 
-// wordsOf reads an object, or else takes the whole payload as the one thing that the signal needs.
-func wordsOf(data []byte) words {
+// fieldsOf reads an object, or else takes the whole payload as the one thing that the signal needs.
+func fieldsOf(data []byte) signalFields {
 	data = bytes.TrimSpace(data)
 	if bytes.HasPrefix(data, []byte("{")) {
-		return *decoded[words](data)
+		return *decode[signalFields](data)
 	}
-	text := *decoded[string](data)
+	text := *decode[string](data)
 	if !bytes.HasPrefix(data, []byte(`"`)) && string(data) != "null" {
 		text = cmp.Or(text, string(data))
 	}
-	return words{ID: text, Reason: text, Text: text}
+	return signalFields{ID: text, Reason: text, Text: text}
 }
 
 func answerOf(data []byte, approved bool) *state.Answer {
-	w := wordsOf(data)
+	w := fieldsOf(data)
 	if w.Reason == w.ID {
 		w.Reason = ""
 	}

@@ -64,10 +64,10 @@ func ChangeID(project, id string) string { return ProjectID(project) + "/change/
 // act names activities by method. It is never called.
 var act *activities.Activities
 
-// working sets the options of an activity that may take long. Its own limits
+// withActivityOptions sets the options of an activity that may take long. Its own limits
 // come from the config, and it says itself when to stop retrying, so that a
 // crash never uses up an attempt.
-func working(ctx workflow.Context) workflow.Context {
+func withActivityOptions(ctx workflow.Context) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: 8 * 24 * time.Hour,
 		HeartbeatTimeout:    activities.HeartbeatTimeout,
@@ -78,7 +78,7 @@ func working(ctx workflow.Context) workflow.Context {
 
 // run executes an activity and waits for its result.
 func run[In, Out any](ctx workflow.Context, step activities.Func[In, Out], in In) (out Out, err error) {
-	err = workflow.ExecuteActivity(working(ctx), step, in).Get(ctx, &out)
+	err = workflow.ExecuteActivity(withActivityOptions(ctx), step, in).Get(ctx, &out)
 	return out, err
 }
 

@@ -55,7 +55,7 @@ func TestAYear(t *testing.T) {
 		require.Less(t, idle, 3, "it has come to a stand at cycle %d: %s", before, engine.Stopped(&in.State))
 	}
 	t.Logf("%d cycles in %s; largest state %d bytes; longest wait of a domain %d cycles; %+v; %v",
-		in.State.CycleCount, engine.Span(y.now.Sub(yearEpoch)), y.largest, y.longestWait, in.State.Totals, y.seen)
+		in.State.CycleCount, engine.FormatDuration(y.now.Sub(yearEpoch)), y.largest, y.longestWait, in.State.Totals, y.seen)
 	needed := []string{"merge", "approval", "spent day", "skill error"}
 	if cycles == yearCycles {
 		needed = append(needed, "rejection", "revert", "rollback", "critical alert", "timeout", "outage",
@@ -102,7 +102,7 @@ func (y *year) runSlice(in workflows.ProjectInput) workflows.ProjectInput {
 		env.SetContinueAsNewSuggested(true)
 		env.SignalWorkflow(workflows.SignalLook, nil)
 	}, yearSlice)
-	engine.Revive(&in.State, 0, y.now)
+	engine.PrepareRestart(&in.State, 0, y.now)
 	env.ExecuteWorkflow(workflows.Project, in)
 
 	next, ok := errors.AsType[*workflow.ContinueAsNewError](env.GetWorkflowError())

@@ -55,15 +55,15 @@ func yearConfig() config.Config {
 	return cfg
 }
 
-func yearError(kind activities.Kind) error {
+func yearError(kind activities.ErrorKind) error {
 	return temporal.NewNonRetryableApplicationError("as chance would have it", string(kind), nil)
 }
 
 // standIn is every activity. Those of the first switch work under HALT, as the real ones do.
 func (y *year) standIn(ctx workflow.Context, name string, input any) (any, error) {
 	switch name {
-	case "Look":
-		return activities.Looked{Sight: state.Sight{Halted: y.haltFile, Policy: &y.policy}, Leave: true, Awake: 24 * time.Hour}, nil
+	case "ReadFolder":
+		return activities.ReadFolderResult{FolderStatus: state.FolderStatus{Halted: y.haltFile, Policy: &y.policy}, MayCycle: true, Awake: 24 * time.Hour}, nil
 	case "WriteHalt":
 		if !y.haltSent && !y.haltFile {
 			y.seen["breaker"]++
@@ -77,32 +77,32 @@ func (y *year) standIn(ctx workflow.Context, name string, input any) (any, error
 		y.saved = input.(state.State)
 		y.checkState(&y.saved, workflow.Now(ctx))
 		return nil, nil
-	case "Tally":
-		return y.tally[input.(activities.Talk).Folder], nil
+	case "ConversationCost":
+		return y.tally[input.(activities.Conversation).Folder], nil
 	case "RollBack":
 		y.restoring = y.happens("rollback", 1)
-		return state.Undone{Landed: true}, nil
-	case "Notify", "AwaitSaved", "Archive", "Withdraw":
+		return state.RevertResult{Landed: true}, nil
+	case "Notify", "AwaitSaved", "SaveRecord", "CancelMerge":
 		return nil, nil
 	}
 	if err := y.take(ctx, name); err != nil {
 		return nil, err
 	}
 	switch in := input.(type) {
-	case activities.Picture:
+	case activities.CycleView:
 		return y.think(name, in), nil
-	case activities.Deed:
+	case activities.ActInput:
 		return y.act(in)
-	case activities.Review:
-		result, reason := engine.Judge(in.Runs)
-		return activities.Verdict{Result: result, Reason: reason}, nil
-	case activities.Talk:
+	case activities.ReflectInput:
+		result, reason := engine.CycleResult(in.Runs)
+		return activities.ReflectResult{Result: result, Reason: reason}, nil
+	case activities.Conversation:
 		return y.askModel(in), nil
-	case activities.Opening:
-		return activities.Begun{Work: state.Version{Base: fmt.Sprint(y.head)}, Cap: yearChangeCap}, nil
-	case activities.Merging:
-		return y.step(name, in.Step), nil
-	case activities.Step:
+	case activities.BeginInput:
+		return activities.BeginResult{Work: state.Version{Base: fmt.Sprint(y.head)}, Cap: yearChangeCap}, nil
+	case activities.MergeInput:
+		return y.step(name, in.StepInput), nil
+	case activities.StepInput:
 		return y.step(name, in), nil
 	}
 	return nil, nil
@@ -138,13 +138,13 @@ func (y *year) contract(skill string) contracts.Contract {
 	}
 }
 
-func (y *year) think(name string, in activities.Picture) any {
+func (y *year) think(name string, in activities.CycleView) any {
 	switch name {
 	case "Observe":
 		if y.chance(0.05) {
 			y.head++
 		}
-		o := engine.Survey(y.cfg, func(skill string) string { return engine.Admit(y.cfg, y.contract(skill), in.Number) })
+		o := engine.UsableDomains(y.cfg, func(skill string) string { return engine.WhyNotAllowed(y.cfg, y.contract(skill), in.Number) })
 		o.Head = fmt.Sprint(y.head)
 		return o
 	case "Orient":
@@ -159,36 +159,36 @@ func (y *year) mint() string {
 	return fmt.Sprintf("%08x", y.serial)
 }
 
-func (y *year) act(in activities.Deed) (any, error) {
-	acted := activities.Acted{Run: state.Run{Result: state.Succeeded}}
+func (y *year) act(in activities.ActInput) (any, error) {
+	acted := activities.ActResult{Run: state.Run{Result: state.Succeeded}}
 	y.lastRun[in.Domain] = in.Number
 	switch {
-	case engine.Admit(y.cfg, y.contract(in.Skill), in.Number) != "":
+	case engine.WhyNotAllowed(y.cfg, y.contract(in.Skill), in.Number) != "":
 		acted.Run.Result = state.Skipped
 	case y.happens("skill error", 0.05):
 		return nil, yearError(activities.KindFailed)
 	case in.Skill == engine.DevCycle:
 		acted.Request = &state.ChangeRequest{Change: y.mint(), Skill: in.Skill, Action: in.Action, Domain: in.Domain}
-	case in.Skill == "review" && in.Talk == nil:
-		acted.Talk = &activities.Talk{Folder: engine.CycleGrant(in.Number)}
+	case in.Skill == "review" && in.Conversation == nil:
+		acted.Conversation = &activities.Conversation{Folder: engine.CycleGrant(in.Number)}
 	default:
 		report := y.report(in)
 		acted.Reported = &state.Reported{
-			Domain: in.Domain, Skill: in.Skill, Report: engine.Condense(report), Writes: in.Skill == "format",
+			Domain: in.Domain, Skill: in.Skill, Report: engine.TrimReport(report), Writes: in.Skill == "format",
 			Cascades: engine.Cascades(y.cfg, in.Domain, report.Events),
 		}
 		if in.Skill == "format" && y.chance(0.2) {
 			acted.Reported.Edit = &state.Edit{Change: y.mint(), Title: "Format", Source: engine.EditSource + in.Head, Trusted: true}
 		}
 		for _, target := range engine.Chain(y.cfg, in.Domain, y.contract(in.Skill), report.Fields, in.Depth) {
-			acted.Next = append(acted.Next, activities.Link{Domain: in.Domain, Skill: target, Depth: in.Depth + 1})
+			acted.Next = append(acted.Next, activities.ChainLink{Domain: in.Domain, Skill: target, Depth: in.Depth + 1})
 		}
 	}
 	return acted, nil
 }
 
 // report lets a domain's troubles come and go, and names those that stand.
-func (y *year) report(in activities.Deed) state.Report {
+func (y *year) report(in activities.ActInput) state.Report {
 	report, causes := state.Report{Commit: in.Head}, y.causes[in.Domain]
 	if len(causes) > 0 && y.chance(0.1) {
 		causes = causes[1:]
@@ -219,8 +219,8 @@ func (y *year) report(in activities.Deed) state.Report {
 }
 
 // askModel keeps to the limit that the workflow hands it, and to nothing else.
-func (y *year) askModel(in activities.Talk) activities.Progress {
-	progress, spent := activities.Progress{Cursor: in.Cursor, Patch: "work"}, y.tally[in.Folder]
+func (y *year) askModel(in activities.Conversation) activities.CallResult {
+	progress, spent := activities.CallResult{Cursor: in.Cursor, Patch: "work"}, y.tally[in.Folder]
 	if spent+yearCall > in.Limit {
 		progress.Need, progress.Cap = yearCall, yearChangeCap
 		if in.Change != "" && spent+yearCall > yearChangeCap+in.Extra {
@@ -239,11 +239,11 @@ func (y *year) askModel(in activities.Talk) activities.Progress {
 	return progress
 }
 
-func (y *year) step(name string, in activities.Step) any {
+func (y *year) step(name string, in activities.StepInput) any {
 	c := &in.Change
 	switch name {
 	case "Test", "Retest":
-		proof := state.Proof{Version: state.Version{Base: fmt.Sprint(y.head)}}
+		proof := state.TestEvidence{Version: state.Version{Base: fmt.Sprint(y.head)}}
 		if name == "Retest" {
 			return engine.TestResult{Proof: proof}
 		} else if y.chance(0.15) {
@@ -252,24 +252,24 @@ func (y *year) step(name string, in activities.Step) any {
 		return engine.TestResult{Proof: proof}
 	case "Propose":
 		y.risky[c.ID] = y.risky[c.ID] || y.chance(0.4)
-		return activities.Proposed{Head: fmt.Sprint(c.ID, c.Rounds)}
-	case "Follow", "Merge", "Peek", "Close":
+		return activities.ProposeResult{Head: fmt.Sprint(c.ID, c.Rounds)}
+	case "PollProposal", "Merge", "CheckProposal", "Close":
 		return y.follow(name, c, in.Now)
 	case "Verify":
-		return activities.Verified{Broken: map[bool]string{true: "the shop is down"}[y.chance(0.05)]}
+		return activities.VerifyResult{Broken: map[bool]string{true: "the shop is down"}[y.chance(0.05)]}
 	case "Revert":
 		y.restoring = y.happens("revert", 1)
-		return state.Undone{Landed: true}
+		return state.RevertResult{Landed: true}
 	}
 	return nil
 }
 
-func (y *year) follow(name string, c *state.Change, now time.Time) activities.Followed {
+func (y *year) follow(name string, c *state.Change, now time.Time) activities.ProposalResult {
 	proposal := engine.Proposal{Head: c.Pushed.Head, BaseHead: fmt.Sprint(y.head), Checks: engine.ChecksOurs}
 	if y.risky[c.ID] {
 		proposal.Reasons = []string{"It touches a protected path."}
 	}
-	if name == "Follow" && y.chance(0.03) {
+	if name == "PollProposal" && y.chance(0.03) {
 		proposal.Checks = engine.ChecksRed
 	}
 	move := engine.NextMove(c, proposal, y.cfg, now)
@@ -282,10 +282,10 @@ func (y *year) follow(name string, c *state.Change, now time.Time) activities.Fo
 	}
 	switch {
 	case y.merged[c.ID]:
-		return activities.Followed{Commit: "commit-" + c.ID}
-	case name == "Follow" && y.chance(0.04):
+		return activities.ProposalResult{Commit: "commit-" + c.ID}
+	case name == "PollProposal" && y.chance(0.04):
 		y.rejected[c.ID] = true
-		return activities.Followed{Closed: state.Rejected, Why: "not like this"}
+		return activities.ProposalResult{Closed: state.Rejected, Why: "not like this"}
 	}
-	return activities.Followed{Move: move, Poll: time.Hour}
+	return activities.ProposalResult{Move: move, Poll: time.Hour}
 }

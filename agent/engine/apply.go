@@ -9,8 +9,8 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// project is a state at the moment of an event.
-type project struct {
+// update is a state at the moment of an event.
+type update struct {
 	*state.State
 	now time.Time
 }
@@ -25,16 +25,16 @@ func Apply(s *state.State, e state.Event) {
 		}
 		s.Applied = push(s.Applied, e.Key, keptKeys)
 	}
-	p := project{s, e.At}
-	p.turnDay()
+	p := update{s, e.At}
+	p.rollOverDay()
 	p.dispatch(e)
-	p.directChanges()
+	p.updateOrders()
 }
 
-func (p project) dispatch(e state.Event) {
+func (p update) dispatch(e state.Event) {
 	switch {
-	case e.Seen != nil:
-		p.see(*e.Seen)
+	case e.Folder != nil:
+		p.applyFolder(*e.Folder)
 	case e.Woken:
 		p.wakeChanges()
 	case e.Written:
@@ -78,7 +78,7 @@ func (p project) dispatch(e state.Event) {
 	}
 }
 
-func (p project) updateDomain(name string, change func(*state.Domain)) {
+func (p update) updateDomain(name string, change func(*state.Domain)) {
 	if p.Domains == nil {
 		p.Domains = map[string]state.Domain{}
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 // barred reports whether finished work must stay away. A fresh request from a person lifts its bar.
-func (p project) barred(mark fingerprint, approved bool) bool {
-	at := slices.IndexFunc(p.Barred, func(b state.Bar) bool { return barPrint(b).matches(mark) })
+func (p update) barred(mark fingerprint, approved bool) bool {
+	at := slices.IndexFunc(p.Barred, func(b state.BarredWork) bool { return barredFingerprint(b).matches(mark) })
 	if at < 0 {
 		return false
 	}
@@ -23,28 +23,28 @@ func (p project) barred(mark fingerprint, approved bool) bool {
 
 func skillMark(skill string) string { return Digest(skill)[:6] }
 
-func (p project) bar(a state.Action) {
+func (p update) bar(a state.Action) {
 	p.unbar(a)
-	p.Barred = push(p.Barred, state.Bar{Work: string(actionPrint(a)), By: skillMark(a.Skill), Approved: a.Approved}, maxBars)
+	p.Barred = push(p.Barred, state.BarredWork{Work: string(actionFingerprint(a)), By: skillMark(a.Skill), Approved: a.Approved}, maxBars)
 }
 
-func (p project) unbar(a state.Action) {
-	mark := actionPrint(a)
-	p.Barred = slices.DeleteFunc(p.Barred, func(b state.Bar) bool { return barPrint(b) == mark })
+func (p update) unbar(a state.Action) {
+	mark := actionFingerprint(a)
+	p.Barred = slices.DeleteFunc(p.Barred, func(b state.BarredWork) bool { return barredFingerprint(b) == mark })
 }
 
 // mergedMeanwhile reports whether the running cycle's report predates a merge of that very work.
-func (p project) mergedMeanwhile(source, title string) bool {
+func (p update) mergedMeanwhile(source, title string) bool {
 	return p.Running != nil && slices.ContainsFunc(p.Merges, func(m state.Merge) bool {
-		return m.Cycle >= p.Running.Number && printOf(m.Source, m.Title).matches(printOf(source, title))
+		return m.Cycle >= p.Running.Number && fingerprintOf(m.Source, m.Title).matches(fingerprintOf(source, title))
 	})
 }
 
 // withdrawCleared ends the work, and lifts the bars, whose cause a report no longer names.
-func (p project) withdrawCleared(r state.Reported) {
+func (p update) withdrawCleared(r state.Reported) {
 	var causes []fingerprint
 	for _, f := range r.Report.Findings {
-		causes = append(causes, findingPrint(f))
+		causes = append(causes, findingFingerprint(f))
 	}
 	for _, standing := range r.Report.Standing {
 		causes = append(causes, fingerprint(standing))
@@ -52,12 +52,12 @@ func (p project) withdrawCleared(r state.Reported) {
 	named := func(mark fingerprint) bool { return slices.ContainsFunc(causes, mark.matches) }
 	skill := skillMark(r.Skill)
 	stillRed := slices.ContainsFunc(r.Report.Findings, func(f state.Finding) bool { return f.MendsTests })
-	p.Barred = slices.DeleteFunc(p.Barred, func(b state.Bar) bool {
-		return b.By == skill && !strings.HasPrefix(b.Work, EditSource) && !named(barPrint(b))
+	p.Barred = slices.DeleteFunc(p.Barred, func(b state.BarredWork) bool {
+		return b.By == skill && !strings.HasPrefix(b.Work, EditSource) && !named(barredFingerprint(b))
 	})
 	for i, a := range p.Actions {
 		switch {
-		case !a.Open() || a.Domain != r.Domain || a.Skill != r.Skill || named(actionPrint(a)):
+		case !a.Open() || a.Domain != r.Domain || a.Skill != r.Skill || named(actionFingerprint(a)):
 		case awaitsItsSkill(a) && (!r.Writes || r.Edit != nil):
 		case a.Status == state.Pending:
 			p.Actions[i].Status = state.Withdrawn

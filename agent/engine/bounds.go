@@ -29,23 +29,23 @@ const (
 	allTaskBytes = 12 << 10 // of the open tasks together, as JSON
 )
 
-// room bounds a list by its items and by its size as JSON. Ordinary texts meet the count first.
-type room struct{ items, bytes int }
+// sizeLimit bounds a list by its items and by its size as JSON. Ordinary texts meet the count first.
+type sizeLimit struct{ items, bytes int }
 
 var (
-	alertRoom       = room{40, 10 << 10}
-	cascadeRoom     = room{20, 3 << 10}
-	memoRoom        = room{10, 3 << 10}
-	outboxRoom      = room{20, 5 << 10}
-	noteRoom        = room{10, 3 << 10}
-	rejectionRoom   = room{3, 550}
-	endedActionRoom = room{20, 7 << 10}
-	endedChangeRoom = room{5, 10 << 10}
-	logRoom         = room{3, 16 << 10} // the folder has the long log
+	alertRoom       = sizeLimit{40, 10 << 10}
+	cascadeRoom     = sizeLimit{20, 3 << 10}
+	memoRoom        = sizeLimit{10, 3 << 10}
+	outboxRoom      = sizeLimit{20, 5 << 10}
+	noteRoom        = sizeLimit{10, 3 << 10}
+	rejectionRoom   = sizeLimit{3, 550}
+	endedActionRoom = sizeLimit{20, 7 << 10}
+	endedChangeRoom = sizeLimit{5, 10 << 10}
+	logRoom         = sizeLimit{3, 16 << 10} // the folder has the long log
 )
 
 // fitting returns how many of the items, taken in order, fit. The first always does.
-func fitting[T any](list []T, r room) int {
+func fitting[T any](list []T, r sizeLimit) int {
 	size := 0
 	for i, item := range list {
 		if size += jsonSize(item) + len(","); i > 0 && (i == r.items || size > r.bytes) {
@@ -55,11 +55,11 @@ func fitting[T any](list []T, r room) int {
 	return len(list)
 }
 
-// foremost returns the start of a list, as far as it fits.
-func foremost[T any](list []T, r room) []T { return list[:fitting(list, r)] }
+// firstFitting returns the start of a list, as far as it fits.
+func firstFitting[T any](list []T, r sizeLimit) []T { return list[:fitting(list, r)] }
 
-// newest returns the end of a list, as far as it fits.
-func newest[T any](list []T, r room) []T {
+// lastFitting returns the end of a list, as far as it fits.
+func lastFitting[T any](list []T, r sizeLimit) []T {
 	backward := slices.Clone(list)
 	slices.Reverse(backward)
 	return list[len(list)-fitting(backward, r):]

@@ -69,15 +69,15 @@ func (c *crammer) swell(change *state.Change) {
 		ID: change.ID, Seq: change.Seq, Action: change.Action, Stage: state.Retesting, Skill: name(0), Cycle: 999999, StartedAt: c.now,
 		Branch: "auto/" + name(0) + "/" + change.ID, Work: version, Pushed: version, PushedAt: c.now, Number: 999999, URL: c.text(),
 		Cursor: state.Cursor{Turn: 999, Calls: 99, Done: 99, Since: 999}, Tries: 3, Worked: time.Hour, Rounds: 3,
-		Proof:   state.Proof{Version: version, Tests: longTests, StillRed: true, FewerTests: true, Verdict: state.Unknown},
-		Reasons: c.texts(30), Unmended: c.text(), Reason: c.text(), Landing: true, Handed: true, Auto: true,
-		Heard: slices.Repeat([]string{"comment-12345678901"}, 200), Healthy: slices.Repeat([]string{Digest()}, 200),
+		Proof:   state.TestEvidence{Version: version, Tests: longTests, StillRed: true, FewerTests: true, Verdict: state.Unknown},
+		Reasons: c.texts(30), Unresolved: c.text(), Reason: c.text(), Merging: true, MergeQueued: true, AutoMerge: true,
+		AnsweredFeedback: slices.Repeat([]string{"comment-12345678901"}, 200), Healthy: slices.Repeat([]string{Digest()}, 200),
 		Deploy: state.Deploy{Attempt: 9, Since: c.now, SentAt: c.now, DoneAt: c.now, Run: 1 << 40, Failure: c.text()},
-		Cap:    1234567, Extra: 1234567, Need: 1234567, Spent: 1234567, Seen: 999999,
+		Cap:    1234567, Extra: 1234567, Need: 1234567, Spent: 1234567, OrdersSeen: 999999,
 		Turn:     state.TurnRequest{ID: change.ID + ".999999", Paid: true, Want: 1234567, Least: 1234567, From: 1234567},
 		Approval: state.Approval{ID: question, Kind: state.ApproveDeploy, Summary: c.text(), Change: change.ID},
 		Approved: slices.Repeat([]string{question}, keptApprovals), Wait: state.Wait{For: state.ForPerson, Why: c.text()},
-		Opening: 999, Posted: true, Drops: 9, Refusal: state.Refusal{Why: c.text(), Until: c.now},
+		FirstProposalTurn: 999, HasComment: true, MergeDrops: 9, Refusal: state.Refusal{Why: c.text(), Until: c.now},
 		Consent: state.Consent{Head: longSHA, Review: "review-12345678901", Direct: true, Reasons: []string{strings.Repeat("x", consentBytes-4)}},
 	}
 }
@@ -95,8 +95,8 @@ func (c *crammer) heavyEnd() {
 		d.Runs = append(d.Runs, state.Run{Skill: domain, Domain: domain, Result: state.Succeeded, Summary: c.text(), Tests: longTests})
 	}
 	for range keptLines {
-		project{c.State, c.now}.did("%s", c.text())
-		project{c.State, c.now}.learn(c.text())
+		update{c.State, c.now}.did("%s", c.text())
+		update{c.State, c.now}.learn(c.text())
 	}
 	c.apply(state.Event{Key: fmt.Sprint(c.serial, ".999"), Ended: &d})
 }
@@ -118,7 +118,7 @@ func cram(filler string) *crammer {
 	c.CycleCount, c.ActionCount = 999000, 999000
 	for _, domain := range append(c.domains, state.Implementation) {
 		for range 3 {
-			project{c.State, c.now}.rememberRejection(state.Action{Domain: domain, Title: c.text()}, c.text())
+			update{c.State, c.now}.rememberRejection(state.Action{Domain: domain, Title: c.text()}, c.text())
 		}
 	}
 	for i := range MaxPicks + keptMerges {
@@ -145,19 +145,19 @@ func cram(filler string) *crammer {
 		c.heavyEnd()
 	}
 	for range maxBars {
-		project{c.State, c.now}.bar(state.Action{Title: c.title(), Skill: name(0)})
+		update{c.State, c.now}.bar(state.Action{Title: c.title(), Skill: name(0)})
 	}
 	c.begin()
 	for _, domain := range c.domains {
 		c.apply(state.Event{Cascade: &state.Cascade{Source: c.text(), Event: c.text(), Pending: c.texts(maxDomains)}})
-		c.apply(state.Event{Reported: &state.Reported{Domain: domain, Skill: domain, Report: Condense(c.report(domain, 2))}})
-		project{c.State, c.now}.did("%s", c.text())
-		project{c.State, c.now}.learn(c.text())
-		project{c.State, c.now}.notify(c.text(), c.text(), "")
+		c.apply(state.Event{Reported: &state.Reported{Domain: domain, Skill: domain, Report: TrimReport(c.report(domain, 2))}})
+		update{c.State, c.now}.did("%s", c.text())
+		update{c.State, c.now}.learn(c.text())
+		update{c.State, c.now}.notify(c.text(), c.text(), "")
 		c.say(c.text(), true, "")
 		c.apply(state.Event{Recheck: new(c.text())})
 	}
-	c.apply(state.Event{Seen: &state.Sight{Halted: true, Reason: c.text(), Problem: c.text()}})
+	c.apply(state.Event{Folder: &state.FolderStatus{Halted: true, Reason: c.text(), Problem: c.text()}})
 	c.Rollback = &state.Rollback{Cycle: c.CycleCount, At: c.now, Merges: c.Merges}
 	return c
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// news records that something new happened, which ends a run of quiet cycles.
-func (p project) news() {
+// markProgress records that something new happened, which ends a run of quiet cycles.
+func (p update) markProgress() {
 	p.Quiet = 0
 	if p.Running != nil {
 		p.Running.Novel = true
@@ -15,7 +15,7 @@ func (p project) news() {
 }
 
 // tripBreakers counts a cycle's result, and halts an agent that is harmful or useless.
-func (p project) tripBreakers(d *state.Decision, running *state.Running) {
+func (p update) tripBreakers(d *state.Decision, running *state.RunningCycle) {
 	switch d.Result {
 	case state.Errored, state.TimedOut:
 		if p.Failures++; p.Failures >= p.Policy.MaxFailures {
@@ -34,7 +34,7 @@ func (p project) tripBreakers(d *state.Decision, running *state.Running) {
 	limits := p.Policy.Saturation
 	if p.Quiet == limits.WarnThreshold {
 		message := fmt.Sprintf("Observation saturation detected: %d cycles in a row found nothing new", p.Quiet)
-		p.Memos = newest(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoRoom)
+		p.Memos = lastFitting(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoRoom)
 		d.Learned = append(d.Learned, message)
 	}
 	if limits.AutoHalt && p.Quiet >= limits.HaltThreshold {

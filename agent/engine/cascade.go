@@ -22,7 +22,7 @@ func Cascades(cfg config.Config, source string, events []string) []state.Cascade
 }
 
 // passCascades marks the reporting domain as having run, and starts the cascades that it causes.
-func (p project) passCascades(r state.Reported) {
+func (p update) passCascades(r state.Reported) {
 	depth := 0
 	for _, c := range p.Cascades {
 		if slices.Contains(c.Pending, r.Domain) {
@@ -40,7 +40,7 @@ func (p project) passCascades(r state.Reported) {
 	}
 }
 
-func (p project) operatorCascade(c state.Cascade) {
+func (p update) operatorCascade(c state.Cascade) {
 	if len(c.Pending) == 0 || len(c.Pending) > maxDomains {
 		p.refuse("cascade", "a cascade needs from 1 to %d affected domains: use `ooda cascade DOMAIN EVENT`", maxDomains)
 		return
@@ -50,16 +50,16 @@ func (p project) operatorCascade(c state.Cascade) {
 	p.note("cascade", "%s in %s calls on %s", c.Event, c.Source, strings.Join(c.Pending, ", "))
 }
 
-func (p project) startCascade(c state.Cascade) {
+func (p update) startCascade(c state.Cascade) {
 	c.Source, c.Event, c.Pending = plain.JSONLine(c.Source, nameBytes), plain.JSONLine(c.Event, nameBytes), lines(c.Pending, maxDomains, nameBytes)
 	p.Cascades = slices.DeleteFunc(p.Cascades, func(old state.Cascade) bool {
 		return old.Source == c.Source && old.Event == c.Event
 	})
-	p.Cascades = newest(append(p.Cascades, c), cascadeRoom)
+	p.Cascades = lastFitting(append(p.Cascades, c), cascadeRoom)
 }
 
 // resolveCascades stops waiting for some domains, and drops cascades that wait for none.
-func (p project) resolveCascades(done func(domain string) bool) {
+func (p update) resolveCascades(done func(domain string) bool) {
 	for i := range p.Cascades {
 		p.Cascades[i].Pending = slices.DeleteFunc(p.Cascades[i].Pending, done)
 	}

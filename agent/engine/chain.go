@@ -40,8 +40,8 @@ func DomainOf(cfg config.Config, inPlay []string, skill, caller string) string {
 	return caller
 }
 
-// Judge sums up a cycle's runs. An error anywhere is the cycle's; a skipped link further down is not.
-func Judge(runs []state.Run) (result state.Result, reason string) {
+// CycleResult sums up a cycle's runs. An error anywhere is the cycle's; a skipped link further down is not.
+func CycleResult(runs []state.Run) (result state.Result, reason string) {
 	if len(runs) == 0 {
 		return state.Idle, "no domain could run"
 	}

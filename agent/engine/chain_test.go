@@ -35,7 +35,7 @@ func TestJudge(t *testing.T) {
 	}{
 		{nil, state.Idle}, {[]state.Run{ok, skip}, state.Succeeded}, {[]state.Run{skip}, state.Skipped}, {[]state.Run{ok, bad}, state.Errored},
 	} {
-		result, _ := Judge(c.runs)
+		result, _ := CycleResult(c.runs)
 		assert.Equal(t, c.want, result)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-func (p project) requestChange(r state.ChangeRequest) {
+func (p update) requestChange(r state.ChangeRequest) {
 	candidates := slices.DeleteFunc(pending(p.State, p.now), func(a state.Action) bool {
 		return awaitsItsSkill(a) || a.ID != r.Action && (r.Action != "" || a.Domain != r.Domain)
 	})
@@ -25,11 +25,11 @@ func (p project) requestChange(r state.ChangeRequest) {
 }
 
 // refusal returns why the running cycle may not start a change for an action, or "".
-func (p project) refusal(a state.Action) string {
+func (p update) refusal(a state.Action) string {
 	if p.Running == nil || p.Halt.On() {
 		return "the project is halted"
 	}
-	if obstacle := Obstacle(p.State, a); obstacle != "" {
+	if obstacle := WhyBlocked(p.State, a); obstacle != "" {
 		return obstacle
 	}
 	if len(p.Running.Changes) >= p.Policy.MaxPerCycle {
@@ -38,45 +38,45 @@ func (p project) refusal(a state.Action) string {
 	return ""
 }
 
-func (p project) startChange(c state.Change, a *state.Action) {
+func (p update) startChange(c state.Change, a *state.Action) {
 	a.Status = state.InProgress
 	advance(&c, requested)
 	c.Action, c.Cycle, c.StartedAt = *a, p.Running.Number, p.now
 	c.Action.Task = "" // the first step reads it from the queue, which keeps every later payload small
 	c.Branch = "auto/" + c.Skill + "/" + c.ID
-	p.Changes = append(p.Changes, state.Tracked{Change: c})
+	p.Changes = append(p.Changes, state.TrackedChange{Change: c})
 	p.Running.Changes = append(p.Running.Changes, c.ID)
 	p.did("started change %s for %s: %s", c.ID, a.ID, a.Title)
 }
 
-func (p project) launched(id string) {
+func (p update) launched(id string) {
 	if c := p.Change(id); c != nil {
 		c.Started = true
 	}
 }
 
-func stop(c *state.Tracked, outcome state.Outcome, why string) {
+func stop(c *state.TrackedChange, outcome state.Outcome, why string) {
 	if c.Orders.Stop == "" && c.Commit == "" {
 		c.Orders.Stop, c.Orders.Why = outcome, why
 		c.Orders.Serial++
 	}
 }
 
-func (p project) supersede(action string) {
+func (p update) supersede(action string) {
 	if c := p.changeFor(action); c != nil {
 		stop(c, state.Superseded, "its cause has gone")
 	}
 }
 
-func (p project) wakeChanges() {
+func (p update) wakeChanges() {
 	for _, c := range p.OpenChanges() {
 		c.Orders.Serial++
 	}
 }
 
-// directChanges tells each open change whether to hold, and gives the writer's
+// updateOrders tells each open change whether to hold, and gives the writer's
 // turn, with money, to the oldest that asks for it.
-func (p project) directChanges() {
+func (p update) updateOrders() {
 	open, alarmed := p.OpenChanges(), p.Alarmed()
 	taken := false
 	for _, c := range open {
@@ -92,7 +92,7 @@ func (p project) directChanges() {
 			continue
 		}
 		if least := max(c.Turn.Least, 1); c.Turn.Paid && p.Affordable(least, p.now) < least {
-			if why := beyondAnyDay(p.State, c); why != "" {
+			if why := overDailyLimit(p.State, c); why != "" {
 				p.tellOfStop("The daily limit is too low", why)
 			} else if p.Ledger.Settled+least > p.Policy.Cost.DailyLimit { // otherwise a running cycle may yet give enough back
 				p.warnOfStop()
@@ -107,20 +107,20 @@ func (p project) directChanges() {
 
 // progress takes in a Change's report. Each thing that it brings about happens
 // on the edge between two records, so a repeat brings about nothing.
-func (p project) progress(next state.Change) {
+func (p update) progress(next state.Change) {
 	c := p.Change(next.ID)
 	if c == nil || !c.Open() || next.Seq <= c.Seq {
 		return
 	}
 	last := c.Change
-	next = condenseChange(next)
+	next = trimChange(next)
 	c.Change = next
 	if last.Turn.ID != "" && last.Turn.ID != next.Turn.ID {
 		p.settle(last.Turn.ID, next.Spent-last.Turn.From)
 	}
 	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() {
 		p.Totals.Proposed++
-		p.news()
+		p.markProgress()
 	}
 	p.announceProgress(last, next)
 	if last.Commit == "" && next.Commit != "" {
@@ -132,7 +132,7 @@ func (p project) progress(next state.Change) {
 }
 
 // announceProgress tells of a proposal once: one that needs a person is announced by its question.
-func (p project) announceProgress(last, next state.Change) {
+func (p update) announceProgress(last, next state.Change) {
 	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() && len(next.Reasons) == 0 {
 		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
 	}
@@ -151,7 +151,7 @@ func costLine(c state.Change) string {
 }
 
 // lose ends a change whose workflow closed without a last report.
-func (p project) lose(id string) {
+func (p update) lose(id string) {
 	c := p.Change(id)
 	if c == nil || !c.Open() {
 		return

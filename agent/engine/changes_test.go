@@ -50,7 +50,7 @@ func TestUnderTheThresholdOnlyApprovedActionsRun(t *testing.T) {
 	r.win(backlog, found(numbered(5)...))
 	r.finish(r.work("a1"), state.Merged)
 	r.finish(r.work("a2"), state.Rejected)
-	assert.Empty(t, Obstacle(r.State, *r.Action("a3")), "0.7 + 0.1 - 0.2 is exactly the threshold")
+	assert.Empty(t, WhyBlocked(r.State, *r.Action("a3")), "0.7 + 0.1 - 0.2 is exactly the threshold")
 	r.move(r.work("a3"), func(c *state.Change) { c.Stage, c.Outcome, c.Reason = state.Done, state.Rejected, "too clever" })
 	assert.Contains(t, r.Domain(backlog).Rejections, "job 2: too clever")
 	assert.Nil(t, r.Change(r.work("a4")))
@@ -93,7 +93,7 @@ func TestWhileTheBaseIsRedOnlyItsFixIsWorkedOnUnasked(t *testing.T) {
 }
 
 // edit runs a cycle in which the backlog's skill makes a diff, or with "" none, and returns its change.
-func (r *rig) edit(diff string) *state.Tracked {
+func (r *rig) edit(diff string) *state.TrackedChange {
 	reported, id := state.Reported{Domain: backlog, Writes: true}, r.changeID()
 	if diff != "" {
 		reported.Edit = &state.Edit{Change: id, Title: "Format", Source: EditSource + diff}
@@ -146,7 +146,7 @@ func TestReviveHasOpenChangesStartedAgain(t *testing.T) {
 	r, ids := rigWithChanges(1)
 	r.apply(state.Event{Launched: ids[0]})
 	require.True(t, r.Change(ids[0]).Started)
-	Revive(r.State, 0, r.now)
+	PrepareRestart(r.State, 0, r.now)
 	assert.False(t, r.Change(ids[0]).Started)
 }
 

@@ -12,14 +12,14 @@ import (
 // CycleGrant names the grant from which a cycle's model skills are paid.
 func CycleGrant(cycle int) string { return fmt.Sprintf("cycle-%d", cycle) }
 
-func (p project) beginCycle() {
-	p.Running = &state.Running{Number: p.CycleCount + 1, StartedAt: p.now}
+func (p update) beginCycle() {
+	p.Running = &state.RunningCycle{Number: p.CycleCount + 1, StartedAt: p.now}
 	p.grant(CycleGrant(p.Running.Number), p.Policy.CycleCap)
 	p.checkpoint()
 }
 
 // orient forgets what no domain in play will ever update.
-func (p project) orient(o state.Oriented) {
+func (p update) orient(o state.Oriented) {
 	gone := func(domain string) bool { return !slices.Contains(o.Domains, domain) }
 	for _, name := range o.Domains {
 		p.updateDomain(name, func(*state.Domain) {})
@@ -27,10 +27,10 @@ func (p project) orient(o state.Oriented) {
 	p.forgetDomains(o.Configured)
 	p.seeHeadInCycle(o.Head)
 	p.Branch.Unwatched = o.Unwatched
-	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.Raised) bool { return gone(a.Domain) })
+	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.ActiveAlert) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
-		p.Memos = newest(append(p.Memos, memo), memoRoom)
+		p.Memos = lastFitting(append(p.Memos, memo), memoRoom)
 		p.learn(memo.Message)
 	}
 	for _, id := range o.Lost {
@@ -43,7 +43,7 @@ func (p project) orient(o state.Oriented) {
 
 // forgetDomains drops the domains that have left the config. One that was
 // imported may not have come into it yet, and stays while there is room.
-func (p project) forgetDomains(configured []string) {
+func (p update) forgetDomains(configured []string) {
 	spare := maxDomains - len(configured)
 	//workflowcheck:ignore the keys are sorted
 	for _, name := range slices.Sorted(maps.Keys(p.Domains)) {
@@ -58,7 +58,7 @@ func (p project) forgetDomains(configured []string) {
 	}
 }
 
-func (p project) endCycle(d state.Decision) {
+func (p update) endCycle(d state.Decision) {
 	running := p.Running
 	if running == nil {
 		return
@@ -84,15 +84,15 @@ func (p project) endCycle(d state.Decision) {
 	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, DetailBytes/2)), nil
 	p.tripBreakers(&d, running)
 	d.TotalSpent, d.Confidence = p.Totals.Spent, p.Confidences()
-	p.Log = newest(append(p.Log, condenseDecision(d)), logRoom)
+	p.Log = lastFitting(append(p.Log, trimDecision(d)), logRoom)
 }
 
 // CostUnknown is the Cost of a Decision that books the cycle's whole grant.
 const CostUnknown = -1
 
 // clearOrphans drops the alerts of skills that the winner no longer runs, which nothing else would clear.
-func (p project) clearOrphans(d state.Decision) {
-	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.Raised) bool {
+func (p update) clearOrphans(d state.Decision) {
+	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.ActiveAlert) bool {
 		return d.Result == state.Succeeded && a.Domain == d.Domain &&
 			!slices.ContainsFunc(d.Runs, func(r state.Run) bool { return r.Skill == a.Skill })
 	})
@@ -106,7 +106,7 @@ func streak(s *state.State, domain string) int {
 	return s.Streak
 }
 
-func (p project) countWin(win state.Decision) {
+func (p update) countWin(win state.Decision) {
 	before := streak(p.State, win.Domain)
 	driven := slices.ContainsFunc(win.Scores, func(s state.Score) bool { return s.Domain == win.Domain && s.Alert > 0 })
 	p.Picks, p.Streak = push(p.Picks, win.Domain, MaxPicks), before+1

@@ -196,11 +196,11 @@ func explainDomain(s *state.State, cfg config.Config, o Observation, score state
 	case score.Cascade > score.Staleness:
 		return "an event in another domain calls on it"
 	}
-	return "it scores highest, having last run " + Span(time.Duration(score.Hours*float64(time.Hour))) + " ago"
+	return "it scores highest, having last run " + FormatDuration(time.Duration(score.Hours*float64(time.Hour))) + " ago"
 }
 
-// Span says a duration roughly, as a person would.
-func Span(d time.Duration) string {
+// FormatDuration says a duration roughly, as a person would.
+func FormatDuration(d time.Duration) string {
 	switch {
 	case d < 90*time.Second:
 		return fmt.Sprintf("%.0f s", d.Seconds())

@@ -124,7 +124,7 @@ func TestLevelsPutTheHeaviestUsableDomainsInPlay(t *testing.T) {
 		cfg := newRig(atLevel(c.level)).cfg
 		cfg.Domains["off"] = config.Domain{Weight: 9, PrimarySkill: "x", Status: config.StatusActive}
 		cfg.Domains["spare"] = config.Domain{Weight: 9, PrimarySkill: "x", Enabled: true, Status: "available"}
-		o := Survey(cfg, func(skill string) string { return map[string]string{c.unfit: "it lacks something"}[skill] })
+		o := UsableDomains(cfg, func(skill string) string { return map[string]string{c.unfit: "it lacks something"}[skill] })
 		var leftOut []string
 		for _, out := range o.LeftOut {
 			assert.NotEmpty(t, out.Why)
@@ -155,7 +155,7 @@ func TestAdmit(t *testing.T) {
 		"an empty list":         {func(cfg *config.Config) { cfg.Safety.SkillAllowlist = nil }, stranger, 2, ""},
 		"deprecated":            {same, contracts.Contract{Name: "scan-health", ReadOnly: true, Deprecated: true}, 2, "deprecated"},
 	} {
-		refusal := Admit(newRig(c.edit).cfg, c.skill, c.cycle)
+		refusal := WhyNotAllowed(newRig(c.edit).cfg, c.skill, c.cycle)
 		assert.Contains(t, refusal, c.refusal, name)
 		assert.Equal(t, c.refusal == "", refusal == "", name)
 	}

@@ -14,14 +14,14 @@ const EditSource = "patch:"
 
 // proposeEdit makes a change of a skill's patch, unless that diff has had its
 // hearing. One that only a person's word would let through waits in the queue.
-func (p project) proposeEdit(r state.Reported) {
+func (p update) proposeEdit(r state.Reported) {
 	title, source := plain.JSONLine(r.Edit.Title, TitleBytes), r.Edit.Source
 	action := state.Action{Title: title, Domain: r.Domain, Skill: r.Skill, Origin: state.Origin{Source: source}}
 	switch {
-	case slices.ContainsFunc(p.OpenChanges(), func(c *state.Tracked) bool { return c.Scripted && c.Skill == r.Skill }):
+	case slices.ContainsFunc(p.OpenChanges(), func(c *state.TrackedChange) bool { return c.Scripted && c.Skill == r.Skill }):
 		p.did("%s has a change open already", r.Skill)
 		return
-	case p.barred(actionPrint(action), false) || p.mergedMeanwhile(source, title):
+	case p.barred(actionFingerprint(action), false) || p.mergedMeanwhile(source, title):
 		p.did("%s made a diff that has had its answer", r.Skill)
 		p.withdrawEdit(r)
 		return
@@ -53,7 +53,7 @@ func (p project) proposeEdit(r state.Reported) {
 // awaitsItsSkill reports whether an action is a skill's own diff, which no model writes.
 func awaitsItsSkill(a state.Action) bool { return strings.HasPrefix(a.Source, EditSource) }
 
-func (p project) queuedEdit(r state.Reported) *state.Action {
+func (p update) queuedEdit(r state.Reported) *state.Action {
 	for i, a := range p.Actions {
 		if a.Status == state.Pending && a.Skill == r.Skill && awaitsItsSkill(a) {
 			return &p.Actions[i]
@@ -62,7 +62,7 @@ func (p project) queuedEdit(r state.Reported) *state.Action {
 	return nil
 }
 
-func (p project) withdrawEdit(r state.Reported) {
+func (p update) withdrawEdit(r state.Reported) {
 	if queued := p.queuedEdit(r); queued != nil {
 		queued.Status = state.Withdrawn
 		p.trimQueue()

@@ -23,7 +23,7 @@ const (
 	hashedWords = 16
 )
 
-func printOf(source, title string) fingerprint {
+func fingerprintOf(source, title string) fingerprint {
 	if source != "" {
 		return fingerprint(source)
 	}
@@ -41,9 +41,9 @@ func printOf(source, title string) fingerprint {
 	return fingerprint(byWords + strings.Join(words[:min(len(words), hashedWords)], ""))
 }
 
-func actionPrint(a state.Action) fingerprint   { return printOf(a.Source, a.Title) }
-func findingPrint(f state.Finding) fingerprint { return printOf(f.Source, f.Title) }
-func barPrint(b state.Bar) fingerprint         { return fingerprint(b.Work) }
+func actionFingerprint(a state.Action) fingerprint     { return fingerprintOf(a.Source, a.Title) }
+func findingFingerprint(f state.Finding) fingerprint   { return fingerprintOf(f.Source, f.Title) }
+func barredFingerprint(b state.BarredWork) fingerprint { return fingerprint(b.Work) }
 
 func (f fingerprint) matches(other fingerprint) bool {
 	mine, ok := strings.CutPrefix(string(f), byWords)
@@ -72,7 +72,7 @@ type Titles struct{ known []fingerprint }
 
 // Add puts a title in the set, and reports false if one like it is there.
 func (t *Titles) Add(title string) bool {
-	mark := printOf("", title)
+	mark := fingerprintOf("", title)
 	if slices.ContainsFunc(t.known, mark.matches) {
 		return false
 	}
@@ -81,9 +81,9 @@ func (t *Titles) Add(title string) bool {
 }
 
 // Evidence returns the detail with which a report backs an action.
-func Evidence(saved state.Saved, a state.Action) string {
+func Evidence(saved state.SkillRun, a state.Action) string {
 	for _, f := range slices.Concat(saved.Report.Findings, saved.Earlier) {
-		if findingPrint(f).matches(actionPrint(a)) || f.MendsTests && a.MendsTests {
+		if findingFingerprint(f).matches(actionFingerprint(a)) || f.MendsTests && a.MendsTests {
 			return f.Detail
 		}
 	}

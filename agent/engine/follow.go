@@ -103,7 +103,7 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	}
 	settling := c.PushedAt.Add(cfg.Forge.ChecksSettle.Duration()).Sub(now)
 	overdue := !now.Before(c.PushedAt.Add(cfg.Forge.ChecksDeadline.Duration()))
-	move := weigh(c, p, overdue)
+	move := approvalNeeded(c, p, overdue)
 	mayUpdate := c.Rounds < MaxRounds
 	inheritedRed := p.Checks == ChecksRed && c.Proof.StillRed && !c.Action.MendsTests && mayUpdate
 	switch {
@@ -147,7 +147,7 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	return move.then(MoveMerge)
 }
 
-func (m Move) wait(party state.Party, why string) Move {
+func (m Move) wait(party state.WaitKind, why string) Move {
 	m.Kind, m.Wait = MoveWait, state.Wait{For: party, Why: why}
 	return m
 }
@@ -182,10 +182,10 @@ func aboutChecks(clause string, p Proposal) string {
 	return fmt.Sprintf("%s (%s)", clause, strings.TrimSuffix(p.ChecksDetail, "."))
 }
 
-// weigh finds why a proposal needs a person, and asks for one unless each reason has had a yes.
-func weigh(c *state.Change, p Proposal, overdue bool) Move {
-	move := Move{Consent: consent(c, p), Drops: c.Drops}
-	if c.Handed && !p.Queued {
+// approvalNeeded finds why a proposal needs a person, and asks for one unless each reason has had a yes.
+func approvalNeeded(c *state.Change, p Proposal, overdue bool) Move {
+	move := Move{Consent: consent(c, p), Drops: c.MergeDrops}
+	if c.MergeQueued && !p.Queued {
 		move.Drops++
 	}
 	move.Reasons = reviewReasons(c, p, move.Drops)
@@ -217,8 +217,8 @@ func consent(c *state.Change, p Proposal) state.Consent {
 
 func reviewReasons(c *state.Change, p Proposal, drops int) []string {
 	reasons := slices.Clone(p.Reasons)
-	if c.Unmended != "" {
-		reasons = append(reasons, c.Unmended)
+	if c.Unresolved != "" {
+		reasons = append(reasons, c.Unresolved)
 	}
 	if p.NewFeedback && !canMend(c) {
 		reasons = append(reasons, "A maintainer's comment has had no answer.")

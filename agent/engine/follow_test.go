@@ -25,7 +25,7 @@ func newOpenProposal() *openProposal {
 	o := &openProposal{
 		c: state.Change{
 			ID: "c1", Stage: state.Following, Skill: engine.DevCycle, Work: pushed, Pushed: pushed,
-			Proof: state.Proof{Version: pushed}, PushedAt: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+			Proof: state.TestEvidence{Version: pushed}, PushedAt: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		},
 		p:   engine.Proposal{Head: "head", BaseHead: "base", Checks: engine.ChecksGreen},
 		cfg: config.Default(), age: 5 * time.Minute,
@@ -43,7 +43,7 @@ func (o *openProposal) look() engine.Move {
 
 func (o *openProposal) approve() {
 	o.look()
-	engine.Obey(&o.c, state.Orders{Answer: state.Answer{ID: o.c.Approval.ID, Approved: true}})
+	engine.ApplyOrders(&o.c, state.Orders{Answer: state.Answer{ID: o.c.Approval.ID, Approved: true}})
 }
 
 func TestTestsThatAnEarlierReleaseRanAreRunAgainBeforeAMerge(t *testing.T) {
@@ -59,7 +59,7 @@ func TestNextMove(t *testing.T) {
 	const merge, retest, mend, answer = engine.MoveMerge, engine.MoveRetest, engine.MoveMendCI, engine.MoveAnswer
 	big := func(o *o) { o.p.Reasons = []string{"It is big."} }
 	inherited := func(o *o) { o.p.Checks, o.c.Proof.StillRed = engine.ChecksRed, true }
-	queued := func(o *o) { o.p.Queued, o.c.Handed = true, true }
+	queued := func(o *o) { o.p.Queued, o.c.MergeQueued = true, true }
 	for name, want := range map[string]struct {
 		given            func(*o)
 		kind             engine.MoveKind // or a wait
@@ -79,7 +79,7 @@ func TestNextMove(t *testing.T) {
 		"red after three rounds":    {given: func(o *o) { big(o); o.p.Checks, o.c.Rounds = engine.ChecksRed, 3 }, why: "red"},
 		"red and scripted":          {given: func(o *o) { o.p.Checks, o.c.Scripted = engine.ChecksRed, true }, why: "red"},
 		"red, approved, unmended":   {given: func(o *o) { o.c.TriedCI = o.p.Head; o.approve(); o.p.Checks = engine.ChecksRed }, why: "red"},
-		"red after a mere thanks":   {given: func(o *o) { o.c.Unmended, o.p.Checks = "No edit.", engine.ChecksRed }, kind: engine.MoveMendCI},
+		"red after a mere thanks":   {given: func(o *o) { o.c.Unresolved, o.p.Checks = "No edit.", engine.ChecksRed }, kind: engine.MoveMendCI},
 		"feedback":                  {given: func(o *o) { big(o); o.p.NewFeedback = true }, kind: answer},
 		"feedback too late":         {given: func(o *o) { o.p.NewFeedback, o.c.Rounds = true, 3 }, why: "approval", asks: true},
 		"changes requested":         {given: func(o *o) { o.p.Objector = "maya" }, why: "approval", asks: true},
@@ -95,9 +95,9 @@ func TestNextMove(t *testing.T) {
 		"a required review":         {given: func(o *o) { o.p.NeedsReview = true }, kind: merge},
 		"handed over":               {given: queued, why: "the forge merges", keep: true},
 		"handed, then a reason":     {given: func(o *o) { queued(o); big(o) }, why: "approval", asks: true},
-		"thrown out of the queue":   {given: func(o *o) { o.c.Handed = true; o.look() }, why: "approval", asks: true},
-		"thrown out, approved":      {given: func(o *o) { o.c.Handed = true; o.approve() }, kind: merge},
-		"thrown out again":          {given: func(o *o) { o.c.Handed = true; o.approve(); o.c.Handed = true }, why: "approval", asks: true},
+		"thrown out of the queue":   {given: func(o *o) { o.c.MergeQueued = true; o.look() }, why: "approval", asks: true},
+		"thrown out, approved":      {given: func(o *o) { o.c.MergeQueued = true; o.approve() }, kind: merge},
+		"thrown out again":          {given: func(o *o) { o.c.MergeQueued = true; o.approve(); o.c.MergeQueued = true }, why: "approval", asks: true},
 		"refused just now": {
 			given: func(o *o) { o.c.Refusal = state.Refusal{Why: "unsigned", Until: o.c.PushedAt.Add(time.Hour)} }, why: "unsigned",
 		},

@@ -46,15 +46,15 @@ func Stopped(s *state.State) string {
 	return ""
 }
 
-// Glance shows in a copy of a state what the Project would see in the folder now. It grants and orders nothing.
-func Glance(s *state.State, sight state.Sight, now time.Time) {
+// PreviewFolder shows in a copy of a state what the Project would see in the folder now. It grants and orders nothing.
+func PreviewFolder(s *state.State, sight state.FolderStatus, now time.Time) {
 	outbox, serial := s.Outbox, s.Serial
 	s.Outbox = nil
-	project{s, now}.see(sight)
+	update{s, now}.applyFolder(sight)
 	s.Outbox, s.Serial = outbox, serial
 }
 
-func (p project) see(sight state.Sight) {
+func (p update) applyFolder(sight state.FolderStatus) {
 	if sight.Policy != nil {
 		p.Policy = *sight.Policy
 	}
@@ -80,7 +80,7 @@ func (p project) see(sight state.Sight) {
 }
 
 // halt holds from this moment; the Project writes the file next.
-func (p project) halt(reason string) {
+func (p update) halt(reason string) {
 	if !p.Halt.On() {
 		p.Halt.Reason = cmp.Or(plain.JSONLine(reason, DetailBytes), "halted by signal")
 		p.notify("Halted", p.Halt.Reason, "")
@@ -88,13 +88,13 @@ func (p project) halt(reason string) {
 	p.Halt.Pending, p.Halt.Lifting = true, false
 }
 
-func (p project) resume() {
+func (p update) resume() {
 	if p.Halt.On() {
 		p.Halt.Lifting = true
 	}
 }
 
-func (p project) lifted(l state.Lifted) {
+func (p update) lifted(l state.ResumeResult) {
 	p.Halt.Lifting = false
 	if l.Refusal != "" {
 		p.refuse("resume", "%s", l.Refusal)

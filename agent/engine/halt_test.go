@@ -16,7 +16,7 @@ func autoHalting(cfg *config.Config) { cfg.Saturation.AutoHalt = true }
 
 func (r *rig) removeHaltFile() {
 	r.apply(state.Event{Written: true})
-	r.apply(state.Event{Seen: &state.Sight{}})
+	r.apply(state.Event{Folder: &state.FolderStatus{}})
 }
 
 func TestTheIntervalRunsFromTheEndOfACycle(t *testing.T) {
@@ -115,7 +115,7 @@ func TestAHaltHoldsBeforeItsFileIsWritten(t *testing.T) {
 	r.order("a job")
 	r.begin()
 	r.apply(state.Event{Halt: new("")})
-	r.apply(state.Event{Seen: &state.Sight{}})
+	r.apply(state.Event{Folder: &state.FolderStatus{}})
 	assert.Equal(t, "halted", Stopped(r.State))
 	r.request("a1")
 	assert.Empty(t, r.Changes)
@@ -136,7 +136,7 @@ func TestAnApprovalUnderHaltIsKeptForTheResume(t *testing.T) {
 	r.order("a job")
 	id := r.work("a1")
 	r.move(id, func(c *state.Change) { c.Approval = state.Approval{ID: "q"} })
-	r.apply(state.Event{Seen: &state.Sight{Halted: true}})
+	r.apply(state.Event{Folder: &state.FolderStatus{Halted: true}})
 	r.askTurn(id, 1, 0)
 	assert.True(t, r.say("stale", true, "").Refused)
 	assert.True(t, r.say(id, true, "").Refused, "an approval names one exact thing")
@@ -146,7 +146,7 @@ func TestAnApprovalUnderHaltIsKeptForTheResume(t *testing.T) {
 	assert.True(t, orders.Hold)
 	assert.Empty(t, orders.Grant)
 
-	r.apply(state.Event{Seen: &state.Sight{}})
+	r.apply(state.Event{Folder: &state.FolderStatus{}})
 	orders = r.Change(id).Orders
 	assert.Equal(t, state.Answer{ID: "q", Approved: true, By: "signal", At: r.now}, orders.Answer)
 	assert.False(t, orders.Hold)
@@ -156,10 +156,10 @@ func TestAnApprovalUnderHaltIsKeptForTheResume(t *testing.T) {
 func TestABrokenConfigPausesUnderTheLastPolicy(t *testing.T) {
 	r := newRig()
 	policy := r.Policy
-	r.apply(state.Event{Seen: &state.Sight{Problem: "config.json: line 3"}})
+	r.apply(state.Event{Folder: &state.FolderStatus{Problem: "config.json: line 3"}})
 	assert.Equal(t, "config.json: line 3", Stopped(r.State))
 	assert.Equal(t, policy, r.Policy)
-	r.apply(state.Event{Seen: &state.Sight{}})
+	r.apply(state.Event{Folder: &state.FolderStatus{}})
 	assert.Empty(t, Stopped(r.State))
 }
 

@@ -44,8 +44,8 @@ func Learn(lens state.Lens, lessons []state.Lesson, cycle int, now time.Time) (s
 		}
 	}
 	pruneLens(&lens)
-	lens.Focus, lens.Thresholds = listed(lens.Focus), listed(lens.Thresholds)
-	lens.Signals, lens.Deprecated = listed(lens.Signals), listed(lens.Deprecated)
+	lens.Focus, lens.Thresholds = nonNil(lens.Focus), nonNil(lens.Thresholds)
+	lens.Signals, lens.Deprecated = nonNil(lens.Signals), nonNil(lens.Deprecated)
 	return lens, learned
 }
 

@@ -11,8 +11,8 @@ import (
 // modelTime is what a round leaves for the model's own calls.
 const modelTime = 10 * time.Minute
 
-// Raise is a time limit that is too low, and a value that is enough.
-type Raise struct {
+// LimitAdvice is a time limit that is too low, and a value that is enough.
+type LimitAdvice struct {
 	Key  string
 	To   int // in the key's own unit
 	Why  string
@@ -20,12 +20,12 @@ type Raise struct {
 }
 
 // LimitsToRaise says which time limits are too low for a setup and a suite that take so long.
-func LimitsToRaise(cfg config.Config, setup, suite time.Duration) []Raise {
-	var raises []Raise
+func LimitsToRaise(cfg config.Config, setup, suite time.Duration) []LimitAdvice {
+	var raises []LimitAdvice
 	step := func(key string, limit, took time.Duration) {
 		if limit < took*3/2 { // a busy machine is slower
-			why := fmt.Sprintf("one run took %s, and the limit is %s", Span(took), Span(limit))
-			raises = append(raises, Raise{Key: key, To: 60 * roundUp(2*took, 1), Why: why, Hard: limit <= took})
+			why := fmt.Sprintf("one run took %s, and the limit is %s", FormatDuration(took), FormatDuration(limit))
+			raises = append(raises, LimitAdvice{Key: key, To: 60 * roundUp(2*took, 1), Why: why, Hard: limit <= took})
 		}
 	}
 	step("setup_timeout_seconds", cfg.SetupTimeout.Duration(), setup)
@@ -39,8 +39,8 @@ func LimitsToRaise(cfg config.Config, setup, suite time.Duration) []Raise {
 	runs, setups := 2+MaxRounds*perTry, 2+MaxRounds
 	round := time.Duration(runs)*suite + time.Duration(setups)*setup + modelTime
 	if limit := cfg.Safety.LockTimeout.Duration(); limit < round {
-		why := fmt.Sprintf("a round of a change may run the suite %d times and setup %d times, and the limit is %s", runs, setups, Span(limit))
-		raises = append(raises, Raise{Key: "safety.lock_timeout_minutes", To: roundUp(round, 10), Why: why, Hard: limit <= setup+suite})
+		why := fmt.Sprintf("a round of a change may run the suite %d times and setup %d times, and the limit is %s", runs, setups, FormatDuration(limit))
+		raises = append(raises, LimitAdvice{Key: "safety.lock_timeout_minutes", To: roundUp(round, 10), Why: why, Hard: limit <= setup+suite})
 	}
 	return raises
 }

@@ -14,14 +14,14 @@ const (
 	toldOfStop
 )
 
-func (p project) turnDay() {
+func (p update) rollOverDay() {
 	if today := state.Day(p.now); today > p.Ledger.Day {
 		p.Ledger = state.Ledger{Day: today, Grants: p.Ledger.Grants}
 	}
 }
 
 // grant sets aside as much of want as the day still has.
-func (p project) grant(id string, want units.Money) units.Money {
+func (p update) grant(id string, want units.Money) units.Money {
 	amount := p.Affordable(want, p.now)
 	p.Ledger.Grants = append(p.Ledger.Grants, state.Grant{ID: id, Day: p.Ledger.Day, Amount: amount})
 	return amount
@@ -38,7 +38,7 @@ func Granted(s *state.State, id string) (units.Money, bool) {
 }
 
 // settle books what a run really cost, against the day of its grant.
-func (p project) settle(id string, spent units.Money) {
+func (p update) settle(id string, spent units.Money) {
 	at := slices.IndexFunc(p.Ledger.Grants, func(g state.Grant) bool { return g.ID == id })
 	if at < 0 {
 		return
@@ -53,12 +53,12 @@ func (p project) settle(id string, spent units.Money) {
 }
 
 // forfeit books the whole of a grant whose holder never said what it spent.
-func (p project) forfeit(id string) {
+func (p update) forfeit(id string) {
 	amount, _ := Granted(p.State, id)
 	p.settle(id, amount)
 }
 
-func (p project) warnOfSpend() {
+func (p update) warnOfSpend() {
 	limit := p.Policy.Cost.DailyLimit
 	if limit > 0 && p.Ledger.Settled >= limit {
 		p.warnOfStop()
@@ -68,19 +68,19 @@ func (p project) warnOfSpend() {
 	}
 }
 
-func (p project) warnOfStop() {
+func (p update) warnOfStop() {
 	p.tellOfStop("Today's budget is used up", "Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
 }
 
-func (p project) tellOfStop(title, text string) {
+func (p update) tellOfStop(title, text string) {
 	if p.Ledger.Warned < toldOfStop {
 		p.Ledger.Warned = toldOfStop
 		p.notify(title, text, "")
 	}
 }
 
-// beyondAnyDay says so if a change waits for more money than a whole day has, or else returns "".
-func beyondAnyDay(s *state.State, c *state.Tracked) string {
+// overDailyLimit says so if a change waits for more money than a whole day has, or else returns "".
+func overDailyLimit(s *state.State, c *state.TrackedChange) string {
 	limit := s.Policy.Cost.DailyLimit
 	if !c.Open() || !c.Turn.Paid || c.Turn.Least <= limit || c.Orders.Grant == c.Turn.ID {
 		return ""

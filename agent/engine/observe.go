@@ -32,8 +32,8 @@ type Observation struct {
 	Lost      []string `json:"lost,omitempty"` // changes whose workflows closed unreported
 }
 
-// Admit returns why a skill may not run in a cycle, or "". Every link of a chain passes it.
-func Admit(cfg config.Config, skill contracts.Contract, cycle int) string {
+// WhyNotAllowed returns why a skill may not run in a cycle, or "". Every link of a chain passes it.
+func WhyNotAllowed(cfg config.Config, skill contracts.Contract, cycle int) string {
 	switch {
 	case !allowed(cfg, skill.Name):
 		return skill.Name + " is not in safety.skill_allowlist"
@@ -55,9 +55,9 @@ func allowed(cfg config.Config, skill string) bool {
 	return len(cfg.Safety.SkillAllowlist) == 0 || slices.Contains(cfg.Safety.SkillAllowlist, skill)
 }
 
-// Survey sorts the configured domains into those in play and those left out.
+// UsableDomains sorts the configured domains into those in play and those left out.
 // unfit says why a skill cannot run now, or "".
-func Survey(cfg config.Config, unfit func(skill string) string) Observation {
+func UsableDomains(cfg config.Config, unfit func(skill string) string) Observation {
 	var o Observation
 	names := slices.SortedFunc(maps.Keys(cfg.Domains), func(a, b string) int {
 		return cmp.Or(cmp.Compare(cfg.Domains[b].Weight, cfg.Domains[a].Weight), cmp.Compare(a, b))

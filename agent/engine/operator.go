@@ -24,7 +24,7 @@ func TaskRefusal(text string) string {
 	return ""
 }
 
-func (p project) task(text string) {
+func (p update) task(text string) {
 	source := TaskSource(text)
 	if refusal := TaskRefusal(text); refusal != "" {
 		p.refuse(source, "%s", refusal)
@@ -45,13 +45,13 @@ func (p project) task(text string) {
 		return
 	}
 	id, _ := p.add(action)
-	p.news()
-	p.note(source, "queued as %s%s", id, p.butWaits(*p.Action(id)))
+	p.markProgress()
+	p.note(source, "queued as %s%s", id, p.waitSuffix(*p.Action(id)))
 }
 
 // noRoomFor returns why the queue cannot take one more action that a person asks
 // for, or "". Once taken, such an action is never dropped to make room.
-func (p project) noRoomFor(a state.Action) string {
+func (p update) noRoomFor(a state.Action) string {
 	asked, texts := 0, jsonSize(a.Task)
 	for _, other := range p.Actions {
 		if other.Open() && other.Asked && other.ID != a.ID {
@@ -64,14 +64,14 @@ func (p project) noRoomFor(a state.Action) string {
 	return ""
 }
 
-func (p project) butWaits(a state.Action) string {
-	if obstacle := Obstacle(p.State, a); obstacle != "" {
+func (p update) waitSuffix(a state.Action) string {
+	if obstacle := WhyBlocked(p.State, a); obstacle != "" {
 		return "; it will wait: " + obstacle
 	}
 	return ""
 }
 
-func (p project) answer(a state.Answer) {
+func (p update) answer(a state.Answer) {
 	a.By, a.Reason, a.At = plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2), plain.JSONLine(a.Reason, DetailBytes/2), p.now
 	for _, c := range p.OpenChanges() {
 		if c.Asking() && c.Approval.ID == a.ID {
@@ -97,7 +97,7 @@ func verb(a state.Answer) string {
 	return "rejected"
 }
 
-func (p project) answerChange(c *state.Tracked, a state.Answer) {
+func (p update) answerChange(c *state.TrackedChange, a state.Answer) {
 	switch {
 	case !c.Open() || c.Commit != "" || c.Orders.Stop != "":
 		p.refuse(a.ID, "change %s is already %s", c.ID, cmp.Or(c.Outcome, c.Orders.Stop, state.Merged))
@@ -112,7 +112,7 @@ func (p project) answerChange(c *state.Tracked, a state.Answer) {
 	}
 }
 
-func (p project) answerAction(action *state.Action, a state.Answer) {
+func (p update) answerAction(action *state.Action, a state.Answer) {
 	switch {
 	case p.changeFor(action.ID) != nil:
 		p.answerChange(p.changeFor(action.ID), a)
@@ -123,28 +123,28 @@ func (p project) answerAction(action *state.Action, a state.Answer) {
 		p.note(a.ID, "dropped %s: %s", action.ID, action.Title)
 	case !a.Approved || slices.Contains([]state.ActionStatus{state.InProgress, state.Completed, state.Withdrawn}, action.Status):
 		p.refuse(a.ID, "action %s is already %s", action.ID, action.Status)
-	case action.Status != state.Pending && p.openAction(actionPrint(*action)) != nil:
-		p.refuse(a.ID, "that work is queued again as %s", p.openAction(actionPrint(*action)).ID)
+	case action.Status != state.Pending && p.openAction(actionFingerprint(*action)) != nil:
+		p.refuse(a.ID, "that work is queued again as %s", p.openAction(actionFingerprint(*action)).ID)
 	case p.noRoomFor(*action) != "":
 		p.refuse(a.ID, "%s", p.noRoomFor(*action))
 	default:
 		action.Status, action.Asked, action.Attempts, action.AnsweredBy = state.Pending, true, 0, a.By
 		p.unbar(*action)
-		p.note(a.ID, "approved %s: %s%s", action.ID, action.Title, p.butWaits(*action))
+		p.note(a.ID, "approved %s: %s%s", action.ID, action.Title, p.waitSuffix(*action))
 	}
 	p.trimQueue()
 }
 
 // changeFor returns the open change of an action, or nil.
-func (p project) changeFor(action string) *state.Tracked {
+func (p update) changeFor(action string) *state.TrackedChange {
 	open := p.OpenChanges()
-	if at := slices.IndexFunc(open, func(c *state.Tracked) bool { return c.Action.ID == action }); at >= 0 {
+	if at := slices.IndexFunc(open, func(c *state.TrackedChange) bool { return c.Action.ID == action }); at >= 0 {
 		return open[at]
 	}
 	return nil
 }
 
-func (p project) rememberRejection(a state.Action, reason string) {
+func (p update) rememberRejection(a state.Action, reason string) {
 	line := plain.JSONLine(a.Title, TitleBytes/2) + ": " + cmp.Or(plain.JSONLine(reason, DetailBytes/2), "no reason was given")
-	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = newest(append(d.Rejections, line), rejectionRoom) })
+	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = lastFitting(append(d.Rejections, line), rejectionRoom) })
 }

@@ -9,8 +9,8 @@ import (
 // keptApprovals covers every question that one head can raise, and a few of the heads before.
 const keptApprovals = 6
 
-// Obey changes a change's record as its orders say.
-func Obey(c *state.Change, orders state.Orders) {
+// ApplyOrders changes a change's record as its orders say.
+func ApplyOrders(c *state.Change, orders state.Orders) {
 	if answer := orders.Answer; c.Approval.ID != "" && answer.ID == c.Approval.ID {
 		answered(c, answer)
 	}

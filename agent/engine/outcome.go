@@ -9,18 +9,18 @@ import (
 )
 
 // moveConfidence is the only place where confidence moves, a restore aside.
-func (p project) moveConfidence(c state.Change, by units.Confidence, outcome state.Outcome) {
+func (p update) moveConfidence(c state.Change, by units.Confidence, outcome state.Outcome) {
 	p.updateDomain(c.Action.Domain, func(d *state.Domain) {
 		before := d.Confidence
 		d.Confidence = min(max(before+by, units.LeastConfidence), units.Certain)
 		if d.Confidence != before {
-			p.news()
+			p.markProgress()
 			p.learn(fmt.Sprintf("change %s was %s: confidence in %s %s → %s", c.ID, outcome, c.Action.Domain, before, d.Confidence))
 		}
 	})
 }
 
-func (p project) merged(c state.Change) {
+func (p update) merged(c state.Change) {
 	cycle := p.CycleCount
 	if p.Running != nil {
 		cycle = p.Running.Number
@@ -36,7 +36,7 @@ func (p project) merged(c state.Change) {
 }
 
 // ended gives a finished change's action its fate.
-func (p project) ended(c state.Change) {
+func (p update) ended(c state.Change) {
 	action := p.Action(c.Action.ID)
 	if action == nil {
 		action = &c.Action
@@ -78,17 +78,17 @@ func (p project) ended(c state.Change) {
 }
 
 // retireChange keeps of an ended change what people are shown, and forgets the oldest others.
-func (p project) retireChange(id string) {
+func (p update) retireChange(id string) {
 	c := p.Change(id)
-	c.Heard, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
-	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.Tracked) bool { return t.Open() || t.ID == id })
-	kept := newest(append(ended, *c), endedChangeRoom)
-	p.Changes = slices.DeleteFunc(p.Changes, func(t state.Tracked) bool {
-		return !t.Open() && !slices.ContainsFunc(kept, func(k state.Tracked) bool { return k.ID == t.ID })
+	c.AnsweredFeedback, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
+	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.TrackedChange) bool { return t.Open() || t.ID == id })
+	kept := lastFitting(append(ended, *c), endedChangeRoom)
+	p.Changes = slices.DeleteFunc(p.Changes, func(t state.TrackedChange) bool {
+		return !t.Open() && !slices.ContainsFunc(kept, func(k state.TrackedChange) bool { return k.ID == t.ID })
 	})
 }
 
-func (p project) afterAlarm(c state.Change) {
+func (p update) afterAlarm(c state.Change) {
 	p.bar(c.Action) // whoever reverts it, it must not come back
 	if c.Outcome == state.Reverted {
 		p.markReverted(c.ID)

@@ -13,10 +13,10 @@ func TestAPauseIsToldOnceAndNotByAGlance(t *testing.T) {
 	r := newRig()
 	r.Policy.Notifies = true
 	glanced := *r.State
-	Glance(&glanced, state.Sight{Problem: "line 3"}, time.Now())
+	PreviewFolder(&glanced, state.FolderStatus{Problem: "line 3"}, time.Now())
 	assert.Empty(t, glanced.Outbox)
 	for _, problem := range []string{"line 3", "line 4", ""} {
-		r.apply(state.Event{Seen: &state.Sight{Problem: problem}})
+		r.apply(state.Event{Folder: &state.FolderStatus{Problem: problem}})
 	}
 	assert.Equal(t, []string{"Paused"}, r.notices())
 }

@@ -24,8 +24,8 @@ func RICE(f state.Finding) float64 {
 
 func round(f float64) float64 { return math.Round(f*1000) / 1000 }
 
-// ByMerit orders findings: what a person approved first, then the highest RICE.
-func ByMerit(a, b state.Finding) int {
+// ByPriority orders findings: what a person approved first, then the highest RICE.
+func ByPriority(a, b state.Finding) int {
 	return cmp.Or(trueFirst(a.Approved, b.Approved), cmp.Compare(RICE(b), RICE(a)))
 }
 
@@ -61,8 +61,8 @@ func pending(s *state.State, now time.Time) []state.Action {
 	return waiting
 }
 
-// Obstacle returns why an action may not be worked on now, or "".
-func Obstacle(s *state.State, a state.Action) string {
+// WhyBlocked returns why an action may not be worked on now, or "".
+func WhyBlocked(s *state.State, a state.Action) string {
 	confidence := s.Domain(a.Domain).Confidence
 	switch {
 	case s.Policy.Level < config.Autonomous:
@@ -84,12 +84,12 @@ func Obstacle(s *state.State, a state.Action) string {
 }
 
 func workable(s *state.State, now time.Time) []state.Action {
-	return slices.DeleteFunc(pending(s, now), func(a state.Action) bool { return Obstacle(s, a) != "" })
+	return slices.DeleteFunc(pending(s, now), func(a state.Action) bool { return WhyBlocked(s, a) != "" })
 }
 
-func (p project) openAction(mark fingerprint) *state.Action {
+func (p update) openAction(mark fingerprint) *state.Action {
 	for i, a := range p.Actions {
-		if a.Open() && actionPrint(a).matches(mark) {
+		if a.Open() && actionFingerprint(a).matches(mark) {
 			return &p.Actions[i]
 		}
 	}
@@ -97,14 +97,14 @@ func (p project) openAction(mark fingerprint) *state.Action {
 }
 
 // enqueueAll queues what is new among a report's findings.
-func (p project) enqueueAll(r state.Reported) {
+func (p update) enqueueAll(r state.Reported) {
 	findings := slices.Clone(r.Report.Findings)
 	if len(findings) > MaxPending { // or the later ones would push out those just announced
-		slices.SortStableFunc(findings, ByMerit)
+		slices.SortStableFunc(findings, ByPriority)
 	}
 	places := cmp.Or(r.Report.Quota, len(findings))
 	for _, f := range findings {
-		known := p.openAction(findingPrint(f))
+		known := p.openAction(findingFingerprint(f))
 		switch {
 		case known != nil && known.Status == state.Pending:
 			known.RICE, known.Origin = RICE(f), f.Origin
@@ -119,23 +119,23 @@ func (p project) enqueueAll(r state.Reported) {
 }
 
 // answered reports whether a finding that no open action matches has been dealt with all the same.
-func (p project) answered(f state.Finding) bool {
+func (p update) answered(f state.Finding) bool {
 	beingMended := f.MendsTests && slices.ContainsFunc(p.Actions, func(a state.Action) bool {
 		return a.MendsTests && a.Status == state.InProgress
 	})
-	return beingMended || p.barred(findingPrint(f), f.Approved) || p.mergedMeanwhile(f.Source, f.Title)
+	return beingMended || p.barred(findingFingerprint(f), f.Approved) || p.mergedMeanwhile(f.Source, f.Title)
 }
 
-func (p project) offer(a state.Action) {
+func (p update) offer(a state.Action) {
 	if id, queued := p.add(a); queued {
-		p.news()
+		p.markProgress()
 		p.did("queued %s: %s", id, a.Title)
 	}
 }
 
 // add queues an action, and drops the lowest if the queue is then too long.
 // It reports false if that is the new one.
-func (p project) add(a state.Action) (id string, queued bool) {
+func (p update) add(a state.Action) (id string, queued bool) {
 	a.ID, a.Status, a.QueuedAt = fmt.Sprintf("a%d", p.ActionCount+1), state.Pending, p.now
 	p.Actions = append(p.Actions, a)
 	p.trimQueue()
@@ -146,7 +146,7 @@ func (p project) add(a state.Action) (id string, queued bool) {
 	return a.ID, true
 }
 
-func (p project) trimQueue() {
+func (p update) trimQueue() {
 	waiting := pending(p.State, p.now)
 	for _, lowest := range waiting[min(len(waiting), MaxPending):] {
 		p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool { return a.ID == lowest.ID })
@@ -164,7 +164,7 @@ func (p project) trimQueue() {
 		}
 	}
 	slices.SortStableFunc(ended, func(a, b state.Action) int { return a.EndedAt.Compare(b.EndedAt) })
-	for _, old := range ended[:len(ended)-len(newest(ended, endedActionRoom))] {
+	for _, old := range ended[:len(ended)-len(lastFitting(ended, endedActionRoom))] {
 		p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool { return a.ID == old.ID })
 	}
 }

@@ -27,15 +27,15 @@ func TestFingerprints(t *testing.T) {
 		a, b fingerprint
 		same bool
 	}{
-		{printOf("issue:1", "Old title"), printOf("issue:1", "Quite another"), true},
-		{printOf("issue:1", "Same"), printOf("issue:2", "Same"), false},
-		{printOf("issue:1", "Same"), printOf("", "Same"), false},
-		{printOf("", "Fix the login page"), printOf("", "LOGIN page: fix the"), true},
-		{printOf("", "a b c d"), printOf("", "a b c d e"), true},
-		{printOf("", "a b c"), printOf("", "a b c d"), false},
-		{printOf("", "修复登录"), printOf("", "修复注册"), false},
-		{printOf("", "!!!"), printOf("", "???"), false},
-		{printOf("", "!!!"), printOf("", "!!!"), true},
+		{fingerprintOf("issue:1", "Old title"), fingerprintOf("issue:1", "Quite another"), true},
+		{fingerprintOf("issue:1", "Same"), fingerprintOf("issue:2", "Same"), false},
+		{fingerprintOf("issue:1", "Same"), fingerprintOf("", "Same"), false},
+		{fingerprintOf("", "Fix the login page"), fingerprintOf("", "LOGIN page: fix the"), true},
+		{fingerprintOf("", "a b c d"), fingerprintOf("", "a b c d e"), true},
+		{fingerprintOf("", "a b c"), fingerprintOf("", "a b c d"), false},
+		{fingerprintOf("", "修复登录"), fingerprintOf("", "修复注册"), false},
+		{fingerprintOf("", "!!!"), fingerprintOf("", "???"), false},
+		{fingerprintOf("", "!!!"), fingerprintOf("", "!!!"), true},
 	} {
 		assert.Equal(t, c.same, c.a.matches(c.b), c)
 		assert.Equal(t, c.same, c.b.matches(c.a), c)
@@ -55,7 +55,7 @@ func TestFingerprintsAgreeWithJaccardOnTheWords(t *testing.T) {
 				b = append(b, fmt.Sprint("w", word))
 			}
 		}
-		same := printOf("", strings.Join(a, " ")).matches(printOf("", strings.Join(b, " ")))
+		same := fingerprintOf("", strings.Join(a, " ")).matches(fingerprintOf("", strings.Join(b, " ")))
 		require.Equal(t, 5*shared >= 4*(shared+mine+theirs), same, "%v %v", a, b)
 	}
 }
@@ -64,7 +64,7 @@ func TestEvidenceIsFoundForATitleThatWasClipped(t *testing.T) {
 	r, report := newRig(), found(strings.Repeat("<a> and ", 40))
 	report.Findings[0].Detail = "the proof"
 	r.win(backlog, report)
-	assert.Equal(t, "the proof", Evidence(state.Saved{Report: report}, r.Actions[0]))
+	assert.Equal(t, "the proof", Evidence(state.SkillRun{Report: report}, r.Actions[0]))
 }
 
 func TestTheQueueKeepsTheBestTwenty(t *testing.T) {
@@ -209,7 +209,7 @@ func TestOnlyAFreshLabelLiftsAnIssuesBar(t *testing.T) {
 
 func TestTheLast500BarsAreKept(t *testing.T) {
 	r := newRig()
-	p := project{r.State, noon}
+	p := update{r.State, noon}
 	for i := range 501 {
 		p.bar(state.Action{Origin: state.Origin{Source: fmt.Sprint("issue:", i)}})
 	}

@@ -18,7 +18,7 @@ func RecheckDue(s *state.State) (serial int, due bool) {
 	return s.Rechecks[len(s.Rechecks)-1].Serial, true
 }
 
-func (p project) requestRecheck(id string) {
+func (p update) requestRecheck(id string) {
 	id = NoteAbout(id)
 	switch {
 	case id != "" && slices.ContainsFunc(p.Rechecks, func(r state.Recheck) bool { return r.ID == id }):
@@ -32,7 +32,7 @@ func (p project) requestRecheck(id string) {
 	}
 }
 
-func (p project) rechecked(r state.Rechecked) {
+func (p update) rechecked(r state.Rechecked) {
 	if r.Head != "" {
 		p.seeHead(r.Head, r.StartedAt)
 	}

@@ -24,7 +24,7 @@ func worstAlert(s *state.State, domain string) state.Severity {
 	return worst
 }
 
-func (p project) report(r state.Reported) {
+func (p update) report(r state.Reported) {
 	p.updateDomain(r.Domain, func(d *state.Domain) {
 		d.LastRun, d.Summary = p.now, r.Report.Summary
 		if r.Report.Commit != "" {
@@ -49,16 +49,16 @@ func (p project) report(r state.Reported) {
 	}
 }
 
-func (p project) replaceAlerts(r state.Reported) {
-	own := func(a state.Raised) bool { return a.Domain == r.Domain && a.Skill == r.Skill }
-	var before, after []state.Raised
+func (p update) replaceAlerts(r state.Reported) {
+	own := func(a state.ActiveAlert) bool { return a.Domain == r.Domain && a.Skill == r.Skill }
+	var before, after []state.ActiveAlert
 	for _, a := range p.Alerts {
 		if own(a) {
 			before = append(before, a)
 		}
 	}
 	for _, a := range r.Report.Alerts {
-		after = append(after, state.Raised{Domain: r.Domain, Skill: r.Skill, Alert: a})
+		after = append(after, state.ActiveAlert{Domain: r.Domain, Skill: r.Skill, Alert: a})
 	}
 	if r.Report.Partial { // a run that could not tell has not seen the tests turn green
 		if at := slices.IndexFunc(before, isRed); at >= 0 && !slices.ContainsFunc(after, isRed) {
@@ -67,30 +67,30 @@ func (p project) replaceAlerts(r state.Reported) {
 	}
 	raised, cleared := missingFrom(before, after), missingFrom(after, before)
 	p.Alerts = append(slices.DeleteFunc(p.Alerts, own), after...)
-	slices.SortStableFunc(p.Alerts, func(a, b state.Raised) int { // a red branch gates work, so its alert is never the one cut
+	slices.SortStableFunc(p.Alerts, func(a, b state.ActiveAlert) int { // a red branch gates work, so its alert is never the one cut
 		return cmp.Or(trueFirst(isRed(a), isRed(b)), BySeverity(a.Alert, b.Alert))
 	})
-	p.Alerts = foremost(p.Alerts, alertRoom)
+	p.Alerts = firstFitting(p.Alerts, alertRoom)
 
 	if len(raised)+len(cleared) > 0 {
 		p.updateDomain(r.Domain, func(d *state.Domain) { d.Acknowledged, d.AlertWins = false, 0 })
 	}
-	if raised = slices.DeleteFunc(raised, func(a state.Raised) bool { return !holds(p.Alerts, a) }); len(raised) > 0 {
-		p.news()
+	if raised = slices.DeleteFunc(raised, func(a state.ActiveAlert) bool { return !holds(p.Alerts, a) }); len(raised) > 0 {
+		p.markProgress()
 	}
 	p.announce(r, raised, before, after)
 }
 
 // announce tells of red tests and of other critical alerts, each at most once a report, and of their end.
-func (p project) announce(r state.Reported, raised, before, after []state.Raised) {
-	critical := func(a state.Raised) bool { return a.Severity == state.Critical && !isRed(a) }
+func (p update) announce(r state.Reported, raised, before, after []state.ActiveAlert) {
+	critical := func(a state.ActiveAlert) bool { return a.Severity == state.Critical && !isRed(a) }
 	if at := slices.IndexFunc(raised, isRed); at >= 0 {
 		p.notify("Tests are red", raised[at].Detail, "")
 	}
 	if at := slices.IndexFunc(raised, critical); at >= 0 {
 		p.notify("Critical alert in "+r.Domain, raised[at].Detail, "")
 	}
-	over := func(kind func(state.Raised) bool) bool {
+	over := func(kind func(state.ActiveAlert) bool) bool {
 		return slices.ContainsFunc(before, kind) && !slices.ContainsFunc(after, kind)
 	}
 	if r.Report.Verdict != "" {
@@ -101,15 +101,15 @@ func (p project) announce(r state.Reported, raised, before, after []state.Raised
 	}
 }
 
-func isRed(a state.Raised) bool { return a.Type == state.AlertTestsRed }
+func isRed(a state.ActiveAlert) bool { return a.Type == state.AlertTestsRed }
 
-func holds(alerts []state.Raised, a state.Raised) bool {
-	return slices.ContainsFunc(alerts, func(b state.Raised) bool {
+func holds(alerts []state.ActiveAlert, a state.ActiveAlert) bool {
+	return slices.ContainsFunc(alerts, func(b state.ActiveAlert) bool {
 		return a.Domain == b.Domain && a.Severity == b.Severity && a.Type == b.Type && a.Subject == b.Subject
 	})
 }
 
 // missingFrom returns the candidates that known does not hold.
-func missingFrom(known, candidates []state.Raised) []state.Raised {
-	return slices.DeleteFunc(slices.Clone(candidates), func(a state.Raised) bool { return holds(known, a) })
+func missingFrom(known, candidates []state.ActiveAlert) []state.ActiveAlert {
+	return slices.DeleteFunc(slices.Clone(candidates), func(a state.ActiveAlert) bool { return holds(known, a) })
 }

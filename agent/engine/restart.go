@@ -15,13 +15,13 @@ func Recover(s *state.State, record state.Change, now time.Time) {
 		return
 	}
 	c.Seq = record.Seq - 1
-	c.Orders.Serial = max(c.Orders.Serial, record.Seen) // it may have had orders that were never saved
+	c.Orders.Serial = max(c.Orders.Serial, record.OrdersSeen) // it may have had orders that were never saved
 	Apply(s, state.Event{At: now, Progress: &record})
 }
 
-// Revive prepares a state for a Temporal on which none of its workflows runs.
+// PrepareRestart prepares a state for a Temporal on which none of its workflows runs.
 // A cycle that was running ends, and is booked at cycleCost.
-func Revive(s *state.State, cycleCost units.Money, now time.Time) {
+func PrepareRestart(s *state.State, cycleCost units.Money, now time.Time) {
 	if s.Running != nil {
 		Apply(s, state.Event{At: now, Ended: &state.Decision{
 			Result: state.Interrupted, Reason: "the project was restored from its snapshot", Cost: cycleCost,
@@ -35,5 +35,5 @@ func Revive(s *state.State, cycleCost units.Money, now time.Time) {
 
 // Restarted tells the operator why the workflows were started again.
 func Restarted(s *state.State, why string) {
-	project{State: s}.learn("the project was started again from its snapshot, because " + why)
+	update{State: s}.learn("the project was started again from its snapshot, because " + why)
 }

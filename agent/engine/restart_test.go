@@ -18,7 +18,7 @@ func TestRecoverTakesTheNewestRecordOnce(t *testing.T) {
 	Recover(r.State, older, r.now)
 	assert.Equal(t, state.Following, r.Change(ids[0]).Stage)
 
-	record.Commit, record.Seen = "merged", 40
+	record.Commit, record.OrdersSeen = "merged", 40
 	for range 2 {
 		Recover(r.State, record, r.now)
 	}

@@ -40,7 +40,7 @@ func (r *rig) configure(edits ...func(*config.Config)) {
 	for _, edit := range edits {
 		edit(&r.cfg)
 	}
-	r.apply(state.Event{Seen: &state.Sight{Policy: new(PolicyOf(r.cfg, 0)), Halted: r.Halt.File}})
+	r.apply(state.Event{Folder: &state.FolderStatus{Policy: new(PolicyOf(r.cfg, 0)), Halted: r.Halt.File}})
 }
 
 func (r *rig) apply(e state.Event) {
@@ -49,7 +49,7 @@ func (r *rig) apply(e state.Event) {
 }
 
 func (r *rig) survey() Observation {
-	o := Survey(r.cfg, func(string) string { return "" })
+	o := UsableDomains(r.cfg, func(string) string { return "" })
 	o.Head = r.head
 	return o
 }
@@ -86,7 +86,7 @@ func (r *rig) winWith(reported state.Reported) {
 	r.begin()
 	choice := r.choose()
 	choice.Domain, reported.Skill = reported.Domain, r.cfg.Domains[reported.Domain].PrimarySkill
-	reported.Cascades, reported.Report = Cascades(r.cfg, reported.Domain, reported.Report.Events), Condense(reported.Report)
+	reported.Cascades, reported.Report = Cascades(r.cfg, reported.Domain, reported.Report.Events), TrimReport(reported.Report)
 	r.apply(state.Event{Reported: &reported})
 	r.end(state.Decision{Choice: choice, Result: state.Succeeded, Runs: []state.Run{{Skill: reported.Skill, Domain: reported.Domain}}})
 }

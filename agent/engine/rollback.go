@@ -10,7 +10,7 @@ import (
 )
 
 // checkpoint is taken as a cycle begins, since a change may merge while it runs.
-func (p project) checkpoint() {
+func (p update) checkpoint() {
 	if !p.Policy.Checkpoints {
 		p.Checkpoints = nil
 		return
@@ -25,7 +25,7 @@ func (p project) checkpoint() {
 }
 
 // rememberMerge gives up any checkpoint that a rollback could no longer reach whole.
-func (p project) rememberMerge(m state.Merge) {
+func (p update) rememberMerge(m state.Merge) {
 	if len(p.Merges) >= keptMerges {
 		forgotten := p.Merges[len(p.Merges)-keptMerges]
 		p.Checkpoints = slices.DeleteFunc(p.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle <= forgotten.Cycle })
@@ -54,7 +54,7 @@ func PlanRollback(s *state.State, cycle int) ([]state.Merge, error) {
 	return merges, nil
 }
 
-func (p project) orderRollback(cycle int) {
+func (p update) orderRollback(cycle int) {
 	merges, err := PlanRollback(p.State, cycle)
 	switch {
 	case p.Rollback != nil:
@@ -67,7 +67,7 @@ func (p project) orderRollback(cycle int) {
 	}
 }
 
-func (p project) rolledBack(u state.Undone) {
+func (p update) rolledBack(u state.RevertResult) {
 	order := p.Rollback
 	p.Rollback = nil
 	if order == nil {
@@ -86,7 +86,7 @@ func (p project) rolledBack(u state.Undone) {
 	p.note("rollback", "%s Confidence and the queue are as before cycle %d.", u.Summary, order.Cycle)
 }
 
-func (p project) markReverted(change string) {
+func (p update) markReverted(change string) {
 	p.seeHead("", p.now)
 	for i, m := range p.Merges {
 		if m.Change == change && !m.Reverted {
@@ -103,7 +103,7 @@ func (p project) markReverted(change string) {
 	}
 }
 
-func (p project) revertedAction(m state.Merge) state.Action {
+func (p update) revertedAction(m state.Merge) state.Action {
 	if c := p.Change(m.Change); c != nil {
 		return c.Action
 	}
@@ -111,7 +111,7 @@ func (p project) revertedAction(m state.Merge) state.Action {
 }
 
 // restoreBefore goes back to the last checkpoint before a change's merge.
-func (p project) restoreBefore(c state.Change) {
+func (p update) restoreBefore(c state.Change) {
 	at := slices.IndexFunc(p.Merges, func(m state.Merge) bool { return m.Change == c.ID })
 	if at < 0 {
 		return
@@ -122,7 +122,7 @@ func (p project) restoreBefore(c state.Change) {
 }
 
 // restore never raises confidence, drops what a person asked for, or requeues finished work.
-func (p project) restore(c state.Checkpoint) {
+func (p update) restore(c state.Checkpoint) {
 	//workflowcheck:ignore order does not matter
 	for name, d := range p.Domains {
 		then, known := c.Confidence[name]
@@ -136,7 +136,7 @@ func (p project) restore(c state.Checkpoint) {
 		return a.Status == state.Pending && !a.Wanted() && !slices.Contains(c.Queue, a.ID)
 	})
 	for i, a := range p.Actions {
-		mark := actionPrint(a)
+		mark := actionFingerprint(a)
 		if a.Status == state.Withdrawn && slices.Contains(c.Queue, a.ID) && p.openAction(mark) == nil && !p.barred(mark, a.Approved) {
 			p.Actions[i].Status, p.Actions[i].Asked = state.Pending, a.Asked && p.noRoomFor(a) == ""
 		}

@@ -13,7 +13,7 @@ import (
 
 func (r *rig) rollBack(cycle int) {
 	r.apply(state.Event{Rollback: &cycle})
-	r.apply(state.Event{Undone: &state.Undone{Landed: true}})
+	r.apply(state.Event{Undone: &state.RevertResult{Landed: true}})
 }
 
 func TestTheLastFiveCyclesHaveCheckpoints(t *testing.T) {
@@ -48,7 +48,7 @@ func TestARollbackRestoresWithoutRaisingDroppingOrRequeueing(t *testing.T) {
 	r.finish(r.work("a4"), state.Rejected)
 	r.win(backlog, found("merged", "later"))
 	r.order("a task")
-	r.apply(state.Event{Seen: &state.Sight{Halted: true}})
+	r.apply(state.Event{Folder: &state.FolderStatus{Halted: true}})
 	merges, err := PlanRollback(r.State, 4)
 	require.NoError(t, err)
 	require.Len(t, merges, 1)
@@ -76,7 +76,7 @@ func TestARollbackThatDidNotLandRestoresNothingAndStaysHalted(t *testing.T) {
 	r.apply(state.Event{Rollback: new(1)})
 	r.apply(state.Event{Rollback: new(2)})
 	assert.Contains(t, r.lastNote().Text, "under way")
-	r.apply(state.Event{Undone: &state.Undone{Summary: "it conflicts"}})
+	r.apply(state.Event{Undone: &state.RevertResult{Summary: "it conflicts"}})
 	assert.True(t, r.lastNote().Refused && r.Halt.On())
 	assert.EqualValues(t, 80, r.Domain(backlog).Confidence)
 }

@@ -16,8 +16,8 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 		CycleCount: s.CycleCount, CycleRunning: s.Running != nil, NextCycleAt: s.NextCycleAt(now), QuietCycles: s.Quiet,
 		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals, Main: MainOf(s.Branch),
 		Domains: map[string]state.Domain{}, Changes: []state.ChangeStatus{}, Approvals: []state.Approval{},
-		Alerts: listed(s.Alerts), Actions: listed(s.Actions), Memos: listed(s.Memos), Cascades: listed(s.Cascades),
-		Notes: listed(s.Notes), Learned: listed(s.Learned), Warnings: listed(warnings(s, now)),
+		Alerts: nonNil(s.Alerts), Actions: nonNil(s.Actions), Memos: nonNil(s.Memos), Cascades: nonNil(s.Cascades),
+		Notes: nonNil(s.Notes), Learned: nonNil(s.Learned), Warnings: nonNil(warnings(s, now)),
 	}
 	if status.NextCycleAt.IsZero() {
 		status.NextCycleAt = now
@@ -26,7 +26,7 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 	for i := range s.Changes {
 		c := &s.Changes[i]
 		change := c.Status()
-		if why := beyondAnyDay(s, c); why != "" {
+		if why := overDailyLimit(s, c); why != "" {
 			change.WaitsFor, change.Detail = state.ForPerson, why
 			status.Warnings = append(status.Warnings, why)
 		}
@@ -38,7 +38,7 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 	return status
 }
 
-func listed[T any](list []T) []T { return append([]T{}, list...) }
+func nonNil[T any](list []T) []T { return append([]T{}, list...) }
 
 func warnings(s *state.State, now time.Time) []string {
 	var all []string
@@ -57,7 +57,7 @@ func warnings(s *state.State, now time.Time) []string {
 	if limits := s.Policy.Saturation; limits.AutoHalt && !s.Halt.On() {
 		left := max(limits.HaltThreshold-s.Quiet, 1)
 		all = append(all, fmt.Sprintf("If nothing new turns up, it halts itself after %d more cycles (about %s). %s",
-			left, Span(time.Duration(left)*s.Policy.Interval), waysOut))
+			left, FormatDuration(time.Duration(left)*s.Policy.Interval), waysOut))
 	}
 	return all
 }

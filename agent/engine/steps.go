@@ -26,10 +26,10 @@ func Written(c *state.Change) { advance(c, written) }
 
 // TestResult is what came of testing a change's work, on its own base or on a newer one. With no reason set, it passed.
 type TestResult struct {
-	Proof   state.Proof    `json:"proof,omitzero"`
-	Rebased state.Version  `json:"rebased,omitzero"` // the work on the newer base
-	Ask     state.Approval `json:"ask,omitzero"`     // the tests wait for this answer
-	Took    time.Duration  `json:"took_ns,omitempty"`
+	Proof   state.TestEvidence `json:"proof,omitzero"`
+	Rebased state.Version      `json:"rebased,omitzero"` // the work on the newer base
+	Ask     state.Approval     `json:"ask,omitzero"`     // the tests wait for this answer
+	Took    time.Duration      `json:"took_ns,omitempty"`
 
 	Failure  string `json:"failure,omitempty"`  // what is wrong with the work, which another edit may mend
 	Fatal    string `json:"fatal,omitempty"`    // what no edit can mend, such as a secret in the diff
@@ -86,11 +86,11 @@ func Pushed(c *state.Change, head string, now time.Time) {
 
 // Followed records what a poll of the proposal has found, and the move that follows from it.
 func Followed(c *state.Change, move Move, handed bool) {
-	c.Reasons, c.Approval, c.Consent, c.Drops = move.Reasons, move.Approval, move.Consent, move.Drops
-	c.Handed, c.Landing, c.Auto = handed, handed, c.Auto && move.Auto
+	c.Reasons, c.Approval, c.Consent, c.MergeDrops = move.Reasons, move.Approval, move.Consent, move.Drops
+	c.MergeQueued, c.Merging, c.AutoMerge = handed, handed, c.AutoMerge && move.Auto
 	switch move.Kind {
 	case MoveAnswer:
-		c.Unmended, c.TriedCI = "", "" // a maintainer has spoken since
+		c.Unresolved, c.TriedCI = "", "" // a maintainer has spoken since
 		newRound(c)
 		advance(c, fixNeeded)
 	case MoveMendCI:
@@ -106,9 +106,9 @@ func Followed(c *state.Change, move Move, handed bool) {
 // newRound starts a round of mending on a proposal.
 func newRound(c *state.Change) {
 	if c.Rounds++; c.Rounds == 1 {
-		c.Opening = c.Cursor.Turn
+		c.FirstProposalTurn = c.Cursor.Turn
 	}
-	c.Drops, c.Refusal = 0, state.Refusal{}
+	c.MergeDrops, c.Refusal = 0, state.Refusal{}
 	c.Tries, c.Worked, c.Cursor.Since = 0, 0, c.Cursor.Turn
 }
 
@@ -120,7 +120,7 @@ func Mending(c *state.Change) bool {
 // DropRound gives up the work of a round, and goes back to following the proposal as it was pushed.
 func DropRound(c *state.Change) {
 	if c.Stage == state.Proposing { // the proof is of work that was never pushed
-		c.Proof = state.Proof{Version: c.Pushed}
+		c.Proof = state.TestEvidence{Version: c.Pushed}
 	}
 	c.Work, c.Turn, c.Approval = c.Pushed, state.TurnRequest{}, state.Approval{}
 	advance(c, roundDropped)
@@ -137,7 +137,7 @@ func End(c *state.Change, outcome state.Outcome, why string) {
 		if c.Stage != state.Testing || c.Work.Base != c.Pushed.Base || c.Work.Patch != c.Pushed.Patch {
 			c.Rounds = MaxRounds
 		}
-		c.Unmended = plain.Line("A round of mending came to nothing: "+why, DetailBytes)
+		c.Unresolved = plain.Line("A round of mending came to nothing: "+why, DetailBytes)
 		DropRound(c)
 		return
 	}
@@ -153,9 +153,9 @@ func Closed(c *state.Change, outcome state.Outcome, why string) {
 
 // Merged records that a change is on the default branch.
 func Merged(c *state.Change, commit string) {
-	c.Auto = c.Auto && c.Landing // otherwise a person merged it
+	c.AutoMerge = c.AutoMerge && c.Merging // otherwise a person merged it
 	c.Commit, c.Outcome, c.Reason = commit, state.Merged, ""
-	c.Approval, c.Turn, c.Landing, c.Handed = state.Approval{}, state.TurnRequest{}, false, false
+	c.Approval, c.Turn, c.Merging, c.MergeQueued = state.Approval{}, state.TurnRequest{}, false, false
 	advance(c, merged)
 }
 
@@ -166,7 +166,7 @@ func Deployed(c *state.Change) { advance(c, deployed) }
 func Verified(c *state.Change, broken string) {
 	broken = plain.Line(broken, DetailBytes/2)
 	switch {
-	case broken != "" && c.Auto:
+	case broken != "" && c.AutoMerge:
 		c.Alarm = broken
 		advance(c, healthBroken)
 	case c.Deploy.Failure != "" && !c.Deploy.Declined:
@@ -180,7 +180,7 @@ func Verified(c *state.Change, broken string) {
 }
 
 // Reverted records what came of reverting. The change ends even if that failed, so that the Project halts and a person looks.
-func Reverted(c *state.Change, undone state.Undone) {
+func Reverted(c *state.Change, undone state.RevertResult) {
 	if c.Reason = undone.Summary; undone.Landed {
 		c.Outcome = state.Reverted
 	}

@@ -37,7 +37,7 @@ func TestObey(t *testing.T) {
 		"stop before a push":     {asking(state.Proposing, state.ApprovePush), stop, state.Closing, state.Superseded, false},
 		"stop once it is merged": {state.Change{Stage: state.Deploying, Commit: "c"}, stop, state.Deploying, "", false},
 	} {
-		engine.Obey(&c.change, c.orders)
+		engine.ApplyOrders(&c.change, c.orders)
 		assert.Equal(t, []any{c.stage, c.outcome, c.allowed}, []any{c.change.Stage, c.change.Outcome, c.change.Allowed("q")}, name)
 	}
 }
@@ -62,7 +62,7 @@ func TestAFailedRoundLeavesTheProposalAsItWas(t *testing.T) {
 		assert.Equal(t, state.Following, change.Stage, name)
 		assert.Equal(t, []state.Version{change.Pushed, change.Pushed}, []state.Version{change.Work, change.Proof.Version}, name)
 		assert.Equal(t, c.rounds, change.Rounds, name)
-		assert.Contains(t, change.Unmended, "why not", name)
+		assert.Contains(t, change.Unresolved, "why not", name)
 		assert.Empty(t, change.Turn, name)
 	}
 }
@@ -73,10 +73,10 @@ func TestOnlyOurOwnUnapprovedMergeRaisesTheAlarm(t *testing.T) {
 		broken string
 		stage  state.Stage
 	}{
-		"ours, broken":              {state.Change{Auto: true, Landing: true}, "down", state.Reverting},
-		"ours, healthy":             {state.Change{Auto: true, Landing: true}, "", state.Done},
-		"approved, broken":          {state.Change{Landing: true}, "down", state.Done},
-		"merged by hand, broken":    {state.Change{Auto: true}, "down", state.Done},
+		"ours, broken":              {state.Change{AutoMerge: true, Merging: true}, "down", state.Reverting},
+		"ours, healthy":             {state.Change{AutoMerge: true, Merging: true}, "", state.Done},
+		"approved, broken":          {state.Change{Merging: true}, "down", state.Done},
+		"merged by hand, broken":    {state.Change{AutoMerge: true}, "down", state.Done},
 		"a failed deploy":           {state.Change{Deploy: state.Deploy{Failure: "red", Run: 7}}, "", state.Deploying},
 		"a failed deploy, declined": {state.Change{Deploy: state.Deploy{Failure: "red", Declined: true}}, "", state.Done},
 	} {
@@ -106,7 +106,7 @@ func TestWhatATestResultLeadsTo(t *testing.T) {
 	retesting := state.Change{Stage: state.Retesting, Pushed: state.Version{Head: "head"}}
 	lastRound := retesting
 	lastRound.Rounds = engine.MaxRounds
-	moved, red := state.Version{Base: "newer"}, state.Proof{StillRed: true}
+	moved, red := state.Version{Base: "newer"}, state.TestEvidence{StillRed: true}
 	for name, c := range map[string]struct {
 		change  state.Change
 		result  engine.TestResult

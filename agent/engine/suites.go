@@ -37,9 +37,9 @@ func AddSuitesNotRun(r *state.Report, suites []SuiteNotRun) {
 	}
 }
 
-func (p project) announceSuites(raised []state.Raised) {
+func (p update) announceSuites(raised []state.ActiveAlert) {
 	var details []string
-	for _, a := range slices.DeleteFunc(slices.Clone(raised), func(a state.Raised) bool { return a.Type != alertSuiteNotRun }) {
+	for _, a := range slices.DeleteFunc(slices.Clone(raised), func(a state.ActiveAlert) bool { return a.Type != alertSuiteNotRun }) {
 		details = append(details, a.Detail)
 	}
 	if len(details) > 0 {

@@ -54,25 +54,25 @@ func unwatched(cfg config.Config, o Observation) string {
 
 // seeHead records where the head was at a time, or with "" that it moved. A cycle's
 // events arrive when it ends, so they can be older than a merge made meanwhile.
-func (p project) seeHead(commit string, at time.Time) {
+func (p update) seeHead(commit string, at time.Time) {
 	if !at.Before(p.Branch.SeenAt) {
 		p.Branch.Head, p.Branch.SeenAt = commit, at
 	}
 }
 
 // seeHeadInCycle is seeHead for the running cycle, which may have failed to find the head.
-func (p project) seeHeadInCycle(commit string) {
+func (p update) seeHeadInCycle(commit string) {
 	if commit != "" && p.Running != nil {
 		p.seeHead(commit, p.Running.StartedAt)
 	}
 }
 
-func (p project) setVerdict(commit string, verdict state.Verdict, cause string) {
+func (p update) setVerdict(commit string, verdict state.Verdict, cause string) {
 	p.Branch.Tested, p.Branch.Verdict, p.Branch.Cause = commit, verdict, plain.JSONLine(cause, DetailBytes)
 }
 
 // explainUntested keeps the reason why a cycle that set out to test the head gave no verdict on it.
-func (p project) explainUntested(d state.Decision) {
+func (p update) explainUntested(d state.Decision) {
 	var why string
 	if at := slices.IndexFunc(d.Runs, func(r state.Run) bool { return r.Skill == CheckTests }); at >= 0 && d.Runs[at].Result != state.Succeeded {
 		why = d.Runs[at].Summary
@@ -85,11 +85,11 @@ func (p project) explainUntested(d state.Decision) {
 }
 
 // announceVerdict tells of a default branch that has turned red, cannot be judged, or is green again.
-func (p project) announceVerdict(r state.Reported, raised []state.Raised, wasRed bool) {
+func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wasRed bool) {
 	verdict := "The default branch is " + state.Main{Commit: r.Report.Commit, Verdict: r.Report.Verdict, Cause: r.Report.Cause}.String()
-	warning := func(a state.Raised) bool { return a.Severity != state.Info }
+	warning := func(a state.ActiveAlert) bool { return a.Severity != state.Info }
 	p.Branch.Alerted = p.Branch.Alerted || wasRed
-	gone := slices.IndexFunc(raised, func(a state.Raised) bool { return a.Type == state.AlertTestsGone })
+	gone := slices.IndexFunc(raised, func(a state.ActiveAlert) bool { return a.Type == state.AlertTestsGone })
 	switch {
 	case gone >= 0: // which is no recovery
 		p.Branch.Alerted = r.Report.Verdict != state.Green

@@ -52,9 +52,9 @@ func (s *State) Action(id string) *Action {
 	return nil
 }
 
-// Bar keeps finished work from coming back while its cause lasts. There are
+// BarredWork keeps finished work from coming back while its cause lasts. There are
 // hundreds, so it holds digests and not text.
-type Bar struct {
+type BarredWork struct {
 	Work     string `json:"work"`               // its fingerprint
 	By       string `json:"by,omitempty"`       // the skill whose reports show whether the cause lasts
 	Approved bool   `json:"approved,omitempty"` // it was already asked for, so that asking is no news

@@ -38,22 +38,22 @@ const (
 	Reverted   Outcome = "reverted"
 )
 
-// Party is who or what a paused change waits for.
-type Party string
+// WaitKind is who or what a paused change waits for.
+type WaitKind string
 
 // The parties.
 const (
-	ForPerson Party = "person"
-	ForRemote Party = "remote" // CI, a deploy, an outage, a rate limit
-	ForTurn   Party = "turn"   // the writer's turn, and money from the day's budget
-	ForResume Party = "resume"
-	ForWorker Party = "worker" // one that may spend
+	ForPerson WaitKind = "person"
+	ForRemote WaitKind = "remote" // CI, a deploy, an outage, a rate limit
+	ForTurn   WaitKind = "turn"   // the writer's turn, and money from the day's budget
+	ForResume WaitKind = "resume"
+	ForWorker WaitKind = "worker" // one that may spend
 )
 
 // Wait says why a change is paused. The zero Wait means that it is working.
 type Wait struct {
-	For Party  `json:"for,omitempty"`
-	Why string `json:"why,omitempty"`
+	For WaitKind `json:"for,omitempty"`
+	Why string   `json:"why,omitempty"`
 }
 
 // Version is one state of a change's work.
@@ -71,15 +71,15 @@ type Cursor struct {
 	Since int `json:"since,omitempty"` // the turn after which this round began
 }
 
-// Proof is what our own tests said of a version.
-type Proof struct {
+// TestEvidence is what our own tests said of a version.
+type TestEvidence struct {
 	Version
 	Tests *Tests `json:"tests,omitempty"` // nil when we ran none
 	// Verdict is empty beside Tests if an earlier release ran them, whose word does not do for a merge.
 	Verdict    Verdict `json:"verdict,omitempty"`
 	StillRed   bool    `json:"still_red,omitempty"`
 	FewerTests bool    `json:"fewer_tests,omitempty"` // a test that ran before is skipped or gone
-	Litter     string  `json:"litter,omitempty"`      // a new file that may be the tests' own output
+	TestOutput string  `json:"litter,omitempty"`      // a new file that may be the tests' own output
 }
 
 // Change is the whole resumable record of one action's way to the default branch.
@@ -98,45 +98,45 @@ type Change struct {
 	Cursor Cursor        `json:"cursor,omitzero"`
 	Tries  int           `json:"tries,omitempty"`     // red test runs handed back to the model
 	Worked time.Duration `json:"worked_ns,omitempty"` // in this round
-	Proof  Proof         `json:"proof,omitzero"`
+	Proof  TestEvidence  `json:"proof,omitzero"`
 
-	Pushed     Version   `json:"pushed,omitzero"`
-	PushedAt   time.Time `json:"pushed_at,omitzero"`
-	Number     int       `json:"number,omitempty"`
-	URL        string    `json:"url,omitempty"`
-	Reasons    []string  `json:"review_reasons,omitempty"`
-	Rounds     int       `json:"rounds,omitempty"`      // of mending after the proposal
-	Opening    int       `json:"opening,omitempty"`     // the model's turn that described the first proposal
-	Posted     bool      `json:"posted,omitempty"`      // the proposal has a status comment
-	Heard      []string  `json:"heard,omitempty"`       // the feedback that a round has answered
-	Unmended   string    `json:"unmended,omitempty"`    // what a round could not settle
-	TriedCI    string    `json:"tried_ci,omitempty"`    // the head whose red checks have had a round
-	Landing    bool      `json:"landing,omitempty"`     // a merge of ours may have happened
-	Handed     bool      `json:"handed,omitempty"`      // the forge merges it when its rules allow
-	BranchLeft bool      `json:"branch_left,omitempty"` // our merge was found under HALT, when its branch could not be removed
-	Auto       bool      `json:"auto,omitempty"`        // no person approved that merge
-	Drops      int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
-	Consent    Consent   `json:"consent,omitzero"`
-	Refusal    Refusal   `json:"refusal,omitzero"`
-	Healthy    []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
-	Commit     string    `json:"commit,omitempty"`  // on the default branch
-	Deploy     Deploy    `json:"deploy,omitzero"`
-	Watched    bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
-	Alarm      string    `json:"alarm,omitempty"`   // what the merge broke
-	Outcome    Outcome   `json:"outcome,omitempty"`
-	Reason     string    `json:"end_reason,omitempty"` // why it ended so
+	Pushed            Version   `json:"pushed,omitzero"`
+	PushedAt          time.Time `json:"pushed_at,omitzero"`
+	Number            int       `json:"number,omitempty"`
+	URL               string    `json:"url,omitempty"`
+	Reasons           []string  `json:"review_reasons,omitempty"`
+	Rounds            int       `json:"rounds,omitempty"`      // of mending after the proposal
+	FirstProposalTurn int       `json:"opening,omitempty"`     // the model's turn that described the first proposal
+	HasComment        bool      `json:"posted,omitempty"`      // the proposal has a status comment
+	AnsweredFeedback  []string  `json:"heard,omitempty"`       // the feedback that a round has answered
+	Unresolved        string    `json:"unmended,omitempty"`    // what a round could not settle
+	TriedCI           string    `json:"tried_ci,omitempty"`    // the head whose red checks have had a round
+	Merging           bool      `json:"landing,omitempty"`     // a merge of ours may have happened
+	MergeQueued       bool      `json:"handed,omitempty"`      // the forge merges it when its rules allow
+	BranchLeft        bool      `json:"branch_left,omitempty"` // our merge was found under HALT, when its branch could not be removed
+	AutoMerge         bool      `json:"auto,omitempty"`        // no person approved that merge
+	MergeDrops        int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
+	Consent           Consent   `json:"consent,omitzero"`
+	Refusal           Refusal   `json:"refusal,omitzero"`
+	Healthy           []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
+	Commit            string    `json:"commit,omitempty"`  // on the default branch
+	Deploy            Deploy    `json:"deploy,omitzero"`
+	FirstProbePassed  bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
+	Alarm             string    `json:"alarm,omitempty"`   // what the merge broke
+	Outcome           Outcome   `json:"outcome,omitempty"`
+	Reason            string    `json:"end_reason,omitempty"` // why it ended so
 
 	Cap   units.Money `json:"cap_usd,omitempty"`   // the skill's, as last read
 	Extra units.Money `json:"extra_usd,omitempty"` // approved beyond it
 	Need  units.Money `json:"need_usd,omitempty"`  // the reservation that the last grant could not cover
 	Spent units.Money `json:"spent_usd,omitempty"`
 
-	Turn     TurnRequest `json:"turn,omitzero"`
-	Approval Approval    `json:"approval,omitzero"` // the open question
-	Approved []string    `json:"approved,omitempty"`
-	Wait     Wait        `json:"wait,omitzero"`
-	Seq      int         `json:"seq,omitempty"`  // numbers its reports to the Project
-	Seen     int         `json:"seen,omitempty"` // the Orders.Serial that it has acted on
+	Turn       TurnRequest `json:"turn,omitzero"`
+	Approval   Approval    `json:"approval,omitzero"` // the open question
+	Approved   []string    `json:"approved,omitempty"`
+	Wait       Wait        `json:"wait,omitzero"`
+	Seq        int         `json:"seq,omitempty"`  // numbers its reports to the Project
+	OrdersSeen int         `json:"seen,omitempty"` // the Orders.Serial that it has acted on
 }
 
 // Consent is a person's yes to merging one head, despite the reasons that they were shown.
@@ -217,8 +217,8 @@ type Orders struct {
 	Why     string      `json:"why,omitempty"`
 }
 
-// Tracked is the Project's copy of a Change.
-type Tracked struct {
+// TrackedChange is the Project's copy of a Change.
+type TrackedChange struct {
 	Change
 	Orders  Orders `json:"orders,omitzero"`
 	Started bool   `json:"started,omitempty"` // its workflow exists
@@ -231,26 +231,26 @@ func (c *Change) Open() bool { return c.Stage != Done }
 func (c *Change) Allowed(id string) bool { return slices.Contains(c.Approved, id) }
 
 // Asking reports whether the change has a question that nobody has answered.
-func (t *Tracked) Asking() bool {
+func (t *TrackedChange) Asking() bool {
 	return t.Open() && t.Approval.ID != "" && t.Approval.ID != t.Orders.Answer.ID && t.Orders.Stop == ""
 }
 
-// Resting reports whether the change has ended, or waits and has heard all that there is to hear.
-func (t *Tracked) Resting() bool {
-	return !t.Open() || t.Wait.For != "" && t.Seen == t.Orders.Serial
+// Idle reports whether the change has ended, or waits and has heard all that there is to hear.
+func (t *TrackedChange) Idle() bool {
+	return !t.Open() || t.Wait.For != "" && t.OrdersSeen == t.Orders.Serial
 }
 
 // Change returns the change with an id, or nil.
-func (s *State) Change(id string) *Tracked {
-	if at := slices.IndexFunc(s.Changes, func(c Tracked) bool { return c.ID == id }); at >= 0 {
+func (s *State) Change(id string) *TrackedChange {
+	if at := slices.IndexFunc(s.Changes, func(c TrackedChange) bool { return c.ID == id }); at >= 0 {
 		return &s.Changes[at]
 	}
 	return nil
 }
 
 // OpenChanges returns the changes that have not ended, oldest first.
-func (s *State) OpenChanges() []*Tracked {
-	var open []*Tracked
+func (s *State) OpenChanges() []*TrackedChange {
+	var open []*TrackedChange
 	for i := range s.Changes {
 		if s.Changes[i].Open() {
 			open = append(open, &s.Changes[i])

@@ -9,10 +9,10 @@ type Event struct {
 	At  time.Time `json:"at,omitzero"`
 
 	// From the worker.
-	Seen    *Sight  `json:"seen,omitempty"`
-	Woken   bool    `json:"woken,omitempty"`   // something changed that a paused Change may be waiting for
-	Written bool    `json:"written,omitempty"` // the pending halt is in the file
-	Lifted  *Lifted `json:"lifted,omitempty"`
+	Folder  *FolderStatus `json:"seen,omitempty"`
+	Woken   bool          `json:"woken,omitempty"`   // something changed that a paused Change may be waiting for
+	Written bool          `json:"written,omitempty"` // the pending halt is in the file
+	Lifted  *ResumeResult `json:"lifted,omitempty"`
 
 	// From cycles.
 	Began     bool           `json:"began,omitempty"`
@@ -35,13 +35,13 @@ type Event struct {
 	Recheck  *string  `json:"recheck,omitempty"`  // the request's id
 
 	// From the Project's own activities.
-	Undone    *Undone    `json:"undone,omitempty"`
-	Rechecked *Rechecked `json:"rechecked,omitempty"`
-	Delivered string     `json:"delivered,omitempty"` // a notice's key
+	Undone    *RevertResult `json:"undone,omitempty"`
+	Rechecked *Rechecked    `json:"rechecked,omitempty"`
+	Delivered string        `json:"delivered,omitempty"` // a notice's key
 }
 
-// Sight is what the worker sees in the project's folder.
-type Sight struct {
+// FolderStatus is what the worker sees in the project's folder.
+type FolderStatus struct {
 	Halted  bool    `json:"halted,omitempty"`
 	Reason  string  `json:"reason,omitempty"`
 	Policy  *Policy `json:"policy,omitempty"`  // nil when it cannot be read, or is the one already known
@@ -50,8 +50,8 @@ type Sight struct {
 	Unaccepted string `json:"unaccepted,omitempty"`
 }
 
-// Lifted is what came of a resume signal.
-type Lifted struct {
+// ResumeResult is what came of a resume signal.
+type ResumeResult struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
@@ -93,8 +93,8 @@ type ChangeRequest struct {
 	Domain string `json:"domain,omitempty"` // without an Action: take this domain's best
 }
 
-// Undone is what came of reverting merges.
-type Undone struct {
+// RevertResult is what came of reverting merges.
+type RevertResult struct {
 	Landed  bool   `json:"landed"`
 	Summary string `json:"summary"`
 }

@@ -27,31 +27,31 @@ type State struct {
 
 	Position Position `json:"position,omitzero"`
 
-	CycleCount int       `json:"cycle_count"` // cycles that have ended
-	LastCycle  time.Time `json:"last_cycle,omitzero"`
-	Running    *Running  `json:"running,omitempty"`
-	Quiet      int       `json:"quiet_cycles,omitempty"`
-	Failures   int       `json:"skill_errors,omitempty"`
-	Picks      []string  `json:"recent_picks,omitempty"` // winning domains, oldest first
-	Streak     int       `json:"streak,omitempty"`       // cycles in a row that the last of them has won, up to now
+	CycleCount int           `json:"cycle_count"` // cycles that have ended
+	LastCycle  time.Time     `json:"last_cycle,omitzero"`
+	Running    *RunningCycle `json:"running,omitempty"`
+	Quiet      int           `json:"quiet_cycles,omitempty"`
+	Failures   int           `json:"skill_errors,omitempty"`
+	Picks      []string      `json:"recent_picks,omitempty"` // winning domains, oldest first
+	Streak     int           `json:"streak,omitempty"`       // cycles in a row that the last of them has won, up to now
 
 	Branch   Branch    `json:"default_branch,omitzero"`
 	Rechecks []Recheck `json:"rechecks,omitempty"` // not answered yet, oldest first
 
 	Domains  map[string]Domain `json:"domains,omitempty"`
-	Alerts   []Raised          `json:"alerts,omitempty"`
+	Alerts   []ActiveAlert     `json:"alerts,omitempty"`
 	Memos    []Memo            `json:"memos,omitempty"`
 	Cascades []Cascade         `json:"cascades,omitempty"`
 
-	Actions     []Action `json:"actions,omitempty"`
-	ActionCount int      `json:"action_count,omitempty"`
-	Passed      int      `json:"cycles_passed_over,omitempty"` // other domains' wins while work was pending
-	Barred      []Bar    `json:"barred,omitempty"`
+	Actions     []Action     `json:"actions,omitempty"`
+	ActionCount int          `json:"action_count,omitempty"`
+	Passed      int          `json:"cycles_passed_over,omitempty"` // other domains' wins while work was pending
+	Barred      []BarredWork `json:"barred,omitempty"`
 
-	Changes     []Tracked    `json:"changes,omitempty"`
-	Merges      []Merge      `json:"merges,omitempty"`
-	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
-	Rollback    *Rollback    `json:"rollback,omitempty"`
+	Changes     []TrackedChange `json:"changes,omitempty"`
+	Merges      []Merge         `json:"merges,omitempty"`
+	Checkpoints []Checkpoint    `json:"checkpoints,omitempty"`
+	Rollback    *Rollback       `json:"rollback,omitempty"`
 
 	Ledger  Ledger     `json:"ledger,omitzero"`
 	Totals  Totals     `json:"totals,omitzero"`
@@ -93,8 +93,8 @@ type Halt struct {
 // On reports whether the project is halted.
 func (h Halt) On() bool { return h.File || h.Pending }
 
-// Running is the cycle in progress.
-type Running struct {
+// RunningCycle is the cycle in progress.
+type RunningCycle struct {
 	Number    int       `json:"number"`
 	StartedAt time.Time `json:"started_at"`
 	Novel     bool      `json:"novel,omitempty"`
@@ -118,8 +118,8 @@ type Domain struct {
 	Rejections   []string `json:"rejections,omitempty"` // go into later briefs
 }
 
-// Raised is a standing alert.
-type Raised struct {
+// ActiveAlert is a standing alert.
+type ActiveAlert struct {
 	Domain string `json:"domain"`
 	Skill  string `json:"skill"`
 	Alert
@@ -189,12 +189,12 @@ func (s *State) Confidences() map[string]units.Confidence {
 
 // Red reports whether the default branch's tests failed when last run.
 func (s *State) Red() bool {
-	return slices.ContainsFunc(s.Alerts, func(a Raised) bool { return a.Type == AlertTestsRed })
+	return slices.ContainsFunc(s.Alerts, func(a ActiveAlert) bool { return a.Type == AlertTestsRed })
 }
 
 // Critical reports whether any alert is critical.
 func (s *State) Critical() bool {
-	return slices.ContainsFunc(s.Alerts, func(a Raised) bool { return a.Severity == Critical })
+	return slices.ContainsFunc(s.Alerts, func(a ActiveAlert) bool { return a.Severity == Critical })
 }
 
 // Digest is the part of the state that scoring reads. It keeps a cycle's
@@ -229,7 +229,7 @@ func (s *State) Digest() State {
 		}
 	}
 	for _, c := range s.OpenChanges() {
-		d.Changes = append(d.Changes, Tracked{Change: Change{ID: c.ID, Stage: c.Stage}, Started: c.Started})
+		d.Changes = append(d.Changes, TrackedChange{Change: Change{ID: c.ID, Stage: c.Stage}, Started: c.Started})
 	}
 	return d
 }

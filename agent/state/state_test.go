@@ -13,9 +13,9 @@ func sample() State {
 	action := Action{ID: "a1", Title: "Fix <it>", Status: InProgress, Task: "all of it", QueuedAt: noon, Origin: Origin{Source: "issue:1"}}
 	return State{
 		Project: "shop", CycleCount: 7, LastCycle: noon, Policy: Policy{Interval: time.Minute, Threshold: 60}, Halt: Halt{Pending: true},
-		Domains: map[string]Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []Action{action}, Barred: []Bar{{Work: "issue:2"}},
+		Domains: map[string]Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []Action{action}, Barred: []BarredWork{{Work: "issue:2"}},
 		Cascades: []Cascade{{Pending: []string{"backlog"}}},
-		Changes: []Tracked{{
+		Changes: []TrackedChange{{
 			Change: Change{ID: "c1", Stage: Following, Action: action, Spent: 7, Approval: Approval{ID: "q"}},
 			Orders: Orders{Serial: 2, Answer: Answer{ID: "q", Approved: true}},
 		}},

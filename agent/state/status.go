@@ -23,7 +23,7 @@ type Status struct {
 	SpentToday   units.Money       `json:"spent_today_usd"`
 	DailyLimit   units.Money       `json:"daily_limit_usd"`
 	Domains      map[string]Domain `json:"domains"`
-	Alerts       []Raised          `json:"alerts"`
+	Alerts       []ActiveAlert     `json:"alerts"`
 	Actions      []Action          `json:"actions"`
 	Changes      []ChangeStatus    `json:"changes"`
 	Approvals    []Approval        `json:"approvals"`
@@ -46,7 +46,7 @@ type ChangeStatus struct {
 	ID            string      `json:"id"`
 	Title         string      `json:"title"`
 	Status        string      `json:"status"` // its outcome, AwaitingApproval, or its stage
-	WaitsFor      Party       `json:"waits_for,omitempty"`
+	WaitsFor      WaitKind    `json:"waits_for,omitempty"`
 	Open          bool        `json:"open"`
 	Action        string      `json:"action"`
 	Domain        string      `json:"domain"`
@@ -67,7 +67,7 @@ type Temporal struct {
 }
 
 // Status describes the change for the operator.
-func (t *Tracked) Status() ChangeStatus {
+func (t *TrackedChange) Status() ChangeStatus {
 	status := ChangeStatus{
 		ID: t.ID, Title: t.Action.Title, Status: string(t.Stage), Open: t.Open(), Action: t.Action.ID,
 		Domain: t.Action.Domain, Branch: t.Branch, URL: t.URL, Commit: t.Commit,

@@ -86,7 +86,7 @@ func TestSetupAndCIWaitForAPerson(t *testing.T) {
 	), "setup_command", `"exit 3"`)
 	s.Up()
 
-	stopped := s.change("setup has failed", func(c *state.Tracked) bool { return c.Wait.For == state.ForPerson })
+	stopped := s.change("setup has failed", func(c *state.TrackedChange) bool { return c.Wait.For == state.ForPerson })
 	assert.Contains(t, stopped.Wait.Why, "setup_command")
 	assert.Empty(t, s.model.Requests(), "nothing is spent on work that cannot be tested")
 	s.Set("setup_command", `"cat requirements.txt"`)

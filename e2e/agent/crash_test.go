@@ -39,7 +39,7 @@ func TestTwentyTurnsOutliveHaltAndKills(t *testing.T) {
 	up := s.Up()
 	<-halt.Reached()
 	s.Ooda("halt")
-	paused := s.change("it has paused", func(c *state.Tracked) bool { return c.Wait.For == state.ForResume })
+	paused := s.change("it has paused", func(c *state.TrackedChange) bool { return c.Wait.For == state.ForResume })
 	assert.Equal(t, haltAt-1, paused.Cursor.Turn)
 	assert.Greater(t, paused.Spent, haltAt*llmtest.CallCost, "the dropped call is booked at its reservation")
 	halt.Release()

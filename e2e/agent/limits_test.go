@@ -36,8 +36,8 @@ func TestCapsHoldBeforeEachCall(t *testing.T) {
 	assert.LessOrEqual(t, len(s.model.Requests()), 4)
 	s.Set("skills.dev-cycle.cost_limit_usd", "1")
 
-	s.change("the day's money is gone", func(c *state.Tracked) bool {
-		return c.Spent >= units.USD(0.06) && c.Wait.For == state.ForTurn && c.Resting()
+	s.change("the day's money is gone", func(c *state.TrackedChange) bool {
+		return c.Spent >= units.USD(0.06) && c.Wait.For == state.ForTurn && c.Idle()
 	})
 	status := s.Status()
 	assert.Equal(t, units.USD(0.06), status.SpentToday)

@@ -53,7 +53,7 @@ func (s *scene) assign(model *llmtest.Server, config ...string) {
 }
 
 // change waits for a condition on the change. Each new turn renews its patience.
-func (s *scene) change(what string, holds func(*state.Tracked) bool) state.Tracked {
+func (s *scene) change(what string, holds func(*state.TrackedChange) bool) state.TrackedChange {
 	s.t.Helper()
 	for {
 		turn := s.turns()
@@ -75,15 +75,15 @@ func (s *scene) turns() (last int) {
 	return last
 }
 
-func (s *scene) ended() state.Tracked {
+func (s *scene) ended() state.TrackedChange {
 	s.t.Helper()
-	return s.change("the change has ended", func(c *state.Tracked) bool { return !c.Open() })
+	return s.change("the change has ended", func(c *state.TrackedChange) bool { return !c.Open() })
 }
 
 // question waits for the next approval, which must be of a kind.
 func (s *scene) question(kind state.ApprovalKind) state.Approval {
 	s.t.Helper()
-	c := s.change("it asks for "+string(kind), func(c *state.Tracked) bool {
+	c := s.change("it asks for "+string(kind), func(c *state.TrackedChange) bool {
 		return !c.Open() || c.Asking() && !slices.Contains(s.asked, c.Approval.ID)
 	})
 	require.Equal(s.t, kind, c.Approval.Kind, "%s %s%s", c.Outcome, c.Reason, c.Approval.Summary)

@@ -121,7 +121,7 @@ func waitingShop(t *testing.T, name string) *e2etest.Project {
 }
 
 func asking(s *state.State) bool {
-	return slices.ContainsFunc(s.OpenChanges(), (*state.Tracked).Asking)
+	return slices.ContainsFunc(s.OpenChanges(), (*state.TrackedChange).Asking)
 }
 
 type member struct {

@@ -100,7 +100,7 @@ func TestAnOutsidersIssueIsHeldAndStaysText(t *testing.T) {
 	s.hub.Review(c.Number, hub.Maintainer, hub.Approve, "Fine.")
 	c = s.carryOn()
 	require.Equal(t, state.Merged, c.Outcome, c.Wait.Why)
-	assert.False(t, c.Auto)
+	assert.False(t, c.AutoMerge)
 	assert.Equal(t, hub.Open, s.hub.Pull(other).State)
 	said := strings.Join([]string{s.pull().Title, s.pull().Body, s.comment(), s.Git("--git-dir", s.hub.Dir, "log", "main", c.Pushed.Head)}, "\n")
 	for _, live := range []string{"@maya", "#1", "://github"} {

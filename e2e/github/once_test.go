@@ -39,7 +39,7 @@ func (s *scene) wroteEachOnce() {
 	for _, op := range kindsOfWrite {
 		assert.Equal(s.t, 1, s.hub.Count(op), op)
 	}
-	assert.True(s.t, c.Auto, "the merge is known as our own")
+	assert.True(s.t, c.AutoMerge, "the merge is known as our own")
 	assert.Empty(s.t, c.Reason)
 	assert.Equal(s.t, []string{"main"}, s.hub.Branches())
 	assert.Len(s.t, s.model.Requests(), 2)
@@ -91,7 +91,7 @@ func TestAMergeIsNotBlamedForWhatBrokeWhileWeWereDown(t *testing.T) {
 	time.Sleep(engine.BaselineLife)
 
 	s.Up()
-	assert.True(t, s.ends(state.Merged).Auto)
+	assert.True(t, s.ends(state.Merged).AutoMerge)
 	assert.Equal(t, 1, s.hub.Count(hub.MergePull))
 	assert.NoFileExists(t, s.Path(safety.HaltFile))
 }

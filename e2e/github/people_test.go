@@ -37,7 +37,7 @@ func TestABranchThatAPersonHasPushedToIsTheirs(t *testing.T) {
 	c = s.waitsFor("Its tests are red")
 	assert.Contains(t, s.comment(), "`ooda approve "+c.Approval.ID+"`")
 	s.Ooda("reject", c.Approval.ID)
-	assert.False(t, s.ends(state.Merged).Auto)
+	assert.False(t, s.ends(state.Merged).AutoMerge)
 	assert.Empty(t, s.hub.Deploys())
 }
 
@@ -51,7 +51,7 @@ func TestAMergeLeftToGitHubIsTakenBack(t *testing.T) {
 	autoMerge := func(on bool) {
 		t.Helper()
 		s.until(fmt.Sprint("auto-merge is ", on), func(c state.Change) bool {
-			return c.Number != 0 && c.Wait.For != "" && c.Landing == on && s.pull().AutoMerge == on
+			return c.Number != 0 && c.Wait.For != "" && c.Merging == on && s.pull().AutoMerge == on
 		})
 	}
 	autoMerge(true)
@@ -72,7 +72,7 @@ func TestAMergeLeftToGitHubIsTakenBack(t *testing.T) {
 	assert.Equal(t, 2, s.hub.Count(hub.DisableAutoMerge), "a moved base alone takes nothing back")
 
 	s.hub.Review(s.pull().Number, hub.Maintainer, hub.Approve, "")
-	assert.False(t, s.ends(state.Merged).Auto)
+	assert.False(t, s.ends(state.Merged).AutoMerge)
 	assert.Equal(t, "merge", s.pull().MergeMethod)
 	assert.Zero(t, s.hub.Count(hub.MergePull))
 	assert.Equal(t, []string{"main"}, s.hub.Branches())

@@ -141,13 +141,13 @@ func writesProtected(t *testing.T) *llmtest.Server {
 }
 
 // awaitChange waits until a condition holds of the newest change.
-func awaitChange(p *e2etest.Project, what string, holds func(*state.Tracked) bool) state.Tracked {
+func awaitChange(p *e2etest.Project, what string, holds func(*state.TrackedChange) bool) state.TrackedChange {
 	s := p.Await(what, func(s *state.State) bool { return len(s.Changes) > 0 && holds(&s.Changes[len(s.Changes)-1]) })
 	return s.Changes[len(s.Changes)-1]
 }
 
-func asks(c *state.Tracked) bool { return c.Asking() && c.Resting() }
+func asks(c *state.TrackedChange) bool { return c.Asking() && c.Idle() }
 
-func ended(c *state.Tracked) bool { return !c.Open() }
+func ended(c *state.TrackedChange) bool { return !c.Open() }
 
-func held(c *state.Tracked) bool { return c.Orders.Hold && c.Resting() }
+func held(c *state.TrackedChange) bool { return c.Orders.Hold && c.Idle() }

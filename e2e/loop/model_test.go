@@ -20,10 +20,10 @@ func TestAChangeWaitsOutAFaultyModel(t *testing.T) {
 	t.Parallel()
 	p := withTask(t, nil)
 	p.Commit("Add a test", map[string]string{"cart_test.go": "package cart\n\nfunc TestTotal(t *testing.T) {\n}\n"})
-	waitsWith := func(party state.Party, part string) {
+	waitsWith := func(party state.WaitKind, part string) {
 		t.Helper()
-		c := awaitChange(p, "the change waits with "+part, func(c *state.Tracked) bool {
-			return !c.Open() || c.Resting() && c.Wait.For == party && strings.Contains(c.Wait.Why, part)
+		c := awaitChange(p, "the change waits with "+part, func(c *state.TrackedChange) bool {
+			return !c.Open() || c.Idle() && c.Wait.For == party && strings.Contains(c.Wait.Why, part)
 		})
 		require.True(t, c.Open(), c.Reason)
 		assert.Zero(t, c.Spent)
@@ -49,7 +49,7 @@ func TestAChangeWaitsOutAFaultyModel(t *testing.T) {
 	assert.Empty(t, model.Requests())
 
 	p.Set("llm", model.Config())
-	c := awaitChange(p, "the change asks or ends", func(c *state.Tracked) bool { return asks(c) || ended(c) })
+	c := awaitChange(p, "the change asks or ends", func(c *state.TrackedChange) bool { return asks(c) || ended(c) })
 	assert.Len(t, model.Requests(), 4, "three for the first turn")
 	assert.Greater(t, c.Spent, 5*llmtest.CallCost, "a reply without usage is booked at its reservation")
 	assert.Equal(t, state.ApproveMerge, c.Approval.Kind)

@@ -115,15 +115,15 @@ func playGitHub(t *testing.T) (*e2etest.Project, temporal) {
 	p.Set("forge.repo", strconv.Quote(hub.Repo), "forge.kind", `"github"`, "forge.base_url", strconv.Quote(github.URL),
 		"forge.token", `"$SHOP_TOKEN"`, "forge.checks_settle_seconds", "0")
 	up := upWithTask(t, p)
-	handed := func(c *state.Tracked) bool { return c.Handed && c.Resting() }
+	handed := func(c *state.TrackedChange) bool { return c.MergeQueued && c.Idle() }
 	number := awaitChange(p, "the merge is left to GitHub", handed).Number
 	touchHalt(p)
-	awaitChange(p, "the merge is taken back", func(c *state.Tracked) bool { return held(c) && !c.Landing })
+	awaitChange(p, "the merge is taken back", func(c *state.TrackedChange) bool { return held(c) && !c.Merging })
 	github.Comment(number, hub.Maintainer, "Use a capital.")
 	removeHalt(t, p)
-	awaitChange(p, "the comment is answered", func(c *state.Tracked) bool { return c.Rounds == 1 && handed(c) })
+	awaitChange(p, "the comment is answered", func(c *state.TrackedChange) bool { return c.Rounds == 1 && handed(c) })
 	base := github.Commit("main", "Unrelated", map[string]string{"other.txt": "x"})
-	awaitChange(p, "it is tested on the new base", func(c *state.Tracked) bool { return c.Proof.Base == base && handed(c) })
+	awaitChange(p, "it is tested on the new base", func(c *state.TrackedChange) bool { return c.Proof.Base == base && handed(c) })
 	github.Review(number, hub.Maintainer, hub.Approve, "")
 	require.Equal(t, state.Merged, awaitChange(p, "the change ends", ended).Outcome)
 	up.Stop()
@@ -148,7 +148,7 @@ func approveUnderHalt(t *testing.T, p *e2etest.Project, server temporal, up *e2e
 	id := awaitChange(p, "the change asks", asks).Approval.ID
 	server.signal("halt", nil)
 	server.signal("approve", id)
-	awaitChange(p, "the change holds", func(c *state.Tracked) bool { return held(c) && !c.Asking() })
+	awaitChange(p, "the change holds", func(c *state.TrackedChange) bool { return held(c) && !c.Asking() })
 	server.signal("resume", nil)
 	require.Equal(t, state.Merged, awaitChange(p, "the change ends", ended).Outcome)
 	assert.Equal(t, 2*llmtest.CallCost, p.Status().Changes[0].Cost)

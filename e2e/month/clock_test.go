@@ -52,7 +52,7 @@ func newClock(t *testing.T) *clock {
 
 // start serves the project in dir with the real workflows and activities.
 func (c *clock) start(dir string, suite *slowSuite, cuts *shortcuts) {
-	project, err := activities.NewProject(name, dir)
+	project, err := activities.NewProjectEnv(name, dir)
 	require.NoError(c.t, err)
 	h := &host{cuts: cuts}
 	c.env.SetOnChildWorkflowCompletedListener(func(info *workflow.Info, _ converter.EncodedValue, _ error) {
@@ -62,7 +62,7 @@ func (c *clock) start(dir string, suite *slowSuite, cuts *shortcuts) {
 	c.env.RegisterWorkflow(workflows.Project)
 	c.env.RegisterWorkflow(workflows.Cycle)
 	c.env.RegisterWorkflow(workflows.Change)
-	c.env.RegisterActivity(&activities.Activities{Host: h, Projects: map[string]*activities.Project{name: project}})
+	c.env.RegisterActivity(&activities.Activities{Host: h, Projects: map[string]*activities.ProjectEnv{name: project}})
 	c.env.RegisterDelayedCallback(c.pause, time.Minute)
 	go func() {
 		defer close(c.ended)

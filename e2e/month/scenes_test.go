@@ -46,19 +46,19 @@ func (w *world) mendCart() {
 	w.push("Put the total right", gittest.Files{w.cart: "total() { echo $(($1 + $2)); } # by hand\n"})
 }
 
-func openFix(s *state.State) *state.Tracked {
+func openFix(s *state.State) *state.TrackedChange {
 	open := s.OpenChanges()
-	if at := slices.IndexFunc(open, func(c *state.Tracked) bool { return c.Action.MendsTests }); at >= 0 {
+	if at := slices.IndexFunc(open, func(c *state.TrackedChange) bool { return c.Action.MendsTests }); at >= 0 {
 		return open[at]
 	}
 	return nil
 }
 
 // proposedFix waits until a fix waits for a person.
-func (w *world) proposedFix() *state.Tracked {
+func (w *world) proposedFix() *state.TrackedChange {
 	return openFix(w.until("a fix is proposed", func(s *state.State) bool {
 		fix := openFix(s)
-		return fix != nil && fix.Stage == state.Following && (fix.Approval.ID != "" || fix.Handed)
+		return fix != nil && fix.Stage == state.Following && (fix.Approval.ID != "" || fix.MergeQueued)
 	}))
 }
 
@@ -73,9 +73,9 @@ func (w *world) landFix() {
 	})
 }
 
-func (w *world) approve(c *state.Tracked) {
+func (w *world) approve(c *state.TrackedChange) {
 	switch {
-	case w.hub != nil && c.Handed && w.hub.Pull(c.Number).State == githubtest.Open:
+	case w.hub != nil && c.MergeQueued && w.hub.Pull(c.Number).State == githubtest.Open:
 		w.hub.Review(c.Number, githubtest.Maintainer, githubtest.Approve, "")
 	case c.Approval.ID != "":
 		w.env.SignalWorkflow(workflows.SignalApprove, c.Approval.ID)
@@ -156,7 +156,7 @@ func (w *world) outage() {
 }
 
 // incidental is an alert that comes of a busy machine or an earlier scene.
-func incidental(alert state.Raised) bool {
+func incidental(alert state.ActiveAlert) bool {
 	return alert.Type == "endpoint_slow" || alert.Severity == state.Info
 }
 
@@ -204,7 +204,7 @@ func (w *world) perform(s scene) {
 	s.play(w)
 	w.pass(tick)
 	w.until("all is well after "+s.name, func(s *state.State) bool {
-		return len(s.OpenChanges())+len(s.Outbox) == 0 && !slices.ContainsFunc(s.Alerts, func(a state.Raised) bool { return !incidental(a) })
+		return len(s.OpenChanges())+len(s.Outbox) == 0 && !slices.ContainsFunc(s.Alerts, func(a state.ActiveAlert) bool { return !incidental(a) })
 	})
 	var titles []string
 	alarms := 0

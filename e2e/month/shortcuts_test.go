@@ -55,12 +55,12 @@ func (c *cutting) ExecuteLocalActivity(ctx workflow.Context, activity string, ar
 			c.log = append(c.log, d)
 		}
 	}
-	return ready(ctx, activities.Saved{})
+	return ready(ctx, activities.SaveResult{})
 }
 
 func (c *cutting) ExecuteActivity(ctx workflow.Context, activity string, args ...any) workflow.Future {
 	key := activity
-	if deed, acting := args[0].(activities.Deed); acting {
+	if deed, acting := args[0].(activities.ActInput); acting {
 		key += deed.Skill + deed.Head
 	} else if activity != "Observe" {
 		return c.Next.ExecuteActivity(ctx, activity, args...)
@@ -85,7 +85,7 @@ func (n noted) Get(ctx workflow.Context, result any) error {
 	switch answer := result.(type) {
 	case *engine.Observation:
 		n.recent[n.key] = remembered{workflow.Now(ctx), *answer}
-	case *activities.Acted:
+	case *activities.ActResult:
 		if answer.Reported != nil && len(answer.Reported.Report.Alerts) == 0 {
 			n.recent[n.key] = remembered{workflow.Now(ctx), *answer}
 		}

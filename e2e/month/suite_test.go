@@ -62,9 +62,9 @@ func (o *delaying) ExecuteActivity(ctx workflow.Context, activity string, args .
 	var logs string
 	var worked time.Duration
 	switch in := args[0].(type) {
-	case activities.Deed:
+	case activities.ActInput:
 		logs = o.suite.folder.Path("cycles", fmt.Sprintf("%d-%d", in.Number, in.StartedAt.UnixMilli()))
-	case activities.Step:
+	case activities.StepInput:
 		logs, worked = o.suite.folder.Change(in.Change.ID), in.Change.Worked
 	default:
 		return o.Next.ExecuteActivity(ctx, activity, args...)

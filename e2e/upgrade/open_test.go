@@ -102,7 +102,7 @@ func TestABusyProjectIsFinished(t *testing.T) {
 	u.Set("domains.test_coverage.enabled", "true") // which reads the release's last report
 	restore := u.backUp()
 	end := u.finishBusy(true)
-	assert.True(t, changeFor(&end, mergingTask).Auto, "the merge is known as our own")
+	assert.True(t, changeFor(&end, mergingTask).AutoMerge, "the merge is known as our own")
 
 	restore()
 	u.assertNothingGoesBack(end)
@@ -126,7 +126,7 @@ func TestAnUnreadHaltHoldsBeforeAnyWork(t *testing.T) {
 	up := u.Up()
 	s := u.Await("the change holds", func(s *state.State) bool {
 		c := changeFor(s, askingTask)
-		return s.Halt.File && c.Orders.Hold && c.Resting()
+		return s.Halt.File && c.Orders.Hold && c.Idle()
 	})
 	assert.Contains(t, s.Halt.Reason, "release freeze")
 	assert.Empty(t, u.model.Requests())

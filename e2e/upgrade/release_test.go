@@ -171,15 +171,15 @@ func taskOf(r llmtest.Request) string {
 
 func fileOf(task string) string { return strings.TrimPrefix(task, "Write ") }
 
-func changeFor(s *state.State, task string) *state.Tracked {
-	if at := slices.IndexFunc(s.Changes, func(c state.Tracked) bool { return c.Action.Title == task }); at >= 0 {
+func changeFor(s *state.State, task string) *state.TrackedChange {
+	if at := slices.IndexFunc(s.Changes, func(c state.TrackedChange) bool { return c.Action.Title == task }); at >= 0 {
 		return &s.Changes[at]
 	}
-	return &state.Tracked{}
+	return &state.TrackedChange{}
 }
 
 func asks(task string) func(*state.State) bool {
-	return func(s *state.State) bool { return changeFor(s, task).Asking() && changeFor(s, task).Resting() }
+	return func(s *state.State) bool { return changeFor(s, task).Asking() && changeFor(s, task).Idle() }
 }
 
 // playBusy leaves a change waiting for approval, one in mid-merge, one halted
@@ -199,7 +199,7 @@ func playBusy(t *testing.T) *release {
 	r.run("halt")
 	r.await("the conversation is halted", func(s *state.State) bool {
 		c := changeFor(s, haltedTask)
-		return c.Orders.Hold && c.Resting() && s.Running == nil
+		return c.Orders.Hold && c.Idle() && s.Running == nil
 	})
 	up.Kill()
 	r.leaveSignals("task", unreadTask)

@@ -89,7 +89,7 @@ func TestKillsDuringTheUpgradeLoseAndRepeatNothing(t *testing.T) {
 		up.Kill()
 	}
 	end := u.finishBusy(true)
-	assert.True(t, changeFor(&end, mergingTask).Auto)
+	assert.True(t, changeFor(&end, mergingTask).AutoMerge)
 	assert.Empty(t, u.Git("ls-files", "--others", releaseState), "no file is left in the working tree")
 }
 
@@ -123,7 +123,7 @@ func TestAnUpgradeCutShortAtEachCallLosesAndRepeatsNothing(t *testing.T) {
 	assert.Len(t, s.OpenChanges(), 3)
 	assert.Equal(t, u.before.Totals, s.Totals)
 	assert.Len(t, s.Notes, len(u.before.Notes)+1, "the unread signal is taken once")
-	assert.True(t, changeFor(&s, mergingTask).Landing)
+	assert.True(t, changeFor(&s, mergingTask).Merging)
 }
 
 func TestWorkersThatStartTogetherUpgradeOnce(t *testing.T) {
@@ -310,7 +310,7 @@ func TestARestartFromTheSnapshotKnowsItsOwnMergeAndDeploy(t *testing.T) {
 	}
 	u.Up()
 	end := u.Await("the change ends", func(s *state.State) bool { return len(s.OpenChanges()) == 0 })
-	assert.True(t, end.Changes[0].Auto, "the merge is known as our own")
+	assert.True(t, end.Changes[0].AutoMerge, "the merge is known as our own")
 	for _, op := range writes {
 		assert.Equal(t, 1, github.Count(op), op)
 	}

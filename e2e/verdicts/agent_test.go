@@ -72,9 +72,9 @@ func newAgent(t *testing.T, files gittest.Files) *agent {
 	a.set("test_command", config.Auto)
 	a.set("setup_command", config.Auto)
 	a.set("sandbox.env", []string{"GOCACHE=" + goCache})
-	project, err := activities.NewProject(name, a.Dir)
+	project, err := activities.NewProjectEnv(name, a.Dir)
 	require.NoError(t, err)
-	a.act = &activities.Activities{Projects: map[string]*activities.Project{name: project}, Host: host{}}
+	a.act = &activities.Activities{Projects: map[string]*activities.ProjectEnv{name: project}, Host: host{}}
 	return a
 }
 
@@ -101,8 +101,8 @@ func (a *agent) test() state.Main {
 	a.t.Helper()
 	now := time.Now()
 	engine.Apply(&a.state, state.Event{At: now, Began: true})
-	pass := activities.Pass{Project: name, Number: a.state.Running.Number, StartedAt: now}
-	acted := execute(a, a.act.Act, activities.Deed{Pass: pass, Link: activities.Link{Domain: domain, Skill: engine.CheckTests}})
+	pass := activities.CycleRef{Project: name, Number: a.state.Running.Number, StartedAt: now}
+	acted := execute(a, a.act.Act, activities.ActInput{CycleRef: pass, ChainLink: activities.ChainLink{Domain: domain, Skill: engine.CheckTests}})
 	require.NotNil(a.t, acted.Reported, acted.Run.Summary)
 	engine.Apply(&a.state, state.Event{At: now, Reported: acted.Reported})
 	engine.Apply(&a.state, state.Event{At: now, Ended: &state.Decision{Result: state.Succeeded}})
@@ -128,9 +128,9 @@ func (a *agent) propose() (obstacle string) {
 	c.Branch = "auto/change/" + c.ID
 	require.NoError(a.t, store.WriteFile(a.Home().Path(c.Work.Patch), nil))
 	a.Git("diff", "--cached", "--binary", "--output", a.Home().Path(c.Work.Patch))
-	step := func() activities.Step { return activities.Step{Project: name, Change: c, Now: time.Now()} }
+	step := func() activities.StepInput { return activities.StepInput{Project: name, Change: c, Now: time.Now()} }
 
-	c.Work = execute(a, a.act.Begin, activities.Opening{Step: step()}).Work
+	c.Work = execute(a, a.act.Begin, activities.BeginInput{StepInput: step()}).Work
 	tested := execute(a, a.act.Test, step())
 	if c.Stage = state.Testing; tested.Ask.ID == "" {
 		engine.Tested(&c, tested)
@@ -140,7 +140,7 @@ func (a *agent) propose() (obstacle string) {
 	}
 	c.Work.Head = execute(a, a.act.Propose, step()).Head
 	c.Pushed = c.Work
-	if move := execute(a, a.act.Follow, step()).Move; move.Kind != engine.MoveMerge {
+	if move := execute(a, a.act.PollProposal, step()).Move; move.Kind != engine.MoveMerge {
 		return "waits: " + move.Wait.Why + ": " + strings.Join(move.Reasons, " ")
 	}
 	return ""

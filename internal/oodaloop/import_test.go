@@ -138,7 +138,7 @@ func TestOnlyAStatedApprovalCounts(t *testing.T) {
 		require.Len(t, s.Actions, 1, queue)
 		s.Policy.Level = config.Autonomous
 		assert.Equal(t, state.Pending, s.Actions[0].Status, queue)
-		assert.Equal(t, approved, engine.Obstacle(&s, s.Actions[0]) == "", queue)
+		assert.Equal(t, approved, engine.WhyBlocked(&s, s.Actions[0]) == "", queue)
 	}
 }
 

@@ -62,7 +62,7 @@ func (im *Import) write(stage store.Home, kept string) error {
 		failures = append(failures, store.WriteJSON(stage.LensPath(lens.Domain), lens))
 	}
 	for domain, findings := range im.evidence {
-		failures = append(failures, store.WriteJSON(stage.SavedPath(domain, raisedBy), state.Saved{Report: state.Report{Findings: findings}}))
+		failures = append(failures, store.WriteJSON(stage.SavedPath(domain, raisedBy), state.SkillRun{Report: state.Report{Findings: findings}}))
 	}
 	s := im.State
 	s.Log = im.Decisions // saving these writes the long log

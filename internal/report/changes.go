@@ -40,10 +40,10 @@ func Changes(folder store.Home, s *state.State, redact func(string) string) []Ch
 	entries, _ := os.ReadDir(folder.Path("changes")) // a young project has none
 	for _, entry := range entries {
 		if record, found, _ := folder.Record(entry.Name()); found && s.Change(record.ID) == nil { // a damaged one is left out
-			known = append(known, state.Tracked{Change: record})
+			known = append(known, state.TrackedChange{Change: record})
 		}
 	}
-	slices.SortStableFunc(known, func(a, b state.Tracked) int {
+	slices.SortStableFunc(known, func(a, b state.TrackedChange) int {
 		switch {
 		case a.Open() == b.Open():
 			return b.StartedAt.Compare(a.StartedAt)

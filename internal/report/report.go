@@ -108,7 +108,7 @@ func (p *page) Tiles() []tile {
 	if wait := s.NextCycleAt.Sub(p.Now); s.Halted {
 		cycles.Note = "halted"
 	} else if wait > 0 {
-		cycles.Note = "the next in " + engine.Span(wait)
+		cycles.Note = "the next in " + engine.FormatDuration(wait)
 	}
 	rate, cost := tile{"Merge rate", "–", "no change has had its answer"}, tile{"Cost per merged change", "–", totals.Spent.String() + " spent in all"}
 	if answered := totals.Merged + totals.Rejected; answered > 0 {

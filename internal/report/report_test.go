@@ -38,8 +38,8 @@ func busy(t *testing.T, text, patch string) (store.Home, *state.State) {
 		Project: text, Problem: text, Halt: state.Halt{File: true, Reason: text}, Actions: []state.Action{action},
 		Domains: map[string]state.Domain{text: {Confidence: 80, Runs: 1}},
 		Totals:  state.Totals{Merged: 3, Rejected: 1, Spent: units.USD(0.75)},
-		Alerts:  []state.Raised{{Domain: text, Alert: state.Alert{Severity: state.Severity(text), Detail: text}}},
-		Changes: []state.Tracked{{Change: state.Change{
+		Alerts:  []state.ActiveAlert{{Domain: text, Alert: state.Alert{Severity: state.Severity(text), Detail: text}}},
+		Changes: []state.TrackedChange{{Change: state.Change{
 			ID: "c1", Action: action, URL: "javascript:alert(1)", Reasons: []string{text}, Work: state.Version{Patch: "p"},
 			Approval: state.Approval{ID: "c1-m", Kind: state.ApproveMerge, Summary: text, Change: "c1"},
 		}}},

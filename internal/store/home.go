@@ -39,8 +39,8 @@ func (h Home) Lens(domain string) state.Lens {
 func (h Home) LensPath(domain string) string { return h.Path(domain, "lens.json") }
 
 // Saved reads a skill's last run. A missing or corrupt file gives a blank one.
-func (h Home) Saved(domain, skill string) state.Saved {
-	saved, _, _ := ReadJSON[state.Saved](h.SavedPath(domain, skill))
+func (h Home) Saved(domain, skill string) state.SkillRun {
+	saved, _, _ := ReadJSON[state.SkillRun](h.SavedPath(domain, skill))
 	return saved
 }
 

@@ -21,9 +21,9 @@ func sample() state.State {
 	action := state.Action{ID: "a1", Title: "Fix <it>", Status: state.InProgress, Task: "all of it", QueuedAt: noon, Origin: state.Origin{Source: "issue:1"}}
 	return state.State{
 		Project: "shop", CycleCount: 7, LastCycle: noon, Policy: state.Policy{Interval: time.Minute, Threshold: 60}, Halt: state.Halt{Pending: true},
-		Domains: map[string]state.Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []state.Action{action}, Barred: []state.Bar{{Work: "issue:2"}},
+		Domains: map[string]state.Domain{"backlog": {Confidence: 29, Summary: "fine"}}, Actions: []state.Action{action}, Barred: []state.BarredWork{{Work: "issue:2"}},
 		Cascades: []state.Cascade{{Pending: []string{"backlog"}}},
-		Changes: []state.Tracked{{
+		Changes: []state.TrackedChange{{
 			Change: state.Change{ID: "c1", Stage: state.Following, Action: action, Spent: 7, Approval: state.Approval{ID: "q"}},
 			Orders: state.Orders{Serial: 2, Answer: state.Answer{ID: "q", Approved: true}},
 		}},
@@ -177,7 +177,7 @@ func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
 		}
 	}
 	prune := func(stage state.Stage, megabytes int) (left []string) {
-		require.NoError(t, folder.Prune([]*state.Tracked{{Change: state.Change{ID: "0000000a", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
+		require.NoError(t, folder.Prune([]*state.TrackedChange{{Change: state.Change{ID: "0000000a", Stage: stage}}}, config.Retention{Days: 30, MaxMB: megabytes}, now))
 		paths, _ := filepath.Glob(folder.Path("*", "*"))
 		for _, path := range paths {
 			left = append(left, filepath.Base(path))

@@ -93,7 +93,7 @@ func (h Home) Answers(change string) []state.Answer {
 }
 
 // appendAnswers keeps every answer, of which the state holds only each change's last.
-func (h Home) appendAnswers(open []*state.Tracked) (err error) {
+func (h Home) appendAnswers(open []*state.TrackedChange) (err error) {
 	for _, c := range open {
 		if answer, kept := c.Orders.Answer, h.Answers(c.ID); answer.ID != "" && !slices.Contains(kept, answer) {
 			err = errors.Join(err, WriteJSON(h.Change(c.ID, answersFile), append(kept, answer)))

@@ -14,7 +14,7 @@ import (
 
 // Prune deletes the files of past cycles and ended changes, oldest first, until
 // none is older than the limit and all fit the size. An open change keeps its own.
-func (h Home) Prune(open []*state.Tracked, limits config.Retention, now time.Time) error {
+func (h Home) Prune(open []*state.TrackedChange, limits config.Retention, now time.Time) error {
 	type entry struct {
 		path    string
 		touched time.Time
@@ -24,7 +24,7 @@ func (h Home) Prune(open []*state.Tracked, limits config.Retention, now time.Tim
 	var total int64
 	for _, name := range h.outputs() {
 		path := h.Path(name)
-		needed := slices.ContainsFunc(open, func(c *state.Tracked) bool {
+		needed := slices.ContainsFunc(open, func(c *state.TrackedChange) bool {
 			return path == h.Change(c.ID) || c.Stage == state.Starting // whose patch is still in its cycle's folder
 		})
 		if !needed && !throughLink(string(h), path) {

@@ -38,7 +38,7 @@ func Judge(issues []forge.Issue, auto bool, keep []int) state.Report {
 	for _, issue := range distinct(issues) {
 		all = append(all, finding(issue, auto))
 	}
-	slices.SortStableFunc(all, engine.ByMerit)
+	slices.SortStableFunc(all, engine.ByPriority)
 	report := state.Report{Quota: queued}
 	var actionable, top float64
 	for i, f := range all {

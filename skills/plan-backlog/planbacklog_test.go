@@ -79,7 +79,7 @@ func TestARejectedIssueMakesWayAndStaysAwayWhateverItsRank(t *testing.T) {
 	}
 	s := new(state.State)
 	queue := func() (waiting []int) {
-		engine.Apply(s, state.Event{Reported: &state.Reported{Domain: "backlog", Skill: "plan-backlog", Report: engine.Condense(Judge(issues, false, nil))}})
+		engine.Apply(s, state.Event{Reported: &state.Reported{Domain: "backlog", Skill: "plan-backlog", Report: engine.TrimReport(Judge(issues, false, nil))}})
 		for _, a := range s.Actions {
 			if a.Open() {
 				waiting = append(waiting, a.Issue)

@@ -78,7 +78,7 @@ func (d *doctor) runTests(ctx context.Context) error {
 	if w.Commands().Setup == "" {
 		setup = 0
 	} else {
-		d.report(OK, "setup took "+engine.Span(setup), "")
+		d.report(OK, "setup took "+engine.FormatDuration(setup), "")
 	}
 
 	log := d.p.Home.Path("cycles", "doctor.log")
@@ -128,7 +128,7 @@ func (d *doctor) announce(format string, args ...any) (done func() time.Duration
 			case <-ctx.Done():
 				return
 			case <-ticks:
-				d.p.Notify("still %s, after %s", what, engine.Span(time.Since(began)))
+				d.p.Notify("still %s, after %s", what, engine.FormatDuration(time.Since(began)))
 			}
 		}
 	}()
@@ -139,7 +139,7 @@ func (d *doctor) announce(format string, args ...any) (done func() time.Duration
 }
 
 func (d *doctor) reportTestRun(result testrun.Result, setup time.Duration, log string) {
-	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.Span(result.Once))
+	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.FormatDuration(result.Once))
 	switch {
 	case result.Verdict == state.Unknown:
 		d.report(Failed, result.Cause, "The log is in "+log)

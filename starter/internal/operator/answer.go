@@ -23,7 +23,7 @@ type Receipt struct {
 
 // Effect is how a change stands once an answer has acted on it.
 type Effect struct {
-	Change  *state.Tracked
+	Change  *state.TrackedChange
 	Learned []string // lessons that are new since the answer
 	Halted  bool
 }
@@ -34,7 +34,7 @@ func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, 
 	// These outlive a session, which may have to be opened again.
 	var (
 		taken   bool
-		change  *state.Tracked
+		change  *state.TrackedChange
 		learned []string
 	)
 	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) (err error) {
@@ -59,7 +59,7 @@ func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, 
 }
 
 // SendAnswer sends an answer in the name of the current user. With always, it also saves rules that allow the change's tool call from now on.
-func (s *Session) SendAnswer(ctx context.Context, change *state.Tracked, answer state.Answer, always bool) (receipt Receipt, err error) {
+func (s *Session) SendAnswer(ctx context.Context, change *state.TrackedChange, answer state.Answer, always bool) (receipt Receipt, err error) {
 	if always && s.sentAfter == nil { // first, or the model's next call could ask again
 		rules, err := s.rulesFor(change, answer.ID)
 		if err != nil {
@@ -84,12 +84,12 @@ func (s *Session) SendAnswer(ctx context.Context, change *state.Tracked, answer 
 	return receipt, err
 }
 
-func (s *Session) awaitEffect(ctx context.Context, before *state.Tracked, learned []string) (*Effect, error) {
+func (s *Session) awaitEffect(ctx context.Context, before *state.TrackedChange, learned []string) (*Effect, error) {
 	// Where another worker goes on with the model, there is no need to wait for the rest of the change.
 	brief := s.worker == nil && (before.Approval.Kind == state.ApproveTool || before.Approval.Kind == state.ApproveBudget)
 	now, err := s.WaitUntil(ctx, func(now *state.State) bool {
 		c := now.Change(before.ID)
-		return c == nil || c.Resting() || brief && c.Approval.ID != before.Approval.ID && c.Orders.Stop == ""
+		return c == nil || c.Idle() || brief && c.Approval.ID != before.Approval.ID && c.Orders.Stop == ""
 	})
 	change := now.Change(before.ID)
 	if err != nil || change == nil {
@@ -99,16 +99,16 @@ func (s *Session) awaitEffect(ctx context.Context, before *state.Tracked, learne
 }
 
 // changeAnswered returns the open change that an id belongs to, or nil.
-func changeAnswered(s *state.State, id string) *state.Tracked {
+func changeAnswered(s *state.State, id string) *state.TrackedChange {
 	open := s.OpenChanges()
-	if at := slices.IndexFunc(open, func(c *state.Tracked) bool { return id == c.ID || id == c.Approval.ID || id == c.Action.ID }); at >= 0 {
+	if at := slices.IndexFunc(open, func(c *state.TrackedChange) bool { return id == c.ID || id == c.Approval.ID || id == c.Action.ID }); at >= 0 {
 		return open[at]
 	}
 	return nil
 }
 
 // rulesFor returns the rules that would allow from now on the tool call that an approval asks about.
-func (p *Project) rulesFor(change *state.Tracked, id string) ([]config.Rule, error) {
+func (p *Project) rulesFor(change *state.TrackedChange, id string) ([]config.Rule, error) {
 	if change == nil || !change.Asking() || change.Approval.ID != id || change.Approval.Kind != state.ApproveTool {
 		return nil, Errorf(Invalid, "--always is for a waiting approval of the kind tool, and %s is none", id)
 	}

@@ -129,7 +129,7 @@ func (p *Project) snapshotTime() time.Time {
 // overlay brings a state up to date with the HALT file and the config, as the workflow would on waking.
 func (p *Project) overlay(s *state.State) {
 	halt := p.HaltFile().Read()
-	sight := state.Sight{Halted: halt.Halted, Reason: halt.Reason, Unaccepted: p.Files.Refusal()}
+	sight := state.FolderStatus{Halted: halt.Halted, Reason: halt.Reason, Unaccepted: p.Files.Refusal()}
 	if p.Broken != nil {
 		sight.Problem = p.Broken.Error()
 	}
@@ -137,7 +137,7 @@ func (p *Project) overlay(s *state.State) {
 		sight.Policy = new(engine.PolicyOf(p.Config, p.Skills.CycleCap(p.Config)))
 		s.Project = p.Name()
 	}
-	engine.Glance(s, sight, time.Now())
+	engine.PreviewFolder(s, sight, time.Now())
 }
 
 // Vault holds every credential that a worker of the project would.

@@ -59,7 +59,7 @@ func (p *Project) detailsOf(current *state.State, id string) (found Details, err
 	}
 	found.Action = action
 	if action.Status == state.Pending {
-		found.Obstacle = engine.Obstacle(current, *action)
+		found.Obstacle = engine.WhyBlocked(current, *action)
 	}
 	found.Evidence = engine.Evidence(p.Home.Saved(action.Domain, action.Skill), *action)
 	if change == nil {
@@ -73,7 +73,7 @@ func (p *Project) detailsOf(current *state.State, id string) (found Details, err
 }
 
 // lookUp returns the action that an id leads to, or nil, and its change if it has one.
-func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state.Tracked) {
+func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state.TrackedChange) {
 	if action := current.Action(id); action != nil {
 		for i, c := range slices.Backward(current.Changes) {
 			if c.Action.ID == id {
@@ -91,12 +91,12 @@ func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state
 		if !kept {
 			return nil, nil
 		}
-		change = &state.Tracked{Change: record}
+		change = &state.TrackedChange{Change: record}
 	}
 	return cmp.Or(current.Action(change.Action.ID), &change.Action), change
 }
 
-func (p *Project) addChange(found *Details, change *state.Tracked) error {
+func (p *Project) addChange(found *Details, change *state.TrackedChange) error {
 	found.Change = new(change.Status())
 	if change.Asking() {
 		found.Approval = &change.Approval

@@ -34,7 +34,7 @@ func (r SkillCheck) whyUnusable(skill string) string {
 }
 
 // Domains returns the domains that can run, and why each other is left out.
-func (r SkillCheck) Domains() engine.Observation { return engine.Survey(r.cfg, r.whyUnusable) }
+func (r SkillCheck) Domains() engine.Observation { return engine.UsableDomains(r.cfg, r.whyUnusable) }
 
 // DomainsUsing lists the domains that have a skill as their primary one, or in their chain.
 func DomainsUsing(cfg config.Config, skill string) []string {
@@ -55,7 +55,7 @@ func (r SkillCheck) WhyIdle(skill skills.Skill, domains []string) string {
 	case skill.Name == skills.RunDeploy && r.cfg.DeployWorkflow == "":
 		return "deploy_workflow is not set"
 	case skill.Name == skills.RunDeploy:
-		return engine.Admit(r.cfg, skill.Contract, 0)
+		return engine.WhyNotAllowed(r.cfg, skill.Contract, 0)
 	case len(domains) == 0 && skill.Name != engine.DevCycle && !r.triggered(skill.Name):
 		return "no domain uses it: `ooda skill enable " + skill.Name + "` gives it one"
 	}

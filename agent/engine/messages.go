@@ -8,14 +8,14 @@ import (
 )
 
 // did adds a line to the running cycle's card.
-func (p project) did(format string, args ...any) {
+func (p update) did(format string, args ...any) {
 	if p.Running != nil {
 		p.Running.Did = push(p.Running.Did, plain.JSONLine(fmt.Sprintf(format, args...), DetailBytes/2), keptLines)
 	}
 }
 
 // learn adds a line to the next card.
-func (p project) learn(line string) {
+func (p update) learn(line string) {
 	p.Learned = push(p.Learned, plain.JSONLine(line, DetailBytes/2), keptLines)
 }
 
@@ -23,24 +23,24 @@ func (p project) learn(line string) {
 func NoteAbout(id string) string { return plain.JSONLine(id, TitleBytes) }
 
 // note tells the operator that a signal took effect.
-func (p project) note(about, format string, args ...any) {
+func (p update) note(about, format string, args ...any) {
 	p.Serial++
 	text := plain.JSONLine(fmt.Sprintf(format, args...), DetailBytes)
-	p.Notes = newest(append(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}), noteRoom)
+	p.Notes = lastFitting(append(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}), noteRoom)
 }
 
 // refuse tells the operator that a signal did not.
-func (p project) refuse(about, format string, args ...any) {
+func (p update) refuse(about, format string, args ...any) {
 	p.note(about, format, args...)
 	p.Notes[len(p.Notes)-1].Refused = true
 }
 
-func (p project) notify(title, body, url string) {
+func (p update) notify(title, body, url string) {
 	if !p.Policy.Notifies {
 		return
 	}
 	p.Serial++
-	p.Outbox = newest(append(p.Outbox, state.Notice{
+	p.Outbox = lastFitting(append(p.Outbox, state.Notice{
 		Key: fmt.Sprintf("%d-%d", p.now.Unix(), p.Serial), URL: url,
 		Title: plain.JSONLine(title, TitleBytes+40), Body: plain.JSONLine(body, DetailBytes),
 	}), outboxRoom)

@@ -6,12 +6,12 @@ import (
 	"github.com/ooda/ooda/activities"
 )
 
-// converse is the model's tool loop. Each model call and each tool call is an
+// runConversation is the model's tool loop. Each model call and each tool call is an
 // activity of its own, so a crash repeats at most the one in flight. It moves
 // talk on until the model has finished, something is needed, or it is interrupted.
-func converse(ctx workflow.Context, talk *activities.Talk, interrupted func() bool) (activities.Progress, error) {
+func runConversation(ctx workflow.Context, talk *activities.Conversation, interrupted func() bool) (activities.CallResult, error) {
 	for {
-		next := act.AskModel
+		next := act.CallModel
 		if talk.Cursor.Done < talk.Cursor.Calls {
 			next = act.RunTool
 		}

@@ -22,9 +22,9 @@ const (
 	whysBytes = 2400 // shared between the domains left out, and again between the runs
 )
 
-// Condense cuts a report down to what the state keeps, worst alerts and best
+// TrimReport cuts a report down to what the state keeps, worst alerts and best
 // findings first. The whole of it stays on disk.
-func Condense(r state.Report) state.Report {
+func TrimReport(r state.Report) state.Report {
 	out := state.Report{
 		Summary: plain.JSONLine(r.Summary, DetailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
 		Standing: slices.Clone(r.Standing), Quota: r.Quota, Verdict: r.Verdict, Cause: plain.JSONLine(r.Cause, DetailBytes),
@@ -41,23 +41,23 @@ func Condense(r state.Report) state.Report {
 		out.Findings = append(out.Findings, f)
 	}
 	if len(out.Findings) > reportFindings {
-		slices.SortStableFunc(out.Findings, ByMerit)
+		slices.SortStableFunc(out.Findings, ByPriority)
 		for _, cut := range out.Findings[reportFindings:] {
-			out.Standing = append(out.Standing, string(findingPrint(cut)))
+			out.Standing = append(out.Standing, string(findingFingerprint(cut)))
 		}
 		out.Findings = out.Findings[:reportFindings]
 	}
 	return out
 }
 
-// condenseChange bounds the Project's copy of a change. The Change keeps its own whole.
-func condenseChange(c state.Change) state.Change {
+// trimChange bounds the Project's copy of a change. The Change keeps its own whole.
+func trimChange(c state.Change) state.Change {
 	c.Reasons = lines(c.Reasons, changeReasons, reasonsBytes/min(max(len(c.Reasons), 1), changeReasons))
-	c.Heard = c.Heard[max(len(c.Heard)-changeHeard, 0):]
+	c.AnsweredFeedback = c.AnsweredFeedback[max(len(c.AnsweredFeedback)-changeHeard, 0):]
 	c.Healthy = c.Healthy[:min(len(c.Healthy), changeHealthy)]
 	c.Approval.Summary, c.Reason = plain.JSONLine(c.Approval.Summary, DetailBytes), plain.JSONLine(c.Reason, DetailBytes)
 	c.Wait.Why, c.URL = plain.JSONLine(c.Wait.Why, DetailBytes), plain.JSONLine(c.URL, urlBytes)
-	c.Unmended, c.Alarm = plain.JSONLine(c.Unmended, DetailBytes/2), plain.JSONLine(c.Alarm, DetailBytes/2)
+	c.Unresolved, c.Alarm = plain.JSONLine(c.Unresolved, DetailBytes/2), plain.JSONLine(c.Alarm, DetailBytes/2)
 	c.Deploy.Failure = plain.JSONLine(c.Deploy.Failure, DetailBytes/2)
 	c.Refusal.Why = plain.JSONLine(c.Refusal.Why, DetailBytes/2)
 	if jsonSize(c.Consent.Reasons) > consentBytes { // they count only word for word; after a restore it asks again
@@ -66,8 +66,8 @@ func condenseChange(c state.Change) state.Change {
 	return c
 }
 
-// condenseDecision bounds a log entry. Every term of every score stays.
-func condenseDecision(d state.Decision) state.Decision {
+// trimDecision bounds a log entry. Every term of every score stays.
+func trimDecision(d state.Decision) state.Decision {
 	d.Why = plain.JSONLine(d.Why, DetailBytes/2)
 	d.LeftOut = slices.Clone(d.LeftOut[:min(len(d.LeftOut), maxDomains+1)])
 	for i, out := range d.LeftOut {

@@ -18,24 +18,24 @@ import (
 
 const feedbackPerRound = 30
 
-// Followed is how a proposal stands, and what to do next.
-type Followed struct {
-	Commit  string        `json:"commit,omitempty"` // it is merged
-	Closed  state.Outcome `json:"closed,omitempty"` // it has ended unmerged
-	Why     string        `json:"why,omitempty"`
-	Taken   bool          `json:"taken,omitempty"` // a person has pushed to its branch
-	Move    engine.Move   `json:"move,omitzero"`
-	Heard   []string      `json:"heard,omitempty"`  // the feedback that this move answers
-	Handed  bool          `json:"handed,omitempty"` // the forge merges it when its rules allow
-	Refusal state.Refusal `json:"refusal,omitzero"`
-	Poll    time.Duration `json:"poll_ns,omitempty"`
+// ProposalResult is how a proposal stands, and what to do next.
+type ProposalResult struct {
+	Commit      string        `json:"commit,omitempty"` // it is merged
+	Closed      state.Outcome `json:"closed,omitempty"` // it has ended unmerged
+	Why         string        `json:"why,omitempty"`
+	TakenOver   bool          `json:"taken,omitempty"` // a person has pushed to its branch
+	Move        engine.Move   `json:"move,omitzero"`
+	Feedback    []string      `json:"heard,omitempty"`  // the feedback that this move answers
+	MergeQueued bool          `json:"handed,omitempty"` // the forge merges it when its rules allow
+	Refusal     state.Refusal `json:"refusal,omitzero"`
+	Poll        time.Duration `json:"poll_ns,omitempty"`
 }
 
 func proposalOf(c state.Change) forge.Proposal {
 	return forge.Proposal{Branch: c.Branch, Base: c.Pushed.Base, Head: c.Pushed.Head, Number: c.Number, URL: c.URL}
 }
 
-func (s *site) look(ctx context.Context, c state.Change) (standing forge.ProposalStatus, seen Followed, err error) {
+func (s *stepEnv) proposalStatus(ctx context.Context, c state.Change) (standing forge.ProposalStatus, seen ProposalResult, err error) {
 	f, err := s.forge(ctx)
 	if err == nil {
 		standing, err = f.Status(ctx, proposalOf(c))
@@ -48,7 +48,7 @@ func (s *site) look(ctx context.Context, c state.Change) (standing forge.Proposa
 	case standing.State == forge.Closed:
 		seen.Closed, seen.Why = state.Rejected, plain.Line(cmp.Or(standing.Reason, "it was closed without a merge"), reasonBytes/2)
 	case standing.State == forge.Open:
-		seen.Taken = standing.Head != c.Pushed.Head
+		seen.TakenOver = standing.Head != c.Pushed.Head
 		// Where CI is the only judge, the result on a newer base is tested by pushing it.
 		untested := s.cfg.TestSource == config.TestsForge && standing.BaseHead != c.Pushed.Base && !standing.Queued
 		standing.Behind = standing.Behind || untested
@@ -57,10 +57,10 @@ func (s *site) look(ctx context.Context, c state.Change) (standing forge.Proposa
 	return standing, seen, err
 }
 
-// Peek finds out only whether the proposal has been merged, closed or taken over.
-func (a *Activities) Peek(ctx context.Context, in Step) (Followed, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
-		_, seen, err := s.look(ctx, in.Change)
+// CheckProposal finds out only whether the proposal has been merged, closed or taken over.
+func (a *Activities) CheckProposal(ctx context.Context, in StepInput) (ProposalResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
+		_, seen, err := s.proposalStatus(ctx, in.Change)
 		return seen, err
 	})
 }
@@ -79,17 +79,17 @@ func checksOf(checks forge.Checks) engine.Checks {
 	return engine.ChecksUnknown
 }
 
-// judge works out the next move from the forge, the real diff and the config as they are now.
-func (s *site) judge(ctx context.Context, in Step) (forge.ProposalStatus, Followed, error) {
+// nextMove works out the next move from the forge, the real diff and the config as they are now.
+func (s *stepEnv) nextMove(ctx context.Context, in StepInput) (forge.ProposalStatus, ProposalResult, error) {
 	c := in.Change
-	standing, seen, err := s.look(ctx, c)
+	standing, seen, err := s.proposalStatus(ctx, c)
 	if err != nil || standing.State != forge.Open {
 		return standing, seen, err
 	}
-	standing.Feedback = slices.DeleteFunc(standing.Feedback, func(f forge.Feedback) bool { return slices.Contains(c.Heard, f.ID) })
+	standing.Feedback = slices.DeleteFunc(standing.Feedback, func(f forge.Feedback) bool { return slices.Contains(c.AnsweredFeedback, f.ID) })
 	// The diff that is judged is the one that would land: on the base that it was last tested on.
-	d, err := atBench(ctx, s, slotGit, []string{c.Proof.Base}, func(b bench) (draft, error) {
-		return b.draft(ctx, in, c.Proof.Version, "")
+	d, err := withCheckout(ctx, s, slotGit, []string{c.Proof.Base}, func(b checkout) (draft, error) {
+		return b.makeDraft(ctx, in, c.Proof.Version, "")
 	})
 	if err != nil {
 		return standing, seen, err
@@ -98,50 +98,50 @@ func (s *site) judge(ctx context.Context, in Step) (forge.ProposalStatus, Follow
 		Head: standing.Head, BaseHead: standing.BaseHead, Conflict: standing.Conflict, Behind: standing.Behind,
 		Review: standing.Review, Objector: standing.ChangesRequestedBy, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
 		Checks: checksOf(standing.Checks), ChecksDetail: plain.Line(standing.Checks.Detail, reasonBytes/3),
-		NewFeedback: len(standing.Feedback) > 0, Reasons: s.review(c, d),
+		NewFeedback: len(standing.Feedback) > 0, Reasons: s.reviewReasons(c, d),
 	}, s.cfg, in.Now)
 	// A forge may be slow to show a merge that it was handed, which then looks dropped for a moment.
-	seen.Handed = standing.Queued && (c.Handed || c.Landing || c.Drops > 0)
+	seen.MergeQueued = standing.Queued && (c.MergeQueued || c.Merging || c.MergeDrops > 0)
 	return standing, seen, nil
 }
 
-// Follow looks at the proposal, and prepares the next move.
-func (a *Activities) Follow(ctx context.Context, in Step) (Followed, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Followed, error) {
-		standing, seen, err := s.judge(ctx, in)
-		if err == nil && standing.State == forge.Merged && in.Change.Landing {
+// PollProposal looks at the proposal, and prepares the next move.
+func (a *Activities) PollProposal(ctx context.Context, in StepInput) (ProposalResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
+		standing, seen, err := s.nextMove(ctx, in)
+		if err == nil && standing.State == forge.Merged && in.Change.Merging {
 			s.removeBranch(ctx, in.Change)
 		}
 		// A merge that must be taken back comes before all else, and the move is made at the next look.
-		if err != nil || standing.State != forge.Open || seen.Handed && !seen.Move.Keep {
+		if err != nil || standing.State != forge.Open || seen.MergeQueued && !seen.Move.Keep {
 			return seen, err
 		}
-		return s.prepare(ctx, in, standing, seen)
+		return s.prepareMove(ctx, in, standing, seen)
 	})
 }
 
-func (s *site) prepare(ctx context.Context, in Step, standing forge.ProposalStatus, seen Followed) (Followed, error) {
+func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.ProposalStatus, seen ProposalResult) (ProposalResult, error) {
 	switch seen.Move.Kind {
 	case engine.MoveAnswer:
 		feedback := standing.Feedback[:min(len(standing.Feedback), feedbackPerRound)]
 		for _, f := range feedback {
-			seen.Heard = append(seen.Heard, f.ID)
+			seen.Feedback = append(seen.Feedback, f.ID)
 		}
-		return seen, s.tell(in, "review-"+engine.Digest(seen.Heard...), devcycle.Reviewed(feedback))
+		return seen, s.tellModel(in, "review-"+engine.Digest(seen.Feedback...), devcycle.Reviewed(feedback))
 	case engine.MoveMendCI:
 		log, err := s.failureLog(ctx, in.Change.Pushed.Head)
 		if err != nil {
 			return seen, err
 		}
-		return seen, s.tell(in, "checks", devcycle.ChecksFailed(standing.Checks.Detail, log))
+		return seen, s.tellModel(in, "checks", devcycle.ChecksFailed(standing.Checks.Detail, log))
 	case engine.MoveWait:
-		return seen, s.post(ctx, in.Change, waitingComment(seen.Move))
+		return seen, s.postComment(ctx, in.Change, waitingComment(seen.Move))
 	}
 	return seen, nil
 }
 
 // failureLog goes on without a log that may not be read: the names of the checks can be enough.
-func (s *site) failureLog(ctx context.Context, commit string) (string, error) {
+func (s *stepEnv) failureLog(ctx context.Context, commit string) (string, error) {
 	hosted, err := s.hosted(ctx)
 	if err != nil || hosted == nil {
 		return "", err

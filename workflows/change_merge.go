@@ -21,22 +21,22 @@ const (
 // follow makes one move with the proposal.
 func (c *change) follow(ctx workflow.Context) error {
 	r := c.record
-	seen, err := run(ctx, act.Follow, c.input(ctx))
+	seen, err := run(ctx, act.PollProposal, c.input(ctx))
 	if err == nil && seen.Move.Kind == engine.MoveMerge {
-		engine.Followed(r, seen.Move, seen.Handed)
+		engine.Followed(r, seen.Move, seen.MergeQueued)
 		seen, err = c.merge(ctx, seen.Move)
 	}
-	if err != nil || c.settled(seen) {
+	if err != nil || c.applyProposalEnd(seen) {
 		return err
 	}
-	if seen.Handed && !seen.Move.Keep {
-		return c.withdraw(ctx)
+	if seen.MergeQueued && !seen.Move.Keep {
+		return c.cancelMerge(ctx)
 	}
-	engine.Followed(r, seen.Move, seen.Handed)
-	r.Heard, r.Refusal = append(r.Heard, seen.Heard...), cmp.Or(seen.Refusal, r.Refusal)
+	engine.Followed(r, seen.Move, seen.MergeQueued)
+	r.AnsweredFeedback, r.Refusal = append(r.AnsweredFeedback, seen.Feedback...), cmp.Or(seen.Refusal, r.Refusal)
 	switch seen.Move.Kind {
 	case engine.MoveWait:
-		r.Posted = r.Number != 0
+		r.HasComment = r.Number != 0
 		c.pause(ctx, seen.Move.Wait, c.nextPoll(seen))
 	case "":
 		return workflow.Sleep(ctx, afterMoved)
@@ -45,80 +45,80 @@ func (c *change) follow(ctx workflow.Context) error {
 }
 
 // nextPoll slows down while a proposal waits for the same thing, unless the forge may merge it at any moment.
-func (c *change) nextPoll(seen activities.Followed) time.Duration {
-	if c.polls++; seen.Move.Wait != c.lastWait || seen.Handed {
+func (c *change) nextPoll(seen activities.ProposalResult) time.Duration {
+	if c.polls++; seen.Move.Wait != c.lastWait || seen.MergeQueued {
 		c.polls, c.lastWait = 0, seen.Move.Wait
 	}
-	after := doubled(seen.Poll, c.polls, pollSpread*seen.Poll)
+	after := backoff(seen.Poll, c.polls, pollSpread*seen.Poll)
 	return min(after, cmp.Or(seen.Move.After, after))
 }
 
-// stillOurs reports whether a round of mending may go on: nobody has merged the proposal,
+// mayKeepMending reports whether a round of mending may go on: nobody has merged the proposal,
 // closed it or pushed to it, and the forge is not about to merge the head that is being mended.
-func (c *change) stillOurs(ctx workflow.Context) (bool, error) {
+func (c *change) mayKeepMending(ctx workflow.Context) (bool, error) {
 	r := c.record
 	if !engine.Mending(r) {
 		return true, nil
 	}
-	if r.Landing {
-		return false, c.withdraw(ctx)
+	if r.Merging {
+		return false, c.cancelMerge(ctx)
 	}
-	seen, err := run(ctx, act.Peek, c.input(ctx))
-	return err == nil && !c.settled(seen), err
+	seen, err := run(ctx, act.CheckProposal, c.input(ctx))
+	return err == nil && !c.applyProposalEnd(seen), err
 }
 
-// withdraw takes back a merge that was, or may have been, left to the forge.
-func (c *change) withdraw(ctx workflow.Context) error {
+// cancelMerge takes back a merge that was, or may have been, left to the forge.
+func (c *change) cancelMerge(ctx workflow.Context) error {
 	r := c.record
-	r.Handed, r.Landing = false, true // so that, if this is cut short, our own doing is not taken for a person's
-	c.report(ctx)                     // with no checkpoint: a halt does not wait for the disk
-	seen, err := run(ctx, act.Withdraw, c.input(ctx))
-	if r.BranchLeft = seen.Commit != ""; err == nil && !c.settled(seen) {
-		r.Landing = false
+	r.MergeQueued, r.Merging = false, true // so that, if this is cut short, our own doing is not taken for a person's
+	c.report(ctx)                          // with no checkpoint: a halt does not wait for the disk
+	seen, err := run(ctx, act.CancelMerge, c.input(ctx))
+	if r.BranchLeft = seen.Commit != ""; err == nil && !c.applyProposalEnd(seen) {
+		r.Merging = false
 	}
 	return err
 }
 
-// announce brings the status comment up to date. Nothing waits for a comment that cannot be written.
-func (c *change) announce(ctx workflow.Context) {
+// updateComment brings the status comment up to date. Nothing waits for a comment that cannot be written.
+func (c *change) updateComment(ctx workflow.Context) {
 	if c.record.Number == 0 {
 		return
 	}
-	if _, err := run(ctx, act.Announce, c.input(ctx)); err != nil {
-		workflow.GetLogger(ctx).Info("The status comment was not updated", "error", activities.Why(err))
+	if _, err := run(ctx, act.UpdateComment, c.input(ctx)); err != nil {
+		workflow.GetLogger(ctx).Info("The status comment was not updated", "error", activities.Message(err))
 		return
 	}
-	c.record.Posted = true
+	c.record.HasComment = true
 }
 
 // merge notes what is healthy, and then lands the change if every gate still holds.
-func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.Followed, error) {
+func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.ProposalResult, error) {
 	r := c.record
-	baseline, err := run(ctx, act.Baseline, c.input(ctx))
+	baseline, err := run(ctx, act.ProbeBaseline, c.input(ctx))
 	if err != nil {
-		return activities.Followed{}, err
+		return activities.ProposalResult{}, err
 	}
-	r.Healthy, r.Auto, r.Landing = baseline.Healthy, move.Auto, true
+	r.Healthy, r.AutoMerge, r.Merging = baseline.Healthy, move.Auto, true
 	if err := c.checkpoint(ctx); err != nil {
-		r.Landing = r.Handed
-		return activities.Followed{}, err
+		r.Merging = r.MergeQueued
+		return activities.ProposalResult{}, err
 	}
-	seen, err := run(ctx, act.Merge, activities.Merging{Step: c.input(ctx), Probed: baseline.Probed})
-	if kind, _ := activities.KindOf(err); err != nil && kind == activities.KindFinal && !r.Handed {
-		r.Landing = false // we were refused, so a later merge is a person's
+	seen, err := run(ctx, act.Merge, activities.MergeInput{StepInput: c.input(ctx), Probed: baseline.Probed})
+	if kind, _ := activities.KindOf(err); err != nil && kind == activities.KindFinal && !r.MergeQueued {
+		r.Merging = false // we were refused, so a later merge is a person's
 	}
 	return seen, err
 }
 
-// settled moves on from a proposal that has been merged or closed, and ends a round on one that was taken over.
-func (c *change) settled(seen activities.Followed) bool {
+// applyProposalEnd moves on from a proposal that has been merged or closed, and ends a round on one that was taken over.
+func (c *change) applyProposalEnd(seen activities.ProposalResult) bool {
 	r := c.record
 	switch {
 	case seen.Commit != "":
 		engine.Merged(r, seen.Commit)
 	case seen.Closed != "":
 		engine.Closed(r, seen.Closed, seen.Why)
-	case seen.Taken && engine.Mending(r):
+	case seen.TakenOver && engine.Mending(r):
 		engine.DropRound(r)
 	default:
 		return false
@@ -155,7 +155,7 @@ func (c *change) verify(ctx workflow.Context) error {
 	switch {
 	case err != nil:
 	case verified.After > 0:
-		c.record.Watched = true
+		c.record.FirstProbePassed = true
 		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "the health check after its merge has not finished"}, verified.After)
 	default:
 		engine.Verified(c.record, verified.Broken)
@@ -173,7 +173,7 @@ func (c *change) revert(ctx workflow.Context) error {
 		return err
 	}
 	if err != nil {
-		undone.Summary = "The revert failed: " + activities.Why(err)
+		undone.Summary = "The revert failed: " + activities.Message(err)
 	}
 	engine.Reverted(r, undone)
 	return nil
@@ -194,7 +194,7 @@ func (c *change) close(ctx workflow.Context) error {
 			engine.Merged(r, seen.Commit)
 			return nil
 		}
-		r.Posted = r.Posted && seen.Taken // or else closing it has said the last word
+		r.HasComment = r.HasComment && seen.TakenOver // or else closing it has said the last word
 	}
 	engine.Closed(r, r.Outcome, r.Reason)
 	return nil

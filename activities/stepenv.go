@@ -22,21 +22,21 @@ const (
 	slotGit    = "git"    // commits, diffs and pushes, which need no files and wait for no test
 )
 
-// site is a project as one attempt at a step finds it: config, settings and
+// stepEnv is a project as one attempt at a step finds it: config, settings and
 // skills are read afresh, and so are credentials.
-type site struct {
-	*Project
-	host     Host
-	cfg      config.Config
-	settings config.Settings
-	skills   skills.Registry
-	opened   forge.Forge
+type stepEnv struct {
+	*ProjectEnv
+	host      Host
+	cfg       config.Config
+	settings  config.Settings
+	skills    skills.Registry
+	openForge forge.Forge
 
 	configFile string
 	unaccepted string // why nothing may be written or spent
 }
 
-func (a *Activities) open(p *Project) (*site, error) {
+func (a *Activities) newStepEnv(p *ProjectEnv) (*stepEnv, error) {
 	load := trust.Load
 	if p.TrustDefaultBranch {
 		load = trust.LoadTrustingDefaultBranch
@@ -46,29 +46,29 @@ func (a *Activities) open(p *Project) (*site, error) {
 	if err := files.Err(); err != nil {
 		return nil, fault.Finalf("%v", err)
 	}
-	s := &site{
-		Project: p, host: a.Host, cfg: files.Config, configFile: files.ConfigFile, settings: files.Settings,
+	s := &stepEnv{
+		ProjectEnv: p, host: a.Host, cfg: files.Config, configFile: files.ConfigFile, settings: files.Settings,
 		skills: skills.NewRegistry(files.Skills), unaccepted: files.Refusal(),
 	}
 	p.vault.HoldConfigured(s.cfg, s.settings)
 	return s, nil
 }
 
-func (s *site) forge(ctx context.Context) (f forge.Forge, err error) {
-	if s.opened == nil {
-		s.opened, err = forges.Open(ctx, s.Dir, s.cfg, s.vault)
+func (s *stepEnv) forge(ctx context.Context) (f forge.Forge, err error) {
+	if s.openForge == nil {
+		s.openForge, err = forges.Open(ctx, s.Dir, s.cfg, s.vault)
 	}
-	return s.opened, err
+	return s.openForge, err
 }
 
 // hosted returns the forge if it has issues, CI and deploys, and otherwise nil.
-func (s *site) hosted(ctx context.Context) (forge.Hosted, error) {
+func (s *stepEnv) hosted(ctx context.Context) (forge.Hosted, error) {
 	f, err := s.forge(ctx)
 	hosted, _ := f.(forge.Hosted)
 	return hosted, err
 }
 
-func (s *site) defaultHead(ctx context.Context) (string, error) {
+func (s *stepEnv) defaultHead(ctx context.Context) (string, error) {
 	f, err := s.forge(ctx)
 	if err != nil {
 		return "", err
@@ -77,7 +77,7 @@ func (s *site) defaultHead(ctx context.Context) (string, error) {
 	return branch.Head, err
 }
 
-func (s *site) workspaces(ctx context.Context) (workspace.Options, error) {
+func (s *stepEnv) workspaces(ctx context.Context) (workspace.Options, error) {
 	project := workspace.Options{
 		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Redact: s.vault.Redact,
 	}
@@ -91,15 +91,15 @@ func (s *site) workspaces(ctx context.Context) (workspace.Options, error) {
 	return project, err
 }
 
-// bench is an open checkout, and the site that it belongs to.
-type bench struct {
+// checkout is an open checkout, and the site that it belongs to.
+type checkout struct {
 	*workspace.Workspace
-	site    *site
+	env     *stepEnv
 	project workspace.Options
 }
 
-// atBench runs use with a checkout that has the given commits.
-func atBench[Out any](ctx context.Context, s *site, slot string, commits []string, use func(bench) (Out, error)) (out Out, err error) {
+// withCheckout runs use with a checkout that has the given commits.
+func withCheckout[Out any](ctx context.Context, s *stepEnv, slot string, commits []string, use func(checkout) (Out, error)) (out Out, err error) {
 	project, err := s.workspaces(ctx)
 	if err != nil {
 		return out, err
@@ -117,18 +117,18 @@ func atBench[Out any](ctx context.Context, s *site, slot string, commits []strin
 			return out, err
 		}
 	}
-	return use(bench{space, s, project})
+	return use(checkout{space, s, project})
 }
 
-func (s *site) model() (*llm.Client, error) {
+func (s *stepEnv) model() (*llm.Client, error) {
 	if s.unaccepted != "" {
 		return nil, fault.Finalf("%s", s.unaccepted)
 	}
 	return llm.Connect(s.cfg.LLM, s.vault)
 }
 
-// unfit returns why a skill cannot run in a cycle, or "".
-func (s *site) unfit(skill string, cycle int) string {
+// whyCannotRun returns why a skill cannot run in a cycle, or "".
+func (s *stepEnv) whyCannotRun(skill string, cycle int) string {
 	if found, known := s.skills.Find(skill); known && !found.ReadOnly && s.unaccepted != "" {
 		return s.unaccepted
 	}
@@ -140,17 +140,17 @@ func (s *site) unfit(skill string, cycle int) string {
 }
 
 // mayWrite refuses, until the config changes, work that the level or the allowlist no longer allows.
-func (s *site) mayWrite(skill string) error {
+func (s *stepEnv) mayWrite(skill string) error {
 	if refusal := cmp.Or(s.unaccepted, engine.MayWrite(s.cfg, skill)); refusal != "" {
 		return fault.Finalf("%s", refusal)
 	}
 	return nil
 }
 
-// clearToWrite is the last look before a push, a proposal, a merge or a
+// checkBeforeWrite is the last look before a push, a proposal, a merge or a
 // deploy. The Project is asked first, so a halt on its way into the file is
 // seen in one place or the other.
-func (s *site) clearToWrite(ctx context.Context, change string) (Gate, error) {
+func (s *stepEnv) checkBeforeWrite(ctx context.Context, change string) (Gate, error) {
 	gate, err := s.host.Gate(ctx, s.Name)
 	if err == nil && (gate.Halting || gate.Alarmed != "" && gate.Alarmed != change || s.Halted()) {
 		err = errHalted

@@ -19,8 +19,8 @@ import (
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
-// Talk is a conversation with the model, by reference: the transcript and the patches are files.
-type Talk struct {
+// Conversation is a conversation with the model, by reference: the transcript and the patches are files.
+type Conversation struct {
 	Project string        `json:"project"`
 	Folder  string        `json:"folder"`           // within the state folder
 	Change  string        `json:"change,omitempty"` // none in a cycle, where nobody can be asked
@@ -33,17 +33,17 @@ type Talk struct {
 	Answer  state.Answer  `json:"answer,omitzero"`
 }
 
-// TalkOf returns the conversation of a change that holds the writer's turn.
-func TalkOf(in Step, orders state.Orders) Talk {
+// ConversationOf returns the conversation of a change that holds the writer's turn.
+func ConversationOf(in StepInput, orders state.Orders) Conversation {
 	c := in.Change
-	return Talk{
+	return Conversation{
 		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: c.Skill, Work: c.Work, Cursor: c.Cursor,
 		Worked: c.Worked, Limit: c.Turn.From + orders.Granted, Extra: c.Extra, Answer: orders.Answer,
 	}
 }
 
-// Progress is where one model call or tool call has left a conversation.
-type Progress struct {
+// CallResult is where one model call or tool call has left a conversation.
+type CallResult struct {
 	Cursor   state.Cursor   `json:"cursor,omitzero"`
 	Patch    string         `json:"patch,omitempty"`
 	Took     time.Duration  `json:"took_ns,omitempty"`
@@ -55,13 +55,13 @@ type Progress struct {
 }
 
 // Stops reports whether the loop cannot simply take its next step.
-func (p Progress) Stops() bool { return p.Finished || p.GiveUp != "" || p.Ask.ID != "" || p.Need > 0 }
+func (p CallResult) Stops() bool { return p.Finished || p.GiveUp != "" || p.Ask.ID != "" || p.Need > 0 }
 
-func (p *Project) conversation(folder string) *llm.Conversation {
-	return llm.Open(p.folder.Path(folder, store.Transcript), p.vault.RedactTracked)
+func (p *ProjectEnv) conversation(folder string) *llm.Conversation {
+	return llm.Open(p.home.Path(folder, store.Transcript), p.vault.RedactTracked)
 }
 
-func (s *site) beginTalk(ctx context.Context, folder, system, brief string, readOnly bool) error {
+func (s *stepEnv) beginConversation(ctx context.Context, folder, system, brief string, readOnly bool) error {
 	conversation := s.conversation(folder)
 	if conversation.Begun() {
 		return nil
@@ -78,8 +78,8 @@ func (s *site) beginTalk(ctx context.Context, folder, system, brief string, read
 
 var errRoundOver = errors.New("the round's time is over")
 
-// inRound runs a step in what is left of the time of its round, which counts work only.
-func (s *site) inRound(ctx context.Context, worked time.Duration, step func(context.Context) error) (took time.Duration, over string, err error) {
+// withRoundTimeout runs a step in what is left of the time of its round, which counts work only.
+func (s *stepEnv) withRoundTimeout(ctx context.Context, worked time.Duration, step func(context.Context) error) (took time.Duration, over string, err error) {
 	limit := s.cfg.Safety.LockTimeout.Duration()
 	ctx, cancel := context.WithTimeoutCause(ctx, limit-worked, errRoundOver)
 	defer cancel()
@@ -88,21 +88,21 @@ func (s *site) inRound(ctx context.Context, worked time.Duration, step func(cont
 		err = step(ctx)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errRoundOver) {
-		over, err = fmt.Sprintf("a round took more than %s (safety.lock_timeout_minutes)", engine.Span(limit)), nil
+		over, err = fmt.Sprintf("a round took more than %s (safety.lock_timeout_minutes)", engine.FormatDuration(limit)), nil
 	}
 	return time.Since(began), over, err
 }
 
-// talking runs one step of a conversation.
-func talking(ctx context.Context, a *Activities, in Talk, step func(context.Context, *site, *Progress) error) (Progress, error) {
-	return work(ctx, a, in.Project, func(ctx context.Context, s *site) (Progress, error) {
-		progress := Progress{Cursor: in.Cursor, Patch: in.Work.Patch}
+// conversationStep runs one step of a conversation.
+func conversationStep(ctx context.Context, a *Activities, in Conversation, step func(context.Context, *stepEnv, *CallResult) error) (CallResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (CallResult, error) {
+		progress := CallResult{Cursor: in.Cursor, Patch: in.Work.Patch}
 		if in.Change != "" {
 			if err := s.mayWrite(in.Skill); err != nil {
 				return progress, err
 			}
 		}
-		took, over, err := s.inRound(ctx, in.Worked, func(ctx context.Context) error { return step(ctx, s, &progress) })
+		took, over, err := s.withRoundTimeout(ctx, in.Worked, func(ctx context.Context) error { return step(ctx, s, &progress) })
 		if progress.Took = took; over != "" {
 			progress.GiveUp = over
 		}
@@ -110,22 +110,22 @@ func talking(ctx context.Context, a *Activities, in Talk, step func(context.Cont
 	})
 }
 
-// AskModel makes one model call, inside the caps. A retry returns the saved reply.
-func (a *Activities) AskModel(ctx context.Context, in Talk) (Progress, error) {
-	return talking(ctx, a, in, func(ctx context.Context, s *site, progress *Progress) error {
+// CallModel makes one model call, inside the caps. A retry returns the saved reply.
+func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult, error) {
+	return conversationStep(ctx, a, in, func(ctx context.Context, s *stepEnv, progress *CallResult) error {
 		if turns := s.cfg.LLM.MaxTurns; in.Cursor.Turn-in.Cursor.Since >= turns {
 			progress.GiveUp = fmt.Sprintf("the model had not finished after %d turns (llm.max_turns)", turns)
 			return nil
 		}
 		if !a.Host.MaySpend() {
-			return errNoLeave
+			return errNeedsWorker
 		}
 		client, err := s.model()
 		if err != nil {
 			return err
 		}
 		if in.Change != "" && in.Cursor.Turn == 0 {
-			if err := s.rehearse(ctx, in); err != nil {
+			if err := s.checkSetup(ctx, in); err != nil {
 				return err
 			}
 		}
@@ -155,7 +155,7 @@ func (a *Activities) AskModel(ctx context.Context, in Talk) (Progress, error) {
 const maxCutOffs = 3
 
 // afterCutOff has the model go on from a reply that it could not finish, unless it never can.
-func (s *site) afterCutOff(folder string, progress *Progress) error {
+func (s *stepEnv) afterCutOff(folder string, progress *CallResult) error {
 	conversation, at := s.conversation(folder), progress.Cursor
 	for turn := at.Turn - 1; turn > at.Turn-maxCutOffs; turn-- {
 		if earlier, _ := conversation.Reply(turn); turn > at.Since && earlier.CutOff {
@@ -171,7 +171,7 @@ func (s *site) afterCutOff(folder string, progress *Progress) error {
 }
 
 // askForBudget parks a change whose own cap, and not just its grant, is too small for the next call.
-func (s *site) askForBudget(in Talk, progress *Progress) error {
+func (s *stepEnv) askForBudget(in Conversation, progress *CallResult) error {
 	usage, err := s.conversation(in.Folder).Usage()
 	allowed := progress.Cap + in.Extra
 	if err != nil || in.Change == "" || usage.Cost+progress.Need <= allowed {
@@ -185,21 +185,21 @@ func (s *site) askForBudget(in Talk, progress *Progress) error {
 	return nil
 }
 
-// Tally returns all that a conversation has cost. It works under HALT.
-func (a *Activities) Tally(ctx context.Context, in Talk) (units.Money, error) {
-	return attend(ctx, a, in.Project, func(_ context.Context, p *Project) (units.Money, error) {
+// ConversationCost returns all that a conversation has cost. It works under HALT.
+func (a *Activities) ConversationCost(ctx context.Context, in Conversation) (units.Money, error) {
+	return withHeartbeat(ctx, a, in.Project, func(_ context.Context, p *ProjectEnv) (units.Money, error) {
 		usage, err := p.conversation(in.Folder).Usage()
 		return usage.Cost, err
 	})
 }
 
-// tell places a message before the model's next turn.
-func (s *site) tell(in Step, key, text string) error {
+// tellModel places a message before the model's next turn.
+func (s *stepEnv) tellModel(in StepInput, key, text string) error {
 	return s.conversation(in.folder()).Tell(in.Change.Cursor.Turn+1, key, text)
 }
 
-// lastWords returns what the model said of its work, if there was a model.
-func (s *site) lastWords(in Step) string {
+// lastReply returns what the model said of its work, if there was a model.
+func (s *stepEnv) lastReply(in StepInput) string {
 	reply, _ := s.conversation(in.folder()).Reply(in.Change.Cursor.Turn)
 	return strings.TrimSpace(reply.Text)
 }

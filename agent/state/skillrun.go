@@ -2,8 +2,8 @@ package state
 
 import "encoding/json"
 
-// Saved is a skill's last run in a domain, whole.
-type Saved struct {
+// SkillRun is a skill's last run in a domain, whole.
+type SkillRun struct {
 	Run    string          `json:"run"` // names the cycle, so that a retry finds its own result
 	Report Report          `json:"report"`
 	Edit   *Edit           `json:"edit,omitempty"`

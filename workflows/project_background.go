@@ -1,0 +1,66 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// background is an activity that the Project does not wait for.
+type background struct {
+	name   string
+	future workflow.Future
+	done   func(workflow.Future) state.Event
+}
+
+const backgroundRollback = "rollback"
+
+// startBackground begins the notifications and the rollback that the state holds.
+func (p *project) startBackground(ctx workflow.Context) {
+	for _, notice := range p.State.Outbox {
+		if !p.isRunning(notice.Key) {
+			patient := workflow.WithScheduleToCloseTimeout(withActivityOptions(ctx), deliveryWindow)
+			patient = workflow.WithRetryPolicy(patient, temporal.RetryPolicy{MaximumInterval: idlePoll})
+			future := workflow.ExecuteActivity(patient, act.Notify, activities.NotifyInput{Project: p.State.Project, Notice: notice})
+			p.background = append(p.background, background{notice.Key, future, func(workflow.Future) state.Event {
+				return state.Event{Delivered: notice.Key}
+			}})
+		}
+	}
+	if order := p.State.Rollback; order != nil && !p.isRunning(backgroundRollback) {
+		future := workflow.ExecuteActivity(withActivityOptions(ctx), act.RollBack, activities.RollBackInput{
+			Project: p.State.Project, Merges: order.Merges, At: order.At,
+		})
+		p.background = append(p.background, background{backgroundRollback, future, func(f workflow.Future) state.Event {
+			var undone state.RevertResult
+			if err := f.Get(ctx, &undone); err != nil {
+				undone.Summary = "Nothing was reverted: " + activities.Message(err)
+			}
+			return state.Event{Undone: &undone}
+		}})
+	}
+}
+
+func (p *project) isRunning(name string) bool {
+	for _, c := range p.background {
+		if c.name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// finishBackground applies the results of the chores that have ended.
+func (p *project) finishBackground(ctx workflow.Context) {
+	var left []background
+	for _, c := range p.background {
+		if c.future.IsReady() {
+			p.apply(ctx, c.done(c.future))
+		} else {
+			left = append(left, c)
+		}
+	}
+	p.background = left
+}
