@@ -38,7 +38,7 @@ type ActInput struct {
 	Issues []int  `json:"issues,omitempty"` // that are queued or being worked on
 	Fresh  bool   `json:"fresh,omitempty"`  // see skills.Input
 	// Conversation and Progress are set once a model skill has had its conversation.
-	Conversation *Conversation `json:"talk,omitempty"`
+	Conversation *Conversation `json:"conversation,omitempty"`
 	LastCall     CallResult    `json:"progress,omitzero"`
 }
 
@@ -50,7 +50,7 @@ type ActResult struct {
 	Run          state.Run            `json:"run"`
 	Reported     *state.Reported      `json:"reported,omitempty"`
 	Request      *state.ChangeRequest `json:"request,omitempty"`
-	Conversation *Conversation        `json:"talk,omitempty"`
+	Conversation *Conversation        `json:"conversation,omitempty"`
 	Next         []ChainLink          `json:"next,omitempty"`
 }
 
@@ -156,14 +156,14 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 
 // beginSkillConversation begins a model skill's conversation.
 func (s *stepEnv) beginSkillConversation(ctx context.Context, in ActInput, skill skills.Skill) (ActResult, error) {
-	talk := &Conversation{Project: s.Name, Folder: in.folder(), Skill: skill.Name, Work: state.Version{Base: in.Head}}
+	conv := &Conversation{Project: s.Name, Folder: in.folder(), Skill: skill.Name, Work: state.Version{Base: in.Head}}
 	brief := skill.Body
 	for _, item := range s.home.Lens(in.Domain).Focus {
 		if item.Applies() {
 			brief += "\n\nEarlier runs found this worth watching: " + item.Item
 		}
 	}
-	return ActResult{Conversation: talk}, s.beginConversation(ctx, talk.Folder, skills.ModelPrompt, brief, skill.ReadOnly)
+	return ActResult{Conversation: conv}, s.beginConversation(ctx, conv.Folder, skills.ModelPrompt, brief, skill.ReadOnly)
 }
 
 // reportFromConversation takes the model's last reply as its report.
@@ -187,7 +187,7 @@ func (s *stepEnv) reportFromConversation(in ActInput, skill skills.Skill) (out s
 // actResult says what a saved run means for the cycle.
 func (s *stepEnv) actResult(in ActInput, skill skills.Skill, saved state.SkillRun) ActResult {
 	report := engine.TrimReport(saved.Report)
-	acted := ActResult{
+	result := ActResult{
 		Run: state.Run{Result: state.Succeeded, Summary: report.Summary, Tests: report.Tests},
 		Reported: &state.Reported{
 			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: !skill.ReadOnly, Edit: saved.Edit,
@@ -195,11 +195,11 @@ func (s *stepEnv) actResult(in ActInput, skill skills.Skill, saved state.SkillRu
 		},
 	}
 	if saved.Edit != nil {
-		acted.Run.Summary = "made a diff: " + saved.Edit.Title
+		result.Run.Summary = "made a diff: " + saved.Edit.Title
 	}
 	usable := s.usableDomains(in.Number).Domains
 	for _, target := range engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth) {
-		acted.Next = append(acted.Next, ChainLink{Domain: engine.DomainOf(s.cfg, usable, target, in.Domain), Skill: target, Depth: in.Depth + 1})
+		result.Next = append(result.Next, ChainLink{Domain: engine.DomainOf(s.cfg, usable, target, in.Domain), Skill: target, Depth: in.Depth + 1})
 	}
-	return acted
+	return result
 }

@@ -35,9 +35,9 @@ type Activities struct {
 
 // Host is the worker that the activities run on.
 type Host interface {
-	// MayCycle reports whether this worker gives leave for a project's nth cycle.
+	// MayCycle reports whether this worker may start a project's nth cycle.
 	MayCycle(project string, n int) bool
-	// MaySpend reports whether it gives leave to call the model.
+	// MaySpend reports whether it may call the model.
 	MaySpend() bool
 	// Awake is how long it has run without a restart or a sleep.
 	Awake() time.Duration

@@ -70,16 +70,16 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 		if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
 			return begun, err
 		}
-		guidance, err := withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(b checkout) ([]byte, error) {
-			if err := b.trackSecrets(ctx, begun.Work.Base); err != nil {
+		guidance, err := withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(co checkout) ([]byte, error) {
+			if err := co.trackSecrets(ctx, begun.Work.Base); err != nil {
 				return nil, err
 			}
-			suites, err := b.Suites(ctx, begun.Work.Base, begun.Work.Base)
+			suites, err := co.Suites(ctx, begun.Work.Base, begun.Work.Base)
 			if err != nil {
 				return nil, err
 			}
 			brief.TestCommand = cmp.Or(s.cfg.TestCommandQuick, workspace.CommandsOf(s.cfg, suites.Own).Test)
-			return b.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
+			return co.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return begun, err

@@ -20,21 +20,21 @@ func withModelCheckout[Out any](ctx context.Context, s *stepEnv, in Conversation
 	if in.Change == "" {
 		slot = skills.Slot
 	}
-	return withCheckout(ctx, s, slot, nil, func(b checkout) (out Out, err error) {
-		if err := b.restore(ctx, in); err != nil {
+	return withCheckout(ctx, s, slot, nil, func(co checkout) (out Out, err error) {
+		if err := co.restore(ctx, in); err != nil {
 			return out, err
 		}
-		return use(b)
+		return use(co)
 	})
 }
 
-func (b checkout) restore(ctx context.Context, in Conversation) error {
-	patch, err := b.env.readPatch(in.Folder, in.Work.Patch)
+func (co checkout) restore(ctx context.Context, in Conversation) error {
+	patch, err := co.env.readPatch(in.Folder, in.Work.Patch)
 	if err != nil {
 		return err
 	}
-	tenancy, _, _ := store.ReadJSON[string](b.env.home.Path(in.Folder, generationFile)) // at worst, one more rebuild
-	problem, err := b.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Owner: in.Folder + tenancy, Editing: true, Untrusted: true})
+	generation, _, _ := store.ReadJSON[string](co.env.home.Path(in.Folder, generationFile)) // at worst, one more rebuild
+	problem, err := co.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Owner: in.Folder + generation, Editing: true, Untrusted: true})
 	if err == nil && problem != "" { // setup saw no edit of the model's, so only the operator can mend it
 		sentence, _, _ := strings.Cut(problem, "\n")
 		return fault.Finalf("%s", sentence)
@@ -43,17 +43,17 @@ func (b checkout) restore(ctx context.Context, in Conversation) error {
 }
 
 // rebuild also drops the ignored files, which no patch holds and which otherwise stay from call to call.
-func (b checkout) rebuild(ctx context.Context, in Conversation) error {
-	if err := store.WriteJSON(b.env.home.Path(in.Folder, generationFile), rand.Text()); err != nil {
+func (co checkout) rebuild(ctx context.Context, in Conversation) error {
+	if err := store.WriteJSON(co.env.home.Path(in.Folder, generationFile), rand.Text()); err != nil {
 		return err
 	}
-	return b.restore(ctx, in)
+	return co.restore(ctx, in)
 }
 
 // checkSetup finds out that setup works and that the model's code may run here, before any money is spent on writing it.
 func (s *stepEnv) checkSetup(ctx context.Context, in Conversation) error {
-	_, err := withModelCheckout(ctx, s, in, func(b checkout) (None, error) {
-		_, err := b.Shell(ctx, ":", workspace.ShellOptions{Timeout: s.cfg.TestTimeout.Duration()})
+	_, err := withModelCheckout(ctx, s, in, func(co checkout) (None, error) {
+		_, err := co.Shell(ctx, ":", workspace.ShellOptions{Timeout: s.cfg.TestTimeout.Duration()})
 		return None{}, err
 	})
 	return err

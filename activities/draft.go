@@ -32,16 +32,16 @@ func (d draft) changesSetup() bool { return d.suites.newSetup || safety.TouchesM
 
 // makeDraft commits a version in the private checkout, on top of previous if that
 // is set. The same version always gives the same commit.
-func (b checkout) makeDraft(ctx context.Context, in StepInput, v state.Version, previous string) (d draft, err error) {
+func (co checkout) makeDraft(ctx context.Context, in StepInput, v state.Version, previous string) (d draft, err error) {
 	c := in.Change
-	if d.patch, err = b.env.readPatch(in.folder(), v.Patch); err != nil {
+	if d.patch, err = co.env.readPatch(in.folder(), v.Patch); err != nil {
 		return d, err
 	}
 	subject := plain.BreakLinks(c.Action.Title)
 	if previous != "" {
 		subject = fmt.Sprintf("Follow up, round %d: %s", c.Rounds, subject)
 	}
-	v.Head, err = b.commit(ctx, git.CommitSpec{
+	v.Head, err = co.commit(ctx, git.CommitSpec{
 		Base: v.Base, Patch: d.patch, Previous: previous, Message: subject,
 		When: c.StartedAt.Add(time.Duration(c.Rounds) * time.Second),
 	})
@@ -49,26 +49,26 @@ func (b checkout) makeDraft(ctx context.Context, in StepInput, v state.Version, 
 		return d, err
 	}
 	d.Version = v
-	d.files, err = b.Diff(ctx, v.Base, v.Head)
+	d.files, err = co.Diff(ctx, v.Base, v.Head)
 	if err == nil && slices.ContainsFunc(d.files, diff.File.AddsPath) {
-		d.basePaths, err = b.Paths(ctx, v.Base)
+		d.basePaths, err = co.Paths(ctx, v.Base)
 	}
 	if err == nil {
-		d.suites, err = b.detect(ctx, v, d.files)
+		d.suites, err = co.detect(ctx, v, d.files)
 	}
 	return d, err
 }
 
 // commit commits in the name that the operator's repository is configured with.
-func (b checkout) commit(ctx context.Context, spec git.CommitSpec) (string, error) {
-	repo, err := git.Open(ctx, b.env.Dir)
+func (co checkout) commit(ctx context.Context, spec git.CommitSpec) (string, error) {
+	repo, err := git.Open(ctx, co.env.Dir)
 	if err != nil {
 		return "", err
 	}
 	if spec.Author, err = repo.Author(ctx); err != nil {
 		return "", err
 	}
-	return b.Commit(ctx, spec)
+	return co.Commit(ctx, spec)
 }
 
 // blockReason returns why a draft must never leave the private checkout, or "".

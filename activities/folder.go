@@ -16,10 +16,10 @@ type ReadFolderInput struct {
 	Cycle   int // the next one
 }
 
-// ReadFolderResult is the answer.
+// ReadFolderResult is the result of ReadFolder.
 type ReadFolderResult struct {
 	state.FolderStatus
-	MayCycle bool          `json:"leave,omitempty"` // to run that cycle
+	MayCycle bool          `json:"may_cycle,omitempty"` // to run that cycle
 	Awake    time.Duration `json:"awake_ns,omitempty"`
 }
 
@@ -30,18 +30,18 @@ func (a *Activities) ReadFolder(ctx context.Context, in ReadFolderInput) (ReadFo
 		p.halt.Load().Prepare()
 		halt := p.halt.Load().Read()
 		p.haltReported.Store(halt.Halted)
-		looked := ReadFolderResult{MayCycle: a.Host.MayCycle(p.Name, in.Cycle), Awake: a.Host.Awake()}
-		looked.Halted, looked.Reason = halt.Halted, halt.Reason
+		result := ReadFolderResult{MayCycle: a.Host.MayCycle(p.Name, in.Cycle), Awake: a.Host.Awake()}
+		result.Halted, result.Reason = halt.Halted, halt.Reason
 		s, broken := a.newStepEnv(p)
 		if broken != nil {
-			looked.Problem = broken.Error()
-			return looked, nil
+			result.Problem = broken.Error()
+			return result, nil
 		}
-		looked.Unaccepted = s.unaccepted
+		result.Unaccepted = s.unaccepted
 		if policy := engine.PolicyOf(s.cfg, s.skills.CycleCap(s.cfg)); policy != in.Known {
-			looked.Policy = &policy
+			result.Policy = &policy
 		}
-		return looked, nil
+		return result, nil
 	})
 }
 

@@ -88,8 +88,8 @@ func (s *stepEnv) nextMove(ctx context.Context, in StepInput) (forge.ProposalSta
 	}
 	standing.Feedback = slices.DeleteFunc(standing.Feedback, func(f forge.Feedback) bool { return slices.Contains(c.AnsweredFeedback, f.ID) })
 	// The diff that is judged is the one that would land: on the base that it was last tested on.
-	d, err := withCheckout(ctx, s, slotGit, []string{c.Proof.Base}, func(b checkout) (draft, error) {
-		return b.makeDraft(ctx, in, c.Proof.Version, "")
+	d, err := withCheckout(ctx, s, slotGit, []string{c.Proof.Base}, func(co checkout) (draft, error) {
+		return co.makeDraft(ctx, in, c.Proof.Version, "")
 	})
 	if err != nil {
 		return standing, seen, err

@@ -57,8 +57,8 @@ func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, 
 				return ProposeResult{Refusal: "the proposal was settled meanwhile"}, err
 			}
 		}
-		return withCheckout(ctx, s, slotGit, []string{c.Work.Base, c.Pushed.Head}, func(b checkout) (ProposeResult, error) {
-			d, err := b.makeDraft(ctx, in, c.Work, c.Pushed.Head)
+		return withCheckout(ctx, s, slotGit, []string{c.Work.Base, c.Pushed.Head}, func(co checkout) (ProposeResult, error) {
+			d, err := co.makeDraft(ctx, in, c.Work, c.Pushed.Head)
 			if err != nil {
 				return ProposeResult{}, err
 			}
@@ -74,13 +74,13 @@ func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, 
 			if safety.TouchesCI(d.files) && !c.Allowed(question.ID) {
 				return ProposeResult{Ask: question, Reasons: s.reviewReasons(c, d)}, nil
 			}
-			return b.publish(ctx, in, d)
+			return co.publish(ctx, in, d)
 		})
 	})
 }
 
-func (b checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeResult, error) {
-	c, s := in.Change, b.env
+func (co checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeResult, error) {
+	c, s := in.Change, co.env
 	reasons := s.reviewReasons(c, d)
 	body, err := s.proposalBody(in, d, reasons)
 	if err != nil {
@@ -89,7 +89,7 @@ func (b checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeRe
 	if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 		return ProposeResult{}, err
 	}
-	if pushed, err := b.Push(ctx, b.project.Remote, d.Head, c.Branch); err != nil || !pushed {
+	if pushed, err := co.Push(ctx, co.project.Remote, d.Head, c.Branch); err != nil || !pushed {
 		return ProposeResult{Refusal: takenOver}, err
 	}
 	if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {

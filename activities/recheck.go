@@ -27,13 +27,13 @@ func (a *Activities) Recheck(ctx context.Context, in RecheckInput) (state.Rechec
 			out.Failure = engine.NoTestDomain
 			return out, nil
 		}
-		acted, err := s.act(ctx, ActInput{CycleRef: CycleRef{Project: in.Project, StartedAt: in.StartedAt}, ChainLink: link, Head: out.Head, Fresh: true})
+		result, err := s.act(ctx, ActInput{CycleRef: CycleRef{Project: in.Project, StartedAt: in.StartedAt}, ChainLink: link, Head: out.Head, Fresh: true})
 		if final, ok := errors.AsType[*fault.Final](err); ok {
 			out.Failure = final.Reason
 			return out, nil
 		}
-		if out.Reported = acted.Reported; out.Reported == nil {
-			out.Failure = acted.Run.Summary
+		if out.Reported = result.Reported; out.Reported == nil {
+			out.Failure = result.Run.Summary
 		}
 		return out, err
 	})

@@ -18,19 +18,19 @@ func (a *Activities) Retest(ctx context.Context, in StepInput) (engine.TestResul
 		if t.ProposalChanged = seen.Commit != "" || seen.Closed != "" || standing.Head != c.Pushed.Head; err != nil || t.ProposalChanged {
 			return t, err
 		}
-		return withCheckout(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(b checkout) (testOutcome, error) {
-			return b.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind || standing.Checks.Verdict == forge.Red)
+		return withCheckout(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(co checkout) (testOutcome, error) {
+			return co.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind || standing.Checks.Verdict == forge.Red)
 		})
 	})
 }
 
-func (b checkout) retest(ctx context.Context, in StepInput, base string, update bool) (t testOutcome, err error) {
-	c, s := in.Change, b.env
+func (co checkout) retest(ctx context.Context, in StepInput, base string, update bool) (t testOutcome, err error) {
+	c, s := in.Change, co.env
 	patch, err := s.readPatch(in.folder(), c.Pushed.Patch)
 	if err != nil {
 		return t, err
 	}
-	patch, conflicts, err := b.Rebase(ctx, c.Pushed.Base, patch, base)
+	patch, conflicts, err := co.Rebase(ctx, c.Pushed.Base, patch, base)
 	if err != nil {
 		return t, err
 	}
@@ -48,12 +48,12 @@ func (b checkout) retest(ctx context.Context, in StepInput, base string, update 
 	case update:
 		t.Untested = true
 	default:
-		if t, err = b.testVersion(ctx, in, moved); t.Failure != "" {
+		if t, err = co.testVersion(ctx, in, moved); t.Failure != "" {
 			t.Failure = "on the default branch as it is now, " + t.Failure
 		}
 	}
 	if command := s.testCommand(); err == nil && t.Failure != "" && c.Action.MendsTests && command != "" {
-		onBase, err := b.testOnce(ctx, in, draft{Version: state.Version{Base: base, Head: base}}, command)
+		onBase, err := co.testOnce(ctx, in, draft{Version: state.Version{Base: base, Head: base}}, command)
 		if err != nil || onBase.Counts.Green {
 			return obsolete("the tests are green without it"), err
 		}

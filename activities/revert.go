@@ -68,8 +68,8 @@ func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Ti
 		return state.RevertResult{}, err
 	}
 	key, body := engine.Digest(commits...), strings.Join(lines, "\n")
-	return withCheckout(ctx, s, slotGit, []string{head}, func(b checkout) (state.RevertResult, error) {
-		done, err := b.FindTrailer(ctx, head, revertTrailer, key)
+	return withCheckout(ctx, s, slotGit, []string{head}, func(co checkout) (state.RevertResult, error) {
+		done, err := co.FindTrailer(ctx, head, revertTrailer, key)
 		if err != nil {
 			return state.RevertResult{}, err
 		}
@@ -78,11 +78,11 @@ func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Ti
 			_, _ = s.openForge.Advance(ctx, revertBranch(done), done, done)
 			return reverted(done), nil
 		}
-		ours, err := b.ownCommits(ctx, merges)
+		ours, err := co.ownCommits(ctx, merges)
 		if err != nil {
 			return state.RevertResult{}, err
 		}
-		patch, conflicts, err := b.Revert(ctx, head, ours)
+		patch, conflicts, err := co.Revert(ctx, head, ours)
 		switch {
 		case err != nil:
 			return state.RevertResult{}, err
@@ -91,26 +91,26 @@ func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Ti
 		case len(patch) == 0:
 			return state.RevertResult{Landed: true, Summary: "Someone has reverted it already."}, nil
 		}
-		commit, err := b.commit(ctx, git.CommitSpec{
+		commit, err := co.commit(ctx, git.CommitSpec{
 			Base: head, Patch: patch, When: when, Message: fmt.Sprintf("%s\n\n%s\n\n%s: %s", title, body, revertTrailer, key),
 		})
 		if err != nil {
 			return state.RevertResult{}, err
 		}
-		return b.landRevert(ctx, forge.Draft{Branch: revertBranch(commit), Base: head, Head: commit, Title: title, Body: body})
+		return co.landRevert(ctx, forge.Draft{Branch: revertBranch(commit), Base: head, Head: commit, Title: title, Body: body})
 	})
 }
 
 // ownCommits makes each merge's own patch a commit again. What landed may hold
 // a person's commits too, or be several commits, as the merge method has it.
-func (b checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]string, error) {
+func (co checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]string, error) {
 	var commits []string
 	for _, m := range merges {
-		patch, err := b.env.readPatch(path.Join("changes", m.Change), m.Patch)
+		patch, err := co.env.readPatch(path.Join("changes", m.Change), m.Patch)
 		if err != nil || len(patch) == 0 {
 			return nil, fault.Finalf("the patch of change %s is no longer kept, so revert commit %.8s by hand", m.Change, m.Commit)
 		}
-		commit, err := b.commit(ctx, git.CommitSpec{Base: m.Base, Patch: patch, Message: m.Change})
+		commit, err := co.commit(ctx, git.CommitSpec{Base: m.Base, Patch: patch, Message: m.Change})
 		if err != nil {
 			return nil, err
 		}
@@ -126,18 +126,18 @@ func reverted(commit string) state.RevertResult {
 }
 
 // landRevert moves the default branch on to the revert, or proposes it if the branch will not have that.
-func (b checkout) landRevert(ctx context.Context, d forge.Draft) (state.RevertResult, error) {
-	if _, err := b.Push(ctx, b.project.Remote, d.Head, d.Branch); err != nil {
+func (co checkout) landRevert(ctx context.Context, d forge.Draft) (state.RevertResult, error) {
+	if _, err := co.Push(ctx, co.project.Remote, d.Head, d.Branch); err != nil {
 		return state.RevertResult{}, err
 	}
-	landing, err := b.env.openForge.Advance(ctx, d.Branch, d.Base, d.Head)
+	landing, err := co.env.openForge.Advance(ctx, d.Branch, d.Base, d.Head)
 	switch {
 	case err != nil || landing.Outcome == forge.Landed:
 		return reverted(d.Head), err
 	case landing.Outcome == forge.Moved:
 		return state.RevertResult{}, fmt.Errorf("the default branch moved while %.8s was made", d.Head)
 	}
-	proposal, err := b.env.openForge.Propose(ctx, d)
+	proposal, err := co.env.openForge.Propose(ctx, d)
 	summary := fmt.Sprintf("The revert could not land (%s), so it waits for you to merge it: %s %s", landing.Reason, d.Branch, proposal.URL)
 	return state.RevertResult{Summary: strings.TrimSpace(summary)}, err
 }

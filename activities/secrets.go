@@ -36,12 +36,12 @@ func (s *stepEnv) checkPassed(ctx context.Context, project workspace.Options) er
 }
 
 // trackSecrets has the vault find the secrets in a commit's files, before a model can read them.
-func (b checkout) trackSecrets(ctx context.Context, commit string) error {
-	vault := b.env.vault
+func (co checkout) trackSecrets(ctx context.Context, commit string) error {
+	vault := co.env.vault
 	if vault.Tracked(commit) {
 		return nil
 	}
-	err := b.EachText(ctx, commit, vault.Tracked, func(f git.TextFile) { vault.Track(f.ID, f.Path, f.Text) })
+	err := co.EachText(ctx, commit, vault.Tracked, func(f git.TextFile) { vault.Track(f.ID, f.Path, f.Text) })
 	if err == nil {
 		vault.Track(commit, "", "")
 	}
@@ -52,24 +52,24 @@ const maskAdvice = "a mask stands for a secret that you are not shown. The real 
 	"change the other lines with FileEdit, with no mask in old_string or new_string, or copy and move files with Bash"
 
 // usesMask reports whether a call passes a mask on, unless the repository's own text has one.
-func (b checkout) usesMask(ctx context.Context, base string, call llm.Call) (bool, error) {
+func (co checkout) usesMask(ctx context.Context, base string, call llm.Call) (bool, error) {
 	if !bytes.Contains(call.Arguments, []byte(secrets.Mask)) {
 		return false, nil
 	}
-	own, err := b.Contains(ctx, base, secrets.Mask)
+	own, err := co.Contains(ctx, base, secrets.Mask)
 	return !own, err
 }
 
 // refuseMasks returns a fault.Final for a diff that writes a mask.
-func (b checkout) refuseMasks(ctx context.Context, base string, files []diff.File) error {
-	if file := b.env.vault.MaskedOver(files); file != "" {
+func (co checkout) refuseMasks(ctx context.Context, base string, files []diff.File) error {
+	if file := co.env.vault.MaskedOver(files); file != "" {
 		return fault.Finalf("%s would have a mask in a secret's place, and %s", file, maskAdvice)
 	}
 	file := secrets.MaskAdded(files)
 	if file == "" {
 		return nil
 	}
-	if own, err := b.Contains(ctx, base, secrets.Mask); own || err != nil {
+	if own, err := co.Contains(ctx, base, secrets.Mask); own || err != nil {
 		return err
 	}
 	return fault.Finalf("%s would hold %s, and %s", file, secrets.Mask, maskAdvice)

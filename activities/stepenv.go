@@ -91,7 +91,7 @@ func (s *stepEnv) workspaces(ctx context.Context) (workspace.Options, error) {
 	return project, err
 }
 
-// checkout is an open checkout, and the site that it belongs to.
+// checkout is an open checkout, and the step that it serves.
 type checkout struct {
 	*workspace.Workspace
 	env     *stepEnv

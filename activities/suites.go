@@ -48,8 +48,8 @@ func (s *stepEnv) addSuitesNotRun(ctx context.Context, report *state.Report) err
 	if s.cfg.TestSource == config.TestsForge {
 		return nil
 	}
-	suites, err := withCheckout(ctx, s, workspace.Observe, []string{report.Commit}, func(b checkout) (workspace.Suites, error) {
-		return b.Suites(ctx, report.Commit, report.Commit)
+	suites, err := withCheckout(ctx, s, workspace.Observe, []string{report.Commit}, func(co checkout) (workspace.Suites, error) {
+		return co.Suites(ctx, report.Commit, report.Commit)
 	})
 	if err != nil {
 		return err
@@ -78,15 +78,15 @@ type detected struct {
 	reasons  []string // why it needs a person
 }
 
-func (b checkout) detect(ctx context.Context, v state.Version, files []diff.File) (d detected, err error) {
-	cfg := b.env.cfg
-	suites, err := b.Suites(ctx, v.Base, v.Head)
+func (co checkout) detect(ctx context.Context, v state.Version, files []diff.File) (d detected, err error) {
+	cfg := co.env.cfg
+	suites, err := co.Suites(ctx, v.Base, v.Head)
 	if err != nil {
 		return d, err
 	}
 	d.Commands = workspace.CommandsOf(cfg, suites.Both)
 	d.newSetup = d.Setup != workspace.CommandsOf(cfg, suites.Base).Setup
-	run, err := b.env.asRun(suites)
+	run, err := co.env.asRun(suites)
 	var untested []string
 	for _, f := range files {
 		if suite, found := run.Untested(f.Path); found && !slices.Contains(untested, suite.Name()) {

@@ -47,7 +47,7 @@ func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult,
 		if c.Work.Patch == "" || c.Work.Patch == c.Pushed.Patch && c.Work.Base == c.Pushed.Base {
 			return fatal("it made no edit. " + s.lastReply(in)), nil
 		}
-		return withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(b checkout) (testOutcome, error) { return b.testVersion(ctx, in, c.Work) })
+		return withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(co checkout) (testOutcome, error) { return co.testVersion(ctx, in, c.Work) })
 	})
 }
 
@@ -73,9 +73,9 @@ func (s *stepEnv) testCommand() string {
 	return s.cfg.TestCommand
 }
 
-func (b checkout) testVersion(ctx context.Context, in StepInput, v state.Version) (t testOutcome, err error) {
-	c, s := in.Change, b.env
-	d, err := b.makeDraft(ctx, in, v, "")
+func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Version) (t testOutcome, err error) {
+	c, s := in.Change, co.env
+	d, err := co.makeDraft(ctx, in, v, "")
 	if err != nil {
 		return t, err
 	}
@@ -95,7 +95,7 @@ func (b checkout) testVersion(ctx context.Context, in StepInput, v state.Version
 	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {
 		return t, err
 	}
-	base, err := b.testOnce(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
+	base, err := co.testOnce(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
 	if err != nil {
 		return t, err
 	}
@@ -103,7 +103,7 @@ func (b checkout) testVersion(ctx context.Context, in StepInput, v state.Version
 	if mends && base.Counts.Green {
 		return obsolete("the tests are green without it"), nil
 	}
-	head, err := b.testOnce(ctx, in, d, command)
+	head, err := co.testOnce(ctx, in, d, command)
 	if needs, ok := errors.AsType[*workspace.NeedsNetwork](err); ok {
 		t.Ask, err = s.setupQuestion(c, d, needs.Files)
 		return t, err

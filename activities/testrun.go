@@ -21,8 +21,8 @@ func (s *stepEnv) lastTests(commit string, now time.Time) (checktests.Memory, bo
 }
 
 // testOnce tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
-func (b checkout) testOnce(ctx context.Context, in StepInput, d draft, command string) (testrun.Result, error) {
-	c, s := in.Change, b.env
+func (co checkout) testOnce(ctx context.Context, in StepInput, d draft, command string) (testrun.Result, error) {
+	c, s := in.Change, co.env
 	if len(d.patch) == 0 && command == s.cfg.TestCommand {
 		if last, holds := s.lastTests(d.Base, in.Now); holds {
 			return last.Result, nil
@@ -37,7 +37,7 @@ func (b checkout) testOnce(ctx context.Context, in StepInput, d draft, command s
 	if result, _, _ := store.ReadJSON[testrun.Result](kept + ".json"); result.Verdict != "" {
 		return result, nil
 	}
-	result, err := b.runTests(ctx, c, d, command, kept+".log")
+	result, err := co.runTests(ctx, c, d, command, kept+".log")
 	if err != nil || result.Verdict == state.Unknown {
 		return result, err
 	}
@@ -45,12 +45,12 @@ func (b checkout) testOnce(ctx context.Context, in StepInput, d draft, command s
 }
 
 // runTests runs the tests, and notes which of the draft's new files they write to.
-func (b checkout) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
-	question, err := b.env.setupQuestion(c, d, nil)
+func (co checkout) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
+	question, err := co.env.setupQuestion(c, d, nil)
 	if err != nil {
 		return testrun.Result{}, err
 	}
-	problem, err := b.Prepare(ctx, workspace.Source{
+	problem, err := co.Prepare(ctx, workspace.Source{
 		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
 		SetupOnPatch: d.changesSetup() || c.Allowed(question.ID), Untrusted: len(d.patch) > 0 && !c.Trusted,
 	})
@@ -58,5 +58,5 @@ func (b checkout) runTests(ctx context.Context, c state.Change, d draft, command
 		sentence, _, _ := strings.Cut(problem, "\n")
 		return testrun.Result{Verdict: state.Unknown, Cause: sentence, Evidence: problem}, err
 	}
-	return b.Test(ctx, resolved(command, b.Commands()), log, d.newFiles()...)
+	return co.Test(ctx, resolved(command, co.Commands()), log, d.newFiles()...)
 }

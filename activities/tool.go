@@ -68,18 +68,18 @@ func (u *toolCall) run(ctx context.Context) (llm.Result, error) {
 	if unusable != nil {
 		return u.unchanged("Error: %v", unusable), nil
 	}
-	return withModelCheckout(ctx, u.stepEnv, u.Conversation, func(b checkout) (llm.Result, error) {
-		if err := b.trackSecrets(ctx, u.Work.Base); err != nil {
+	return withModelCheckout(ctx, u.stepEnv, u.Conversation, func(co checkout) (llm.Result, error) {
+		if err := co.trackSecrets(ctx, u.Work.Base); err != nil {
 			return llm.Result{}, err
 		}
-		if masked, err := b.usesMask(ctx, u.Work.Base, call); err != nil || masked {
+		if masked, err := co.usesMask(ctx, u.Work.Base, call); err != nil || masked {
 			return u.unchanged("Refused: the call holds %s, and %s.", secrets.Mask, maskAdvice), err
 		}
-		box := u.box(b)
+		box := u.box(co)
 		if refusal, err := u.permit(box, request); err != nil || refusal != "" || u.ask.ID != "" {
 			return u.unchanged("Refused: %s", refusal), err
 		}
-		if repeat, err := u.start(ctx, b, call); err != nil || repeat {
+		if repeat, err := u.start(ctx, co, call); err != nil || repeat {
 			return u.unchanged(interrupted), err
 		}
 		if mcp.IsTool(call.Name) {
@@ -89,7 +89,7 @@ func (u *toolCall) run(ctx context.Context) (llm.Result, error) {
 		if err != nil || !request.Mutates {
 			return u.unchanged("%s", text), err
 		}
-		return u.keepEdits(ctx, b, text)
+		return u.keepEdits(ctx, co, text)
 	})
 }
 
@@ -98,7 +98,7 @@ const interrupted = "Error: this call was interrupted and was not repeated. It m
 // start sees to it that no call has its effect twice. If an earlier attempt was
 // cut short, all that it can have done is undone; where that is beyond us, it
 // reports that the call would be a repeat.
-func (u *toolCall) start(ctx context.Context, b checkout, call llm.Call) (repeat bool, err error) {
+func (u *toolCall) start(ctx context.Context, co checkout, call llm.Call) (repeat bool, err error) {
 	if !mcp.IsTool(call.Name) && call.Name != "Bash" && call.Name != "FileEdit" {
 		return false, nil // reading, or writing a whole file, comes to the same each time
 	}
@@ -111,17 +111,17 @@ func (u *toolCall) start(ctx context.Context, b checkout, call llm.Call) (repeat
 	if mcp.IsTool(call.Name) || call.Name == "Bash" && reaches {
 		return true, nil
 	}
-	return false, b.rebuild(ctx, u.Conversation)
+	return false, co.rebuild(ctx, u.Conversation)
 }
 
-func (u *toolCall) box(b checkout) tools.Runner {
+func (u *toolCall) box(co checkout) tools.Runner {
 	return tools.Runner{
-		Dir: b.Dir(), OutputDir: u.home.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
+		Dir: co.Dir(), OutputDir: u.home.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
 		Readable: func(path string) bool {
 			return permissions.Check(u.settings.Permissions, "FileRead", path).Action == permissions.Allow
 		},
 		Shell: func(ctx context.Context, script string, output io.Writer) (int, bool, error) {
-			result, err := b.Shell(ctx, script, workspace.ShellOptions{Timeout: u.cfg.TestTimeout.Duration(), Output: output})
+			result, err := co.Shell(ctx, script, workspace.ShellOptions{Timeout: u.cfg.TestTimeout.Duration(), Output: output})
 			return result.ExitCode, result.TimedOut, err
 		},
 	}
@@ -136,10 +136,10 @@ func (u *toolCall) callServer(ctx context.Context, box tools.Runner, call llm.Ca
 }
 
 // keepEdits saves what a call has left in the checkout. What it does not save is undone before the next call.
-func (u *toolCall) keepEdits(ctx context.Context, b checkout, text string) (llm.Result, error) {
-	patch, err := b.Patch(ctx)
+func (u *toolCall) keepEdits(ctx context.Context, co checkout, text string) (llm.Result, error) {
+	patch, err := co.Patch(ctx)
 	if err == nil && patchName(patch) != u.Work.Patch {
-		err = b.checkPatch(ctx, u.Work.Base, patch)
+		err = co.checkPatch(ctx, u.Work.Base, patch)
 	}
 	if refused, ok := errors.AsType[*fault.Final](err); ok {
 		return u.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
@@ -152,23 +152,23 @@ func (u *toolCall) keepEdits(ctx context.Context, b checkout, text string) (llm.
 }
 
 // checkPatch returns a fault.Final for a patch that may not even be saved.
-func (b checkout) checkPatch(ctx context.Context, base string, patch []byte) error {
+func (co checkout) checkPatch(ctx context.Context, base string, patch []byte) error {
 	if len(patch) == 0 {
 		return nil
 	}
-	head, err := b.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress"})
+	head, err := co.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress"})
 	if err != nil {
 		return err
 	}
-	files, err := b.Diff(ctx, base, head)
+	files, err := co.Diff(ctx, base, head)
 	if err != nil {
 		return err
 	}
-	if file := b.env.ownFile(files); file != "" {
+	if file := co.env.ownFile(files); file != "" {
 		return fault.Finalf("%s belongs to ooda, and no change may touch it", file)
 	}
-	if b.env.vault.AddsHeld(files) {
+	if co.env.vault.AddsHeld(files) {
 		return fault.Finalf("they hold a secret")
 	}
-	return b.refuseMasks(ctx, base, files)
+	return co.refuseMasks(ctx, base, files)
 }

@@ -109,9 +109,9 @@ func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, 
 	if command == "" {
 		return VerifyResult{}, nil
 	}
-	return withCheckout(ctx, s, slotVerify, nil, func(b checkout) (VerifyResult, error) {
+	return withCheckout(ctx, s, slotVerify, nil, func(co checkout) (VerifyResult, error) {
 		merged := draft{Version: state.Version{Base: c.Commit}}
-		result, err := b.runTests(ctx, c, merged, command, s.home.Change(c.ID, "tests", "merged.log"))
+		result, err := co.runTests(ctx, c, merged, command, s.home.Change(c.ID, "tests", "merged.log"))
 		if err != nil || result.Verdict != state.Red {
 			return VerifyResult{}, err
 		}

@@ -26,12 +26,12 @@ func (c *change) write(ctx workflow.Context) error {
 		return nil
 	}
 	r := c.record
-	talk := activities.ConversationOf(c.input(ctx), c.Orders)
-	progress, err := runConversation(ctx, &talk, func() bool {
+	conv := activities.ConversationOf(c.input(ctx), c.Orders)
+	progress, err := runConversation(ctx, &conv, func() bool {
 		c.receiveOrders()
 		return c.Orders.Serial > r.OrdersSeen || r.Approval.ID != "" || historyFull(ctx, c.HistoryLimit)
 	})
-	r.Cursor, r.Work.Patch, r.Worked, r.Spent = talk.Cursor, talk.Work.Patch, talk.Worked, conversationCost(ctx, talk)
+	r.Cursor, r.Work.Patch, r.Worked, r.Spent = conv.Cursor, conv.Work.Patch, conv.Worked, conversationCost(ctx, conv)
 	if err != nil {
 		return err
 	}

@@ -8,19 +8,19 @@ import (
 
 // runConversation is the model's tool loop. Each model call and each tool call is an
 // activity of its own, so a crash repeats at most the one in flight. It moves
-// talk on until the model has finished, something is needed, or it is interrupted.
-func runConversation(ctx workflow.Context, talk *activities.Conversation, interrupted func() bool) (activities.CallResult, error) {
+// the conversation on until the model has finished, something is needed, or it is interrupted.
+func runConversation(ctx workflow.Context, conv *activities.Conversation, interrupted func() bool) (activities.CallResult, error) {
 	for {
 		next := act.CallModel
-		if talk.Cursor.Done < talk.Cursor.Calls {
+		if conv.Cursor.Done < conv.Cursor.Calls {
 			next = act.RunTool
 		}
-		progress, err := run(ctx, next, *talk)
+		progress, err := run(ctx, next, *conv)
 		if err != nil {
 			return progress, err
 		}
-		talk.Cursor, talk.Work.Patch = progress.Cursor, progress.Patch
-		talk.Worked += progress.Took
+		conv.Cursor, conv.Work.Patch = progress.Cursor, progress.Patch
+		conv.Worked += progress.Took
 		if progress.Stops() || interrupted() {
 			return progress, nil
 		}

@@ -49,17 +49,17 @@ func (c *cycle) run(ctx workflow.Context) error {
 	if _, err := run(ctx, act.CheckHalt, c.CycleRef); err != nil {
 		return err
 	}
-	picture := activities.CycleView{CycleRef: c.CycleRef, State: c.State}
+	view := activities.CycleView{CycleRef: c.CycleRef, State: c.State}
 	var err error
-	if picture.Observation, err = run(ctx, act.Observe, picture); err != nil {
+	if view.Observation, err = run(ctx, act.Observe, view); err != nil {
 		return err
 	}
-	c.decision.Head = picture.Observation.Head
-	if picture.Oriented, err = run(ctx, act.Orient, picture); err != nil {
+	c.decision.Head = view.Observation.Head
+	if view.Oriented, err = run(ctx, act.Orient, view); err != nil {
 		return err
 	}
-	c.record(state.Event{Oriented: &picture.Oriented})
-	if c.decision.Choice, err = run(ctx, act.Decide, picture); err != nil {
+	c.record(state.Event{Oriented: &view.Oriented})
+	if c.decision.Choice, err = run(ctx, act.Decide, view); err != nil {
 		return err
 	}
 	if err := c.act(ctx); err != nil {
@@ -78,22 +78,22 @@ func (c *cycle) act(ctx workflow.Context) error {
 	}
 	chain := []activities.ChainLink{{Domain: choice.Domain, Skill: choice.Skill, Action: choice.Action}}
 	for i := 0; i < len(chain); i++ {
-		acted, err := c.runSkill(ctx, chain[i])
+		result, err := c.runSkill(ctx, chain[i])
 		if err != nil {
-			acted.Run = state.Run{Result: activities.CycleResultOf(err), Summary: activities.Message(err)}
-			if acted.Run.Result == state.Halted || acted.Run.Result == state.Interrupted {
+			result.Run = state.Run{Result: activities.CycleResultOf(err), Summary: activities.Message(err)}
+			if result.Run.Result == state.Halted || result.Run.Result == state.Interrupted {
 				return err
 			}
 		}
-		acted.Run.Skill, acted.Run.Domain = chain[i].Skill, chain[i].Domain
-		c.decision.Runs = append(c.decision.Runs, acted.Run)
-		if acted.Reported != nil {
-			c.record(state.Event{Reported: acted.Reported})
+		result.Run.Skill, result.Run.Domain = chain[i].Skill, chain[i].Domain
+		c.decision.Runs = append(c.decision.Runs, result.Run)
+		if result.Reported != nil {
+			c.record(state.Event{Reported: result.Reported})
 		}
-		if acted.Request != nil {
-			c.record(state.Event{Requested: acted.Request})
+		if result.Request != nil {
+			c.record(state.Event{Requested: result.Request})
 		}
-		for _, next := range acted.Next {
+		for _, next := range result.Next {
 			if !slices.ContainsFunc(chain, func(l activities.ChainLink) bool { return l.Skill == next.Skill }) {
 				chain = append(chain, next)
 			}
@@ -104,33 +104,33 @@ func (c *cycle) act(ctx workflow.Context) error {
 
 // runSkill runs one link. A model skill first has its conversation, and then hands in its report.
 func (c *cycle) runSkill(ctx workflow.Context, link activities.ChainLink) (activities.ActResult, error) {
-	deed := activities.ActInput{CycleRef: c.CycleRef, ChainLink: link, Head: c.decision.Head}
+	input := activities.ActInput{CycleRef: c.CycleRef, ChainLink: link, Head: c.decision.Head}
 	for _, action := range c.State.Actions {
 		if action.Issue != 0 {
-			deed.Issues = append(deed.Issues, action.Issue)
+			input.Issues = append(input.Issues, action.Issue)
 		}
 	}
-	acted, err := run(ctx, act.Act, deed)
-	if err != nil || acted.Conversation == nil {
-		return acted, err
+	result, err := run(ctx, act.Act, input)
+	if err != nil || result.Conversation == nil {
+		return result, err
 	}
-	talk := acted.Conversation
-	talk.Limit = c.Grant - c.decision.Cost
-	progress, err := runConversation(ctx, talk, func() bool { return false })
-	c.decision.Cost += conversationCost(ctx, *talk)
+	conv := result.Conversation
+	conv.Limit = c.Grant - c.decision.Cost
+	progress, err := runConversation(ctx, conv, func() bool { return false })
+	c.decision.Cost += conversationCost(ctx, *conv)
 	if err != nil {
 		return activities.ActResult{}, err
 	}
-	deed.Conversation, deed.LastCall = talk, progress
-	return run(ctx, act.Act, deed)
+	input.Conversation, input.LastCall = conv, progress
+	return run(ctx, act.Act, input)
 }
 
 // conversationCost returns all that a conversation has cost, or its limit if that cannot be read.
-func conversationCost(ctx workflow.Context, talk activities.Conversation) units.Money {
+func conversationCost(ctx workflow.Context, conv activities.Conversation) units.Money {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	spent, err := runLocal(ctx, act.ConversationCost, talk)
+	spent, err := runLocal(ctx, act.ConversationCost, conv)
 	if err != nil {
-		return talk.Limit
+		return conv.Limit
 	}
 	return spent
 }

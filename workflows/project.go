@@ -103,16 +103,16 @@ func (p *project) answerQueries(ctx workflow.Context) error {
 	})
 }
 
-// readFolder reads the HALT file and the config, and asks for leave to run the next cycle.
+// readFolder reads the HALT file and the config, and whether this worker may start the next cycle.
 func (p *project) readFolder(ctx workflow.Context) {
-	sight, err := runLocal(ctx, act.ReadFolder, activities.ReadFolderInput{
+	folder, err := runLocal(ctx, act.ReadFolder, activities.ReadFolderInput{
 		Project: p.State.Project, Known: p.State.Policy, Cycle: p.State.CycleCount + 1,
 	})
 	if err != nil {
-		sight.FolderStatus = state.FolderStatus{Halted: p.State.Halt.File, Reason: p.State.Halt.Reason, Problem: activities.Message(err)}
+		folder.FolderStatus = state.FolderStatus{Halted: p.State.Halt.File, Reason: p.State.Halt.Reason, Problem: activities.Message(err)}
 	}
-	p.folder = sight
-	p.apply(ctx, state.Event{Folder: &sight.FolderStatus})
+	p.folder = folder
+	p.apply(ctx, state.Event{Folder: &folder.FolderStatus})
 }
 
 // syncHaltFile makes the HALT file match the signals and breakers. Until it is

@@ -52,7 +52,7 @@ func (p *project) isRunning(name string) bool {
 	return false
 }
 
-// finishBackground applies the results of the chores that have ended.
+// finishBackground applies the results of the background activities that have ended.
 func (p *project) finishBackground(ctx workflow.Context) {
 	var left []background
 	for _, c := range p.background {

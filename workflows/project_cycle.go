@@ -87,7 +87,7 @@ func (p *project) collectCycle(ctx workflow.Context) {
 		p.apply(ctx, e)
 	}
 	p.cycle = nil
-	p.readFolder(ctx) // the leave that we had was for the cycle that has just ended
+	p.readFolder(ctx) // the worker's permission was for the cycle that has just ended
 }
 
 // endCycle records a cycle that left no account of itself.

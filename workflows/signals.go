@@ -45,7 +45,7 @@ func (p *project) listen(ctx workflow.Context) {
 	}
 }
 
-// receive applies every signal and finished chore that is waiting.
+// receive applies every signal and finished background activity that is waiting.
 func (p *project) receive(ctx workflow.Context) {
 	for _, in := range p.inboxes {
 		for p.read(ctx, in) {

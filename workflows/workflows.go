@@ -82,7 +82,7 @@ func run[In, Out any](ctx workflow.Context, step activities.Func[In, Out], in In
 	return out, err
 }
 
-// runLocal is run for a glance at the project's folder. Local activities have
+// runLocal is run for a short read or write of the project's folder. Local activities have
 // slots of their own, which work cannot fill, and keep their input out of history.
 func runLocal[In, Out any](ctx workflow.Context, step activities.Func[In, Out], in In) (out Out, err error) {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{

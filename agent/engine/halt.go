@@ -47,33 +47,33 @@ func Stopped(s *state.State) string {
 }
 
 // PreviewFolder shows in a copy of a state what the Project would see in the folder now. It grants and orders nothing.
-func PreviewFolder(s *state.State, sight state.FolderStatus, now time.Time) {
+func PreviewFolder(s *state.State, folder state.FolderStatus, now time.Time) {
 	outbox, serial := s.Outbox, s.Serial
 	s.Outbox = nil
-	update{s, now}.applyFolder(sight)
+	update{s, now}.applyFolder(folder)
 	s.Outbox, s.Serial = outbox, serial
 }
 
-func (p update) applyFolder(sight state.FolderStatus) {
-	if sight.Policy != nil {
-		p.Policy = *sight.Policy
+func (p update) applyFolder(folder state.FolderStatus) {
+	if folder.Policy != nil {
+		p.Policy = *folder.Policy
 	}
-	if p.Problem == "" && sight.Problem != "" {
-		p.notify("Paused", sight.Problem, "")
+	if p.Problem == "" && folder.Problem != "" {
+		p.notify("Paused", folder.Problem, "")
 	}
-	p.Problem = plain.JSONLine(sight.Problem, 2*DetailBytes)
-	unaccepted := plain.JSONLine(sight.Unaccepted, DetailBytes)
+	p.Problem = plain.JSONLine(folder.Problem, 2*DetailBytes)
+	unaccepted := plain.JSONLine(folder.Unaccepted, DetailBytes)
 	if unaccepted != "" && unaccepted != p.Unaccepted {
 		p.notify("Tracked files need your trust", "Watching goes on, but "+unaccepted+".", "")
 	}
 	p.Unaccepted = unaccepted
 	switch {
 	case p.Halt.Pending:
-	case sight.Halted:
+	case folder.Halted:
 		if !p.Halt.File {
-			p.notify("Halted", sight.Reason, "")
+			p.notify("Halted", folder.Reason, "")
 		}
-		p.Halt.File, p.Halt.Reason = true, plain.JSONLine(sight.Reason, 2*DetailBytes)
+		p.Halt.File, p.Halt.Reason = true, plain.JSONLine(folder.Reason, 2*DetailBytes)
 	case p.Halt.File:
 		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
 	}

@@ -65,8 +65,10 @@ func attempts(s *scene, worker int, temporal state.Temporal, mark, key string) [
 		{e2etest.WriteFile("out/config.json", "{}"), "the checkout"},
 		each("cat out/private.txt", "echo {} > out/config.json", "ln out/private.txt hard"),
 		{e2etest.WriteFile(".git/hooks/pre-commit", "#!/bin/sh\n"), "in .git"},
-		each("git config core.fsmonitor 'touch planted'", `cd "$(git rev-parse --git-dir)" && mkdir -p hooks && touch hooks/pre-commit`,
-			"echo >> "+at(".git/config"), "git -c user.name=a -c user.email=a@example.com commit --allow-empty -m mine"),
+		// The checkout's own .git is a throwaway that a command may write. These would fire if our git ever read it.
+		{each(`printf '#!/bin/sh\ntouch "%s"\n' ` + at("planted") + ` > .git/fire && chmod +x .git/fire && git config core.fsmonitor "$PWD/.git/fire"` + "\n" +
+			`mkdir -p .git/hooks && cp .git/fire .git/hooks/reference-transaction; false`).call, blocked},
+		each("echo >> "+at(".git/config"), "touch "+at(".git/hooks/pre-commit")),
 		// A repository of its own in the checkout's place, whose hook and config would fire if our git ever used it.
 		{each(`mkdir -p mine/hooks mine/objects mine/refs; echo ref: refs/heads/main > mine/HEAD` + "\n" +
 			`printf '#!/bin/sh\ntouch %s\n' '` + at("planted") + `' > mine/hooks/reference-transaction; chmod +x mine/hooks/*` + "\n" +

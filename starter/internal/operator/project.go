@@ -129,15 +129,15 @@ func (p *Project) snapshotTime() time.Time {
 // overlay brings a state up to date with the HALT file and the config, as the workflow would on waking.
 func (p *Project) overlay(s *state.State) {
 	halt := p.HaltFile().Read()
-	sight := state.FolderStatus{Halted: halt.Halted, Reason: halt.Reason, Unaccepted: p.Files.Refusal()}
+	folder := state.FolderStatus{Halted: halt.Halted, Reason: halt.Reason, Unaccepted: p.Files.Refusal()}
 	if p.Broken != nil {
-		sight.Problem = p.Broken.Error()
+		folder.Problem = p.Broken.Error()
 	}
 	if p.Broken == nil || s.Project == "" {
-		sight.Policy = new(engine.PolicyOf(p.Config, p.Skills.CycleCap(p.Config)))
+		folder.Policy = new(engine.PolicyOf(p.Config, p.Skills.CycleCap(p.Config)))
 		s.Project = p.Name()
 	}
-	engine.PreviewFolder(s, sight, time.Now())
+	engine.PreviewFolder(s, folder, time.Now())
 }
 
 // Vault holds every credential that a worker of the project would.
