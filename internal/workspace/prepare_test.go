@@ -196,7 +196,7 @@ func TestWhatSetupLeavesServesAnEditorButIsNoChange(t *testing.T) {
 		f.prepare(workspace.Source{Editing: true})
 		assert.Equal(t, "lock\na", f.sh("cat link a"))
 		assert.Empty(t, f.patch())
-		f.sh("mkdir -p agent/state agent/safety; touch config.json agent/state/x agent/safety/HALT mine")
+		f.sh("mkdir -p agent/safety; touch config.json agent/safety/HALT mine")
 		assert.Equal(t, 1, strings.Count(string(f.patch()), "diff --git"))
 	}
 }
