@@ -146,8 +146,12 @@ func checkRename(ctx context.Context, c client.Client, p ProjectRef, saved state
 		if info == nil || ownerOf(info) != identity {
 			continue
 		}
+		remedy := "stop ooda and " + howToEnd(c, p, id)
+		if _, shared := c.(Cluster); !shared && name == saved.Project {
+			remedy = "stop ooda and start it again"
+		}
 		return fmt.Errorf("project.name has changed from %s to %s, and the workflow %s is still running: "+
-			"set it back to %[1]s, or stop ooda and %[4]s, to go on from the snapshot", saved.Project, p.Name, id, howToEnd(c, p, id))
+			"set it back to %[1]s, or %[4]s, to go on from the snapshot", saved.Project, p.Name, id, remedy)
 	}
 	return nil
 }

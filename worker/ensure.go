@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	lockPoll = 10 * time.Millisecond
+	restartLock = "server.restart.lock"
+	lockPoll    = 10 * time.Millisecond
 	// unrecordedEvents is how many events a retried workflow task sees that history does not have yet.
 	unrecordedEvents = 2
 )
@@ -59,6 +60,13 @@ func newSupervisor(ctx context.Context, c client.Client, p ProjectRef, queue str
 		return nil, err
 	}
 	checked, err := sv.inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	renamed, err := sv.endFormerName(ctx, checked.snapshot.Project)
+	if err == nil && renamed {
+		checked, err = sv.inspect(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +151,7 @@ func (sv *supervisor) behind(ctx context.Context, run *workflowpb.WorkflowExecut
 // repair restarts the project if inspect, asked again, still finds a fault.
 // Workers that start together take turns, and only the first has anything to do.
 func (sv *supervisor) repair(ctx context.Context, inspect func(context.Context) (inspection, error)) (inspection, error) {
-	lock := flock.New(sv.home.Path("server.restart.lock"))
+	lock := flock.New(sv.home.Path(restartLock))
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return inspection{}, err
 	}

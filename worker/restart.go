@@ -32,19 +32,7 @@ const (
 // ended, because Temporal deletes a closed one after some days.
 func (sv *supervisor) restart(ctx context.Context, checked inspection) error {
 	r := restarter{supervisor: sv, inspection: checked}
-	if isRunning(checked.run) {
-		if err := r.refuseOlderWorkers(ctx); err != nil {
-			return err
-		}
-		if err := r.gather(ctx); err != nil {
-			return err
-		}
-		if err := sv.home.Save(&r.snapshot); err != nil {
-			return err
-		}
-	}
-	r.ending = true
-	if err := r.gather(ctx); err != nil {
+	if err := r.endAll(ctx); err != nil {
 		return err
 	}
 	s := &r.snapshot
@@ -69,6 +57,23 @@ type restarter struct {
 	inspection
 	ending   bool // each workflow is ended before it is read
 	byPerson bool // a person terminated the Project, which is how it is moved to another queue
+}
+
+// endAll ends the project's workflows, and gathers their state.
+func (r *restarter) endAll(ctx context.Context) error {
+	if isRunning(r.run) {
+		if err := r.refuseOlderWorkers(ctx); err != nil {
+			return err
+		}
+		if err := r.gather(ctx); err != nil {
+			return err
+		}
+		if err := r.home.Save(&r.snapshot); err != nil {
+			return err
+		}
+	}
+	r.ending = true
+	return r.gather(ctx)
 }
 
 func (r *restarter) nextQueue() string {
