@@ -135,7 +135,7 @@ func sameFolder(a, b Home) bool {
 func (h Home) lockAll() (unlock func(), free bool) {
 	var held []*flock.Flock
 	free = true
-	for _, name := range slices.Compact(h.glob(lockFiles...)) { // a second lock on one file would find it taken
+	for _, name := range h.glob(lockFiles...) {
 		lock := flock.New(h.Path(name))
 		locked, _ := lock.TryLock()
 		held, free = append(held, lock), free && locked
