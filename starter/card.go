@@ -186,3 +186,37 @@ func (out *printer) waiting(a *app, status state.Status) {
 		out.row(label, faint, "nothing")
 	}
 }
+
+// progress prints a line when a cycle starts, and when a change's status changes.
+type progress struct {
+	cycle   int
+	changes map[string]string // what was last said of each
+	hints   bool              // say how to answer an approval, since no card will soon
+}
+
+func (p *progress) begun() bool { return p.changes != nil }
+
+func (p *progress) show(a *app, s *state.State) {
+	first := !p.begun()
+	if first {
+		p.changes = map[string]string{}
+	}
+	if s.Running != nil && s.Running.Number != p.cycle {
+		p.cycle = s.Running.Number
+		a.warn("cycle %d is running", p.cycle)
+	}
+	for i := range s.Changes {
+		c := &s.Changes[i]
+		if c.Wait.For == state.ForTurn && !c.Idle() {
+			continue
+		}
+		line := changeLine(c.Status())
+		if line != p.changes[c.ID] && (!first || c.Open()) {
+			a.warn("%s", line)
+			if p.hints && c.Asking() {
+				a.warn("%s", a.howToAnswer(c.Approval))
+			}
+		}
+		p.changes[c.ID] = line
+	}
+}

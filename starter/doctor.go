@@ -21,20 +21,16 @@ func newDoctorCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&options.RunTests, "tests", false, "also run setup and the tests in the sandbox, and check the time limits")
 	command.Flags().BoolVar(&options.SendTest, "notify", false, "also send a test message to each notification target")
-	asJSON := jsonFlag(command)
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		return runDoctor(command.Context(), a, options, *asJSON)
-	}
+	a.jsonFlag(command)
+	command.RunE = withProject(a.project, func(ctx context.Context, p *operator.Project, _ []string) error {
+		return runDoctor(ctx, a, p, options)
+	})
 	return command
 }
 
-func runDoctor(ctx context.Context, a *app, options doctor.Options, asJSON bool) error {
-	p, err := a.project()
-	if err != nil {
-		return err
-	}
+func runDoctor(ctx context.Context, a *app, p *operator.Project, options doctor.Options) error {
 	options.Command = a.commandPrefix()
-	if !asJSON {
+	if !a.json {
 		options.OnFinding = a.printer().finding
 		if a.interactive() {
 			options.AskToRaiseCap = func(ctx context.Context, to units.Money) (bool, error) { return askToRaiseCap(ctx, a, to) }
@@ -45,7 +41,7 @@ func runDoctor(ctx context.Context, a *app, options doctor.Options, asJSON bool)
 		return err
 	}
 	failed := doctor.FailedChecks(findings)
-	if asJSON {
+	if a.json {
 		err = printJSON(a, struct {
 			OK     bool             `json:"ok"`
 			Checks []doctor.Finding `json:"checks"`

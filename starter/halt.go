@@ -2,10 +2,12 @@ package starter
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
 )
 
@@ -13,18 +15,14 @@ func newHaltCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "halt [REASON]",
 		Short: "Stop all work at once, until resume",
-		RunE: func(command *cobra.Command, words []string) error {
-			p, err := a.project()
-			if err != nil {
-				return err
-			}
-			reason, err := p.Halt(command.Context(), cmp.Or(strings.Join(words, " "), "halted by `ooda halt`"))
+		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, words []string) error {
+			reason, err := p.Halt(ctx, cmp.Or(strings.Join(words, " "), "halted by `ooda halt`"))
 			if err != nil {
 				return err
 			}
 			a.say("Halted: %s\n`%s resume` lifts it.", reason, a.commandPrefix())
 			return nil
-		},
+		}),
 	}
 }
 
@@ -33,12 +31,8 @@ func newResumeCommand(a *app) *cobra.Command {
 		Use:   "resume",
 		Short: "Remove the HALT file, whoever made it",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			p, err := a.project()
-			if err != nil {
-				return err
-			}
-			switch wasHalted, err := p.Resume(command.Context()); {
+		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, _ []string) error {
+			switch wasHalted, err := p.Resume(ctx); {
 			case err != nil:
 				return err
 			case !wasHalted:
@@ -49,6 +43,6 @@ func newResumeCommand(a *app) *cobra.Command {
 				a.say("Resumed. Nothing runs until `%s run` or `%[1]s up`.", a.commandPrefix())
 			}
 			return nil
-		},
+		}),
 	}
 }

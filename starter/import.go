@@ -31,16 +31,12 @@ func newImportCommand(a *app) *cobra.Command {
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
-		RunE: func(command *cobra.Command, args []string) error { return runImport(command.Context(), a, args[0]) },
+		RunE: withProject(a.validProject, a.runImport),
 	}
 }
 
-func runImport(ctx context.Context, a *app, from string) error {
-	p, err := a.validProject()
-	if err != nil {
-		return err
-	}
-	found, err := oodaloop.Read(importSource(a, from), engine.PolicyOf(p.Config, 0), time.Now())
+func (a *app) runImport(ctx context.Context, p *operator.Project, args []string) error {
+	found, err := oodaloop.Read(importSource(a, args[0]), engine.PolicyOf(p.Config, 0), time.Now())
 	if err != nil {
 		return usagef("nothing was imported: %v", err)
 	}

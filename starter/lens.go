@@ -13,7 +13,7 @@ import (
 
 func newLensCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "lens DOMAIN", Short: "Show what a domain has learned", Args: cobra.ExactArgs(1)}
-	asJSON := jsonFlag(command)
+	a.jsonFlag(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		p, err := a.projectWithDomain(args[0])
 		if err != nil {
@@ -23,14 +23,10 @@ func newLensCommand(a *app) *cobra.Command {
 			a.warn("%v, so the domain behaves as if it had learned nothing", err)
 		}
 		lens := p.Home.Lens(args[0])
-		if *asJSON {
-			for _, list := range []*[]state.LensItem{&lens.Focus, &lens.Thresholds, &lens.Signals, &lens.Deprecated} {
-				*list = append([]state.LensItem{}, *list...) // [], never null
-			}
-			return printJSON(a, lens)
+		for _, list := range []*[]state.LensItem{&lens.Focus, &lens.Thresholds, &lens.Signals, &lens.Deprecated} {
+			*list = append([]state.LensItem{}, *list...) // in JSON [], never null
 		}
-		printLens(a, lens)
-		return nil
+		return printResult(a, lens, printLens)
 	}
 	command.AddCommand(newLensResetCommand(a))
 	return command

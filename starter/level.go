@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,8 +11,6 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/units"
-	"github.com/ooda/ooda/internal/llm"
-	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
@@ -91,8 +88,8 @@ func setLevel(ctx context.Context, a *app, p *operator.Project, level int, yes, 
 
 // offerCap says what the cap on a change buys, and at a terminal offers to raise one that is too low.
 func offerCap(ctx context.Context, a *app, p *operator.Project, yes bool) error {
-	if _, err := llm.Connect(p.Config.LLM, secrets.New(os.Getenv)); err != nil {
-		a.say("No model can write changes yet: %v", err)
+	if why := p.WhyNoModel(); why != "" {
+		a.say("No model can write changes yet: %s", why)
 	}
 	if p.Config.LLM.Price == nil {
 		return nil

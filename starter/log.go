@@ -1,45 +1,44 @@
 package starter
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func newLogCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "log", Short: "Show past decisions, with every term of every score", Args: cobra.NoArgs}
-	asJSON := jsonFlag(command)
+	a.jsonFlag(command)
 	limit := command.Flags().UintP("limit", "n", 20, "how many of the latest to show")
-	command.RunE = func(*cobra.Command, []string) error {
-		p, err := a.project()
-		if err != nil {
-			return err
-		}
+	command.RunE = withProject(a.project, func(_ context.Context, p *operator.Project, _ []string) error {
 		decisions, err := p.Home.Decisions(int(*limit))
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(a, decisions)
-		}
-		if len(decisions) == 0 {
-			a.say("No cycle has run yet: `ooda run` runs one.")
-		}
-		out := a.printer()
-		for _, d := range decisions {
-			out.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
-			if d.Main != nil {
-				out.verdict(*d.Main)
-			}
-			out.choice(d.Choice, true)
-			out.runs(d)
-			out.rows("Did", normal, d.Did)
-			out.rows("Learned", normal, d.Learned)
-			out.blankLine()
-		}
-		return nil
-	}
+		return printResult(a, decisions, printLog)
+	})
 	return command
+}
+
+func printLog(a *app, decisions []state.Decision) {
+	if len(decisions) == 0 {
+		a.say("No cycle has run yet: `ooda run` runs one.")
+	}
+	out := a.printer()
+	for _, d := range decisions {
+		out.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
+		if d.Main != nil {
+			out.verdict(*d.Main)
+		}
+		out.choice(d.Choice, true)
+		out.runs(d)
+		out.rows("Did", normal, d.Did)
+		out.rows("Learned", normal, d.Learned)
+		out.blankLine()
+	}
 }
 
 // outcome says how a cycle ended. Its skills running well is no success unless the default branch is green.

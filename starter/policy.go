@@ -18,7 +18,7 @@ func newPolicyCommand(a *app) *cobra.Command {
 		Example: "  ooda policy check Bash 'git fetch && git clean -fd'\n  ooda policy check FileEdit main.go",
 		Args:    cobra.ExactArgs(2),
 	}
-	asJSON := jsonFlag(check)
+	a.jsonFlag(check)
 	check.RunE = func(_ *cobra.Command, args []string) error {
 		settings, notices, err := store.LoadSettings(a.dir) // settings can be tried out in any folder
 		if p, outside := a.project(); outside == nil {
@@ -31,7 +31,7 @@ func newPolicyCommand(a *app) *cobra.Command {
 			return err
 		}
 		verdict := permissions.Check(settings.Permissions, args[0], args[1])
-		if *asJSON {
+		if a.json {
 			err = printJSON(a, verdict)
 		} else {
 			a.say("%s", strings.TrimSpace(string(verdict.Action)+" "+verdict.Reason+"\n"+verdict.Warning))

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -19,6 +21,20 @@ func (a *app) project() (*operator.Project, error) {
 		p.Log, p.Notify = a.logger(), a.warn
 	}
 	return p, err
+}
+
+// projectFunc is the body of a command that works on one project.
+type projectFunc func(ctx context.Context, p *operator.Project, args []string) error
+
+// withProject makes a command's RunE, which calls run with the project that find returns.
+func withProject(find func() (*operator.Project, error), run projectFunc) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		p, err := find()
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), p, args)
+	}
 }
 
 // validProject is project for a command that needs a valid config.

@@ -10,7 +10,7 @@ import (
 
 func newRecheckCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "recheck", Short: "Test the default branch again now, with setup from nothing", Args: cobra.NoArgs}
-	asJSON := jsonFlag(command)
+	a.jsonFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		p, err := a.preparedProject(command.Context(), nil)
 		if err == nil {
@@ -24,15 +24,15 @@ func newRecheckCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printVerdict(a, p, &after, *asJSON)
+		return printVerdict(a, p, &after)
 	}
 	return command
 }
 
 // printVerdict fails unless the default branch is green.
-func printVerdict(a *app, p *operator.Project, now *state.State, asJSON bool) error {
+func printVerdict(a *app, p *operator.Project, now *state.State) error {
 	main := engine.MainOf(now.Branch)
-	if asJSON {
+	if a.json {
 		if err := printJSON(a, main); err != nil {
 			return err
 		}

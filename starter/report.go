@@ -24,17 +24,13 @@ func newReportCommand(a *app) *cobra.Command {
 		Use: "report", Short: "Write one HTML file with what waits, charts, decisions and diffs", Args: cobra.NoArgs,
 	}
 	output := command.Flags().StringP("output", "o", "", "write this `FILE`, or - for standard output (default evolve/report.html in the state's folder)")
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		p, err := a.project()
-		if err != nil {
-			return err
-		}
-		page, err := renderReport(command.Context(), a, p)
+	command.RunE = withProject(a.project, func(ctx context.Context, p *operator.Project, _ []string) error {
+		page, err := renderReport(ctx, a, p)
 		if err != nil {
 			return err
 		}
 		return saveReport(a, p, *output, page)
-	}
+	})
 	return command
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/sandbox"
@@ -20,7 +21,6 @@ import (
 type runner struct {
 	*app
 	cycles    int
-	json      bool
 	next      int // the cycle to report next; 0 until the first is due
 	last      int
 	progress  progress
@@ -55,7 +55,7 @@ func newRunCommand(a *app) *cobra.Command {
 			case err != nil:
 				return err
 			case dryRun:
-				return runDryRun(command.Context(), a, p, level, r.json)
+				return runDryRun(command.Context(), a, p, level)
 			}
 			warnOfSandbox(command.Context(), a, p)
 			return p.InSession(command.Context(), worker.CountedCycles, r.run)
@@ -65,7 +65,7 @@ func newRunCommand(a *app) *cobra.Command {
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what the next cycle would choose, and do nothing")
 	command.Flags().IntVar(&level, "level", -1, "with --dry-run, decide as if at this level")
 	command.Flags().Lookup("level").DefValue = "0"
-	command.Flags().BoolVar(&r.json, "json", false, "print one line of JSON for each cycle")
+	command.Flags().BoolVar(&a.json, "json", false, "print one line of JSON for each cycle")
 	return command
 }
 
@@ -213,4 +213,53 @@ func decisionOf(s *operator.Session, now *state.State, cycle int) state.Decision
 		return log[at]
 	}
 	return state.Decision{Cycle: cycle, Result: state.Interrupted, Reason: "its record is gone"}
+}
+
+// dryRunResult is a dry run's result.
+type dryRunResult struct {
+	DryRun bool `json:"dry_run"`
+	Cycle  int  `json:"cycle"`
+	Level  int  `json:"level"`
+	state.Choice
+	Gates []string `json:"gates"`
+}
+
+// runDryRun decides as the next cycle would, from the snapshot. It starts no server.
+func runDryRun(ctx context.Context, a *app, p *operator.Project, level int) error {
+	current, err := p.Snapshot()
+	if err != nil {
+		return err
+	}
+	served, err := activities.NewProjectEnv(p.Name(), p.Dir)
+	if err != nil {
+		return err
+	}
+	if level >= 0 {
+		current.Policy.Level = level
+	}
+	now := time.Now()
+	r := dryRunResult{DryRun: true, Cycle: current.CycleCount + 1, Level: current.Policy.Level, Gates: []string{}}
+	if r.Choice, err = activities.DryRun(ctx, served, current, r.Level, now); err != nil {
+		return err
+	}
+	if due := current.NextCycleAt(now); due.After(now) {
+		r.Gates = append(r.Gates, "a real cycle would wait until "+clock(due))
+	}
+	for _, action := range current.Actions {
+		if obstacle := engine.WhyBlocked(&current, action); action.Status == state.Pending && obstacle != "" {
+			r.Gates = append(r.Gates, action.ID+" would wait: "+obstacle)
+		}
+	}
+	if a.json {
+		return printJSON(a, r)
+	}
+	out := a.printer()
+	out.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.Name(), operator.LevelName(r.Level))
+	out.choice(r.Choice, true)
+	out.rows("Gates", yellow, r.Gates)
+	if r.Skill != "" {
+		out.row("Would", normal, "run %s, and then whatever its report triggers", r.Skill)
+	}
+	out.row("Did", faint, "nothing: no skill ran, nothing was spent, and no state changed")
+	return nil
 }

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,22 +14,14 @@ func newShowCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "show ID", Short: "Show an action, a change or an approval: diff, tests, transcript and cost", Args: cobra.ExactArgs(1),
 	}
-	asJSON := jsonFlag(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		p, err := a.project()
+	a.jsonFlag(command)
+	command.RunE = withProject(a.project, func(ctx context.Context, p *operator.Project, args []string) error {
+		found, err := p.Show(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		found, err := p.Show(command.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(a, found)
-		}
-		printDetails(a, found)
-		return nil
-	}
+		return printResult(a, found, printDetails)
+	})
 	return command
 }
 

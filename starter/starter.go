@@ -27,6 +27,7 @@ type app struct {
 	in       io.Reader
 	out, err io.Writer
 	dir      string // as given
+	json     bool   // --json was given
 	program  string // how the operator calls this program, if not as "ooda"
 }
 
@@ -106,7 +107,9 @@ func newParentCommand(name, short string, children ...*cobra.Command) *cobra.Com
 	return command
 }
 
-func jsonFlag(command *cobra.Command) *bool { return command.Flags().Bool("json", false, "print JSON") }
+func (a *app) jsonFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&a.json, "json", false, "print JSON")
+}
 
 // usagef returns the error of a command line that must be corrected.
 func usagef(format string, args ...any) error {
@@ -128,6 +131,15 @@ func (a *app) sayIfAny(text string) {
 // warn prints a line of progress, a notice or an error.
 func (a *app) warn(format string, args ...any) {
 	fmt.Fprintln(a.err, "ooda:", plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// printResult prints a command's result: as JSON with --json, and otherwise with printText.
+func printResult[T any](a *app, result T, printText func(*app, T)) error {
+	if a.json {
+		return printJSON(a, result)
+	}
+	printText(a, result)
+	return nil
 }
 
 func printJSON[T any](a *app, value T) error {

@@ -1,9 +1,12 @@
 package starter
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func newTaskCommand(a *app) *cobra.Command {
@@ -11,14 +14,10 @@ func newTaskCommand(a *app) *cobra.Command {
 		Use:   "task TEXT",
 		Short: "Queue an action of your own, already approved",
 		Args:  cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, words []string) error {
-			p, err := a.validProject()
-			if err != nil {
-				return err
-			}
-			reply, err := p.Task(command.Context(), strings.Join(words, " "))
+		RunE: withProject(a.validProject, func(ctx context.Context, p *operator.Project, words []string) error {
+			reply, err := p.Task(ctx, strings.Join(words, " "))
 			a.sayIfAny(reply)
 			return err
-		},
+		}),
 	}
 }

@@ -66,9 +66,7 @@ func (out *printer) allowedByConfig(cfg config.Config) {
 	for _, ref := range cfg.Refs() {
 		out.row("Reads", yellow, "the credential in %s", ref)
 	}
-	for _, line := range config.Differences(cfg) {
-		out.row("Config", normal, "%s", line)
-	}
+	out.rows("Config", normal, config.Differences(cfg))
 }
 
 func (out *printer) allowedBySettings(settings config.Settings) {

@@ -27,14 +27,9 @@ func thisBuild() build {
 
 func newVersionCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
-	asJSON := jsonFlag(command)
+	a.jsonFlag(command)
 	command.RunE = func(*cobra.Command, []string) error {
-		b := thisBuild()
-		if *asJSON {
-			return printJSON(a, b)
-		}
-		a.say("ooda %s, %s, %s", b.Version, b.Go, b.Platform)
-		return nil
+		return printResult(a, thisBuild(), func(a *app, b build) { a.say("ooda %s, %s, %s", b.Version, b.Go, b.Platform) })
 	}
 	return command
 }

@@ -71,7 +71,7 @@ func (d *doctor) checkSettings(context.Context) {
 }
 
 func (d *doctor) checkSkills(context.Context) {
-	domains := d.p.SkillCheck().Domains()
+	domains := d.p.UsableDomains()
 	if len(domains.Domains) == 0 {
 		d.report(Warning, "no domain can run", "Set test_command or health_endpoints.")
 	} else {

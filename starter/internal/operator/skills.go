@@ -6,41 +6,35 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/skills"
 )
 
-// SkillCheck says which of a project's skills and domains can run, as any cycle but the first would find.
-type SkillCheck struct {
-	cfg      config.Config
-	registry skills.Registry
-	noModel  string
-}
-
-// SkillCheck examines the skills under the config that is now in force.
-func (p *Project) SkillCheck() SkillCheck {
-	r := SkillCheck{cfg: p.Config, registry: p.Skills}
+// WhyNoModel returns why the config's model cannot be called, or "". It asks no server.
+func (p *Project) WhyNoModel() string {
 	if _, err := llm.Connect(p.Config.LLM, secrets.New(os.Getenv)); err != nil {
-		r.noModel = err.Error()
+		return err.Error()
 	}
-	return r
+	return ""
 }
 
-func (r SkillCheck) whyUnusable(skill string) string {
-	return r.registry.WhyCannotRun(r.cfg, skill, 0, r.noModel)
+// whyUnusable returns why a skill cannot run, as any cycle but the first would find, or "".
+func (p *Project) whyUnusable(skill string) string {
+	return p.Skills.WhyCannotRun(p.Config, skill, 0, p.WhyNoModel())
 }
 
-// Domains returns the domains that can run, and why each other is left out.
-func (r SkillCheck) Domains() engine.Observation { return engine.UsableDomains(r.cfg, r.whyUnusable) }
+// UsableDomains returns the domains that can run, and why each other is left out.
+func (p *Project) UsableDomains() engine.Observation {
+	return engine.UsableDomains(p.Config, p.whyUnusable)
+}
 
 // DomainsUsing lists the domains that have a skill as their primary one, or in their chain.
-func DomainsUsing(cfg config.Config, skill string) []string {
+func (p *Project) DomainsUsing(skill string) []string {
 	domains := []string{}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Domains)) {
-		if d := cfg.Domains[name]; d.PrimarySkill == skill || slices.Contains(d.Chain, skill) {
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Domains)) {
+		if d := p.Config.Domains[name]; d.PrimarySkill == skill || slices.Contains(d.Chain, skill) {
 			domains = append(domains, name)
 		}
 	}
@@ -48,25 +42,26 @@ func DomainsUsing(cfg config.Config, skill string) []string {
 }
 
 // WhyIdle returns why nothing runs a skill now, or "".
-func (r SkillCheck) WhyIdle(skill skills.Skill, domains []string) string {
+func (p *Project) WhyIdle(skill skills.Skill) string {
+	domains := p.DomainsUsing(skill.Name)
 	switch {
 	case skill.Kind == skills.Invalid:
 		return "it is invalid"
-	case skill.Name == skills.RunDeploy && r.cfg.DeployWorkflow == "":
+	case skill.Name == skills.RunDeploy && p.Config.DeployWorkflow == "":
 		return "deploy_workflow is not set"
 	case skill.Name == skills.RunDeploy:
-		return engine.WhyNotAllowed(r.cfg, skill.Contract, 0)
-	case len(domains) == 0 && skill.Name != engine.DevCycle && !r.triggered(skill.Name):
+		return engine.WhyNotAllowed(p.Config, skill.Contract, 0)
+	case len(domains) == 0 && skill.Name != engine.DevCycle && !p.triggered(skill.Name):
 		return "no domain uses it: `ooda skill enable " + skill.Name + "` gives it one"
 	}
-	if why := r.whyUnusable(skill.Name); why != "" || skill.Name == engine.DevCycle || r.triggered(skill.Name) {
+	if why := p.whyUnusable(skill.Name); why != "" || skill.Name == engine.DevCycle || p.triggered(skill.Name) {
 		return why
 	}
-	survey, why := r.Domains(), ""
-	if slices.ContainsFunc(survey.Domains, func(d string) bool { return slices.Contains(domains, d) }) {
+	usable, why := p.UsableDomains(), ""
+	if slices.ContainsFunc(usable.Domains, func(d string) bool { return slices.Contains(domains, d) }) {
 		return ""
 	}
-	for _, out := range survey.LeftOut {
+	for _, out := range usable.LeftOut {
 		if slices.Contains(domains, out.Domain) {
 			why = out.Why
 		}
@@ -75,8 +70,8 @@ func (r SkillCheck) WhyIdle(skill skills.Skill, domains []string) string {
 }
 
 // triggered reports whether another skill may hand over to this one.
-func (r SkillCheck) triggered(name string) bool {
-	for _, other := range r.registry {
+func (p *Project) triggered(name string) bool {
+	for _, other := range p.Skills {
 		for _, trigger := range other.Triggers {
 			if trigger.Target == name && other.Name != name {
 				return true
