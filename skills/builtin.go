@@ -23,8 +23,8 @@ type builtIn struct {
 	contract   []byte // its SKILL.md
 	needsRepo  bool
 	needsModel bool
-	// unfit, if set, returns why the skill cannot run in a cycle with this config, or "".
-	unfit func(config.Config) string
+	// whyCannotRun, if set, returns why the skill cannot run in a cycle with this config, or "".
+	whyCannotRun func(config.Config) string
 	// run is nil for a skill that a workflow runs in many steps.
 	run func(context.Context, Input) (Output, error)
 }
@@ -34,24 +34,24 @@ type builtIn struct {
 var builtIns = []builtIn{
 	{
 		name: engine.CheckTests, contract: checktests.Contract, needsRepo: true, run: withMemory(checkTests),
-		unfit: func(cfg config.Config) string {
+		whyCannotRun: func(cfg config.Config) string {
 			return when(cfg.TestCommand == "" && cfg.TestSource != config.TestsForge, "test_command is not set")
 		},
 	},
 	{name: engine.DevCycle, contract: devcycle.Contract, needsRepo: true, needsModel: true},
 	{
 		name: "plan-backlog", contract: planbacklog.Contract, needsRepo: true, run: planBacklog,
-		unfit: func(cfg config.Config) string {
+		whyCannotRun: func(cfg config.Config) string {
 			return when(cfg.Forge.Kind == config.ForgeLocal, "the local forge has no issues")
 		},
 	},
 	{
 		name: RunDeploy, contract: rundeploy.Contract, needsRepo: true,
-		unfit: func(config.Config) string { return "run-deploy runs after a merge, not in a cycle" },
+		whyCannotRun: func(config.Config) string { return "run-deploy runs after a merge, not in a cycle" },
 	},
 	{
 		name: "scan-health", contract: scanhealth.Contract, run: withMemory(scanHealth),
-		unfit: func(cfg config.Config) string {
+		whyCannotRun: func(cfg config.Config) string {
 			return when(len(cfg.HealthEndpoints) == 0, "health_endpoints is empty")
 		},
 	},

@@ -148,8 +148,8 @@ func (r Registry) WhyCannotRun(cfg config.Config, name string, cycle int, noMode
 	if (skill.Kind == Model || skill.builtIn.needsModel) && noModel != "" {
 		return noModel
 	}
-	if skill.builtIn.unfit != nil {
-		return skill.builtIn.unfit(cfg)
+	if skill.builtIn.whyCannotRun != nil {
+		return skill.builtIn.whyCannotRun(cfg)
 	}
 	return ""
 }

@@ -54,14 +54,14 @@ func printLens(a *app, lens state.Lens) {
 	out.heading("The lens of %s", lens.Domain)
 	list := func(label string, items []state.LensItem) {
 		for _, item := range items {
-			style, standing := faint, "does not apply"
+			style, effect := faint, "does not apply"
 			if item.Applies() {
-				style, standing = normal, "applies"
+				style, effect = normal, "applies"
 			}
 			if item.Value != 0 {
-				out.row(label, style, "%s = %g (%s, %s)", item.Item, item.Value, item.Confidence, standing)
+				out.row(label, style, "%s = %g (%s, %s)", item.Item, item.Value, item.Confidence, effect)
 			} else {
-				out.row(label, style, "%s (%s, %s)", item.Item, item.Confidence, standing)
+				out.row(label, style, "%s (%s, %s)", item.Item, item.Confidence, effect)
 			}
 		}
 	}

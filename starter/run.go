@@ -113,8 +113,8 @@ func haltedOrNil(s *state.State) error {
 	return nil
 }
 
-// atRest reports whether every change has ended or waits.
-func atRest(s *state.State) bool {
+// allIdle reports whether every change has ended or waits.
+func allIdle(s *state.State) bool {
 	return s.Rollback == nil && !slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return !c.Idle() })
 }
 
@@ -164,7 +164,7 @@ func (r *runner) waitForCycle(ctx context.Context, s *operator.Session, cycle in
 			}
 			r.progress.show(r.app, now)
 			over := now.CycleCount >= cycle || now.Running == nil && whyNoCycle(now) != nil
-			return over && atRest(now)
+			return over && allIdle(now)
 		})
 		if err != nil {
 			return now, err

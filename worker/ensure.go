@@ -36,14 +36,11 @@ type supervisor struct {
 	queue    string // for a project that has none
 }
 
-// Ensure makes sure that a project's workflow is running under this binary's rules, and
-// returns its task queue. A project with none starts on queue from its snapshot, open changes included.
-func Ensure(ctx context.Context, c client.Client, p ProjectRef, queue string) (string, error) {
-	sv, err := newSupervisor(ctx, c, p, queue)
-	if err != nil {
-		return "", err
-	}
-	return sv.queue, nil
+// Ensure makes sure that a project's workflow is running under this binary's rules.
+// A project with none starts on queue from its snapshot, open changes included.
+func Ensure(ctx context.Context, c client.Client, p ProjectRef, queue string) error {
+	_, err := newSupervisor(ctx, c, p, queue)
+	return err
 }
 
 // newSupervisor does the work of Ensure. The supervisor's queue is then the project's.

@@ -30,10 +30,6 @@ type workerInfo struct {
 	since time.Time // when the process started, or the machine last woke from sleep
 }
 
-func newWorkerInfo(o Options) *workerInfo {
-	return &workerInfo{client: o.Client, mode: o.Mode, ports: o.Ports, since: time.Now()}
-}
-
 func (w *workerInfo) MayCycle(_ string, n int) bool {
 	return w.mode == Unlimited || int64(n) <= w.lastCycle.Load()
 }

@@ -41,13 +41,11 @@ func NewMonitor(address string) (m *Monitor, err error) {
 		address = ":" + address
 	}
 	host, port, err := net.SplitHostPort(address)
-	if err == nil {
-		m.listener, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
-	}
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	m.listener, err = net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	return m, err
 }
 
 // Address is where it listens, or "".

@@ -68,7 +68,7 @@ type Worker struct {
 
 // Start makes sure that each project's workflow exists, and serves them until Stop.
 func Start(ctx context.Context, o Options) (_ *Worker, err error) {
-	w := &Worker{info: newWorkerInfo(o)}
+	w := &Worker{info: &workerInfo{client: o.Client, mode: o.Mode, ports: o.Ports, since: time.Now()}}
 	defer func() {
 		if err != nil {
 			w.Stop()

@@ -5,7 +5,12 @@
 // package schema.
 package config
 
-import "github.com/ooda/ooda/agent/units"
+import (
+	"math"
+	"time"
+
+	"github.com/ooda/ooda/agent/units"
+)
 
 // Config is the configuration in effect: the file laid over the defaults.
 type Config struct {
@@ -175,7 +180,7 @@ type Safety struct {
 	ProtectedPaths        []string         `json:"protected_paths" is:"glob"` // beside those that are always protected
 	EnableAutoMerge       bool             `json:"enable_auto_merge"`
 	// AutoMergeMaxFiles and AutoMergeMaxLines are 0 when not stated. A stated 0
-	// lets no change through, so Load turns EnableAutoMerge off for it.
+	// lets no change through, so Parse turns EnableAutoMerge off for it.
 	AutoMergeMaxFiles int  `json:"auto_merge_max_files,omitempty" range:"0,1000000"`
 	AutoMergeMaxLines int  `json:"auto_merge_max_lines,omitempty" range:"0,100000000"`
 	EnableRollback    bool `json:"enable_rollback"`
@@ -190,4 +195,26 @@ type Cost struct {
 // Skill overrides a skill's contract.
 type Skill struct {
 	CostLimit *units.Money `json:"cost_limit_usd" range:"0,1000000"` // nil keeps the contract's
+}
+
+// Seconds is a length of time as the file gives it. Fractions are allowed.
+type Seconds float64
+
+// Minutes is a length of time as the file gives it. Fractions are allowed.
+type Minutes float64
+
+// Hours is a length of time as the file gives it. Fractions are allowed.
+type Hours float64
+
+// Duration converts s.
+func (s Seconds) Duration() time.Duration { return times(float64(s), time.Second) }
+
+// Duration converts m.
+func (m Minutes) Duration() time.Duration { return times(float64(m), time.Minute) }
+
+// Duration converts h.
+func (h Hours) Duration() time.Duration { return times(float64(h), time.Hour) }
+
+func times(n float64, unit time.Duration) time.Duration {
+	return time.Duration(math.Round(n * float64(unit)))
 }

@@ -45,15 +45,6 @@ type initialFile struct {
 
 // Encode returns a Level 0 config, to be saved under that name in the folder.
 func (i Initial) Encode(folder Folder, name string) ([]byte, error) {
-	data, err := encodeJSON(i.file(folder), "  ")
-	if err != nil {
-		return nil, fmt.Errorf("encode the config: %w", err)
-	}
-	_, _, err = Parse(folder, name, data)
-	return data, err
-}
-
-func (i Initial) file(folder Folder) initialFile {
 	defaults := Default()
 	file := initialFile{
 		Doc:             "The config of ooda. Every key has a default: see docs/configuration.md in ooda's repository.",
@@ -69,5 +60,10 @@ func (i Initial) file(folder Folder) initialFile {
 	file.Safety.MinCycleInterval = defaults.Safety.MinCycleInterval
 	file.Cost.DailyLimit = defaults.Cost.DailyLimit
 	file.Saturation.AutoHalt = !i.Unattended
-	return file
+	data, err := encodeJSON(file, "  ")
+	if err != nil {
+		return nil, fmt.Errorf("encode the config: %w", err)
+	}
+	_, _, err = Parse(folder, name, data)
+	return data, err
 }

@@ -71,8 +71,5 @@ func (r *review) err() error {
 	if more := len(r.faults) - maxFaults; more > 0 {
 		all = append(all, &Error{File: r.file, Problem: fmt.Sprintf("has %d more faults", more)})
 	}
-	if len(all) == 1 {
-		return all[0]
-	}
 	return errors.Join(all...)
 }

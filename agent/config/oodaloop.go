@@ -32,13 +32,8 @@ var unusedKeys = []string{
 }
 
 // partlyUsed lists the stated keys that are read only to see whether they tighten safety.
-func partlyUsed(root schema.Node) (keys []string) {
-	for _, key := range []string{"confidence.min", "confidence.max"} {
-		if root.Find(key).Stated() {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+func partlyUsed(root schema.Node) []string {
+	return slices.DeleteFunc([]string{"confidence.min", "confidence.max"}, func(key string) bool { return !root.Find(key).Stated() })
 }
 
 const autoMergeKey = "safety.enable_auto_merge"

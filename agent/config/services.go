@@ -74,7 +74,7 @@ const (
 	APIResponses = "responses"
 )
 
-// Price is the cost of a million tokens. Load requires Input and Output.
+// Price is the cost of a million tokens. Parse requires Input and Output.
 // Unless stated, CachedInput is Input, and CacheWrite is 1.25 times that.
 type Price struct {
 	Input       units.Money `json:"input_per_mtok" need:"yes" range:"0,100000"`

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ const settingsHeader = `# What the model's tools may do. Among the rules that ma
 default_mode = "ask" # or accept_edits, auto, allow, plan, deny
 `
 
-// lookingAround are the patterns of the commands that a model reads a repository with.
-var lookingAround = []string{
+// readOnlyCommands are the patterns of the commands that a model reads a repository with.
+var readOnlyCommands = []string{
 	"cd *", "pwd", "ls", "ls *", "cat *", "head", "head *", "tail", "tail *", "wc *", "grep *", "rg *", "find *",
 	"sed -n *", "sort", "sort *", "diff *", "echo *", "which *",
 	"true", "uniq", "uniq *", "nl *", "cut *", "tr *", "printf *", "test *", "git branch", "git rev-parse *",
@@ -26,25 +25,19 @@ var lookingAround = []string{
 }
 
 // InitialSettings returns settings in ask mode that allow edits, everyday read-only commands and the given shell patterns.
-func InitialSettings(commands []string) (string, error) {
-	text := settingsHeader
-	for _, group := range []struct {
-		comment string
-		rules   []Rule
-	}{
-		{"Edits, which stay inside a private checkout.", []Rule{{"FileEdit", "*", Allow}, {"FileWrite", "*", Allow}}},
-		{"This project's test, build and format commands.", allowShell(commands)},
-		{"Looking around.", allowShell(lookingAround)},
-	} {
-		tables, err := ruleTables(group.rules...)
-		if err != nil {
-			return "", err
-		}
-		if tables != "" {
-			text += "\n# " + group.comment + "\n" + tables
-		}
+func InitialSettings(commands []string) string {
+	return settingsHeader +
+		ruleGroup("Edits, which stay inside a private checkout.", []Rule{{"FileEdit", "*", Allow}, {"FileWrite", "*", Allow}}) +
+		ruleGroup("This project's test, build and format commands.", allowShell(commands)) +
+		ruleGroup("Looking around.", allowShell(readOnlyCommands))
+}
+
+// ruleGroup writes some rules under a comment, or nothing if there are none.
+func ruleGroup(comment string, rules []Rule) string {
+	if len(rules) == 0 {
+		return ""
 	}
-	return text, nil
+	return "\n# " + comment + "\n" + ruleTables(rules...)
 }
 
 func allowShell(patterns []string) (rules []Rule) {
@@ -58,32 +51,25 @@ func allowShell(patterns []string) (rules []Rule) {
 	return rules
 }
 
-func ruleTables(rules ...Rule) (string, error) {
+func ruleTables(rules ...Rule) string {
 	var tables strings.Builder
 	for _, rule := range rules {
-		keys, err := toml.Marshal(rule)
-		if err != nil {
-			return "", fmt.Errorf("encode a permission rule: %w", err)
-		}
+		keys, _ := toml.Marshal(rule) // a Rule is all text
 		tables.WriteString("\n[[permissions.rules]]\n" + string(keys))
 	}
-	return tables.String(), nil
+	return tables.String()
 }
 
 // WithRule returns the content of dir's settings with a rule appended, unless they have it already.
 // The rest stays as it is. It fails unless the result is valid.
 func WithRule(dir string, content []byte, rule Rule) ([]byte, error) {
 	path := SettingsPath(dir)
-	table, err := ruleTables(rule)
-	if err != nil {
-		return nil, err
-	}
 	return editText(path, content, settingsHeader, func(text string) (string, error) {
 		settings, _, err := parseSettings(path, text)
 		if err != nil || slices.ContainsFunc(settings.Permissions.Rules, rule.same) {
 			return text, err
 		}
-		text = strings.TrimSuffix(text, "\n") + "\n" + table
+		text = strings.TrimSuffix(text, "\n") + "\n" + ruleTables(rule)
 		_, _, err = parseSettings(path, text)
 		if fault, ok := errors.AsType[*Error](err); ok && fault.Key == "" {
 			return "", &Error{File: path, Key: "permissions.rules", Problem: "cannot be added to when written inline: " +

@@ -59,8 +59,7 @@ func (u *upgraded) serve() (stop func()) {
 }
 
 func (u *upgraded) ensure(ctx context.Context, c client.Client) error {
-	_, err := worker.Ensure(ctx, c, worker.ProjectRef{Name: "shop", Dir: u.Dir}, projectID)
-	return err
+	return worker.Ensure(ctx, c, worker.ProjectRef{Name: "shop", Dir: u.Dir}, projectID)
 }
 
 func (u *upgraded) snapshot() state.State {

@@ -78,7 +78,7 @@ func (im *Import) takeLog(log []logEntry, ledger ledgerFile) {
 }
 
 func (im *Import) decision(e logEntry) state.Decision {
-	d := state.Decision{StartedAt: e.At.by(im.now), EndedAt: e.At.by(im.now), Result: result(e), Did: e.deeds()}
+	d := state.Decision{StartedAt: e.At.by(im.now), EndedAt: e.At.by(im.now), Result: result(e), Did: e.pullRequests()}
 	d.Domain = im.domain(cmp.Or(e.Domain, e.OldDomain))
 	d.Skill = strings.TrimPrefix(cmp.Or(e.Skill, e.OldSkill).line(wordBytes), "/")
 	d.Why = "OODA-loop chose it"
@@ -113,8 +113,8 @@ func result(e logEntry) state.Result {
 	return state.Succeeded
 }
 
-// deeds tells of an entry's pull requests.
-func (e logEntry) deeds() (did []string) {
+// pullRequests says, a line each, what became of an entry's pull requests.
+func (e logEntry) pullRequests() (did []string) {
 	say := func(number, what text) {
 		did = append(did, text(fmt.Sprintf("pull request %s: %s", number, what)).line(engine.DetailBytes/2))
 	}

@@ -23,14 +23,14 @@ const (
 	maxFiles     = 10_000
 )
 
-// landmarks are the files of which a state folder has at least one.
-var landmarks = []string{
+// stateFiles are the files of which a state folder has at least one.
+var stateFiles = []string{
 	"state.json", "confidence.json", "action_queue.json", "memos.json", "metrics.json", "cost_ledger.json", "outcomes.json", "cascades.json",
 }
 
 // source is a state folder, and a record of what has been read from it.
 type source struct {
-	evolve string            // the folder with the landmarks
+	evolve string            // the folder with the stateFiles
 	parent string            // the folder with the domains' files; none if evolve has been moved out of it
 	read   map[string][]byte // by name, as it would be within agent/state
 	faults []error
@@ -44,7 +44,7 @@ func locate(dir string) (*source, error) {
 	}
 	for _, below := range []string{"agent/state/evolve", "state/evolve", "evolve", "."} {
 		evolve := filepath.Join(dir, below)
-		if slices.ContainsFunc(landmarks, func(name string) bool { return exists(filepath.Join(evolve, name)) }) {
+		if slices.ContainsFunc(stateFiles, func(name string) bool { return exists(filepath.Join(evolve, name)) }) {
 			s := &source{evolve: evolve, read: map[string][]byte{}}
 			if filepath.Base(evolve) == "evolve" {
 				s.parent = filepath.Dir(evolve)

@@ -27,14 +27,14 @@ func (n *number) UnmarshalJSON(data []byte) error {
 	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(math.Abs(f) <= largest) {
-		return unfit[number](data, fmt.Sprintf("a number up to %.0f", largest))
+		return typeError[number](data, fmt.Sprintf("a number up to %.0f", largest))
 	}
 	*n = number(f)
 	return nil
 }
 
-// unfit is an error to which package json adds the field's name.
-func unfit[T any](data []byte, wanted string) error {
+// typeError is an error to which package json adds the field's name.
+func typeError[T any](data []byte, wanted string) error {
 	return &json.UnmarshalTypeError{Value: plain.Line(string(data), 40) + ": it must be " + wanted, Type: reflect.TypeFor[T]()}
 }
 
@@ -82,7 +82,7 @@ func (m *timestamp) UnmarshalJSON(data []byte) error {
 			return nil
 		}
 	}
-	return unfit[timestamp](data, "a time such as 2026-01-31T09:00:00Z")
+	return typeError[timestamp](data, "a time such as 2026-01-31T09:00:00Z")
 }
 
 // by returns the moment, or now if it lies ahead: a wrong clock must not hold back the next cycle.

@@ -135,8 +135,8 @@ type todo struct {
 	Commands            []string
 }
 
-// Errands lists what waits for the reader, the most pressing first.
-func (p *page) Errands() []todo {
+// Todos lists what waits for the reader, the most pressing first.
+func (p *page) Todos() []todo {
 	var all []todo
 	answers := func(id string) []string { return []string{p.Command + " approve " + id, p.Command + " reject " + id} }
 	if p.Status.Halted {

@@ -111,11 +111,7 @@ func LoadSettings(dir string) (settings config.Settings, notices []string, err e
 
 // CreateSettings writes config.InitialSettings. A file that exists is left alone.
 func CreateSettings(dir string, commands []string) error {
-	text, err := config.InitialSettings(commands)
-	if err != nil {
-		return err
-	}
-	return createUserFile(dir, config.SettingsPath(dir), []byte(text))
+	return createUserFile(dir, config.SettingsPath(dir), []byte(config.InitialSettings(commands)))
 }
 
 // AddRule appends a permission rule to the settings. See config.WithRule.

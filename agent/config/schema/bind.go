@@ -126,7 +126,7 @@ func (b *binder) object(node Node, target reflect.Value, at place) {
 	for _, child := range node.Children {
 		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return keyOf(f) == child.Key })
 		if i < 0 {
-			b.stranger(child, at)
+			b.unknownKey(child, at)
 			continue
 		}
 		here := at.member(child.Key, child.Key, fields[i].Tag)

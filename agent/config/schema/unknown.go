@@ -33,8 +33,8 @@ func keysBelow(parent string, t reflect.Type) (keys []string) {
 	return keys
 }
 
-// stranger deals with a key that its struct lacks.
-func (b *binder) stranger(node Node, parent place) {
+// unknownKey deals with a key that its struct lacks.
+func (b *binder) unknownKey(node Node, parent place) {
 	here := parent.member(node.Key, node.Key, "")
 	if remedy, refused := b.Refused[here.pattern]; refused {
 		if empty := len(node.Children) == 0 && node.Text == ""; node.Stated() && !empty {
@@ -68,24 +68,24 @@ func (b *binder) stranger(node Node, parent place) {
 // that is a sibling in another spelling, or a guarded key misspelt or misplaced.
 func (b *binder) guess(node Node, parent string) (meant string, serious bool) {
 	name := plain.Clip(node.Key, 80)
-	var slips, strays, siblings []string
+	var misspelt, elsewhere, siblings []string
 	for _, key := range Keys(b.root) {
 		switch section, leaf := split(key); {
 		case section != parent:
 			if b.guards(key) && misplaced(node, name, key) {
-				strays = append(strays, key)
+				elsewhere = append(elsewhere, key)
 			}
 		case fold(name) == fold(leaf), b.guards(key) && Near(name, leaf):
-			slips = append(slips, key)
+			misspelt = append(misspelt, key)
 		default:
 			siblings = append(siblings, key)
 		}
 	}
 	switch {
-	case len(slips) > 0:
-		return nearest(name, slips), true
-	case len(strays) > 0:
-		return nearest(name, strays) + ", with each part of that key nested in the one before", true
+	case len(misspelt) > 0:
+		return nearest(name, misspelt), true
+	case len(elsewhere) > 0:
+		return nearest(name, elsewhere) + ", with each part of that key nested in the one before", true
 	default:
 		return nearest(name, siblings), false
 	}

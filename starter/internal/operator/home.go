@@ -51,9 +51,8 @@ func (p *Project) Prepare(ctx context.Context) error {
 	}
 	found, _ := workspace.DetectDefault(ctx, p.Dir, p.Config) // the settings can do without
 	commands := found.AllowPatterns()
-	fresh, err := config.InitialSettings(commands)
-	if last, had := trust.LastSettings(p.Place); err != nil || had && last != fresh { // only `init` brings the operator's own back
-		return err
+	if last, had := trust.LastSettings(p.Place); had && last != config.InitialSettings(commands) {
+		return nil // only `init` brings the operator's own back
 	}
 	defer p.Reload()
 	return store.CreateSettings(p.Dir, commands)

@@ -94,7 +94,7 @@ func (p *Project) trySession(ctx context.Context, mode worker.Mode, use func(con
 	if ownWorker {
 		err = s.startWorker(work, mode, cancel)
 	} else {
-		_, err = worker.Ensure(work, c.Client, p.Ref(), workflows.ProjectID(p.Name()))
+		err = worker.Ensure(work, c.Client, p.Ref(), workflows.ProjectID(p.Name()))
 	}
 	if err == nil { // the config or HALT may have changed since the Project last looked
 		err = s.signal(work, workflows.SignalLook, nil)
