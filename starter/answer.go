@@ -16,9 +16,9 @@ func newApproveCommand(a *app) *cobra.Command {
 		Use:   "approve ID",
 		Short: "Answer an approval with yes, or admit a queued action",
 		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			return runAnswer(command.Context(), a, state.Answer{ID: args[0], Approved: true}, always)
-		},
+		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, args []string) error {
+			return runAnswer(ctx, a, p, state.Answer{ID: args[0], Approved: true}, always)
+		}),
 	}
 	command.Flags().BoolVar(&always, "always", false, "for a tool call, also save a rule that allows it from now on")
 	return command
@@ -29,17 +29,13 @@ func newRejectCommand(a *app) *cobra.Command {
 		Use:   "reject ID [REASON]",
 		Short: "Answer an approval with no, close a change, or drop a queued action",
 		Args:  cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			return runAnswer(command.Context(), a, state.Answer{ID: args[0], Reason: strings.Join(args[1:], " ")}, false)
-		},
+		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, args []string) error {
+			return runAnswer(ctx, a, p, state.Answer{ID: args[0], Reason: strings.Join(args[1:], " ")}, false)
+		}),
 	}
 }
 
-func runAnswer(ctx context.Context, a *app, answer state.Answer, always bool) error {
-	p, err := a.project()
-	if err != nil {
-		return err
-	}
+func runAnswer(ctx context.Context, a *app, p *operator.Project, answer state.Answer, always bool) error {
 	effect, err := p.Answer(ctx, answer, always, func(receipt operator.Receipt) { printReceipt(a, receipt) })
 	if effect == nil {
 		return err

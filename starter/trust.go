@@ -21,15 +21,13 @@ func newTrustCommand(a *app) *cobra.Command {
 		Use: "trust", Short: "Show what the tracked config, settings and skills allow, and accept them as they are", Args: cobra.NoArgs,
 	}
 	yes := command.Flags().Bool("yes", false, "do not ask")
-	command.RunE = func(command *cobra.Command, _ []string) error { return runTrust(command.Context(), a, *yes) }
+	command.RunE = withProject(a.project, func(ctx context.Context, p *operator.Project, _ []string) error {
+		return runTrust(ctx, a, p, *yes)
+	})
 	return command
 }
 
-func runTrust(ctx context.Context, a *app, yes bool) error {
-	p, err := a.project()
-	if err != nil {
-		return err
-	}
+func runTrust(ctx context.Context, a *app, p *operator.Project, yes bool) error {
 	preview := trust.Preview(ctx, p.Place)
 	if err := preview.Err(); err != nil {
 		return err

@@ -153,6 +153,18 @@ func (r *Repo) DefaultHead(ctx context.Context, name string) (string, error) {
 	return head, err
 }
 
+// OpenDefault opens the repository in dir, and returns its DefaultBranch and that branch's head.
+func OpenDefault(ctx context.Context, dir, override string) (repo *Repo, branch, head string, err error) {
+	repo, err = Open(ctx, dir)
+	if err == nil {
+		branch, err = repo.DefaultBranch(ctx, override)
+	}
+	if err == nil {
+		head, err = repo.DefaultHead(ctx, branch)
+	}
+	return repo, branch, head, err
+}
+
 func (r *Repo) localOrOriginHead(ctx context.Context, name string) (string, error) {
 	if name == "" {
 		return "", nil

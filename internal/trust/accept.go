@@ -86,14 +86,7 @@ func LoadTrustingDefaultBranch(ctx context.Context, place store.Place) InForce {
 }
 
 func onDefaultBranch(ctx context.Context, place store.Place, branch string, preview InForce) bool {
-	var head string
-	repo, err := git.Open(ctx, place.Tree)
-	if err == nil {
-		branch, err = repo.DefaultBranch(ctx, branch)
-	}
-	if err == nil {
-		head, err = repo.DefaultHead(ctx, branch)
-	}
+	repo, _, head, err := git.OpenDefault(ctx, place.Tree, branch)
 	if err != nil {
 		return false
 	}

@@ -75,15 +75,7 @@ func DetectIn(ctx context.Context, dir, commit string) (stack.Stack, error) {
 
 // DetectDefault is DetectIn for the operator's own copy of the default branch.
 func DetectDefault(ctx context.Context, dir string, cfg config.Config) (stack.Stack, error) {
-	repo, err := git.Open(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	branch, err := repo.DefaultBranch(ctx, cfg.DefaultBranch)
-	if err != nil {
-		return nil, err
-	}
-	head, err := repo.DefaultHead(ctx, branch)
+	_, _, head, err := git.OpenDefault(ctx, dir, cfg.DefaultBranch)
 	if err != nil {
 		return nil, err
 	}

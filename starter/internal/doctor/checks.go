@@ -99,14 +99,7 @@ func (d *doctor) checkSkills(context.Context) {
 }
 
 func (d *doctor) checkGit(ctx context.Context) {
-	var branch, head string
-	repo, err := git.Open(ctx, d.p.Dir)
-	if err == nil {
-		branch, err = repo.DefaultBranch(ctx, d.p.Config.DefaultBranch)
-	}
-	if err == nil {
-		head, err = repo.DefaultHead(ctx, branch)
-	}
+	_, branch, head, err := git.OpenDefault(ctx, d.p.Dir, d.p.Config.DefaultBranch)
 	if err != nil {
 		d.report(Failed, err.Error(), "")
 		return
