@@ -9,12 +9,15 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+	"time"
 
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/temporal"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 )
 
@@ -113,18 +116,13 @@ func rootCause(err error) error {
 // one first if it was.
 func freePorts(preferred, n int) ([]int, error) {
 	var ports []int
-	var held []net.Listener
-	defer func() {
-		for _, listener := range held {
-			_ = listener.Close()
-		}
-	}()
 	for range n {
 		listener, port, err := listen(preferred)
 		if err != nil {
 			return nil, err
 		}
-		held, ports, preferred = append(held, listener), append(ports, port), 0
+		defer func() { _ = listener.Close() }() // held until all are chosen, so that they differ
+		ports, preferred = append(ports, port), 0
 	}
 	return ports, nil
 }
@@ -156,3 +154,33 @@ func listen(preferred int) (net.Listener, int, error) {
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
+
+const (
+	readyTimeout = time.Minute
+	readyPoll    = 5 * time.Millisecond
+)
+
+// awaitReady returns once the frontend answers a real call. It listens, and
+// even passes its health check, a moment before it stops refusing those.
+func awaitReady(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	service := workflowservice.NewWorkflowServiceClient(conn)
+	var refusal error
+	for {
+		_, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: Namespace}, grpc.WaitForReady(true))
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return fmt.Errorf("the server took no calls: %w", errors.Join(ctx.Err(), refusal))
+		case status.Code(err) != codes.Unavailable:
+			return err
+		}
+		refusal = err
+		time.Sleep(readyPoll)
+	}
+}

@@ -58,14 +58,13 @@ func (w *writeLock) held() error {
 
 // watch logs each lock that lasts, since no call need be waiting to hear of it.
 func (w *writeLock) watch(ctx context.Context, log *slog.Logger) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
+	tick := time.Tick(time.Second)
 	var heldFor time.Duration
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-tick:
 		}
 		if err := w.held(); err == nil {
 			heldFor = 0

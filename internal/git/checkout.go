@@ -77,7 +77,10 @@ func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
 	}
 	c := newCheckout(filepath.Join(dir, "git"), filepath.Join(dir, "tree"))
 	c.lock = lock
-	if err := c.open(ctx); err != nil {
+	if err = c.mend(ctx); err == nil {
+		err = ensureFolder(c.tree)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the checkout in %s: %w", dir, err), lock.Unlock())
 	}
 	return c, nil
@@ -109,7 +112,7 @@ func (c *Checkout) Dir() string { return c.tree }
 // The work tree's .git borrows its objects.
 func (c *Checkout) GitDir() string { return c.git.gitDir }
 
-// inTree runs git on the work tree, which must have been surveyed first.
+// inTree runs git on the work tree, which must have been through scanTree first.
 func (c *Checkout) inTree() runner {
 	git := c.git.withConfig(lfsFilter...)
 	git.workTree = c.tree
@@ -117,13 +120,6 @@ func (c *Checkout) inTree() runner {
 }
 
 func (c *Checkout) gitFile(name string) string { return filepath.Join(c.GitDir(), name) }
-
-func (c *Checkout) open(ctx context.Context) error {
-	if err := c.mend(ctx); err != nil {
-		return err
-	}
-	return ensureFolder(c.tree)
-}
 
 // mend clears away what a killed process left in the git dir, or starts afresh.
 func (c *Checkout) mend(ctx context.Context) error {

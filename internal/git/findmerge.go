@@ -62,14 +62,14 @@ func (r *Repo) findCopy(ctx context.Context, change CommitRange, head string) (s
 	if err != nil || len(candidates) == 0 {
 		return "", err
 	}
-	bench, discard, err := r.workbench(ctx)
+	temp, discard, err := r.tempGitDir(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer discard()
 	for _, candidate := range candidates {
 		commit, itsTree, _ := strings.Cut(candidate, " ")
-		tree, conflicts, err := r.applied(ctx, bench, change, commit)
+		tree, conflicts, err := r.applied(ctx, temp, change, commit)
 		if err != nil {
 			return "", err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // scratch returns a runner with an index that holds tree and an empty work tree,
@@ -29,24 +28,6 @@ func (h history) scratch(ctx context.Context, tree string) (git runner, discard 
 		return runner{}, nil, err
 	}
 	return git, discard, nil
-}
-
-// indexEntry is a path in an index. In a conflict, stage 1 is the base, 2 ours and 3 theirs.
-type indexEntry struct {
-	entry
-	stage string
-}
-
-func unmergedEntries(ctx context.Context, git runner) ([]indexEntry, error) {
-	records, err := git.records(ctx, "ls-files", "-z", "--unmerged")
-	entries := make([]indexEntry, 0, len(records))
-	for _, record := range records {
-		meta, path, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(meta); len(fields) == 3 {
-			entries = append(entries, indexEntry{entry{mode: fields[0], id: fields[1], path: path}, fields[2]})
-		}
-	}
-	return entries, err
 }
 
 func updateIndex(ctx context.Context, git runner, names []string, flags ...string) error {

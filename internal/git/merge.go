@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Rebase carries a patch from one fetched commit to another by a three-way
@@ -91,17 +92,18 @@ func (h history) mergeTrees(ctx context.Context, base, ours, theirs string) (tre
 // settle stages each unmerged path as the merge wrote it, markers and all. One
 // that it did not write stays as our side has it.
 func settle(ctx context.Context, git runner) (conflicts []string, err error) {
-	unmerged, err := unmergedEntries(ctx, git)
+	unmerged, err := git.records(ctx, "ls-files", "-z", "--unmerged")
 	if err != nil {
 		return nil, err
 	}
 	var written, ours []string
-	for _, e := range unmerged {
-		conflicts = append(conflicts, e.path)
-		if file := filepath.Join(git.workTree, e.path); exists(file) && !isFolder(file) {
-			written = append(written, e.path)
-		} else if e.stage == "2" {
-			ours = append(ours, e.mode+" "+e.id+"\t"+e.path)
+	for _, record := range unmerged { // "mode id stage\tpath", where stage 2 is our side
+		meta, path, _ := strings.Cut(record, "\t")
+		conflicts = append(conflicts, path)
+		if file := filepath.Join(git.workTree, path); exists(file) && !isFolder(file) {
+			written = append(written, path)
+		} else if modeAndID, ok := strings.CutSuffix(meta, " 2"); ok {
+			ours = append(ours, modeAndID+"\t"+path)
 		}
 	}
 	conflicts = slices.Compact(conflicts)

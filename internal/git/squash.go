@@ -18,13 +18,13 @@ func (r *Repo) Squash(ctx context.Context, change CommitRange, onto, message str
 	if err != nil {
 		return "", nil, err
 	}
-	bench, discard, err := r.workbench(ctx)
+	temp, discard, err := r.tempGitDir(ctx)
 	if err != nil {
 		return "", nil, err
 	}
 	defer discard()
-	bench.git = bench.git.withEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(r.commonDir, "objects"))
-	tree, conflicts, err := r.applied(ctx, bench, change, onto)
+	temp.git = temp.git.withEnv("GIT_OBJECT_DIRECTORY=" + filepath.Join(r.commonDir, "objects"))
+	tree, conflicts, err := r.applied(ctx, temp, change, onto)
 	if err != nil || len(conflicts) > 0 {
 		return "", conflicts, err
 	}
@@ -38,17 +38,17 @@ func (r *Repo) Conflicts(ctx context.Context, change CommitRange, onto string) (
 	if onto == change.Base {
 		return nil, nil
 	}
-	bench, discard, err := r.workbench(ctx)
+	temp, discard, err := r.tempGitDir(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer discard()
-	_, conflicts, err := r.applied(ctx, bench, change, onto)
+	_, conflicts, err := r.applied(ctx, temp, change, onto)
 	return conflicts, err
 }
 
 // applied returns the tree of onto with a change merged in.
-func (r *Repo) applied(ctx context.Context, bench history, change CommitRange, onto string) (tree string, conflicts []string, err error) {
+func (r *Repo) applied(ctx context.Context, temp history, change CommitRange, onto string) (tree string, conflicts []string, err error) {
 	if err := checkIDs(change.Base, change.Head, onto); err != nil {
 		return "", nil, err
 	}
@@ -70,12 +70,12 @@ func (r *Repo) applied(ctx context.Context, bench history, change CommitRange, o
 		tree, err = r.resolve(ctx, change.Head+"^{tree}")
 		return tree, nil, err
 	}
-	return bench.mergeTrees(ctx, change.Base, onto, change.Head)
+	return temp.mergeTrees(ctx, change.Base, onto, change.Head)
 }
 
-// workbench is a throwaway git dir that reads the repository's objects but none
+// tempGitDir makes a throwaway git dir that reads the repository's objects but none
 // of its config, so a merge in it runs none of the operator's drivers.
-func (r *Repo) workbench(ctx context.Context) (bench history, discard func(), err error) {
+func (r *Repo) tempGitDir(ctx context.Context) (temp history, discard func(), err error) {
 	dir, err := os.MkdirTemp("", "ooda-merge-")
 	if err == nil {
 		dir, err = filepath.Abs(dir)

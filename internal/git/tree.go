@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -59,4 +60,62 @@ func (t Tree) Read(ctx context.Context, names []string) ([]string, error) {
 		rest = rest[size+1:]
 	}
 	return texts, nil
+}
+
+// Paths lists a commit's files, links and submodules.
+func (h history) Paths(ctx context.Context, commit string) ([]string, error) {
+	if err := checkIDs(commit); err != nil {
+		return nil, err
+	}
+	return h.git.records(ctx, "ls-tree", "-r", "-z", "--name-only", commit)
+}
+
+// Contains reports whether a file of a commit has text in it. Of several lines
+// it looks for the longest. The text may be a secret, so it is no argument of git's.
+func (h history) Contains(ctx context.Context, commit, text string) (bool, error) {
+	if err := checkIDs(commit); err != nil {
+		return false, err
+	}
+	longest := slices.MaxFunc(strings.Split(text, "\n"), func(a, b string) int { return len(a) - len(b) })
+	input := bytes.TrimSpace([]byte(longest))
+	err := h.git.withInput(input).do(ctx, "grep", "--quiet", "--fixed-strings", "--no-textconv", "-f", "-", commit, "--")
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// TextFile is a file of a commit. ID names its content.
+type TextFile struct{ ID, Path, Text string }
+
+// EachText visits a commit's text files of up to 1 MiB, but for those whose ID is skipped.
+func (h history) EachText(ctx context.Context, commit string, skip func(id string) bool, visit func(TextFile)) error {
+	const maxBytes, batch = 1 << 20, 128 // together under maxOutput
+	if err := checkIDs(commit); err != nil {
+		return err
+	}
+	entries, err := h.files(ctx, commit)
+	if err != nil {
+		return err
+	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return !strings.HasPrefix(e.mode, "100") || skip(e.id) })
+	for some := range slices.Chunk(entries, batch) {
+		limits := map[string]int{}
+		for _, e := range some {
+			limits[e.id] = maxBytes
+		}
+		blobs, err := h.readBlobs(ctx, limits)
+		if err != nil {
+			return fmt.Errorf("read the files of %.12s: %w", commit, err)
+		}
+		for _, e := range some {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if text, ok := blobs[e.id]; ok && !strings.Contains(text, "\x00") {
+				visit(TextFile{ID: e.id, Path: e.path, Text: text})
+			}
+		}
+	}
+	return nil
 }

@@ -49,10 +49,9 @@ func (r *Repo) worktrees(ctx context.Context) ([]worktree, error) {
 		return worktree{history{git}}
 	}
 	var all []worktree
-	if r.git.gitDir == r.commonDir {
-		all = append(all, at(r.commonDir, r.Root()))
+	if main := at(r.commonDir, r.Root()); r.git.gitDir == r.commonDir {
+		all = append(all, main)
 	} else {
-		main := at(r.commonDir, r.Root())
 		bare, bareErr := main.git.lookup(ctx, "config", "--type=bool", "--get", "core.bare")
 		dir, dirErr := main.git.lookup(ctx, "config", "--get", "core.worktree")
 		if err := cmp.Or(bareErr, dirErr); err != nil {

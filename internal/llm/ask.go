@@ -61,7 +61,7 @@ type question struct {
 	client     *Client
 	limit      units.Money
 	transcript *transcript
-	lessons    serverQuirks
+	quirks     serverQuirks
 }
 
 func (c *Conversation) question(client *Client, turn int, limit units.Money) (*question, error) {
@@ -73,22 +73,22 @@ func (c *Conversation) question(client *Client, turn int, limit units.Money) (*q
 	current.record.Before = previous.record.Before.plus(previous.record.Spent)
 	current.record.Loop = loopAfter(previous, current.told)
 
-	learnt, _, err := load[serverQuirks](c.dir, lessonsFile)
-	if settings := digest(client.source(), strconv.Itoa(client.promptBudget()), string(encode(client.cfg.Price))); learnt.For != settings {
-		learnt = serverQuirks{For: settings, PromptBudget: client.promptBudget()}
+	quirks, _, err := load[serverQuirks](c.dir, quirksFile)
+	if settings := digest(client.source(), strconv.Itoa(client.promptBudget()), string(encode(client.cfg.Price))); quirks.For != settings {
+		quirks = serverQuirks{For: settings, PromptBudget: client.promptBudget()}
 	}
-	return &question{Conversation: c, client: client, limit: limit, transcript: t, lessons: learnt}, err
+	return &question{Conversation: c, client: client, limit: limit, transcript: t, quirks: quirks}, err
 }
 
 func (q *question) ask(ctx context.Context) (Reply, error) {
 	if q.transcript.current().record.Loop.stuck() {
 		return Reply{Stuck: true}, nil
 	}
-	p := q.transcript.fit(q.client, q.lessons.PromptBudget)
+	p := q.transcript.fit(q.client, q.quirks.PromptBudget)
 	reply, err := q.attempt(ctx, p)
 	if errors.Is(err, errLimitField) && q.client.api == (chat{}) && q.client.cfg.TokenLimitField == "" {
-		q.lessons.OtherLimitField = !q.lessons.OtherLimitField
-		if err := save(q.dir, lessonsFile, q.lessons); err != nil {
+		q.quirks.OtherLimitField = !q.quirks.OtherLimitField
+		if err := save(q.dir, quirksFile, q.quirks); err != nil {
 			return Reply{}, err
 		}
 		reply, err = q.attempt(ctx, p)
@@ -106,7 +106,7 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	file, unsent := turnFile(current.turn), current.record
 	last, _, _ := load[tokenCount](q.dir, measuredFile) // without it the bound is only higher
 	bound, parts := inputBound(p.request, q.client.source(), last)
-	worst := worstCase(q.client.cfg, bound) + q.lessons.Surcharge
+	worst := worstCase(q.client.cfg, bound) + q.quirks.Surcharge
 	if worst > 0 && unsent.Before.Cost+unsent.Spent.Cost+worst > q.limit {
 		return Reply{Need: worst}, nil
 	}
@@ -118,7 +118,7 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 
 	// A guess at a secret could break a reply's signed or encrypted fields, or change what a call does.
 	redact := redactor(q.client.vault.RedactHeld)
-	p.otherLimitField = q.lessons.OtherLimitField
+	p.otherLimitField = q.quirks.OtherLimitField
 	a, used, billed, err := q.client.complete(ctx, p.request, &callReader{turn: current.turn, taken: q.transcript.callIDs(), redact: redact})
 	switch {
 	case !billed:
@@ -128,9 +128,9 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	default:
 		rec.Spent.Cost += max(0, used.charged-worst)
 	}
-	if surcharge := used.charged - used.priced(*q.client.cfg.Price); surcharge > q.lessons.Surcharge {
-		q.lessons.Surcharge = surcharge
-		_ = save(q.dir, lessonsFile, q.lessons) // the next reply teaches it again
+	if surcharge := used.charged - used.priced(*q.client.cfg.Price); surcharge > q.quirks.Surcharge {
+		q.quirks.Surcharge = surcharge
+		_ = save(q.dir, quirksFile, q.quirks) // the next reply teaches it again
 	}
 	if err != nil {
 		current.record = rec
@@ -147,11 +147,11 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 // tighten halves the budget after the server found p too long. If that would
 // hardly shorten it, the refusal stands.
 func (q *question) tighten(p prompt, refusal error) error {
-	q.lessons.PromptBudget = min(p.size, q.lessons.PromptBudget) / 2
-	if shorter := q.transcript.fit(q.client, q.lessons.PromptBudget); shorter.size > p.size*9/10 {
+	q.quirks.PromptBudget = min(p.size, q.quirks.PromptBudget) / 2
+	if shorter := q.transcript.fit(q.client, q.quirks.PromptBudget); shorter.size > p.size*9/10 {
 		return refusal
 	}
-	if err := save(q.dir, lessonsFile, q.lessons); err != nil {
+	if err := save(q.dir, quirksFile, q.quirks); err != nil {
 		return err
 	}
 	return fmt.Errorf("the model at %s found the prompt too long, so the next attempt sends less: "+

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 // Conversation is the durable transcript and ledger of one change, kept in a
@@ -177,4 +178,24 @@ func (c *Conversation) answered(turn int) (record, error) {
 		err = fault.Finalf("the transcript has no reply for turn %d", turn)
 	}
 	return rec, err
+}
+
+// redactor removes secrets from text. nil removes none.
+type redactor func(string) string
+
+func (r redactor) text(s string) string {
+	if r == nil {
+		return s
+	}
+	return r(s)
+}
+
+func (r redactor) json(raw json.RawMessage) json.RawMessage { return secrets.MapStrings(raw, r.text) }
+
+func (r redactor) answer(a answer) answer {
+	a.Text = r.text(a.Text)
+	for i, item := range a.Items {
+		a.Items[i] = r.json(item)
+	}
+	return a
 }

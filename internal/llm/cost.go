@@ -46,13 +46,6 @@ type cacheDetails struct {
 // mostTokens is beyond any real call, and keeps costs far from overflow.
 const mostTokens = 1_000_000_000
 
-// readUsage reads either format's usage. What is absent or absurd is unknown.
-func readUsage(raw json.RawMessage) tokens {
-	t := readCounts(raw)
-	t.charged = readCost(raw)
-	return t
-}
-
 // readCost reads usage.cost, in dollars, and rounds it up.
 func readCost(raw json.RawMessage) units.Money {
 	const mostDollars, floatError = 1e6, 1e-6
@@ -67,7 +60,8 @@ func readCost(raw json.RawMessage) units.Money {
 	return units.Money(math.Ceil(dollars*float64(units.Dollar) - floatError))
 }
 
-func readCounts(raw json.RawMessage) tokens {
+// readUsage reads either format's usage. What is absent or absurd is unknown.
+func readUsage(raw json.RawMessage) tokens {
 	var u struct {
 		Prompt        int          `json:"prompt_tokens"`
 		PromptDetails cacheDetails `json:"prompt_tokens_details"`
@@ -78,17 +72,20 @@ func readCounts(raw json.RawMessage) tokens {
 		Total         int          `json:"total_tokens"`
 		Created       int          `json:"cache_creation_input_tokens"` // Anthropic's name, which gateways pass on
 	}
+	t := tokens{charged: readCost(raw)}
 	if json.Unmarshal(raw, &u) != nil {
-		return tokens{}
+		return t
 	}
 	input, output, cache := cmp.Or(u.Prompt, u.Input), cmp.Or(u.Completion, u.Output), cmp.Or(u.PromptDetails, u.InputDetails)
 	cache.Written = cmp.Or(cache.Written, cache.Created, u.Created)
 	if input < 1 || output == nil || min(*output, u.Total, cache.Cached, cache.Written) < 0 || max(input, *output, u.Total) > mostTokens {
-		return tokens{}
+		return t
 	}
-	cached := min(cache.Cached, input)
+	t.input, t.cached = input, min(cache.Cached, input)
+	t.written = min(cache.Written, input-t.cached)
 	// Some servers count hidden reasoning in the total only.
-	return tokens{input: input, cached: cached, written: min(cache.Written, input-cached), output: max(*output, u.Total-input)}
+	t.output = max(*output, u.Total-input)
+	return t
 }
 
 // usage books a call at the higher of our price and the provider's figure.
@@ -152,4 +149,46 @@ func CallsFor(cfg config.LLM, limit units.Money) int {
 		spent += tokens{input: prompt, output: min(typicalOutput, cfg.MaxOutputTokens)}.priced(*cfg.Price)
 	}
 	return cfg.MaxTurns
+}
+
+// What a server's chat template may add to the text that we send: once, for its
+// own instructions about tools, and around each item.
+const (
+	templateTokens = 1024
+	framingTokens  = 8
+)
+
+// tokenCount ties a server's count of a prompt's tokens to the parts that it had.
+type tokenCount struct {
+	Tokens int      `json:"tokens"`
+	Parts  []string `json:"parts"`
+}
+
+// inputBound returns the most input tokens that r can come to, and the digests
+// of its parts. No tokenizer is needed: a token is at least a byte. That alone
+// is about four times too high, so parts that the server has already counted
+// are taken at its count.
+func inputBound(r request, source string, last tokenCount) (bound int, parts []string) {
+	counted := map[string]int{}
+	for _, part := range last.Parts {
+		counted[part]++
+	}
+	whole, sinceLast := templateTokens, last.Tokens
+	weigh := func(text string) {
+		part, size := digest(source, text), len(text)+framingTokens
+		parts = append(parts, part)
+		whole += size
+		if counted[part]--; counted[part] < 0 {
+			sinceLast += size
+		}
+	}
+	weigh(string(encode(r.tools)))
+	for _, item := range r.items {
+		weigh(string(item))
+	}
+	// The first part differs only for another model, whose count says nothing here.
+	if last.Tokens == 0 || len(last.Parts) == 0 || last.Parts[0] != parts[0] {
+		return whole, parts
+	}
+	return min(whole, sinceLast), parts
 }

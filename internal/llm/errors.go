@@ -40,8 +40,8 @@ var (
 )
 
 const (
-	maxComplaint = 400
-	longestWait  = 24 * time.Hour
+	maxQuoteBytes = 400
+	longestWait   = 24 * time.Hour
 )
 
 // sort turns a failed exchange into a fault.Wait, a fault.Final or the
@@ -52,7 +52,7 @@ func (c *Client) sort(ctx context.Context, x exchange) error {
 		return fault.Finalf("model %q cannot be asked this way: %s; check llm.api (it may need \"responses\"), "+
 			"llm.reasoning_effort and llm.token_limit_field", c.cfg.Model, c.quote(x.refused.Error()))
 	case x.failedStatus():
-		return c.sortStatus(x.status, x.header, readComplaint(x.body))
+		return c.sortStatus(x.status, x.header, readErrorBody(x.body))
 	case x.broken == nil:
 		return nil
 	case ctx.Err() != nil:
@@ -111,7 +111,7 @@ func (c *Client) sortBody(x exchange, cause error) error {
 		}
 		return fault.Waitf(0, "the model at %s sent an unusable reply: %s", c.host, c.quote(cause.Error()))
 	}
-	why := readComplaint(failure.detail)
+	why := readErrorBody(failure.detail)
 	status := why.status
 	switch {
 	case status >= http.StatusBadRequest:
@@ -128,7 +128,7 @@ func (c *Client) notAnAPI() error {
 }
 
 // quote makes a server's words fit for an error: servers repeat keys in theirs.
-func (c *Client) quote(s string) string { return plain.Line(c.vault.Redact(s), maxComplaint) }
+func (c *Client) quote(s string) string { return plain.Line(c.vault.Redact(s), maxQuoteBytes) }
 
 // inlineError is an error object inside a 2xx reply.
 type inlineError struct{ detail json.RawMessage }
@@ -142,15 +142,15 @@ type errorBody struct {
 	status int    // if the code is a number
 }
 
-// readComplaint takes an error object, bare or under "error", or any other text.
-func readComplaint(body []byte) errorBody {
+// readErrorBody takes an error object, bare or under "error", or any other text.
+func readErrorBody(body []byte) errorBody {
 	var fields object
 	if json.Unmarshal(body, &fields) != nil {
 		text := cmp.Or(stringOf(body), string(body))
 		return errorBody{text: text, all: text}
 	}
 	if inner := fields["error"]; !absent(inner) {
-		return readComplaint(inner)
+		return readErrorBody(inner)
 	}
 	why := errorBody{text: cmp.Or(stringOf(fields["message"]), string(body)), all: string(body)}
 	why.status, _ = strconv.Atoi(string(fields["code"]))

@@ -18,7 +18,7 @@ import (
 // does not grow with the length of the transcript.
 const (
 	openingFile  = "opening.json"
-	lessonsFile  = "server.json"
+	quirksFile   = "server.json"
 	measuredFile = "prompt.json" // of the latest request only, since it grows with the transcript
 	askLock      = "ask.lock"    // held while a request is out
 	writeLock    = "write.lock"  // held for one read and write

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ooda/ooda/internal/fault"
@@ -111,11 +112,6 @@ func (t *transcript) callIDs() map[string]bool {
 
 // paragraphs joins the texts that are not blank.
 func paragraphs(texts ...string) string {
-	var kept []string
-	for _, text := range texts {
-		if strings.TrimSpace(text) != "" {
-			kept = append(kept, text)
-		}
-	}
-	return strings.Join(kept, "\n\n")
+	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	return strings.Join(slices.DeleteFunc(texts, blank), "\n\n")
 }

@@ -54,10 +54,7 @@ func resolve(name string, c config.MCPServer, getenv func(string) string) (spec,
 
 func onLoopback(address string) bool {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return false
-	}
-	return config.IsLoopback(u.Hostname())
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && config.IsLoopback(u.Hostname())
 }
 
 // scrub removes the values that we gave the server from what it says. Very

@@ -46,10 +46,6 @@ func nameservers() []netip.Addr {
 	return found
 }
 
-func ipv4Only(addresses []netip.Addr) []netip.Addr {
-	return slices.DeleteFunc(addresses, netip.Addr.Is6)
-}
-
 // relayQueries passes DNS queries to the resolver whose address the socket has inside.
 func relayQueries(ctx context.Context, inside net.PacketConn) {
 	defer closing(ctx, inside)()

@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -61,7 +63,7 @@ func (t tier) shortcomings() string {
 func (t tier) complete(spec helper.Spec, policy Policy, outside []int) (helper.Spec, error) {
 	spec.Reach = policy.reach(outside, nameservers())
 	if spec.Namespaces {
-		spec.Sockets = policy.sockets(outside, ipv4Only(nameservers()))
+		spec.Sockets = policy.sockets(outside, slices.DeleteFunc(nameservers(), netip.Addr.Is6))
 	}
 	if t.strength != Unsupervised {
 		return spec, nil

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -153,10 +154,7 @@ func handshake(control *net.UnixConn, spec helper.Spec) ([]int, error) {
 // writers never returns a file, so the command gets pipes and no handle on anything of ours.
 func (c Command) writers() (stdout, stderr io.Writer) {
 	turn := new(sync.Mutex)
-	stderr = &serialWriter{turn, io.Discard}
-	if c.Output != nil {
-		stderr = &serialWriter{turn, c.Output}
-	}
+	stderr = &serialWriter{turn, cmp.Or(c.Output, io.Discard)}
 	if c.Stdout == nil {
 		return stderr, stderr // one pipe, which keeps their order
 	}

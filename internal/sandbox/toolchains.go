@@ -111,14 +111,10 @@ func (t *toolchains) followLinks(dir string) {
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if entry.Type()&fs.ModeSymlink == 0 {
+		if entry.Type()&fs.ModeSymlink == 0 || lookPath([]string{dir}, entry.Name()) == "" {
 			continue
 		}
-		link := filepath.Join(dir, entry.Name())
-		if lookPath([]string{dir}, entry.Name()) == "" {
-			continue
-		}
-		if program := t.files.offer(link); program != "" {
+		if program := t.files.offer(filepath.Join(dir, entry.Name())); program != "" {
 			t.addInstall(filepath.Dir(program))
 			if before, _, ok := strings.Cut(program, "/node_modules/"); ok {
 				t.files.offer(filepath.Join(before, "node_modules"))

@@ -24,8 +24,8 @@ type view struct {
 
 // homeSecrets stay hidden even if the operator makes the home folder readable.
 var homeSecrets = []string{
-	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc", ".yarnrc", ".yarnrc.yml", ".config/pnpm", ".pip", ".config/pip", ".config/uv", ".config/go/env",
-	".pgpass",
+	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
+	".yarnrc", ".yarnrc.yml", ".config/pnpm", ".pip", ".config/pip", ".config/uv", ".config/go/env", ".pgpass",
 	".cargo/credentials", ".cargo/credentials.toml", ".config/gh", ".config/gcloud", ".config/temporalio",
 	".m2/settings.xml", ".gradle/gradle.properties", ".local/share/keyrings",
 }

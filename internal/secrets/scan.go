@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zricethezav/gitleaks/v8/config"
 	"github.com/zricethezav/gitleaks/v8/detect"
 
 	"github.com/ooda/ooda/agent/diff"
@@ -23,20 +24,19 @@ const (
 // by the held values and gitleaks' default rules, and returns one sentence a
 // finding, which never shows the secret. Any sentence must block the change.
 func (v *Vault) Scan(files []diff.File) []string {
-	detector := rules().detector
 	var findings []string
 	for _, f := range files {
 		if f.Status == diff.Deleted {
 			continue
 		}
 		shown := plain.Line(f.Path, 120)
-		if inName := v.find(detector, "name", f.Path); len(inName) > 0 {
+		if inName := v.brokenRules("name", f.Path); len(inName) > 0 {
 			shown = "a file whose name is withheld"
 			if f.Status != diff.Modified {
 				findings = append(findings, fmt.Sprintf("A secret (%s) is in the name of a file.", inName[0]))
 			}
 		}
-		for _, rule := range v.find(detector, f.Path, strings.Join(f.AddedLines, "\n")) {
+		for _, rule := range v.brokenRules(f.Path, strings.Join(f.AddedLines, "\n")) {
 			findings = append(findings, fmt.Sprintf("A secret (%s) is added to %s.", rule, shown))
 		}
 	}
@@ -46,8 +46,9 @@ func (v *Vault) Scan(files []diff.File) []string {
 	return findings
 }
 
-// find names the rules that text breaks, sorted, each once.
-func (v *Vault) find(detector *detect.Detector, file, text string) []string {
+// brokenRules names the rules that text breaks, sorted, each once.
+func (v *Vault) brokenRules(file, text string) []string {
+	detector := rules().detector
 	var broken []string
 	if v.holdsAnyOf(text) {
 		broken = append(broken, heldRule)
@@ -58,7 +59,8 @@ func (v *Vault) find(detector *detect.Detector, file, text string) []string {
 	}
 	// gitleaks passes over some paths (lockfiles, images, vendored code), where
 	// a key could be hidden. Those still get the precise rules.
-	if skips(detector, file) {
+	skips := func(a *config.Allowlist) bool { return a.PathAllowed(path.Clean(file)) }
+	if slices.ContainsFunc(detector.Config.Allowlists, skips) {
 		for _, finding := range detector.DetectString(text) {
 			if finding.RuleID != genericRule {
 				broken = append(broken, finding.RuleID)
@@ -67,15 +69,6 @@ func (v *Vault) find(detector *detect.Detector, file, text string) []string {
 	}
 	slices.Sort(broken)
 	return slices.Compact(broken)
-}
-
-func skips(detector *detect.Detector, file string) bool {
-	for _, allowlist := range detector.Config.Allowlists {
-		if allowlist.PathAllowed(path.Clean(file)) {
-			return true
-		}
-	}
-	return false
 }
 
 // AddsHeld reports whether a change adds a held value, in a line or in a file's
@@ -94,4 +87,42 @@ func (v *Vault) ScanBytes(raw []byte) []string {
 		return []string{fmt.Sprintf("A secret (%s) is in the change.", heldRule)}
 	}
 	return nil
+}
+
+// masks are the ways in which a model may write a secret that it was not shown.
+// The last two are in the transcripts of earlier releases.
+var masks = []string{Mask, "[redacted]", "[private key]"}
+
+// MaskedOver returns a file in which a diff puts a mask while it takes a secret
+// away, or "". A project's own use of the same words takes none away.
+func (v *Vault) MaskedOver(files []diff.File) string {
+	at := slices.IndexFunc(files, func(f diff.File) bool {
+		return slices.ContainsFunc(masks, func(mask string) bool { return adds(f, mask) })
+	})
+	if at < 0 {
+		return ""
+	}
+	var added strings.Builder
+	for _, f := range files {
+		added.WriteString(strings.Join(f.AddedLines, "\n") + "\n")
+	}
+	for _, f := range files {
+		deleted := strings.Join(f.DeletedLines, "\n")
+		if slices.ContainsFunc(v.findAll(deleted), func(s span) bool { return !strings.Contains(added.String(), deleted[s.start:s.end]) }) {
+			return files[at].Path
+		}
+	}
+	return ""
+}
+
+// MaskAdded returns a file that has Mask more often after a diff than before, or "".
+func MaskAdded(files []diff.File) string {
+	if at := slices.IndexFunc(files, func(f diff.File) bool { return adds(f, Mask) }); at >= 0 {
+		return files[at].Path
+	}
+	return ""
+}
+
+func adds(f diff.File, text string) bool {
+	return strings.Count(strings.Join(f.AddedLines, "\n"), text) > strings.Count(strings.Join(f.DeletedLines, "\n"), text)
 }

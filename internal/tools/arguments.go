@@ -67,8 +67,7 @@ func decode(call llm.Call) (arguments, error) {
 }
 
 func badArguments(err error) error {
-	var mistyped *json.UnmarshalTypeError
-	if errors.As(err, &mistyped) && mistyped.Field != "" {
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
 		return fmt.Errorf("%s must be a string", mistyped.Field)
 	}
 	return fmt.Errorf("the arguments are unusable: %w", err)

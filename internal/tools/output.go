@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -12,7 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/renameio/v2"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/store"
 )
 
 const (
@@ -34,7 +36,7 @@ func (b Runner) LimitOutput(text, key string) (string, error) {
 		return text, nil
 	}
 	name := outputName(key)
-	if err := b.save(name, text); err != nil {
+	if err := store.WriteFile(filepath.Join(b.OutputDir, name), []byte(text)); err != nil {
 		return "", fmt.Errorf("save a tool's output: %w", err)
 	}
 	head, tail := boundary(text, excerptBytes), boundary(text, len(text)-excerptBytes)
@@ -48,13 +50,6 @@ func (b Runner) clean(text string) string {
 		return text
 	}
 	return b.Redact(text)
-}
-
-func (b Runner) save(name, text string) error {
-	if err := os.MkdirAll(b.OutputDir, 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(filepath.Join(b.OutputDir, name), []byte(text), 0o600, renameio.WithStaticPermissions(0o600))
 }
 
 var savedName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,80}\.out$`)
@@ -108,4 +103,26 @@ func (b Runner) runOnOutput(ctx context.Context, tool, name string, args argumen
 	found := &results{limit: maxMatches}
 	search(ctx, pattern, outputFolder+name, lines, found)
 	return note + found.String(), nil
+}
+
+const (
+	keptHeadBytes = 6 << 20
+	keptTailBytes = 2 << 20
+)
+
+// kept is the output of a command, or the start and the end of an endless one.
+func kept(output *plain.HeadTailBuffer) string {
+	if output.Lost() == 0 {
+		return output.String()
+	}
+	// Cut between lines where there are any, so that no half of a secret escapes redaction.
+	head, tail := output.Parts()
+	total := output.Lost() + int64(len(head)+len(tail))
+	if i := bytes.LastIndexByte(head, '\n'); i > keptHeadBytes/2 {
+		head = head[:i]
+	}
+	if i := bytes.IndexByte(tail, '\n'); i < keptTailBytes/2 {
+		tail = tail[i+1:]
+	}
+	return fmt.Sprintf("%s\n[%d bytes were not kept]\n%s", head, total-int64(len(head)+len(tail)), tail)
 }

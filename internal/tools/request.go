@@ -48,7 +48,7 @@ func describe(tool string, args arguments) (r Request, subject string) {
 		return Request{Tool: tool, Input: args.Command, Mutates: true, Detail: exact}, strings.ReplaceAll(strings.TrimSpace(exact), "\n", " ⏎ ")
 	}
 	name := permissions.CleanPath(args.target(tool))
-	r = Request{Tool: tool, Input: name, Mutates: tool == fileWrite || tool == fileEdit, Detail: name}
+	r = Request{Tool: tool, Input: name, Mutates: Edits(tool), Detail: name}
 	switch tool {
 	case fileWrite:
 		r.Detail = fmt.Sprintf("%s, the whole file:\n%s", name, marked("+", *args.Content))

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"regexp"
@@ -55,10 +56,7 @@ func Detect(originURL string) (repo, baseURL string, ok bool) {
 
 // apiAddress reads forge.base_url, which may name the API or just the host.
 func apiAddress(raw string) (*url.URL, error) {
-	if raw == "" {
-		raw = "https://" + publicHost
-	}
-	u, err := url.Parse(raw)
+	u, err := url.Parse(cmp.Or(raw, "https://"+publicHost))
 	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || !private(u) {
 		return nil, fault.Finalf("forge.base_url must be an https address without credentials, such as https://github.example.com/api/v3")
 	}

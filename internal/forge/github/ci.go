@@ -42,7 +42,7 @@ func (c *client) readCI(ctx context.Context, commit string) (ci, error) {
 	for _, run := range runs {
 		r := resultOf(run.GetStatus(), run.GetConclusion())
 		if run.GetConclusion() == "action_required" {
-			r = running // it waits for a maintainer's leave, which no commit mends
+			r = running // it waits for a maintainer's approval, which no commit mends
 		}
 		shown := slices.ContainsFunc(seen.checks, func(c check) bool { return c.result == r })
 		if (r == running || r == failed) && !shown {

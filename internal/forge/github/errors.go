@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -130,9 +131,7 @@ func newRefusal(status int, resp *http.Response, message string) refusal {
 			message = strings.ReplaceAll(message, secret, "[redacted]")
 		}
 	}
-	if message == "" {
-		message = http.StatusText(status)
-	}
+	message = cmp.Or(message, http.StatusText(status))
 	r := refusal{status: status, message: plain.Line(strings.TrimSuffix(message, "; "), maxMessage), after: delay(resp.Header)}
 	r.limited = status == http.StatusTooManyRequests ||
 		status == http.StatusForbidden && (r.after > 0 || r.says("rate limit", "abuse detection")) ||

@@ -57,8 +57,7 @@ func (c *client) logOf(ctx context.Context, failure check) (string, error) {
 	}
 	log := plain.HeadTailBuffer{Tail: logWindow}
 	_, err := c.call(ctx, http.MethodGet, c.path("actions/jobs", itoa(failure.job), "logs"), nil, &log)
-	var large *http.MaxBytesError
-	if hidden(err) || errors.As(err, &large) {
+	if _, large := errors.AsType[*http.MaxBytesError](err); large || hidden(err) {
 		return failure.summary + "\nThe log has expired, is too large, or needs " + readRuns.needs + ".", nil
 	}
 	_, end := log.Parts()

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 
 	gh "github.com/google/go-github/v60/github"
@@ -76,9 +77,7 @@ func (c *client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequ
 		if err != nil {
 			return err
 		}
-		if head != "" {
-			s.Head = head
-		}
+		s.Head = cmp.Or(head, s.Head)
 	}
 	if s.Head == pr.GetHead().GetSHA() {
 		s.Conflict, s.Behind = conflicts(pr), pr.GetMergeableState() == stateBehind

@@ -48,7 +48,7 @@ func (l *local) Propose(_ context.Context, draft forge.Draft) (forge.Proposal, e
 func (l *local) SetStatus(context.Context, forge.Proposal, string) error { return nil }
 
 func (l *local) Status(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
-	s, err := l.standing(ctx, p)
+	s, err := l.readState(ctx, p)
 	if err != nil || s.State != forge.Open {
 		return s, err
 	}
@@ -57,7 +57,8 @@ func (l *local) Status(ctx context.Context, p forge.Proposal) (forge.ProposalSta
 	return s, err
 }
 
-func (l *local) standing(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
+// readState is Status without the costly look for conflicts.
+func (l *local) readState(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
 	// The branch is read before its base, or merging and deleting it between
 	// the two reads would look like a rejection.
 	tip, tipErr := l.repo.BranchHead(ctx, p.Branch)
@@ -110,7 +111,7 @@ func (l *local) findReworked(ctx context.Context, p forge.Proposal, s forge.Prop
 }
 
 func (l *local) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOptions) (forge.MergeResult, error) {
-	s, err := l.standing(ctx, p)
+	s, err := l.readState(ctx, p)
 	switch {
 	case err != nil:
 		return forge.MergeResult{}, err

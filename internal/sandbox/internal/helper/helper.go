@@ -34,7 +34,7 @@ func serve() int {
 		return refuse(control, err)
 	}
 	if spec.Scratch != "" {
-		defer removeScratch(spec.Scratch)
+		defer func() { _ = os.RemoveAll(spec.Scratch) }() // what stays is in the system's temporary folder
 	}
 	sockets, err := prepare(spec)
 	if err != nil {
@@ -120,10 +120,6 @@ func reapUntil(pid int) int {
 			return status.ExitStatus()
 		}
 	}
-}
-
-func removeScratch(dir string) {
-	_ = os.RemoveAll(dir) // what stays is in the system's temporary folder
 }
 
 // step names what was being done when err, if any, occurred.
