@@ -363,6 +363,54 @@ func TestARunThatEndsEarlyIsNotGreen(t *testing.T) {
 	p.want("jest | cat", state.Red, "the project [build failed]")
 }
 
+func TestAPythonRunThatExitsEarlyIsNotGreen(t *testing.T) {
+	const failing = "import sys, unittest\nclass T(unittest.TestCase):\n    def test_a(self): assert 0\n"
+	p := newProject(t, "pytest", files{
+		"test_pytest.py":  "import pytest\ndef test_a(): pass\ndef test_b(): pytest.exit('', returncode=0)\ndef test_c(): assert 0\n",
+		"test_import.py":  failing + "sys.exit(0)\n",
+		"test_fixture.py": failing + "def setUpModule(): sys.exit()\n",
+		"test_refusal.py": failing + "sys.exit('no')\n",
+	})
+	for _, command := range []string{"pytest test_pytest.py", "python -m unittest test_import", "python -m unittest test_fixture"} {
+		assert.Contains(t, p.want(command, state.Unknown).Cause, "before its last test", command)
+	}
+	p.want("python -m unittest test_refusal | cat", state.Red, testrun.Unnamed)
+}
+
+func TestAUnittestProgramMayBringItsOwnRunner(t *testing.T) {
+	p := newProject(t, "python3", files{"test_a.py": `import unittest
+class T(unittest.TestCase):
+    def test_a(self): pass
+class Runner:
+    def run(self, test): return test.run(unittest.TestResult())
+unittest.main(testRunner=Runner())`})
+	p.want("python3 -m unittest --help && python3 test_a.py", state.Green)
+}
+
+func TestTestsThatAFlagSkipsAreLostAndNotMended(t *testing.T) {
+	const (
+		imports = "import flag, pytest, unittest\n"
+		class   = "class T(unittest.TestCase):\n    def test_bug(self): assert 0\n"
+		skip    = "\n    if not flag.ON: raise unittest.SkipTest('off')\n"
+	)
+	for name, c := range map[string]struct{ command, source string }{
+		"pytest test":      {"pytest", "@pytest.mark.skipif(not flag.ON, reason='off')\ndef test_bug(): assert 0\n"},
+		"pytest module":    {"pytest", class + "if True:" + skip},
+		"unittest module":  {"python -m unittest", class + "if True:" + skip},
+		"unittest fixture": {"python -m unittest", class + "def setUpModule():" + skip},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, "pytest", files{"flag.py": "ON = True", "test_a.py": imports + c.source})
+			base := p.run(c.command)
+			require.Len(t, base.Failing(), 1)
+			p.write(files{"flag.py": "ON = False", "test_b.py": imports + strings.Replace(class, "assert 0", "pass", 1)})
+			head := p.want(c.command, state.Green)
+			assert.Equal(t, testrun.Comparison{Lost: base.Tests}, testrun.Compare(base, head, nil))
+			assert.False(t, head.BuildFailed())
+		})
+	}
+}
+
 func TestAFailingFixtureIsMendedOnceItsTestsRun(t *testing.T) {
 	const source = "import unittest\nclass T(unittest.TestCase):\n    @classmethod\n    def setUpClass(cls): 1 / 0\n    def test_a(self): pass\n"
 	const command = "python3 -m unittest discover -s tests/unit"

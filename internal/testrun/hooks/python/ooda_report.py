@@ -99,6 +99,9 @@ class PytestPlugin:
             selector = nodeid.partition("[")[0].rpartition("::")[2]
             self.report.write(selector=selector if selector.isidentifier() else "", **self.identify(nodeid), **test)
 
+    def pytest_keyboard_interrupt(self):  # also for pytest.exit, whose status may be 0
+        self.stopped = True
+
     def pytest_sessionfinish(self, session, exitstatus):
         for nodeid in list(self.running):
             self.finish(nodeid)
@@ -107,7 +110,7 @@ class PytestPlugin:
             error = "\n".join(line[1:].strip() for line in text.splitlines() if line.startswith("E "))
             covers = unit["name"] + "::" if unit["file"].endswith(".py") else ""
             self.report.write(kind="build", outcome="failed", covers=covers, text=text, error=error, **unit)
-        self.stopped = exitstatus not in (0, 1, 5) or session.shouldstop or session.shouldfail
+        self.stopped = self.stopped or exitstatus not in (0, 1, 5) or session.shouldstop or session.shouldfail
 
 
 def hook_pytest(module):
@@ -188,6 +191,8 @@ def watch_result(result, report):
         if hasattr(test, "test_case"):  # a skipped subtest
             return
         event = dict(identify_case(test, report.folder), outcome=outcome)
+        if outcome == "skipped":  # a module or class that skips itself has not failed to load
+            event.update(kind="", covers="")
         if error:
             event.update(text=result._exc_info_to_string(error, test), error=own_error(error[1]))
             if event.get("kind") == "build":  # the loader keeps only the words of the traceback
@@ -226,14 +231,19 @@ def watch_result(result, report):
     wrap("addSubTest", lambda test, _, error: error and note(test, "failed", error))
 
 
+def exit_status(error):
+    """Returns 1 if an exception that ends the program makes it fail, and otherwise 0."""
+    return int(not isinstance(error, SystemExit) or bool(error.code))
+
+
 def hook_unittest(module):
-    run, start = module.TextTestRunner.run, module.TestProgram.__init__
+    run, start, load = module.TextTestRunner.run, module.TestProgram.__init__, module.TestProgram.createTests
     loading = []  # the report of a program that is still importing its tests
 
     def run_tests(self, test):
         if not loading and not os.environ.get(SWITCH):
             return run(self, test)
-        report, make, result = loading.pop() if loading else Report("unittest"), self._makeResult, None
+        report, make = loading.pop() if loading else Report("unittest"), self._makeResult
 
         def make_result():
             made = make()
@@ -243,10 +253,21 @@ def hook_unittest(module):
         self._makeResult = make_result
         try:
             result = run(self, test)
-            return result
+        except BaseException as error:
+            report.close(exit_status(error), True)
+            raise
         finally:
             del self._makeResult
-            report.close(int(result is None or not result.wasSuccessful()), result is None or result.shouldStop)
+        report.close(int(not result.wasSuccessful()), result.shouldStop)
+        return result
+
+    def load_tests(self, *args, **options):
+        try:
+            return load(self, *args, **options)
+        except SystemExit as error:  # a module exits as it is imported
+            if loading:
+                loading.pop().close(exit_status(error), True)
+            raise
 
     def start_program(self, *args, **options):
         if not os.environ.get(SWITCH):
@@ -268,6 +289,7 @@ def hook_unittest(module):
             os.environ[SWITCH] = HOOKS
 
     module.TextTestRunner.run, module.TestProgram.__init__ = run_tests, start_program
+    module.TestProgram.createTests = load_tests
 
 
 class AfterImport:
