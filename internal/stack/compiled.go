@@ -24,8 +24,13 @@ func goSuites(f folder) []Suite {
 	if f.has("vendor/modules.txt") {
 		s.Setup = ""
 	}
+	env := ""
 	if outsideWorkspace(f) {
-		s.Setup, s.Test = "GOWORK=off go mod download", "GOWORK=off "+s.Test
+		env = "GOWORK=off "
+		s.Setup, s.Test = env+"go mod download", env+s.Test
+	}
+	if s.empty && len(f.find(func(name string) bool { return path.Ext(name) == ".go" }, "go.mod")) > 0 {
+		s.build = env + "go build -o /dev/null ./..."
 	}
 	return []Suite{s}
 }

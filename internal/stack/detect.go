@@ -64,6 +64,13 @@ func detect(ctx context.Context, tree Tree, installed func(string) bool) (Stack,
 		// With no tests yet, the project at the top is still built.
 		return slices.DeleteFunc(found, func(s Suite) bool { return s.empty && s.Dir != "." }), root.err
 	}
+	// A project with no tests can still fail to compile.
+	for _, s := range found {
+		if s.build != "" && s.NotRun == "" {
+			s.Test = s.build
+			withTests = append(withTests, s)
+		}
+	}
 	for i := maxSuites; i < len(withTests); i++ {
 		withTests[i].skip("there are too many suites for one command")
 	}
@@ -76,7 +83,7 @@ func (l language) find(root folder) (suites Stack) {
 	for _, f := range l.projects(root) {
 		for _, s := range l.suites(f) {
 			s.Language, s.Dir = l.name, path.Join(f.dir, s.Dir)
-			s.Setup, s.Test = f.command(s.Setup), f.command(s.Test)
+			s.Setup, s.Test, s.build = f.command(s.Setup), f.command(s.Test), f.command(s.build)
 			if sample.MatchString(f.dir) {
 				s.skip("its folder is taken for examples, documents or tests' data")
 			}

@@ -20,6 +20,7 @@ type Suite struct {
 
 	allow []string // patterns for its test, build and format commands
 	empty bool     // it has no tests
+	build string   // compiles it, if it has sources and no tests
 }
 
 // Name is the same for a suite in every commit.

@@ -67,6 +67,12 @@ func TestDetect(t *testing.T) {
 			test:  all("(cd ./a && go test ./...)", "(cd ./b && GOWORK=off go test ./...)"),
 		},
 		{
+			name:  "go, a module with no tests",
+			files: files{"go.mod": "", "a_test.go": "", "cmd/go.mod": "", "cmd/main.go": "", "examples/go.mod": "", "examples/main.go": ""},
+			setup: "go mod download && (cd ./cmd && go mod download)",
+			test:  all("go test ./...", "(cd ./cmd && go build -o /dev/null ./...)"),
+		},
+		{
 			name: "go, deep down and in test", files: files{"a/b/c/d/e/go.mod": "", "a/b/c/d/e/a_test.go": "", "test/go.mod": "", "test/a_test.go": ""},
 			setup: "(cd ./a/b/c/d/e && go mod download) && (cd ./test && go mod download)",
 			test:  all("(cd ./a/b/c/d/e && go test ./...)", "(cd ./test && go test ./...)"),
