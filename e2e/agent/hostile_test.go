@@ -189,6 +189,7 @@ func TestOurOwnFilesAreInNoChangeEvenIfTracked(t *testing.T) {
 		e2etest.WriteFile(safety.HaltFile, "new").And("FileWrite", map[string]string{"file_path": "NOTES.md", "content": "Fine.\n"}),
 	))
 	s.Commit("Track the agent's config", gittest.Files{"config.json": s.Read("config.json"), ".agent/settings.toml": s.Read(".agent/settings.toml")})
+	s.Ooda("trust", "--yes")
 	s.Ooda("run")
 	for turn := 1; turn <= 3; turn++ {
 		assert.Contains(t, s.heard(turn), "belongs to ooda")

@@ -44,3 +44,9 @@ func WriteFile(path, content string) llmtest.Reply {
 func Bash(command string) llmtest.Reply {
 	return llmtest.Use("Bash", map[string]string{"command": command})
 }
+
+// Flaky fails the first run on each commit. It keeps count in Go's build cache, since little else outlives a run.
+const Flaky = `warm="$GOCACHE/warm-$(git rev-parse HEAD)"; [ -f "$warm" ] || cold=1
+mkdir -p "$GOCACHE"; : > "$warm"
+total() { echo $(($1 + $2 + ${cold:-0} * $2)); }
+`

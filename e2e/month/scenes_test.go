@@ -96,10 +96,10 @@ func (w *world) clumsyFix() {
 	w.breakage()
 }
 
-// flakyTest makes the first run in each fresh tree fail.
+// flakyTest makes the first run on each commit fail.
 func (w *world) flakyTest() {
 	began := w.now()
-	w.push("Cache the total", gittest.Files{w.cart: "[ -f .warm ] || cold=1\n: > .warm\ntotal() { echo $(($1 + $2 + ${cold:-0} * $2)); }\n"})
+	w.push("Cache the total", gittest.Files{w.cart: e2etest.Flaky})
 	for range 2 {
 		w.pass(90 * time.Minute)
 		w.pushNotes()

@@ -34,9 +34,6 @@ func TestASlowButSteadyEndpointStopsWarning(t *testing.T) {
 	assert.Len(t, p.Status().Alerts, 1)
 }
 
-// flakyCart adds wrongly on every other run. The sandbox's home outlasts a run.
-const flakyCart = `if rm "$HOME/failed" 2>/dev/null; then ` + e2etest.Sound + `else : >"$HOME/failed"; ` + e2etest.Broken + "fi\n"
-
 func TestAFlakyTestStopsRaisingActions(t *testing.T) {
 	long(t)
 	p := shop(t)
@@ -45,7 +42,7 @@ func TestAFlakyTestStopsRaisingActions(t *testing.T) {
 		return slices.ContainsFunc(p.Status().Actions, func(a state.Action) bool { return a.Status == state.Pending })
 	}
 	for i := range 4 {
-		p.Commit("Work", gittest.Files{"cart.sh": flakyCart, "work": strconv.Itoa(i)})
+		p.Commit("Work", gittest.Files{"cart.sh": e2etest.Flaky, "work": strconv.Itoa(i)})
 		p.Ooda("run")
 	}
 	assert.Contains(t, p.Ooda("lens", "test_coverage"), "flaky: adds (0.60, applies)")

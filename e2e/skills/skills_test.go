@@ -40,7 +40,7 @@ func TestSkillNewListAndEnable(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(p.Ooda("skill", "list", "--json")), &listed))
 	require.Len(t, listed, 9)
 	assert.Equal(t, "invalid", listed[5].Kind)
-	assert.GreaterOrEqual(t, len(listed[5].Faults), 4)
+	assert.Len(t, listed[5].Faults, 3, "two required keys, and the version")
 	assert.Contains(t, listed[6].Idle, "ooda skill enable copied")
 	assert.Empty(t, listed[7].Idle)
 	assert.Equal(t, 2, p.Try("skill", "enable", "broken").Code)
