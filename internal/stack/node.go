@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -21,9 +22,10 @@ var (
 	pinnedManager  = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)`)
 	nodeTestFile   = regexp.MustCompile(`(^test|[.\-_]test)\.[cm]?js$`)
 	scriptTestFile = regexp.MustCompile(`[._](test|spec)\.[cm]?[jt]sx?$`)
+	inTestFolder   = regexp.MustCompile(`(^|/)test/.*\.[cm]?js$`)
 	testGlobal     = regexp.MustCompile(`\b(describe|it|test)\(`)
 	// reachesMembers matches a test script that runs each package's, or a runner that finds tests in all folders.
-	reachesMembers = regexp.MustCompile(`workspace|\s-(ws|r)\b|--recursive|--filter|\b(turbo|lerna|nx|jest|vitest)\b|node --test$`)
+	reachesMembers = regexp.MustCompile(`workspace|\bp?npm\b[^&|;]*\s(-ws|-r|--recursive)\b|--filter|\b(turbo|lerna|nx|jest|vitest)\b|node --test$`)
 )
 
 // nodeManager is a package manager's commands, each without its name.
@@ -104,7 +106,9 @@ func memberSuites(top, member folder) []Suite {
 func suitsNodeTest(f folder) bool {
 	files := f.find(nodeTestFile.MatchString, "package.json")
 	text := f.read(files...)
-	return strings.Contains(text, "node:test") || len(files) > 0 && f.has("package.json") && !testGlobal.MatchString(text)
+	// node --test also runs every script in a folder named test.
+	others := slices.DeleteFunc(f.find(func(string) bool { return true }, "package.json"), func(name string) bool { return !inTestFolder.MatchString(name) })
+	return strings.Contains(text+f.read(others...), "node:test") || len(files) > 0 && f.has("package.json") && !testGlobal.MatchString(text)
 }
 
 func managerOf(f folder, pkg packageJSON) nodeManager {

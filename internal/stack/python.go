@@ -16,7 +16,7 @@ var (
 
 	pythonTestFile = regexp.MustCompile(`^(test.*|.*_test)\.py$`)
 	pytestFile     = regexp.MustCompile(`^(test_.*|.*_test)\.py$`)
-	pytestStyle    = regexp.MustCompile(`(?m)^(import pytest|from pytest|(async )?def test|class Test\w*(\(\))?:)`)
+	pytestStyle    = regexp.MustCompile(`(?m)^(import pytest|from pytest|(async )?def test|class Test\w*(\((object)?\))?:)`)
 	unittestStyle  = regexp.MustCompile(`\bdef (test|load_tests)|(?m)^class \w+\(.*Test`)
 )
 

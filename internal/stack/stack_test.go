@@ -95,6 +95,7 @@ func TestDetect(t *testing.T) {
 			test: all(discover+" -p '*_test.py'", discover+" -s src", discover+" -s tests/integration", discover+" -s tests/unit"),
 		},
 		{name: "plain pytest", files: files{"test_a.py": function}, setup: venv + orPytest, test: pytest},
+		{name: "pytest beside unittest", files: files{"test_a.py": testCase, "test_b.py": "class TestB(object):\n    def test_b(self): pass"}, setup: venv + orPytest, test: pytest},
 		{name: "pytest and tests.py", files: files{"test_a.py": function, "a/tests.py": testCase}, setup: venv + orPytest, test: pytest + " -o 'python_files=test*.py *_test.py'"},
 		{
 			name:  "pip with extras",
@@ -127,6 +128,8 @@ func TestDetect(t *testing.T) {
 		{name: "a broken package.json", files: files{"package.json": "{"}, setup: npm, test: "npm test"},
 		{name: "npm's placeholder", files: files{"package.json": `{"scripts": {"test": "echo no test specified"}}`}},
 		{name: "node:test with no manifest", files: files{"a.test.js": `require("node:test")`}, test: "node --test"},
+		{name: "node:test in a test folder", files: files{"test/box.js": `require("node:test")`}, test: "node --test"},
+		{name: "a test folder of other scripts", files: files{"package.json": "{}", "test/server.js": ""}},
 		{name: "a runner that no script names", files: files{"package.json": "{}", "a.test.js": `it("works")`}, notRun: []string{"node at the top"}},
 		{
 			name: "npm workspaces",
@@ -138,8 +141,13 @@ func TestDetect(t *testing.T) {
 		},
 		{
 			name:  "a workspace whose own script leaves its packages out",
-			files: files{"package.json": `{"scripts": {"test": "mocha"}}`, "pnpm-workspace.yaml": "packages: [p/*]", "p/a/package.json": script},
+			files: files{"package.json": `{"scripts": {"test": "pnpm build && mocha -r ./env --recursive"}}`, "pnpm-workspace.yaml": "packages: [p/*]", "p/a/package.json": script},
 			setup: "pnpm install", test: all("pnpm test", "(cd ./p/a && pnpm test)"),
+		},
+		{
+			name:  "a workspace whose own script reaches its packages",
+			files: files{"package.json": `{"scripts": {"test": "pnpm run -r test"}}`, "pnpm-workspace.yaml": "packages: [p/*]", "p/a/package.json": script},
+			setup: "pnpm install", test: "pnpm test",
 		},
 		{name: "pnpm", files: files{"package.json": script, "pnpm-lock.yaml": ""}, setup: "pnpm install --frozen-lockfile", test: "pnpm test"},
 		{
