@@ -3,6 +3,7 @@
 package bench_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,6 +66,8 @@ func compareTests(b *testing.B, repo *gittest.Repo, setup, test string) {
 	// Without -count, the bare command would only read Go's cache of results.
 	test = strings.ReplaceAll(test, "go test ./", "go test -count=1 ./")
 	p, own := e2etest.In(b, repo), repo.Clone()
+	home, _ := os.UserHomeDir() // ooda gets another, in which rustup has no toolchain
+	p.Env = append(p.Env, "RUSTUP_HOME="+cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")))
 	p.Set("safety.min_cycle_interval_minutes", "0", "saturation.auto_halt", "false", "forge", `{"kind": "local"}`,
 		"setup_command", strconv.Quote(setup), "test_command", strconv.Quote(test))
 	shell := func(script string) {
