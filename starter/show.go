@@ -40,6 +40,9 @@ func printDetails(a *app, found operator.Details) {
 	if u := found.Usage; u != nil {
 		out.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)
 	}
+	for _, answer := range found.Answers {
+		out.row("Answers", normal, "%s: %s by %s, %s", answer.ID, answer.Verb(), answer.By, clock(answer.At))
+	}
 	if found.Stale != "" {
 		out.row("Approval", yellow, "%s does not wait: it has had its answer, or the change has moved on", found.Stale)
 	}

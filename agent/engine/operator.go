@@ -77,7 +77,7 @@ func (p update) answer(a state.Answer) {
 		if c.Asking() && c.Approval.ID == a.ID {
 			c.Orders.Answer = a
 			c.Orders.Serial++
-			p.note(a.ID, "%s by %s: %s", verb(a), a.By, c.Approval.Summary)
+			p.note(a.ID, "%s by %s: %s", a.Verb(), a.By, c.Approval.Summary)
 			return
 		}
 	}
@@ -88,13 +88,6 @@ func (p update) answer(a state.Answer) {
 	} else {
 		p.refuse(a.ID, "%q is unknown, already answered or out of date, and was ignored: `ooda status` lists what waits", a.ID)
 	}
-}
-
-func verb(a state.Answer) string {
-	if a.Approved {
-		return "approved"
-	}
-	return "rejected"
 }
 
 func (p update) answerChange(c *state.TrackedChange, a state.Answer) {

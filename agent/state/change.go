@@ -205,6 +205,14 @@ type Answer struct {
 	At       time.Time `json:"at,omitzero"`
 }
 
+// Verb is "approved" or "rejected".
+func (a Answer) Verb() string {
+	if a.Approved {
+		return "approved"
+	}
+	return "rejected"
+}
+
 // Orders is all that the Project has to say to a Change. Each replaces the
 // last, so one that arrives twice does no harm.
 type Orders struct {

@@ -59,6 +59,7 @@ func TestAnApprovalOutlivesACrashTheDatabaseAndAHalt(t *testing.T) {
 	assert.Equal(t, state.Merged, awaitChange(p, "the change ends", ended).Outcome)
 	assert.Equal(t, "Be brief.\n", p.Read("AGENTS.md"))
 	assert.Len(t, model.Requests(), 2)
+	assert.Contains(t, p.Ooda("show", waiting.ID), waiting.Approval.ID+": approved by ")
 	assert.Zero(t, up.Stop().Code)
 	assert.Empty(t, p.Git("status", "--porcelain"))
 }

@@ -223,6 +223,14 @@ func TestNoTestsIsUnknown(t *testing.T) {
 	}
 }
 
+func TestAPrintedOKIsNoPassedTest(t *testing.T) {
+	s := samples["go"]
+	p := s.project(t)
+	require.NoError(t, os.Remove(filepath.Join(p.dir, s.file)))
+	p.write(files{"m.go": "package m"})
+	assert.True(t, p.want("echo ok 1; "+s.commands[0], state.Unknown).NoTests(), &p.log)
+}
+
 func TestAFailureBehindAnEarlyStopIsNotNew(t *testing.T) {
 	second := strings.NewReplacer(
 		`println("--- FAIL: TestPrinted (0.00s)")`, "t.Fail()", "test_shuts(): pass", "test_shuts(): assert 0",

@@ -108,7 +108,8 @@ func (t *tap) finish(r *Reader, exitCode int) {
 	t.close(r)
 	t.endStream()
 	copied := r.runners["node:test"] || r.runners["mocha"] || r.runners["vitest"] || r.runners["jest"] || r.runners[junitRunner]
-	chatter := len(r.runners) > 0 && exitCode == 0 && (len(t.found.failures) > 0 || t.cut)
+	// Beside another runner, a line such as "ok 1" is TAP only if a version or a plan says so.
+	chatter := len(r.runners) > 0 && (!t.any || exitCode == 0 && (len(t.found.failures) > 0 || t.cut))
 	if copied || chatter || !t.any && len(t.found.tests) == 0 {
 		return
 	}

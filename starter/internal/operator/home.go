@@ -69,6 +69,9 @@ func (p *Project) GitExclude(ctx context.Context, more ...string) error {
 		name := filepath.Base(store.ConfigPath(p.Dir))
 		patterns = append(patterns, "/"+name, "/."+name+"[0-9]*")
 	}
+	if halt := p.Config.Safety.HaltFile; filepath.IsLocal(halt) { // or `git clean -fd` would resume the project
+		patterns = append(patterns, "/"+filepath.Clean(halt))
+	}
 	return repo.Exclude(append(patterns, more...)...)
 }
 

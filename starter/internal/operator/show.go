@@ -27,6 +27,7 @@ type Details struct {
 	Approval   *state.Approval     `json:"approval,omitempty"`
 	Stale      string              `json:"stale_approval,omitempty"`
 	Question   *state.Question     `json:"tool_call,omitempty"`
+	Answers    []state.Answer      `json:"answers,omitempty"`
 	Diff       string              `json:"diff,omitempty"`
 	Usage      *llm.Usage          `json:"usage,omitempty"`
 	Transcript string              `json:"transcript,omitempty"`
@@ -97,7 +98,7 @@ func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state
 }
 
 func (p *Project) addChange(found *Details, change *state.TrackedChange) error {
-	found.Change = new(change.Status())
+	found.Change, found.Answers = new(change.Status()), p.Home.Answers(change.ID)
 	if change.Asking() {
 		found.Approval = &change.Approval
 		if question, _, _ := store.ReadJSON[state.Question](p.Home.QuestionPath(change.ID)); question.ID == change.Approval.ID {
