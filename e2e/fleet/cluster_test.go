@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/store"
 )
 
 func TestOnPostgreSQL(t *testing.T) {
@@ -53,7 +54,7 @@ func moveThereAndBack(t *testing.T, cluster *topology) {
 	assert.Equal(t, "Be brief.\n", p.Read("AGENTS.md"))
 	assert.Zero(t, worker.Stop().Code)
 
-	require.NoError(t, os.Remove(filepath.Join(p.Dir, "agent", "state", "server.cluster.json")))
+	require.NoError(t, os.Remove(store.HomeOf(p.Dir).Path("server.cluster.json")))
 	p.Ooda("run", "--cycles", "0")
 	assert.Equal(t, "0.60", p.Status().Domains[state.Implementation].Confidence.String(), "the old embedded workflow does not wake")
 	assert.Empty(t, p.Git("status", "--porcelain"))
