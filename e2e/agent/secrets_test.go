@@ -18,8 +18,8 @@ import (
 	"github.com/ooda/ooda/internal/secrets"
 )
 
-func edit(path, old, new string) llmtest.Reply {
-	return llmtest.Use("FileEdit", map[string]string{"file_path": path, "old_string": old, "new_string": new})
+func edit(path, from, to string) llmtest.Reply {
+	return llmtest.Use("FileEdit", map[string]string{"file_path": path, "old_string": from, "new_string": to})
 }
 
 // throwawayKey returns a private key, and its lines of data.

@@ -122,7 +122,7 @@ func (n *Node) adopt(ctx context.Context, path, store string) error {
 		return err
 	}
 	n.Children = ours
-	n.Children = append(ours, slices.DeleteFunc(present, func(c *Node) bool { return n.child(c.Name) != nil })...)
+	n.Children = append(n.Children, slices.DeleteFunc(present, func(c *Node) bool { return n.child(c.Name) != nil })...)
 	n.sort()
 	err = n.restoreChildren(ctx, path, store)
 	n.Stat = stat(path)

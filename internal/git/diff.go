@@ -92,9 +92,10 @@ func addLines(change *diff.File, file *gitdiff.File) {
 	for _, hunk := range file.TextFragments {
 		for _, line := range hunk.Lines {
 			text := strings.TrimSuffix(strings.TrimSuffix(line.Line, "\n"), "\r")
-			if line.Op == gitdiff.OpAdd {
+			switch line.Op {
+			case gitdiff.OpAdd:
 				change.AddedLines = append(change.AddedLines, text)
-			} else if line.Op == gitdiff.OpDelete {
+			case gitdiff.OpDelete:
 				change.DeletedLines = append(change.DeletedLines, text)
 			}
 		}

@@ -34,8 +34,8 @@ func Tracks(ctx context.Context, root, name string) bool {
 	if Dir(root) == "" {
 		return false
 	}
-	if real, err := filepath.EvalSymlinks(root); err == nil {
-		root = real
+	if resolved, err := filepath.EvalSymlinks(root); err == nil {
+		root = resolved
 	}
 	at, rest := root, strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {

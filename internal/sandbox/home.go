@@ -22,9 +22,8 @@ import (
 var homeFiles = map[string]func(*userSettings) (string, error){
 	".npmrc": npmSettings, ".yarnrc": yarnClassicSettings, ".yarnrc.yml": yarnSettings,
 	".config/pip/pip.conf": pipSettings, ".config/uv/uv.toml": uvSettings, "../cargo/config.toml": cargoSettings,
-	".config/mise/config.toml": miseSettings,
-	toolVersions:               func(s *userSettings) (string, error) { return asdfSettings(s), nil },
-	".gitconfig":               func(*userSettings) (string, error) { return "[user]\nname = ooda\nemail = ooda@localhost\n", nil },
+	".config/mise/config.toml": miseSettings, toolVersions: asdfSettings,
+	".gitconfig": func(*userSettings) (string, error) { return "[user]\nname = ooda\nemail = ooda@localhost\n", nil },
 }
 
 // userSettings finds the user's settings files, and collects what they point at.

@@ -56,14 +56,14 @@ func miseSettings(s *userSettings) (string, error) {
 
 const toolVersions = ".tool-versions"
 
-func asdfSettings(s *userSettings) string {
+func asdfSettings(s *userSettings) (string, error) {
 	versions := map[string]string{}
 	if s.env["ASDF_DATA_DIR"] != "" {
 		for _, path := range append([]string{filepath.Join(s.home, toolVersions)}, s.inherited(toolVersions)...) {
 			maps.Copy(versions, readToolVersions(path))
 		}
 	}
-	return lines("%s %s\n", versions)
+	return lines("%s %s\n", versions), nil
 }
 
 func readToolVersions(path string) map[string]string {

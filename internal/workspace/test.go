@@ -18,12 +18,8 @@ import (
 	"github.com/ooda/ooda/internal/testrun"
 )
 
-const (
-	// maxLogPerRun keeps a test that prints for ever from filling the disk. The verdict still rests on all of the output.
-	maxLogPerRun = 256 << 20
-	// keptBytes is how much of each end of setup's output is read.
-	keptBytes = 1 << 20
-)
+// maxLogPerRun keeps a test that prints for ever from filling the disk. The verdict still rests on all of the output.
+const maxLogPerRun = 256 << 20
 
 // offline matches the signs that our own network is down, as against a host that does not exist.
 var offline = regexp.MustCompile(`(?i)network is unreachable|temporary failure in name resolution|server misbehaving|:53\b.*(refused|timeout)|\b(EAI_AGAIN|ENETUNREACH)\b`)
