@@ -56,7 +56,7 @@ func miseSettings(s *userSettings) (string, error) {
 
 const toolVersions = ".tool-versions"
 
-func asdfSettings(s *userSettings) (string, error) {
+func asdfSettings(s *userSettings) (string, error) { //nolint:unparam // homeFiles sets the signature
 	versions := map[string]string{}
 	if s.env["ASDF_DATA_DIR"] != "" {
 		for _, path := range append([]string{filepath.Join(s.home, toolVersions)}, s.inherited(toolVersions)...) {
