@@ -37,7 +37,7 @@ type ActInput struct {
 	Head   string `json:"head,omitempty"`
 	Issues []int  `json:"issues,omitempty"` // that are queued or being worked on
 	Fresh  bool   `json:"fresh,omitempty"`  // see skills.Input
-	// Conversation and Progress are set once a model skill has had its conversation.
+	// Conversation and LastCall are set once a model skill has had its conversation.
 	Conversation *Conversation `json:"conversation,omitempty"`
 	LastCall     CallResult    `json:"progress,omitzero"`
 }
