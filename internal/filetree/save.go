@@ -59,6 +59,9 @@ func (s saver) save(ctx context.Context, n, given *Node, path, store string) (er
 	return err
 }
 
+// Copy copies a file or a link, if it is there, to a free place. It keeps the mode and the mtime.
+func Copy(from, to string) error { return copyEntry(from, to, stat(from)) }
+
 // copyEntry copies a file or a link, with its mode and mtime. Pipes and sockets end with their command.
 func copyEntry(from, to string, s Stat) (err error) {
 	switch s.kind() {

@@ -3,9 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,19 +51,8 @@ func (c *Checkout) writeDotGit(ctx context.Context, commit string) error {
 		file := filepath.Join(dir, name)
 		err = cmp.Or(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644))
 	}
-	return cmp.Or(err, c.copyGitFile("index", dir), c.copyGitFile("shallow", dir))
-}
-
-// copyGitFile keeps the mtime, by which git knows which entries of an index to doubt.
-func (c *Checkout) copyGitFile(name, toDir string) error {
-	info, err := os.Stat(c.gitFile(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	for _, name := range []string{"index", "shallow"} { // by the mtime, git knows which entries of an index to doubt
+		err = cmp.Or(err, filetree.Copy(c.gitFile(name), filepath.Join(dir, name)))
 	}
-	data, readErr := os.ReadFile(c.gitFile(name))
-	if err := cmp.Or(err, readErr); err != nil {
-		return err
-	}
-	to := filepath.Join(toDir, name)
-	return cmp.Or(os.WriteFile(to, data, 0o644), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	return err
 }
