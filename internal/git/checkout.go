@@ -59,6 +59,7 @@ type Checkout struct {
 	others     []string
 	held       []string // commits fetched or made since the checkout was opened
 	submodules map[string]*Checkout
+	depth      int // how many checkouts it lies within
 }
 
 // OpenCheckout makes or mends the checkout in dir. It waits while anyone else,

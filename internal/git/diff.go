@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,35 +134,21 @@ func (c *Checkout) addContents(ctx context.Context, changes []diff.File, deltas 
 
 // readBlobs returns the content of each blob that is within its limit.
 func (h history) readBlobs(ctx context.Context, limits map[string]int) (map[string]string, error) {
-	var asked, wanted bytes.Buffer
-	for id := range limits {
-		asked.WriteString(id + "\n")
-	}
-	listing, err := h.git.withInput(asked.Bytes()).line(ctx, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	asked := strings.Join(slices.Collect(maps.Keys(limits)), "\n")
+	listing, err := h.git.withInput([]byte(asked)).line(ctx, "cat-file", "--batch-check=%(objectname) %(objectsize)")
 	if err != nil {
 		return nil, err
 	}
-	sizes := map[string]int{}
+	var wanted []string
 	for line := range strings.Lines(listing) {
 		id, number, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if sizes[id], err = strconv.Atoi(number); err != nil {
+		size, err := strconv.Atoi(number)
+		if err != nil {
 			return nil, fmt.Errorf("the checkout lacks the file content %s", id)
 		}
-		if sizes[id] <= limits[id] {
-			wanted.WriteString(id + "\n")
+		if size <= limits[id] {
+			wanted = append(wanted, id)
 		}
 	}
-	out, err := h.git.withInput(wanted.Bytes()).run(ctx, "cat-file", "--batch=%(objectname)")
-	if err != nil {
-		return nil, err
-	}
-	blobs := map[string]string{}
-	for rest := string(out); rest != ""; {
-		id, body, _ := strings.Cut(rest, "\n")
-		if len(body) <= sizes[id] {
-			return nil, fmt.Errorf("git cut the file content %s short", id)
-		}
-		blobs[id], rest = body[:sizes[id]], body[sizes[id]+1:]
-	}
-	return blobs, nil
+	return h.git.blobs(ctx, wanted)
 }

@@ -115,7 +115,7 @@ func (w worktree) fastForward(ctx context.Context, branch, from, to string) (obs
 func (w worktree) move(ctx context.Context, branch, from, to string, arrived []string) (obstacle string, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), forwardTimeout)
 	defer cancel()
-	if err := updateIndex(ctx, w.git, arrived, "--add", "--remove"); err != nil {
+	if err := updateIndex(ctx, w.git, arrived, "--add", "--remove", "--stdin"); err != nil {
 		return "", err
 	}
 	err = w.git.withConfig("branch."+branch+".mergeOptions=", "pull.twohead=ort").withEnv("GIT_REFLOG_ACTION=ooda").
@@ -166,14 +166,14 @@ func (w *worktree) disableFilters(ctx context.Context) ([]string, error) {
 
 // needsFilter finds a file that could not be written right without its filter, such as Git LFS.
 func (w worktree) needsFilter(ctx context.Context, deltas []delta, filters []string) (obstacle string, err error) {
-	if len(filters) == 0 || len(deltas) == 0 {
+	if len(filters) == 0 {
 		return "", nil
 	}
 	names := make([]string, len(deltas))
 	for i, d := range deltas {
 		names[i] = d.new.path
 	}
-	records, err := w.git.withNames(names).records(ctx, "check-attr", "-z", "--stdin", "filter")
+	records, err := w.git.feed(ctx, names, "check-attr", "-z", "--stdin", "filter")
 	for record := range slices.Chunk(records, 3) {
 		if len(record) == 3 && slices.Contains(filters, record[2]) {
 			return fmt.Sprintf("%q needs the git filter %q, which ooda does not run: merge the branch by hand", record[0], record[2]), nil

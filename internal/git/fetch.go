@@ -52,19 +52,10 @@ func (c *Checkout) Complete(ctx context.Context, remote Remote, commit string) e
 	if err := errors.Join(remote.check(), checkIDs(commit)); err != nil {
 		return err
 	}
-	return c.complete(ctx, remote, commit, 0)
-}
-
-func (c *Checkout) complete(ctx context.Context, remote Remote, commit string, depth int) error {
-	if depth > 0 {
-		if err := c.DropRewritten(ctx, remote, commit); err != nil {
-			return err
-		}
-	}
 	if _, err := c.fetchLFS(ctx, remote, commit); err != nil {
 		return err
 	}
-	return c.fetchSubmodules(ctx, remote, commit, depth)
+	return c.fetchSubmodules(ctx, remote, commit)
 }
 
 // hasWhole is false for a commit that an interrupted fetch left without its files.

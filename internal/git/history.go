@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,13 +46,10 @@ type CommitInfo struct{ SHA, Author, Subject string }
 // An empty from means the whole history.
 func (h history) Log(ctx context.Context, from, to string, limit int) ([]CommitInfo, error) {
 	args := []string{"log", "-z", "--format=%H%n%an%n%s", "--max-count=" + strconv.Itoa(limit), to}
-	if err := checkIDs(to); err != nil {
+	if err := checkIDs(to, cmp.Or(from, to)); err != nil {
 		return nil, err
 	}
 	if from != "" {
-		if err := checkIDs(from); err != nil {
-			return nil, err
-		}
 		args = append(args, "^"+from)
 	}
 	records, err := h.git.records(ctx, append(args, "--")...)
@@ -69,11 +67,7 @@ func (h history) IsAncestor(ctx context.Context, ancestor, descendant string) (b
 	if err := checkIDs(ancestor, descendant); err != nil {
 		return false, err
 	}
-	err := h.git.do(ctx, "merge-base", "--is-ancestor", ancestor, descendant)
-	if saidNo(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return h.git.ask(ctx, "merge-base", "--is-ancestor", ancestor, descendant)
 }
 
 // ReadFile returns the first limit bytes of a file in a commit. Where there is

@@ -30,10 +30,8 @@ func (h history) scratch(ctx context.Context, tree string) (git runner, discard 
 	return git, discard, nil
 }
 
-func updateIndex(ctx context.Context, git runner, names []string, flags ...string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	args := append([]string{"update-index"}, flags...)
-	return git.withNames(names).do(ctx, append(args, "-z", "--stdin")...)
+// updateIndex needs --stdin or --index-info as its last flag.
+func updateIndex(ctx context.Context, git runner, lines []string, flags ...string) error {
+	_, err := git.feed(ctx, lines, append([]string{"update-index", "-z"}, flags...)...)
+	return err
 }

@@ -107,13 +107,11 @@ func settle(ctx context.Context, git runner) (conflicts []string, err error) {
 		}
 	}
 	conflicts = slices.Compact(conflicts)
-	if err := updateIndex(ctx, git, conflicts, "--force-remove"); err != nil {
+	if err := updateIndex(ctx, git, conflicts, "--force-remove", "--stdin"); err != nil {
 		return nil, err
 	}
-	if len(ours) > 0 {
-		if err := git.withNames(ours).do(ctx, "update-index", "--add", "--replace", "-z", "--index-info"); err != nil {
-			return nil, err
-		}
+	if err := updateIndex(ctx, git, ours, "--add", "--replace", "--index-info"); err != nil {
+		return nil, err
 	}
-	return conflicts, updateIndex(ctx, git, slices.Compact(written), "--add", "--replace")
+	return conflicts, updateIndex(ctx, git, slices.Compact(written), "--add", "--replace", "--stdin")
 }

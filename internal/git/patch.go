@@ -63,10 +63,10 @@ func (c *Checkout) stage(ctx context.Context, base string, neverStage []string) 
 	if err := c.checkSizes(added, touched); err != nil {
 		return err
 	}
-	if err := updateIndex(ctx, c.inTree(), gone, "--force-remove"); err != nil {
+	if err := updateIndex(ctx, c.inTree(), gone, "--force-remove", "--stdin"); err != nil {
 		return err
 	}
-	err = updateIndex(ctx, c.inTree(), slices.Concat(touched, added), "--add", "--replace")
+	err = updateIndex(ctx, c.inTree(), slices.Concat(touched, added), "--add", "--replace", "--stdin")
 	if exit, ok := errors.AsType[*exitError](err); ok && mentions(err, "encod", "bom is", "filter") {
 		return fault.Finalf("git cannot store a file as .gitattributes asks: %s", exit.summary())
 	}
@@ -96,10 +96,7 @@ func (c *Checkout) unstageUnedited(ctx context.Context, base []entry, touched []
 			lines = append(lines, e.mode+" "+e.id+"\t"+e.path)
 		}
 	}
-	if len(lines) == 0 {
-		return nil
-	}
-	return c.git.withNames(lines).do(ctx, "update-index", "-z", "--index-info")
+	return updateIndex(ctx, c.git, lines, "--index-info")
 }
 
 func blobID(data []byte) string {

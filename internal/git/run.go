@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,11 +76,6 @@ func (r runner) withInput(stdin []byte) runner {
 	return r
 }
 
-// withNames feeds names to a command that was given -z --stdin.
-func (r runner) withNames(names []string) runner {
-	return r.withInput([]byte(strings.Join(names, "\x00") + "\x00"))
-}
-
 func (r runner) withLimit(limit int) runner {
 	r.limit = limit
 	return r
@@ -116,12 +112,9 @@ func containsAny(s string, phrases ...string) bool {
 
 // run returns git's standard output, even when it fails.
 func (r runner) run(ctx context.Context, args ...string) ([]byte, error) {
-	if r.limit == 0 {
-		r.limit = maxOutput
-	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	stdout := &boundedBuffer{limit: r.limit, onFull: stop}
+	stdout := &boundedBuffer{limit: cmp.Or(r.limit, maxOutput), onFull: stop}
 	stderr := &boundedBuffer{limit: maxStderr, onFull: func() {}}
 	cmd := r.command(running, args)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
@@ -224,6 +217,15 @@ func (r runner) lookup(ctx context.Context, args ...string) (string, error) {
 	return out, err
 }
 
+// ask runs a command that answers yes or no by its exit status.
+func (r runner) ask(ctx context.Context, args ...string) (bool, error) {
+	err := r.do(ctx, args...)
+	if saidNo(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // records returns the NUL-terminated records of the output.
 func (r runner) records(ctx context.Context, args ...string) ([]string, error) {
 	out, err := r.run(ctx, args...)
@@ -231,6 +233,14 @@ func (r runner) records(ctx context.Context, args ...string) ([]string, error) {
 		return nil, err
 	}
 	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), nil
+}
+
+// feed is records for a command that reads NUL-terminated names. With none, it is not run.
+func (r runner) feed(ctx context.Context, names []string, args ...string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return r.withInput([]byte(strings.Join(names, "\x00")+"\x00")).records(ctx, args...)
 }
 
 // boundedBuffer keeps the first limit bytes that are written to it.

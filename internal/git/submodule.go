@@ -20,6 +20,7 @@ const maxSubmoduleDepth = 8
 func (c *Checkout) submodule(path string) *Checkout {
 	if c.submodules[path] == nil {
 		c.submodules[path] = newCheckout(filepath.Join(c.GitDir(), "modules", shortHash(path)), c.inside(path))
+		c.submodules[path].depth = c.depth + 1
 	}
 	return c.submodules[path]
 }
@@ -28,12 +29,12 @@ func (c *Checkout) submodule(path string) *Checkout {
 type submodule struct{ name, url, update string }
 
 // fetchSubmodules fetches those that `git clone --recursive` would.
-func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit string, depth int) error {
+func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit string) error {
 	byPath, err := c.declaredSubmodules(ctx, commit)
 	if err != nil || len(byPath) == 0 {
 		return err
 	}
-	if depth >= maxSubmoduleDepth {
+	if c.depth >= maxSubmoduleDepth {
 		return missingf("Submodules are nested more than %d deep.", maxSubmoduleDepth)
 	}
 	files, err := c.files(ctx, commit)
@@ -42,7 +43,7 @@ func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit st
 	}
 	for _, e := range files {
 		if module, ok := byPath[e.path]; ok && e.mode == modeSubmodule && filepath.IsLocal(e.path) && module.update != "none" {
-			if err := c.fetchSubmodule(ctx, remote, e, module, depth); err != nil {
+			if err := c.fetchSubmodule(ctx, remote, e, module); err != nil {
 				return err
 			}
 		}
@@ -51,7 +52,7 @@ func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit st
 }
 
 // fetchSubmodule tries the remote's own host, then the operator's copy. A repository's files never choose a host.
-func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, module submodule, depth int) error {
+func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, module submodule) error {
 	sub := c.submodule(e.path)
 	if err := sub.mend(ctx); err != nil {
 		return err
@@ -74,7 +75,10 @@ func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, m
 			continue
 		}
 		if err == nil {
-			err = sub.complete(ctx, source, e.id, depth+1)
+			err = sub.DropRewritten(ctx, source, e.id)
+		}
+		if err == nil {
+			err = sub.Complete(ctx, source, e.id)
 		}
 		if missing, ok := errors.AsType[*IncompleteError](err); ok {
 			return missingf("In the submodule %q: %s", e.path, missing.Reason)

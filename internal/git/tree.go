@@ -36,30 +36,40 @@ func (t Tree) Names() []string { return slices.Sorted(maps.Keys(t.entries)) }
 
 // Read returns the contents of files, in one call of git. A link, and a file that a partial clone lacks, is empty.
 func (t Tree) Read(ctx context.Context, names []string) ([]string, error) {
-	var ids strings.Builder
-	for _, name := range names {
-		ids.WriteString(t.entries[name].id + "\n")
+	ids := make([]string, len(names))
+	for i, name := range names {
+		if e := t.entries[name]; e.mode != modeSymlink {
+			ids[i] = e.id
+		}
 	}
-	out, err := t.git.withInput([]byte(ids.String())).run(ctx, "cat-file", "--batch=%(objectsize)")
+	blobs, err := t.git.blobs(ctx, ids)
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = blobs[id]
+	}
+	return texts, err
+}
+
+// blobs returns the content of those objects that are there, by id.
+func (r runner) blobs(ctx context.Context, ids []string) (map[string]string, error) {
+	out, err := r.withInput([]byte(strings.Join(ids, "\n"))).run(ctx, "cat-file", "--batch=%(objectname) %(objectsize)")
 	if err != nil {
 		return nil, err
 	}
-	texts, rest := make([]string, len(names)), string(out)
-	for i, name := range names {
+	blobs := map[string]string{}
+	for rest := string(out); rest != ""; {
 		var header string
 		if header, rest, _ = strings.Cut(rest, "\n"); strings.HasSuffix(header, " missing") {
 			continue
 		}
-		size, err := strconv.Atoi(header)
+		id, number, _ := strings.Cut(header, " ")
+		size, err := strconv.Atoi(number)
 		if err != nil || size >= len(rest) {
 			return nil, fmt.Errorf("git cat-file gave the unexpected record %q", header)
 		}
-		if t.entries[name].mode != modeSymlink {
-			texts[i] = rest[:size]
-		}
-		rest = rest[size+1:]
+		blobs[id], rest = rest[:size], rest[size+1:]
 	}
-	return texts, nil
+	return blobs, nil
 }
 
 // Paths lists a commit's files, links and submodules.
@@ -78,11 +88,7 @@ func (h history) Contains(ctx context.Context, commit, text string) (bool, error
 	}
 	longest := slices.MaxFunc(strings.Split(text, "\n"), func(a, b string) int { return len(a) - len(b) })
 	input := bytes.TrimSpace([]byte(longest))
-	err := h.git.withInput(input).do(ctx, "grep", "--quiet", "--fixed-strings", "--no-textconv", "-f", "-", commit, "--")
-	if saidNo(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return h.git.withInput(input).ask(ctx, "grep", "--quiet", "--fixed-strings", "--no-textconv", "-f", "-", commit, "--")
 }
 
 // TextFile is a file of a commit. ID names its content.

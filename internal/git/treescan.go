@@ -135,16 +135,12 @@ func (s *treeScan) sort(ctx context.Context, names []string) (folders []string, 
 }
 
 func (c *Checkout) ignoredAmong(ctx context.Context, names []string) (map[string]bool, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
 	// check-ignore refuses literal pathspecs; "./" keeps a leading colon from being magic.
 	asked := make([]string, len(names))
 	for i, name := range names {
 		asked[i] = "./" + name
 	}
-	matches, err := c.inTree().withEnv("GIT_LITERAL_PATHSPECS=0").withNames(asked).
-		records(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	matches, err := c.inTree().withEnv("GIT_LITERAL_PATHSPECS=0").feed(ctx, asked, "check-ignore", "--no-index", "-z", "--stdin")
 	if err != nil && !saidNo(err) {
 		return nil, err
 	}
