@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -92,38 +91,11 @@ func (w *Workspace) filledCaches() []string {
 // it compiling the standard library. Links would let a command write through to
 // the original. Go checks each entry's size, so a copy that is cut short only costs time.
 func (w *Workspace) warm(ctx context.Context) {
-	own := filepath.Join(w.slotFile(cacheFolder), goBuildCache)
-	if !isEmpty(own) || filepath.Base(w.slotDir) == Observe {
+	own := w.slotFile(cacheFolder)
+	if !isEmpty(filepath.Join(own, goBuildCache)) || filepath.Base(w.slotDir) == Observe {
 		return
 	}
-	observed, err := os.OpenRoot(filepath.Join(w.project.CacheDir, Observe, cacheFolder))
-	if err != nil {
-		return
-	}
-	defer func() { _ = observed.Close() }()
-	_ = fs.WalkDir(observed.FS(), goBuildCache, func(name string, entry fs.DirEntry, err error) error {
-		switch target := filepath.Join(w.slotFile(cacheFolder), name); {
-		case err != nil || ctx.Err() != nil:
-			return fs.SkipAll
-		case entry.IsDir():
-			return os.MkdirAll(target, 0o700)
-		case entry.Type().IsRegular():
-			return copyOut(observed, name, target)
-		}
-		return nil
-	})
-}
-
-func copyOut(from *os.Root, name, target string) error {
-	source, err := from.Open(name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = source.Close() }()
-	copied, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700) // some entries are programs
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
+	observed := filepath.Join(w.project.CacheDir, Observe, cacheFolder)
+	names, _ := listFiles(observed, goBuildCache, 0) // no links
+	_, _ = copyMissing(ctx, observed, own, names)
 }

@@ -1,9 +1,11 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -36,27 +38,32 @@ func (w *Workspace) keepLeftovers(ctx context.Context, base string) (problem str
 			added = append(added, change.Path)
 		}
 	}
-	_, err = copyMissing(w.Dir(), w.slotFile(leftoverFolder), added)
+	_, err = copyMissing(ctx, w.Dir(), w.slotFile(leftoverFolder), added)
 	return "", err
 }
 
 // returnLeftovers puts back those that the source does not have itself, and names them.
-func (w *Workspace) returnLeftovers() ([]string, error) {
-	var kept []string
-	err := fs.WalkDir(os.DirFS(w.slotFile(leftoverFolder)), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			kept = append(kept, name)
-		}
-		return err
-	})
+func (w *Workspace) returnLeftovers(ctx context.Context) ([]string, error) {
+	kept, err := listFiles(w.slotFile(leftoverFolder), ".", fs.ModeSymlink)
 	if err != nil {
 		return nil, err
 	}
-	return copyMissing(w.slotFile(leftoverFolder), w.Dir(), kept)
+	return copyMissing(ctx, w.slotFile(leftoverFolder), w.Dir(), kept)
+}
+
+// listFiles names the regular files below the folder top of dir, and the entries of the types in also.
+func listFiles(dir, top string, also fs.FileMode) (names []string, err error) {
+	err = fs.WalkDir(os.DirFS(dir), top, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type()&^also == 0 {
+			names = append(names, name)
+		}
+		return err
+	})
+	return names, err
 }
 
 // copyMissing copies the files and links whose place is free. No link leads it out of either folder.
-func copyMissing(fromDir, toDir string, names []string) (copied []string, err error) {
+func copyMissing(ctx context.Context, fromDir, toDir string, names []string) (copied []string, err error) {
 	if err := os.MkdirAll(toDir, 0o700); err != nil {
 		return nil, err
 	}
@@ -74,7 +81,7 @@ func copyMissing(fromDir, toDir string, names []string) (copied []string, err er
 		if _, err := to.Lstat(name); !errors.Is(err, fs.ErrNotExist) || to.MkdirAll(path.Dir(name), 0o755) != nil {
 			continue
 		}
-		if err := copyFile(from, to, name); err != nil {
+		if err := cmp.Or(ctx.Err(), copyFile(from, to, name)); err != nil {
 			return nil, fmt.Errorf("keep what setup_command made: %w", err)
 		}
 		copied = append(copied, name)
@@ -86,13 +93,19 @@ func copyFile(from, to *os.Root, name string) error {
 	if target, err := from.Readlink(name); err == nil {
 		return to.Symlink(target, name)
 	}
-	info, err := from.Stat(name)
+	source, err := from.Open(name)
 	if err != nil {
 		return err
 	}
-	data, err := from.ReadFile(name)
+	defer func() { _ = source.Close() }()
+	info, err := source.Stat()
 	if err != nil {
 		return err
 	}
-	return to.WriteFile(name, data, info.Mode().Perm())
+	copied, err := to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, source)
+	return errors.Join(err, copied.Close())
 }

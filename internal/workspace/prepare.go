@@ -130,7 +130,7 @@ func (w *Workspace) prepareForEditing(ctx context.Context, src Source) (problem 
 	if err := w.Restore(ctx, src.Commit, src.Patch, true); err != nil {
 		return "", err
 	}
-	w.leftovers, err = w.returnLeftovers()
+	w.leftovers, err = w.returnLeftovers(ctx)
 	return "", err
 }
 

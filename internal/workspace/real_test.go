@@ -16,6 +16,9 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Main()
+	for _, name := range []string{"TOKEN", "DB"} { // parallel tests cannot set them
+		_ = os.Setenv(name, "value-of-"+name)
+	}
 	os.Exit(m.Run())
 }
 

@@ -59,7 +59,7 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 	}
 	out := plain.HeadTailBuffer{Head: setupLogBytes, Tail: setupLogBytes}
 	result, err := w.run(ctx, w.commands.Setup, ShellOptions{
-		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: w.project.environment(env),
+		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: environment(env),
 	}, run.untrusted)
 	if err != nil || result.ExitCode == 0 && !result.TimedOut {
 		return "", err

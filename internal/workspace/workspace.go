@@ -30,7 +30,6 @@ type Options struct {
 	Remote     git.Remote
 	DenyPorts  []int
 	Redact     func(string) string // nil if no secret is held
-	Getenv     func(string) string // nil for the process's environment
 }
 
 // Mask masks the secrets in text.
@@ -49,19 +48,12 @@ func (p Options) Refusal(ctx context.Context) (string, error) {
 	return sandbox.Probe(ctx).Strength.Refusal(p.Config.Sandbox.Mode, false), context.Cause(ctx)
 }
 
-func (p Options) getenv(name string) string {
-	if p.Getenv == nil {
-		return os.Getenv(name)
-	}
-	return p.Getenv(name)
-}
-
 // environment resolves a list of NAME and NAME=value. An unset variable stays unset.
-func (p Options) environment(entries []string) (pairs []string) {
+func environment(entries []string) (pairs []string) {
 	for _, entry := range entries {
 		if strings.Contains(entry, "=") {
 			pairs = append(pairs, entry)
-		} else if value := p.getenv(entry); value != "" {
+		} else if value := os.Getenv(entry); value != "" {
 			pairs = append(pairs, entry+"="+value)
 		}
 	}
@@ -151,7 +143,7 @@ func (w *Workspace) Shell(ctx context.Context, script string, o ShellOptions) (s
 	if w.source == nil {
 		return sandbox.Result{}, errUnprepared
 	}
-	o.Env = slices.Concat(w.project.environment(w.project.Config.Sandbox.Env), o.Env)
+	o.Env = slices.Concat(environment(w.project.Config.Sandbox.Env), o.Env)
 	return w.run(ctx, activateVenv+script, o, w.source.Untrusted)
 }
 

@@ -35,7 +35,6 @@ func open(t *testing.T, files gittest.Files, tune func(*config.Config)) fixture 
 	w, err := workspace.Open(t.Context(), workspace.Options{
 		CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
 		Redact: strings.NewReplacer("hunter2", "***").Replace,
-		Getenv: func(name string) string { return "value-of-" + name },
 	}, "write")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
