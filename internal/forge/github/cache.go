@@ -22,7 +22,7 @@ const (
 )
 
 // cache keeps values between attempts, one private file each. When it is full
-// the least recently used go. With no folder it keeps nothing.
+// the least recently used go.
 type cache struct {
 	dir   string
 	saves atomic.Int64
@@ -35,9 +35,6 @@ func (s *cache) file(key string) string {
 
 // load reports whether a sound value was found.
 func (s *cache) load(key string, into any) bool {
-	if s.dir == "" {
-		return false
-	}
 	data, err := os.ReadFile(s.file(key))
 	if err != nil || json.Unmarshal(data, into) != nil {
 		return false
@@ -47,9 +44,6 @@ func (s *cache) load(key string, into any) bool {
 }
 
 func (s *cache) save(key string, value any) error {
-	if s.dir == "" {
-		return nil
-	}
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err

@@ -57,10 +57,7 @@ func (c *client) readCI(ctx context.Context, commit string) (ci, error) {
 func (c *client) workflowRuns(ctx context.Context, commit string) (newest []*gh.WorkflowRun, replaced map[int64]bool, err error) {
 	runs, err := list(maxPages, func(o gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		page, resp, err := c.api.Actions.ListRepositoryWorkflowRuns(ctx, c.owner, c.name, &gh.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: o})
-		if err != nil {
-			return nil, resp, err
-		}
-		return page.WorkflowRuns, resp, nil
+		return orEmpty(page).WorkflowRuns, resp, err
 	})
 	if hidden(err) {
 		return nil, nil, nil // Actions is off or out of reach; the check runs must do
@@ -85,10 +82,7 @@ func replaces(a, b *gh.WorkflowRun) bool {
 func (c *client) readCheckRuns(ctx context.Context, commit string, replaced map[int64]bool, into *ci) error {
 	runs, err := list(maxPages, func(o gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
 		page, resp, err := c.api.Checks.ListCheckRunsForRef(ctx, c.owner, c.name, commit, &gh.ListCheckRunsOptions{ListOptions: o})
-		if err != nil {
-			return nil, resp, err
-		}
-		return page.CheckRuns, resp, nil
+		return orEmpty(page).CheckRuns, resp, err
 	})
 	if runs.cut {
 		into.gap = gapTooMany
@@ -114,10 +108,7 @@ func (c *client) readJobs(ctx context.Context, runs []*gh.WorkflowRun, into *ci)
 	for _, run := range runs {
 		jobs, err := list(maxPages, func(o gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
 			page, resp, err := c.api.Actions.ListWorkflowJobs(ctx, c.owner, c.name, run.GetID(), &gh.ListWorkflowJobsOptions{ListOptions: o})
-			if err != nil {
-				return nil, resp, err
-			}
-			return page.Jobs, resp, nil
+			return orEmpty(page).Jobs, resp, err
 		})
 		if err != nil {
 			return classify(err, readRuns)
@@ -136,10 +127,7 @@ func (c *client) readJobs(ctx context.Context, runs []*gh.WorkflowRun, into *ci)
 func (c *client) readStatuses(ctx context.Context, commit string, into *ci) error {
 	statuses, err := list(maxPages, func(o gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
 		page, resp, err := c.api.Repositories.GetCombinedStatus(ctx, c.owner, c.name, commit, &o)
-		if err != nil {
-			return nil, resp, err
-		}
-		return page.Statuses, resp, nil
+		return orEmpty(page).Statuses, resp, err
 	})
 	if statuses.cut {
 		into.gap = gapTooMany

@@ -59,10 +59,7 @@ func (c *client) findRun(ctx context.Context, t target, d forge.Deploy, a attemp
 	runs, err := list(runPages, func(o gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		page, resp, err := c.api.Actions.ListWorkflowRunsByFileName(ctx, c.owner, c.name, path.Base(d.Workflow),
 			&gh.ListWorkflowRunsOptions{Event: "workflow_dispatch", Branch: t.Name, ListOptions: o})
-		if err != nil {
-			return nil, resp, err
-		}
-		return page.WorkflowRuns, resp, nil
+		return orEmpty(page).WorkflowRuns, resp, err
 	})
 	if err != nil {
 		return forge.Run{}, 0, classify(err, deploy)

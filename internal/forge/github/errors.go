@@ -93,34 +93,30 @@ type refusal struct {
 }
 
 func refusalOf(err error) (refusal, bool) {
-	var (
-		general   *gh.ErrorResponse
-		primary   *gh.RateLimitError
-		secondary *gh.AbuseRateLimitError
-		twoFactor *gh.TwoFactorAuthError
-		graph     *graphError
-	)
-	switch {
-	case errors.As(err, &general):
-		message := general.Message
-		for _, detail := range general.Errors {
+	if e, ok := errors.AsType[*gh.ErrorResponse](err); ok {
+		message := e.Message
+		for _, detail := range e.Errors {
 			message += "; " + detail.Message
 		}
-		return newRefusal(general.Response.StatusCode, general.Response, message), true
-	case errors.As(err, &primary):
-		r := newRefusal(http.StatusTooManyRequests, primary.Response, primary.Message)
-		if len(primary.Response.Header) == 0 { // go-github held the request back
-			r.after = max(r.after, time.Until(primary.Rate.Reset.Time))
+		return newRefusal(e.Response.StatusCode, e.Response, message), true
+	}
+	if e, ok := errors.AsType[*gh.RateLimitError](err); ok {
+		r := newRefusal(http.StatusTooManyRequests, e.Response, e.Message)
+		if len(e.Response.Header) == 0 { // go-github held the request back
+			r.after = max(r.after, time.Until(e.Rate.Reset.Time))
 		}
 		return r, true
-	case errors.As(err, &secondary):
-		r := newRefusal(http.StatusTooManyRequests, secondary.Response, secondary.Message)
-		r.after = max(r.after, secondary.GetRetryAfter())
+	}
+	if e, ok := errors.AsType[*gh.AbuseRateLimitError](err); ok {
+		r := newRefusal(http.StatusTooManyRequests, e.Response, e.Message)
+		r.after = max(r.after, e.GetRetryAfter())
 		return r, true
-	case errors.As(err, &twoFactor):
-		return newRefusal(http.StatusUnauthorized, twoFactor.Response, twoFactor.Message), true
-	case errors.As(err, &graph):
-		return newRefusal(graph.status(), graph.response, graph.Message), true
+	}
+	if e, ok := errors.AsType[*gh.TwoFactorAuthError](err); ok {
+		return newRefusal(http.StatusUnauthorized, e.Response, e.Message), true
+	}
+	if e, ok := errors.AsType[*graphError](err); ok {
+		return newRefusal(e.status(), e.response, e.Message), true
 	}
 	return refusal{}, false
 }

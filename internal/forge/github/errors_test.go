@@ -58,7 +58,7 @@ func TestAServerThatMisbehaves(t *testing.T) {
 	remote := func(ctx context.Context, handler http.HandlerFunc) error {
 		server := httptest.NewServer(handler)
 		defer server.Close()
-		f, err := github.New(github.Options{Repo: hub.Repo, BaseURL: server.URL, Token: "secret"})
+		f, err := github.New(github.Options{Repo: hub.Repo, BaseURL: server.URL, Token: "secret", CacheDir: t.TempDir()})
 		require.NoError(t, err)
 		_, err = f.Remote(ctx)
 		return err

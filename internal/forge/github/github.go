@@ -6,6 +6,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -34,7 +35,7 @@ type Options struct {
 	Reviewers     []string // logins or org/team, asked where the rules require a review
 	DefaultBranch string   // overrides the repository's own
 
-	// CacheDir keeps ETags and the record of dispatched deploys. Empty keeps nothing.
+	// CacheDir keeps ETags and the record of dispatched deploys.
 	CacheDir string
 	// OnSecret is told of each token that is minted or read from gh, before its first use.
 	OnSecret func(string)
@@ -144,6 +145,9 @@ func list[T any](limit int, read func(gh.ListOptions) ([]T, *gh.Response, error)
 	}
 	return listing[T]{items: all, cut: true}, nil
 }
+
+// orEmpty stands in for the page that go-github leaves nil beside an error.
+func orEmpty[P any](page *P) *P { return cmp.Or(page, new(P)) }
 
 // listPath is list for items whose fields go-github v60 does not know.
 func listPath[T any](ctx context.Context, c *client, path string) (listing[T], error) {
