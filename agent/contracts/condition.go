@@ -3,6 +3,7 @@ package contracts
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,11 +26,14 @@ type comparison struct {
 }
 
 func (c comparison) holds(fields Fields) bool {
-	value := fields[c.field]
-	if value.kind != c.literal.kind {
+	value, literal := fields[c.field].scalar, c.literal.scalar
+	if reflect.TypeOf(value) != reflect.TypeOf(literal) {
 		return false
 	}
-	order := cmp.Or(cmp.Compare(value.number, c.literal.number), cmp.Compare(value.text, c.literal.text))
+	order := cmp.Compare(fmt.Sprint(value), fmt.Sprint(literal))
+	if number, ok := value.(float64); ok {
+		order = cmp.Compare(number, literal.(float64))
+	}
 	switch c.operator {
 	case "==":
 		return order == 0
@@ -63,7 +67,7 @@ func parseCondition(condition string) ([][]comparison, error) {
 			return nil, fmt.Errorf("expected a comparison such as count >= 1 or status == 'red' at %.40q", strings.TrimSpace(rest))
 		}
 		value := literal(match[3])
-		if value.kind == null {
+		if value.scalar == nil {
 			return nil, fmt.Errorf("the number %.20s is too large", match[3])
 		}
 		all = append(all, comparison{field: match[1], operator: match[2], literal: value})
@@ -83,10 +87,10 @@ func parseCondition(condition string) ([][]comparison, error) {
 
 func literal(token string) Value {
 	if token[0] == '\'' {
-		return textValue(token[1 : len(token)-1])
+		return Value{token[1 : len(token)-1]}
 	}
 	if word := strings.ToLower(token); word == "true" || word == "false" {
-		return boolValue(word == "true")
+		return Value{word == "true"}
 	}
 	n, _ := strconv.ParseFloat(token, 64) // out of range gives an infinity, and so null
 	return Number(n)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestConditions(t *testing.T) {
-	fields := Fields{"n": Number(3), "drop": Number(-0.5), "status": textValue("red OR worse"), "done": boolValue(true), "digits": textValue("3")}
+	fields := Fields{"n": Number(3), "drop": Number(-0.5), "status": {"red OR worse"}, "done": {true}, "digits": {"3"}}
 	for condition, want := range map[string]bool{
 		"n >= 3": true, "n >= 4": false, "n <= 3": true, "n <= 2": false, "n > 2.5": true, "n > 3": false,
 		"n<4": true, "n < 3": false, "n == 3": true, "n == 2": false, "n != 2": true, "n != 3": false,
@@ -30,7 +30,7 @@ func TestConditions(t *testing.T) {
 }
 
 func TestFieldsSurviveJSON(t *testing.T) {
-	fields := Fields{"a": Number(1.5), "b": textValue("1.5"), "c": boolValue(false), "d": Number(math.NaN())}
+	fields := Fields{"a": Number(1.5), "b": {"1.5"}, "c": {false}, "d": Number(math.NaN())}
 	encoded, err := json.Marshal(fields)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"a": 1.5, "b": "1.5", "c": false, "d": null}`, string(encoded))

@@ -70,7 +70,21 @@ func Parse(folderName string, data []byte) (Contract, error) {
 		}
 		return Contract{}, invalid
 	}
-	return front.contract(body, bound.Unused), nil
+	return Contract{
+		Name:        front.Name,
+		Description: strings.TrimSpace(front.Description),
+		ReadOnly:    front.Safety.ReadOnly,
+		Deprecated:  front.Status == "deprecated",
+		CostLimit:   front.Safety.CostLimit,
+		MaxFiles:    front.Safety.MaxFiles,
+		MaxLines:    front.Safety.MaxLines,
+		Triggers:    front.Triggers,
+		Run:         strings.TrimSpace(front.Run),
+		Network:     front.Network,
+		Timeout:     time.Duration(front.Timeout * float64(time.Second)),
+		Body:        body,
+		Unused:      bound.Unused,
+	}, nil
 }
 
 var (
@@ -149,24 +163,6 @@ func (f frontMatter) check(root schema.Node, folderName string) (faults []schema
 		}
 	}
 	return faults
-}
-
-func (f frontMatter) contract(body string, unused []string) Contract {
-	return Contract{
-		Name:        f.Name,
-		Description: strings.TrimSpace(f.Description),
-		ReadOnly:    f.Safety.ReadOnly,
-		Deprecated:  f.Status == "deprecated",
-		CostLimit:   f.Safety.CostLimit,
-		MaxFiles:    f.Safety.MaxFiles,
-		MaxLines:    f.Safety.MaxLines,
-		Triggers:    f.Triggers,
-		Run:         strings.TrimSpace(f.Run),
-		Network:     f.Network,
-		Timeout:     time.Duration(f.Timeout * float64(time.Second)),
-		Body:        body,
-		Unused:      unused,
-	}
 }
 
 var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
