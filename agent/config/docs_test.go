@@ -73,7 +73,7 @@ func TestManualsExamplesLoad(t *testing.T) {
 			mustLoad(t, block[2])
 			continue
 		}
-		_, notices, err := parseSettings("settings.toml", block[2])
+		_, notices, err := ParseSettings(".", []byte(block[2]))
 		require.NoError(t, err)
 		assert.Empty(t, notices)
 	}

@@ -68,20 +68,15 @@ func reference(text string) (string, error) {
 	return "$" + match[1] + match[2], nil
 }
 
-func parseURL(text string) (*url.URL, error) {
+func webURL(text string) (string, error) {
 	parsed, err := url.Parse(text)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
-		return nil, errors.New("must be a URL that starts with http:// or https://")
+		return "", errors.New("must be a URL that starts with http:// or https://")
 	}
 	if parsed.User != nil {
-		return nil, errors.New("must not hold a user or a password: a credential is never written in this file")
+		return "", errors.New("must not hold a user or a password: a credential is never written in this file")
 	}
-	return parsed, nil
-}
-
-func webURL(text string) (string, error) {
-	_, err := parseURL(text)
-	return text, err
+	return text, nil
 }
 
 // IsLoopback reports whether a host's name or address, with no look-up, is this machine's loopback.
@@ -91,11 +86,10 @@ func IsLoopback(host string) bool {
 }
 
 func loopbackURL(text string) (string, error) {
-	parsed, err := parseURL(text)
-	if err != nil {
+	if _, err := webURL(text); err != nil {
 		return "", err
 	}
-	if IsLoopback(parsed.Hostname()) {
+	if parsed, _ := url.Parse(text); IsLoopback(parsed.Hostname()) {
 		return text, nil
 	}
 	return "", errors.New("must be on this machine: localhost, 127.0.0.1 or [::1]")

@@ -65,12 +65,12 @@ func ruleTables(rules ...Rule) string {
 func WithRule(dir string, content []byte, rule Rule) ([]byte, error) {
 	path := SettingsPath(dir)
 	return editText(path, content, settingsHeader, func(text string) (string, error) {
-		settings, _, err := parseSettings(path, text)
+		settings, _, err := ParseSettings(dir, []byte(text))
 		if err != nil || slices.ContainsFunc(settings.Permissions.Rules, rule.same) {
 			return text, err
 		}
 		text = strings.TrimSuffix(text, "\n") + "\n" + ruleTables(rule)
-		_, _, err = parseSettings(path, text)
+		_, _, err = ParseSettings(dir, []byte(text))
 		if fault, ok := errors.AsType[*Error](err); ok && fault.Key == "" {
 			return "", &Error{File: path, Key: "permissions.rules", Problem: "cannot be added to when written inline: " +
 				"add the rule by hand, or write each rule as a [[permissions.rules]] table"}

@@ -43,20 +43,17 @@ func SettingsPath(dir string) string { return filepath.Join(dir, SettingsFile) }
 
 // ParseSettings is Parse for the settings. With no content, every mutation asks.
 func ParseSettings(dir string, data []byte) (settings Settings, notices []string, err error) {
-	text, err := decode(SettingsPath(dir), data)
+	path := SettingsPath(dir)
+	text, err := decode(path, data)
 	if err != nil {
 		return Settings{}, nil, err
 	}
-	return parseSettings(SettingsPath(dir), text)
-}
-
-func parseSettings(path, text string) (Settings, []string, error) {
 	root, fault := schema.ParseTOML(text)
 	if fault != nil {
 		return Settings{}, nil, located(path, *fault)
 	}
 	r := &review{file: path, root: root}
-	settings := defaultSettings()
+	settings = defaultSettings()
 	unused := r.bind(settingsSchema, &settings)
 	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
 		checkRules(r, settings.Permissions.Rules)

@@ -68,7 +68,7 @@ func FuzzSettings(f *testing.F) {
 	f.Add(settingsHeader + "[[permissions.rules]]\ntool = '*'\naction = 'deny'\n")
 	f.Add("mcp_servers.a = {command = 'x', env.B = '$C', args = [1, 1979-05-27, nan]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		settings, _, err := parseSettings("settings.toml", text)
+		settings, _, err := ParseSettings(".", []byte(text))
 		if err != nil {
 			require.ErrorAs(t, err, new(*Error))
 			return

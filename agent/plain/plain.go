@@ -101,12 +101,9 @@ func Markdown(s string) string {
 // Fenced puts s, with its links broken, in a Markdown code block that it cannot close.
 func Fenced(s string) string {
 	s = BreakLinks(s)
-	longest, run := 2, 0
-	for _, r := range s {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
+	longest := 2
+	for run := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + "text\n" + strings.TrimRight(s, "\n") + "\n" + fence

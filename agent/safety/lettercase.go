@@ -1,7 +1,6 @@
 package safety
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/ooda/ooda/agent/diff"
@@ -12,8 +11,9 @@ import (
 func caseClashes(basePaths []string, files []diff.File) (clashes []string) {
 	exists, folded := map[string]bool{}, map[string]bool{}
 	take := func(file string) (clash string) {
-		for name := range prefixes(file) {
-			if exists[name] {
+		for i, r := range file + "/" { // its folders from the top down, and then the file
+			name := file[:i]
+			if r != '/' || exists[name] {
 				continue
 			}
 			key := strings.ToLower(strings.ToUpper(name))
@@ -36,15 +36,4 @@ func caseClashes(basePaths []string, files []diff.File) (clashes []string) {
 		}
 	}
 	return clashes
-}
-
-// prefixes yields a file's folders from the top down, and then the file.
-func prefixes(file string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i, r := range file + "/" {
-			if r == '/' && !yield(file[:i]) {
-				return
-			}
-		}
-	}
 }

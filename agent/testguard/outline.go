@@ -110,13 +110,7 @@ func nesting(token string) int {
 }
 
 func (b *block) isMark() bool {
-	if b.tokens[0] == "@" {
-		return true
-	}
-	if !strings.HasPrefix(b.head(), "#[") {
-		return false
-	}
-	return strings.HasSuffix(b.unmarked(), "]")
+	return b.tokens[0] == "@" || strings.HasPrefix(b.head(), "#[") && strings.HasSuffix(b.unmarked(), "]")
 }
 
 // head is the block's first line as code.

@@ -37,10 +37,7 @@ func goSuites(f folder) []Suite {
 
 // outsideWorkspace reports whether the nearest go.work leaves the module out, which go refuses to test.
 func outsideWorkspace(module folder) bool {
-	work, found := module, module.has("go.work")
-	if !found {
-		work, found = module.above(func(up folder) bool { return up.has("go.work") })
-	}
+	work, found := module.at("go.mod").above(func(up folder) bool { return up.has("go.work") }) // its own folder first
 	return found && !slices.ContainsFunc(strings.Fields(work.read("go.work")), func(word string) bool {
 		return path.Join(work.dir, strings.Trim(word, `"()`)) == module.dir
 	})

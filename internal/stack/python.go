@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/ooda/ooda/agent/plain"
 )
 
@@ -29,7 +31,8 @@ type python struct {
 }
 
 func pythonOf(f folder) python {
-	py := python{folder: f, pyproject: readPyproject(f), declared: f.has(pythonManifests...) || f.has("tests/requirements.txt")}
+	py := python{folder: f, declared: f.has(pythonManifests...) || f.has("tests/requirements.txt")}
+	_ = toml.Unmarshal([]byte(f.read("pyproject.toml")), &py.pyproject) // the installer will name the fault
 	others := pythonPackages
 	if !py.declared {
 		others = append([]string{"go.mod", "package.json", "Cargo.toml"}, pythonManifests...)

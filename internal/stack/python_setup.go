@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/ooda/ooda/agent/plain"
 )
 
@@ -16,29 +14,21 @@ const (
 	pipInstall = venvPython + " -m pip install --quiet "
 )
 
-// anyValue stands for a value of which only the presence matters.
-type anyValue = any
-
 type pyproject struct {
 	BuildSystem *struct{} `toml:"build-system"`
 	Project     *struct {
 		Extras map[string][]string `toml:"optional-dependencies"`
 	} `toml:"project"`
-	Groups map[string]anyValue `toml:"dependency-groups"`
+	Groups map[string]any `toml:"dependency-groups"`
 	Tool   struct {
 		UV *struct {
 			Workspace *struct{} `toml:"workspace"`
 		} `toml:"uv"`
 		Poetry *struct {
 			Extras map[string][]string `toml:"extras"`
-			Groups map[string]anyValue `toml:"group"`
+			Groups map[string]any      `toml:"group"`
 		} `toml:"poetry"`
 	} `toml:"tool"`
-}
-
-func readPyproject(f folder) (p pyproject) {
-	_ = toml.Unmarshal([]byte(f.read("pyproject.toml")), &p) // the installer will name the fault
-	return p
 }
 
 func (p pyproject) uvWorkspace() bool { return p.Tool.UV != nil && p.Tool.UV.Workspace != nil }

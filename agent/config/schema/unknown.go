@@ -55,12 +55,11 @@ func (b *binder) unknownKey(node Node, parent place) {
 		return
 	}
 	meant, serious := b.guess(node, parent.pattern)
-	problem := "is not a known key; did you mean " + meant + "?"
 	if serious {
-		b.fault(node, here, problem)
+		b.fault(node, here, "is not a known key; did you mean "+meant+"?")
 		return
 	}
-	problem = "is not a known key and is ignored; the nearest is " + meant
+	problem := "is not a known key and is ignored; the nearest is " + meant
 	b.result.Warnings = append(b.result.Warnings, Fault{Key: here.key, Line: node.Line, Problem: problem})
 }
 
