@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,13 +33,14 @@ func WriteFile(path string, data []byte) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// WriteJSON is WriteFile for a value.
+// WriteJSON is WriteFile for a value. It spares the disk a write when nothing differs.
 func WriteJSON[T any](path string, value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
+	data = append(data, '\n')
+	if old, _, _ := readFile(path); err != nil || bytes.Equal(old, data) { // one that cannot be read differs
 		return err
 	}
-	return WriteFile(path, append(data, '\n'))
+	return WriteFile(path, data)
 }
 
 // ReadJSON reads a value back. A missing file is not an error.

@@ -3,9 +3,11 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -19,7 +21,7 @@ func createOnce(file, text string, modified time.Time) error {
 	}
 	err := linkWhole(file, text, modified)
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		err = writeInPlace(file, text, modified)
+		err = writeInPlace(file, strings.NewReader(text), modified)
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
@@ -40,22 +42,22 @@ func linkWhole(file, text string, modified time.Time) error {
 		return err
 	}
 	defer func() { _ = os.Remove(f.Name()) }()
-	if err := fill(f, text, modified); err != nil {
+	if err := fill(f, strings.NewReader(text), modified); err != nil {
 		return err
 	}
 	return os.Link(f.Name(), file)
 }
 
-func writeInPlace(file, text string, modified time.Time) error {
+func writeInPlace(file string, content io.Reader, modified time.Time) error {
 	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return fill(f, text, modified)
+	return fill(f, content, modified)
 }
 
-func fill(f *os.File, text string, modified time.Time) error {
-	_, err := f.WriteString(text)
+func fill(f *os.File, content io.Reader, modified time.Time) error {
+	_, err := io.Copy(f, content)
 	return errors.Join(err, os.Chtimes(f.Name(), modified, modified), f.Sync(), f.Close())
 }
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -183,9 +183,7 @@ func (p Place) copyState(ctx context.Context, from, to Home) error {
 			return err
 		}
 	}
-	for dir := range folders {
-		syncDirs(dir)
-	}
+	syncDirs(slices.Collect(maps.Keys(folders))...)
 	return nil
 }
 
@@ -199,12 +197,7 @@ func copyFile(from, to string, entry fs.DirEntry) error {
 		return err
 	}
 	defer func() { _ = source.Close() }()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, os.Chtimes(to, info.ModTime(), info.ModTime()), target.Sync(), target.Close()) // pruning goes by age
+	return writeInPlace(to, source, info.ModTime()) // pruning goes by age
 }
 
 // remove deletes what it may of some files and folders of a home, and the folders that this empties.

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/ooda/ooda/agent/state"
 )
@@ -42,7 +40,7 @@ func (h snapshotHead) foreign() bool {
 }
 
 // SnapshotPath is the one file from which a project can be started again.
-func (h Home) SnapshotPath() string { return h.Path("evolve", "state.json") }
+func (h Home) SnapshotPath() string { return h.Path(snapshotFile) }
 
 // Load reads the snapshot. A damaged one is copied aside, left in place and
 // reported, so that no later start mistakes the project for a new one.
@@ -110,16 +108,6 @@ func (h Home) Save(s *state.State) error {
 	return errors.Join(
 		h.appendLog(s.Log),
 		h.appendAnswers(s.OpenChanges()),
-		writeChanged(h.SnapshotPath(), snapshot{formatVersion, *s}),
+		WriteJSON(h.SnapshotPath(), snapshot{formatVersion, *s}),
 	)
-}
-
-// writeChanged spares the disk a write when nothing differs.
-func writeChanged[T any](path string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	data = append(data, '\n')
-	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(old, data) { // one that cannot be read differs
-		return err
-	}
-	return WriteFile(path, data)
 }
