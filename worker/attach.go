@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,6 +34,7 @@ type servedProject struct {
 	*activities.ProjectEnv
 	supervisor *supervisor
 	presence   *flock.Flock // held shared while it is served; see Present
+	wakeQueued atomic.Bool  // its wake signal is still to be sent
 
 	restarted time.Time // when a run that could not go on was last replaced
 	logged    string    // the last failure to do so

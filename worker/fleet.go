@@ -66,7 +66,7 @@ func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.In
 		f.Log.Warn(notice)
 	}
 	f.options = Options{
-		Client: c, Mode: Unlimited, Ports: temporal.Ports, Grace: f.Grace, Failed: fail, Log: f.Log,
+		Client: c, Mode: Unlimited, Ports: temporal.Ports, Grace: f.Grace, Skip: f.Skip, Failed: fail, Log: f.Log,
 		Interceptors: []interceptor.WorkerInterceptor{monitor.activityInterceptor(f.Log)},
 	}
 	if err := f.start(ctx, f.Queue, f.named...); err != nil {
@@ -84,7 +84,11 @@ func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.In
 		}
 	}
 	f.Log.Info("Stopping: running steps may finish", "grace", f.Grace.String())
-	f.stop()
+	var stopping sync.WaitGroup
+	for _, w := range f.workers {
+		stopping.Go(w.Stop)
+	}
+	stopping.Wait()
 	f.Log.Info("Stopped")
 	return fmt.Errorf("the worker cannot go on: %w", context.Cause(ctx))
 }
@@ -162,14 +166,10 @@ func (f *Fleet) admit(ctx context.Context, folder Folder) bool {
 }
 
 func (f *Fleet) start(ctx context.Context, queue string, projects ...ProjectRef) error {
-	options, skipped := f.options, map[string]bool{}
+	options := f.options
 	options.Queue, options.Projects = queue, projects
 	for i := range projects {
 		projects[i].TrustDefaultBranch = f.Trust
-	}
-	options.Skip = func(p ProjectRef, err error) {
-		skipped[p.Dir] = true
-		f.Skip(p, err)
 	}
 	w, err := Start(ctx, options)
 	if err != nil {
@@ -178,11 +178,9 @@ func (f *Fleet) start(ctx context.Context, queue string, projects ...ProjectRef)
 	f.workers = append(f.workers, w)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, p := range projects {
-		if !skipped[p.Dir] {
-			f.served[p.Dir] = p
-			delete(f.unserved, p.Dir)
-		}
+	for _, p := range w.served {
+		f.served[p.Dir] = p.supervisor.project
+		delete(f.unserved, p.Dir)
 	}
 	return nil
 }
@@ -201,12 +199,4 @@ func (f *Fleet) list() (served []ProjectRef, unserved int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Collect(maps.Values(f.served)), len(f.unserved)
-}
-
-func (f *Fleet) stop() {
-	var stopping sync.WaitGroup
-	for _, w := range f.workers {
-		stopping.Go(w.Stop)
-	}
-	stopping.Wait()
 }

@@ -43,10 +43,14 @@ func (sv *supervisor) restart(ctx context.Context, checked inspection) error {
 			return err
 		}
 	}
+	queue := sv.queue
+	if r.run != nil && !r.byPerson {
+		queue = r.run.GetTaskQueue()
+	}
 	memo := workflows.Memo()
 	memo[memoRepository] = sv.identity
 	_, err := sv.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: sv.id(), TaskQueue: r.nextQueue(), WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: workflowSummary, Memo: memo,
+		ID: sv.id(), TaskQueue: queue, WorkflowTaskTimeout: workflows.TaskTimeout, StaticSummary: workflowSummary, Memo: memo,
 	}, workflows.Project, workflows.ProjectInput{State: *s})
 	return err
 }
@@ -74,13 +78,6 @@ func (r *restarter) endAll(ctx context.Context) error {
 	}
 	r.ending = true
 	return r.gather(ctx)
-}
-
-func (r *restarter) nextQueue() string {
-	if r.run == nil || r.byPerson {
-		return r.queue
-	}
-	return r.run.GetTaskQueue()
 }
 
 // refuseOlderWorkers keeps a worker of an earlier release from taking the tasks of the new runs.
@@ -119,7 +116,11 @@ func (r *restarter) gather(ctx context.Context) error {
 		if !c.Open() {
 			continue
 		}
-		events, err := r.read(ctx, workflows.ChangeID(s.Project, c.ID))
+		id := workflows.ChangeID(s.Project, c.ID)
+		if err := r.end(ctx, id); err != nil {
+			return err
+		}
+		events, err := history(ctx, r.client, id, "")
 		if err != nil {
 			return err
 		}
@@ -180,13 +181,6 @@ func (r *restarter) load(run *workflows.ProjectRun) (state.State, error) {
 	}
 	s.Project, s.Repository = r.project.Name, r.identity
 	return s, nil
-}
-
-func (r *restarter) read(ctx context.Context, id string) ([]*historypb.HistoryEvent, error) {
-	if err := r.end(ctx, id); err != nil {
-		return nil, err
-	}
-	return history(ctx, r.client, id, "")
 }
 
 func (r *restarter) end(ctx context.Context, id string) error {

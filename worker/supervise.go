@@ -34,14 +34,13 @@ var errStuck = errors.New("it cannot go on, even from its snapshot")
 // supervise restarts each project whose workflow has ended or cannot go on. What it cannot
 // mend stops the worker, unless that would only take a fleet's other projects down too.
 func supervise(ctx context.Context, projects []*servedProject, o Options) {
-	ticker := time.NewTicker(max(superviseEvery/time.Duration(max(len(projects), 1)), superviseGap))
-	defer ticker.Stop()
+	ticks := time.Tick(max(superviseEvery/time.Duration(max(len(projects), 1)), superviseGap))
 	for len(projects) > 0 {
 		for _, p := range projects {
 			select {
 			case <-ctx.Done():
 				return
-			case <-ticker.C:
+			case <-ticks:
 			}
 			err := p.check(ctx, o.Log)
 			outdated := errors.Is(err, ErrNewerRules) || errors.Is(err, store.ErrNewerFormat)

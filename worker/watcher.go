@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -35,14 +34,11 @@ type watcher struct {
 	projects []*servedProject
 	client   client.Client
 	log      *slog.Logger
-
-	mu     sync.Mutex
-	toWake map[string]bool // projects whose wake signal is still to be sent
-	nudge  chan struct{}
+	toWake   chan *servedProject // holds each project at most once, so it is never full
 }
 
 func newWatcher(projects []*servedProject, c client.Client, log *slog.Logger) *watcher {
-	return &watcher{projects: projects, client: c, log: log, toWake: map[string]bool{}, nudge: make(chan struct{}, 1)}
+	return &watcher{projects: projects, client: c, log: log, toWake: make(chan *servedProject, len(projects))}
 }
 
 func (w *watcher) poll(ctx context.Context) {
@@ -50,13 +46,12 @@ func (w *watcher) poll(ctx context.Context) {
 	for i, p := range w.projects {
 		stamps[i] = configStampOf(p.Place())
 	}
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
+	ticks := time.Tick(tick)
 	for n := 0; ; n++ {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		for i, p := range w.projects {
 			busy, second := len(w.projects) <= fewProjects || p.Busy(), (n+i)%idleTicks == 0
@@ -64,7 +59,7 @@ func (w *watcher) poll(ctx context.Context) {
 				if now := configStampOf(p.Place()); now != stamps[i] {
 					stamps[i] = now
 					p.ReloadHalt()
-					w.wake(p.Name)
+					w.wake(p)
 				}
 			}
 			if busy || second {
@@ -80,20 +75,16 @@ func (w *watcher) checkHalt(p *servedProject) {
 		p.Interrupt()
 	}
 	if p.HaltChanged(halted) {
-		w.wake(p.Name)
+		w.wake(p)
 		if halted {
 			go p.Close()
 		}
 	}
 }
 
-func (w *watcher) wake(project string) {
-	w.mu.Lock()
-	w.toWake[project] = true
-	w.mu.Unlock()
-	select {
-	case w.nudge <- struct{}{}:
-	default:
+func (w *watcher) wake(p *servedProject) {
+	if !p.wakeQueued.Swap(true) {
+		w.toWake <- p
 	}
 }
 
@@ -103,17 +94,12 @@ func (w *watcher) sendWakes(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.nudge:
-		}
-		w.mu.Lock()
-		batch := w.toWake
-		w.toWake = map[string]bool{}
-		w.mu.Unlock()
-		for project := range batch {
+		case p := <-w.toWake:
+			p.wakeQueued.Store(false)
 			attempt, cancel := context.WithTimeout(ctx, signalTimeout)
-			if err := w.client.SignalWorkflow(attempt, workflows.ProjectID(project), "", workflows.SignalWake, nil); err != nil {
-				w.log.Debug("A project was not told to look, and will be told again", "project", project, "error", err)
-				time.AfterFunc(signalTimeout, func() { w.wake(project) })
+			if err := w.client.SignalWorkflow(attempt, workflows.ProjectID(p.Name), "", workflows.SignalWake, nil); err != nil {
+				w.log.Debug("A project was not told to look, and will be told again", "project", p.Name, "error", err)
+				time.AfterFunc(signalTimeout, func() { w.wake(p) })
 			}
 			cancel()
 		}

@@ -32,10 +32,11 @@ func TestNoIdleProjectOfALargeFleetIsOverlooked(t *testing.T) {
 		wokenAfter := func(d time.Duration) int { // on the bubble's clock
 			time.Sleep(d)
 			synctest.Wait()
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			defer clear(w.toWake)
-			return len(w.toWake)
+			woken := len(w.toWake)
+			for range woken {
+				(<-w.toWake).wakeQueued.Store(false)
+			}
+			return woken
 		}
 		assert.Zero(t, wokenAfter(5*time.Second))
 
