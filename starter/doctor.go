@@ -33,7 +33,7 @@ func runDoctor(ctx context.Context, a *app, p *operator.Project, options doctor.
 	if !a.json {
 		options.OnFinding = a.printer().finding
 		if a.interactive() {
-			options.AskToRaiseCap = func(ctx context.Context, to units.Money) (bool, error) { return askToRaiseCap(ctx, a, to) }
+			options.OfferToRaiseCap = func(ctx context.Context, to units.Money) (bool, error) { return offerToRaiseCap(ctx, a, p, to) }
 		}
 	}
 	findings, err := doctor.Run(ctx, p, options)

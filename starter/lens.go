@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,16 +10,13 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func newLensCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "lens DOMAIN", Short: "Show what a domain has learned", Args: cobra.ExactArgs(1)}
 	a.jsonFlag(command)
-	command.RunE = func(_ *cobra.Command, args []string) error {
-		p, err := a.projectWithDomain(args[0])
-		if err != nil {
-			return err
-		}
+	command.RunE = withDomain(a, func(_ context.Context, p *operator.Project, args []string) error {
 		if _, _, err := store.ReadJSON[state.Lens](p.Home.LensPath(args[0])); err != nil {
 			a.warn("%v, so the domain behaves as if it had learned nothing", err)
 		}
@@ -27,7 +25,7 @@ func newLensCommand(a *app) *cobra.Command {
 			*list = append([]state.LensItem{}, *list...) // in JSON [], never null
 		}
 		return printResult(a, lens, printLens)
-	}
+	})
 	command.AddCommand(newLensResetCommand(a))
 	return command
 }
@@ -35,17 +33,13 @@ func newLensCommand(a *app) *cobra.Command {
 func newLensResetCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "reset DOMAIN", Short: "Make a domain forget what it has learned", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			p, err := a.projectWithDomain(args[0])
-			if err != nil {
-				return err
-			}
+		RunE: withDomain(a, func(_ context.Context, p *operator.Project, args []string) error {
 			if err := os.Remove(p.Home.LensPath(args[0])); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 			a.say("%s is back to its base behaviour.", args[0])
 			return nil
-		},
+		}),
 	}
 }
 

@@ -28,18 +28,12 @@ func newLevelCommand(a *app) *cobra.Command {
 			case len(args) == 0 && proposeOnly:
 				return usagef("--propose-only goes with a level: `ooda level 3 --propose-only`")
 			}
-			find := a.editableProject
-			if len(args) == 0 {
-				find = func(context.Context) (*operator.Project, error) { return a.validProject() }
+			p, err := a.validProject()
+			if err == nil && len(args) == 1 {
+				err = setLevel(command.Context(), a, p, level, yes, proposeOnly)
 			}
-			p, err := find(command.Context())
 			if err != nil {
 				return err
-			}
-			if len(args) == 1 {
-				if err := setLevel(command.Context(), a, p, level, yes, proposeOnly); err != nil {
-					return err
-				}
 			}
 			a.say("%s is at %s.%s", p.Name(), operator.LevelName(p.Config.Level()), describeLevel(p.Config))
 			if refusal := p.Files.Refusal(); refusal != "" {
@@ -66,6 +60,9 @@ func describeLevel(cfg config.Config) string {
 }
 
 func setLevel(ctx context.Context, a *app, p *operator.Project, level int, yes, proposeOnly bool) error {
+	if err := a.prepareToEdit(ctx, p); err != nil {
+		return err
+	}
 	if level == config.Autonomous {
 		a.say("At level 3 the agent writes changes, pushes them to branches, and deploys if deploy_workflow is set.")
 		if !proposeOnly && p.Config.Safety.EnableAutoMerge {
@@ -99,12 +96,13 @@ func offerCap(ctx context.Context, a *app, p *operator.Project, yes bool) error 
 	if better == 0 || yes || !a.interactive() {
 		return nil
 	}
-	if agreed, err := askToRaiseCap(ctx, a, better); !agreed {
-		return err
-	}
-	return p.SetConfig(ctx, operator.CapKey, better.Float())
+	_, err := offerToRaiseCap(ctx, a, p, better)
+	return err
 }
 
-func askToRaiseCap(ctx context.Context, a *app, to units.Money) (bool, error) {
-	return a.agrees(ctx, fmt.Sprintf("Raise it to %s?", to))
+func offerToRaiseCap(ctx context.Context, a *app, p *operator.Project, to units.Money) (agreed bool, err error) {
+	if agreed, err = a.agrees(ctx, fmt.Sprintf("Raise it to %s?", to)); agreed {
+		err = p.SetConfig(ctx, operator.CapKey, to.Float())
+	}
+	return agreed, err
 }

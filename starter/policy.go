@@ -30,14 +30,10 @@ func newPolicyCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		verdict := permissions.Check(settings.Permissions, args[0], args[1])
-		if a.json {
-			err = printJSON(a, verdict)
-		} else {
+		defer a.warnAll(notices)
+		return printResult(a, permissions.Check(settings.Permissions, args[0], args[1]), func(a *app, verdict permissions.Verdict) {
 			a.say("%s", strings.TrimSpace(string(verdict.Action)+" "+verdict.Reason+"\n"+verdict.Warning))
-		}
-		a.warnAll(notices)
-		return err
+		})
 	}
 	return newParentCommand("policy", "Try out the permission rules", check)
 }

@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -54,16 +53,6 @@ func (a *app) projectFromArgs(args []string) (*operator.Project, error) {
 	return a.project()
 }
 
-// readOnlyProject is projectFromArgs for a command that needs a valid config, and changes nothing.
-func (a *app) readOnlyProject(args []string) (*operator.Project, error) {
-	p, err := a.projectFromArgs(args)
-	if err != nil {
-		return nil, err
-	}
-	a.warnAll(p.Notices)
-	return p, cmp.Or(p.Broken, p.Place.Unimported())
-}
-
 // resolve reads a relative path as git does: from the folder that -C names.
 func (a *app) resolve(path string) string {
 	if filepath.IsAbs(path) {
@@ -72,46 +61,38 @@ func (a *app) resolve(path string) string {
 	return filepath.Join(a.dir, path)
 }
 
-func (a *app) projectWithDomain(domain string) (*operator.Project, error) {
-	p, err := a.validProject()
-	if err != nil {
-		return nil, err
-	}
-	if _, known := p.Config.Domains[domain]; !known {
-		return nil, usagef("there is no domain %q: the config has %s", domain, strings.Join(slices.Sorted(maps.Keys(p.Config.Domains)), ", "))
-	}
-	return p, nil
+// withDomain is withProject for a command whose first argument is one of the config's domains.
+func withDomain(a *app, run projectFunc) func(*cobra.Command, []string) error {
+	return withProject(a.validProject, func(ctx context.Context, p *operator.Project, args []string) error {
+		if _, known := p.Config.Domains[args[0]]; !known {
+			return usagef("there is no domain %q: the config has %s", args[0], strings.Join(slices.Sorted(maps.Keys(p.Config.Domains)), ", "))
+		}
+		return run(ctx, p, args)
+	})
 }
 
-// preparedProject finds the project, and prepares it to be run. With no config, that writes nothing in the working tree.
-func (a *app) preparedProject(ctx context.Context, args []string) (*operator.Project, error) {
-	p, err := a.projectFromArgs(args)
-	if err != nil {
-		return nil, err
-	}
+// prepareToRun readies a project for its cycles. With no config, that writes nothing in the working tree.
+func (a *app) prepareToRun(ctx context.Context, p *operator.Project) error {
 	if err := p.Prepare(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	a.warnAll(p.Notices)
 	if !store.HasConfig(p.Dir) {
 		a.warn("there is no config, so it only watches, with the commands that it detects. `%s init` writes one.", a.commandPrefix())
 	}
-	return p, nil
+	return nil
 }
 
-// editableProject finds the project, and gives it a config if it has none.
-func (a *app) editableProject(ctx context.Context) (*operator.Project, error) {
-	p, err := a.validProject()
-	if err == nil && !store.HasConfig(p.Dir) {
-		err = p.Init(ctx, false)
-	} else if err == nil {
-		err = p.Prepare(ctx)
+// prepareToEdit is prepareToRun, but gives the project a config if it has none.
+func (a *app) prepareToEdit(ctx context.Context, p *operator.Project) error {
+	if store.HasConfig(p.Dir) {
+		return a.prepareToRun(ctx, p)
 	}
-	if err != nil {
-		return nil, err
+	if err := p.Init(ctx, false); err != nil {
+		return err
 	}
 	a.warnAll(p.Notices)
-	return p, nil
+	return nil
 }
 
 // warnAll prints what is odd about a config or settings that load.

@@ -43,19 +43,15 @@ func newRunCommand(a *app) *cobra.Command {
 			if r.cycles < 0 {
 				return usagef("--cycles takes 0 (only carry changes on) or more")
 			}
-			find := a.preparedProject
-			if dryRun {
-				find = func(_ context.Context, args []string) (*operator.Project, error) { return a.readOnlyProject(args) }
-			}
-			p, err := find(command.Context(), args)
-			if err == nil {
-				err = p.CheckNotHalted()
-			}
-			switch {
-			case err != nil:
+			p, err := a.projectFromArgs(args)
+			if err != nil {
 				return err
-			case dryRun:
+			}
+			if dryRun {
 				return runDryRun(command.Context(), a, p, level)
+			}
+			if err := cmp.Or(a.prepareToRun(command.Context(), p), p.CheckNotHalted()); err != nil {
+				return err
 			}
 			warnOfSandbox(command.Context(), a, p)
 			return p.InSession(command.Context(), worker.CountedCycles, r.run)
@@ -226,6 +222,10 @@ type dryRunResult struct {
 
 // runDryRun decides as the next cycle would, from the snapshot. It starts no server.
 func runDryRun(ctx context.Context, a *app, p *operator.Project, level int) error {
+	a.warnAll(p.Notices)
+	if err := cmp.Or(p.Broken, p.Place.Unimported(), p.CheckNotHalted()); err != nil {
+		return err
+	}
 	current, err := p.Snapshot()
 	if err != nil {
 		return err

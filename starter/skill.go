@@ -77,14 +77,10 @@ func newSkillNewCommand(a *app) *cobra.Command {
 	var example skills.Template
 	command := &cobra.Command{
 		Use: "new NAME", Short: "Write a small working skill to edit, with its domain and its allowlist entry", Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			p, name, err := projectAndSkill(command.Context(), a, args[0])
-			if err != nil {
-				return err
-			}
+		RunE: withSkill(a, func(ctx context.Context, p *operator.Project, name string) error {
 			example.Name = name
-			return newSkill(command.Context(), a, p, example)
-		},
+			return newSkill(ctx, a, p, example)
+		}),
 	}
 	command.Flags().BoolVar(&example.Model, "model", false, "a brief for the model, in place of a command")
 	command.Flags().BoolVar(&example.Writes, "writes", false, "its edits become a change, at level 3")
@@ -94,11 +90,7 @@ func newSkillNewCommand(a *app) *cobra.Command {
 func newSkillEnableCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "enable NAME", Short: "Give a skill that you have put in skills/ its domain and its allowlist entry", Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			p, name, err := projectAndSkill(command.Context(), a, args[0])
-			if err != nil {
-				return err
-			}
+		RunE: withSkill(a, func(ctx context.Context, p *operator.Project, name string) error {
 			switch skill, found := p.Skills.Find(name); {
 			case !found:
 				return usagef("there is no skills/%s/SKILL.md: copy the skill's folder there, or run `ooda skill new %[1]s`", name)
@@ -106,26 +98,34 @@ func newSkillEnableCommand(a *app) *cobra.Command {
 				return usagef("skills/%s/SKILL.md is invalid:\n  %s", name, strings.Join(skill.Faults, "\n  "))
 			}
 			before := p.UsableDomains()
-			if err := enableSkill(command.Context(), a, p, name); err != nil {
+			if err := enableSkill(ctx, a, p, name); err != nil {
 				return err
 			}
 			sayWhoRuns(a, p, name, before)
 			return nil
-		},
+		}),
 	}
 }
 
-// projectAndSkill checks the name of a skill of the operator's before it initialises the project.
-func projectAndSkill(ctx context.Context, a *app, given string) (*operator.Project, string, error) {
-	name, err := contracts.SkillName(given)
-	if err != nil {
-		return nil, "", usagef("%.80q %v", given, err)
+// withSkill makes the RunE of a command on a skill of the operator's. It checks the name before it initialises the project.
+func withSkill(a *app, run func(ctx context.Context, p *operator.Project, name string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		name, err := contracts.SkillName(args[0])
+		if err != nil {
+			return usagef("%.80q %v", args[0], err)
+		}
+		if skills.IsBuiltIn(name) {
+			return usagef("%s is a built-in skill: choose another name", name)
+		}
+		p, err := a.validProject()
+		if err == nil {
+			err = a.prepareToEdit(command.Context(), p)
+		}
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), p, name)
 	}
-	if skills.IsBuiltIn(name) {
-		return nil, "", usagef("%s is a built-in skill: choose another name", name)
-	}
-	p, err := a.editableProject(ctx)
-	return p, name, err
 }
 
 func newSkill(ctx context.Context, a *app, p *operator.Project, example skills.Template) error {

@@ -38,11 +38,7 @@ func newStatusCommand(a *app) *cobra.Command {
 			return err
 		}
 		status.HaltFile = p.HaltFile().Prepare()
-		if a.json {
-			return printJSON(a, status)
-		}
-		printStatus(a, p, current, status)
-		return nil
+		return printResult(a, status, func(a *app, status state.Status) { printStatus(a, p, current, status) })
 	}
 	return command
 }

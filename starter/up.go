@@ -22,7 +22,10 @@ func newUpCommand(a *app) *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			p, err := a.preparedProject(ctx, args)
+			p, err := a.projectFromArgs(args)
+			if err == nil {
+				err = a.prepareToRun(ctx, p)
+			}
 			if err != nil {
 				return err
 			}

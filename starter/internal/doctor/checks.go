@@ -100,20 +100,12 @@ func (d *doctor) checkSkills(context.Context) {
 
 func (d *doctor) checkGit(ctx context.Context) {
 	_, branch, head, err := git.OpenDefault(ctx, d.p.Dir, d.p.Config.DefaultBranch)
-	if err != nil {
-		d.report(Failed, err.Error(), "")
-		return
-	}
-	d.report(OK, fmt.Sprintf("the default branch is %s, at %.8s", branch, head), "")
+	d.result(err, fmt.Sprintf("the default branch is %s, at %.8s", branch, head))
 }
 
 func (d *doctor) checkState(context.Context) {
 	saved, _, err := d.p.Home.Load()
-	if err = cmp.Or(err, d.p.Place.Unimported()); err != nil {
-		d.report(Failed, err.Error(), "")
-	} else {
-		d.report(OK, operator.Cycles(saved.CycleCount)+" so far, in "+d.p.Home.Path(), "")
-	}
+	d.result(cmp.Or(err, d.p.Place.Unimported()), operator.Cycles(saved.CycleCount)+" so far, in "+d.p.Home.Path())
 	if halt := d.p.HaltFile().Read(); halt.Halted {
 		d.report(Warning, "halted: "+halt.Reason, "Run `"+d.Command+" resume` to go on.")
 	}
@@ -133,12 +125,10 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 		d.report(Failed, err.Error(), "")
 	case options.HostPort != "":
 		c, err := operator.Dial(ctx, options, slog.New(slog.DiscardHandler))
-		if err != nil {
-			d.report(Failed, err.Error(), "")
-			return
+		if err == nil {
+			c.Close()
 		}
-		c.Close()
-		d.report(OK, options.HostPort+" answers", "")
+		d.result(err, options.HostPort+" answers")
 	case running:
 		d.report(OK, "embedded, and running at "+info.Address, "")
 	default:
@@ -174,14 +164,11 @@ func (d *doctor) checkSandbox(ctx context.Context) {
 
 func (d *doctor) checkForge(ctx context.Context) {
 	cfg := d.p.Config
-	switch err := probe(ctx, func(ctx context.Context) error { return forges.Check(ctx, d.p.Dir, cfg, d.vault) }); {
-	case err != nil:
-		d.report(Failed, err.Error(), "")
-	case cfg.Forge.Kind == config.ForgeLocal:
-		d.report(OK, "local: a proposal is a branch in this repository", "")
-	default:
-		d.report(OK, cfg.Forge.Repo+" can be read and pushed to", "")
+	detail := cfg.Forge.Repo + " can be read and pushed to"
+	if cfg.Forge.Kind == config.ForgeLocal {
+		detail = "local: a proposal is a branch in this repository"
 	}
+	d.result(probe(ctx, func(ctx context.Context) error { return forges.Check(ctx, d.p.Dir, cfg, d.vault) }), detail)
 }
 
 func (d *doctor) checkModel(ctx context.Context) {
@@ -233,18 +220,11 @@ func (d *doctor) checkCap(ctx context.Context) {
 		status = Warning
 	}
 	d.report(status, advice, "")
-	if better == 0 || d.AskToRaiseCap == nil {
+	if better == 0 || d.OfferToRaiseCap == nil {
 		return
 	}
-	agreed, err := d.AskToRaiseCap(ctx, better)
-	if agreed {
-		err = d.p.SetConfig(ctx, operator.CapKey, better.Float())
-	}
-	switch {
-	case agreed && err == nil:
-		d.report(OK, fmt.Sprintf("%s is now %s", operator.CapKey, better), "")
-	case err != nil && ctx.Err() == nil:
-		d.report(Failed, err.Error(), "")
+	if agreed, err := d.OfferToRaiseCap(ctx, better); (agreed || err != nil) && ctx.Err() == nil {
+		d.result(err, fmt.Sprintf("%s is now %s", operator.CapKey, better))
 	}
 }
 
@@ -259,10 +239,6 @@ func (d *doctor) checkNotifications(ctx context.Context) {
 		if d.SendTest {
 			err, outcome = target.Send(ctx, message), " took a test message"
 		}
-		if err != nil {
-			d.report(Failed, err.Error(), "")
-		} else {
-			d.report(OK, target.Name+outcome, "")
-		}
+		d.result(err, target.Name+outcome)
 	}
 }

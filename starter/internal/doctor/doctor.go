@@ -35,8 +35,8 @@ type Options struct {
 	SendTest  bool          // send a test message to each notification target
 	Command   string        // how remedies call this program
 	OnFinding func(Finding) // if set, gets each finding as it is made
-	// AskToRaiseCap, if set, asks a person whether to raise a cap that is too low.
-	AskToRaiseCap func(context.Context, units.Money) (bool, error)
+	// OfferToRaiseCap, if set, raises a cap that is too low if a person agrees, and reports whether they did.
+	OfferToRaiseCap func(context.Context, units.Money) (bool, error)
 }
 
 // doctor is one run of the checks.
@@ -79,6 +79,15 @@ func (d *doctor) report(status Status, detail, remedy string) {
 	d.found = append(d.found, finding)
 	if d.OnFinding != nil {
 		d.OnFinding(finding)
+	}
+}
+
+// result reports err as a failure, or if there is none, that all is well.
+func (d *doctor) result(err error, detail string) {
+	if err != nil {
+		d.report(Failed, err.Error(), "")
+	} else {
+		d.report(OK, detail, "")
 	}
 }
 

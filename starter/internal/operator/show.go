@@ -39,9 +39,18 @@ func (p *Project) Show(ctx context.Context, id string) (Details, error) {
 	if err != nil {
 		return Details{}, err
 	}
-	found, err := p.detailsOf(&current, id)
-	if err != nil {
-		return Details{}, err
+	action, change := p.lookUp(&current, id)
+	if action == nil {
+		return Details{}, fmt.Errorf("there is no action, change or approval %q: `ooda status` lists them", id)
+	}
+	found := Details{Action: action, Evidence: engine.Evidence(p.Home.Saved(action.Domain, action.Skill), *action)}
+	if action.Status == state.Pending {
+		found.Obstacle = engine.WhyBlocked(&current, *action)
+	}
+	if change != nil {
+		if err := p.addChange(&found, change, id); err != nil {
+			return Details{}, err
+		}
 	}
 	// A patch keeps the repository's secrets, in its context and in the lines that it deletes.
 	question := found.Question
@@ -52,26 +61,6 @@ func (p *Project) Show(ctx context.Context, id string) (Details, error) {
 
 // changeID matches a change's id, alone or at the start of an approval's.
 var changeID = regexp.MustCompile(`^[0-9a-f]{8}\b`)
-
-func (p *Project) detailsOf(current *state.State, id string) (found Details, err error) {
-	action, change := p.lookUp(current, id)
-	if action == nil {
-		return found, fmt.Errorf("there is no action, change or approval %q: `ooda status` lists them", id)
-	}
-	found.Action = action
-	if action.Status == state.Pending {
-		found.Obstacle = engine.WhyBlocked(current, *action)
-	}
-	found.Evidence = engine.Evidence(p.Home.Saved(action.Domain, action.Skill), *action)
-	if change == nil {
-		return found, nil
-	}
-	// Another question, shown under this id, would be taken for the one asked about.
-	if strings.HasPrefix(id, change.ID+"-") && (!change.Asking() || id != change.Approval.ID) {
-		found.Stale = id
-	}
-	return found, p.addChange(&found, change)
-}
 
 // lookUp returns the action that an id leads to, or nil, and its change if it has one.
 func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state.TrackedChange) {
@@ -97,7 +86,11 @@ func (p *Project) lookUp(current *state.State, id string) (*state.Action, *state
 	return cmp.Or(current.Action(change.Action.ID), &change.Action), change
 }
 
-func (p *Project) addChange(found *Details, change *state.TrackedChange) error {
+func (p *Project) addChange(found *Details, change *state.TrackedChange, id string) error {
+	// Another question, shown under this id, would be taken for the one asked about.
+	if strings.HasPrefix(id, change.ID+"-") && (!change.Asking() || id != change.Approval.ID) {
+		found.Stale = id
+	}
 	found.Change, found.Answers = new(change.Status()), p.Home.Answers(change.ID)
 	if change.Asking() {
 		found.Approval = &change.Approval
