@@ -84,12 +84,10 @@ func matches(file, text string) []span {
 	spans := plainMatches(file, text)
 	done := 0
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isBase64(r) }) {
-		if !hidesSecret(word) {
-			continue
+		done += strings.Index(text[done:], word) + len(word)
+		if hidesSecret(word) {
+			spans = append(spans, span{done - len(word), done})
 		}
-		start := done + strings.Index(text[done:], word)
-		done = start + len(word)
-		spans = append(spans, span{start, done})
 	}
 	return spans
 }

@@ -196,3 +196,9 @@ func BenchmarkRedact(b *testing.B) {
 		})
 	}
 }
+
+func TestAnEncodedSecretIsMaskedWhereItStands(t *testing.T) {
+	encoded := base64.RawStdEncoding.EncodeToString([]byte("me ghp" + "_" + noise("token")))
+	masked := New(nil).Redact("x" + encoded + " " + encoded)
+	assert.True(t, strings.HasSuffix(masked, " "+Mask), "an earlier word that holds the same letters must not take its mask")
+}
