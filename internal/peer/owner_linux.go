@@ -8,6 +8,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/ooda/ooda/internal/netlink"
 )
 
 var errClosed = errors.New("no process of this machine has that connection open")
@@ -36,63 +38,22 @@ func Owner(client, server netip.AddrPort) (User, error) {
 	return found.uid, nil
 }
 
-// The structs of linux/inet_diag.h: see sock_diag(7).
-type (
-	diagSockID struct {
-		SourcePort, DestinationPort [2]byte
-		Source, Destination         [16]byte
-		Interface                   uint32
-		Cookie                      [2]uint32
-	}
-	diagRequest struct {
-		Header                          unix.NlMsghdr
-		Family, Protocol, Extensions, _ uint8
-		States                          uint32
-		ID                              diagSockID
-	}
-	diagReply struct {
-		Header                                     unix.NlMsghdr
-		Family, State, Timer, Retransmits          uint8
-		ID                                         diagSockID
-		Expires, ReadQueue, WriteQueue, UID, Inode uint32
-	}
-)
-
 // askSockDiag looks up one socket, in microseconds however many there are.
 func askSockDiag(client, server netip.AddrPort) (socket, error) {
-	const all = ^uint32(0)
-	request := diagRequest{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: all, ID: diagSockID{Cookie: [2]uint32{all, all}}}
-	request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
+	const anyState, anyCookie = ^uint32(0), ^uint64(0)
+	family, id := uint8(unix.AF_INET6), netlink.SocketID{Cookie: anyCookie}
 	if client.Addr().Is4() {
-		request.Family = unix.AF_INET
+		family = unix.AF_INET
 	}
-	binary.BigEndian.PutUint16(request.ID.SourcePort[:], client.Port())
-	binary.BigEndian.PutUint16(request.ID.DestinationPort[:], server.Port())
-	copy(request.ID.Source[:], client.Addr().AsSlice())
-	copy(request.ID.Destination[:], server.Addr().AsSlice())
-	message, err := binary.Append(nil, binary.NativeEndian, request)
-	if err != nil {
-		return socket{}, err
+	binary.BigEndian.PutUint16(id.Port[:], client.Port())
+	binary.BigEndian.PutUint16(id.PeerPort[:], server.Port())
+	copy(id.IP[:], client.Addr().AsSlice())
+	copy(id.PeerIP[:], server.Addr().AsSlice())
+	found, err := netlink.TCPSockets(unix.NLM_F_ACK, family, anyState, id)
+	if len(found) != 1 {
+		return socket{}, errors.Join(errClosed, err)
 	}
-
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
-	if err != nil {
-		return socket{}, err
-	}
-	defer func() { _ = unix.Close(fd) }()
-	if err := unix.Sendto(fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
-		return socket{}, err
-	}
-	var reply diagReply
-	message = make([]byte, binary.Size(reply))
-	n, _, err := unix.Recvfrom(fd, message, unix.MSG_DONTWAIT) // the kernel answers before the send returns
-	if err != nil {
-		return socket{}, err
-	}
-	if _, err := binary.Decode(message[:n], binary.NativeEndian, &reply); err != nil || reply.Header.Type != unix.SOCK_DIAG_BY_FAMILY {
-		return socket{}, errClosed
-	}
-	return socket{uid: User(reply.UID), inode: uint64(reply.Inode), listening: reply.State == unix.BPF_TCP_LISTEN}, nil
+	return socket{uid: User(found[0].UID), inode: uint64(found[0].Inode), listening: found[0].State == unix.BPF_TCP_LISTEN}, nil
 }
 
 // readProcNet goes through every socket of the machine, which takes milliseconds.

@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ooda/ooda/internal/netlink"
 )
 
 // ownListeners are the sockets on which the command has listened. We hold none
@@ -86,42 +88,17 @@ type listener struct {
 
 func (l listener) takes(ip IP) bool { return l.ip == ip || l.ip == IP{} || l.ip == anyV4 && ip.isV4() }
 
-// The kernel's inet_diag_sockid, inet_diag_req_v2, and the start of inet_diag_msg.
-type (
-	socketID struct {
-		Port, PeerPort [2]byte
-		IP, PeerIP     [16]byte
-		Device         uint32
-		Cookie         uint64
-	}
-	socketQuery struct {
-		Family, Protocol uint8
-		_                [2]uint8
-		States           uint32
-		ID               socketID
-	}
-	socketAnswer struct {
-		_  [4]uint8
-		ID socketID
-	}
-)
-
 // tcpListeners asks by netlink, since reading /proc/net/tcp walks every connection of the host's.
 func tcpListeners(port int) ([]listener, error) {
 	var found []listener
 	for family, size := range map[uint8]int{unix.AF_INET: 4, unix.AF_INET6: 16} {
-		query := socketQuery{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN}
-		replies, err := askKernel(unix.NETLINK_SOCK_DIAG, unix.SOCK_DIAG_BY_FAMILY, unix.NLM_F_DUMP, query)
+		sockets, err := netlink.TCPSockets(unix.NLM_F_DUMP, family, 1<<unix.BPF_TCP_LISTEN, netlink.SocketID{})
 		if err != nil {
 			return nil, err
 		}
-		for _, reply := range replies {
-			var answer socketAnswer
-			if _, err := binary.Decode(reply.Data, binary.NativeEndian, &answer); err != nil {
-				return nil, err
-			}
-			if int(binary.BigEndian.Uint16(answer.ID.Port[:])) == port {
-				found = append(found, listener{ipFrom(answer.ID.IP[:size]), answer.ID.Cookie})
+		for _, s := range sockets {
+			if int(binary.BigEndian.Uint16(s.ID.Port[:])) == port {
+				found = append(found, listener{ipFrom(s.ID.IP[:size]), s.ID.Cookie})
 			}
 		}
 	}
@@ -129,7 +106,7 @@ func tcpListeners(port int) ([]listener, error) {
 }
 
 func hostAddresses() ([]IP, error) {
-	replies, err := askKernel(unix.NETLINK_ROUTE, unix.RTM_GETADDR, unix.NLM_F_DUMP, unix.IfAddrmsg{})
+	replies, err := netlink.Ask(unix.NETLINK_ROUTE, unix.RTM_GETADDR, unix.NLM_F_DUMP, unix.IfAddrmsg{})
 	if err != nil {
 		return nil, err
 	}

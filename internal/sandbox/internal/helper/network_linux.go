@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ooda/ooda/internal/netlink"
 )
 
 const loopbackIndex = 1
@@ -76,7 +78,7 @@ func routeAllToLoopback() error {
 		Attr:   unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_OIF},
 		Device: loopbackIndex,
 	}
-	_, err := askKernel(unix.NETLINK_ROUTE, unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_ACK, request)
+	_, err := netlink.Ask(unix.NETLINK_ROUTE, unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_ACK, request)
 	return err
 }
 
