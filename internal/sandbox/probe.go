@@ -67,7 +67,8 @@ func (s Strength) restsOnLandlock() bool { return s == Unsupervised || s == Land
 type Capability struct {
 	Strength Strength
 	// Notice says what is missing and how to get it. It is empty with Full.
-	Notice string
+	Notice   string
+	landlock int // the ABI version that held
 }
 
 // Warning is what the operator should hear at start-up under a sandbox.mode, if anything.
@@ -76,14 +77,6 @@ func (c Capability) Warning(mode string) string {
 		return ""
 	}
 	return strings.TrimSpace(c.Strength.Refusal(mode, true) + " " + c.Notice)
-}
-
-// Probe returns the strongest confinement under which a trial command could
-// work but not get out. It tries once per process. If ctx ends first it reports
-// None, and the next call tries again.
-func Probe(ctx context.Context) Capability {
-	found := probed(ctx)
-	return Capability{Strength: found.tier.strength, Notice: found.notice}
 }
 
 // limitVariable makes a host act as a weaker one: "none", or "landlock" or "partial" with an optional ":ABI".
@@ -95,17 +88,15 @@ type tier struct {
 	landlock int // ABI version
 }
 
-type finding struct {
-	tier   tier
-	notice string
-}
-
 var (
 	probeTurn   = make(chan struct{}, 1) // a lock that a context can give up on
-	probeResult *finding
+	probeResult *Capability
 )
 
-func probed(ctx context.Context) finding {
+// Probe returns the strongest confinement under which a trial command could
+// work but not get out. It tries once per process. If ctx ends first it reports
+// None, and the next call tries again.
+func Probe(ctx context.Context) Capability {
 	select {
 	case probeTurn <- struct{}{}:
 		defer func() { <-probeTurn }()
@@ -118,10 +109,10 @@ func probed(ctx context.Context) finding {
 		}
 	case <-ctx.Done():
 	}
-	return finding{notice: "The sandbox check was interrupted."}
+	return Capability{Notice: "The sandbox check was interrupted."}
 }
 
-func probe(ctx context.Context, tiers []tier, limit string) finding {
+func probe(ctx context.Context, tiers []tier, limit string) Capability {
 	var causes []string
 	var lastCause string
 	for _, t := range tiers {
@@ -130,13 +121,13 @@ func probe(ctx context.Context, tiers []tier, limit string) finding {
 			err = t.try(ctx)
 		}
 		if err == nil {
-			return finding{t, t.notice(causes)}
+			return Capability{t.strength, t.notice(causes), t.landlock}
 		}
 		if cause := err.Error(); cause != lastCause {
 			causes, lastCause = append(causes, fmt.Sprintf("%v: %s", t.strength, cause)), cause
 		}
 	}
-	return finding{notice: tier{}.notice(causes)}
+	return Capability{Notice: tier{}.notice(causes)}
 }
 
 func (t tier) limitedTo(limit string) (tier, error) {

@@ -164,9 +164,9 @@ func TestProbeFallsBack(t *testing.T) {
 			"landlock:0": "No sandbox holds", "none": "No sandbox holds",
 		} {
 			found := probe(b.Context(), candidates(), limit)
-			require.Contains(b, Capability{found.tier.strength, found.notice}.Warning("auto"), want)
-			require.Contains(b, found.notice, "user namespaces")
-			require.Equal(b, want == "No sandbox holds", found.tier.strength == None)
+			require.Contains(b, found.Warning("auto"), want)
+			require.Contains(b, found.Notice, "user namespaces")
+			require.Equal(b, want == "No sandbox holds", found.Strength == None)
 		}
 	})
 }

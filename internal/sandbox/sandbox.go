@@ -81,7 +81,8 @@ type Result struct {
 func Run(ctx context.Context, policy Policy, command Command) (Result, error) {
 	var with tier
 	if policy.Mode != config.SandboxOff {
-		with = probed(ctx).tier
+		found := Probe(ctx)
+		with = tier{found.Strength, found.landlock}
 	}
 	if ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
