@@ -2,13 +2,13 @@ package embedded
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
+
+	"github.com/ooda/ooda/internal/store"
 )
 
 const (
@@ -29,11 +29,7 @@ type Info struct {
 // database's, so that Find cannot be mistaken for an owner.
 func (s *Server) announce(ctx context.Context, dir string) error {
 	file := filepath.Join(dir, infoFile)
-	data, err := json.Marshal(s.info)
-	if err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(dir)); err != nil {
+	if err := store.WriteJSON(file, s.info); err != nil {
 		return err
 	}
 	lock := flock.New(file)
@@ -41,7 +37,7 @@ func (s *Server) announce(ctx context.Context, dir string) error {
 		_ = os.Remove(file)
 		_ = lock.Unlock()
 	})
-	_, err = lock.TryLockContext(ctx, time.Millisecond)
+	_, err := lock.TryLockContext(ctx, time.Millisecond)
 	return err
 }
 
@@ -55,10 +51,6 @@ func Find(dir string) (Info, bool) {
 	if free || err != nil {
 		return Info{}, false
 	}
-	var info Info
-	data, err := os.ReadFile(file)
-	if err != nil || json.Unmarshal(data, &info) != nil {
-		return Info{}, false
-	}
-	return info, true
+	info, found, _ := store.ReadJSON[Info](file) // one that cannot be read names no server
+	return info, found
 }

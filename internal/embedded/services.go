@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,22 +136,15 @@ const (
 	portDraws      = 100
 )
 
-func listen(preferred int) (net.Listener, int, error) {
-	var listener net.Listener
-	err := errors.ErrUnsupported // no preference
-	if preferred != 0 {
-		listener, err = net.Listen("tcp", address(preferred))
-	}
+// listen takes the preferred port if there is one and it is free, and otherwise draws one.
+func listen(preferred int) (listener net.Listener, port int, err error) {
 	for range portDraws {
-		if err == nil {
+		port, preferred = cmp.Or(preferred, lowestPort+rand.IntN(ephemeralPorts-lowestPort)), 0
+		if listener, err = net.Listen("tcp", address(port)); err == nil {
 			break
 		}
-		listener, err = net.Listen("tcp", address(lowestPort+rand.IntN(ephemeralPorts-lowestPort)))
 	}
-	if err != nil {
-		return nil, 0, err
-	}
-	return listener, listener.Addr().(*net.TCPAddr).Port, nil
+	return listener, port, err
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
