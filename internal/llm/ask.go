@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/fault"
 )
@@ -35,7 +37,7 @@ func (c *Conversation) Ask(ctx context.Context, client *Client, turn int, limit 
 	if !c.Begun() {
 		return Reply{}, fault.Finalf("the change's transcript is missing: restore it from a backup, or reject the change")
 	}
-	lock := c.dir.lock(askLock)
+	lock := flock.New(c.dir.path(askLock))
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return Reply{}, err
 	}

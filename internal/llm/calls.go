@@ -43,7 +43,7 @@ type callReader struct {
 
 // read adds a call. arguments is a string of JSON, or on some servers the JSON itself.
 func (r *callReader) read(id, name string, arguments json.RawMessage, cutOff bool) Call {
-	call := Call{ID: r.uniqueID(r.redact.text(id)), Name: r.redact.text(name), Arguments: json.RawMessage(noArguments)}
+	call := Call{ID: r.uniqueID(r.redact(id)), Name: r.redact(name), Arguments: json.RawMessage(noArguments)}
 	parsed, err := parseArguments(arguments)
 	switch {
 	case cutOff:

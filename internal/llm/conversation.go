@@ -68,18 +68,21 @@ func (a *answer) reply() Reply { return Reply{Calls: len(a.Calls), Text: a.Text,
 // Open returns the conversation in dir, which is made at the first write.
 // redact is applied to all that the model is told, before it is stored; nil will do for reading.
 func Open(dir string, redact func(string) string) *Conversation {
+	if redact == nil {
+		redact = func(text string) string { return text }
+	}
 	return &Conversation{dir: folder(dir), redact: redact}
 }
 
 // Begin sets how every request starts. The first call wins, which keeps the
 // prefix stable for the provider's cache.
 func (c *Conversation) Begin(system, brief string, tools []Tool) error {
-	start := opening{System: c.redact.text(system), Brief: c.redact.text(brief)}
+	start := opening{System: c.redact(system), Brief: c.redact(brief)}
 	for _, tool := range tools {
 		if len(tool.Schema) > 0 && !json.Valid(tool.Schema) {
 			return fault.Finalf("the schema of tool %q is not JSON", tool.Name)
 		}
-		tool.Description, tool.Schema = c.redact.text(tool.Description), c.redact.json(tool.Schema)
+		tool.Description, tool.Schema = c.redact(tool.Description), c.redact.json(tool.Schema)
 		start.Tools = append(start.Tools, tool)
 	}
 	_, err := saveOnce(c.dir, openingFile, start)
@@ -95,7 +98,7 @@ func (c *Conversation) Begun() bool {
 // Tell places a user message before a turn that has no reply yet. Within a
 // turn, the first message of each key wins.
 func (c *Conversation) Tell(turn int, key, text string) error {
-	key = c.redact.text(key)
+	key = c.redact(key)
 	return c.dir.locked(func() error {
 		notes, _, err := load[[]note](c.dir, notesFile(turn))
 		if err != nil || slices.ContainsFunc(notes, func(n note) bool { return n.Key == key }) {
@@ -108,7 +111,7 @@ func (c *Conversation) Tell(turn int, key, text string) error {
 		if turn < 1 || rec.Answer != nil {
 			return fault.Finalf("it is too late to tell the model anything before turn %d", turn)
 		}
-		return save(c.dir, notesFile(turn), append(notes, note{Key: key, Text: c.redact.text(text)}))
+		return save(c.dir, notesFile(turn), append(notes, note{Key: key, Text: c.redact(text)}))
 	})
 }
 
@@ -147,7 +150,7 @@ func (c *Conversation) Result(turn, i int) (result Result, ok bool, err error) {
 // SaveResult saves the result of a call. The first one wins, since the model
 // may have seen it.
 func (c *Conversation) SaveResult(turn, i int, result Result) error {
-	result.Text = c.redact.text(result.Text)
+	result.Text = c.redact(result.Text)
 	_, err := saveOnce(c.dir, resultFile(turn, i), result)
 	return err
 }
@@ -180,20 +183,13 @@ func (c *Conversation) answered(turn int) (record, error) {
 	return rec, err
 }
 
-// redactor removes secrets from text. nil removes none.
+// redactor removes secrets from text.
 type redactor func(string) string
 
-func (r redactor) text(s string) string {
-	if r == nil {
-		return s
-	}
-	return r(s)
-}
-
-func (r redactor) json(raw json.RawMessage) json.RawMessage { return secrets.MapStrings(raw, r.text) }
+func (r redactor) json(raw json.RawMessage) json.RawMessage { return secrets.MapStrings(raw, r) }
 
 func (r redactor) answer(a answer) answer {
-	a.Text = r.text(a.Text)
+	a.Text = r(a.Text)
 	for i, item := range a.Items {
 		a.Items[i] = r.json(item)
 	}

@@ -39,7 +39,7 @@ func (c *Conversation) Render(w io.Writer) error {
 		spent = spent.plus(s.record.Spent)
 	}
 	fmt.Fprintf(&out, "\nTotal: model calls %d, %s\n", spent.Calls, spent.figures())
-	_, err = io.WriteString(w, c.redact.text(out.String()))
+	_, err = io.WriteString(w, c.redact(out.String()))
 	return err
 }
 

@@ -81,13 +81,9 @@ func (f folder) locked(step func() error) error {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
-	lock := f.lock(writeLock)
+	lock := flock.New(f.path(writeLock))
 	if err := lock.Lock(); err != nil {
 		return err
 	}
 	return errors.Join(step(), lock.Unlock())
-}
-
-func (f folder) lock(name string) *flock.Flock {
-	return flock.New(f.path(name), flock.SetPermissions(0o600))
 }

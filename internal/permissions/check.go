@@ -6,6 +6,7 @@ package permissions
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -90,7 +91,7 @@ func (p policy) judge(input string) Verdict {
 	case shell:
 		return p.judgeScript(parse(input))
 	case reading, editing:
-		return p.judgePath(CleanPath(input))
+		return p.judgePath(path.Clean(input))
 	default:
 		input = canonicalJSON(input)
 		return p.judgeInput(input, func(r config.Rule) bool { return matchRule(r.Pattern, input) })
@@ -99,10 +100,8 @@ func (p policy) judge(input string) Verdict {
 
 // judgeInput answers by the strictest rule that applies, or else by the mode.
 func (p policy) judgeInput(input string, applies func(config.Rule) bool) Verdict {
-	for _, action := range []config.Action{Deny, Ask, Allow} {
-		if rule, ok := p.find(action, applies); ok {
-			return byRule(rule, input)
-		}
+	if rule, ok := p.find(applies, Deny, Ask, Allow); ok {
+		return byRule(rule, input)
 	}
 	switch {
 	case p.kind == reading:
@@ -115,21 +114,14 @@ func (p policy) judgeInput(input string, applies func(config.Rule) bool) Verdict
 	return p.unallowed(input)
 }
 
-func (p policy) find(action config.Action, applies func(config.Rule) bool) (config.Rule, bool) {
-	for _, rule := range p.rules {
-		if rule.Action == action && applies(rule) {
-			return rule, true
+// find returns a rule that applies, of the first of the actions that has one.
+func (p policy) find(applies func(config.Rule) bool, actions ...config.Action) (config.Rule, bool) {
+	for _, action := range actions {
+		if i := slices.IndexFunc(p.rules, func(r config.Rule) bool { return r.Action == action && applies(r) }); i >= 0 {
+			return p.rules[i], true
 		}
 	}
 	return config.Rule{}, false
-}
-
-// restriction finds a deny or an ask rule that applies.
-func (p policy) restriction(applies func(config.Rule) bool) (config.Rule, bool) {
-	if rule, ok := p.find(Deny, applies); ok {
-		return rule, true
-	}
-	return p.find(Ask, applies)
 }
 
 func verdict(action config.Action, format string, args ...any) Verdict {
@@ -201,7 +193,7 @@ func (p policy) asking(input string) []string {
 		}
 		return texts
 	case reading, editing:
-		return []string{CleanPath(input)}
+		return []string{path.Clean(input)}
 	default:
 		return []string{canonicalJSON(input)}
 	}

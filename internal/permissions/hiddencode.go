@@ -24,9 +24,6 @@ func (s *script) assign(name, assignment string, in scope) {
 	}
 }
 
-// Bash evaluates a variable's value as code in arithmetic, subscripts and indirection.
-const evaluates = "it evaluates a variable's value as code"
-
 // hiddenCode says why a piece of syntax can run code that the script does not show, or returns "".
 func hiddenCode(node syntax.Node) string {
 	switch node := node.(type) {
@@ -46,12 +43,13 @@ func hiddenCode(node syntax.Node) string {
 		}
 	default:
 		if evaluatesValue(node) {
-			return evaluates
+			return "it evaluates a variable's value as code"
 		}
 	}
 	return ""
 }
 
+// evaluatesValue finds where Bash evaluates a variable's value as code: in arithmetic, subscripts and indirection.
 func evaluatesValue(node syntax.Node) bool {
 	switch node := node.(type) {
 	case *syntax.LetClause, *syntax.CStyleLoop, *syntax.ArithmCmd:

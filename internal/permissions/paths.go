@@ -10,9 +10,6 @@ import (
 	"github.com/ooda/ooda/agent/config"
 )
 
-// CleanPath returns the form of a path that patterns see.
-func CleanPath(name string) string { return path.Clean(name) }
-
 // OffLimits says why no file tool may touch a cleaned path, whatever the
 // settings say, or returns "".
 func OffLimits(name string) string {

@@ -74,8 +74,6 @@ func canonicalJSON(input string) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	if encoder.Encode(value) != nil {
-		return input
-	}
+	_ = encoder.Encode(value) // what was decoded always encodes
 	return strings.TrimSpace(out.String())
 }

@@ -25,7 +25,7 @@ func (p policy) judgeScript(s *script) Verdict {
 	for _, why := range s.doubts {
 		v = Stricter(v, p.judgeDoubt(why))
 	}
-	if rule, ok := p.restriction(s.spannedBy); ok {
+	if rule, ok := p.find(s.spannedBy, Deny, Ask); ok {
 		v = Stricter(v, byRule(rule, s.statements[0]))
 	}
 	if v.Action == "" {
@@ -44,17 +44,17 @@ func (s *script) spannedBy(rule config.Rule) bool {
 // judgeCommand answers for one simple command. A passive one that nothing restricts gets no answer.
 func (p policy) judgeCommand(c command) Verdict {
 	spellings := c.everySpelling()
-	if rule, ok := p.restriction(func(r config.Rule) bool { return matchAny(r.Pattern, spellings) }); ok {
+	if rule, ok := p.find(func(r config.Rule) bool { return matchAny(r.Pattern, spellings) }, Deny, Ask); ok {
 		return byRule(rule, c.String())
 	}
 	if c.passive {
 		return Verdict{}
 	}
-	if rule, ok := p.restriction(c.couldBecome); ok {
+	if rule, ok := p.find(c.couldBecome, Deny, Ask); ok {
 		return verdict(Ask, "once expanded, %s could match the %s rule %s", cite(c.String()), rule.Action, describe(rule))
 	}
 	effect := sideEffect(c)
-	if rule, ok := p.find(Allow, func(r config.Rule) bool { return c.allowedBy(r.Pattern, effect) }); ok {
+	if rule, ok := p.find(func(r config.Rule) bool { return c.allowedBy(r.Pattern, effect) }, Allow); ok {
 		return byRule(rule, c.String())
 	}
 	switch {
@@ -81,7 +81,7 @@ func (c command) allowedBy(pattern, effect string) bool {
 
 // judgeDoubt asks about what could be any command at all, if any command is restricted.
 func (p policy) judgeDoubt(why string) Verdict {
-	if rule, ok := p.restriction(func(config.Rule) bool { return true }); ok {
+	if rule, ok := p.find(func(config.Rule) bool { return true }, Deny, Ask); ok {
 		return verdict(Ask, "%s, so it cannot be checked against the %s rule %s", why, rule.Action, describe(rule))
 	}
 	return Verdict{}

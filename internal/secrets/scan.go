@@ -96,10 +96,8 @@ var masks = []string{Mask, "[redacted]", "[private key]"}
 // MaskedOver returns a file in which a diff puts a mask while it takes a secret
 // away, or "". A project's own use of the same words takes none away.
 func (v *Vault) MaskedOver(files []diff.File) string {
-	at := slices.IndexFunc(files, func(f diff.File) bool {
-		return slices.ContainsFunc(masks, func(mask string) bool { return adds(f, mask) })
-	})
-	if at < 0 {
+	file := firstAdding(files, masks...)
+	if file == "" {
 		return ""
 	}
 	var added strings.Builder
@@ -109,20 +107,21 @@ func (v *Vault) MaskedOver(files []diff.File) string {
 	for _, f := range files {
 		deleted := strings.Join(f.DeletedLines, "\n")
 		if slices.ContainsFunc(v.findAll(deleted), func(s span) bool { return !strings.Contains(added.String(), deleted[s.start:s.end]) }) {
-			return files[at].Path
+			return file
 		}
 	}
 	return ""
 }
 
 // MaskAdded returns a file that has Mask more often after a diff than before, or "".
-func MaskAdded(files []diff.File) string {
-	if at := slices.IndexFunc(files, func(f diff.File) bool { return adds(f, Mask) }); at >= 0 {
-		return files[at].Path
+func MaskAdded(files []diff.File) string { return firstAdding(files, Mask) }
+
+func firstAdding(files []diff.File, texts ...string) string {
+	for _, f := range files {
+		added, deleted := strings.Join(f.AddedLines, "\n"), strings.Join(f.DeletedLines, "\n")
+		if slices.ContainsFunc(texts, func(text string) bool { return strings.Count(added, text) > strings.Count(deleted, text) }) {
+			return f.Path
+		}
 	}
 	return ""
-}
-
-func adds(f diff.File, text string) bool {
-	return strings.Count(strings.Join(f.AddedLines, "\n"), text) > strings.Count(strings.Join(f.DeletedLines, "\n"), text)
 }

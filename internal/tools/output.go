@@ -45,11 +45,7 @@ func (b Runner) LimitOutput(text, key string) (string, error) {
 }
 
 func (b Runner) clean(text string) string {
-	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-	if b.Redact == nil {
-		return text
-	}
-	return b.Redact(text)
+	return b.Redact(strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"))
 }
 
 var savedName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,80}\.out$`)

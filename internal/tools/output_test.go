@@ -24,7 +24,6 @@ func (f *fixture) shellPrints(output string, code int, timedOut bool) string {
 
 func TestShellResults(t *testing.T) {
 	f := newFixture(t, nil)
-	assert.Contains(t, f.run(bash, args{"command": "make"}), "not available")
 	assert.Equal(t, "[exit code 0]", f.shellPrints("", 0, false))
 	assert.Equal(t, "bad \uFFFD\n[exit code 2]", f.shellPrints("bad \xff", 2, false))
 	assert.Equal(t, "partial\n[the command ran out of time and was stopped]", f.shellPrints("partial\n", -1, true))

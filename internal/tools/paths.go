@@ -15,7 +15,7 @@ const maxLinks = 40
 
 // relative cleans a path, and makes an absolute one inside the checkout relative to it.
 func (b Runner) relative(name string) string {
-	name = permissions.CleanPath(name)
+	name = path.Clean(name)
 	if !path.IsAbs(name) {
 		return name
 	}

@@ -3,6 +3,7 @@ package tools
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
@@ -47,7 +48,7 @@ func describe(tool string, args arguments) (r Request, subject string) {
 		exact := strings.ReplaceAll(args.Command, "\r", "␍")
 		return Request{Tool: tool, Input: args.Command, Mutates: true, Detail: exact}, strings.ReplaceAll(strings.TrimSpace(exact), "\n", " ⏎ ")
 	}
-	name := permissions.CleanPath(args.target(tool))
+	name := path.Clean(args.target(tool))
 	r = Request{Tool: tool, Input: name, Mutates: Edits(tool), Detail: name}
 	switch tool {
 	case fileWrite:

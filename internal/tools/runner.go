@@ -18,11 +18,11 @@ import (
 type Runner struct {
 	Dir       string // the checkout
 	OutputDir string // where long output is saved; outside the checkout
-	// Shell runs a script in the sandbox. Without it there is no Bash tool.
+	// Shell runs a script in the sandbox.
 	Shell func(ctx context.Context, script string, output io.Writer) (exitCode int, timedOut bool, err error)
-	// Redact, if set, removes secrets from all that is returned or saved, and keeps line breaks.
+	// Redact removes secrets from all that is returned or saved, and keeps line breaks.
 	Redact func(string) string
-	// Readable, if set, says whether Grep and Glob may show a file.
+	// Readable says whether Grep and Glob may show a file.
 	Readable func(path string) bool
 }
 
@@ -50,9 +50,6 @@ func (b Runner) Run(ctx context.Context, call llm.Call, key string) (string, err
 }
 
 func (b Runner) runShell(ctx context.Context, script string) (string, error) {
-	if b.Shell == nil {
-		return "Error: Bash is not available here; use the file tools", nil
-	}
 	output := plain.HeadTailBuffer{Head: keptHeadBytes, Tail: keptTailBytes}
 	code, timedOut, err := b.Shell(ctx, script, &output)
 	if err := errors.Join(ctx.Err(), err); err != nil {

@@ -27,6 +27,7 @@ type fixture struct {
 func newFixture(t *testing.T, files map[string]string) *fixture {
 	base := t.TempDir()
 	f := &fixture{Runner{Dir: filepath.Join(base, "checkout"), OutputDir: filepath.Join(base, "output")}, t}
+	f.Redact, f.Readable = strings.Clone, func(string) bool { return true }
 	require.NoError(t, os.Mkdir(f.Dir, 0o755))
 	for name, content := range files {
 		require.NoError(t, os.MkdirAll(filepath.Dir(f.path(name)), 0o755))

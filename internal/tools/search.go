@@ -116,7 +116,7 @@ func (c checkout) walk(ctx context.Context, start, glob string, found *results, 
 			return fs.SkipAll
 		case entry.IsDir() && name != start && c.skips(name, glob):
 			return fs.SkipDir
-		case !entry.IsDir() && matches(name) && permissions.OffLimits(name) == "" && (c.Readable == nil || c.Readable(name)):
+		case !entry.IsDir() && matches(name) && permissions.OffLimits(name) == "" && c.Readable(name):
 			visit(name, entry)
 		}
 		return nil
