@@ -122,8 +122,8 @@ func (s *stepEnv) runSkill(ctx context.Context, in ActInput, skill skills.Skill,
 	if len(out.Patch) == 0 {
 		return saved, nil
 	}
-	if found := s.vault.ScanBytes(out.Patch); len(found) > 0 { // not even a patch on disk may hold one
-		return last, &skills.Failure{Reason: "its edits were dropped, because they hold a secret: " + found[0]}
+	if s.vault.HoldsAnyOf(string(out.Patch)) { // not even a patch on disk may hold one
+		return last, &skills.Failure{Reason: "its edits were dropped, because they hold a secret: one of our own credentials"}
 	}
 	name, err := s.savePatch(in.folder(), out.Patch)
 	saved.Edit = &state.Edit{

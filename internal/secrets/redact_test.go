@@ -95,7 +95,7 @@ func TestATrackedSecretIsMaskedOutOfItsContext(t *testing.T) {
 	vault.Track("id", "main.tf", `password = "hX7`+`pq2Lm9"`+"\n")
 	for _, secret := range []string{key[2], key[5], password, "hX7" + "pq2Lm9"} {
 		assert.Equal(t, "3:"+Mask, vault.RedactTracked("3:"+secret))
-		assert.Empty(t, vault.ScanBytes([]byte(secret)), "it is the repository's own")
+		assert.False(t, vault.HoldsAnyOf(secret), "it is the repository's own")
 	}
 }
 

@@ -50,7 +50,7 @@ func (v *Vault) Scan(files []diff.File) []string {
 func (v *Vault) brokenRules(file, text string) []string {
 	detector := rules().detector
 	var broken []string
-	if v.holdsAnyOf(text) {
+	if v.HoldsAnyOf(text) {
 		broken = append(broken, heldRule)
 	}
 	text += "\n"
@@ -75,18 +75,8 @@ func (v *Vault) brokenRules(file, text string) []string {
 // name. One that a file already has does not keep its other lines from changing.
 func (v *Vault) AddsHeld(files []diff.File) bool {
 	return slices.ContainsFunc(files, func(f diff.File) bool {
-		return f.AddsPath() && v.holdsAnyOf(f.Path) || v.holdsAnyOf(strings.Join(f.AddedLines, "\n"))
+		return f.AddsPath() && v.HoldsAnyOf(f.Path) || v.HoldsAnyOf(strings.Join(f.AddedLines, "\n"))
 	})
-}
-
-// ScanBytes looks for the held values anywhere in raw bytes, such as a patch or
-// a binary file, and answers like Scan. It does not unpack the binary hunks of
-// a patch.
-func (v *Vault) ScanBytes(raw []byte) []string {
-	if v.holdsAnyOf(string(raw)) {
-		return []string{fmt.Sprintf("A secret (%s) is in the change.", heldRule)}
-	}
-	return nil
 }
 
 // masks are the ways in which a model may write a secret that it was not shown.

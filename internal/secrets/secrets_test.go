@@ -57,7 +57,7 @@ func TestRedactFindsEveryForm(t *testing.T) {
 		} {
 			assert.Contains(t, vault.Redact(shown), Mask)
 			assert.NotContains(t, vault.Redact(shown), secret)
-			assert.NotEmpty(t, vault.ScanBytes([]byte("\x00"+shown)))
+			assert.True(t, vault.HoldsAnyOf("\x00"+shown))
 		}
 	})
 }
@@ -67,7 +67,7 @@ func TestRedactLeavesNoPart(t *testing.T) {
 	vault.Hold("first-and-shared", "and-shared-second", noise("a")+"\n"+noise("b"))
 	assert.Equal(t, "<[[redacted]]>", vault.Redact("<first-and-shared-second>"))
 	assert.Equal(t, "+[[redacted]]", vault.Redact("+"+noise("b")))
-	assert.Empty(t, vault.ScanBytes([]byte("nothing of note")))
+	assert.False(t, vault.HoldsAnyOf("nothing of note"))
 }
 
 func TestVaultIsSharedSafely(t *testing.T) {

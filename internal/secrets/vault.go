@@ -94,4 +94,5 @@ func (v *Vault) findHeld(text string) []span {
 	return append(v.held.find(text), v.passedForms.find(text)...)
 }
 
-func (v *Vault) holdsAnyOf(text string) bool { return len(v.findHeld(text)) > 0 }
+// HoldsAnyOf reports whether text has a held value. It does not unpack the binary hunks of a patch.
+func (v *Vault) HoldsAnyOf(text string) bool { return len(v.findHeld(text)) > 0 }
