@@ -3,6 +3,7 @@ package llm_test
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -36,7 +37,9 @@ func liveConfig(t *testing.T, api string, contextTokens int) config.LLM {
 // live begins a conversation with that server.
 func live(t *testing.T, api string, contextTokens int) *talk {
 	c := beginWith(t, liveConfig(t, api, contextTokens), "You mend code with tools.", "Read the file add.py", fileTools...)
-	require.NoError(t, c.client.Ping(t.Context()))
+	if err := c.client.Ping(t.Context()); !errors.Is(err, llm.ErrUnlisted) { // some servers ignore the name
+		require.NoError(t, err)
+	}
 	return c
 }
 

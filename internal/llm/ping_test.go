@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 )
 
@@ -21,8 +22,8 @@ func TestPingCallsNoModel(t *testing.T) {
 
 func TestAModelThatTheServerLacksIsNoticed(t *testing.T) {
 	cfg := llmtest.New(t).LLM()
-	for model, listed := range map[string]bool{"scripted": true, "scripted:latest": true, "scriptd": false} {
+	for model, want := range map[string]error{"scripted": nil, "scripted:latest": nil, "scriptd": llm.ErrUnlisted} {
 		cfg.Model = model
-		assert.Equal(t, listed, begin(t, cfg).client.CheckListed(t.Context()) == nil, model)
+		assert.Equal(t, want, begin(t, cfg).client.Ping(t.Context()), model)
 	}
 }

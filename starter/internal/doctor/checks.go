@@ -185,15 +185,14 @@ func (d *doctor) checkModel(ctx context.Context) {
 	if err == nil {
 		err = probe(ctx, client.Ping)
 	}
-	if err != nil {
-		d.report(Failed, err.Error(), "")
-		return
-	}
-	if probe(ctx, client.CheckListed) != nil { // no failure: some servers ignore the name
+	switch {
+	case errors.Is(err, llm.ErrUnlisted): // no failure: some servers ignore the name
 		d.report(Warning, "the server answers, but does not list "+cfg.Model, "Check llm.model, unless the server ignores the name.")
-		return
+	case err != nil:
+		d.report(Failed, err.Error(), "")
+	default:
+		d.report(OK, fmt.Sprintf("the server of %s answers; a million tokens cost %s in and %s out", cfg.Model, cfg.Price.Input, cfg.Price.Output), "")
 	}
-	d.report(OK, fmt.Sprintf("the server of %s answers; a million tokens cost %s in and %s out", cfg.Model, cfg.Price.Input, cfg.Price.Output), "")
 }
 
 func (d *doctor) checkBudget(ctx context.Context) {
