@@ -18,11 +18,6 @@ import (
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-func TestMain(m *testing.M) {
-	sandbox.Main()
-	os.Exit(m.Run())
-}
-
 // bench is a repository in which skills run as a cycle would run them.
 type bench struct {
 	*gittest.Repo

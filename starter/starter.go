@@ -15,7 +15,6 @@ import (
 	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
@@ -33,7 +32,6 @@ type app struct {
 
 // Main runs the command that the process was started with, and returns its exit code.
 func Main() int {
-	sandbox.Main()
 	sdk.SetBinaryChecksum(thisBuild().Version) // or each worker's start would hash the whole binary
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -10,13 +10,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.temporal.io/sdk/client"
-
-	"github.com/ooda/ooda/internal/sandbox"
 )
 
 // TestMain lets the test binary also play a Temporal client and an MCP server.
 func TestMain(m *testing.M) {
-	sandbox.Main()
 	var err error
 	switch args := os.Args[1:]; {
 	case len(args) == 3 && args[0] == "approve":

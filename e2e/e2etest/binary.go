@@ -23,9 +23,6 @@ import (
 	"github.com/ooda/ooda/internal/sandbox"
 )
 
-// The probe of the sandbox runs the test binary again.
-func init() { sandbox.Main() }
-
 // HostConfinement returns how well this host confines commands.
 func HostConfinement() sandbox.Capability { return sandbox.Probe(context.Background()) }
 

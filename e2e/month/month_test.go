@@ -25,7 +25,6 @@ import (
 var long = os.Getenv("OODA_TEST_LONG") == "1"
 
 func TestMain(m *testing.M) {
-	sandbox.Main()
 	cache, err := os.MkdirTemp("", "ooda-month")
 	if err != nil {
 		panic(err)

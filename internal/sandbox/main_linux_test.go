@@ -21,7 +21,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	Main()
 	if len(os.Args) > 1 && actions[os.Args[1]] != nil {
 		if err := actions[os.Args[1]](os.Args[2:]); err != nil {
 			fmt.Println(err)

@@ -16,13 +16,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/fault"
-	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
-
-// Main must be called first in main and TestMain of a binary that runs
-// commands. When the process is the re-executed helper it never returns; as a
-// rule the helper has taken over even earlier, during initialisation.
-func Main() { helper.TakeOver() }
 
 // Policy is what a command may reach. Paths are absolute. Where rules nest, the
 // one for the deeper path stands.

@@ -10,12 +10,10 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
-	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Main()
 	for _, name := range []string{"TOKEN", "DB"} { // parallel tests cannot set them
 		_ = os.Setenv(name, "value-of-"+name)
 	}

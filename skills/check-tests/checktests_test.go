@@ -25,11 +25,6 @@ import (
 	checktests "github.com/ooda/ooda/skills/check-tests"
 )
 
-func TestMain(m *testing.M) {
-	sandbox.Main()
-	os.Exit(m.Run())
-}
-
 // suite is a script that prints TAP for eight tests, and a coverage.
 func suite(coverage int, failing ...string) string {
 	out := "1..8\n"

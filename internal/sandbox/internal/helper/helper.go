@@ -17,10 +17,8 @@ const (
 	exitSignal = 128 // plus the signal's number, as shells report it
 )
 
-func init() { TakeOver() }
-
-// TakeOver never returns if this process is the helper, and does nothing otherwise.
-func TakeOver() {
+// init never returns if this process is the helper, so any binary that links the sandbox can be one.
+func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name {
 		syscall.Exit(serve())
 	}
