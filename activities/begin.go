@@ -79,9 +79,13 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 				return nil, err
 			}
 			brief.TestCommand = cmp.Or(s.cfg.TestCommandQuick, workspace.CommandsOf(s.cfg, suites.Own).Test)
-			return co.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
+			guidance, err := co.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil, nil
+			}
+			return guidance, err
 		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			return begun, err
 		}
 		brief.Guidance = string(guidance)

@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -11,8 +10,8 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
+	checktests "github.com/ooda/ooda/skills/check-tests"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
@@ -129,7 +128,8 @@ func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.
 		}
 		return seen, s.tellModel(in, "review-"+engine.Digest(seen.Feedback...), devcycle.Reviewed(feedback))
 	case engine.MoveMendCI:
-		log, err := s.failureLog(ctx, in.Change.Pushed.Head)
+		hosted, _ := s.hosted(ctx) // only a hosted forge has checks, and it is open by now
+		log, err := checktests.FailureLog(ctx, hosted, in.Change.Pushed.Head)
 		if err != nil {
 			return seen, err
 		}
@@ -138,17 +138,4 @@ func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.
 		return seen, s.postComment(ctx, in.Change, waitingComment(seen.Move))
 	}
 	return seen, nil
-}
-
-// failureLog goes on without a log that may not be read: the names of the checks can be enough.
-func (s *stepEnv) failureLog(ctx context.Context, commit string) (string, error) {
-	hosted, err := s.hosted(ctx)
-	if err != nil || hosted == nil {
-		return "", err
-	}
-	log, err := hosted.FailureLog(ctx, commit)
-	if refused, ok := errors.AsType[*fault.Final](err); ok {
-		return "They could not be read: " + refused.Reason, nil
-	}
-	return log, err
 }

@@ -79,7 +79,7 @@ func (s *stepEnv) defaultHead(ctx context.Context) (string, error) {
 
 func (s *stepEnv) workspaces(ctx context.Context) (workspace.Options, error) {
 	project := workspace.Options{
-		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Redact: s.vault.Redact,
+		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Mask: s.vault.Redact,
 	}
 	f, err := s.forge(ctx)
 	if err == nil {

@@ -129,7 +129,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	return t, s.keepLostTests(c.ID, t.Proof, comparison)
 }
 
-const shownFailures = 10
+const namesBytes = 300
 
 func proofOf(v state.Version, head testrun.Result, c testrun.Comparison) state.TestEvidence {
 	return state.TestEvidence{
@@ -152,10 +152,7 @@ func (s *stepEnv) lostTestsFile(change string, proof state.TestEvidence) string 
 // lostTests names them in a few words, or not at all if the file is gone.
 func (s *stepEnv) lostTests(c state.Change) string {
 	lost, _, _ := store.ReadJSON[[]string](s.lostTestsFile(c.ID, c.Proof))
-	if len(lost) > 0 {
-		lost[0] = plain.Line(lost[0], titleBytes)
-	}
-	return firstFew(lost, 1)
+	return plain.List(lost, titleBytes)
 }
 
 // failureOf says why a version is not worth proposing, or "". What only needs a person is no reason.
@@ -164,18 +161,11 @@ func failureOf(head testrun.Result, c testrun.Comparison, mends bool) string {
 	case head.Verdict == state.Unknown && !head.NoTests():
 		return "the tests no longer run: " + head.Cause
 	case len(c.NewFailures) > 0:
-		return "it makes tests fail: " + firstFew(c.NewFailures, shownFailures)
+		return "it makes tests fail: " + plain.List(c.NewFailures, namesBytes)
 	case mends && len(c.Mended) == 0 && head.Verdict == state.Red:
 		return "it mends none of the failing tests"
 	}
 	return ""
-}
-
-func firstFew(names []string, limit int) string {
-	if len(names) <= limit {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
 func fileWithConflict(files []diff.File) string {
@@ -214,5 +204,5 @@ func (s *stepEnv) askForSetup(c state.Change, d draft) (state.Approval, error) {
 func (s *stepEnv) setupQuestion(c state.Change, d draft, names []string) (state.Approval, error) {
 	thing, err := s.saltedID(c.ID, d.Patch)
 	return engine.Ask(c.ID, state.ApproveSetup, thing,
-		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", firstFew(names, shownFailures))), err
+		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", plain.List(names, namesBytes))), err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
 	scanhealth "github.com/ooda/ooda/skills/scan-health"
@@ -115,6 +116,6 @@ func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, 
 		if err != nil || result.Verdict != state.Red {
 			return VerifyResult{}, err
 		}
-		return VerifyResult{Broken: "tests fail on the merged commit: " + firstFew(result.Failing(), shownFailures)}, nil
+		return VerifyResult{Broken: "tests fail on the merged commit: " + plain.List(result.Failing(), namesBytes)}, nil
 	})
 }

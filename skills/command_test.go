@@ -33,7 +33,7 @@ func newBench(t *testing.T, files gittest.Files) *bench {
 		Domain: "upkeep", LogPath: filepath.Join(t.TempDir(), "run.log"),
 		Project: workspace.Options{
 			CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
-			Redact: strings.NewReplacer("hunter2", "***").Replace,
+			Mask: strings.NewReplacer("hunter2", "***").Replace,
 		},
 	}}
 }

@@ -55,7 +55,7 @@ func (l *lessons) UnmarshalJSON(data []byte) error {
 	}
 	var byKind map[state.LessonKind][]lesson
 	err := json.Unmarshal(data, &byKind)
-	for _, kind := range []state.LessonKind{state.Focus, state.Threshold, state.Signal} {
+	for _, kind := range state.LessonKinds {
 		for _, item := range byKind[kind] {
 			item.Kind = kind
 			*l = append(*l, item)

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -40,10 +39,7 @@ type cycle struct {
 	events   []state.Event
 }
 
-func (c *cycle) record(e state.Event) {
-	e.Key = fmt.Sprintf("%d.%d", c.Number, len(c.events))
-	c.events = append(c.events, e)
-}
+func (c *cycle) record(e state.Event) { c.events = append(c.events, e) }
 
 func (c *cycle) run(ctx workflow.Context) error {
 	if _, err := run(ctx, act.CheckHalt, c.CycleRef); err != nil {

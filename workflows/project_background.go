@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -44,12 +46,7 @@ func (p *project) startBackground(ctx workflow.Context) {
 }
 
 func (p *project) isRunning(name string) bool {
-	for _, c := range p.background {
-		if c.name == name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.background, func(b background) bool { return b.name == name })
 }
 
 // finishBackground applies the results of the background activities that have ended.

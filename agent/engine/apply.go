@@ -15,16 +15,10 @@ type update struct {
 	now time.Time
 }
 
-// Apply changes s by one event, once, and then hands out whatever that has
+// Apply changes s by one event, and then hands out whatever that has
 // made possible: the writer's turn, money, and orders for open changes. An
 // event with only a time set does just the latter.
 func Apply(s *state.State, e state.Event) {
-	if e.Key != "" {
-		if slices.Contains(s.Applied, e.Key) {
-			return
-		}
-		s.Applied = push(s.Applied, e.Key, keptKeys)
-	}
 	p := update{s, e.At}
 	p.rollOverDay()
 	p.dispatch(e)

@@ -19,7 +19,6 @@ const (
 	MaxLensItems    = 50
 	keptMerges      = 16
 	keptCheckpoints = 5
-	keptKeys        = 40
 	keptLines       = 8
 
 	nameBytes    = 64

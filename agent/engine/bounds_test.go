@@ -98,7 +98,7 @@ func (c *crammer) heavyEnd() {
 		update{c.State, c.now}.did("%s", c.text())
 		update{c.State, c.now}.learn(c.text())
 	}
-	c.apply(state.Event{Key: fmt.Sprint(c.serial, ".999"), Ended: &d})
+	c.apply(state.Event{Ended: &d})
 }
 
 func cram(filler string) *crammer {
@@ -140,7 +140,7 @@ func cram(filler string) *crammer {
 		c.win(c.domains[0], c.report(c.domains[0], 2))
 		c.order(c.text() + c.text()[:900])
 	}
-	for range keptKeys {
+	for range 40 {
 		c.begin()
 		c.heavyEnd()
 	}

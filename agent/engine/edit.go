@@ -54,12 +54,7 @@ func (p update) proposeEdit(r state.Reported) {
 func awaitsItsSkill(a state.Action) bool { return strings.HasPrefix(a.Source, EditSource) }
 
 func (p update) queuedEdit(r state.Reported) *state.Action {
-	for i, a := range p.Actions {
-		if a.Status == state.Pending && a.Skill == r.Skill && awaitsItsSkill(a) {
-			return &p.Actions[i]
-		}
-	}
-	return nil
+	return state.Find(p.Actions, func(a state.Action) bool { return a.Status == state.Pending && a.Skill == r.Skill && awaitsItsSkill(a) })
 }
 
 func (p update) withdrawEdit(r state.Reported) {

@@ -162,12 +162,3 @@ func TestABrokenConfigPausesUnderTheLastPolicy(t *testing.T) {
 	r.apply(state.Event{Folder: &state.FolderStatus{}})
 	assert.Empty(t, Stopped(r.State))
 }
-
-func TestAnEventWithAKeyIsAppliedOnce(t *testing.T) {
-	r := newRig()
-	for range 2 {
-		r.apply(state.Event{Key: "1.0", Began: true})
-		r.apply(state.Event{Key: "1.1", Ended: &state.Decision{Result: state.Errored}})
-	}
-	assert.Equal(t, []int{1, 1}, []int{r.CycleCount, r.Failures})
-}

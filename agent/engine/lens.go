@@ -20,8 +20,6 @@ const (
 	lensItemBytes = 500
 )
 
-var lensKinds = []state.LessonKind{state.Focus, state.Threshold, state.Signal}
-
 // Learn counts a cycle's lessons into a lens, once, and says what changed.
 func Learn(lens state.Lens, lessons []state.Lesson, cycle int, now time.Time) (state.Lens, []string) {
 	if lens.Cycle == cycle {
@@ -84,14 +82,14 @@ func learnOne(lens *state.Lens, lesson state.Lesson) string {
 // pruneLens drops the weakest items beyond the cap.
 func pruneLens(lens *state.Lens) {
 	var strengths []units.Confidence
-	for _, kind := range lensKinds {
+	for _, kind := range state.LessonKinds {
 		for _, item := range *lens.List(kind) {
 			strengths = append(strengths, item.Confidence)
 		}
 	}
 	slices.SortFunc(strengths, cmp.Compare)
 	for _, weakest := range strengths[:max(len(strengths)-MaxLensItems, 0)] {
-		for _, kind := range lensKinds {
+		for _, kind := range state.LessonKinds {
 			list := lens.List(kind)
 			if at := slices.IndexFunc(*list, func(i state.LensItem) bool { return i.Confidence == weakest }); at >= 0 {
 				*list = slices.Delete(*list, at, at+1)

@@ -29,10 +29,8 @@ func (p update) grant(id string, want units.Money) units.Money {
 
 // Granted returns the money set aside under an id, and whether there is such a grant.
 func Granted(s *state.State, id string) (units.Money, bool) {
-	for _, g := range s.Ledger.Grants {
-		if g.ID == id {
-			return g.Amount, true
-		}
+	if g := state.Find(s.Ledger.Grants, func(g state.Grant) bool { return g.ID == id }); g != nil {
+		return g.Amount, true
 	}
 	return 0, false
 }

@@ -130,11 +130,7 @@ func (p update) answerAction(action *state.Action, a state.Answer) {
 
 // changeFor returns the open change of an action, or nil.
 func (p update) changeFor(action string) *state.TrackedChange {
-	open := p.OpenChanges()
-	if at := slices.IndexFunc(open, func(c *state.TrackedChange) bool { return c.Action.ID == action }); at >= 0 {
-		return open[at]
-	}
-	return nil
+	return state.Find(p.Changes, func(c state.TrackedChange) bool { return c.Open() && c.Action.ID == action })
 }
 
 func (p update) rememberRejection(a state.Action, reason string) {

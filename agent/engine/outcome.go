@@ -92,7 +92,9 @@ func (p update) afterAlarm(c state.Change) {
 	p.bar(c.Action) // whoever reverts it, it must not come back
 	if c.Outcome == state.Reverted {
 		p.markReverted(c.ID)
-		p.restoreBefore(c)
+		if merge := state.Find(p.Merges, func(m state.Merge) bool { return m.Change == c.ID }); merge != nil {
+			p.restore(merge.Cycle)
+		}
 	}
 	p.halt(fmt.Sprintf("change %s broke what was healthy: %s. %s", c.ID, c.Alarm, c.Reason))
 }

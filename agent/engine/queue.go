@@ -88,12 +88,7 @@ func workable(s *state.State, now time.Time) []state.Action {
 }
 
 func (p update) openAction(mark fingerprint) *state.Action {
-	for i, a := range p.Actions {
-		if a.Open() && actionFingerprint(a).matches(mark) {
-			return &p.Actions[i]
-		}
-	}
-	return nil
+	return state.Find(p.Actions, func(a state.Action) bool { return a.Open() && actionFingerprint(a).matches(mark) })
 }
 
 // enqueueAll queues what is new among a report's findings.

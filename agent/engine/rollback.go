@@ -33,11 +33,8 @@ func (p update) rememberMerge(m state.Merge) {
 	p.Merges = push(p.Merges, m, keptMerges)
 }
 
-func checkpointOf(s *state.State, cycle int) (state.Checkpoint, bool) {
-	if at := slices.IndexFunc(s.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle == cycle }); at >= 0 {
-		return s.Checkpoints[at], true
-	}
-	return state.Checkpoint{}, false
+func checkpointOf(s *state.State, cycle int) *state.Checkpoint {
+	return state.Find(s.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle == cycle })
 }
 
 // PlanRollback returns the merges, newest first, that a rollback to before a cycle would revert.
@@ -45,7 +42,7 @@ func PlanRollback(s *state.State, cycle int) ([]state.Merge, error) {
 	if len(s.Checkpoints) == 0 {
 		return nil, errors.New("there is no checkpoint: set safety.enable_rollback to true, and each cycle will take one")
 	}
-	if _, ok := checkpointOf(s, cycle); !ok {
+	if checkpointOf(s, cycle) == nil {
 		return nil, fmt.Errorf("cycle %d has no checkpoint: those of cycles %d to %d are kept",
 			cycle, s.Checkpoints[0].Cycle, s.Checkpoints[len(s.Checkpoints)-1].Cycle)
 	}
@@ -80,9 +77,7 @@ func (p update) rolledBack(u state.RevertResult) {
 	for _, m := range order.Merges {
 		p.markReverted(m.Change)
 	}
-	if checkpoint, ok := checkpointOf(p.State, order.Cycle); ok {
-		p.restore(checkpoint)
-	}
+	p.restore(order.Cycle)
 	p.note("rollback", "%s Confidence and the queue are as before cycle %d.", u.Summary, order.Cycle)
 }
 
@@ -110,19 +105,13 @@ func (p update) revertedAction(m state.Merge) state.Action {
 	return state.Action{Title: m.Title, Skill: m.Skill, Origin: state.Origin{Source: m.Source, Approved: true}}
 }
 
-// restoreBefore goes back to the last checkpoint before a change's merge.
-func (p update) restoreBefore(c state.Change) {
-	at := slices.IndexFunc(p.Merges, func(m state.Merge) bool { return m.Change == c.ID })
-	if at < 0 {
+// restore goes back to a cycle's checkpoint, if it has one. It never raises
+// confidence, drops what a person asked for, or requeues finished work.
+func (p update) restore(cycle int) {
+	c := checkpointOf(p.State, cycle)
+	if c == nil {
 		return
 	}
-	if checkpoint, ok := checkpointOf(p.State, p.Merges[at].Cycle); ok {
-		p.restore(checkpoint)
-	}
-}
-
-// restore never raises confidence, drops what a person asked for, or requeues finished work.
-func (p update) restore(c state.Checkpoint) {
 	//workflowcheck:ignore order does not matter
 	for name, d := range p.Domains {
 		then, known := c.Confidence[name]

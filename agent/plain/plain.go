@@ -3,6 +3,7 @@
 package plain
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -78,6 +79,30 @@ func Tail(s string, limit int) string {
 		return s
 	}
 	return mark(limit) + strings.ToValidUTF8(s[len(s)-max(limit-len(ellipsis), 0):], "")
+}
+
+// BothEnds is Clip for text that may have its cause first or last. It cuts out the middle.
+func BothEnds(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return Clip(s, limit/2) + "\n" + Tail(s, limit/2-1)
+}
+
+// List joins as many items as fit in about limit bytes, and counts the rest.
+func List(items []string, limit int) string {
+	var text string
+	for i, item := range items {
+		switch {
+		case i == 0:
+			text = Clip(item, limit-15)
+		case len(text)+len(item)+17 > limit:
+			return fmt.Sprintf("%s and %d more", text, len(items)-i)
+		default:
+			text += ", " + item
+		}
+	}
+	return text
 }
 
 // reference matches the start of a mention, an issue reference or a link.

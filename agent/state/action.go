@@ -1,7 +1,6 @@
 package state
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/units"
@@ -46,10 +45,7 @@ func (a Action) Wanted() bool { return a.Asked || a.Approved }
 
 // Action returns the action with an id, or nil.
 func (s *State) Action(id string) *Action {
-	if at := slices.IndexFunc(s.Actions, func(a Action) bool { return a.ID == id }); at >= 0 {
-		return &s.Actions[at]
-	}
-	return nil
+	return Find(s.Actions, func(a Action) bool { return a.ID == id })
 }
 
 // BarredWork keeps finished work from coming back while its cause lasts. There are

@@ -250,10 +250,7 @@ func (t *TrackedChange) Idle() bool {
 
 // Change returns the change with an id, or nil.
 func (s *State) Change(id string) *TrackedChange {
-	if at := slices.IndexFunc(s.Changes, func(c TrackedChange) bool { return c.ID == id }); at >= 0 {
-		return &s.Changes[at]
-	}
-	return nil
+	return Find(s.Changes, func(c TrackedChange) bool { return c.ID == id })
 }
 
 // OpenChanges returns the changes that have not ended, oldest first.
@@ -270,10 +267,8 @@ func (s *State) OpenChanges() []*TrackedChange {
 // Alarmed returns the id of an open change whose merge broke something. All
 // other work stops for it.
 func (s *State) Alarmed() string {
-	for _, c := range s.OpenChanges() {
-		if c.Alarm != "" {
-			return c.ID
-		}
+	if c := Find(s.Changes, func(c TrackedChange) bool { return c.Open() && c.Alarm != "" }); c != nil {
+		return c.ID
 	}
 	return ""
 }

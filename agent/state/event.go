@@ -5,8 +5,7 @@ import "time"
 // Event is something that happened to a project. At most one of the fields
 // after At is set.
 type Event struct {
-	Key string    `json:"key,omitempty"` // an event with a key is applied once
-	At  time.Time `json:"at,omitzero"`
+	At time.Time `json:"at,omitzero"`
 
 	// From the worker.
 	Folder  *FolderStatus `json:"seen,omitempty"`

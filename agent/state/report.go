@@ -99,3 +99,6 @@ const (
 	Threshold LessonKind = "learned_thresholds"
 	Signal    LessonKind = "discovered_signals"
 )
+
+// LessonKinds is all of them.
+var LessonKinds = []LessonKind{Focus, Threshold, Signal}

@@ -59,8 +59,7 @@ type State struct {
 	Learned []string   `json:"learned,omitempty"` // since the last card
 	Notes   []Note     `json:"notes,omitempty"`
 	Outbox  []Notice   `json:"outbox,omitempty"`
-	Serial  int        `json:"serial,omitempty"`  // numbers notes and notices
-	Applied []string   `json:"applied,omitempty"` // keys of the latest events
+	Serial  int        `json:"serial,omitempty"` // numbers notes and notices
 }
 
 // Policy is the part of the config that the Project needs between cycles.
@@ -232,4 +231,12 @@ func (s *State) Digest() State {
 		d.Changes = append(d.Changes, TrackedChange{Change: Change{ID: c.ID, Stage: c.Stage}, Started: c.Started})
 	}
 	return d
+}
+
+// Find returns the first item of a list that matches, in its place there, or nil.
+func Find[T any](list []T, match func(T) bool) *T {
+	if at := slices.IndexFunc(list, match); at >= 0 {
+		return &list[at]
+	}
+	return nil
 }

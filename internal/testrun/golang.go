@@ -130,7 +130,7 @@ func (g *goReport) endTest(p *goPackage, pkg, test string, outcome Outcome) {
 
 func (g *goReport) explainLast(text string) {
 	if all := g.r.found.failures; len(all) > 0 && all[len(all)-1].text == "" {
-		all[len(all)-1].text = bothEnds(g.r.clean(text), maxEvidence)
+		all[len(all)-1].text = plain.BothEnds(g.r.clean(text), maxEvidence)
 	}
 }
 

@@ -126,7 +126,7 @@ func (r *Reader) add(to *tally, f failure) {
 		to.excuse, to.blamed = cmp.Or(to.excuse, excuse), excuse == ""
 	}
 	if len(to.failures) < maxSelected {
-		f.text, f.err = bothEnds(strings.Trim(r.clean(f.text), "\n"), maxEvidence), ""
+		f.text, f.err = plain.BothEnds(strings.Trim(r.clean(f.text), "\n"), maxEvidence), ""
 		to.failures = append(to.failures, f)
 	}
 }
@@ -251,20 +251,12 @@ func evidence(r Result) string {
 	}
 	var b strings.Builder
 	for _, f := range shown {
-		fmt.Fprintf(&b, "FAIL %s\n%s\n\n", f.Name, bothEnds(f.text, (maxEvidence-100)/len(shown)-len(f.Name)))
+		fmt.Fprintf(&b, "FAIL %s\n%s\n\n", f.Name, plain.BothEnds(f.text, (maxEvidence-100)/len(shown)-len(f.Name)))
 	}
 	if more := len(r.Failing()) - len(shown); more > 0 && len(shown) > 0 {
 		fmt.Fprintf(&b, "(and %d more)", more)
 	}
 	return plain.Clip(strings.TrimSpace(b.String()), maxEvidence)
-}
-
-// bothEnds cuts out the middle, since Python puts the cause last and the others first.
-func bothEnds(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return plain.Clip(text, limit/2) + "\n" + plain.Tail(text, limit/2)
 }
 
 func mean(values []float64) *float64 {

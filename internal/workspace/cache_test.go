@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +18,7 @@ import (
 func TestAPatchIsJudgedWithAWarmCacheThatNoModelHasTouched(t *testing.T) {
 	t.Parallel()
 	repo := gittest.New(t, gittest.Files{"a": ""})
-	project := workspace.Options{CacheDir: t.TempDir(), Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
+	project := workspace.Options{Mask: strings.Clone, CacheDir: t.TempDir(), Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
 	project.Config.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
 	run := func(slot, owner, script string) string {
 		w, err := workspace.Open(t.Context(), project, slot)

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,7 +38,7 @@ func asUser(t *testing.T, repo *gittest.Repo, rules config.Sandbox, script strin
 	t.Setenv("XDG_CACHE_HOME", "")
 	cache, err := workspace.CacheDir(repo.Dir)
 	require.NoError(t, err)
-	project := workspace.Options{CacheDir: cache, ProjectDir: repo.Dir, Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
+	project := workspace.Options{Mask: strings.Clone, CacheDir: cache, ProjectDir: repo.Dir, Config: config.Default(), Remote: git.Remote{URL: repo.Dir}}
 	project.Config.Sandbox = rules
 	w, err := workspace.Open(t.Context(), project, workspace.Observe)
 	require.NoError(t, err)

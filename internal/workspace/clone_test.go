@@ -30,7 +30,7 @@ type operator struct {
 func operate(t *testing.T, repo *gittest.Repo) operator {
 	opened, err := git.Open(t.Context(), repo.Dir)
 	require.NoError(t, err)
-	o := operator{t, repo, local.New(opened, "main"), workspace.Options{CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: config.Default()}}
+	o := operator{t, repo, local.New(opened, "main"), workspace.Options{Mask: strings.Clone, CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: config.Default()}}
 	o.project.Remote, err = o.forge.Remote(t.Context())
 	require.NoError(t, err)
 	o.project.Config.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()

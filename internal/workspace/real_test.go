@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,7 +38,7 @@ func TestRealRepositories(t *testing.T) {
 			cfg.SetupCommand, cfg.TestTimeout = found.SetupCommand(), 900
 			cfg.Sandbox.Env = []string{"GOCACHE"} // if set, it spares each a cold build
 			t.Logf("%v\nsetup: %s\ntest: %s", found.Names(), found.SetupCommand(), found.TestCommand())
-			w, err := workspace.Open(t.Context(), workspace.Options{CacheDir: t.TempDir(), ProjectDir: dir, Config: cfg, Remote: git.Remote{URL: dir}}, "observe")
+			w, err := workspace.Open(t.Context(), workspace.Options{Mask: strings.Clone, CacheDir: t.TempDir(), ProjectDir: dir, Config: cfg, Remote: git.Remote{URL: dir}}, "observe")
 			require.NoError(t, err)
 			defer func() { require.NoError(t, w.Close()) }()
 			problem, err := w.Prepare(t.Context(), workspace.Source{Commit: gittest.At(t, dir).Head()})

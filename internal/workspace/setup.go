@@ -105,10 +105,7 @@ func explainingLines(log string) string {
 	if at == nil || len(log) <= maxSetupTail {
 		return plain.Tail(log, maxSetupTail)
 	}
-	if log = log[at[0]:]; len(log) <= maxSetupTail {
-		return log
-	}
-	return plain.Clip(log, maxSetupTail/2) + "\n" + plain.Tail(log, maxSetupTail/2)
+	return plain.BothEnds(log[at[0]:], maxSetupTail)
 }
 
 // setupRemedies go from the surest sign to the least.

@@ -29,15 +29,7 @@ type Options struct {
 	Config     config.Config
 	Remote     git.Remote
 	DenyPorts  []int
-	Redact     func(string) string // nil if no secret is held
-}
-
-// Mask masks the secrets in text.
-func (p Options) Mask(text string) string {
-	if p.Redact == nil {
-		return text
-	}
-	return p.Redact(text)
+	Mask       func(string) string // masks the secrets in a text
 }
 
 // Refusal says why nothing of the repository may run on this host. It is empty if it may.

@@ -34,7 +34,7 @@ func open(t *testing.T, files gittest.Files, tune func(*config.Config)) fixture 
 	}
 	w, err := workspace.Open(t.Context(), workspace.Options{
 		CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
-		Redact: strings.NewReplacer("hunter2", "***").Replace,
+		Mask: strings.NewReplacer("hunter2", "***").Replace,
 	}, "write")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })

@@ -87,7 +87,7 @@ func Run(ctx context.Context, in Input) (state.Report, Memory, error) {
 	}
 	if err == nil && checks.Verdict == forge.Green {
 		const advice = `The tests fail here but CI is green on this commit. Mend setup_command or the sandbox keys, or set test_source to "forge". Failing: `
-		return in.setupFinding(advice + listed(memory.Result.Failing(), 220)), in.Memory, nil
+		return in.setupFinding(advice + plain.List(memory.Result.Failing(), 220)), in.Memory, nil
 	}
 	return report, memory, nil
 }
@@ -137,13 +137,20 @@ func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	case checks.Verdict == forge.Green:
 		return in.conclude(ctx, testrun.PassedInCI())
 	}
-	log, err := in.Hosted.FailureLog(ctx, in.Head)
-	if _, unreadable := errors.AsType[*fault.Final](err); unreadable {
-		log = "The log could not be read: " + err.Error()
-	} else if err != nil {
+	log, err := FailureLog(ctx, in.Hosted, in.Head)
+	if err != nil {
 		return state.Report{}, in.Memory, err
 	}
 	return in.conclude(ctx, testrun.FailedInCI(in.Project.Mask(log), checks.Failed))
+}
+
+// FailureLog goes on without a log that may not be read: the names of the checks can be enough.
+func FailureLog(ctx context.Context, hosted forge.Hosted, commit string) (string, error) {
+	log, err := hosted.FailureLog(ctx, commit)
+	if refused, ok := errors.AsType[*fault.Final](err); ok {
+		return "The log could not be read: " + refused.Reason, nil
+	}
+	return log, err
 }
 
 // Reusable reports whether the remembered result still stands for Head.

@@ -50,7 +50,7 @@ func newProject(t *testing.T, script string) *project {
 	repo, cfg := gittest.New(t, gittest.Files{"test.sh": script}), config.Default()
 	cfg.TestCommand, cfg.Sandbox.Mode = "sh test.sh", sandbox.Probe(t.Context()).Strength.Mode()
 	return &project{t: t, repo: repo, Input: checktests.Input{
-		Project: workspace.Options{CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir}},
+		Project: workspace.Options{Mask: strings.Clone, CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir}},
 		Now:     time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), LogPath: filepath.Join(t.TempDir(), "log"),
 	}}
 }

@@ -41,7 +41,7 @@ func (m Memory) report(lens state.Lens) state.Report {
 	}
 	if len(excused) > 0 {
 		r.Alerts = append(r.Alerts, state.Alert{
-			Severity: state.Info, Type: alertFlaky, Detail: "Failing, but known to be flaky: " + listed(excused, 300),
+			Severity: state.Info, Type: alertFlaky, Detail: "Failing, but known to be flaky: " + plain.List(excused, 300),
 		})
 	}
 	if m.CoverageDrop > toleratedDrop {
@@ -56,9 +56,9 @@ func (m Memory) report(lens state.Lens) state.Report {
 func (m Memory) verdict(broken, excused []string) (verdict state.Verdict, cause string) {
 	switch counts := m.Result.Counts; {
 	case len(broken) > 0:
-		return state.Red, "Failing: " + listed(broken, 300)
+		return state.Red, "Failing: " + plain.List(broken, 300)
 	case !counts.Green:
-		return state.Unknown, "Only tests that are known to be flaky fail: " + listed(excused, 300)
+		return state.Unknown, "Only tests that are known to be flaky fail: " + plain.List(excused, 300)
 	case m.Gone != "":
 		return state.Green, m.Gone
 	case !counts.Counted:
@@ -73,7 +73,7 @@ func gone(c testrun.Comparison) string {
 	if len(failing) == 0 {
 		return ""
 	}
-	text := "Not mended, but skipped or gone: " + listed(failing, 240) + "."
+	text := "Not mended, but skipped or gone: " + plain.List(failing, 240) + "."
 	if len(c.Lost) > len(failing) {
 		text += fmt.Sprintf(" In all, %d tests went.", len(c.Lost))
 	}
@@ -81,12 +81,12 @@ func gone(c testrun.Comparison) string {
 }
 
 func (m Memory) redAlert(broken []string, key string) state.Alert {
-	detail := fmt.Sprintf("Failing at %.7s: %s.", m.Commit, listed(broken, 170))
+	detail := fmt.Sprintf("Failing at %.7s: %s.", m.Commit, plain.List(broken, 170))
 	switch {
 	case len(m.Commits) > maxCommits:
 		detail += fmt.Sprintf(" Over %d commits since the last green, %.7s.", maxCommits, m.LastGreen)
 	case len(m.Commits) > 0:
-		detail += " Since the last green: " + listed(m.Commits, 170) + "."
+		detail += " Since the last green: " + plain.List(m.Commits, 170) + "."
 	case m.LastGreen == m.Commit:
 		detail += " The same commit was green before."
 	}
@@ -107,20 +107,15 @@ func (m Memory) finding(broken []string, key string) state.Finding {
 	case len(broken) > 1:
 		title = fmt.Sprintf("Fix %d failing tests", len(broken))
 	}
-	detail := fmt.Sprintf("At %.7s: %s.\nFailing: %s\n", m.Commit, m.Result.Summary(), listed(broken, 1000))
+	detail := fmt.Sprintf("At %.7s: %s.\nFailing: %s\n", m.Commit, m.Result.Summary(), plain.List(broken, 1000))
 	if len(m.Commits) > 0 {
-		detail += fmt.Sprintf("Commits since the last green, %.7s: %s\n", m.LastGreen, listed(m.Commits, 800))
+		detail += fmt.Sprintf("Commits since the last green, %.7s: %s\n", m.LastGreen, plain.List(m.Commits, 800))
 	}
 	if m.Log != "" {
 		detail += "The whole log: " + m.Log + "\n"
 	}
-	// The evidence may be a log's end or a list of failures, so both its ends are kept.
-	evidence := m.Result.Evidence
-	if half := (maxFindingBytes - len(detail) - 2) / 2; len(evidence) > 2*half {
-		evidence = plain.Clip(evidence, half) + "\n" + plain.Tail(evidence, half)
-	}
 	return state.Finding{
-		Title: plain.Line(title, 120), Detail: detail + "\n" + evidence,
+		Title: plain.Line(title, 120), Detail: detail + "\n" + plain.BothEnds(m.Result.Evidence, maxFindingBytes-len(detail)-1),
 		Reach: 1, Impact: 3, Confidence: 1, Effort: 1,
 		Origin: state.Origin{Source: "tests:" + key, MendsTests: true},
 	}
@@ -161,22 +156,6 @@ func coverageDrop(before, after testrun.Result) float64 {
 		return 0
 	}
 	return max(0, math.Round(100*(*before.Counts.Coverage-*after.Counts.Coverage))/100)
-}
-
-// listed joins as many items as fit in about limit bytes, and counts the rest.
-func listed(items []string, limit int) string {
-	var text string
-	for i, item := range items {
-		switch {
-		case i == 0:
-			text = plain.Clip(item, limit-15)
-		case len(text)+len(item)+17 > limit:
-			return fmt.Sprintf("%s and %d more", text, len(items)-i)
-		default:
-			text += "; " + item
-		}
-	}
-	return text
 }
 
 func without(names, others []string) []string {

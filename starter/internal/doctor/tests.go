@@ -93,7 +93,7 @@ func (d *doctor) runTests(ctx context.Context) error {
 }
 
 func (d *doctor) testWorkspace(ctx context.Context) (project workspace.Options, head string, err error) {
-	project = workspace.Options{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Redact: d.vault.Redact}
+	project = workspace.Options{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Mask: d.vault.Redact}
 	project.Config.TestTimeout = max(project.Config.TestTimeout, noTimeLimit)
 	project.Config.SetupTimeout = max(project.Config.SetupTimeout, noTimeLimit)
 	if project.CacheDir, err = workspace.CacheDir(d.p.Dir); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os/user"
-	"slices"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
@@ -100,11 +99,9 @@ func (s *Session) awaitEffect(ctx context.Context, before *state.TrackedChange, 
 
 // changeAnswered returns the open change that an id belongs to, or nil.
 func changeAnswered(s *state.State, id string) *state.TrackedChange {
-	open := s.OpenChanges()
-	if at := slices.IndexFunc(open, func(c *state.TrackedChange) bool { return id == c.ID || id == c.Approval.ID || id == c.Action.ID }); at >= 0 {
-		return open[at]
-	}
-	return nil
+	return state.Find(s.Changes, func(c state.TrackedChange) bool {
+		return c.Open() && (id == c.ID || id == c.Approval.ID || id == c.Action.ID)
+	})
 }
 
 // rulesFor returns the rules that would allow from now on the tool call that an approval asks about.

@@ -205,13 +205,10 @@ func (s *Session) request(ctx context.Context, name string, payload any, about s
 	if err != nil {
 		return "", err
 	}
-	var note state.Note
+	var note *state.Note
 	replied := func(now *state.State) bool {
-		at := slices.IndexFunc(now.Notes, func(n state.Note) bool { return n.Serial > *s.sentAfter && n.About == about })
-		if at >= 0 {
-			note = now.Notes[at]
-		}
-		return at >= 0
+		note = state.Find(now.Notes, func(n state.Note) bool { return n.Serial > *s.sentAfter && n.About == about })
+		return note != nil
 	}
 	if s.sentAfter == nil || !replied(&before) { // the session before this one may have got it through
 		s.sentAfter = &before.Serial
