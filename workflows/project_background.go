@@ -10,7 +10,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// background is an activity that the Project does not wait for.
+// background is an activity or a search that the Project does not wait for.
 type background struct {
 	name   string
 	future workflow.Future
@@ -21,11 +21,11 @@ const backgroundRollback = "rollback"
 
 // startBackground begins the notifications and the rollback that the state holds.
 func (p *project) startBackground(ctx workflow.Context) {
-	for _, notice := range p.State.Outbox {
+	for i, notice := range p.State.Outbox {
 		if !p.isRunning(notice.Key) {
 			patient := workflow.WithScheduleToCloseTimeout(withActivityOptions(ctx), deliveryWindow)
 			patient = workflow.WithRetryPolicy(patient, temporal.RetryPolicy{MaximumInterval: idlePoll})
-			future := workflow.ExecuteActivity(patient, act.Notify, activities.NotifyInput{Project: p.State.Project, Notice: notice})
+			future := workflow.ExecuteActivity(patient, act.Notify, activities.NotifyInput{Project: p.State.Project, Notice: notice, Earlier: p.State.Outbox[:i]})
 			p.background = append(p.background, background{notice.Key, future, func(workflow.Future) state.Event {
 				return state.Event{Delivered: notice.Key}
 			}})
