@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
@@ -113,12 +114,8 @@ func (s *stepEnv) runSkill(ctx context.Context, in ActInput, skill skills.Skill,
 	if err != nil {
 		return last, err
 	}
-	saved := state.SkillRun{Run: in.name(), Report: out.Report, Memory: out.Memory}
-	if out.Report.Partial && last.Report.Partial {
-		saved.Earlier = last.Earlier
-	} else if out.Report.Partial {
-		saved.Earlier = last.Report.Findings
-	}
+	saved := last.With(out.Report, out.Memory)
+	saved.Run = in.name()
 	if len(out.Patch) == 0 {
 		return saved, nil
 	}
@@ -137,7 +134,7 @@ func (s *stepEnv) runSkill(ctx context.Context, in ActInput, skill skills.Skill,
 func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, last state.SkillRun) (skills.Output, error) {
 	input := skills.Input{
 		Head: in.Head, Domain: in.Domain, Lens: s.home.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
-		Now: in.StartedAt, LogPath: s.home.Path(in.folder() + ".log"), LogName: in.folder() + ".log in the state folder", Fresh: in.Fresh,
+		Now: in.StartedAt, Run: in.name(), LogPath: s.home.Path(in.folder() + ".log"), LogName: in.folder() + ".log in the state folder", Fresh: in.Fresh,
 	}
 	input.Project.Config = s.cfg
 	if skill.NeedsRepository() {
@@ -148,10 +145,13 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 		input.Hosted, _ = s.hosted(ctx) // it is open by now
 	}
 	out, err := skill.Run(ctx, input)
-	if err == nil && skill.Name == engine.CheckTests {
-		err = s.addSuitesNotRun(ctx, &out.Report)
+	if err != nil || skill.Name != engine.CheckTests || s.cfg.TestSource == config.TestsForge {
+		return out, err
 	}
-	return out, err
+	return withCheckout(ctx, s, workspace.Observe, []string{out.Report.Commit}, func(co checkout) (skills.Output, error) {
+		err := co.addSuitesNotRun(ctx, &out.Report)
+		return out, err
+	})
 }
 
 // beginSkillConversation begins a model skill's conversation.

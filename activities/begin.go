@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/store"
@@ -44,6 +46,9 @@ type BeginInput struct {
 type BeginResult struct {
 	Work state.Version `json:"work"`
 	Cap  units.Money   `json:"cap_usd"`
+	// Fatal and Obsolete are as in a test's result.
+	Fatal    string `json:"fatal,omitempty"`
+	Obsolete string `json:"obsolete,omitempty"`
 }
 
 // Begin gathers in the change's folder all that it needs, and briefs the model if there is to be one.
@@ -60,6 +65,9 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 			return begun, err
 		}
 		begun = BeginResult{Work: c.Work, Cap: skill.Cap(s.cfg)}
+		if c.Action.Reverts != "" {
+			return s.beginRevert(ctx, in.StepInput, begun)
+		}
 		if c.Scripted {
 			patch, err := s.readPatch("", c.Work.Patch)
 			if err == nil {
@@ -90,5 +98,30 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 		}
 		brief.Guidance = string(guidance)
 		return begun, s.beginConversation(ctx, in.folder(), skill.Body, brief.String(), false)
+	})
+}
+
+// beginRevert makes the patch that undoes a culprit on the default branch as it is now.
+func (s *stepEnv) beginRevert(ctx context.Context, in StepInput, begun BeginResult) (_ BeginResult, err error) {
+	if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
+		return begun, err
+	}
+	return withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(co checkout) (BeginResult, error) {
+		culprit := in.Change.Action.Reverts
+		if kept, _ := co.IsAncestor(ctx, culprit, begun.Work.Base); !kept { // git does not know a commit that is gone
+			begun.Obsolete = "the default branch no longer has that commit"
+			return begun, ctx.Err()
+		}
+		patch, conflicts, err := co.Revert(ctx, begun.Work.Base, []string{culprit})
+		switch {
+		case err != nil:
+		case len(conflicts) > 0:
+			begun.Fatal = fmt.Sprintf("the revert of %.12s conflicts with later commits, so do it by hand: %s", culprit, plain.List(conflicts, namesBytes))
+		case len(patch) == 0:
+			begun.Obsolete = "someone has reverted it already"
+		default:
+			begun.Work.Patch, err = s.savePatch(in.folder(), patch)
+		}
+		return begun, err
 	})
 }

@@ -63,7 +63,9 @@ func (s *stepEnv) observe(ctx context.Context, cycle int) engine.Observation {
 		}
 		return why
 	})
-	o.Head = head
+	if o.Head = head; o.NoWriting == "" {
+		o.NoAuthor = s.whyNoModel()
+	}
 	return o
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -16,6 +17,7 @@ import (
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
+	checktests "github.com/ooda/ooda/skills/check-tests"
 )
 
 // draft is a version of a change, made real in a checkout.
@@ -40,6 +42,9 @@ func (co checkout) makeDraft(ctx context.Context, in StepInput, v state.Version,
 	subject := plain.BreakLinks(c.Action.Title)
 	if previous != "" {
 		subject = fmt.Sprintf("Follow up, round %d: %s", c.Rounds, subject)
+	}
+	if c.Action.Reverts != "" {
+		subject += "\n\n" + revertLine(c.Action.Reverts)
 	}
 	v.Head, err = co.commit(ctx, git.CommitSpec{
 		Base: v.Base, Patch: d.patch, Previous: previous, Message: subject,
@@ -106,6 +111,14 @@ func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(store.ConfigPath(s.Dir)),
 	}, cfg)
 	reasons = append(reasons, d.suites.reasons...)
+	if commit := c.Action.Reverts; commit != "" {
+		reasons = slices.Insert(reasons, 0, fmt.Sprintf("It undoes the work of commit %.7s.", commit))
+	}
+	if runs := c.Proof.FlakeRuns; runs > 0 {
+		reasons = append(reasons, fmt.Sprintf("It is for a flaky test, which has passed %d runs in a row with it.", runs))
+	} else if strings.HasPrefix(c.Action.Source, checktests.FlakySource) {
+		reasons = append(reasons, "It is for a flaky test.")
+	}
 	if file := c.Proof.TestOutput; file != "" {
 		reasons = append(reasons, fmt.Sprintf("It adds %s, which running the tests writes: it may be their output.", file))
 	}

@@ -73,6 +73,9 @@ func withMergeResult(seen ProposalResult, landing forge.MergeResult, now time.Ti
 
 func mergeMessage(c state.Change) string {
 	message := fmt.Sprintf("Written by ooda's %s skill, as change %s.", c.Skill, c.ID)
+	if c.Action.Reverts != "" {
+		message = revertLine(c.Action.Reverts) + "\n\n" + message
+	}
 	if t := c.Proof.Tests; t != nil && t.Counted {
 		message += fmt.Sprintf("\nTests: %d passed, %d failed, %d skipped.", t.Passed, t.Failed, t.Skipped)
 	}

@@ -57,7 +57,7 @@ func (a *Activities) RollBack(ctx context.Context, in RollBackInput) (state.Reve
 func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Time) (state.RevertResult, error) {
 	var commits, lines []string
 	for _, m := range merges {
-		commits, lines = append(commits, m.Commit), append(lines, fmt.Sprintf("This reverts commit %s.", m.Commit))
+		commits, lines = append(commits, m.Commit), append(lines, revertLine(m.Commit))
 	}
 	title := plain.BreakLinks(fmt.Sprintf("Revert %q", merges[0].Title))
 	if len(merges) > 1 {
@@ -118,6 +118,8 @@ func (co checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]stri
 	}
 	return commits, nil
 }
+
+func revertLine(commit string) string { return fmt.Sprintf("This reverts commit %s.", commit) }
 
 func revertBranch(commit string) string { return "auto/revert/" + engine.Digest(commit) }
 

@@ -132,11 +132,17 @@ func (s *stepEnv) whyCannotRun(skill string, cycle int) string {
 	if found, known := s.skills.Find(skill); known && !found.ReadOnly && s.unaccepted != "" {
 		return s.unaccepted
 	}
-	noModel := ""
-	if _, err := s.model(); err != nil {
-		noModel = err.Error()
+	if skill == engine.DevCycle && s.cfg.OnRed != config.OnRedFix { // a revert needs no model
+		return s.skills.WhyCannotRun(s.cfg, skill, cycle, "")
 	}
-	return s.skills.WhyCannotRun(s.cfg, skill, cycle, noModel)
+	return s.skills.WhyCannotRun(s.cfg, skill, cycle, s.whyNoModel())
+}
+
+func (s *stepEnv) whyNoModel() string {
+	if _, err := s.model(); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 // mayWrite refuses, until the config changes, work that the level or the allowlist no longer allows.

@@ -44,17 +44,12 @@ func (s *stepEnv) asRun(suites workspace.Suites) (stack.Stack, error) {
 }
 
 // addSuitesNotRun adds to check-tests' report the suites that its verdict says nothing of.
-func (s *stepEnv) addSuitesNotRun(ctx context.Context, report *state.Report) error {
-	if s.cfg.TestSource == config.TestsForge {
-		return nil
-	}
-	suites, err := withCheckout(ctx, s, workspace.Observe, []string{report.Commit}, func(co checkout) (workspace.Suites, error) {
-		return co.Suites(ctx, report.Commit, report.Commit)
-	})
+func (co checkout) addSuitesNotRun(ctx context.Context, report *state.Report) error {
+	suites, err := co.Suites(ctx, report.Commit, report.Commit)
 	if err != nil {
 		return err
 	}
-	run, err := s.asRun(suites)
+	run, err := co.env.asRun(suites)
 	var left []engine.SuiteNotRun
 	for _, suite := range run.NotRun() {
 		left = append(left, engine.SuiteNotRun{Name: plain.Line(suite.Name(), suiteNameBytes), Why: suite.NotRun})

@@ -112,15 +112,32 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 		return t, err
 	}
 	// Only the operator can mend the set-up, but a person may well merge into a project that has no tests.
-	if head.Verdict == state.Unknown && base.Verdict == state.Unknown && !head.NoTests() && !base.NoTests() {
-		return t, fault.Finalf("%s", head.Cause)
+	if head.Doubt() != "" && base.Doubt() != "" && !head.NoTests() && !base.NoTests() && !mends {
+		return t, fault.Finalf("%s", head.Doubt())
 	}
 	var earlier []testrun.Test
 	if last, _ := s.lastTests(v.Base, in.Now); command == s.cfg.TestCommand {
 		earlier = last.Known()
 	}
 	comparison := testrun.Compare(base, head, earlier)
-	t.Proof, t.Failure = proofOf(d.Version, head, comparison), failureOf(head, comparison, mends)
+	dropped := len(comparison.LostFailures()) > 0 // which needs a person, and is how a revert undoes a test that was added failing
+	t.Proof, t.Failure = proofOf(d.Version, head, comparison), failureOf(head, comparison, mends && (!dropped || c.Action.Reverts == ""))
+	if t.Failure == "" && mends && !dropped {
+		switch proved, err := s.failsWithout(ctx, c, v.Base, base, head, command); {
+		case err != nil:
+			return t, err
+		case !proved && head.Verdict == state.Red:
+			t.Failure = mendsNone
+		case !proved && head.Verdict == state.Green:
+			return obsolete("the tests pass without it too"), nil
+		}
+	}
+	if t.Failure == "" && !mends {
+		var failed testOutcome
+		if t.Proof.FlakeRuns, failed, err = co.proveFlakesMended(ctx, c, d, command); err != nil || failed.Failure != "" {
+			return failed, err
+		}
+	}
 	t.feedback = devcycle.TestsFailed(cmp.Or(t.Failure, "some of the tests that it is meant to mend still fail"), head.Evidence)
 	if t.Failure != "" {
 		t.Failure = fmt.Sprintf("%s (logs: changes/%s/tests in the state folder)", plain.Line(t.Failure, reasonBytes/2), c.ID)
@@ -129,7 +146,10 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	return t, s.keepLostTests(c.ID, t.Proof, comparison)
 }
 
-const namesBytes = 300
+const (
+	namesBytes = 300
+	mendsNone  = "it mends none of the failing tests"
+)
 
 func proofOf(v state.Version, head testrun.Result, c testrun.Comparison) state.TestEvidence {
 	return state.TestEvidence{
@@ -163,7 +183,7 @@ func failureOf(head testrun.Result, c testrun.Comparison, mends bool) string {
 	case len(c.NewFailures) > 0:
 		return "it makes tests fail: " + plain.List(c.NewFailures, namesBytes)
 	case mends && len(c.Mended) == 0 && head.Verdict == state.Red:
-		return "it mends none of the failing tests"
+		return mendsNone
 	}
 	return ""
 }

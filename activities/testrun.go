@@ -1,23 +1,28 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
-	"github.com/ooda/ooda/skills"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 )
 
 // lastTests returns what check-tests remembers, and whether its result holds for a commit.
 func (s *stepEnv) lastTests(commit string, now time.Time) (checktests.Memory, bool) {
-	return skills.LastTests(s.home.Saved(engine.TestDomain(s.cfg), engine.CheckTests), s.cfg, commit, now)
+	if s.cfg.TestSource == config.TestsForge {
+		return checktests.Memory{}, false
+	}
+	in := checktests.Input{Project: workspace.Options{Config: s.cfg}, Head: commit, Now: now, Memory: s.testMemory(engine.TestDomain(s.cfg))}
+	return in.Memory, in.Holds()
 }
 
 // testOnce tests a draft, or a bare commit. A verdict is kept, so that no retry or later round runs it again.
@@ -44,19 +49,31 @@ func (co checkout) testOnce(ctx context.Context, in StepInput, d draft, command 
 	return result, store.WriteJSON(kept+".json", result)
 }
 
-// runTests runs the tests, and notes which of the draft's new files they write to.
+// trialOf returns the run of a draft's tests, which notes those of its new files that they write to.
+func (s *stepEnv) trialOf(c state.Change, d draft, command, log string) (workspace.Trial, error) {
+	question, err := s.setupQuestion(c, d, nil)
+	return workspace.Trial{
+		Source: workspace.Source{
+			Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
+			SetupOnPatch: d.changesSetup() || c.Allowed(question.ID), Untrusted: len(d.patch) > 0 && !c.Trusted,
+		},
+		Command: command, Log: log, Watched: d.newFiles(),
+	}, err
+}
+
+// runTests runs the tests, and then their failures until chance does not explain them. A compile error is not run again.
 func (co checkout) runTests(ctx context.Context, c state.Change, d draft, command, log string) (testrun.Result, error) {
-	question, err := co.env.setupQuestion(c, d, nil)
+	trial, err := co.env.trialOf(c, d, command, log)
 	if err != nil {
 		return testrun.Result{}, err
 	}
-	problem, err := co.Prepare(ctx, workspace.Source{
-		Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
-		SetupOnPatch: d.changesSetup() || c.Allowed(question.ID), Untrusted: len(d.patch) > 0 && !c.Trusted,
-	})
-	if err != nil || problem != "" {
-		sentence, _, _ := strings.Cut(problem, "\n")
-		return testrun.Result{Verdict: state.Unknown, Cause: sentence, Evidence: problem}, err
+	result, err := co.Run(ctx, trial)
+	if result.Verdict == state.Unknown { // a problem has its evidence from the second line on
+		result.Evidence = cmp.Or(result.Evidence, result.Cause)
+		result.Cause, _, _ = strings.Cut(result.Cause, "\n")
 	}
-	return co.Test(ctx, resolved(command, co.Commands()), log, d.newFiles()...)
+	if err != nil || result.Verdict != state.Red || result.BuildFailed() {
+		return result, err
+	}
+	return co.Repeat(ctx, trial, result, co.env.testMemory(engine.TestDomain(co.env.cfg)).Flaky)
 }

@@ -113,7 +113,7 @@ func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, 
 	return withCheckout(ctx, s, slotVerify, nil, func(co checkout) (VerifyResult, error) {
 		merged := draft{Version: state.Version{Base: c.Commit}}
 		result, err := co.runTests(ctx, c, merged, command, s.home.Change(c.ID, "tests", "merged.log"))
-		if err != nil || result.Verdict != state.Red {
+		if err != nil || result.Verdict != state.Red || result.Doubt() != "" {
 			return VerifyResult{}, err
 		}
 		return VerifyResult{Broken: "tests fail on the merged commit: " + plain.List(result.Failing(), namesBytes)}, nil

@@ -67,7 +67,7 @@ func when(condition bool, reason string) string {
 func checkTests(ctx context.Context, in Input, memory checktests.Memory) (state.Report, checktests.Memory, error) {
 	return checktests.Run(ctx, checktests.Input{
 		Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, Hosted: in.Hosted,
-		LogName: in.LogName, Fresh: in.Fresh,
+		Run: in.Run, LogName: in.LogName, Fresh: in.Fresh,
 	})
 }
 

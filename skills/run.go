@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/workspace"
-	checktests "github.com/ooda/ooda/skills/check-tests"
 )
 
 // Input is what one run of a skill may use.
@@ -23,6 +21,7 @@ type Input struct {
 	Memory  json.RawMessage // from its last run
 	Issues  []int           // that are queued or being worked on
 	Now     time.Time
+	Run     string // names this run
 	LogPath string
 	LogName string // the same place in words, with no absolute path
 	Fresh   bool   // check-tests reuses no result and no setup
@@ -57,13 +56,4 @@ func (s Skill) Run(ctx context.Context, in Input) (Output, error) {
 		return s.builtIn.run(ctx, in)
 	}
 	return Output{}, failuref("%s cannot run as a single step", s.Name)
-}
-
-// LastTests returns what check-tests remembers, and whether its result still holds for a commit.
-func LastTests(saved state.SkillRun, cfg config.Config, commit string, now time.Time) (memory checktests.Memory, holds bool) {
-	in := checktests.Input{Project: workspace.Options{Config: cfg}, Head: commit, Now: now}
-	if json.Unmarshal(saved.Memory, &in.Memory) != nil || cfg.TestSource == config.TestsForge {
-		return checktests.Memory{}, false
-	}
-	return in.Memory, in.Reusable()
 }

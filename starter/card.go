@@ -24,17 +24,22 @@ func clock(t time.Time) string {
 func printCard(a *app, p *operator.Project, d state.Decision, status state.Status, shown []string) {
 	out := a.printer()
 	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.FormatDuration(d.EndedAt.Sub(d.StartedAt)))
-	out.verdict(status.Main)
-	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Main.Commit == d.Head {
+	out.health(status)
+	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Search == nil && status.Main.Commit == d.Head {
 		out.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.commandPrefix())
 	}
 	out.choice(d.Choice, false)
 	out.runs(d)
 	out.alerts("Saw", status.Alerts)
 	out.rows("Did", normal, d.Did)
+	for _, action := range status.Actions {
+		if action.Skill == engine.CheckTests && ranTests(d) && action.QueuedAt.After(d.EndedAt) { // by its search
+			out.row("Did", normal, "queued %s: %s", action.ID, action.Title)
+		}
+	}
 	cost := d.Cost
 	for _, c := range status.Changes {
-		if slices.Contains(d.Changes, c.ID) {
+		if c.Cycle == d.Cycle {
 			out.change("Did", c)
 			cost += c.Cost
 		}
@@ -48,38 +53,23 @@ func printCard(a *app, p *operator.Project, d state.Decision, status state.Statu
 	out.blankLine()
 }
 
-const mainLabel = "Main"
-
-func (out *printer) verdict(main state.Main) {
-	colours := map[state.Verdict]ansiStyle{state.Green: green, state.Red: red, state.Unknown: yellow}
-	out.row(mainLabel, colours[main.Verdict], "%s", main)
-}
-
 func ranTests(d state.Decision) bool {
 	return slices.ContainsFunc(d.Runs, func(r state.Run) bool { return r.Skill == engine.CheckTests })
 }
 
-// choice shows why a domain won, with every score's terms or only the winner's.
-func (out *printer) choice(c state.Choice, all bool) {
+// choice shows why a domain won, and with scores, every term of each.
+func (out *printer) choice(c state.Choice, scores bool) {
 	if c.Domain != "" {
 		out.row("Chose", bold, "%s, because %s", c.Domain, c.Why)
 	} else if c.Why != "" {
 		out.row("Chose", bold, "nothing, because %s", c.Why)
 	}
-	var others []string
-	lead := "ahead of"
-	for i, score := range c.Scores {
-		if all || i == 0 || score.Gate != "" {
+	for _, score := range c.Scores {
+		if scores {
 			out.row("Chose", faint, "%s", scoreLine(score))
-		} else {
-			others = append(others, fmt.Sprintf("%s %.2f", score.Domain, score.Total))
-			if score.Total > c.Scores[0].Total {
-				lead = "what a person asks for goes first, whatever the scores:"
-			}
+		} else if score.Gate != "" {
+			out.row("Left out", faint, "%s: %s", score.Domain, score.Gate)
 		}
-	}
-	if len(others) > 0 {
-		out.row("Chose", faint, "%s %s", lead, strings.Join(others, ", "))
 	}
 	for _, left := range c.LeftOut {
 		out.row("Left out", faint, "%s: %s", left.Domain, left.Why)
@@ -106,7 +96,7 @@ func (out *printer) runs(d state.Decision) {
 			out.row("Saw", red, "%s failed: %s", run.Skill, run.Summary)
 		case run.Result != state.Succeeded:
 			out.row("Saw", yellow, "%s did not run: %s", run.Skill, run.Summary)
-		case run.Tests != nil && d.Main != nil && d.Main.Verdict == state.Green:
+		case run.Tests != nil && run.Tests.Green:
 			out.row("Saw", green, "%s: %s", run.Skill, run.Summary)
 		case run.Summary != "":
 			out.row("Saw", normal, "%s: %s", run.Skill, run.Summary)
@@ -184,39 +174,5 @@ func (out *printer) waiting(a *app, status state.Status) {
 	}
 	if out.label != label {
 		out.row(label, faint, "nothing")
-	}
-}
-
-// progress prints a line when a cycle starts, and when a change's status changes.
-type progress struct {
-	cycle   int
-	changes map[string]string // what was last said of each
-	hints   bool              // say how to answer an approval, since no card will soon
-}
-
-func (p *progress) begun() bool { return p.changes != nil }
-
-func (p *progress) show(a *app, s *state.State) {
-	first := !p.begun()
-	if first {
-		p.changes = map[string]string{}
-	}
-	if s.Running != nil && s.Running.Number != p.cycle {
-		p.cycle = s.Running.Number
-		a.warn("cycle %d is running", p.cycle)
-	}
-	for i := range s.Changes {
-		c := &s.Changes[i]
-		if c.Wait.For == state.ForTurn && !c.Idle() {
-			continue
-		}
-		line := changeLine(c.Status())
-		if line != p.changes[c.ID] && (!first || c.Open()) {
-			a.warn("%s", line)
-			if p.hints && c.Asking() {
-				a.warn("%s", a.howToAnswer(c.Approval))
-			}
-		}
-		p.changes[c.ID] = line
 	}
 }

@@ -21,15 +21,12 @@ import (
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
-// demoCycles is an alert, its fix, a second look, and a change that needs a person.
-const demoCycles = "4"
-
 func newDemoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Make a small repository with real faults, and run real cycles on it",
 		Long: "Makes a small repository in DIR, or in a new temporary folder, serves its site on loopback,\n" +
-			"and runs ordinary cycles on it until a change waits for you. It needs no key and no network.",
+			"and runs ordinary cycles on it until a revert waits for you. It needs no key and no network.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			dir, err := demoFolder(a, args)
@@ -102,8 +99,8 @@ func runDemo(ctx context.Context, a *app) error {
 	out := a.printer()
 	out.heading("A small shop, in %s", a.dir)
 	out.row("Site", normal, "%s, served from the repository for as long as the demo runs", site.URL)
-	out.row("Faults", normal, "the price list was never built, and one folder has no owner")
-	out.row("Skills", normal, "two shell scripts in skills/, and no model")
+	out.row("Faults", normal, "the price list was never built, and a commit is about to break a test")
+	out.row("Skills", normal, "one shell script in skills/, and no model")
 	if sandbox.Probe(ctx).Strength == sandbox.None {
 		// The shop's scripts come from this binary, so they are as trusted as it is.
 		if err := store.SetConfig(a.dir, "sandbox.mode", config.SandboxOff); err != nil {
@@ -111,15 +108,32 @@ func runDemo(ctx context.Context, a *app) error {
 		}
 		out.row("Sandbox", yellow, `none holds on this host, so the shop's config has sandbox.mode "off"`)
 	}
-	out.row("Below", normal, "the output of an ordinary `ooda run --cycles %s`, at level 3", demoCycles)
-	out.blankLine()
-	run := newRunCommand(a)
-	run.SilenceErrors, run.SilenceUsage = true, true
-	run.SetArgs([]string{"--cycles", demoCycles})
-	if err := errors.Join(run.ExecuteContext(ctx), site.Close()); err != nil {
+	if err := errors.Join(playDemo(ctx, a, out), site.Close()); err != nil {
 		return err
 	}
 	return afterDemo(a)
+}
+
+// playDemo runs three cycles for an alert, its fix and a second look, and a fourth for the broken test.
+func playDemo(ctx context.Context, a *app, out *printer) error {
+	cycles := func(count string) error {
+		out.row("Below", normal, "the output of an ordinary `ooda run --cycles %s`, at level 3", count)
+		out.blankLine()
+		run := newRunCommand(a)
+		run.SilenceErrors, run.SilenceUsage = true, true
+		run.SetArgs([]string{"--cycles", count})
+		return run.ExecuteContext(ctx)
+	}
+	if err := cycles("3"); err != nil {
+		return err
+	}
+	commits, err := demo.Work(ctx, a.dir)
+	if err != nil {
+		return err
+	}
+	out.heading("A day's work")
+	out.row("Commits", normal, "%d more are on main, and one of them breaks a test", commits)
+	return cycles("1")
 }
 
 // afterDemo says what came of the cycles, and what to try next.
@@ -140,6 +154,9 @@ func afterDemo(a *app) error {
 	out.heading("Your turn")
 	for _, merge := range saved.Merges {
 		out.row("Merged", green, "by itself, as %.8s: %s", merge.Commit, merge.Title)
+	}
+	if status.Incident != nil {
+		out.rows("Blame", bold, engine.BlameLines(status.Incident.Breakage))
 	}
 	waiting := status.Approvals[0]
 	out.row("Waiting", yellow, "%s", waiting.Summary)

@@ -10,7 +10,7 @@ import (
 )
 
 func newLogCommand(a *app) *cobra.Command {
-	command := &cobra.Command{Use: "log", Short: "Show past decisions, with every term of every score", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "log", Short: "Show past decisions and incidents, with every term of every score", Args: cobra.NoArgs}
 	a.jsonFlag(command)
 	limit := command.Flags().UintP("limit", "n", 20, "how many of the latest to show")
 	command.RunE = withProject(a.project, func(_ context.Context, p *operator.Project, _ []string) error {
@@ -18,17 +18,22 @@ func newLogCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printResult(a, decisions, printLog)
+		if a.json {
+			return printJSON(a, decisions)
+		}
+		incidents, err := p.Home.Incidents()
+		printLog(a, decisions, incidents)
+		return err
 	})
 	return command
 }
 
-func printLog(a *app, decisions []state.Decision) {
+func printLog(a *app, decisions []state.Decision, incidents []state.Incident) {
 	if len(decisions) == 0 {
 		a.say("No cycle has run yet: `ooda run` runs one.")
 	}
 	out := a.printer()
-	for _, d := range decisions {
+	for n, d := range decisions {
 		out.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
 		if d.Main != nil {
 			out.verdict(*d.Main)
@@ -38,6 +43,11 @@ func printLog(a *app, decisions []state.Decision) {
 		out.rows("Did", normal, d.Did)
 		out.rows("Learned", normal, d.Learned)
 		out.blankLine()
+		for _, i := range incidents {
+			if !i.End.Before(d.StartedAt) && (n+1 == len(decisions) || i.End.Before(decisions[n+1].StartedAt)) {
+				out.incident(i)
+			}
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package starter
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,14 +20,15 @@ func newRecheckCommand(a *app) *cobra.Command {
 			return err
 		}
 		a.warn("setting up and testing the default branch, once any running cycle has ended")
-		after, err := p.Recheck(ctx)
+		var seen progress
+		after, err := p.Recheck(ctx, func(now *state.State) { seen.show(a, now) })
 		if err != nil {
 			return err
 		}
-		main := engine.MainOf(after.Branch)
+		main := engine.MainOf(&after)
 		err = printResult(a, main, func(a *app, main state.Main) {
 			out := a.printer()
-			out.verdict(main)
+			out.health(engine.StatusOf(&after, time.Now()))
 			if main.Verdict != state.Unknown {
 				out.row("Tests", normal, "%s", after.Domain(engine.TestDomain(p.Config)).Summary)
 			}

@@ -109,9 +109,9 @@ func haltedOrNil(s *state.State) error {
 	return nil
 }
 
-// allIdle reports whether every change has ended or waits.
+// allIdle reports whether no search runs, and every change has ended or waits.
 func allIdle(s *state.State) bool {
-	return s.Rollback == nil && !slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return !c.Idle() })
+	return s.Rollback == nil && !engine.SearchRuns(s) && !slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return !c.Idle() })
 }
 
 // begin fixes which cycles this run is about, unless the first is not due. One that a crash cut short is due.
@@ -151,7 +151,7 @@ func (r *runner) allow(ctx context.Context, s *operator.Session, now *state.Stat
 	return s.AllowCycle(ctx, r.next)
 }
 
-// waitForCycle waits until a cycle has ended or cannot start, and every change has ended or waits.
+// waitForCycle waits until a cycle has ended or cannot start, and all else is idle.
 func (r *runner) waitForCycle(ctx context.Context, s *operator.Session, cycle int) (state.State, error) {
 	for {
 		now, err := s.WaitUntil(ctx, func(now *state.State) bool {
@@ -179,6 +179,9 @@ type cycleJSON struct {
 
 func (r *runner) report(s *operator.Session, now *state.State) error {
 	decision, status := decisionOf(s, now, r.next), engine.StatusOf(now, time.Now())
+	if decision.Main != nil && decision.Main.Commit == status.Main.Commit {
+		decision.Main = &status.Main // its search has ended since
+	}
 	if r.json {
 		return json.NewEncoder(r.out).Encode(cycleJSON{decision, status})
 	}
@@ -193,6 +196,9 @@ func (r *runner) reportWithoutCycle(now *state.State) {
 		return
 	}
 	out, status := r.printer(), engine.StatusOf(now, time.Now())
+	if r.progress.doing != "" {
+		out.health(status)
+	}
 	out.rows("Learned", normal, operator.Without(status.Learned, r.shown))
 	if r.cycles == 0 || len(status.Approvals) > 0 {
 		out.waiting(r.app, status)

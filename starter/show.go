@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -28,6 +29,10 @@ func newShowCommand(a *app) *cobra.Command {
 func printDetails(a *app, found operator.Details) {
 	out, action := a.printer(), found.Action
 	out.heading("%s", action.Title)
+	out.verdict(found.Main)
+	if found.Incident != nil {
+		out.rows("Blame", bold, engine.BlameLines(found.Incident.Breakage))
+	}
 	out.row("Action", normal, "%s, %s, in %s, RICE %.0f", action.ID, action.Status, action.Domain, action.RICE)
 	if found.Obstacle != "" {
 		out.row("Action", yellow, "it waits: %s", found.Obstacle)

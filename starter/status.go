@@ -46,7 +46,7 @@ func newStatusCommand(a *app) *cobra.Command {
 func printStatus(a *app, p *operator.Project, current *state.State, status state.Status) {
 	out := a.printer()
 	out.heading("%s · %s · %s", status.Project, operator.LevelName(status.Level), operator.Cycles(status.CycleCount))
-	out.verdict(status.Main)
+	out.health(status)
 	switch wait := time.Until(status.NextCycleAt); {
 	case status.Halted:
 		out.row("Halted", red, "%s\n%s resume lifts it", status.HaltReason, a.commandPrefix())

@@ -49,6 +49,7 @@ type follower struct {
 	*app
 	project    *operator.Project
 	progress   progress
+	searching  bool
 	lastCard   int      // the last cycle that has had its card; -1 until the workflow says
 	shown      []string // lessons that have been shown
 	stopped    string   // why no cycle could start, as last printed
@@ -86,6 +87,13 @@ func (f *follower) update(now *state.State) {
 			f.shown = now.Learned
 		}
 	}
+	if f.searching && now.Search == nil {
+		out := f.printer()
+		out.heading("The search has ended")
+		out.health(engine.StatusOf(now, time.Now()))
+		out.blankLine()
+	}
+	f.searching = now.Search != nil
 	f.progress.show(f.app, now)
 	for _, line := range operator.Without(now.Learned, f.shown) {
 		f.warn("%s", line)

@@ -112,6 +112,9 @@ func (r *restarter) gather(ctx context.Context) error {
 	if s.Running != nil {
 		others = append(others, workflows.CycleID(s.Project, s.Running.Number))
 	}
+	if s.Search != nil {
+		others = append(others, workflows.SearchID(s.Project, s.Search.ID))
+	}
 	for _, c := range slices.Clone(s.Changes) { // a record may end its change, which moves the others
 		if !c.Open() {
 			continue

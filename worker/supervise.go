@@ -129,6 +129,7 @@ func (sv *supervisor) stuck(ctx context.Context, id string) (why string, err err
 func register(r interface{ RegisterWorkflow(any) }) {
 	r.RegisterWorkflow(workflows.Project)
 	r.RegisterWorkflow(workflows.Cycle)
+	r.RegisterWorkflow(workflows.Search)
 	r.RegisterWorkflow(workflows.Change)
 }
 

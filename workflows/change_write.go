@@ -16,7 +16,14 @@ func (c *change) begin(ctx workflow.Context) error {
 		return err
 	}
 	c.Brief = activities.Brief{}
-	engine.Begun(c.record, begun.Work, begun.Cap)
+	switch {
+	case begun.Fatal != "":
+		engine.End(c.record, state.Failed, begun.Fatal)
+	case begun.Obsolete != "":
+		engine.End(c.record, state.Superseded, begun.Obsolete)
+	default:
+		engine.Begun(c.record, begun.Work, begun.Cap)
+	}
 	return nil
 }
 

@@ -25,6 +25,9 @@ func describeProject(s state.Status) string {
 		say("**Paused:** %s\n", plain.Markdown(s.Problem))
 	}
 	say("**Default branch:** %s\n", plain.Markdown(s.Main.String()))
+	if s.Search != nil {
+		say("**Searching:** %d trials so far; %s\n", s.Search.Trials, plain.Markdown(s.Search.Doing))
+	}
 	say("Cycles so far: %d. Spent today: %s.\n", s.CycleCount, plain.Markdown(s.SpentToday.String()))
 	if len(s.Approvals) == 0 {
 		say("Nothing waits for an approval.\n")

@@ -46,6 +46,7 @@ type project struct {
 	inboxes    []inbox
 	folder     activities.ReadFolderResult
 	cycle      *runningCycle
+	search     runningSearch
 	background []background
 	sent       map[string]int // by change: the serial of the orders that it has
 	timer      wakeTimer
@@ -69,16 +70,23 @@ func (p *project) run(ctx workflow.Context) error {
 		p.sendOrders(ctx)
 		p.startBackground(ctx)
 		p.startRecheck(ctx)
+		p.advanceSearch(ctx)
 		if p.unread() {
 			continue
 		}
 		// Nothing blocks between the check above and this return, so no signal is left behind.
-		if p.cycle == nil && p.State.Rollback == nil && !p.isRunning(backgroundRecheck) && historyFull(ctx, p.HistoryLimit) {
+		if p.mayContinueAsNew(ctx) {
 			return workflow.NewContinueAsNewError(ctx, Project, p.ProjectInput)
 		}
 		p.sleep(ctx)
 	}
 	return ctx.Err()
+}
+
+// mayContinueAsNew reports whether the history is full, and nothing runs that would not outlive this run.
+func (p *project) mayContinueAsNew(ctx workflow.Context) bool {
+	busy := p.cycle != nil || p.State.Rollback != nil || p.isRunning(backgroundRecheck) || p.isRunning(backgroundSearch)
+	return !busy && historyFull(ctx, p.HistoryLimit)
 }
 
 func (p *project) apply(ctx workflow.Context, e state.Event) {
@@ -189,6 +197,8 @@ func (p *project) save(ctx workflow.Context) error {
 	}
 	if err != nil {
 		workflow.GetLogger(ctx).Error("The snapshot cannot be written; Temporal still holds the state", "error", err)
+	} else {
+		p.State.Journal = nil
 	}
 	workflow.SetCurrentDetails(ctx, describeProject(engine.StatusOf(&p.State, workflow.Now(ctx))))
 	return nil

@@ -36,6 +36,9 @@ func (p *project) wakeAt(now time.Time) time.Time {
 	case p.folder.MayCycle:
 		at = now
 	}
+	if due := p.State.Told.Due; due.After(now) && due.Before(at) {
+		at = due
+	}
 	for _, c := range p.State.OpenChanges() {
 		if midnight := state.Midnight(now); c.Wait.For == state.ForTurn && midnight.Before(at) {
 			at = midnight

@@ -58,6 +58,7 @@ func replay(events []*historypb.HistoryEvent, change func(workflow.Context, work
 	}
 	replayer.RegisterWorkflow(workflows.Project)
 	replayer.RegisterWorkflow(workflows.Cycle)
+	replayer.RegisterWorkflow(workflows.Search)
 	replayer.RegisterWorkflowWithOptions(change, workflow.RegisterOptions{Name: "Change"})
 	if err := replayer.ReplayWorkflowHistory(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), &historypb.History{Events: events}); err != nil {
 		return fmt.Errorf("%w\n\n%s", err, replayAdvice)

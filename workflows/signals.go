@@ -24,6 +24,7 @@ var signalKinds = []signalKind{
 	{SignalResume, func([]byte) state.Event { return state.Event{Resume: true} }},
 	{SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(fieldsOf(data).Reason)} }},
 	{signalProgress, func(data []byte) state.Event { return state.Event{Progress: decode[state.Change](data)} }},
+	{signalSearch, func(data []byte) state.Event { return state.Event{Searched: decode[state.SearchProgress](data)} }},
 	{SignalTask, func(data []byte) state.Event { return state.Event{Task: new(fieldsOf(data).Text)} }},
 	{SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} }},
 	{SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} }},

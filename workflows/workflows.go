@@ -1,7 +1,7 @@
-// Package workflows holds the three Temporal workflows: Project, which owns a
-// repository's state for ever; Cycle, one pass of the loop; and Change, one
-// action's way to the default branch. They only sequence: rules are in package
-// engine, and effects in package activities.
+// Package workflows holds the four Temporal workflows: Project, which owns a
+// repository's state for ever; Cycle, one pass of the loop; Search, the trials
+// that judge a failure; and Change, one action's way to the default branch.
+// They only sequence: rules are in agent/, and effects in package activities.
 //
 // They have no version branches: see Rules.
 package workflows
@@ -36,6 +36,7 @@ const (
 
 const (
 	signalProgress = "progress" // Change to Project
+	signalSearch   = "search"   // Search to Project
 	signalOrders   = "orders"   // Project to Change
 )
 
@@ -57,6 +58,9 @@ func ProjectID(project string) string { return "ooda/" + project }
 
 // CycleID returns the workflow id of a project's nth cycle.
 func CycleID(project string, n int) string { return fmt.Sprintf("%s/cycle/%d", ProjectID(project), n) }
+
+// SearchID returns the workflow id of a search.
+func SearchID(project, id string) string { return ProjectID(project) + "/search/" + id }
 
 // ChangeID returns the workflow id of a change.
 func ChangeID(project, id string) string { return ProjectID(project) + "/change/" + id }

@@ -28,6 +28,9 @@ type Config struct {
 	SetupEnv         []string `json:"setup_env" is:"variable"` // names of variables that setup may have
 	SetupTimeout     Seconds  `json:"setup_timeout_seconds" range:"0.001,604800"`
 
+	OnRed  string `json:"on_red" oneof:"fix,fix_then_revert,revert"`
+	Search Search `json:"search"`
+
 	HealthEndpoints    []Endpoint `json:"health_endpoints"`
 	HealthCheckTimeout Seconds    `json:"health_check_timeout_seconds" range:"0.001,3600"`
 
@@ -72,6 +75,18 @@ const (
 	TestsLocal = "local"
 	TestsForge = "forge"
 )
+
+// The values of Config.OnRed.
+const (
+	OnRedFix           = "fix"
+	OnRedFixThenRevert = "fix_then_revert"
+	OnRedRevert        = "revert"
+)
+
+// Search bounds the search for the commit that broke the tests.
+type Search struct {
+	MaxMinutes Minutes `json:"max_minutes" range:"0,10080"`
+}
 
 // Autonomous is the highest level, the only one at which the agent writes.
 const Autonomous = 3

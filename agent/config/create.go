@@ -25,6 +25,7 @@ type initialFile struct {
 	ProgressiveComplexity ProgressiveComplexity `json:"progressive_complexity"`
 	TestCommand           string                `json:"test_command"`
 	SetupCommand          string                `json:"setup_command,omitempty"`
+	OnRed                 string                `json:"on_red"`
 	HealthEndpoints       []string              `json:"health_endpoints"`
 	Forge                 struct {
 		Kind    string `json:"kind"`
@@ -51,6 +52,7 @@ func (i Initial) Encode(folder Folder, name string) ([]byte, error) {
 		Project:         ProjectInfo{Name: cleanName(cmp.Or(i.Name, folder.Name))},
 		TestCommand:     i.TestCommand,
 		SetupCommand:    i.SetupCommand,
+		OnRed:           OnRedFixThenRevert,
 		HealthEndpoints: []string{},
 	}
 	file.Forge.Kind, file.Forge.Repo, file.Forge.BaseURL = cmp.Or(i.ForgeKind, defaults.Forge.Kind), i.Repo, i.BaseURL

@@ -17,6 +17,8 @@ func Default() Config {
 		TestTimeout:          300,
 		TestSource:           TestsLocal,
 		SetupTimeout:         900,
+		OnRed:                OnRedFix,
+		Search:               Search{MaxMinutes: 60},
 		HealthCheckTimeout:   10,
 		DeployMonitorTimeout: 600,
 		DeployHealthWait:     30,

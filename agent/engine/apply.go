@@ -22,6 +22,7 @@ func Apply(s *state.State, e state.Event) {
 	p := update{s, e.At}
 	p.rollOverDay()
 	p.dispatch(e)
+	p.tellOfIncident()
 	p.updateOrders()
 }
 
@@ -49,6 +50,8 @@ func (p update) dispatch(e state.Event) {
 		p.launched(e.Launched)
 	case e.Progress != nil:
 		p.progress(*e.Progress)
+	case e.Searched != nil:
+		p.searched(*e.Searched)
 	case e.Halt != nil:
 		p.halt(*e.Halt)
 	case e.Resume:

@@ -62,7 +62,7 @@ func (p update) withdrawCleared(r state.Reported) {
 		case a.Status == state.Pending:
 			p.Actions[i].Status = state.Withdrawn
 			p.did("withdrew %s, whose cause has gone: %s", a.ID, a.Title)
-		case a.MendsTests && stillRed: // other tests have joined or left; the fix may still be right
+		case isFix(a.Origin) && stillRed: // other tests have joined or left; the fix may still be right
 		default:
 			p.supersede(a.ID)
 		}

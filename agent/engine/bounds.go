@@ -19,6 +19,7 @@ const (
 	MaxLensItems    = 50
 	keptMerges      = 16
 	keptCheckpoints = 5
+	keptEntries     = 64 // that wait for a disk that cannot be written
 	keptLines       = 8
 
 	nameBytes    = 64
@@ -34,12 +35,13 @@ type sizeLimit struct{ items, bytes int }
 var (
 	alertRoom       = sizeLimit{40, 10 << 10}
 	cascadeRoom     = sizeLimit{20, 3 << 10}
-	memoRoom        = sizeLimit{10, 3 << 10}
+	memoRoom        = sizeLimit{10, 2 << 10}
 	outboxRoom      = sizeLimit{20, 5 << 10}
 	noteRoom        = sizeLimit{10, 3 << 10}
 	rejectionRoom   = sizeLimit{3, 550}
-	endedActionRoom = sizeLimit{20, 7 << 10}
+	endedActionRoom = sizeLimit{20, 5 << 10}
 	endedChangeRoom = sizeLimit{5, 10 << 10}
+	flakyRoom       = sizeLimit{20, 2 << 10}
 	logRoom         = sizeLimit{3, 16 << 10} // the folder has the long log
 )
 

@@ -50,6 +50,9 @@ var (
 func (c *crammer) report(domain string, findings int) state.Report {
 	report := state.Report{Summary: c.text(), Commit: longSHA, Tests: longTests, Partial: true, Events: c.cfg.DomainDependencies[domain].CascadeEvents}
 	report.Verdict, report.Cause = state.Unknown, c.text()
+	for range 200 {
+		report.Flaky = append(report.Flaky, state.Flake{Name: c.text(), Runs: 999999, Failures: 99999, LastFailed: c.now, Alone: true})
+	}
 	for range reportAlerts {
 		report.Alerts = append(report.Alerts, state.Alert{Severity: state.Critical, Type: c.text(), Subject: c.text(), Detail: c.text()})
 	}
@@ -158,6 +161,15 @@ func cram(filler string) *crammer {
 		c.apply(state.Event{Recheck: new(c.text())})
 	}
 	c.apply(state.Event{Folder: &state.FolderStatus{Halted: true, Reason: c.text(), Problem: c.text()}})
+	blame := state.Blame{Kind: state.Culprit, Commits: slices.Repeat([]string{longSHA}, 99), Passes: longSHA, Merge: longSHA, Subject: c.text(), Author: c.text(), Tests: c.texts(99), Why: c.text()}
+	c.Incident = &state.Incident{
+		Start: c.now, Commit: longSHA, Remedy: c.Changes[0].Remedy(), Cost: 1234567,
+		Breakage: *trimBreakage(&state.Breakage{Tests: c.texts(99), Assertion: c.text(), NoBlame: c.text(), Blames: slices.Repeat([]state.Blame{blame}, 9)}),
+	}
+	c.Search = &state.Search{ID: "999999-1700000000000", Commit: longSHA, Domain: name(0)}
+	c.Told, c.Deferred = state.Told{Tests: Digest(), Blames: Digest(), Due: c.now}, &state.ChangeRequest{Change: "01234567", Skill: DevCycle, Domain: name(0)}
+	c.apply(state.Event{Searched: &state.SearchProgress{ID: c.Search.ID, Trials: 400, Doing: c.text()}})
+	c.NoAuthor = Orient(c.State, c.cfg, Observation{NoAuthor: c.text()}).NoAuthor
 	c.Rollback = &state.Rollback{Cycle: c.CycleCount, At: c.now, Merges: c.Merges}
 	return c
 }
@@ -177,6 +189,8 @@ func TestAStateWithEveryListFullIsUnder256KiB(t *testing.T) {
 				sizes[name] = jsonSize(field.Interface())
 			}
 		}
+		assert.Len(t, c.Journal, keptEntries)
+		c.Journal = nil // as each save leaves it
 		t.Logf("%q: %d bytes: %v", filler, jsonSize(c.State), sizes)
 		const margin = 6 << 10 // for a mix of items that packs the lists tighter than this one
 		assert.Less(t, jsonSize(c.State), 256<<10-margin, "%q", filler)

@@ -37,7 +37,12 @@ func (p update) tripBreakers(d *state.Decision, running *state.RunningCycle) {
 		p.Memos = lastFitting(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoRoom)
 		d.Learned = append(d.Learned, message)
 	}
-	if limits.AutoHalt && p.Quiet >= limits.HaltThreshold {
+	p.haltIfQuiet()
+}
+
+// haltIfQuiet waits for a search, which may be about to find something new.
+func (p update) haltIfQuiet() {
+	if limits := p.Policy.Saturation; limits.AutoHalt && p.Quiet >= limits.HaltThreshold && p.Search == nil {
 		p.halt(fmt.Sprintf("%d cycles in a row found nothing new. %s", p.Quiet, waysOut))
 	}
 }

@@ -114,7 +114,7 @@ func TestRedStandsThroughARunThatCouldNotTellAndAFloodOfAlerts(t *testing.T) {
 	}
 	assert.True(t, r.Red())
 	assert.Equal(t, []string{"a1"}, r.ids(state.Pending))
-	r.win(coverage, state.Report{})
+	r.win(coverage, state.Report{Verdict: state.Green})
 	assert.False(t, r.Red())
 	assert.Contains(t, r.notices(), "Recovered: "+coverage)
 }

@@ -12,6 +12,10 @@ func (p update) requestChange(r state.ChangeRequest) {
 	candidates := slices.DeleteFunc(pending(p.State, p.now), func(a state.Action) bool {
 		return awaitsItsSkill(a) || a.ID != r.Action && (r.Action != "" || a.Domain != r.Domain)
 	})
+	if s := p.Search; len(candidates) == 0 && s != nil && p.Running != nil && s.Cycle == p.Running.Number && len(p.Running.Changes) < p.Policy.MaxPerCycle {
+		p.Deferred = &r
+		return
+	}
 	if len(candidates) == 0 {
 		p.did("%s found no action to work on", r.Skill)
 		return
@@ -21,7 +25,7 @@ func (p update) requestChange(r state.ChangeRequest) {
 		p.did("%s waits: %s", candidates[best].ID, refusal)
 		return
 	}
-	p.startChange(state.Change{ID: r.Change, Skill: r.Skill}, p.Action(candidates[best].ID))
+	p.startChange(state.Change{ID: r.Change, Skill: r.Skill, Cycle: p.Running.Number}, p.Action(candidates[best].ID))
 }
 
 // refusal returns why the running cycle may not start a change for an action, or "".
@@ -41,12 +45,17 @@ func (p update) refusal(a state.Action) string {
 func (p update) startChange(c state.Change, a *state.Action) {
 	a.Status = state.InProgress
 	advance(&c, requested)
-	c.Action, c.Cycle, c.StartedAt = *a, p.Running.Number, p.now
+	c.Action, c.StartedAt = *a, p.now
+	if a.Reverts != "" {
+		c.Scripted, c.Trusted = true, !a.OffMain
+	}
 	c.Action.Task = "" // the first step reads it from the queue, which keeps every later payload small
 	c.Branch = "auto/" + c.Skill + "/" + c.ID
 	p.Changes = append(p.Changes, state.TrackedChange{Change: c})
-	p.Running.Changes = append(p.Running.Changes, c.ID)
-	p.did("started change %s for %s: %s", c.ID, a.ID, a.Title)
+	if p.Running != nil && p.Running.Number == c.Cycle {
+		p.Running.Changes = append(p.Running.Changes, c.ID)
+		p.did("started change %s for %s: %s", c.ID, a.ID, a.Title)
+	}
 }
 
 func (p update) launched(id string) {
@@ -118,6 +127,9 @@ func (p update) progress(next state.Change) {
 	if last.Turn.ID != "" && last.Turn.ID != next.Turn.ID {
 		p.settle(last.Turn.ID, next.Spent-last.Turn.From)
 	}
+	if p.Incident != nil && next.Action.MendsTests {
+		p.Incident.Cost += next.Spent - last.Spent
+	}
 	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() {
 		p.Totals.Proposed++
 		p.markProgress()
@@ -132,8 +144,13 @@ func (p update) progress(next state.Change) {
 }
 
 // announceProgress tells of a proposal once: one that needs a person is announced by its question.
+// A fix that can merge by itself is left to the message that ends its incident.
 func (p update) announceProgress(last, next state.Change) {
-	if last.PushedAt.IsZero() && !next.PushedAt.IsZero() && len(next.Reasons) == 0 {
+	proposed := last.PushedAt.IsZero() && !next.PushedAt.IsZero()
+	if next.Action.MendsTests { // the incident has its own messages
+		proposed = !last.MergeQueued && next.MergeQueued && !next.AutoMerge // the forge wants a review
+	}
+	if proposed && len(next.Reasons) == 0 {
 		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
 	}
 	if question := next.Approval; question.ID != "" && question.ID != last.Approval.ID {

@@ -164,10 +164,10 @@ func TestEachIncidentIsToldOnce(t *testing.T) {
 	both.Alerts = append(both.Alerts, alerting(state.Critical, "a").Alerts...)
 	r.win(coverage, both)
 	r.win(coverage, both)
-	r.win(coverage, alerting(state.Critical, "a"))
+	r.win(coverage, state.Report{Verdict: state.Green, Alerts: alerting(state.Critical, "a").Alerts})
 	assert.Equal(t, []string{
 		"Approval needed: job 0", "Proposed: job 1", "No longer needed: job 1", "Abandoned: job 2",
-		"Tests are red", "Critical alert in test_coverage", "Recovered: test_coverage",
+		"Critical alert in test_coverage", "Tests are red", "Recovered: test_coverage",
 	}, r.notices())
 	assert.Contains(t, r.Outbox[0].Body, "cost $0.00")
 }

@@ -26,7 +26,7 @@ func (p update) orient(o state.Oriented) {
 	}
 	p.forgetDomains(o.Configured)
 	p.seeHeadInCycle(o.Head)
-	p.Branch.Unwatched = o.Unwatched
+	p.Branch.Unwatched, p.NoAuthor = o.Unwatched, o.NoAuthor
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.ActiveAlert) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
@@ -79,12 +79,14 @@ func (p update) endCycle(d state.Decision) {
 		p.clearOrphans(d)
 	}
 	p.explainUntested(d)
-	d.Main = new(MainOf(p.Branch))
+	d.Main = new(MainOf(p.State))
 	d.Did, d.Changes = running.Did, running.Changes
 	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, DetailBytes/2)), nil
 	p.tripBreakers(&d, running)
 	d.TotalSpent, d.Confidence = p.Totals.Spent, p.Confidences()
-	p.Log = lastFitting(append(p.Log, trimDecision(d)), logRoom)
+	d = trimDecision(d)
+	p.Log = lastFitting(append(p.Log, d), logRoom)
+	p.record(d.Entry())
 }
 
 // CostUnknown is the Cost of a Decision that books the cycle's whole grant.

@@ -37,6 +37,8 @@ func Decide(s *state.State, cfg config.Config, o Observation, now time.Time) sta
 	edits := slices.DeleteFunc(slices.Clone(work), func(a state.Action) bool { return !awaitsItsSkill(a) || !a.Asked })
 	work = slices.DeleteFunc(work, awaitsItsSkill)
 	switch {
+	case len(work) == 0 && s.NoAuthor != "" && slices.ContainsFunc(pending(s, now), func(a state.Action) bool { return WhyBlocked(s, a) == s.NoAuthor }):
+		choice.LeftOut = append(choice.LeftOut, state.LeftOut{Domain: state.Implementation, Why: s.NoAuthor})
 	case len(work) == 0:
 	case o.NoWriting != "":
 		choice.LeftOut = append(choice.LeftOut, state.LeftOut{Domain: state.Implementation, Why: o.NoWriting})
@@ -77,11 +79,11 @@ func Decide(s *state.State, cfg config.Config, o Observation, now time.Time) sta
 }
 
 // untested reports whether a domain runs the tests and has not run them on the
-// head. Right after an outage stopped it, it makes way, or it would take every cycle.
+// head. After an outage stopped it, or two looks at a CI that is still running, it makes way, or it would take every cycle.
 func untested(s *state.State, cfg config.Config, o Observation, domain string) bool {
 	record := s.Domain(domain)
 	return cfg.Domains[domain].PrimarySkill == CheckTests && o.Head != "" && (record.Commit != o.Head || s.Branch.Verdict == "") &&
-		(!record.Missed || streak(s, domain) == 0)
+		(!record.Missed || streak(s, domain) == 0) && (s.Branch.Pending != o.Head || streak(s, domain) < 2)
 }
 
 func scoreDomain(s *state.State, cfg config.Config, o Observation, name string, now time.Time) state.Score {

@@ -35,7 +35,7 @@ func (p update) proposeEdit(r state.Reported) {
 	}
 	if refusal := p.refusal(action); refusal != "" {
 		p.did("the diff of %s waits: %s", r.Skill, refusal)
-		if queued == nil && p.refusal(state.Action{Asked: true}) == "" {
+		if queued == nil && p.refusal(state.Action{Asked: true, Origin: action.Origin}) == "" {
 			p.offer(action)
 		}
 		return
@@ -46,7 +46,7 @@ func (p update) proposeEdit(r state.Reported) {
 		p.Actions = append(p.Actions, action)
 	}
 	p.startChange(state.Change{
-		ID: r.Edit.Change, Skill: r.Skill, Scripted: true, Trusted: r.Edit.Trusted, Work: r.Edit.Work,
+		ID: r.Edit.Change, Skill: r.Skill, Cycle: p.Running.Number, Scripted: true, Trusted: r.Edit.Trusted, Work: r.Edit.Work,
 	}, p.Action(action.ID))
 }
 

@@ -28,6 +28,8 @@ func PolicyOf(cfg config.Config, cycleCap units.Money) state.Policy {
 		MaxChainDepth: cfg.Safety.MaxChainDepth,
 		Checkpoints:   cfg.Safety.EnableRollback,
 		Notifies:      cfg.Notifications.Webhook.URL != "" || cfg.Notifications.Telegram.Enabled,
+		Reverts:       cfg.OnRed != config.OnRedFix,
+		RevertsFirst:  cfg.OnRed == config.OnRedRevert,
 	}
 }
 

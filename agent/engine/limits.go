@@ -8,8 +8,12 @@ import (
 	"github.com/ooda/ooda/agent/config"
 )
 
-// modelTime is what a round leaves for the model's own calls.
-const modelTime = 10 * time.Minute
+const (
+	// modelTime is what a round leaves for the model's own calls.
+	modelTime = 10 * time.Minute
+	// searchRuns find a culprit among 64 commits and prove it.
+	searchRuns = 20
+)
 
 // LimitAdvice is a time limit that is too low, and a value that is enough.
 type LimitAdvice struct {
@@ -41,6 +45,10 @@ func LimitsToRaise(cfg config.Config, setup, suite time.Duration) []LimitAdvice 
 	if limit := cfg.Safety.LockTimeout.Duration(); limit < round {
 		why := fmt.Sprintf("a round of a change may run the suite %d times and setup %d times, and the limit is %s", runs, setups, FormatDuration(limit))
 		raises = append(raises, LimitAdvice{Key: "safety.lock_timeout_minutes", To: roundUp(round, 10), Why: why, Hard: limit <= setup+suite})
+	}
+	if limit := cfg.Search.MaxMinutes.Duration(); limit > 0 && limit < searchRuns*suite {
+		why := fmt.Sprintf("to prove a culprit may take %d runs of the suite, and the limit is %s", searchRuns, FormatDuration(limit))
+		raises = append(raises, LimitAdvice{Key: "search.max_minutes", To: roundUp(searchRuns*suite, 10), Why: why})
 	}
 	return raises
 }

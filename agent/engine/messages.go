@@ -35,13 +35,21 @@ func (p update) refuse(about, format string, args ...any) {
 	p.Notes[len(p.Notes)-1].Refused = true
 }
 
+// record puts an entry into the journal, at the next save.
+func (p update) record(e state.Entry) { p.Journal = push(p.Journal, e, keptEntries) }
+
 func (p update) notify(title, body, url string) {
+	p.notifyAtLength(title, plain.JSONLine(body, DetailBytes), url)
+}
+
+// notifyAtLength is notify for a body whose parts are bounded already.
+func (p update) notifyAtLength(title, body, url string) {
 	if !p.Policy.Notifies {
 		return
 	}
 	p.Serial++
 	p.Outbox = lastFitting(append(p.Outbox, state.Notice{
 		Key: fmt.Sprintf("%d-%d", p.now.Unix(), p.Serial), URL: url,
-		Title: plain.JSONLine(title, TitleBytes+40), Body: plain.JSONLine(body, DetailBytes),
+		Title: plain.JSONLine(title, TitleBytes+40), Body: body,
 	}), outboxRoom)
 }

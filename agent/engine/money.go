@@ -47,6 +47,9 @@ func (p update) settle(id string, spent units.Money) {
 	}
 	p.Totals.Spent += spent
 	p.Ledger.Grants = slices.Delete(p.Ledger.Grants, at, at+1)
+	if spent > 0 { // the total tells it from the same cycle of a project that was started afresh
+		p.record(state.Entry{Key: fmt.Sprintf("spend:%s:%d", id, p.Totals.Spent), At: p.now, Spend: &state.Spend{For: id, Amount: spent}})
+	}
 	p.warnOfSpend()
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -28,8 +29,10 @@ type Observation struct {
 	Domains []string        `json:"domains"`        // in play, heaviest first
 	LeftOut []state.LeftOut `json:"left_out,omitempty"`
 	// NoWriting says why implementation cannot run although the level allows it.
-	NoWriting string   `json:"no_writing,omitempty"`
-	Lost      []string `json:"lost,omitempty"` // changes whose workflows closed unreported
+	NoWriting string `json:"no_writing,omitempty"`
+	// NoAuthor says why it can only revert.
+	NoAuthor string   `json:"no_author,omitempty"`
+	Lost     []string `json:"lost,omitempty"` // changes whose workflows closed unreported
 }
 
 // WhyNotAllowed returns why a skill may not run in a cycle, or "". Every link of a chain passes it.
@@ -87,7 +90,7 @@ func UsableDomains(cfg config.Config, unfit func(skill string) string) Observati
 // Orient says what must be brought up to date before the cycle decides.
 func Orient(s *state.State, cfg config.Config, o Observation) state.Oriented {
 	oriented := state.Oriented{Head: o.Head, Domains: o.Domains, Configured: slices.Sorted(maps.Keys(cfg.Domains)), Lost: o.Lost}
-	oriented.Unwatched = unwatched(cfg, o)
+	oriented.Unwatched, oriented.NoAuthor = unwatched(cfg, o), plain.JSONLine(o.NoAuthor, DetailBytes)
 	if interval := cfg.Memory.ContrarianCheckInterval; (s.CycleCount+1)%interval == 0 && len(o.Domains) > 0 && len(s.Picks) > 0 {
 		oriented.Memos = []state.Memo{contrarian(s, o.Domains, interval)}
 	}

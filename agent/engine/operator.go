@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
@@ -77,6 +78,7 @@ func (p update) answer(a state.Answer) {
 		if c.Asking() && c.Approval.ID == a.ID {
 			c.Orders.Answer = a
 			c.Orders.Serial++
+			p.recordAnswer(a, c.ID, c.StartedAt)
 			p.note(a.ID, "%s by %s: %s", a.Verb(), a.By, c.Approval.Summary)
 			return
 		}
@@ -90,6 +92,12 @@ func (p update) answer(a state.Answer) {
 	}
 }
 
+// recordAnswer takes the time at which its subject came up, since a project that is started afresh uses its ids again.
+func (p update) recordAnswer(a state.Answer, change string, since time.Time) {
+	key := fmt.Sprintf("answer:%s:%d:%d", a.ID, since.Unix(), p.Serial)
+	p.record(state.Entry{Key: key, At: p.now, Answer: &state.ChangeAnswer{Change: change, Answer: a}})
+}
+
 func (p update) answerChange(c *state.TrackedChange, a state.Answer) {
 	switch {
 	case !c.Open() || c.Commit != "" || c.Orders.Stop != "":
@@ -101,6 +109,7 @@ func (p update) answerChange(c *state.TrackedChange, a state.Answer) {
 	default:
 		c.Orders.Answer = a
 		stop(c, state.Rejected, a.Reason)
+		p.recordAnswer(a, c.ID, c.StartedAt)
 		p.note(a.ID, "rejected change %s", c.ID)
 	}
 }
@@ -113,6 +122,7 @@ func (p update) answerAction(action *state.Action, a state.Answer) {
 		action.Status, action.AnsweredBy = state.Dropped, a.By
 		p.bar(*action)
 		p.rememberRejection(*action, a.Reason)
+		p.recordAnswer(a, "", action.QueuedAt)
 		p.note(a.ID, "dropped %s: %s", action.ID, action.Title)
 	case !a.Approved || slices.Contains([]state.ActionStatus{state.InProgress, state.Completed, state.Withdrawn}, action.Status):
 		p.refuse(a.ID, "action %s is already %s", action.ID, action.Status)
@@ -123,6 +133,7 @@ func (p update) answerAction(action *state.Action, a state.Answer) {
 	default:
 		action.Status, action.Asked, action.Attempts, action.AnsweredBy = state.Pending, true, 0, a.By
 		p.unbar(*action)
+		p.recordAnswer(a, "", action.QueuedAt)
 		p.note(a.ID, "approved %s: %s%s", action.ID, action.Title, p.waitSuffix(*action))
 	}
 	p.trimQueue()

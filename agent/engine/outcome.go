@@ -32,7 +32,13 @@ func (p update) merged(c state.Change) {
 		Base: c.Pushed.Base, Patch: c.Pushed.Patch,
 	})
 	p.moveConfidence(c, p.Policy.Confidence.MergeBoost, state.Merged)
-	p.notify("Merged: "+c.Action.Title, costLine(c), c.URL)
+	mends := p.Incident != nil && c.Action.MendsTests
+	if mends {
+		p.Incident.Remedy, p.Search = c.Remedy(), nil
+	}
+	if !mends || !c.AutoMerge {
+		p.notify("Merged: "+c.Action.Title, costLine(c), c.URL)
+	}
 }
 
 // ended gives a finished change's action its fate.
@@ -49,6 +55,9 @@ func (p update) ended(c state.Change) {
 		}
 	case state.Superseded:
 		action.Status = state.Withdrawn
+		if action.Reverts != "" && c.Work.Patch == "" {
+			p.bar(*action) // there is nothing to undo, and the same report would ask again
+		}
 	case state.Rejected:
 		action.Status = state.Dropped
 		p.Totals.Rejected++
@@ -73,6 +82,7 @@ func (p update) ended(c state.Change) {
 	case c.Outcome == state.Superseded && !c.PushedAt.IsZero():
 		p.notify("No longer needed: "+c.Action.Title, c.Reason, c.URL)
 	}
+	p.record(p.Change(c.ID).Status().Entry(p.now))
 	p.trimQueue()
 	p.retireChange(c.ID)
 }

@@ -54,8 +54,8 @@ func pending(s *state.State, now time.Time) []state.Action {
 	waiting := slices.DeleteFunc(slices.Clone(s.Actions), func(a state.Action) bool { return a.Status != state.Pending })
 	slices.SortStableFunc(waiting, func(a, b state.Action) int {
 		return cmp.Or(
-			trueFirst(a.Asked, b.Asked), trueFirst(a.MendsTests, b.MendsTests), trueFirst(a.Approved, b.Approved),
-			cmp.Compare(effectiveRICE(s, b, now), effectiveRICE(s, a, now)),
+			trueFirst(a.Asked, b.Asked), trueFirst(a.Reverts != "", b.Reverts != ""), trueFirst(a.MendsTests, b.MendsTests),
+			trueFirst(a.Approved, b.Approved), cmp.Compare(effectiveRICE(s, b, now), effectiveRICE(s, a, now)),
 		)
 	})
 	return waiting
@@ -71,6 +71,8 @@ func WhyBlocked(s *state.State, a state.Action) string {
 		return fmt.Sprintf("%d changes are open (safety.max_open_prs)", len(s.OpenChanges()))
 	case s.Policy.MaxPerCycle == 0:
 		return "safety.max_prs_per_cycle is 0"
+	case s.NoAuthor != "" && a.Reverts == "" && !awaitsItsSkill(a):
+		return s.NoAuthor
 	case a.Wanted():
 		return ""
 	case a.Held:
@@ -80,8 +82,28 @@ func WhyBlocked(s *state.State, a state.Action) string {
 	case s.Red() && !a.MendsTests:
 		return "the default branch is red, and its fix comes first"
 	}
+	return waitsForOtherRemedy(s, a)
+}
+
+// waitsForOtherRemedy puts the fix of a red branch and its revert in the order that on_red gives.
+func waitsForOtherRemedy(s *state.State, a state.Action) string {
+	revert := func(other state.Action) bool { return other.Reverts != "" && other.Open() }
+	firstFix := func(other state.Action) bool {
+		return isFix(other.Origin) && other.Attempts == 0 && (other.Status == state.InProgress || other.Open() && WhyBlocked(s, other) == "")
+	}
+	switch {
+	case a.Reverts != "" && !s.Policy.Reverts:
+		return `on_red is "fix"`
+	case a.Reverts != "" && !s.Policy.RevertsFirst && slices.ContainsFunc(s.Actions, firstFix):
+		return "the fix is tried first (on_red)"
+	case isFix(a.Origin) && s.Policy.RevertsFirst && slices.ContainsFunc(s.Actions, revert):
+		return "the revert is tried first (on_red)"
+	}
 	return ""
 }
+
+// isFix reports whether work is to mend a red branch by other means than a revert.
+func isFix(o state.Origin) bool { return o.MendsTests && o.Reverts == "" }
 
 func workable(s *state.State, now time.Time) []state.Action {
 	return slices.DeleteFunc(pending(s, now), func(a state.Action) bool { return WhyBlocked(s, a) != "" })
@@ -115,8 +137,8 @@ func (p update) enqueueAll(r state.Reported) {
 
 // answered reports whether a finding that no open action matches has been dealt with all the same.
 func (p update) answered(f state.Finding) bool {
-	beingMended := f.MendsTests && slices.ContainsFunc(p.Actions, func(a state.Action) bool {
-		return a.MendsTests && a.Status == state.InProgress
+	beingMended := isFix(f.Origin) && slices.ContainsFunc(p.Actions, func(a state.Action) bool {
+		return isFix(a.Origin) && a.Status == state.InProgress
 	})
 	return beingMended || p.barred(findingFingerprint(f), f.Approved) || p.mergedMeanwhile(f.Source, f.Title)
 }

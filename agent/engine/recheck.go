@@ -45,7 +45,7 @@ func (p update) rechecked(r state.Rechecked) {
 		if id := p.Rechecks[0].ID; r.Halted {
 			p.refuse(id, "the project was halted before the tests had ended")
 		} else {
-			p.note(id, "the default branch is %s", MainOf(p.Branch))
+			p.note(id, "the default branch is %s", MainOf(p.State))
 		}
 		p.Rechecks = p.Rechecks[1:]
 	}

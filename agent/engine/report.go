@@ -24,19 +24,39 @@ func worstAlert(s *state.State, domain string) state.Severity {
 	return worst
 }
 
+// report takes in what a skill has just found.
 func (p update) report(r state.Reported) {
+	if r.Report.Verdict != "" {
+		p.seeHeadInCycle(cmp.Or(r.Report.Pending, r.Report.Commit))
+		p.Branch.Pending = r.Report.Pending
+	}
+	if r.Report.Verdict == state.Green {
+		p.Search = nil
+	}
+	p.applyReport(r)
+}
+
+func (p update) applyReport(r state.Reported) {
 	p.updateDomain(r.Domain, func(d *state.Domain) {
 		d.LastRun, d.Summary = p.now, r.Report.Summary
 		if r.Report.Commit != "" {
 			d.Commit = r.Report.Commit
 		}
+		if d.Commit == r.Report.Pending {
+			d.Commit = ""
+		}
 		if r.Report.Tests != nil {
 			d.Tests = r.Report.Tests
 		}
 	})
+	if r.Report.Search != "" {
+		p.passCascades(r)
+		p.openSearch(r)
+		return
+	}
 	if r.Report.Verdict != "" {
-		p.seeHeadInCycle(r.Report.Commit)
 		p.setVerdict(r.Report.Commit, r.Report.Verdict, r.Report.Cause)
+		p.Flaky = r.Report.Flaky
 	}
 	p.replaceAlerts(r)
 	p.passCascades(r)
@@ -81,22 +101,19 @@ func (p update) replaceAlerts(r state.Reported) {
 	p.announce(r, raised, before, after)
 }
 
-// announce tells of red tests and of other critical alerts, each at most once a report, and of their end.
+// announce tells of a critical alert, at most once a report, and of its end. Red tests are an incident, which has messages of its own.
 func (p update) announce(r state.Reported, raised, before, after []state.ActiveAlert) {
 	critical := func(a state.ActiveAlert) bool { return a.Severity == state.Critical && !isRed(a) }
-	if at := slices.IndexFunc(raised, isRed); at >= 0 {
-		p.notify("Tests are red", raised[at].Detail, "")
+	if r.Report.Verdict == state.Red {
+		p.updateIncident(r.Report)
 	}
 	if at := slices.IndexFunc(raised, critical); at >= 0 {
 		p.notify("Critical alert in "+r.Domain, raised[at].Detail, "")
 	}
-	over := func(kind func(state.ActiveAlert) bool) bool {
-		return slices.ContainsFunc(before, kind) && !slices.ContainsFunc(after, kind)
-	}
 	if r.Report.Verdict != "" {
 		p.announceSuites(raised)
 		p.announceVerdict(r, raised, slices.ContainsFunc(before, isRed))
-	} else if over(isRed) || over(critical) {
+	} else if slices.ContainsFunc(before, critical) && !slices.ContainsFunc(after, critical) {
 		p.notify("Recovered: "+r.Domain, r.Report.Summary, "")
 	}
 }

@@ -205,6 +205,7 @@ func alerting(severity state.Severity, subject string) state.Report {
 func redTests(source string) state.Report {
 	report := sourced(state.Origin{Source: source, MendsTests: true})
 	report.Alerts = []state.Alert{{Severity: state.Warning, Type: state.AlertTestsRed, Subject: source}}
+	report.Verdict = state.Red
 	return report
 }
 

@@ -88,6 +88,9 @@ func (p update) markReverted(change string) {
 			p.Merges[i].Reverted = true
 			p.Totals.Reverted++
 			p.bar(p.revertedAction(m))
+			if c := p.Change(change); c == nil || c.Outcome != state.Reverted { // or its own end says so
+				p.record(state.ChangeStatus{ID: change, Title: m.Title, Status: string(state.Reverted), Commit: m.Commit}.Entry(p.now))
+			}
 		}
 	}
 	if c := p.Change(change); c != nil && !c.Open() {

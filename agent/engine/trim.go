@@ -12,14 +12,21 @@ const (
 	reportAlerts   = 10
 	reportFindings = 40
 
+	MaxBlames      = 3
+	blamedTests    = 3
+	rangeCommits   = 5
+	subjectBytes   = 80
+	whyBytes       = 150
+	assertionBytes = 240
+
 	changeReasons = 16
-	reasonsBytes  = 1200 // shared between them
+	reasonsBytes  = 1000 // shared between them
 	changeHeard   = 60   // more than this means that its rounds are used up
 	consentBytes  = 300
 	changeHealthy = 20
 	urlBytes      = 220
 
-	whysBytes = 2400 // shared between the domains left out, and again between the runs
+	whysBytes = 1600 // shared between the domains left out, and again between the runs
 )
 
 // TrimReport cuts a report down to what the state keeps, worst alerts and best
@@ -28,7 +35,13 @@ func TrimReport(r state.Report) state.Report {
 	out := state.Report{
 		Summary: plain.JSONLine(r.Summary, DetailBytes/2), Commit: r.Commit, Tests: r.Tests, Partial: r.Partial,
 		Standing: slices.Clone(r.Standing), Quota: r.Quota, Verdict: r.Verdict, Cause: plain.JSONLine(r.Cause, DetailBytes),
+		Search: r.Search, Pending: r.Pending, Breakage: trimBreakage(r.Breakage),
 	}
+	for _, f := range r.Flaky {
+		f.Name = plain.JSONLine(f.Name, TitleBytes)
+		out.Flaky = append(out.Flaky, f)
+	}
+	out.Flaky = firstFitting(out.Flaky, flakyRoom)
 	for _, a := range r.Alerts {
 		a.Type, a.Subject = plain.JSONLine(a.Type, nameBytes), plain.JSONLine(a.Subject, TitleBytes)
 		a.Detail = plain.JSONLine(a.Detail, DetailBytes)
@@ -48,6 +61,22 @@ func TrimReport(r state.Report) state.Report {
 		out.Findings = out.Findings[:reportFindings]
 	}
 	return out
+}
+
+func trimBreakage(b *state.Breakage) *state.Breakage {
+	if b == nil {
+		return nil
+	}
+	out := state.Breakage{
+		Tests: lines(b.Tests, blamedTests, TitleBytes), Assertion: plain.JSONLine(b.Assertion, assertionBytes), NoBlame: plain.JSONLine(b.NoBlame, TitleBytes),
+	}
+	for _, blame := range b.Blames[:min(len(b.Blames), MaxBlames)] {
+		blame.Commits, blame.Tests = blame.Commits[:min(len(blame.Commits), rangeCommits)], lines(blame.Tests, 1, TitleBytes)
+		blame.Subject, blame.Author = plain.JSONLine(blame.Subject, subjectBytes), plain.JSONLine(blame.Author, nameBytes/2)
+		blame.Why = plain.JSONLine(blame.Why, whyBytes)
+		out.Blames = append(out.Blames, blame)
+	}
+	return &out
 }
 
 // trimChange bounds the Project's copy of a change. The Change keeps its own whole.

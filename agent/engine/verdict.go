@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -15,17 +16,29 @@ import (
 const NoTestDomain = "no active domain has check-tests as its primary_skill"
 
 // MainOf returns the verdict on the head. One that was given on another commit says nothing of it.
-func MainOf(b state.Branch) state.Main {
+func MainOf(s *state.State) state.Main {
+	b := s.Branch
 	m := state.Main{Commit: b.Head, Verdict: state.Unknown, Suspects: []string{}}
 	switch {
 	case b.Verdict != "" && b.Tested == b.Head:
 		m.Verdict, m.Cause = b.Verdict, b.Cause
+	case b.Pending != "" && b.Pending == b.Head:
+		m.Cause = fmt.Sprintf("CI is still running on it. The newest that has finished, %.7s, is %s.", b.Tested, b.Verdict)
 	case b.Unwatched != "":
 		m.Cause = "Its tests are not run: " + b.Unwatched
 	case b.Verdict != "" && b.Tested != "":
 		m.Cause = fmt.Sprintf("It has not been tested since it moved from %.7s, which was %s.", b.Tested, b.Verdict)
 	default:
 		m.Cause = "It has not been tested yet."
+	}
+	if m.Verdict == state.Red && s.Incident != nil {
+		for _, blame := range s.Incident.Blames {
+			if blame.Kind == state.Culprit {
+				m.Culprit = cmp.Or(m.Culprit, blame.Commits[0])
+			} else {
+				m.Suspects = append(m.Suspects, blame.Commits...)
+			}
+		}
 	}
 	return m
 }
@@ -79,24 +92,28 @@ func (p update) explainUntested(d state.Decision) {
 	} else if at < 0 && d.Skill == CheckTests {
 		why = d.Reason
 	}
-	if why != "" && MainOf(p.Branch).Verdict == state.Unknown {
+	if why != "" && MainOf(p.State).Verdict == state.Unknown {
 		p.setVerdict(cmp.Or(d.Head, p.Branch.Head), state.Unknown, "The tests did not run to their end: "+why)
 	}
 }
 
-// announceVerdict tells of a default branch that has turned red, cannot be judged, or is green again.
+// announceVerdict tells of a default branch that cannot be judged, or is green again.
 func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wasRed bool) {
 	verdict := "The default branch is " + state.Main{Commit: r.Report.Commit, Verdict: r.Report.Verdict, Cause: r.Report.Cause}.String()
 	warning := func(a state.ActiveAlert) bool { return a.Severity != state.Info }
-	p.Branch.Alerted = p.Branch.Alerted || wasRed
+	p.Branch.Alerted = p.Branch.Alerted || wasRed && p.Incident == nil // as an earlier release leaves it
 	gone := slices.IndexFunc(raised, func(a state.ActiveAlert) bool { return a.Type == state.AlertTestsGone })
+	story := ""
+	if r.Report.Verdict == state.Green {
+		story = p.endIncident(r.Report.Commit, gone >= 0)
+	}
 	switch {
 	case gone >= 0: // which is no recovery
 		p.Branch.Alerted = r.Report.Verdict != state.Green
 		p.notify("Failing tests no longer run", raised[gone].Detail, "")
 	case r.Report.Verdict == state.Green && p.Branch.Alerted:
 		p.Branch.Alerted = false
-		p.notify("Recovered: "+r.Domain, r.Report.Summary+". "+verdict, "")
+		p.notifyAtLength("Recovered: "+r.Domain, strings.TrimSpace(r.Report.Summary+". "+verdict+" "+story), "")
 	case r.Report.Verdict == state.Unknown && slices.ContainsFunc(raised, warning):
 		p.Branch.Alerted = true
 		p.notify("Tests could not be judged", verdict, "")

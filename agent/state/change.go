@@ -80,6 +80,7 @@ type TestEvidence struct {
 	StillRed   bool    `json:"still_red,omitempty"`
 	FewerTests bool    `json:"fewer_tests,omitempty"` // a test that ran before is skipped or gone
 	TestOutput string  `json:"litter,omitempty"`      // a new file that may be the tests' own output
+	FlakeRuns  int     `json:"flake_runs,omitempty"`  // how often in a row the flaky test that it mends has passed
 }
 
 // Change is the whole resumable record of one action's way to the default branch.

@@ -24,6 +24,9 @@ type Event struct {
 	Launched string  `json:"launched,omitempty"` // this change's workflow exists
 	Progress *Change `json:"progress,omitempty"`
 
+	// From the search.
+	Searched *SearchProgress `json:"searched,omitempty"`
+
 	// From the operator.
 	Halt     *string  `json:"halt,omitempty"` // the reason
 	Resume   bool     `json:"resume,omitempty"`
@@ -62,6 +65,7 @@ type Oriented struct {
 	Lost       []string `json:"lost,omitempty"`       // changes whose workflows closed unreported
 	Memos      []Memo   `json:"memos,omitempty"`
 	Unwatched  string   `json:"unwatched,omitempty"` // why none of them runs the tests
+	NoAuthor   string   `json:"no_author,omitempty"`
 }
 
 // Reported is one skill's report, cut down to what the state keeps.

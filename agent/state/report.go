@@ -17,6 +17,12 @@ type Report struct {
 	// unknown, what fails if it is red, or what a green one does not prove.
 	Verdict Verdict `json:"verdict,omitempty"`
 	Cause   string  `json:"cause,omitempty"`
+	// Search names the search that must judge a failure, until when the report says nothing else.
+	Search   string    `json:"search,omitempty"`
+	Breakage *Breakage `json:"breakage,omitempty"` // of a red Commit
+	Flaky    []Flake   `json:"flaky,omitempty"`
+	// Pending is a head whose CI is still running. Commit is then the newest that has finished, if any has.
+	Pending string `json:"pending,omitempty"`
 	// Standing holds the fingerprints (for built-in skills, the sources) of causes that last, but are not put forward.
 	Standing []string `json:"standing,omitempty"`
 	// Quota, if set, lets only the first so many findings into the queue. Those that have had their answer do not count.
@@ -70,6 +76,9 @@ type Origin struct {
 	Held       bool   `json:"held,omitempty"`        // not to be worked on until a person approves it
 	Approved   bool   `json:"approved,omitempty"`    // a person asked for it
 	Outsider   bool   `json:"outsider,omitempty"`    // its author cannot write to the repository
+	// Reverts is the commit that it undoes, with no model. OffMain marks one that only a merged branch had as its head.
+	Reverts string `json:"reverts,omitempty"`
+	OffMain bool   `json:"off_main,omitempty"`
 }
 
 // Tests is the count of one test run.

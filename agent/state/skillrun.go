@@ -12,6 +12,17 @@ type SkillRun struct {
 	Earlier []Finding `json:"earlier,omitempty"`
 }
 
+// With returns the run with a newer report.
+func (r SkillRun) With(report Report, memory json.RawMessage) SkillRun {
+	next := SkillRun{Run: r.Run, Report: report, Memory: memory}
+	if report.Partial && r.Report.Partial {
+		next.Earlier = r.Earlier
+	} else if report.Partial {
+		next.Earlier = r.Report.Findings
+	}
+	return next
+}
+
 // Question is the exact tool call that an approval asks about.
 type Question struct {
 	ID      string `json:"id"`

@@ -35,8 +35,14 @@ type State struct {
 	Picks      []string      `json:"recent_picks,omitempty"` // winning domains, oldest first
 	Streak     int           `json:"streak,omitempty"`       // cycles in a row that the last of them has won, up to now
 
-	Branch   Branch    `json:"default_branch,omitzero"`
-	Rechecks []Recheck `json:"rechecks,omitempty"` // not answered yet, oldest first
+	Branch   Branch         `json:"default_branch,omitzero"`
+	Rechecks []Recheck      `json:"rechecks,omitempty"` // not answered yet, oldest first
+	Search   *Search        `json:"search,omitempty"`
+	Deferred *ChangeRequest `json:"deferred,omitempty"` // by a cycle, until the search has ended
+	Incident *Incident      `json:"incident,omitempty"`
+	Told     Told           `json:"told,omitzero"`
+	Flaky    []Flake        `json:"flaky,omitempty"`     // the worst few; check-tests remembers all
+	NoAuthor string         `json:"no_author,omitempty"` // why the last cycle could have started only a revert
 
 	Domains  map[string]Domain `json:"domains,omitempty"`
 	Alerts   []ActiveAlert     `json:"alerts,omitempty"`
@@ -59,7 +65,8 @@ type State struct {
 	Learned []string   `json:"learned,omitempty"` // since the last card
 	Notes   []Note     `json:"notes,omitempty"`
 	Outbox  []Notice   `json:"outbox,omitempty"`
-	Serial  int        `json:"serial,omitempty"` // numbers notes and notices
+	Serial  int        `json:"serial,omitempty"`  // numbers notes and notices
+	Journal []Entry    `json:"journal,omitempty"` // until they are written
 }
 
 // Policy is the part of the config that the Project needs between cycles.
@@ -79,6 +86,8 @@ type Policy struct {
 	MaxChainDepth int               `json:"max_chain_depth"`
 	Checkpoints   bool              `json:"checkpoints,omitempty"`
 	Notifies      bool              `json:"notifies,omitempty"`
+	Reverts       bool              `json:"reverts,omitempty"`       // a culprit may be reverted
+	RevertsFirst  bool              `json:"reverts_first,omitempty"` // before a fix is tried
 }
 
 // Halt is what the Project knows of the HALT file.
@@ -201,7 +210,7 @@ func (s *State) Critical() bool {
 func (s *State) Digest() State {
 	d := State{
 		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed,
-		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{}, Branch: Branch{Verdict: s.Branch.Verdict},
+		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{}, Branch: Branch{Verdict: s.Branch.Verdict, Pending: s.Branch.Pending},
 	}
 	for _, m := range s.Memos {
 		if m.Message = ""; m.Until > s.CycleCount {

@@ -16,6 +16,9 @@ type Status struct {
 	Problem      string            `json:"problem,omitempty"`
 	Unaccepted   string            `json:"unaccepted,omitempty"`
 	Main         Main              `json:"main"`
+	Search       *Search           `json:"search,omitempty"`
+	Incident     *Incident         `json:"incident,omitempty"`
+	Flaky        []Flake           `json:"flaky"`
 	CycleCount   int               `json:"cycle_count"`
 	CycleRunning bool              `json:"cycle_running"`
 	NextCycleAt  time.Time         `json:"next_cycle_at"`
@@ -48,6 +51,7 @@ type ChangeStatus struct {
 	Status        string      `json:"status"` // its outcome, AwaitingApproval, or its stage
 	WaitsFor      WaitKind    `json:"waits_for,omitempty"`
 	Open          bool        `json:"open"`
+	Cycle         int         `json:"cycle"` // that started it
 	Action        string      `json:"action"`
 	Domain        string      `json:"domain"`
 	Branch        string      `json:"branch"`
@@ -69,7 +73,7 @@ type Temporal struct {
 // Status describes the change for the operator.
 func (t *TrackedChange) Status() ChangeStatus {
 	status := ChangeStatus{
-		ID: t.ID, Title: t.Action.Title, Status: string(t.Stage), Open: t.Open(), Action: t.Action.ID,
+		ID: t.ID, Title: t.Action.Title, Status: string(t.Stage), Open: t.Open(), Cycle: t.Cycle, Action: t.Action.ID,
 		Domain: t.Action.Domain, Branch: t.Branch, URL: t.URL, Commit: t.Commit,
 		ReviewReasons: append([]string{}, t.Reasons...), WaitsFor: t.Wait.For, Detail: t.Wait.Why, Tests: t.Proof.Tests, Cost: t.Spent,
 	}

@@ -5,6 +5,7 @@ package bench_test
 import (
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -125,10 +126,11 @@ func snapshot(b *testing.B, dir string) state.State {
 }
 
 func decision(b *testing.B, dir string, cycle int) state.Decision {
-	d, found, err := store.ReadJSON[state.Decision](store.HomeOf(dir).Path("evolve", "decisions", fmt.Sprintf("%08d.json", cycle)))
+	log, err := store.HomeOf(dir).Decisions(math.MaxInt)
 	require.NoError(b, err)
-	require.True(b, found, "cycle %d of %s", cycle, dir)
-	return d
+	d := state.Find(log, func(d state.Decision) bool { return d.Cycle == cycle })
+	require.NotNil(b, d, "cycle %d of %s", cycle, dir)
+	return *d
 }
 
 // awaitCycles waits until each project has ended its nth cycle.

@@ -40,15 +40,15 @@ func TestRecheckSetsUpFromNothingOutsideAnyCycle(t *testing.T) {
 	release(e2etest.Broken)
 	result := p.Try("recheck")
 	assert.Equal(t, 1, result.Code)
-	assert.Contains(t, result.Stdout, "red at", "beside ooda up")
+	assert.Contains(t, result.Stdout, "No commit is at fault", "beside ooda up")
 	status := p.Status()
-	assert.Equal(t, state.Red, status.Main.Verdict)
+	assert.Equal(t, state.Unknown, status.Main.Verdict, "the same commit was green")
 	assert.Equal(t, 1, status.CycleCount)
 	assert.Empty(t, status.Changes)
 
 	head := p.Commit("Say more", gittest.Files{"README.md": "More\n"})
 	assert.Equal(t, head, p.Status().Main.Commit)
-	assert.Equal(t, state.Unknown, p.Status().Main.Verdict)
+	assert.Contains(t, p.Status().Main.Cause, "has not been tested")
 }
 
 func TestRecheckOutlivesItsCommandButNotAHalt(t *testing.T) {

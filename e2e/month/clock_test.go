@@ -61,6 +61,7 @@ func (c *clock) start(dir string, suite *slowSuite, cuts *shortcuts) {
 	c.env.SetWorkerOptions(sdk.Options{DeadlockDetectionTimeout: time.Minute, Interceptors: []interceptor.WorkerInterceptor{suite, cuts}})
 	c.env.RegisterWorkflow(workflows.Project)
 	c.env.RegisterWorkflow(workflows.Cycle)
+	c.env.RegisterWorkflow(workflows.Search)
 	c.env.RegisterWorkflow(workflows.Change)
 	c.env.RegisterActivity(&activities.Activities{Host: h, Projects: map[string]*activities.ProjectEnv{name: project}})
 	c.env.RegisterDelayedCallback(c.pause, time.Minute)

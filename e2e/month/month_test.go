@@ -128,24 +128,27 @@ func (w *world) audit() {
 		assert.Less(t, streak, 3, "cycle %d: the backlog starves observation", d.Cycle)
 	}
 	assert.Less(t, w.now().Sub(observed), 2*time.Hour, "cycles go on to the end")
-	cycles, delay := w.auditReds(log)
+	cycles, delay, proved := w.auditReds(log)
 	w.auditChanges(s)
-	t.Logf("%.1f days, %d cycles, %d commits by people, %d test runs, %d red heads reported within %d cycles and %s",
-		w.now().Sub(opening).Hours()/24, s.CycleCount, w.commits, w.suite.runs, len(w.reds), cycles, delay.Round(time.Minute))
+	t.Logf("%.1f days, %d cycles, %d commits by people, %d test runs, %d red heads reported within %d cycles and %s, culprits within %s",
+		w.now().Sub(opening).Hours()/24, s.CycleCount, w.commits, w.suite.runs, len(w.reds), cycles, delay.Round(time.Minute), proved.Round(time.Minute))
 	t.Logf("%d messages, %d proposed, %d merged, %d rejected, %d model calls, longest round %s, longest gap in observation %s",
 		len(w.heard()), s.Totals.Proposed, s.Totals.Merged, s.Totals.Rejected, len(w.model.Requests()),
 		w.suite.longestRound.Round(time.Minute), gap.Round(time.Minute))
 }
 
-// auditReds returns the most cycles and the longest time that a red head went unreported.
-func (w *world) auditReds(log []state.Decision) (most int, longest time.Duration) {
+// auditReds returns the most cycles and the longest time that a red head went unreported, and the longest wait for its culprit.
+func (w *world) auditReds(log []state.Decision) (most int, longest, proved time.Duration) {
 	messages := w.heard()
 	for _, r := range w.reds {
-		at := slices.IndexFunc(messages, func(m message) bool {
-			return strings.HasPrefix(m.title, redTitle) && strings.Contains(m.text, r.commit[:7]+" Simplify the total")
-		})
-		if !assert.GreaterOrEqual(w.t, at, 0, "no message names the commit %s", r.commit) {
+		at := slices.IndexFunc(messages, func(m message) bool { return strings.HasPrefix(m.title, redTitle) && !m.at.Before(r.since) })
+		if !assert.GreaterOrEqual(w.t, at, 0, "no message tells of the commit %s", r.commit) {
 			continue
+		}
+		named := slices.IndexFunc(messages[at:], func(m message) bool { return strings.Contains(m.text, "Culprit: ") })
+		if assert.GreaterOrEqual(w.t, named, 0, "no message names the commit %s", r.commit) {
+			assert.Contains(w.t, messages[at+named].text, "Culprit: "+r.commit[:7])
+			proved = max(proved, messages[at+named].at.Sub(r.since))
 		}
 		cycles := 0
 		for _, d := range log {
@@ -156,13 +159,14 @@ func (w *world) auditReds(log []state.Decision) (most int, longest time.Duration
 		assert.LessOrEqual(w.t, cycles, 2, "the head %s went unreported", r.commit)
 		most, longest = max(most, cycles), max(longest, messages[at].at.Sub(r.since))
 	}
-	return most, longest
+	return most, longest, proved
 }
 
 // auditChanges checks that no work was proposed twice, and that nothing is left lying about.
 func (w *world) auditChanges(s *state.State) {
+	remedies := len(w.reds) + s.Totals.Rejected // the revert follows a rejected fix
 	if w.hub == nil {
-		assert.LessOrEqual(w.t, s.Totals.Proposed, len(w.reds))
+		assert.LessOrEqual(w.t, s.Totals.Proposed, remedies)
 		assert.Empty(w.t, w.repo.Git("branch", "--list", "auto/*"))
 		assert.Empty(w.t, w.repo.Git("status", "--porcelain"))
 		return
@@ -175,6 +179,6 @@ func (w *world) auditChanges(s *state.State) {
 		}
 	}
 	assert.Len(w.t, w.hub.Pulls(), s.Totals.Proposed)
-	assert.LessOrEqual(w.t, s.Totals.Proposed-len(pages), len(w.reds))
+	assert.LessOrEqual(w.t, s.Totals.Proposed-len(pages), remedies)
 	assert.Len(w.t, w.hub.Branches(), 1+s.Totals.Rejected, "only a pull request that a person closed keeps its branch, so that it can be reopened")
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/git/gittest"
-	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -96,17 +95,15 @@ func (w *world) clumsyFix() {
 	w.breakage()
 }
 
-// flakyTest makes the first run on each commit fail.
+// flakyTest makes the first run on each commit fail, in the test that the other scenes do not break.
 func (w *world) flakyTest() {
 	began := w.now()
-	w.push("Cache the total", gittest.Files{w.cart: e2etest.Flaky})
+	w.push("Cache the total", gittest.Files{w.cart: strings.Replace(e2etest.Flaky, "* $2", "* ($2 == 0)", 1)})
 	for range 2 {
 		w.pass(90 * time.Minute)
 		w.pushNotes()
 	}
-	lens := store.HomeOf(w.repo.Dir).Lens("test_coverage")
-	_, learned := lens.Find(state.Signal, "flaky: adds")
-	assert.True(w.t, learned, "the lens has the flaky test")
+	assert.True(w.t, slices.ContainsFunc(w.state().Flaky, func(f state.Flake) bool { return f.Name == "zero" }), "the test is listed as flaky")
 	for _, a := range w.state().Actions {
 		assert.False(w.t, a.MendsTests && a.QueuedAt.After(began), "%s is queued", a.Title)
 	}
@@ -213,6 +210,7 @@ func (w *world) perform(s scene) {
 		titles = append(titles, m.title)
 		if strings.HasPrefix(m.title, redTitle) {
 			alarms++
+			assert.NotContains(w.t, titles, "Culprit found", "messages come in order in %s", s.name)
 		}
 	}
 	w.t.Logf("day %.1f, %s: %q", w.now().Sub(opening).Hours()/24, s.name, titles)

@@ -86,7 +86,7 @@ func (n noted) Get(ctx workflow.Context, result any) error {
 	case *engine.Observation:
 		n.recent[n.key] = remembered{workflow.Now(ctx), *answer}
 	case *activities.ActResult:
-		if answer.Reported != nil && len(answer.Reported.Report.Alerts) == 0 {
+		if answer.Reported != nil && len(answer.Reported.Report.Alerts) == 0 && answer.Reported.Report.Search == "" {
 			n.recent[n.key] = remembered{workflow.Now(ctx), *answer}
 		}
 	}

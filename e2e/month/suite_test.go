@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -64,6 +65,8 @@ func (o *delaying) ExecuteActivity(ctx workflow.Context, activity string, args .
 	switch in := args[0].(type) {
 	case activities.ActInput:
 		logs = o.suite.folder.Path("cycles", fmt.Sprintf("%d-%d", in.Number, in.StartedAt.UnixMilli()))
+	case activities.TrialInput:
+		return late{o.Next.ExecuteActivity(ctx, activity, args...), o.suite, o.suite.bookTrial, 0}
 	case activities.StepInput:
 		logs, worked = o.suite.folder.Change(in.Change.ID), in.Change.Worked
 	default:
@@ -97,6 +100,18 @@ func (l late) Get(ctx workflow.Context, result any) error {
 		return cancelled
 	}
 	return err
+}
+
+var trialTook = regexp.MustCompile(`"took_ns":\d+`)
+
+// bookTrial has the journal say that each trial took a whole run, so that a search's budget counts simulated time.
+func (s *slowSuite) bookTrial() (runs int) {
+	files, _ := filepath.Glob(s.folder.Path("journal", "*.jsonl"))
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		_ = os.WriteFile(file, trialTook.ReplaceAll(text, fmt.Appendf(nil, `"took_ns":%d`, s.perRun)), 0o600)
+	}
+	return 1
 }
 
 // runsIn counts the runs that the test logs below dir tell of.

@@ -105,7 +105,7 @@ func TestARedBranchAndItsFixAreToldOnceThoughATargetIsDown(t *testing.T) {
 	p.Await("the branch is seen green", func(s *state.State) bool { return s.CycleCount > 0 })
 	p.Commit("Tidy the cart", gittest.Files{"cart.sh": e2etest.Broken})
 
-	kinds := []string{"Tests are red", "Proposed: ", "Merged: ", "Budget warning", "Recovered: "}
+	kinds := []string{"Tests are red", "Budget warning", "Recovered: "}
 	for _, kind := range kinds {
 		hook.await(t, kind)
 	}
@@ -116,7 +116,7 @@ func TestARedBranchAndItsFixAreToldOnceThoughATargetIsDown(t *testing.T) {
 	e2etest.Eventually(t, "the target that is down is tried again", func() bool { return len(down.with("Tests are red")) > 1 })
 	printed := up.Stop().All()
 
-	assert.Regexp(t, "(?s)adds.*Tidy the cart", hook.with("Tests are red")[0], "which test, and the commit since green")
+	assert.Regexp(t, "(?s)Tidy the cart.*adds", hook.with("Tests are red")[0], "the culprit, and which test")
 	assert.Len(t, hook.with(""), len(kinds)+2, "one of each")
 	assertNoToken(t, p, printed)
 }

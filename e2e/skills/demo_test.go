@@ -21,10 +21,10 @@ func TestDemo(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "the shop")
 	p.Env = append(p.Env, "TEMPORAL_ADDRESS=unix://"+filepath.Join(t.TempDir(), "nobody"))
 	printed := p.Ooda("demo", dir)
-	assert.Regexp(t, `(?s)prices.html answers 404.*merged.*2 of 2 endpoints are healthy.*protected path CODEOWNERS`, printed)
+	assert.Regexp(t, `(?s)prices.html answers 404.*merged.*2 of 2 endpoints are healthy.*Culprit: \w+ "Tidy the discount" by The developer.*Merge "Revert`, printed)
 	repo := gittest.At(t, dir)
 	assert.Contains(t, repo.Git("show", "HEAD:site/prices.html"), "Tea: 3.50")
-	assert.NotContains(t, repo.Read("CODEOWNERS"), "/products/")
+	assert.Contains(t, repo.Read("cart.sh"), "-gt 10")
 
 	answer := regexp.MustCompile(`(?m)^  Answer +(.*)$`).FindStringSubmatch(printed)
 	require.NotNil(t, answer, printed)
@@ -32,7 +32,7 @@ func TestDemo(t *testing.T) {
 	pasted.Env = p.Command().Env
 	result := e2etest.Start(t, pasted).Wait()
 	require.Zero(t, result.Code, result.All())
-	assert.Contains(t, repo.Read("CODEOWNERS"), "/products/")
-	assert.Equal(t, "3", repo.Git("rev-list", "--count", "HEAD"))
+	assert.Contains(t, repo.Read("cart.sh"), "-ge 10")
+	assert.Equal(t, "10", repo.Git("rev-list", "--count", "HEAD"))
 	assert.Empty(t, repo.Status())
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/store"
-	"github.com/ooda/ooda/skills"
+	checktests "github.com/ooda/ooda/skills/check-tests"
 )
 
 // goCache is shared with the sandbox, which spares it compiling the standard library.
@@ -96,7 +96,7 @@ func execute[In, Out any](a *agent, step activities.Func[In, Out], in In) (out O
 	return out
 }
 
-// test runs check-tests on the head, and returns what the status then says.
+// test runs check-tests on the head and any search that follows, and returns what the status then says.
 func (a *agent) test() state.Main {
 	a.t.Helper()
 	now := time.Now()
@@ -106,12 +106,20 @@ func (a *agent) test() state.Main {
 	require.NotNil(a.t, acted.Reported, acted.Run.Summary)
 	engine.Apply(&a.state, state.Event{At: now, Reported: acted.Reported})
 	engine.Apply(&a.state, state.Event{At: now, Ended: &state.Decision{Result: state.Succeeded}})
+	for a.state.Search != nil {
+		ref := activities.SearchRef{Project: name, ID: a.state.Search.ID, Domain: domain}
+		plan := execute(a, a.act.PlanTrial, activities.PlanInput{SearchRef: ref, KnownRed: true})
+		if engine.Apply(&a.state, state.Event{At: now, Searched: &plan.Progress}); !plan.Progress.Done {
+			execute(a, a.act.Trial, activities.TrialInput{SearchRef: ref, Number: plan.Progress.Trials, Step: plan.Next})
+		}
+	}
 	return engine.StatusOf(&a.state, now).Main
 }
 
 // failing names the tests that failed in the last run.
 func (a *agent) failing() []string {
-	memory, _ := skills.LastTests(a.Home().Saved(domain, engine.CheckTests), config.Config{}, "", time.Now())
+	var memory checktests.Memory
+	require.NoError(a.t, json.Unmarshal(a.Home().Saved(domain, engine.CheckTests).Memory, &memory))
 	return memory.Result.Failing()
 }
 

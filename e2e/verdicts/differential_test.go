@@ -21,10 +21,11 @@ import (
 )
 
 var (
-	seed    = flag.Uint64("seed", 1, "the seed of the series of commits")
-	commits = flag.Int("commits", 0, "how many commits to make for each runner; by default 4, or 12 with OODA_TEST_LONG")
-	limit   = flag.Duration("limit", 0, "if set, each series ends after so long, however few commits it has made")
-	only    = flag.String("runner", "", "the runners to test, with commas between; by default all that are installed")
+	seed          = flag.Uint64("seed", 1, "the seed of the series of commits")
+	commits       = flag.Int("commits", 0, "how many commits to make for each runner; by default 4, or 12 with OODA_TEST_LONG")
+	limit         = flag.Duration("limit", 0, "if set, each series ends after so long, however few commits it has made")
+	searchMinutes = flag.Float64("search", 0, "search.max_minutes; by default a search ends with its verdict")
+	only          = flag.String("runner", "", "the runners to test, with commas between; by default all that are installed")
 )
 
 // tally counts one series.
@@ -82,6 +83,7 @@ func newSeries(t *testing.T, r runner) *series {
 		s.set("setup_command", s.install)
 		s.set("sandbox.read_paths", []string{installed})
 	}
+	s.set("search.max_minutes", *searchMinutes)
 	s.Commit("Begin", s.tree)
 	s.compare("the first commit")
 	assert.Equal(t, state.Green, s.last.verdict, s.last.output)

@@ -47,8 +47,9 @@ const (
 
 func newProject() *project {
 	p := &project{}
-	p.addUnit(0)
-	p.addUnit(0)
+	for range minUnits {
+		p.addUnit(0)
+	}
 	return p
 }
 
@@ -98,6 +99,7 @@ func (u *unit) mend() {
 }
 
 const (
+	minUnits    = 3
 	maxUnits    = 5
 	maxPackages = 3
 )
@@ -140,7 +142,7 @@ var mutations = []struct {
 		p.addUnit(1 + p.serial%(maxPackages-1))
 	}},
 	{"delete a unit", func(p *project, u *unit, _ *testCase) {
-		p.units = slices.DeleteFunc(p.units, func(other *unit) bool { return other == u && u != p.units[0] })
+		p.units = slices.DeleteFunc(p.units, func(other *unit) bool { return other == u && u != p.units[0] && len(p.units) > minUnits })
 	}},
 	{"quiet flag", func(p *project, _ *unit, _ *testCase) { p.quiet = !p.quiet }},
 	{"stop-early flag", func(p *project, _ *unit, _ *testCase) { p.stop = !p.stop }},

@@ -34,16 +34,47 @@ func Create(ctx context.Context, dir string) error {
 	if err != nil {
 		return fmt.Errorf("write the demo's files: %w", err)
 	}
-	for _, args := range [][]string{
-		{"init", "--quiet", "--initial-branch=main"},
-		{"add", "--", "README.md", "CODEOWNERS", "test.sh", "products", "site", "skills"},
-		{"-c", "user.name=A shopkeeper", "-c", "user.email=shopkeeper@example.com", "commit", "--quiet", "--message=Open the shop"},
-	} {
-		if err := git(ctx, dir, args...); err != nil {
-			return err
-		}
+	if err := git(ctx, dir, "init", "--quiet", "--initial-branch=main"); err != nil {
+		return err
+	}
+	if err := commit(ctx, dir, "The shopkeeper", "Open the shop", "README.md", "cart.sh", "test.sh", "products", "site", "skills"); err != nil {
+		return err
 	}
 	return trust.AcceptTree(ctx, store.Locate(dir)) // they are ooda's own files
+}
+
+// work is a day's commits. Each replaces some text in a file, or with none adds to its end.
+var work = []struct{ author, subject, file, old, new string }{
+	{"The buyer", "Sell chai", "products/prices.csv", "", "Chai,3.75\n"},
+	{"The shopkeeper", "Note the opening hours", "README.md", "", "\nThe shop opens at nine.\n"},
+	{"The developer", "Tidy the discount", "cart.sh", "-ge 10", "-gt 10"},
+	{"The buyer", "Raise the price of coffee", "products/prices.csv", "Coffee,4.00", "Coffee,4.20"},
+	{"The developer", "Test an empty cart", "test.sh", "check \"two", "check \"none cost nothing\" \"$(total 350 0)\" 0\ncheck \"two"},
+	{"The buyer", "Sell mate", "products/prices.csv", "", "Mate,4.50\n"},
+	{"The shopkeeper", "Close on Sundays", "README.md", "at nine.", "at nine, but not on Sundays."},
+}
+
+// Work makes a day's commits, one of which breaks a test, and returns how many. From then on the tests are watched.
+func Work(ctx context.Context, dir string) (commits int, err error) {
+	for _, edit := range work {
+		file := filepath.Join(dir, edit.file)
+		before, err := os.ReadFile(file)
+		after := string(before) + edit.new
+		if edit.old != "" {
+			after = strings.Replace(string(before), edit.old, edit.new, 1)
+		}
+		if err := errors.Join(err, os.WriteFile(file, []byte(after), 0o644), commit(ctx, dir, edit.author, edit.subject, edit.file)); err != nil {
+			return 0, err
+		}
+	}
+	return len(work), store.SetConfig(dir, "domains.test_coverage.enabled", true)
+}
+
+func commit(ctx context.Context, dir, author, subject string, files ...string) error {
+	if err := git(ctx, dir, append([]string{"add", "--"}, files...)...); err != nil {
+		return err
+	}
+	return git(ctx, dir, "-c", "user.name="+author, "-c", "user.email=shop@example.com", "commit", "--quiet", "--message="+subject)
 }
 
 // git runs without the user's config, whose hooks or signing could stop a commit.

@@ -62,6 +62,26 @@ func (h history) Log(ctx context.Context, from, to string, limit int) ([]CommitI
 	return commits, err
 }
 
+// IsShallow reports whether older commits were left out of the clone.
+func (h history) IsShallow(ctx context.Context) (bool, error) {
+	answer, err := h.git.line(ctx, "rev-parse", "--is-shallow-repository")
+	return answer == "true", err
+}
+
+// Parents returns the parents of a commit and of its newest ancestors, up to limit in all.
+func (h history) Parents(ctx context.Context, head string, limit int) (map[string][]string, error) {
+	if err := checkIDs(head); err != nil {
+		return nil, err
+	}
+	listed, err := h.git.line(ctx, "rev-list", "--parents", "--date-order", "--max-count="+strconv.Itoa(limit), head, "--")
+	parents := map[string][]string{}
+	for line := range strings.Lines(listed) {
+		ids := strings.Fields(line)
+		parents[ids[0]] = ids[1:]
+	}
+	return parents, err
+}
+
 // IsAncestor reports whether descendant is ancestor or builds on it.
 func (h history) IsAncestor(ctx context.Context, ancestor, descendant string) (bool, error) {
 	if err := checkIDs(ancestor, descendant); err != nil {

@@ -25,7 +25,7 @@ func (c *Checkout) Rebase(ctx context.Context, oldBase string, patch []byte, new
 	if err != nil {
 		return nil, nil, err
 	}
-	newPatch, err = c.patchBetween(ctx, newBase, tree)
+	newPatch, err = c.PatchBetween(ctx, newBase, tree)
 	return newPatch, conflicts, err
 }
 
@@ -47,7 +47,7 @@ func (c *Checkout) Revert(ctx context.Context, onto string, merges []string) (pa
 		conflicts = append(conflicts, found...)
 	}
 	slices.Sort(conflicts)
-	patch, err = c.patchBetween(ctx, onto, tree)
+	patch, err = c.PatchBetween(ctx, onto, tree)
 	return patch, slices.Compact(conflicts), err
 }
 

@@ -41,7 +41,7 @@ func (c *Checkout) Patch(ctx context.Context, base string, neverStage ...string)
 	if err != nil {
 		return nil, err
 	}
-	return c.patchBetween(ctx, base, tree)
+	return c.PatchBetween(ctx, base, tree)
 }
 
 // stage brings the index up to the work tree, naming each file. Only base says
@@ -159,7 +159,8 @@ func (c *Checkout) checkSizes(added, touched []string) error {
 	return nil
 }
 
-func (h history) patchBetween(ctx context.Context, from, to string) ([]byte, error) {
+// PatchBetween returns the binary patch from one commit or tree to another. One that is too large is a fault.Final.
+func (h history) PatchBetween(ctx context.Context, from, to string) ([]byte, error) {
 	patch, err := h.git.withLimit(maxPatchBytes).run(ctx, "diff-tree", "-r", "--patch", "--binary", "--full-index",
 		"--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to)
 	if errors.Is(err, errTooLarge) {

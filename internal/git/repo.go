@@ -93,7 +93,7 @@ func (r *Repo) Identity(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if shallow, err := r.git.line(ctx, "rev-parse", "--is-shallow-repository"); shallow != "true" {
+	if shallow, err := r.IsShallow(ctx); !shallow {
 		return id, err
 	}
 	origin, err := r.Origin(ctx)
@@ -173,6 +173,11 @@ func (r *Repo) localOrOriginHead(ctx context.Context, name string) (string, erro
 		return head, err
 	}
 	return r.resolve(ctx, "refs/remotes/origin/"+name)
+}
+
+// Ignored lists the files in the working tree that git ignores. A folder that is ignored whole ends in a slash.
+func (r *Repo) Ignored(ctx context.Context) ([]string, error) {
+	return r.git.records(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 }
 
 // Origin returns the URL of the remote "origin" without credentials, or "" if there is none.

@@ -181,6 +181,9 @@ func TestInstallingInPlaceKeepsACopy(t *testing.T) {
 	kept, err := im.Install(folder)
 	require.NoError(t, err)
 
+	log, err := folder.Decisions(10)
+	require.NoError(t, err)
+	assert.Len(t, log, 2)
 	require.NoError(t, folder.Prune(nil, config.Retention{}, now.AddDate(50, 0, 0)))
 	copied := tree(t, kept)
 	copied["evolve/goals.json"] = tree(t, folder.Path())["evolve/goals.json"]
@@ -190,9 +193,6 @@ func TestInstallingInPlaceKeepsACopy(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 30.0, folder.Lens("billing").Thresholds[0].Value)
 	assert.Contains(t, engine.Evidence(folder.Saved("backlog", s.Actions[0].Skill), s.Actions[0]), "bill.go")
-	log, err := folder.Decisions(10)
-	require.NoError(t, err)
-	assert.Len(t, log, 2)
 
 	for _, event := range []state.Event{
 		{Began: true}, {Oriented: &state.Oriented{Domains: []string{"backlog"}, Configured: []string{"backlog"}}},
@@ -209,7 +209,7 @@ func TestInstallingInPlaceKeepsACopy(t *testing.T) {
 func TestAFailedInstallChangesNothing(t *testing.T) {
 	dir := project(t, whole)
 	folder := store.HomeOf(dir)
-	require.NoError(t, store.WriteFile(folder.Path("evolve", "decisions"), []byte("a file in a folder's place")))
+	require.NoError(t, store.WriteFile(folder.Path("journal"), []byte("a file in a folder's place")))
 	before := tree(t, dir)
 	im, err := try(dir)
 	require.NoError(t, err)

@@ -65,7 +65,7 @@ func (im *Import) write(stage store.Home, kept string) error {
 		failures = append(failures, store.WriteJSON(stage.SavedPath(domain, raisedBy), state.SkillRun{Report: state.Report{Findings: findings}}))
 	}
 	s := im.State
-	s.Log = im.Decisions // saving these writes the long log
+	s.Log = im.Decisions // the first save fills the journal from these
 	failures = append(failures, stage.Save(&s))
 	s.Log = last(im.Decisions, recentDecisions)
 	failures = append(failures, stage.Save(&s))

@@ -15,7 +15,8 @@ const neutralLocale = "en_US.UTF-8" // older versions have no C.UTF-8
 
 const socketCloseOnExec = 0 // macOS has no such flag
 
-const fullSandboxAdvice = "The full sandbox needs Linux, for example in a virtual machine. See docs/sandbox.md."
+// FullSandboxAdvice says how to get the full sandbox on this system.
+const FullSandboxAdvice = "The full sandbox needs Linux, for example in a virtual machine. See docs/sandbox.md."
 
 const netstatTimeout = 2 * time.Second
 

@@ -19,7 +19,8 @@ const neutralLocale = "C.UTF-8"
 
 const socketCloseOnExec = unix.SOCK_CLOEXEC
 
-const fullSandboxAdvice = "The full sandbox needs Linux 5.12 and user namespaces. " +
+// FullSandboxAdvice says how to get the full sandbox on this system.
+const FullSandboxAdvice = "The full sandbox needs Linux 5.12 and user namespaces. " +
 	"On Ubuntu, give this program an AppArmor profile with the rule \"userns,\"; " +
 	"in Docker, set the security options seccomp, apparmor and systempaths to unconfined; " +
 	"elsewhere, set the sysctl user.max_user_namespaces above 0. See docs/sandbox.md."

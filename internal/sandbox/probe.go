@@ -148,7 +148,7 @@ func (t tier) notice(causes []string) string {
 	if t.strength == Full {
 		return ""
 	}
-	text := fullSandboxAdvice
+	text := FullSandboxAdvice
 	if t.strength != None {
 		text = t.shortcomings() + " " + text
 	}

@@ -14,7 +14,6 @@ type Home string
 const (
 	snapshotFile = "evolve/state.json"
 	recordFile   = "change.json"
-	answersFile  = "answers.json"
 	BriefFile    = "brief.json"
 )
 

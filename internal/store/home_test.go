@@ -133,40 +133,6 @@ func TestNewerAndForeignStateIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheLogKeepsEachDecisionOnce(t *testing.T) {
-	folder := HomeOf(t.TempDir())
-	log := func(at time.Time, cycles ...int) {
-		var s state.State
-		for _, n := range cycles {
-			s.Log = append(s.Log, state.Decision{Cycle: n, EndedAt: at})
-		}
-		require.NoError(t, folder.Save(&s))
-	}
-	latest := func(limit int) (cycles []int) {
-		decisions, err := folder.Decisions(limit)
-		require.NoError(t, err)
-		for _, d := range decisions {
-			cycles = append(cycles, d.Cycle)
-		}
-		return cycles
-	}
-	assert.Empty(t, latest(9))
-	log(noon, 1, 2)
-	log(noon, 2, 3, 10)
-	put(t, folder.logPath(3)+"~", "an editor's")
-	assert.Equal(t, []int{1, 2, 3, 10}, latest(9))
-	assert.Equal(t, []int{3, 10}, latest(2))
-	log(noon, logLength+1)
-	assert.Equal(t, []int{2, 3, 10, logLength + 1}, latest(9))
-
-	log(noon.Add(time.Hour), 3)
-	assert.Equal(t, []int{2, 3}, latest(9), "after a restore, the latest is the one that has just run")
-	assert.FileExists(t, folder.Path("evolve", "earlier_decisions", "00000010.json"))
-	put(t, folder.logPath(2), "{")
-	_, err := folder.Decisions(9)
-	assert.ErrorContains(t, err, "delete it")
-}
-
 func TestPruneGoesByAgeThenSizeAndSparesOpenChanges(t *testing.T) {
 	folder, now := HomeOf(t.TempDir()), time.Now()
 	for path, days := range map[string]int{"changes/0000000a": 90, "changes/0000000b": 31, "cycles/1-1700000000000": 3, "cycles/2-1700000000000": 2, "changes/0000000c": 1} {
@@ -210,14 +176,4 @@ func TestPruneDeletesOnlyWhatOodaMadeAndFollowsNoLink(t *testing.T) {
 	for _, file := range theirs {
 		assert.FileExists(t, file)
 	}
-}
-
-func TestEachAnswerIsKeptOnceWithWhoGaveIt(t *testing.T) {
-	home, s := Home(t.TempDir()), sample()
-	answers := []state.Answer{{ID: "q1", Approved: true, By: "first", At: noon}, {ID: "c1", By: "second", Reason: "no", At: noon}}
-	for _, answer := range []state.Answer{answers[0], answers[0], answers[1], answers[1]} {
-		s.Changes[0].Orders.Answer = answer
-		require.NoError(t, home.Save(&s))
-	}
-	assert.Equal(t, answers, home.Answers("c1"))
 }

@@ -13,7 +13,8 @@ import (
 )
 
 // Prune deletes the files of past cycles and ended changes, oldest first, until
-// none is older than the limit and all fit the size. An open change keeps its own.
+// none is older than the limit and all fit the size. An open change keeps its own,
+// and the journal has a year whatever the limits.
 func (h Home) Prune(open []*state.TrackedChange, limits config.Retention, now time.Time) error {
 	type entry struct {
 		path    string
@@ -33,7 +34,7 @@ func (h Home) Prune(open []*state.TrackedChange, limits config.Retention, now ti
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return a.touched.Compare(b.touched) })
-	var failures []error
+	failures := []error{h.pruneJournal(now)}
 	for _, e := range entries {
 		if total <= int64(limits.MaxMB)<<20 && e.touched.After(now.AddDate(0, 0, -limits.Days)) {
 			break

@@ -96,18 +96,24 @@ func keepAside(path string, data []byte, cause error) error {
 	return fmt.Errorf("%w; a copy is kept as %s. Restore the file from a backup, or delete it to start afresh", damage, aside)
 }
 
-// Save writes the snapshot, and what is new in the log and in the answers.
+// Save writes a state's new entries into the journal, and then the snapshot.
 func (h Home) Save(s *state.State) error {
-	saved, _, err := h.Load() // which keeps a damaged one aside
+	saved, found, err := h.Load() // which keeps a damaged one aside
 	if errors.Is(err, ErrNewerFormat) {
 		return err
 	}
 	if saved.Position.After(s.Position) {
 		return ErrNewerState
 	}
-	return errors.Join(
-		h.appendLog(s.Log),
-		h.appendAnswers(s.OpenChanges()),
-		WriteJSON(h.SnapshotPath(), snapshot{formatVersion, *s}),
-	)
+	if !found {
+		saved = *s
+	}
+	whole := snapshot{formatVersion, *s}
+	if err = h.fillJournal(&saved); err == nil {
+		err = h.appendLines(linesOf(s.Journal), h.recentJournal)
+	}
+	if err == nil {
+		whole.Journal = nil
+	}
+	return errors.Join(err, WriteJSON(h.SnapshotPath(), whole))
 }

@@ -23,7 +23,7 @@ func TestSaveLeavesANewerSnapshot(t *testing.T) {
 		kept, err := os.ReadFile(home.SnapshotPath())
 		require.NoError(t, err)
 		assert.Equal(t, text, string(kept))
-		assert.NoDirExists(t, home.Path("evolve", "decisions"))
+		assert.NoDirExists(t, home.Path(journalFolder))
 	}
 }
 

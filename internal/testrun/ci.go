@@ -56,5 +56,9 @@ func FailedInCI(log string, failedJobs []string) Result {
 	if len(found.tests) == 0 {
 		fail(Unnamed)
 	}
-	return Result{Verdict: state.Red, Tests: slices.SortedFunc(maps.Values(found.tests), inOrder), Evidence: plain.Tail(strings.TrimSpace(log), maxEvidence)}
+	result := Result{Verdict: state.Red, Tests: slices.SortedFunc(maps.Values(found.tests), inOrder), Evidence: plain.Tail(strings.TrimSpace(log), maxEvidence)}
+	for _, test := range result.Tests[:min(len(result.Tests), maxSelected)] {
+		result.Failures = append(result.Failures, Failure{Test: test})
+	}
+	return result
 }

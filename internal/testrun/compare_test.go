@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/testrun"
 )
@@ -71,13 +72,38 @@ func TestCompare(t *testing.T) {
 	}
 }
 
-func TestOnlyATestThatPassesAgainIsFlaky(t *testing.T) {
-	first := ran("-a -b")
-	assert.Equal(t, []string{"a", "b"}, testrun.Settle(first, ran("+a +b")).Flaky)
-	partly := testrun.Settle(first, ran("+a -b"))
+func TestAFlakyTestCountsAsPassedButMakesNothingGreen(t *testing.T) {
+	partly := ran("-a -b").WithFlaky([]string{"a"})
 	assert.Equal(t, [][]string{{"a"}, {"b"}}, [][]string{partly.Flaky, partly.Failing()})
-	for _, second := range []testrun.Result{ran("!"), ran("+a ~b"), testrun.Unknown("timed out")} {
-		assert.Equal(t, first, testrun.Settle(first, second))
+	assert.Equal(t, state.Unknown, ran("-a +b").WithFlaky([]string{"a"}).Verdict)
+}
+
+func TestWhatARunSaysOfAnotherRunsFailure(t *testing.T) {
+	failure := func(run string) testrun.Failure { return testrun.Failure{Test: ran(run).Tests[0]} }
+	named := func(name string) testrun.Failure {
+		return testrun.Failure{Test: testrun.Test{Name: name, Kind: testrun.Suite}}
+	}
+	for name, c := range map[string]struct {
+		failure testrun.Failure
+		run     testrun.Result
+		want    search.Outcome
+	}{
+		"a test passes":               {failure("-a"), ran("+a -b"), search.Passed},
+		"a test fails":                {failure("-a"), ran("-a"), search.Failed},
+		"a test is skipped":           {failure("-a"), ran("~a +b"), search.Absent},
+		"a test is not there":         {failure("-a"), ran("-b"), search.Absent},
+		"a test may be hidden":        {failure("-a"), ran("!p +b"), search.Blocked},
+		"no setup, no test":           {failure("-a"), testrun.SetupFailed("no", ""), search.Blocked},
+		"a file loads":                {failure("!p"), ran("-p.a"), search.Passed},
+		"the command passes":          {failure("!"), ran("+a"), search.Passed},
+		"another failure comes first": {failure("!"), ran("-a"), search.Blocked},
+		"setup fails":                 {named(search.Setup), testrun.SetupFailed("no", ""), search.Failed},
+		"setup passes":                {named(search.Setup), testrun.SetupPassed(), search.Passed},
+		"nothing could be fetched":    {named(search.Setup), testrun.Unknown("no"), search.Blocked},
+		"the tests finish":            {named(search.TimeLimit), ran("-a"), search.Passed},
+		"quick, as nothing builds":    {named(search.TimeLimit), ran("!p"), search.Blocked},
+	} {
+		assert.Equal(t, c.want, c.run.Outcome(c.failure), name)
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/ooda/ooda/agent/plain"
 )
 
-// symptom is a sign that the surroundings failed, not the code.
+// symptom is a sign that the surroundings failed, not the code. It words the advice,
+// and decides only for a test that has never passed here: any other has a control.
 type symptom struct {
 	sign   *regexp.Regexp
 	advice string // %s is the line that showed it
@@ -26,6 +27,8 @@ var (
 		"The test command runs no tests (%s). Correct test_command, or install what it needs with setup_command.",
 	}
 
+	denied = regexp.MustCompile(`(?i)permission denied|operation not permitted|\b(EACCES|EPERM)\b`)
+
 	sandboxSymptoms = []symptom{
 		{
 			regexp.MustCompile(`module lookup disabled|^go: .*(dial tcp|toolchain not available)|\.(zip|mod|info)": dial tcp|you're using offline mode|^error: failed to (get|download) `),
@@ -36,12 +39,12 @@ var (
 			"The tests reach for the network, which the sandbox closes (%s). Set sandbox.network to true, or leave those tests out of test_command.",
 		},
 		{
-			regexp.MustCompile(`(?i)(ECONNREFUSED|connection refused).*\b` + servicePorts + `\b|\b` + servicePorts + `\b.*(ECONNREFUSED|connection refused)|docker\.sock|cannot connect to the docker daemon`),
+			regexp.MustCompile(`(?i)ECONNREFUSED|connection refused|docker\.sock|cannot connect to the docker daemon`),
 			"The tests need a service outside the sandbox (%s). Start it and list its port in sandbox.forward_ports, or set test_source to \"forge\".",
 		},
 		{
-			regexp.MustCompile(`(?i)read-only file system|\bEROFS\b|(permission denied|operation not permitted|EACCES).*[ '"]` + hostPaths + `|[ '"]` + hostPaths + `.*(permission denied|operation not permitted|EACCES)`),
-			"The tests use a path that the sandbox closes (%s). Add it to sandbox.read_paths if they only read it; otherwise change test_command or sandbox.mode.",
+			regexp.MustCompile(`(?i)read-only file system|\bEROFS\b|` + denied.String()),
+			"The tests use something that the sandbox closes (%s). Add it to sandbox.read_paths if they only read it; otherwise change test_command or sandbox.mode.",
 		},
 		{
 			regexp.MustCompile(`(?i)no space left on device|\bENOSPC\b`),
@@ -50,25 +53,28 @@ var (
 	}
 	missingModule = regexp.MustCompile(`No module named '(\w+)'|Cannot find (?:module|package) ['"]((?:@[\w.-]+/)?\w[\w.-]*)['"]`)
 	// assertion matches a line that quotes an error rather than suffers it: a comparison, or source code.
-	assertion = regexp.MustCompile(`(?i)assert|expect|\bwant|\braises?\b|\bthrow\b|^[ >]+\d+ \||^>`)
+	assertion = regexp.MustCompile(`(?i)assert|\bexpect|\bwant|\braises?\b|\bthrow\b|^[ >]+\d+ \||^>`)
 )
 
-const (
-	servicePorts = `(5432|3306|6379|27017|5672|9092|9200|11211)`
-	hostPaths    = `/(home|root|Users|opt|var|etc|usr|run|srv)/`
-)
-
-// environmentFailure returns why a run that failed and named no failure says nothing of the code, or "".
-func (r *Reader) environmentFailure(exitCode int) string {
-	// Python's runners have a status for it.
-	if exitCode == 5 && (r.runners["pytest"] || r.runners["unittest"]) && r.status == 0 {
-		if r.anyRan() {
-			return "One of the suites has no tests. Add some, or correct test_command."
-		}
+// whyNoTests explains a run that failed only because it had no test to run, or returns "".
+func (r *Reader) whyNoTests(exitCode int) string {
+	switch python := exitCode == 5 && (r.runners["pytest"] || r.runners["unittest"]) && r.status == 0; { // its runners have a status for it
+	case python && r.anyRan():
+		return "One of the suites has no tests. Add some, or correct test_command."
+	case python, len(r.runners) > 0 && !r.anyRan() && slices.ContainsFunc(r.lastLines(), foundNone.MatchString):
 		return noTestRan
 	}
+	return ""
+}
+
+func (r *Reader) lastLines() []string {
 	end := strings.Split(r.reports.relative(r.output.tail()), "\n")
-	end = end[max(0, len(end)-40):]
+	return end[max(0, len(end)-40):]
+}
+
+// commandCause looks for a sign of the surroundings in a run that failed and named no failure.
+func (r *Reader) commandCause(exitCode int) string {
+	end := r.lastLines()
 	// A shell script may survive a missing program and then fail for a reason of its own.
 	said := slices.DeleteFunc(slices.Clone(end), func(line string) bool { return line == "" })
 	if exitCode == 1 && !slices.ContainsFunc(said, wrapperFailed.MatchString) {
@@ -76,9 +82,6 @@ func (r *Reader) environmentFailure(exitCode int) string {
 	}
 	if found := r.match(said, "", missingProgram); found != "" {
 		return found
-	}
-	if len(r.runners) > 0 && !r.anyRan() && slices.ContainsFunc(end, foundNone.MatchString) {
-		return noTestRan
 	}
 	if found := r.match(end, "", noTests); found != "" && !r.anyRan() {
 		return found
@@ -98,6 +101,12 @@ func (r *Reader) environmentCause(text []string, source string) string {
 		m := missingModule.FindStringSubmatch(line)
 		if m != nil && !assertion.MatchString(line) && r.declares(m[1]+m[2]) {
 			return fmt.Sprintf("The tests need %s, which the project declares but is not installed. Install it in setup_command.", plain.Line(m[1]+m[2], 80))
+		}
+	}
+	if r.PartialSandbox != "" {
+		advice := "This host has only part of the sandbox, which may be what denies the tests. " + strings.ReplaceAll(r.PartialSandbox, "%", "%%") + " (%s)"
+		if found := r.match(text, source, symptom{denied, advice}); found != "" {
+			return found
 		}
 	}
 	return r.match(text, source, sandboxSymptoms...)

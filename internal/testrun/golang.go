@@ -177,7 +177,7 @@ func (g *goReport) failPackage(p *goPackage, e goEvent) {
 
 // unbuilt covers any test, since a package with none of its own can fail to build.
 func (g *goReport) unbuilt(pkg, text string) {
-	g.r.add(&g.r.found, failure{Test: Test{Name: pkg, Outcome: Failed, Kind: Build}, text: text, err: text})
+	g.r.add(&g.r.found, failure{Test: Test{Name: pkg, Outcome: Failed, Kind: Build}, runner: "go", text: text, err: text})
 }
 
 func (g *goReport) end() string {

@@ -11,18 +11,21 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 )
 
 const (
 	maxNameBytes = 240
 	maxEvidence  = 6000
+	maxError     = 1500
+	errorLines   = 5 // of the output, for a failure that no report explains
 	maxShown     = 8 // failures in the evidence; the rest are only counted
 )
 
 const noTestRan = "No test ran: the runner found none, or skipped them all. Add tests, or correct test_command."
 
-// Options is what a Reader needs from outside. Each may be nil.
+// Options is what a Reader needs from outside. Each may be left out.
 type Options struct {
 	// Redact masks secrets, in the log and in the result.
 	Redact func(string) string
@@ -33,6 +36,8 @@ type Options struct {
 	Declares func(module string) bool
 	// Holds reports whether a file of the tree that matches a glob holds some words.
 	Holds func(glob, words string) bool
+	// PartialSandbox is the way to the full sandbox, on a host whose own may be what denies the tests something.
+	PartialSandbox string
 }
 
 // Reader judges one run of a Script as it streams by. Its memory grows with the
@@ -81,15 +86,13 @@ type failure struct {
 	source   string // a glob of the test's own file
 	text     string
 	err      string // the failure's own error, without the source around it
+	advice   string
 }
 
 // tally is the tests that one or more reports have given.
 type tally struct {
 	tests    map[string]Test
 	failures []failure // the first maxSelected
-	// excuse is the first sign of the surroundings, and blamed is set by a failure with none.
-	excuse string
-	blamed bool
 }
 
 // put keeps the worst outcome of a test that ran more than once.
@@ -107,7 +110,6 @@ func (t *tally) merge(other tally) {
 		t.put(test)
 	}
 	t.failures = append(t.failures, other.failures[:min(len(other.failures), maxSelected-len(t.failures))]...)
-	t.excuse, t.blamed = cmp.Or(t.excuse, other.excuse), t.blamed || other.blamed
 }
 
 // add enters a test, whose texts are as the runner gave them.
@@ -118,17 +120,12 @@ func (r *Reader) add(to *tally, f failure) {
 	}
 	again := to.tests[f.Name].fails()
 	to.put(f.Test)
-	if again || !f.fails() {
+	if again || !f.fails() || len(to.failures) == maxSelected {
 		return
 	}
-	if !to.blamed {
-		excuse := r.environmentCause(strings.Split(r.clean(f.err), "\n"), r.clean(f.source))
-		to.excuse, to.blamed = cmp.Or(to.excuse, excuse), excuse == ""
-	}
-	if len(to.failures) < maxSelected {
-		f.text, f.err = plain.BothEnds(strings.Trim(r.clean(f.text), "\n"), maxEvidence), ""
-		to.failures = append(to.failures, f)
-	}
+	f.text, f.err = plain.BothEnds(strings.Trim(r.clean(f.text), "\n"), maxEvidence), strings.TrimSpace(r.clean(f.err))
+	f.advice = r.environmentCause(strings.Split(f.err, "\n"), r.clean(f.source))
+	to.failures = append(to.failures, f)
 }
 
 // clean makes a runner's text safe to keep, and the same in every checkout.
@@ -173,19 +170,20 @@ func (r *Reader) Result(exit Exit) Result {
 	failed := exit.Code != 0 || r.status != 0 || r.repeated != ""
 	named := len(r.found.failures) > 0
 	result := Result{Verdict: state.Unknown, Stopped: r.stopped || r.cut != ""}
+	var outside *Failure // a failure that no report names
 	switch {
 	case exit.TimedOut:
 		result.Cause = "The tests did not finish in time. Raise test_timeout_seconds, or narrow test_command."
-	case named && !r.found.blamed:
-		result.Cause = r.found.excuse
+		outside = &Failure{Test: Test{Name: search.TimeLimit, Outcome: Failed, Kind: Suite}, Error: result.Cause}
 	case named:
 		result.Verdict = state.Red
 	case !r.reports.done:
 		result.Cause = "The runners' reports were lost: test_command ended its own shell, or emptied or filled the temporary folder."
 	case failed:
-		if result.Cause = r.environmentFailure(exit.Code); result.Cause == "" {
+		if result.Cause = r.whyNoTests(exit.Code); result.Cause == "" {
 			result.Verdict = state.Red
-			r.found.put(r.unnamedFailure())
+			outside = &Failure{Test: r.unnamedFailure(), Advice: r.commandCause(exit.Code), Error: r.outputError()}
+			r.found.put(outside.Test)
 		}
 	case r.cut != "" || r.stopped:
 		result.Cause = fmt.Sprintf("The test command passes, but %s. Correct the test that ends the run, or test_command.", cmp.Or(r.cut, "a runner ended before its last test"))
@@ -194,14 +192,22 @@ func (r *Reader) Result(exit Exit) Result {
 	default:
 		result.Verdict = state.Green
 	}
-	result.Tests, result.failures = slices.SortedFunc(maps.Values(r.found.tests), inOrder), r.found.failures
+	result.Tests = slices.SortedFunc(maps.Values(r.found.tests), inOrder)
+	for _, f := range r.found.failures {
+		result.Failures = append(result.Failures, Failure{
+			Test: f.Test, Error: plain.BothEnds(cmp.Or(f.err, f.text), maxError), Advice: f.advice, Runner: f.runner, Selector: f.selector, Package: f.pkg,
+		})
+	}
+	if outside != nil {
+		result.Failures = append(result.Failures, *outside)
+	}
 	result.Counts = count(result.Tests)
 	if !r.output.goTotal {
 		r.coverage = append(r.coverage, r.goPackages...)
 	}
 	result.Counts.Green, result.Counts.Coverage = result.Verdict == state.Green, mean(r.coverage)
 	if !result.Counts.Green {
-		result.Evidence = cmp.Or(evidence(result), r.repeated, r.reports.relative(r.output.evidence()))
+		result.Evidence = cmp.Or(evidence(r.found.failures, len(result.Failing())), r.repeated, r.reports.relative(r.output.evidence()))
 	}
 	return result
 }
@@ -213,6 +219,15 @@ func (r *Reader) anyRan() bool {
 		}
 	}
 	return false
+}
+
+// outputError is the part of the output that best explains a failure with no name.
+func (r *Reader) outputError() string {
+	if first := strings.TrimSpace(string(r.output.firstError)); first != "" {
+		return plain.Clip(r.reports.relative(first), maxError)
+	}
+	lines := strings.Split(r.reports.relative(r.output.tail()), "\n")
+	return plain.Tail(cmp.Or(r.repeated, strings.Join(lines[max(len(lines)-errorLines, 0):], "\n")), maxError)
 }
 
 func (r *Reader) unnamedFailure() Test {
@@ -240,9 +255,9 @@ func count(tests []Test) (c state.Tests) {
 }
 
 // evidence shows each failure in an equal share of the room. It is empty if none has a text.
-func evidence(r Result) string {
+func evidence(failures []failure, all int) string {
 	var shown []failure
-	for _, f := range r.failures {
+	for _, f := range failures {
 		// One compile error fails every package that depends on it.
 		repeat := slices.ContainsFunc(shown, func(s failure) bool { return f.Kind == Build && s.text == f.text })
 		if f.text != "" && !repeat && len(shown) < maxShown {
@@ -253,7 +268,7 @@ func evidence(r Result) string {
 	for _, f := range shown {
 		fmt.Fprintf(&b, "FAIL %s\n%s\n\n", f.Name, plain.BothEnds(f.text, (maxEvidence-100)/len(shown)-len(f.Name)))
 	}
-	if more := len(r.Failing()) - len(shown); more > 0 && len(shown) > 0 {
+	if more := all - len(shown); more > 0 && len(shown) > 0 {
 		fmt.Fprintf(&b, "(and %d more)", more)
 	}
 	return plain.Clip(strings.TrimSpace(b.String()), maxEvidence)

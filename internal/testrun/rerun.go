@@ -10,27 +10,35 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/state"
 )
 
-// maxSelected bounds a rerun's command line; with more failures the whole suite runs.
+// maxSelected bounds the failures that are kept in detail, and so the command line that runs them again.
 const maxSelected = 100
 
-// Rerun returns the command that runs only the tests that failed, or "" if
-// there is none: command must be a single call of their runner.
-func (r Result) Rerun(command string) string {
+// Only returns the command that runs only those of the failures that it can, and their names. There
+// are none unless command is a single call of their runner.
+func (all Failures) Only(command string) (only string, selected []string) {
 	words := simpleCommand(command)
-	if len(words) == 0 || len(r.failures) == 0 || len(r.failures) != len(r.Failing()) {
-		return ""
-	}
+	var runner string
 	var selectors, packages []string
-	for _, f := range r.failures {
-		if f.runner != r.failures[0].runner || f.selector == "" || strings.HasPrefix(f.selector, "-") || strings.ContainsFunc(f.selector, unprintable) {
-			return ""
+	for _, f := range all {
+		usable := f.Selector != "" && !strings.HasPrefix(f.Selector, "-") && !strings.ContainsFunc(f.Selector, unprintable)
+		switch {
+		case runner != "" && f.Runner != runner:
+			continue
+		case f.Runner == "go" && f.Kind == Build: // an older commit may lack the package, so all are built
+			packages = append(packages, "")
+		case usable:
+			selectors, packages = append(selectors, f.Selector), append(packages, f.Package)
+		default:
+			continue
 		}
-		selectors, packages = append(selectors, f.selector), append(packages, f.pkg)
+		runner, selected = f.Runner, append(selected, f.Name)
 	}
-	return strings.Join(narrow(r.failures[0].runner, words, sortedSet(selectors), sortedSet(packages)), " ")
+	if only = strings.Join(narrow(runner, words, sortedSet(selectors), sortedSet(packages)), " "); only == "" {
+		return "", nil
+	}
+	return only, selected
 }
 
 // narrow adds a runner's filter to the words of a command, which are shell source.
@@ -43,7 +51,7 @@ func narrow(r string, words, tests, packages []string) []string {
 	}
 	switch {
 	case r == "go" && has("go") && has("test") && !has("-args"):
-		if all := slices.Index(words, "./..."); all >= 0 && !strings.HasPrefix(packages[0], "-") {
+		if all := slices.Index(words, "./..."); all >= 0 && packages[0] != "" && !strings.HasPrefix(packages[0], "-") {
 			words = slices.Replace(words, all, all+1, quoted(packages...)...)
 		}
 		return append(words, quoted("-run=^"+anyOf(tests)+"$")...)
@@ -110,25 +118,3 @@ func quoted(words ...string) []string {
 }
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-// ConfirmedBy reports whether a rerun of only the failures saw each fail again.
-// If not, only another full run can tell: a test that passes alone may be
-// broken by the company it keeps.
-func (r Result) ConfirmedBy(rerun Result) bool {
-	again := byName(rerun.Tests)
-	return !slices.ContainsFunc(r.Tests, func(t Test) bool { return t.fails() && !again[t.Name].fails() })
-}
-
-// Settle joins two full runs, of which the first was red. The second stands if
-// each failure of the first failed again or passed in it, and those that passed are flaky.
-func Settle(first, second Result) Result {
-	c := Compare(first, second, nil)
-	unsettled := len(c.LostFailures()) > 0 || slices.ContainsFunc(c.Unreached, Test.fails)
-	if second.Verdict == state.Unknown || second.BuildFailed() || unsettled {
-		return first
-	}
-	if second.Flaky = c.Mended; second.Verdict == state.Green {
-		second.Evidence = first.Evidence
-	}
-	return second
-}

@@ -191,8 +191,8 @@ func TestEachRunnerNamesItsTests(t *testing.T) {
 				assert.Equal(t, red.Tests, p.want(other, state.Red, s.failing).Tests, other)
 			}
 
-			alone := p.want(red.Rerun(command), state.Red, s.failing)
-			assert.True(t, red.ConfirmedBy(alone) && alone.Counts.Passed == 0)
+			only, _ := red.Failures.Only(command)
+			assert.Zero(t, p.want(only, state.Red, s.failing).Counts.Passed)
 
 			p.write(files{s.file: "\n\n" + strings.Replace(s.source, "3 + 0", "3 + 1", 1)})
 			green := p.want(command, state.Green)
@@ -449,9 +449,9 @@ def test_quotes():
 def test_mocks(): unittest.mock.Mock(side_effect=OSError(101, "Network is unreachable"))()
 def test_suffers():
     with open("/dev/full", "wb", 0) as full: full.write(b"x")`})
-	p.want("pytest -k quotes", state.Red, "test_a.py::test_quotes")
-	p.want("pytest -k mocks", state.Red, "test_a.py::test_mocks")
+	assert.Empty(t, p.want("pytest -k quotes", state.Red, "test_a.py::test_quotes").Doubt())
+	assert.Empty(t, p.want("pytest -k mocks", state.Red, "test_a.py::test_mocks").Doubt())
 	if _, err := os.Stat("/dev/full"); err == nil {
-		assert.Contains(t, p.want("pytest -k suffers", state.Unknown, "test_a.py::test_suffers").Cause, "The disk is full")
+		assert.Contains(t, p.want("pytest -k suffers", state.Red, "test_a.py::test_suffers").Doubt(), "The disk is full")
 	}
 }

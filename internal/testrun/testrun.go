@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -53,7 +54,7 @@ func (t Test) ran() bool { return t.isTest() && t.Outcome != Skipped }
 
 func (t Test) fails() bool { return t.Outcome == Failed && t.Kind != Parent }
 
-// Result is the verdict on one tree. It can be large, so it stays out of Temporal's history.
+// Result is what one run says of one tree. It can be large, so it stays out of Temporal's history.
 type Result struct {
 	// Verdict is empty in a result that an earlier release stored, which proves nothing.
 	Verdict state.Verdict `json:"verdict"`
@@ -68,10 +69,9 @@ type Result struct {
 	// Rewritten names the watched files that the tests wrote to.
 	Rewritten []string      `json:"rewritten,omitempty"`
 	Evidence  string        `json:"evidence,omitempty"`
-	Duration  time.Duration `json:"duration"`       // of all runs, repeats included
-	Once      time.Duration `json:"once,omitempty"` // of the first run alone
-
-	failures []failure // the first few, in full
+	Duration  time.Duration `json:"duration"`
+	// Failures are the first few, in detail. A failed setup or a timeout is one too, though alone it leaves the verdict unknown.
+	Failures Failures `json:"failures,omitempty"`
 }
 
 // Unknown is the result of a run that could not be made or judged.
@@ -98,6 +98,10 @@ func (r Result) Summary() string {
 	c := r.Counts
 	words := fmt.Sprintf("%d passed, %d failed, %d skipped", c.Passed, c.Failed, c.Skipped)
 	switch {
+	case r.Failures.has(search.Setup):
+		return "setup fails"
+	case r.Failures.has(search.TimeLimit):
+		return "the tests do not finish"
 	case r.Verdict == state.Unknown:
 		return "the tests could not be judged"
 	case r.BuildFailed() && c.Passed+c.Failed == 0:

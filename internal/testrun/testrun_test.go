@@ -257,20 +257,20 @@ func TestSetupTrouble(t *testing.T) {
 		{offline, 1, "sandbox.network"},
 		{failure("dial tcp 127.0.0.1:5432: connect: connection refused"), 1, "sandbox.forward_ports"},
 		{failure("open /opt/data: permission denied"), 1, "sandbox.read_paths"},
+		{failure("ConnectionRefusedError: [Errno 111] Connection refused"), 1, "sandbox.forward_ports"},
+		{failure("unexpected error: open /tmp/x: permission denied"), 1, "sandbox.read_paths"},
 
 		{"ModuleNotFoundError: No module named 'typo'\n", 1, ""},
 		{"ModuleNotFoundError: No module named 'declared.removed'\n", 1, ""},
 		{"Error: Cannot find module './declared'\n", 1, ""},
 		{offline + "not ok 2 - b\ngot 3\n", 1, ""},
 		{failure(`got "", want "network is unreachable"`), 1, ""},
-		{failure("dial tcp 127.0.0.1:41234: connect: connection refused"), 1, ""},
-		{failure("open /tmp/x: permission denied"), 1, ""},
 		{failure("sh: 1: tool: not found"), 1, ""},
 		{"sh: 1: tput: not found\nsum is wrong\n", 1, ""},
 	} {
 		r := read(testrun.Options{Declares: func(m string) bool { return m == "declared" }}, c.output, c.exit)
-		assert.Contains(t, r.Cause, c.key, c.output)
-		assert.Equal(t, c.key == "", r.Verdict == state.Red, c.output)
+		assert.Contains(t, r.Doubt(), c.key, c.output)
+		assert.Equal(t, c.key == "", r.Doubt() == "", c.output)
 	}
 	assert.Contains(t, testrun.NewReader(plainly).Result(testrun.Exit{TimedOut: true}).Cause, "test_timeout_seconds")
 }
@@ -280,11 +280,13 @@ func TestRerunNeedsOnePlainCallAndKeepsNamesAsText(t *testing.T) {
 	r := testrun.NewReader(plainly)
 	fmt.Fprintf(r.Reports(), "\x1ereport events\n{\"runner\":\"jest\",\"name\":\"a\",\"outcome\":\"failed\",\"selector\":%q}\n", name)
 	red := r.Result(testrun.Exit{Code: 1})
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", `npm() { printf '%s\n' "$@"; }; `+red.Rerun("npm test # all")).Output()
+	only, _ := red.Failures.Only("npm test # all")
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", `npm() { printf '%s\n' "$@"; }; `+only).Output()
 	require.NoError(t, err)
 	assert.Equal(t, "test\n--\n--testNamePattern=(it's \\$\\(exit 1\\) `exit 1`;)$\n", string(out))
 	for _, command := range []string{"make test", "tsc && jest", "jest | tee log"} {
-		assert.Empty(t, red.Rerun(command))
+		only, selected := red.Failures.Only(command)
+		assert.True(t, only == "" && selected == nil, command)
 	}
 }
 

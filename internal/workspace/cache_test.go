@@ -43,7 +43,7 @@ func TestTestsThatMayUseTheNetworkWaitForIt(t *testing.T) {
 	_, err := f.Test(t.Context(), "echo 'Error: getaddrinfo EAI_AGAIN example.test'; exit 1", "")
 	require.ErrorAs(t, err, new(*fault.Wait))
 	result, _ := f.test("echo 'Error: getaddrinfo ENOTFOUND example.test'; exit 1")
-	assert.NotEmpty(t, result.Cause, "a host that does not exist is no outage")
+	assert.NotEmpty(t, result.Doubt(), "a host that does not exist is no outage")
 }
 
 func TestCommandsFindTheVirtualEnvironment(t *testing.T) {

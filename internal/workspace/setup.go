@@ -80,13 +80,13 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 	}
 	evidence := explainingLines(log)
 	// Some readers get the first line alone.
-	problem = fmt.Sprintf("setup_command failed with status %d", result.ExitCode)
+	problem = fmt.Sprintf(setupProblem+"failed with status %d", result.ExitCode)
 	if line := errorLine.FindString(evidence); line != "" {
 		problem += " (" + plain.Line(line, 100) + ")"
 	}
 	problem += ". " + setupAdvice(evidence)
 	if result.TimedOut {
-		problem = fmt.Sprintf("setup_command did not finish in %s. Raise setup_timeout_seconds", c.SetupTimeout.Duration())
+		problem = fmt.Sprintf(setupProblem+"did not finish in %s. Raise setup_timeout_seconds", c.SetupTimeout.Duration())
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s, then run `ooda recheck`. Log: %s\n%s", problem, logName, evidence)), nil
 }
@@ -108,6 +108,12 @@ func explainingLines(log string) string {
 	return plain.BothEnds(log[at[0]:], maxSetupTail)
 }
 
+const (
+	// setupProblem starts a problem that is setup's own, and not that of fetching the commit.
+	setupProblem    = "setup_command "
+	registryRefused = "A registry refused it: name the variable that holds the credential in setup_env"
+)
+
 // setupRemedies go from the surest sign to the least.
 var setupRemedies = []struct {
 	sign   *regexp.Regexp
@@ -115,7 +121,7 @@ var setupRemedies = []struct {
 }{
 	{
 		regexp.MustCompile(`(?i)\b(E40[13]|ENEEDAUTH|401 Unauthorized|403 Forbidden)\b|authentication (failed|required)|could not read Username`),
-		"A registry refused it: name the variable that holds the credential in setup_env",
+		registryRefused,
 	},
 	{
 		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found)\b|no matching (distribution|version|package)|unknown revision`),

@@ -12,9 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/testrun"
 )
 
@@ -24,27 +25,25 @@ const maxLogPerRun = 256 << 20
 // offline matches the signs that our own network is down, as against a host that does not exist.
 var offline = regexp.MustCompile(`(?i)network is unreachable|temporary failure in name resolution|server misbehaving|:53\b.*(refused|timeout)|\b(EAI_AGAIN|ENETUNREACH)\b`)
 
-// Test runs a test command in the prepared tree. Failures run once more, alone
-// where the runner allows; if any then passes, a second full run decides. Each
-// run starts from a clean tree and has test_timeout_seconds. The redacted log goes
-// to logPath, unless that is empty. The result says which of the watched files the
-// tests wrote to. Tests that may use the network and find none are a fault.Wait.
-func (w *Workspace) Test(ctx context.Context, command, logPath string, watched ...string) (testrun.Result, error) {
+// Test runs a test command once in the prepared tree, within test_timeout_seconds. The redacted log
+// goes to logPath, unless that is empty. Tests that may use the network and find none are a fault.Wait.
+func (w *Workspace) Test(ctx context.Context, command, logPath string) (testrun.Result, error) {
+	return w.test(ctx, command, Trial{Log: logPath})
+}
+
+func (w *Workspace) test(ctx context.Context, command string, t Trial) (testrun.Result, error) {
 	if strings.TrimSpace(command) == "" {
 		return testrun.Unknown("No way to run the tests was found. Set test_command."), nil
 	}
 	if w.source == nil {
 		return testrun.Result{}, errUnprepared
 	}
-	log, err := createLog(logPath)
+	log, err := createLog(t.Log)
 	if err != nil {
 		return testrun.Result{}, fmt.Errorf("write the test log: %w", err)
 	}
-	s := session{w: w, source: *w.source, log: log, watched: watched}
-	s.source.FreshSetup = false // a rerun starts from that setup
-	result, err := s.judge(ctx, command)
-	result.Duration, result.Once, result.Rewritten = s.took, s.first, s.rewritten
-	if sign := offline.FindString(result.Cause); err == nil && sign != "" && w.project.Config.Sandbox.Network {
+	result, err := w.runLogged(ctx, command, t, log)
+	if sign := offline.FindString(result.Doubt()); err == nil && sign != "" && w.project.Config.Sandbox.Network {
 		err = fault.Waitf(0, "the tests need the network, and this machine has none (%s)", sign)
 	}
 	if logErr := errors.Join(log.err, log.file.Close()); err == nil && logErr != nil {
@@ -83,47 +82,16 @@ func (l *testLog) printf(format string, args ...any) {
 	fmt.Fprintf(l, format, args...)
 }
 
-// session is the runs of one Test.
-type session struct {
-	w                  *Workspace
-	source             Source
-	log                *testLog
-	watched, rewritten []string
-	took, first        time.Duration
-}
-
-func (s *session) judge(ctx context.Context, command string) (testrun.Result, error) {
-	first, err := s.run(ctx, command)
-	if err != nil || first.Verdict != state.Red || first.BuildFailed() {
-		return first, err
+func (w *Workspace) runLogged(ctx context.Context, command string, t Trial, log *testLog) (testrun.Result, error) {
+	stale, written := w.junitFiles(), w.watch(t.Watched)
+	log.printf("$ %s\n", plain.Text(w.project.Mask(command)))
+	options := testrun.Options{Redact: w.project.Mask, Log: log, Declares: w.declares, Holds: w.holds}
+	if w.project.Config.Sandbox.Mode != config.SandboxOff && sandbox.Probe(ctx).Strength != sandbox.Full {
+		options.PartialSandbox = sandbox.FullSandboxAdvice
 	}
-	if narrow := first.Rerun(command); narrow != "" {
-		if alone, err := s.rerun(ctx, narrow); err != nil || first.ConfirmedBy(alone) {
-			return first, err
-		}
-	}
-	second, err := s.rerun(ctx, command)
-	if err != nil {
-		return first, err
-	}
-	return testrun.Settle(first, second), nil
-}
-
-// rerun first takes away what the last run wrote, on which a test might pass.
-func (s *session) rerun(ctx context.Context, command string) (testrun.Result, error) {
-	if problem, err := s.w.Prepare(ctx, s.source); err != nil || problem != "" {
-		return testrun.Unknown(problem), err
-	}
-	return s.run(ctx, command)
-}
-
-func (s *session) run(ctx context.Context, command string) (testrun.Result, error) {
-	w := s.w
-	stale, written := w.junitFiles(), w.watch(s.watched)
-	s.log.printf("$ %s\n", plain.Text(w.project.Mask(command)))
-	reader := testrun.NewReader(testrun.Options{Redact: w.project.Mask, Log: s.log, Declares: w.declares, Holds: w.holds})
+	reader := testrun.NewReader(options)
 	ended, err := w.Shell(ctx, testrun.Script(command), ShellOptions{
-		Timeout: w.project.Config.TestTimeout.Duration(), Output: reader.Output(), Stdout: reader.Reports(),
+		Timeout: cmp.Or(t.Step.Limit, w.project.Config.TestTimeout.Duration()), Output: reader.Output(), Stdout: reader.Reports(),
 	})
 	if err == nil {
 		w.readJUnit(reader, stale)
@@ -132,12 +100,18 @@ func (s *session) run(ctx context.Context, command string) (testrun.Result, erro
 	if err != nil {
 		return testrun.Result{}, err
 	}
-	s.took, s.first = s.took+ended.Duration, cmp.Or(s.first, ended.Duration)
-	s.rewritten = slices.Compact(slices.Sorted(slices.Values(append(s.rewritten, written()...))))
-	if s.log.room <= 0 {
-		s.log.printf("\n[the log stops at %d MB]\n%s\n", maxLogPerRun>>20, result.Evidence)
+	result.Duration, result.Rewritten = ended.Duration, written()
+	if log.room <= 0 {
+		log.printf("\n[the log stops at %d MB]\n%s\n", maxLogPerRun>>20, result.Evidence)
 	}
-	s.log.printf("\n[status %d after %s: %s]\n\n", ended.ExitCode, ended.Duration.Round(time.Millisecond), cmp.Or(result.Cause, result.Summary()))
+	log.printf("\n[status %d after %s: %s]\n", ended.ExitCode, ended.Duration.Round(time.Millisecond), cmp.Or(result.Cause, result.Summary()))
+	_, selected := result.Failures.Only(command)
+	for i, f := range result.Failures {
+		result.Failures[i].Alone = slices.Contains(selected, f.Name)
+	}
+	if !t.Step.Alone {
+		w.adviseOfMissing(ctx, result.Failures)
+	}
 	return result, nil
 }
 

@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -32,6 +34,17 @@ class T(unittest.TestCase):
     def test_b(self): pass
 `
 
+// repeat runs the tests as they are run on a change.
+func (f fixture) repeat(command string, flaky ...state.Flake) testrun.Result {
+	trial := workspace.Trial{Source: workspace.Source{Commit: f.repo.Head()}, Command: command, Watched: []string{"kept"}}
+	result, err := f.Run(f.t.Context(), trial)
+	if err == nil && result.Verdict == state.Red {
+		result, err = f.Repeat(f.t.Context(), trial, result, flaky)
+	}
+	require.NoError(f.t, err)
+	return result
+}
+
 func TestFailuresRunAgain(t *testing.T) {
 	needPython(t)
 	f := open(t, gittest.Files{"test_t.py": failsInRuns}, nil)
@@ -40,29 +53,35 @@ func TestFailuresRunAgain(t *testing.T) {
 		name, fail     string
 		runs, passed   int
 		failing, flaky []string
+		known          []state.Flake
 	}{
-		{"green", "0", 1, 2, nil, nil},
-		{"broken", "123", 2, 1, a, nil},
-		{"flaky", "1", 3, 2, nil, a},
-		{"broken only among the others", "13", 3, 1, a, nil},
+		{"green", "0", 1, 2, nil, nil, nil},
+		{"broken", "123", 2, 1, a, nil, nil},
+		{"flaky", "1", 3, 2, nil, a, nil},
+		{"broken only among the others", "13", 3, 1, a, nil, nil},
+		{"known to be flaky", "1234", 6, 2, nil, a, []state.Flake{{Name: a[0], Runs: 100, Failures: 20}}},
+		{"known to be flaky, and broken", "123456789", 6, 1, a, nil, []state.Flake{{Name: a[0], Runs: 100, Failures: 20}}},
 	} {
-		f.prepare(workspace.Source{})
-		result, log := f.test("FAIL=" + c.fail + " python3 -m unittest")
-		assert.Equal(t, c.runs, strings.Count(log, "$ FAIL="), c.name)
-		assert.Equal(t, c.runs == 1, result.Once == result.Duration, c.name)
+		result := f.repeat("FAIL="+c.fail+" python3 -m unittest", c.known...)
+		assert.Equal(t, strconv.Itoa(c.runs), f.sh(`wc -c <"$GOCACHE/runs`+c.fail+`"`), c.name)
 		assert.Equal(t, c.passed, result.Counts.Passed, c.name)
 		assert.Equal(t, c.failing == nil, result.Counts.Green, c.name)
 		assert.Equal(t, [][]string{c.failing, c.flaky}, [][]string{result.Failing(), result.Flaky}, c.name)
-		assert.NotContains(t, log+result.Evidence, "hunter2")
+		assert.NotContains(t, result.Evidence, "hunter2")
 	}
+}
+
+func TestAFailureWhoseNameVariesIsNotRunForEver(t *testing.T) {
+	f := open(t, gittest.Files{"kept": ""}, nil)
+	result := f.repeat(`mkdir -p "$GOCACHE"; echo >>"$GOCACHE/seeds"; echo "not ok 1 - seed $(wc -l <"$GOCACHE/seeds")"; false`)
+	assert.Equal(t, state.Red, result.Verdict)
+	assert.Equal(t, "4", f.sh(`wc -l <"$GOCACHE/seeds"`))
 }
 
 func TestARerunDoesNotPassOnWhatTheFirstRunWrote(t *testing.T) {
 	f := open(t, gittest.Files{".gitignore": "ignored\n", "kept": ""}, nil)
 	for _, baseline := range []string{"baseline", "ignored"} {
-		f.prepare(workspace.Source{})
-		result, err := f.Test(t.Context(), "test -e "+baseline+" || ! touch "+baseline, "", "kept")
-		require.NoError(t, err)
+		result := f.repeat("test -e " + baseline + " || ! touch " + baseline)
 		assert.Equal(t, state.Red, result.Verdict, baseline)
 		assert.Empty(t, result.Rewritten, "cleaning the tree is no write of the tests'")
 	}
@@ -77,10 +96,10 @@ func TestB(t *testing.T) { t.Fatal("no space " + "left on device") }`}, func(c *
 		require.NoError(t, err)
 		c.Sandbox.Env = []string{"GOCACHE=" + strings.TrimSpace(string(cache))}
 	})
-	for test, want := range map[string]state.Verdict{"TestA": state.Red, "TestB": state.Unknown} {
+	for test, want := range map[string]bool{"TestA": false, "TestB": true} {
 		f.prepare(workspace.Source{})
 		result, log := f.test("go test -run " + test)
-		assert.Equal(t, want, result.Verdict, log)
+		assert.Equal(t, want, result.Doubt() != "", log)
 		assert.Equal(t, []string{"m." + test}, result.Failing(), log)
 	}
 }
@@ -109,5 +128,5 @@ func TestTheWholeLogIsKept(t *testing.T) {
 	f.prepare(workspace.Source{})
 	result, log := f.test(`yes "$(printf '✓%0200d hunter2' 0)" | head -n 12000; echo the-last-line; false`)
 	assert.True(t, strings.HasSuffix(result.Evidence, "the-last-line"))
-	assert.Equal(t, 2*12000, strings.Count(log, "0 ***\n"))
+	assert.Equal(t, 12000, strings.Count(log, "0 ***\n"))
 }

@@ -87,6 +87,8 @@ type Workspace struct {
 const (
 	// Observe runs nothing but the default branch, so the other slots may start from what it has compiled.
 	Observe = "observe"
+	// Search makes the trials on the default branch's history, so that no cycle waits for one.
+	Search = "search"
 	// Write is the model's. It judges nothing, so it keeps what it has compiled from one change to the next.
 	Write = "write"
 )

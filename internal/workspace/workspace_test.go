@@ -133,7 +133,7 @@ func TestAMissingModuleIsSetupOnlyIfDeclared(t *testing.T) {
 	f.prepare(workspace.Source{})
 	for module, isSetup := range map[string]bool{"yaml": true, "shop": false, "config": false} {
 		result, _ := f.test(`echo "ModuleNotFoundError: No module named '` + module + `'"; false`)
-		assert.Equal(t, isSetup, result.Cause != "", module)
+		assert.Equal(t, isSetup, result.Doubt() != "", module)
 	}
 }
 

@@ -5,15 +5,13 @@ import (
 	"context"
 	"crypto/sha256"
 	_ "embed" // for the contract
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
@@ -25,9 +23,9 @@ import (
 var Contract []byte
 
 const (
-	reuseFor   = 24 * time.Hour
-	maxCommits = 20
-	slot       = workspace.Observe
+	reuseFor    = 24 * time.Hour
+	slot        = workspace.Observe
+	keptEarlier = 100
 )
 
 // Input is what one run needs.
@@ -37,6 +35,7 @@ type Input struct {
 	Lens    state.Lens
 	Memory  Memory
 	Now     time.Time
+	Run     string       // names this run, and the search that a failure starts
 	LogPath string       // where the test log goes
 	LogName string       // what reports call it
 	Hosted  forge.Hosted // nil on a forge with no CI
@@ -44,7 +43,7 @@ type Input struct {
 	Fresh bool
 }
 
-// Memory is the last run that gave a verdict. The zero value is a first run.
+// Memory is the last run that passed or failed. The zero value is a first run.
 type Memory struct {
 	Commit string         `json:"commit,omitempty"`
 	Config string         `json:"config,omitempty"` // a digest of the settings that tests depend on
@@ -53,57 +52,66 @@ type Memory struct {
 	// Unreached are the tests that ran before, and that a failure has since kept from running.
 	Unreached []testrun.Test `json:"unreached,omitempty"`
 	// Gone tells of failing tests that this commit skips or drops.
-	Gone      string `json:"gone,omitempty"`
-	Log       string `json:"log,omitempty"` // as Input.LogName
-	LastGreen string `json:"last_green,omitempty"`
-	// Commits are those since LastGreen, newest first, one line each.
-	Commits      []string `json:"commits,omitempty"`
-	Critical     bool     `json:"critical,omitempty"`
-	CoverageDrop float64  `json:"coverage_drop,omitempty"`
-	// Excused is set when the lens passed over a failure. Such a result is not
-	// reused, so that the next cycle finds out whether the test is broken.
-	Excused bool `json:"excused,omitempty"`
+	Gone         string  `json:"gone,omitempty"`
+	Log          string  `json:"log,omitempty"` // as Input.LogName
+	Critical     bool    `json:"critical,omitempty"`
+	CoverageDrop float64 `json:"coverage_drop,omitempty"`
+
+	// LastGreen is the control, for as long as the test command is GreenCommand. Another command's green says nothing.
+	LastGreen    string `json:"last_green,omitempty"`
+	GreenCommand string `json:"green_command,omitempty"` // a digest
+	// Search judges the run's failures, and has ended once there is a Conclusion. Episode is the first search since the last green.
+	Search     string             `json:"search,omitempty"`
+	Episode    string             `json:"episode,omitempty"`
+	Conclusion *search.Conclusion `json:"conclusion,omitempty"`
+	// Earlier failed before in the episode. A pass of theirs is recorded, in case they fail again.
+	Earlier testrun.Failures `json:"earlier,omitempty"`
+	Shallow bool             `json:"shallow,omitempty"` // the search had only part of the history
+
+	Flaky     []state.Flake    `json:"flaky,omitempty"`
+	FlakyRuns testrun.Failures `json:"flaky_runs,omitempty"` // how to run them alone
 }
 
-// Run judges the head of the default branch, and returns the memory for the next run.
-// Red tests are a report, not an error.
-func Run(ctx context.Context, in Input) (state.Report, Memory, error) {
+func (m Memory) searching() bool { return m.Search != "" && m.Conclusion == nil }
+
+// Run tests the head of the default branch once, and returns the memory for the next run.
+// A failure is no verdict yet: its report asks for a search.
+func Run(ctx context.Context, in Input) (report state.Report, memory Memory, err error) {
+	lessons := in.adoptLens()
 	if in.Project.Config.TestSource == config.TestsForge {
-		return in.fromForge(ctx)
+		report, memory, err = in.fromForge(ctx)
+	} else {
+		report, memory, err = in.fromSandbox(ctx)
 	}
-	if in.Project.Config.TestCommand == "" {
-		return in.setupFinding("No way to run the tests was found. Set test_command."), in.Memory, nil
-	}
-	if refusal, err := in.Project.Refusal(ctx); err != nil || refusal != "" {
-		return in.setupFinding(refusal), in.Memory, err
-	}
-	report, memory, err := in.fromSandbox(ctx)
-	if err != nil || len(report.Findings) == 0 || in.Hosted == nil {
-		return report, memory, err
-	}
-	checks, err := in.Hosted.Checks(ctx, in.Head)
-	if _, unreadable := errors.AsType[*fault.Final](err); err != nil && !unreadable {
-		return state.Report{}, in.Memory, err
-	}
-	if err == nil && checks.Verdict == forge.Green {
-		const advice = `The tests fail here but CI is green on this commit. Mend setup_command or the sandbox keys, or set test_source to "forge". Failing: `
-		return in.setupFinding(advice + plain.List(memory.Result.Failing(), 220)), in.Memory, nil
-	}
-	return report, memory, nil
+	report.Flaky, report.Lens = memory.Flaky, lessons
+	return report, memory, err
 }
 
 func (in Input) fromSandbox(ctx context.Context) (state.Report, Memory, error) {
-	if in.Reusable() {
-		return in.Memory.report(in.Lens), in.Memory, nil
+	if in.Project.Config.TestCommand == "" {
+		return setupFinding(in.Head, "No way to run the tests was found. Set test_command."), in.Memory, nil
 	}
-	result, err := in.test(ctx)
-	switch {
-	case err != nil:
-		return state.Report{}, in.Memory, err
-	case result.Verdict == state.Unknown:
-		return in.unknown(result), in.Memory, nil
+	if refusal, err := in.Project.Refusal(ctx); err != nil || refusal != "" {
+		return setupFinding(in.Head, refusal), in.Memory, err
 	}
-	return in.conclude(ctx, result)
+	report, memory := in.Memory.report(in.Project.Config), in.Memory
+	if !in.Reusable() {
+		result, err := in.test(ctx)
+		if err != nil {
+			return state.Report{}, in.Memory, err
+		}
+		if result.Verdict == state.Unknown && len(result.Failures) == 0 {
+			return setupFinding(in.Head, withLog(result.Cause, result, in.LogName)), in.Memory, nil
+		}
+		report, memory = in.conclude(result)
+	}
+	if memory.searching() { // a flaky test is green in CI too
+		return report, memory, nil
+	}
+	if doubt, err := in.greenInCI(ctx, memory); err != nil || doubt != "" {
+		return setupFinding(in.Head, doubt), in.Memory, err
+	}
+	return report, memory, nil
 }
 
 func (in Input) test(ctx context.Context) (testrun.Result, error) {
@@ -112,53 +120,21 @@ func (in Input) test(ctx context.Context) (testrun.Result, error) {
 		return testrun.Result{}, err
 	}
 	defer func() { _ = w.Close() }()
-	problem, err := w.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: slot, FreshSetup: in.Fresh})
-	if err != nil || problem != "" {
-		return testrun.Unknown(problem), err
-	}
-	return w.Test(ctx, w.Commands().Test, in.LogPath)
+	return w.Run(ctx, workspace.Trial{
+		Source: workspace.Source{Commit: in.Head, Owner: slot, FreshSetup: in.Fresh}, Command: in.Project.Config.TestCommand, Log: in.LogPath,
+	})
 }
 
-// fromForge asks each time, since a person may have run CI again.
-func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
-	if in.Hosted == nil {
-		return in.setupFinding(`This forge runs no CI. Set test_source to "local", or forge.kind to "github".`), in.Memory, nil
-	}
-	checks, err := in.Hosted.Checks(ctx, in.Head)
-	switch {
-	case err != nil:
-		return state.Report{}, in.Memory, err
-	case checks.Verdict == forge.Pending:
-		return in.undecided("CI is still running"), in.Memory, nil
-	case checks.Verdict != forge.Green && checks.Verdict != forge.Red:
-		return in.undecided(`CI has reported nothing on this commit; if it never does, set test_source to "local"`), in.Memory, nil
-	case in.Reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green):
-		return in.Memory.report(in.Lens), in.Memory, nil
-	case checks.Verdict == forge.Green:
-		return in.conclude(ctx, testrun.PassedInCI())
-	}
-	log, err := FailureLog(ctx, in.Hosted, in.Head)
-	if err != nil {
-		return state.Report{}, in.Memory, err
-	}
-	return in.conclude(ctx, testrun.FailedInCI(in.Project.Mask(log), checks.Failed))
-}
-
-// FailureLog goes on without a log that may not be read: the names of the checks can be enough.
-func FailureLog(ctx context.Context, hosted forge.Hosted, commit string) (string, error) {
-	log, err := hosted.FailureLog(ctx, commit)
-	if refused, ok := errors.AsType[*fault.Final](err); ok {
-		return "The log could not be read: " + refused.Reason, nil
-	}
-	return log, err
-}
-
-// Reusable reports whether the remembered result still stands for Head.
+// Reusable reports whether the remembered run still stands for Head. One that the surroundings may have swayed does not.
 func (in Input) Reusable() bool {
 	m := in.Memory
 	age := in.Now.Sub(m.At)
-	return !in.Fresh && m.Result.Verdict != "" && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !m.Excused
+	doubted := m.Conclusion != nil && (m.Conclusion.Verdict == state.Unknown || m.Conclusion.Interrupted)
+	return !in.Fresh && m.Result.Verdict != "" && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !doubted
 }
+
+// Holds is Reusable for a run that has been judged.
+func (in Input) Holds() bool { return in.Reusable() && !in.Memory.searching() }
 
 func (in Input) configDigest() string {
 	c := in.Project.Config
@@ -167,16 +143,27 @@ func (in Input) configDigest() string {
 	}, c.TestTimeout, c.SetupTimeout, c.Sandbox))
 }
 
+func (in Input) commandDigest() string {
+	return digest(in.Project.Config.TestSource + " " + in.Project.Config.TestCommand)
+}
+
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // conclude sets a fresh result against the last.
-func (in Input) conclude(ctx context.Context, result testrun.Result) (state.Report, Memory, error) {
+func (in Input) conclude(result testrun.Result) (state.Report, Memory) {
 	last := in.Memory
-	m := Memory{Commit: in.Head, Config: in.configDigest(), At: in.Now, Result: result, LastGreen: last.LastGreen}
+	m := Memory{
+		Commit: in.Head, Config: in.configDigest(), At: in.Now, Result: result,
+		LastGreen: last.LastGreen, GreenCommand: last.GreenCommand, Flaky: last.Flaky, FlakyRuns: last.FlakyRuns,
+	}
 	if result.Counts.Green {
-		m.LastGreen = in.Head
-	} else if err := m.findCommits(ctx, in.Project); err != nil {
-		return state.Report{}, last, err
+		m.LastGreen, m.GreenCommand = in.Head, in.commandDigest()
+		m.countFlakes([]search.Trial{m.firstTrial()}, in.Now)
+	} else if m.Search, m.Episode = in.Run, last.Episode; m.Episode == "" || last.Config != m.Config {
+		m.Episode = in.Run
+	} else {
+		earlier := last.Result.Failures.With(last.Earlier).Where(func(f testrun.Failure) bool { return f.Name != search.Varying })
+		m.Earlier = earlier[:min(len(earlier), keptEarlier)]
 	}
 	if in.Project.Config.TestSource != config.TestsForge {
 		m.Log = in.LogName
@@ -187,42 +174,20 @@ func (in Input) conclude(ctx context.Context, result testrun.Result) (state.Repo
 		fresh, m.Unreached, m.Gone = c.NewFailures, c.Unreached, gone(c)
 		m.Critical = testrun.Causes(fresh) > criticalFailures
 	}
+	newFailures := testrun.Causes(fresh)
+	if result.Verdict == state.Unknown && result.Cause != last.Result.Cause { // setup, or the time limit
+		newFailures++
+	}
 	if m.Gone == "" && last.Commit == m.Commit {
 		m.Gone = last.Gone
 	}
 	if last.Config == m.Config {
 		m.CoverageDrop = coverageDrop(last.Result, result)
 	}
-	_, excused := m.split(in.Lens)
-	m.Excused = len(excused) > 0
-
-	report := m.report(in.Lens)
-	report.Fields = fields(testrun.Causes(without(fresh, excused)), m.CoverageDrop)
-	report.Lens = lessons(in.Lens, last.Result, result)
-	return report, m, nil
+	report := m.report(in.Project.Config)
+	report.Fields = fields(newFailures, m.CoverageDrop)
+	return report, m
 }
 
 // Known returns each test as it last ran.
 func (m Memory) Known() []testrun.Test { return slices.Concat(m.Result.Tests, m.Unreached) }
-
-func (m *Memory) findCommits(ctx context.Context, project workspace.Options) error {
-	if m.LastGreen == "" || m.LastGreen == m.Commit {
-		return nil
-	}
-	w, err := workspace.Open(ctx, project, slot)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = w.Close() }()
-	if err := w.Fetch(ctx, project.Remote, m.Commit); err != nil {
-		return err
-	}
-	commits, err := w.Log(ctx, m.LastGreen, m.Commit, maxCommits+1)
-	if err != nil { // a rewritten history may have lost the green commit; the alert matters more
-		return ctx.Err()
-	}
-	for _, c := range commits {
-		m.Commits = append(m.Commits, plain.Line(project.Mask(fmt.Sprintf("%.7s %s (%s)", c.SHA, c.Subject, c.Author)), 100))
-	}
-	return nil
-}

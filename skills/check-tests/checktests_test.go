@@ -1,7 +1,9 @@
 package checktests_test
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -21,9 +23,16 @@ import (
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 )
+
+func TestMain(m *testing.M) {
+	_ = os.Setenv("OODA_TEST_OPERATORS", "set outside the sandbox")
+	_ = os.Setenv("RUST_BACKTRACE", "1")
+	m.Run()
+}
 
 // suite is a script that prints TAP for eight tests, and a coverage.
 func suite(coverage int, failing ...string) string {
@@ -40,16 +49,18 @@ func suite(coverage int, failing ...string) string {
 
 type project struct {
 	checktests.Input
-	t    *testing.T
-	repo *gittest.Repo
-	ran  bool // whether the last cycle ran the tests
+	t      *testing.T
+	repo   *gittest.Repo
+	home   store.Home
+	ran    bool // whether the last cycle ran the tests
+	trials int  // that its search made
 }
 
 func newProject(t *testing.T, script string) *project {
 	t.Parallel()
 	repo, cfg := gittest.New(t, gittest.Files{"test.sh": script}), config.Default()
 	cfg.TestCommand, cfg.Sandbox.Mode = "sh test.sh", sandbox.Probe(t.Context()).Strength.Mode()
-	return &project{t: t, repo: repo, Input: checktests.Input{
+	return &project{t: t, repo: repo, home: store.Home(t.TempDir()), Input: checktests.Input{
 		Project: workspace.Options{Mask: strings.Clone, CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir}},
 		Now:     time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), LogPath: filepath.Join(t.TempDir(), "log"),
 	}}
@@ -63,8 +74,14 @@ func (p *project) commit(subject, script string) state.Report {
 func (p *project) cycle() state.Report {
 	p.t.Helper()
 	p.Head, p.Now = p.repo.Head(), p.Now.Add(time.Hour)
+	p.Run, p.trials = fmt.Sprint(p.Now.Unix(), rand.Text()), 0
 	report, memory, err := checktests.Run(p.t.Context(), p.Input)
 	require.NoError(p.t, err)
+	if first := report; first.Search != "" {
+		assert.True(p.t, first.Verdict == state.Unknown && len(first.Alerts)+len(first.Findings) == 0, "one failure is no verdict")
+		report, memory = p.search(memory)
+		report.Fields, report.Pending = first.Fields, first.Pending
+	}
 	saved, err := json.Marshal(memory)
 	require.NoError(p.t, err)
 	p.Memory = checktests.Memory{}
@@ -79,8 +96,20 @@ func (p *project) cycle() state.Report {
 	return report
 }
 
-func (p *project) holdFlaky(name string) {
-	p.Lens.Signals = append(p.Lens.Signals, state.LensItem{Item: "flaky: t.py::" + name, Confidence: 60})
+// search takes the steps of the Search workflow.
+func (p *project) search(memory checktests.Memory) (state.Report, checktests.Memory) {
+	w, err := workspace.Open(p.t.Context(), p.Project, workspace.Search)
+	require.NoError(p.t, err)
+	defer func() { require.NoError(p.t, w.Close()) }()
+	s := checktests.Search{Input: p.Input, Home: p.home, Workspace: w}
+	for s.Memory = memory; ; p.trials++ {
+		plan, err := s.Plan(p.t.Context())
+		require.NoError(p.t, err)
+		if plan.Next == nil {
+			return *plan.Report, plan.Memory
+		}
+		require.NoError(p.t, s.Trial(p.t.Context(), plan.Trials, *plan.Next))
+	}
 }
 
 func alerts(r state.Report) string {
@@ -103,7 +132,7 @@ func TestRedAlertsForAsLongAsItLasts(t *testing.T) {
 	p.repo.Commit("Tidy up", gittest.Files{"a": ""})
 	red := p.commit("Break it", suite(90, "sum"))
 	require.Equal(t, "warning tests_failing", alerts(red))
-	assert.Regexp(t, "t.py::sum.*Break it.*Tidy up", red.Alerts[0].Detail)
+	assert.Regexp(t, `Broken by \w+ "Break it".*t.py::sum`, red.Cause)
 	require.Len(t, red.Findings, 1)
 	assert.Equal(t, state.Origin{Source: "tests:" + red.Alerts[0].Subject, MendsTests: true}, red.Findings[0].Origin)
 	assert.Contains(t, red.Findings[0].Detail, "assert 3 == 4")
@@ -118,6 +147,7 @@ func TestRedAlertsForAsLongAsItLasts(t *testing.T) {
 
 	later := p.commit("Something else", suite(90, "sum"))
 	assert.Equal(t, red.Findings[0].Source, later.Findings[0].Source)
+	assert.Equal(t, []any{red.Breakage.Blames, 2}, []any{later.Breakage.Blames, p.trials}, "the proof stands, so only the control and the head are run")
 	assert.False(t, triggers(t, later))
 	assert.NotEqual(t, red.Findings[0].Source, p.commit("More", suite(90, "sum", "b")).Findings[0].Source)
 	mended := p.commit("Mend it", suite(90))
@@ -151,31 +181,8 @@ func TestThresholds(t *testing.T) {
 	assert.True(t, triggers(t, dropped))
 	assert.Equal(t, "warning tests_failing", alerts(p.commit("five", suite(79, six[:5]...))))
 	p.commit("green", suite(79))
-	for _, name := range six {
-		p.holdFlaky(name)
-	}
-	assert.Equal(t, "critical tests_failing", alerts(p.commit("six", suite(79, six...))), "the lens hides nothing critical")
+	assert.Equal(t, "critical tests_failing", alerts(p.commit("six", suite(79, six...))))
 	assert.Equal(t, "critical tests_failing", alerts(p.cycle()))
-}
-
-func TestFlakyTestsAreLearnedAndUnlearned(t *testing.T) {
-	// Nothing that a run writes survives it, but for Go's build cache.
-	p := newProject(t, `mkdir -p "$GOCACHE"; if [ -e "$GOCACHE/once" ]; then `+suite(90)+`; fi; touch "$GOCACHE/once"; `+suite(90, "a"))
-	lesson := state.Lesson{Kind: state.Signal, Item: "flaky: t.py::a", Confirmed: true}
-	flaked := p.cycle()
-	assert.Empty(t, flaked.Alerts)
-	assert.Equal(t, []state.Lesson{lesson}, flaked.Lens)
-	assert.Empty(t, p.cycle().Lens, "a reused report teaches nothing")
-
-	p.holdFlaky("a")
-	excused := p.commit("Fails twice", suite(90, "a"))
-	assert.Equal(t, "info flaky_tests", alerts(excused))
-	assert.True(t, len(excused.Findings)+len(excused.Lens) == 0 && !triggers(t, excused))
-
-	lesson.Confirmed = false
-	assert.Equal(t, []state.Lesson{lesson}, p.cycle().Lens)
-	p.Lens.Signals[0].Confidence = 40
-	assert.Len(t, p.cycle().Findings, 1)
 }
 
 func TestSetupFindingsQueueNothingAndAreNotReused(t *testing.T) {
@@ -195,10 +202,11 @@ type ci struct {
 	forge.Hosted
 	verdict forge.Verdict
 	log     string
+	others  map[string]forge.Verdict // by commit
 }
 
-func (c ci) Checks(context.Context, string) (forge.Checks, error) {
-	return forge.Checks{Verdict: c.verdict, Failed: []string{"build"}}, nil
+func (c ci) Checks(_ context.Context, commit string) (forge.Checks, error) {
+	return forge.Checks{Verdict: cmp.Or(c.others[commit], c.verdict), Failed: []string{"build"}}, nil
 }
 
 func (c ci) FailureLog(context.Context, string) (string, error) { return c.log, nil }
@@ -213,6 +221,24 @@ func TestRedHereButGreenInCI(t *testing.T) {
 	assert.True(t, r.Partial && len(r.Findings) == 0)
 }
 
+func TestAFlakyTestIsNoQuarrelWithCI(t *testing.T) {
+	p := newProject(t, everyNth(2))
+	p.Hosted = ci{verdict: forge.Green}
+	r := p.cycle()
+	assert.Equal(t, state.Green, r.Verdict, r.Cause)
+	assert.Len(t, r.Flaky, 1)
+}
+
+func TestNoCulpritIsSoughtWhileCIIsGreen(t *testing.T) {
+	p := green(t, suite(90))
+	p.Hosted = ci{verdict: forge.Green}
+	p.breaks(suite(90, "a"))
+	p.innocent(3)
+	r := p.cycle()
+	assert.Equal(t, "warning test_setup", alerts(r))
+	assert.LessOrEqual(t, p.trials, 3)
+}
+
 func TestVerdictFromTheForge(t *testing.T) {
 	p := newProject(t, "exit 1")
 	p.Project.Config.TestSource = config.TestsForge
@@ -224,7 +250,7 @@ func TestVerdictFromTheForge(t *testing.T) {
 	assert.True(t, p.cycle().Tests.Green)
 
 	p.Hosted = ci{verdict: forge.Red, log: "2026-01-02T03:04:05.6Z --- FAIL: TestA (0.00s)\n2026-01-02T03:04:05.6Z FAIL\tm\t0.1s\n"}
-	assert.Regexp(t, "m.TestA.*Break it", p.commit("Break it", "").Alerts[0].Detail)
+	assert.Contains(t, p.commit("Break it", "").Alerts[0].Detail, "m.TestA")
 	p.Hosted = ci{verdict: forge.Red, log: strings.Repeat("noise\n", 5000) + "it broke"}
 	assert.Regexp(t, "(?s)CI job build.*it broke$", p.commit("Again", "").Findings[0].Detail)
 	p.Hosted = ci{verdict: forge.Green}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/state"
+	checktests "github.com/ooda/ooda/skills/check-tests"
 )
 
 // failures is a script with so many failing tests.
@@ -55,7 +56,7 @@ func TestAnEarlierReleasesMemoryLoadsAndProvesNothing(t *testing.T) {
 	p.cycle()
 	old := fmt.Sprintf(`{"commit": %q, "config": %q, "at": "2026-01-01T01:00:00Z", "last_green": %[1]q, "result":
 		{"counts": {"green": true, "counted": true}, "failing": ["x"], "incomplete": true, "duration": 1}}`, p.Head, p.Memory.Config)
-	p.Memory.Result.Verdict, p.Memory.Result.Tests = "", nil
+	p.Memory = checktests.Memory{}
 	require.NoError(t, json.Unmarshal([]byte(old), &p.Memory))
 	assert.Equal(t, state.Red, p.cycle().Verdict)
 	assert.Equal(t, p.Head, p.Memory.LastGreen)

@@ -1,13 +1,16 @@
 package checktests
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/testrun"
 )
@@ -16,7 +19,6 @@ import (
 const (
 	alertSetup    = "test_setup"
 	alertCoverage = "coverage_drop"
-	alertFlaky    = "flaky_tests"
 )
 
 const (
@@ -27,22 +29,23 @@ const (
 )
 
 // report says how things stand, with nothing in it marked as new.
-func (m Memory) report(lens state.Lens) state.Report {
+func (m Memory) report(cfg config.Config) state.Report {
 	r := state.Report{Summary: m.Result.Summary(), Commit: m.Commit, Tests: &m.Result.Counts, Fields: fields(0, 0)}
-	broken, excused := m.split(lens)
-	r.Verdict, r.Cause = m.verdict(broken, excused)
-	if len(broken) > 0 {
-		key := digest(strings.Join(broken, "\n"))
-		r.Alerts = append(r.Alerts, m.redAlert(broken, key))
-		r.Findings = append(r.Findings, m.finding(broken, key))
+	switch c := m.Conclusion; {
+	case m.searching():
+		r.Verdict, r.Search, r.Partial = state.Unknown, m.Search, true
+		r.Cause = "A run has failed, and more will tell whether the code is at fault: " + plain.List(namesOf(m.Result.Failures), 250)
+		return r
+	case c == nil || c.Verdict == state.Green:
+		r.Verdict, r.Cause = state.Green, m.whatGreenLacks()
+	case c.Verdict == state.Red:
+		m.addRed(&r, cfg)
+	default:
+		return m.unknown()
 	}
+	r.Findings = append(r.Findings, m.flakyFindings()...)
 	if m.Gone != "" {
 		r.Alerts = append(r.Alerts, state.Alert{Severity: state.Warning, Type: state.AlertTestsGone, Subject: digest(m.Gone), Detail: m.Gone})
-	}
-	if len(excused) > 0 {
-		r.Alerts = append(r.Alerts, state.Alert{
-			Severity: state.Info, Type: alertFlaky, Detail: "Failing, but known to be flaky: " + plain.List(excused, 300),
-		})
 	}
 	if m.CoverageDrop > toleratedDrop {
 		r.Alerts = append(r.Alerts, state.Alert{
@@ -53,19 +56,56 @@ func (m Memory) report(lens state.Lens) state.Report {
 	return r
 }
 
-func (m Memory) verdict(broken, excused []string) (verdict state.Verdict, cause string) {
-	switch counts := m.Result.Counts; {
-	case len(broken) > 0:
-		return state.Red, "Failing: " + plain.List(broken, 300)
-	case !counts.Green:
-		return state.Unknown, "Only tests that are known to be flaky fail: " + plain.List(excused, 300)
-	case m.Gone != "":
-		return state.Green, m.Gone
-	case !counts.Counted:
-		return state.Green, "No tests were counted, so only the exit status decides."
-	}
-	return state.Green, ""
+// interim is the report of a red head whose search goes on. It queues nothing, since a later trial may yet show a flaky test.
+func (m Memory) interim(cfg config.Config) state.Report {
+	m.Conclusion = &search.Conclusion{Verdict: state.Red, Broken: m.Conclusion.Broken}
+	r := m.report(cfg)
+	r.Findings, r.Partial, r.Flaky, r.Breakage.NoBlame = nil, true, m.Flaky, ""
+	return r
 }
+
+func (m Memory) whatGreenLacks() string {
+	if m.Gone == "" && !m.Result.Counts.Counted {
+		return "No tests were counted, so only the exit status decides."
+	}
+	return m.Gone
+}
+
+func namesOf(failures testrun.Failures) (names []string) {
+	for _, f := range failures {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// unknown is the report of failures that no trial has laid at the code's door.
+func (m Memory) unknown() state.Report {
+	c := m.Conclusion
+	var cause string
+	switch {
+	case len(c.Surroundings) > 0:
+		f := m.Result.Failures.Named(c.Surroundings[0])
+		cause = fmt.Sprintf("No commit is at fault: %s fails too where it has passed. %s", plain.List(c.Surroundings, 80), cmp.Or(f.Advice, f.Error))
+	case len(c.Unproven) > 0:
+		f := m.Result.Failures.Named(c.Unproven[0])
+		if cause = f.Advice; f.Name == search.Setup || cause == "" {
+			cause = f.Error
+		}
+	case len(c.Undecided) > 0:
+		cause = "The search could not tell chance from a break, and may need a higher search.max_minutes: " + plain.List(c.Undecided, 200)
+	default:
+		cause = "In each run one of these flaky tests failed: " + plain.List(c.Flaky, 250)
+	}
+	r := setupFinding(m.Commit, withLog(cause, m.Result, m.Log))
+	if tests := slices.DeleteFunc(slices.Clone(c.Surroundings), outsideTests); len(tests) > 0 {
+		r.Findings = []state.Finding{m.fix(tests)}
+		r.Findings[0].Held = true
+	}
+	r.Findings = append(r.Findings, m.flakyFindings()...)
+	return r
+}
+
+func outsideTests(name string) bool { return name == search.Setup || name == search.TimeLimit }
 
 // gone tells of failing tests that went without passing, and of the others that went with them.
 func gone(c testrun.Comparison) string {
@@ -80,62 +120,21 @@ func gone(c testrun.Comparison) string {
 	return text
 }
 
-func (m Memory) redAlert(broken []string, key string) state.Alert {
-	detail := fmt.Sprintf("Failing at %.7s: %s.", m.Commit, plain.List(broken, 170))
-	switch {
-	case len(m.Commits) > maxCommits:
-		detail += fmt.Sprintf(" Over %d commits since the last green, %.7s.", maxCommits, m.LastGreen)
-	case len(m.Commits) > 0:
-		detail += " Since the last green: " + plain.List(m.Commits, 170) + "."
-	case m.LastGreen == m.Commit:
-		detail += " The same commit was green before."
-	}
-	alert := state.Alert{Severity: state.Warning, Type: state.AlertTestsRed, Subject: key, Detail: plain.Line(detail, maxAlertBytes)}
-	if m.Critical {
-		alert.Severity = state.Critical
-	}
-	return alert
-}
-
-func (m Memory) finding(broken []string, key string) state.Finding {
-	title := "Fix the failing test " + broken[0]
-	switch {
-	case m.Result.BuildFailed():
-		title = "Fix the build"
-	case broken[0] == testrun.Unnamed:
-		title = "Fix the failing tests"
-	case len(broken) > 1:
-		title = fmt.Sprintf("Fix %d failing tests", len(broken))
-	}
-	detail := fmt.Sprintf("At %.7s: %s.\nFailing: %s\n", m.Commit, m.Result.Summary(), plain.List(broken, 1000))
-	if len(m.Commits) > 0 {
-		detail += fmt.Sprintf("Commits since the last green, %.7s: %s\n", m.LastGreen, plain.List(m.Commits, 800))
-	}
-	if m.Log != "" {
-		detail += "The whole log: " + m.Log + "\n"
-	}
-	return state.Finding{
-		Title: plain.Line(title, 120), Detail: detail + "\n" + plain.BothEnds(m.Result.Evidence, maxFindingBytes-len(detail)-1),
-		Reach: 1, Impact: 3, Confidence: 1, Effort: 1,
-		Origin: state.Origin{Source: "tests:" + key, MendsTests: true},
-	}
-}
-
 // undecided is the report of a run that gave no verdict.
-func (in Input) undecided(summary string) state.Report {
-	return state.Report{Summary: summary, Commit: in.Head, Partial: true, Fields: fields(0, 0), Verdict: state.Unknown, Cause: summary}
+func undecided(commit, summary string) state.Report {
+	return state.Report{Summary: summary, Commit: commit, Partial: true, Fields: fields(0, 0), Verdict: state.Unknown, Cause: summary}
 }
 
-// unknown is the report of a run that could not be judged. If the tests ran at all, it names their log.
-func (in Input) unknown(result testrun.Result) state.Report {
-	if result.Once > 0 && in.LogName != "" {
-		return in.setupFinding(result.Cause + "\nThe whole log: " + in.LogName)
+// withLog names the log after a cause, if the tests ran at all.
+func withLog(cause string, result testrun.Result, log string) string {
+	if result.Duration > 0 && log != "" {
+		return cause + "\nThe whole log: " + log
 	}
-	return in.setupFinding(result.Cause)
+	return cause
 }
 
-func (in Input) setupFinding(problem string) state.Report {
-	r := in.undecided("the tests could not be judged")
+func setupFinding(commit, problem string) state.Report {
+	r := undecided(commit, "the tests could not be judged")
 	advice, log, _ := strings.Cut(problem, "\n")
 	detail := plain.Line(advice, maxAlertBytes)
 	if room := maxAlertBytes - len(detail) - 1; log != "" && room > 20 {
@@ -156,8 +155,4 @@ func coverageDrop(before, after testrun.Result) float64 {
 		return 0
 	}
 	return max(0, math.Round(100*(*before.Counts.Coverage-*after.Counts.Coverage))/100)
-}
-
-func without(names, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/forge/forges"
 	"github.com/ooda/ooda/internal/testrun"
@@ -139,10 +138,10 @@ func (d *doctor) announce(format string, args ...any) (done func() time.Duration
 }
 
 func (d *doctor) reportTestRun(result testrun.Result, setup time.Duration, log string) {
-	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.FormatDuration(result.Once))
+	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.FormatDuration(result.Duration))
 	switch {
-	case result.Verdict == state.Unknown:
-		d.report(Failed, result.Cause, "The log is in "+log)
+	case result.Doubt() != "":
+		d.report(Failed, result.Doubt(), "The log is in "+log)
 		return
 	case result.Counts.Green:
 		d.report(OK, summary, "")
@@ -150,10 +149,7 @@ func (d *doctor) reportTestRun(result testrun.Result, setup time.Duration, log s
 		d.report(Warning, summary+"; failing: "+plain.Line(strings.Join(result.Failing(), ", "), 300),
 			"If they pass outside the sandbox, see docs/sandbox.md. The log is in "+log)
 	}
-	if len(result.Flaky) > 0 {
-		d.report(Warning, "these failed and then passed: "+plain.Line(strings.Join(result.Flaky, ", "), 300), "")
-	}
-	for _, raise := range engine.LimitsToRaise(d.p.Config, setup, result.Once) {
+	for _, raise := range engine.LimitsToRaise(d.p.Config, setup, result.Duration) {
 		status := Warning
 		if raise.Hard {
 			status = Failed

@@ -20,6 +20,8 @@ import (
 
 // Details is all that is known of an action, a change or an approval.
 type Details struct {
+	Main       state.Main          `json:"main"`
+	Incident   *state.Incident     `json:"incident,omitempty"` // that the action is to end
 	Action     *state.Action       `json:"action,omitempty"`
 	Obstacle   string              `json:"obstacle,omitempty"`
 	Evidence   string              `json:"evidence,omitempty"`
@@ -51,6 +53,10 @@ func (p *Project) Show(ctx context.Context, id string) (Details, error) {
 		if err := p.addChange(&found, change, id); err != nil {
 			return Details{}, err
 		}
+	}
+	p.readLocalHead(ctx, &current)
+	if found.Main = engine.MainOf(&current); found.Action.MendsTests && found.Action.Open() {
+		found.Incident = current.Incident
 	}
 	// A patch keeps the repository's secrets, in its context and in the lines that it deletes.
 	question := found.Question

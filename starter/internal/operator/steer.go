@@ -68,15 +68,19 @@ func (p *Project) Rollback(ctx context.Context, cycle int) (string, error) {
 	return p.send(ctx, workflows.SignalRollback, cycle, workflows.SignalRollback)
 }
 
-// Recheck tests the default branch again, once any running cycle has ended, and returns the state after that.
-func (p *Project) Recheck(ctx context.Context) (after state.State, err error) {
+// Recheck tests the default branch again, once any running cycle has ended, and returns the
+// state once any failure has been judged. Meanwhile it shows each state to searching.
+func (p *Project) Recheck(ctx context.Context, searching func(*state.State)) (after state.State, err error) {
 	id := "recheck:" + rand.Text()
 	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) (err error) {
 		if _, err := s.request(ctx, workflows.SignalRecheck, id, id); err != nil {
 			return cmp.Or(p.CheckNotHalted(), err)
 		}
-		after, err = s.State(ctx)
-		return err
+		after, err = s.WaitUntil(ctx, func(now *state.State) bool {
+			searching(now)
+			return !engine.SearchRuns(now)
+		})
+		return cmp.Or(err, p.CheckNotHalted())
 	})
 	return after, err
 }

@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+const (
+	// messageWait is how long the news of a red branch waits for its culprit.
+	messageWait = 5 * time.Minute
+	// searching is the blames that were told by a message that could not wait.
+	searching = "searching"
+)
+
+// updateIncident takes in a red verdict. A search that is under way leaves what the last one found.
+func (p update) updateIncident(r state.Report) {
+	if p.Incident == nil {
+		p.Incident = &state.Incident{Start: p.now, Commit: r.Commit}
+	}
+	if r.Breakage != nil && (p.Search == nil || len(p.Incident.Blames) == 0) {
+		p.Incident.Breakage = *r.Breakage
+	}
+}
+
+// retractIncident takes back a red verdict that further trials have not borne out, if nobody has heard of it.
+func (p update) retractIncident(commit string) {
+	if i := p.Incident; i != nil && i.Commit == commit && p.Told.Tests == "" {
+		p.Incident, p.Told, p.Alerts = nil, state.Told{}, slices.DeleteFunc(p.Alerts, isRed)
+	}
+}
+
+// endIncident closes the incident at a green commit, and returns its story in a sentence.
+func (p update) endIncident(commit string, testsGone bool) string {
+	i := p.Incident
+	if i == nil {
+		return ""
+	}
+	p.Incident, p.Told, i.End = nil, state.Told{}, p.now
+	switch {
+	case i.Remedy != "":
+	case testsGone:
+		i.Remedy = "skipping or removing the failing tests"
+	case commit == i.Commit:
+		i.Remedy = "nothing: the same commit passes now"
+	default:
+		i.Remedy = fmt.Sprintf("a commit up to %.7s", commit)
+	}
+	p.record(i.Entry())
+	return fmt.Sprintf("It was red for %s, at a cost of %s. Mended by %s.", FormatDuration(i.End.Sub(i.Start)), i.Cost, i.Remedy)
+}
+
+// tellOfIncident sends what is new of a red branch, in one message if the search is quick enough.
+func (p update) tellOfIncident() {
+	i, red := p.Incident, state.Find(p.Alerts, isRed)
+	if i == nil {
+		return
+	}
+	if red == nil {
+		p.Told.Due = time.Time{}
+		return
+	}
+	tests, blames := Digest(red.Subject), blamesDigest(i.Blames)
+	title := "Tests are red"
+	switch {
+	case p.Search != nil && tests != p.Told.Tests:
+		if p.Told.Due = cmp.Or(p.Told.Due, p.now.Add(messageWait)); p.now.Before(p.Told.Due) {
+			return
+		}
+		blames = searching
+	case tests != p.Told.Tests:
+	case p.Search != nil, blames == p.Told.Blames, len(i.Blames) == 0 && p.Told.Blames != searching:
+		p.Told.Due = time.Time{}
+		return
+	case len(i.Blames) > 0 && i.Blames[0].Kind == state.Culprit:
+		title = "Culprit found"
+	default:
+		title = "No culprit was proved"
+	}
+	p.Told, p.Branch.Alerted = state.Told{Tests: tests, Blames: blames}, true
+	p.notifyAtLength(title, p.incidentMessage(red.Detail), "")
+}
+
+// blamesDigest leaves out a range's newest commit, which may move with the head.
+func blamesDigest(blames []state.Blame) string {
+	var parts []string
+	for _, b := range blames {
+		if parts = append(parts, string(b.Kind), b.Passes); b.Kind != state.Range {
+			parts = append(parts, b.Commits[0])
+		}
+	}
+	return Digest(parts...)
+}
+
+func (p update) incidentMessage(failing string) string {
+	i := p.Incident
+	var parts []string
+	if p.Search == nil {
+		parts = BlameLines(i.Breakage)
+	}
+	parts = append(parts, failing, i.Assertion)
+	if b := p.Branch; b.Head != "" && b.Head != b.Tested {
+		parts = append(parts, fmt.Sprintf("The branch has moved on to %.7s, which is not tested yet.", b.Head))
+	}
+	if p.Search != nil {
+		parts = append(parts, "The search for the culprit goes on.")
+	} else if commands := RevertCommands(state.Status{Level: p.Policy.Level, Incident: i, Actions: p.Actions}); len(commands) > 0 {
+		parts = append(parts, "To undo it: "+strings.Join(commands, "; "))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
+}
+
+// BlameLines says which commits broke the tests, and how well that is proved.
+func BlameLines(b state.Breakage) (lines []string) {
+	for _, blame := range b.Blames {
+		lead := map[state.BlameKind]string{state.Culprit: "Culprit:", state.Suspect: "Suspect:", state.Range: "The culprit is"}[blame.Kind]
+		line := fmt.Sprintf("%s %s", lead, blame)
+		if blame.Merge != "" {
+			line += fmt.Sprintf(", which %.7s merged", blame.Merge)
+		}
+		if len(b.Blames) > 1 {
+			line += ", for " + plain.List(blame.Tests, TitleBytes)
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s.", line, blame.Why))
+	}
+	if len(lines) == 0 && b.NoBlame != "" {
+		return []string{"No commit is blamed: " + b.NoBlame + "."}
+	}
+	return lines
+}
+
+// RevertCommands returns the git commands that undo an incident's culprits and suspects, unless ooda
+// proposes that itself or has found nothing to undo.
+func RevertCommands(s state.Status) (commands []string) {
+	if s.Incident == nil {
+		return nil
+	}
+	for _, blame := range s.Incident.Blames {
+		ours := slices.ContainsFunc(s.Actions, func(a state.Action) bool {
+			return a.Reverts == blame.Commits[0] && (a.Open() || a.Status == state.Withdrawn)
+		})
+		if blame.Kind != state.Range && (!ours || s.Level < config.Autonomous) {
+			commands = append(commands, blame.RevertCommand())
+		}
+	}
+	return commands
+}

@@ -1,0 +1,100 @@
+package checktests
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/search"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/testrun"
+)
+
+// keptNames bounds the tests that a report lists.
+const keptNames = 20
+
+// broken names all that is the code's fault. Failures past those that a search judges go with them.
+func (m Memory) broken() []string {
+	unjudged := slices.DeleteFunc(m.Result.Failing(), func(name string) bool { return m.Result.Failures.Named(name) != nil })
+	if m.Result.Failures.Named(search.Varying) != nil {
+		unjudged = nil
+	}
+	return slices.Sorted(slices.Values(append(unjudged, m.Conclusion.Broken...)))
+}
+
+// addRed gives a report its verdict, the alert, and the work that would mend the branch.
+func (m Memory) addRed(r *state.Report, cfg config.Config) {
+	c, broken := m.Conclusion, m.broken()
+	first := m.Result.Failures.Named(c.Broken[0])
+	r.Breakage = &state.Breakage{Tests: broken[:min(len(broken), keptNames)], Blames: c.Blames, Assertion: first.Error, NoBlame: "the tests have passed on no commit that was tried"}
+	if m.Shallow {
+		r.Breakage.NoBlame += ", and the clone is shallow: run `git fetch --unshallow`"
+	}
+	if first.Name == search.TimeLimit {
+		r.Breakage.Assertion = "The tests do not finish within test_timeout_seconds."
+	}
+	r.Verdict, r.Cause = state.Red, "Failing: "+plain.List(broken, 170)+"."
+	if len(c.Blames) > 0 {
+		lead := map[state.BlameKind]string{state.Culprit: "Broken by", state.Suspect: "Probably broken by", state.Range: "Broken by"}[c.Blames[0].Kind]
+		r.Cause = fmt.Sprintf("%s %s. %s", lead, plain.Line(c.Blames[0].String(), 150), r.Cause)
+	}
+	alert := state.Alert{Severity: state.Warning, Type: state.AlertTestsRed, Subject: keyOf(broken)}
+	if alert.Detail = fmt.Sprintf("Failing at %.7s: %s.", m.Commit, plain.List(broken, 170)); first.Advice != "" {
+		alert.Detail = plain.Line(alert.Detail+" "+first.Advice, maxAlertBytes)
+	} else if others := slices.Concat(c.Surroundings, c.Unproven); len(others) > 0 {
+		alert.Detail += " Failing too, through no commit's fault: " + plain.List(others, 140) + "."
+	}
+	if m.Critical {
+		alert.Severity = state.Critical
+	}
+	r.Alerts = append(r.Alerts, alert)
+	if first.Name != search.Setup { // with no setup a model has no tree to work in
+		r.Findings = append(r.Findings, m.fix(broken))
+	}
+	for _, blame := range c.Blames[:min(len(c.Blames), engine.MaxBlames)] {
+		if blame.Kind != state.Range && cfg.OnRed != config.OnRedFix && cfg.Level() == config.Autonomous {
+			r.Findings = append(r.Findings, m.revert(blame))
+		}
+	}
+}
+
+func keyOf(tests []string) string { return digest(strings.Join(tests, "\n")) }
+
+func (m Memory) fix(tests []string) state.Finding {
+	title := "Fix the failing test " + tests[0]
+	switch {
+	case m.Result.BuildFailed():
+		title = "Fix the build"
+	case slices.Contains(tests, search.TimeLimit):
+		title = "Fix the tests that do not finish"
+	case tests[0] == testrun.Unnamed, tests[0] == search.Varying:
+		title = "Fix the failing tests"
+	case len(tests) > 1:
+		title = fmt.Sprintf("Fix %d failing tests", len(tests))
+	}
+	return m.finding(title, tests, m.Conclusion.Blames, state.Origin{Source: "tests:" + keyOf(tests)})
+}
+
+func (m Memory) revert(blame state.Blame) state.Finding {
+	origin := state.Origin{Source: "revert:" + blame.Commits[0][:12], Reverts: blame.Commits[0], OffMain: blame.Merge != ""}
+	return m.finding(fmt.Sprintf(`Revert "%s"`, plain.Line(blame.Subject, 100)), blame.Tests, []state.Blame{blame}, origin)
+}
+
+func (m Memory) finding(title string, tests []string, blames []state.Blame, origin state.Origin) state.Finding {
+	detail := fmt.Sprintf("At %.7s: %s.\nFailing: %s\n", m.Commit, m.Result.Summary(), plain.List(tests, 1000))
+	for _, line := range engine.BlameLines(state.Breakage{Blames: blames[:min(len(blames), engine.MaxBlames)]}) {
+		detail += plain.Line(line, 500) + "\n"
+	}
+	if m.Log != "" && m.Result.Duration > 0 {
+		detail += "The whole log: " + m.Log + "\n"
+	}
+	origin.MendsTests = true
+	return state.Finding{
+		Title: plain.Line(title, 120), Detail: detail + "\n" + plain.BothEnds(cmp.Or(m.Result.Evidence, m.Result.Cause), maxFindingBytes-len(detail)-1),
+		Reach: 1, Impact: 3, Confidence: 1, Effort: 1, Origin: origin,
+	}
+}
