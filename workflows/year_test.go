@@ -77,6 +77,7 @@ type yearLedger struct {
 	confidence  map[string]units.Confidence
 	counted     map[string]bool // changes whose outcome has moved it
 	restoring   bool
+	reverting   string // the change that was last reverted
 	measured    int
 	largest     int
 	longestWait int
@@ -219,7 +220,9 @@ func (y *year) checkConfidence(s *state.State) {
 		}
 		y.confidence[name] = d.Confidence
 	}
-	y.restoring = y.restoring && (s.Rollback != nil || s.Alarmed() != "")
+	// The stand-in for AwaitSaved does not wait, so a revert can come before its alarm is saved.
+	reverting := s.Change(y.reverting)
+	y.restoring = y.restoring && (s.Rollback != nil || s.Alarmed() != "" || reverting != nil && reverting.Open())
 }
 
 func (y *year) chance(p float64) bool { return y.random.Float64() < p }

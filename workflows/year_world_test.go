@@ -258,7 +258,7 @@ func (y *year) step(name string, in activities.StepInput) any {
 	case "Verify":
 		return activities.VerifyResult{Broken: map[bool]string{true: "the shop is down"}[y.chance(0.05)]}
 	case "Revert":
-		y.restoring = y.happens("revert", 1)
+		y.restoring, y.reverting = y.happens("revert", 1), c.ID
 		return state.RevertResult{Landed: true}
 	}
 	return nil
