@@ -7,11 +7,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/limiter"
 )
 
 const (
@@ -45,8 +49,8 @@ type Host interface {
 	Ports() []int
 	// Gate asks the Project what it knows that no file shows.
 	Gate(ctx context.Context, project string) (Gate, error)
-	// Ended reports whether a change's workflow has closed or is unknown.
-	Ended(ctx context.Context, project, change string) (bool, error)
+	// Limiter bounds the commands that it runs at once.
+	Limiter() *limiter.Limiter
 }
 
 // Gate is the Project's word on whether work may go on.
@@ -66,6 +70,9 @@ func (a *Activities) project(name string) (*ProjectEnv, error) {
 // withHalt runs a step that HALT ends at once.
 func withHalt[Out any](ctx context.Context, a *Activities, project string, step func(context.Context, *stepEnv) (Out, error)) (Out, error) {
 	return withHeartbeat(ctx, a, project, func(ctx context.Context, p *ProjectEnv) (out Out, err error) {
+		if activity.GetInfo(ctx).WorkflowType.Name == "Cycle" {
+			ctx = limiter.WithStopwatch(ctx, p.cycleWait.Load())
+		}
 		ctx, done := p.untilHalt(ctx)
 		defer done()
 		if err := a.checkHalt(ctx, p); err != nil {
@@ -112,7 +119,7 @@ func withHeartbeat[Out any](ctx context.Context, a *Activities, project string, 
 	if !activity.GetInfo(ctx).IsLocalActivity {
 		defer heartbeat(ctx)()
 	}
-	out, err := step(ctx, p)
+	out, err := guarded(ctx, p, step)
 	if err != nil {
 		return none, classify(ctx, err, p.scrub(err.Error()))
 	}
@@ -125,6 +132,49 @@ func withHeartbeat[Out any](ctx context.Context, a *Activities, project string, 
 		err = json.Unmarshal([]byte(clean), &out)
 	}
 	return out, err
+}
+
+// maxAttempts is how often a step may be cut short before it is taken for the cause.
+const maxAttempts = 10
+
+// guarded keeps a step that panics, or takes its worker down, from being tried unseen for ever.
+func guarded[Out any](ctx context.Context, p *ProjectEnv, step func(context.Context, *ProjectEnv) (Out, error)) (out Out, err error) {
+	info := activity.GetInfo(ctx)
+	name := info.ActivityType.Name
+	switch {
+	case p.Moved():
+		return out, fault.Finalf("%v", ErrMoved)
+	case info.Attempt > maxAttempts && name != "Notify":
+		return out, fault.Finalf("its step %s was cut short %d times in a row, and may be what ends the worker: look at the worker's log and memory", name, maxAttempts)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			activity.GetLogger(ctx).Error("A step panicked", "step", name, "panic", p.scrub(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			err = fault.Finalf("its step %s met a bug in ooda (%v): please report that, with the stack from the worker's log", name, cause)
+		}
+	}()
+	return step(ctx, p)
+}
+
+// outliveAttempt returns a context that goes on when Temporal has only lost sight of the attempt, as after
+// a stall. The next attempt then finds this one's result, and nothing is paid for twice.
+func outliveAttempt(attempt context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(attempt))
+	stop := context.AfterFunc(attempt, func() {
+		if _, lost := errors.AsType[serviceerror.ServiceError](context.Cause(attempt)); !lost {
+			cancel()
+		}
+	})
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// timeOf returns a workflow's time as it is now. A retry is given that of the first attempt.
+func timeOf(ctx context.Context, scheduled time.Time) time.Time {
+	info := activity.GetInfo(ctx)
+	return scheduled.Add(max(info.StartedTime.Sub(info.ScheduledTime), 0))
 }
 
 func heartbeat(ctx context.Context) (stop func()) {

@@ -112,7 +112,14 @@ func (s *stepEnv) beginRevert(ctx context.Context, in StepInput, begun BeginResu
 			begun.Obsolete = "the default branch no longer has that commit"
 			return begun, ctx.Err()
 		}
-		patch, conflicts, err := co.Revert(ctx, begun.Work.Base, []string{culprit})
+		commits := []string{culprit}
+		if id := in.Change.Action.Undoes; id != "" {
+			record, _, _ := s.home.Record(id) // once its files are pruned, the commit that landed has to do
+			if own, err := co.ownCommits(ctx, []state.Merge{{Change: id, Base: record.Pushed.Base, Patch: record.Pushed.Patch}}); err == nil {
+				commits = own
+			}
+		}
+		patch, conflicts, err := co.Revert(ctx, begun.Work.Base, commits)
 		switch {
 		case err != nil:
 		case len(conflicts) > 0:

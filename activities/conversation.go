@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
@@ -81,16 +82,15 @@ var errRoundOver = errors.New("the round's time is over")
 // withRoundTimeout runs a step in what is left of the time of its round, which counts work only.
 func (s *stepEnv) withRoundTimeout(ctx context.Context, worked time.Duration, step func(context.Context) error) (took time.Duration, over string, err error) {
 	limit := s.cfg.Safety.LockTimeout.Duration()
-	ctx, cancel := context.WithTimeoutCause(ctx, limit-worked, errRoundOver)
-	defer cancel()
-	began := time.Now()
+	ctx, stop := limiter.WithTimeout(ctx, limit-worked, errRoundOver)
+	defer func() { took = stop() }()
 	if err = ctx.Err(); err == nil {
 		err = step(ctx)
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errRoundOver) {
 		over, err = fmt.Sprintf("a round took more than %s (safety.lock_timeout_minutes)", engine.FormatDuration(limit)), nil
 	}
-	return time.Since(began), over, err
+	return took, over, err
 }
 
 // conversationStep runs one step of a conversation.
@@ -112,6 +112,8 @@ func conversationStep(ctx context.Context, a *Activities, in Conversation, step 
 
 // CallModel makes one model call, inside the caps. A retry returns the saved reply.
 func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult, error) {
+	ctx, cancel := outliveAttempt(ctx)
+	defer cancel()
 	return conversationStep(ctx, a, in, func(ctx context.Context, s *stepEnv, progress *CallResult) error {
 		if turns := s.cfg.LLM.MaxTurns; in.Cursor.Turn-in.Cursor.Since >= turns {
 			progress.GiveUp = fmt.Sprintf("the model had not finished after %d turns (llm.max_turns)", turns)

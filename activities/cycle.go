@@ -1,15 +1,22 @@
 package activities
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/limiter"
+	"github.com/ooda/ooda/internal/notify"
 	"github.com/ooda/ooda/internal/store"
 )
 
@@ -33,20 +40,20 @@ type CycleView struct {
 
 // CheckHalt is the first step of every cycle.
 func (a *Activities) CheckHalt(ctx context.Context, in CycleRef) (None, error) {
-	return withHalt(ctx, a, in.Project, func(context.Context, *stepEnv) (None, error) { return None{}, nil })
+	return withHalt(ctx, a, in.Project, func(_ context.Context, s *stepEnv) (None, error) {
+		s.cycleWait.Store(new(limiter.Stopwatch))
+		return None{}, nil
+	})
 }
 
-// Observe finds the default branch's head, the domains that can run, and any change that was lost.
+// Observe finds the default branch's head, and the domains that can run.
 func (a *Activities) Observe(ctx context.Context, in CycleView) (engine.Observation, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (engine.Observation, error) {
-		o := s.observe(ctx, in.Number)
-		for _, c := range in.State.Changes {
-			ended, err := a.Host.Ended(ctx, s.Name, c.ID)
-			if err != nil {
-				return o, err
-			}
-			if ended && c.Started {
-				o.Lost = append(o.Lost, c.ID)
+		o, branch := s.observe(ctx, in.Number)
+		if last := s.watched.Load(); branch != "" && (last == nil || *last != branch) {
+			if repo, err := git.Open(ctx, s.Dir); err == nil {
+				repo.Watch(branch)
+				s.watched.Store(&branch)
 			}
 		}
 		return o, ctx.Err()
@@ -54,8 +61,9 @@ func (a *Activities) Observe(ctx context.Context, in CycleView) (engine.Observat
 }
 
 // observe goes on without a head if the forge is out of reach: the skills that need one will say so.
-func (s *stepEnv) observe(ctx context.Context, cycle int) engine.Observation {
-	head, _ := s.defaultHead(ctx)
+func (s *stepEnv) observe(ctx context.Context, cycle int) (_ engine.Observation, branch string) {
+	found, unreadable := s.defaultBranch(ctx)
+	head := found.Head
 	o := engine.UsableDomains(s.cfg, func(skill string) string {
 		why := s.whyCannotRun(skill, cycle)
 		if why == "" && skill == engine.CheckTests && s.nothingToTest(ctx, head) {
@@ -63,10 +71,14 @@ func (s *stepEnv) observe(ctx context.Context, cycle int) engine.Observation {
 		}
 		return why
 	})
-	if o.Head = head; o.NoWriting == "" {
-		o.NoAuthor = s.whyNoModel()
+	if o.Head = head; unreadable != nil {
+		_, final := errors.AsType[*fault.Final](unreadable)
+		o.Unreadable = state.Unreadable{Why: unreadable.Error(), Outage: !final}
 	}
-	return o
+	if s.cfg.Level() == config.Autonomous { // as of the next cycle, since the first only observes
+		o.NoAuthor = cmp.Or(s.whyCannotRun(engine.DevCycle, cycle+1), s.whyNoModel())
+	}
+	return o, found.Name
 }
 
 func (s *stepEnv) usableDomains(cycle int) engine.Observation {
@@ -108,7 +120,7 @@ func DryRun(ctx context.Context, p *ProjectEnv, current state.State, level int, 
 	s.cfg.ProgressiveComplexity.CurrentLevel = level
 	current.Policy = engine.PolicyOf(s.cfg, 0)
 	in := CycleView{CycleRef: CycleRef{Number: current.CycleCount + 1, StartedAt: now}, State: current.Digest()}
-	in.Observation = s.observe(ctx, in.Number)
+	in.Observation, _ = s.observe(ctx, in.Number)
 	in.Oriented = engine.Orient(&in.State, s.cfg, in.Observation)
 	return s.decide(in), nil
 }
@@ -126,9 +138,9 @@ type ReflectResult struct {
 	Learned []string     `json:"learned,omitempty"`
 }
 
-// Reflect judges the runs, and counts their lessons into each domain's lens.
+// Reflect judges the runs, counts their lessons into each domain's lens, and shows the monitor that a cycle has ended.
 func (a *Activities) Reflect(ctx context.Context, in ReflectInput) (ReflectResult, error) {
-	return withHalt(ctx, a, in.Project, func(_ context.Context, s *stepEnv) (ReflectResult, error) {
+	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ReflectResult, error) {
 		var verdict ReflectResult
 		verdict.Result, verdict.Reason = engine.CycleResult(in.Runs)
 		var domains []string
@@ -146,6 +158,9 @@ func (a *Activities) Reflect(ctx context.Context, in ReflectInput) (ReflectResul
 				return verdict, err
 			}
 			verdict.Learned = append(verdict.Learned, learned...)
+		}
+		if err := notify.Heartbeat(ctx, s.cfg.Notifications, s.vault); err != nil {
+			verdict.Learned = append(verdict.Learned, "the heartbeat was not sent: "+err.Error())
 		}
 		return verdict, nil
 	})

@@ -29,6 +29,8 @@ const (
 const (
 	// quickAttempts is how often a step is tried before its workflow hears of the error.
 	quickAttempts = 5
+	// FirstRetry is the delay before the second attempt. It doubles from there.
+	FirstRetry = 500 * time.Millisecond
 	// quickWait is the longest delay that is left to those attempts; a workflow sits out the rest.
 	quickWait = 5 * time.Second
 
@@ -59,8 +61,12 @@ func classify(ctx context.Context, err error, message string) error {
 	} else if errors.Is(err, errNeedsWorker) {
 		kind, again = KindNeedsWorker, false
 	}
+	var delay time.Duration // the retry policy's, which grows
+	if after > 0 {
+		delay = max(after, FirstRetry<<min(activity.GetInfo(ctx).Attempt-1, quickAttempts))
+	}
 	return temporal.NewApplicationErrorWithOptions(plain.Line(message, reasonBytes), string(kind), temporal.ApplicationErrorOptions{
-		NonRetryable: !again, NextRetryDelay: after, Details: []any{after},
+		NonRetryable: !again, NextRetryDelay: delay, Details: []any{after},
 	})
 }
 

@@ -21,6 +21,7 @@ type ReadFolderResult struct {
 	state.FolderStatus
 	MayCycle bool          `json:"may_cycle,omitempty"` // to run that cycle
 	Awake    time.Duration `json:"awake_ns,omitempty"`
+	Waited   time.Duration `json:"waited_ns,omitempty"` // by the latest cycle, for command slots
 }
 
 // ReadFolder reads the HALT file, the config, the settings and the skills.
@@ -28,9 +29,10 @@ func (a *Activities) ReadFolder(ctx context.Context, in ReadFolderInput) (ReadFo
 	return withHeartbeat(ctx, a, in.Project, func(_ context.Context, p *ProjectEnv) (ReadFolderResult, error) {
 		p.ReloadHalt()
 		p.halt.Load().Prepare()
+		p.halt.Load().KeepSpare()
 		halt := p.halt.Load().Read()
 		p.haltReported.Store(halt.Halted)
-		result := ReadFolderResult{MayCycle: a.Host.MayCycle(p.Name, in.Cycle), Awake: a.Host.Awake()}
+		result := ReadFolderResult{MayCycle: a.Host.MayCycle(p.Name, in.Cycle), Awake: a.Host.Awake(), Waited: p.cycleWait.Load().Waited()}
 		result.Halted, result.Reason = halt.Halted, halt.Reason
 		s, broken := a.newStepEnv(p)
 		if broken != nil {

@@ -14,18 +14,12 @@ import (
 // afterRefusal spaces out attempts at a merge that the branch's rules forbid.
 const afterRefusal = time.Hour
 
-// MergeInput is the input of Merge.
-type MergeInput struct {
-	StepInput
-	Probed time.Time `json:"probed,omitzero"` // when the baseline was taken
-}
-
 // Merge judges level, gates and HALT once more, and lands exactly the head that was judged.
-func (a *Activities) Merge(ctx context.Context, in MergeInput) (ProposalResult, error) {
-	stale := engine.StaleBaseline(in.Probed, time.Now()) // a retry's in.Now is the first attempt's
+func (a *Activities) Merge(ctx context.Context, in StepInput) (ProposalResult, error) {
+	stale := engine.StaleBaseline(in.Change.ProbedAt, timeOf(ctx, in.Now))
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		c := in.Change
-		standing, seen, err := s.nextMove(ctx, in.StepInput)
+		standing, seen, err := s.nextMove(ctx, in)
 		if err == nil && standing.State == forge.Merged {
 			s.removeBranch(ctx, c)
 		}

@@ -1,10 +1,12 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -21,43 +23,56 @@ type NotifyInput struct {
 	Notice  state.Notice `json:"notice"`
 	// Earlier are those that were still waiting. They go first, so that no alarm follows its all-clear.
 	Earlier []state.Notice `json:"earlier,omitempty"`
+	// Main and Incident are for a digest.
+	Main     state.Main      `json:"main,omitzero"`
+	Incident *state.Incident `json:"incident,omitempty"`
 }
 
 // Notify sends a notice to each target that has not had it. It works under HALT
 // and with a broken config, of which it may be the news.
-func (a *Activities) Notify(ctx context.Context, in NotifyInput) (None, error) {
-	_, err := withHeartbeat(ctx, a, in.Project, func(ctx context.Context, p *ProjectEnv) (None, error) {
+func (a *Activities) Notify(ctx context.Context, in NotifyInput) (state.Delivery, error) {
+	delivery, err := withHeartbeat(ctx, a, in.Project, func(ctx context.Context, p *ProjectEnv) (state.Delivery, error) {
 		_, err := a.newStepEnv(p)
 		known := p.targets.Load()
 		if err != nil && *known == config.Default().Notifications { // no sound config has been seen yet
-			return None{}, fault.Waitf(0, "%v", err)
+			return state.Delivery{}, fault.Waitf(0, "%v", err)
 		}
-		notices := slices.Concat(in.Earlier, []state.Notice{in.Notice})
 		targets := notify.Configured(*known, p.vault)
-		failures := make([]error, len(targets))
+		refusals, failures := make([]string, len(targets)), make([]error, len(targets))
 		var sending sync.WaitGroup
 		for i, target := range targets { // side by side, so that a slow one delays no other
-			sending.Go(func() { failures[i] = p.sendInOrder(ctx, target, notices) })
+			sending.Go(func() { refusals[i], failures[i] = p.sendInOrder(ctx, target, in) })
 		}
 		sending.Wait()
-		return None{}, errors.Join(failures...)
+		return state.Delivery{Failure: cmp.Or(refusals...)}, errors.Join(failures...)
 	})
-	if kind, after := KindOf(err); kind == KindWait || kind == KindFailed { // the workflow's retry policy is the patient one
-		err = temporal.NewApplicationErrorWithOptions(Message(err), string(kind), temporal.ApplicationErrorOptions{NextRetryDelay: after})
+	if kind, after := KindOf(err); kind == KindWait || kind == KindFailed { // it is tried for a day, ever more slowly
+		delay := max(after, min(time.Second<<min(activity.GetInfo(ctx).Attempt-1, 10), longestRedelivery))
+		err = temporal.NewApplicationErrorWithOptions(Message(err), string(kind), temporal.ApplicationErrorOptions{NextRetryDelay: delay})
 	}
-	return None{}, err
+	return delivery, err
 }
 
-// sendInOrder stops at the first notice that is worth another try.
-func (p *ProjectEnv) sendInOrder(ctx context.Context, target notify.Target, notices []state.Notice) error {
-	for _, n := range notices {
+const longestRedelivery = 10 * time.Minute
+
+// sendInOrder stops at the first notice that is worth another try. It returns why the target refused the last.
+func (p *ProjectEnv) sendInOrder(ctx context.Context, target notify.Target, in NotifyInput) (refusal string, err error) {
+	for _, n := range slices.Concat(in.Earlier, []state.Notice{in.Notice}) {
+		if !n.DigestSince.IsZero() {
+			summary, err := p.home.Digest(in.Main, in.Incident, n.DigestSince, n.At)
+			if err != nil {
+				return "", err
+			}
+			n.Body = summary.String() + "\n" + n.Body
+		}
 		message := notify.Message{Project: p.Name, Title: p.vault.Redact(n.Title), Body: p.vault.Redact(n.Body), URL: n.URL}
 		err := target.SendOnce(ctx, message, p.home.Path("cycles", "notice-"+n.Key+"."+target.Name))
-		if _, final := errors.AsType[*fault.Final](err); final {
-			activity.GetLogger(ctx).Error("A notification was given up", "target", target.Name, "error", p.scrub(err.Error()))
+		final, refused := errors.AsType[*fault.Final](err)
+		if refusal = ""; refused {
+			refusal = final.Reason
 		} else if err != nil {
-			return err
+			return "", err
 		}
 	}
-	return nil
+	return refusal, nil
 }

@@ -2,11 +2,16 @@ package activities
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/mcp"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
@@ -32,6 +37,11 @@ type ProjectEnv struct {
 	// targets are those of the last sound config, so that a broken one can be told of.
 	targets atomic.Pointer[config.Notifications]
 
+	cycleWait atomic.Pointer[limiter.Stopwatch] // for command slots, of the latest cycle
+	watched   atomic.Pointer[string]            // the default branch, as last recorded
+	gitDir    os.FileInfo                       // as it was at the start
+	activity  *store.Activity
+
 	mu      sync.Mutex
 	running map[context.Context]context.CancelCauseFunc
 }
@@ -48,8 +58,34 @@ func NewProjectEnv(name, dir string) (*ProjectEnv, error) {
 		running: map[context.Context]context.CancelCauseFunc{},
 	}
 	p.tools.Dir = dir
+	p.cycleWait.Store(new(limiter.Stopwatch))
+	p.gitDir, _ = os.Stat(filepath.Dir(place.Private)) // outside a repository there is none
 	p.ReloadHalt()
 	return p, nil
+}
+
+// Serve shows `ooda halt` whether this process works on the project, until Release.
+func (p *ProjectEnv) Serve() (err error) {
+	p.activity, err = p.home.Serve()
+	return err
+}
+
+// Release ends what the project holds in this process.
+func (p *ProjectEnv) Release() {
+	p.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Close()
+	p.activity = nil
+}
+
+// ErrMoved says that a project's folder is no longer where its worker found it.
+var ErrMoved = errors.New("the project's folder has been moved or deleted: start ooda again where it is now")
+
+// Moved reports whether that is so. A HALT file in the new place could not be seen.
+func (p *ProjectEnv) Moved() bool {
+	now, err := os.Stat(filepath.Dir(p.place.Private))
+	return p.gitDir != nil && (errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, p.gitDir))
 }
 
 // Place says where the project's files are.
@@ -84,16 +120,18 @@ func (p *ProjectEnv) Interrupt() {
 // Close ends the project's MCP servers. They start again when they are needed.
 func (p *ProjectEnv) Close() { p.tools.Close() }
 
-func (p *ProjectEnv) untilHalt(ctx context.Context) (guarded context.Context, done func()) {
-	guarded, cancel := context.WithCancelCause(ctx)
+func (p *ProjectEnv) untilHalt(ctx context.Context) (watched context.Context, done func()) {
+	watched, cancel := context.WithCancelCause(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.running[guarded] = cancel
-	return guarded, func() {
+	p.running[watched] = cancel
+	p.activity.SetWorking(true)
+	return watched, func() {
 		cancel(nil)
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.running, guarded)
+		delete(p.running, watched)
+		p.activity.SetWorking(len(p.running) > 0)
 	}
 }
 

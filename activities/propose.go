@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/store"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
@@ -47,8 +48,8 @@ type ProposeResult struct {
 func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposeResult, error) {
 		c := in.Change
-		if err := s.mayWrite(c.Skill); err != nil {
-			return ProposeResult{}, err
+		if refusal := cmp.Or(s.unaccepted, engine.MayPropose(s.cfg, &c)); refusal != "" {
+			return ProposeResult{}, fault.Finalf("%s", refusal)
 		}
 		var standing forge.ProposalStatus
 		if c.Pushed.Head != "" { // a push now would bring a deleted branch back

@@ -29,13 +29,16 @@ type RollBackInput struct {
 func (a *Activities) Revert(ctx context.Context, in StepInput) (state.RevertResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (state.RevertResult, error) {
 		c := in.Change
-		if !s.cfg.Safety.EnableRollback {
-			return state.RevertResult{Summary: fmt.Sprintf("Its commit %.8s stands, since safety.enable_rollback is off.", c.Commit)}, nil
+		switch {
+		case c.Doubt != "":
+			return notReverted(c.ID, c.Doubt), nil
+		case !s.cfg.Safety.EnableRollback:
+			return state.RevertResult{Summary: fmt.Sprintf("Its commit %.8s stands, since safety.enable_rollback is off. %s", c.Commit, howToRevert(c.ID))}, nil
 		}
 		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 			return state.RevertResult{}, err
 		}
-		return s.revert(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now)
+		return s.revert(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now, true)
 	})
 }
 
@@ -49,12 +52,13 @@ func (a *Activities) RollBack(ctx context.Context, in RollBackInput) (state.Reve
 		if err != nil {
 			return state.RevertResult{}, err
 		}
-		return s.revert(ctx, in.Merges, in.At)
+		return s.revert(ctx, in.Merges, in.At, false)
 	})
 }
 
 // revert adds one commit that reverts the merges, and nothing that anyone else did.
-func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Time) (state.RevertResult, error) {
+// Unasked, it does so only while the newest is the head.
+func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Time, unasked bool) (state.RevertResult, error) {
 	var commits, lines []string
 	for _, m := range merges {
 		commits, lines = append(commits, m.Commit), append(lines, revertLine(m.Commit))
@@ -77,6 +81,9 @@ func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Ti
 			// It has landed, so this moves nothing: it removes the branch, should a crash have left it.
 			_, _ = s.openForge.Advance(ctx, revertBranch(done), done, done)
 			return reverted(done), nil
+		}
+		if unasked && head != merges[0].Commit {
+			return notReverted(merges[0].Change, commitOnTop), nil
 		}
 		ours, err := co.ownCommits(ctx, merges)
 		if err != nil {
@@ -117,6 +124,16 @@ func (co checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]stri
 		commits = append(commits, commit)
 	}
 	return commits, nil
+}
+
+const commitOnTop = "another commit has landed on top of it"
+
+func notReverted(change, doubt string) state.RevertResult {
+	return state.RevertResult{Doubt: doubt, Summary: fmt.Sprintf("It may be innocent, and stands: %s. %s", doubt, howToRevert(change))}
+}
+
+func howToRevert(change string) string {
+	return fmt.Sprintf("`ooda revert %s` proposes its revert.", change)
 }
 
 func revertLine(commit string) string { return fmt.Sprintf("This reverts commit %s.", commit) }

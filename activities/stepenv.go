@@ -68,18 +68,22 @@ func (s *stepEnv) hosted(ctx context.Context) (forge.Hosted, error) {
 	return hosted, err
 }
 
-func (s *stepEnv) defaultHead(ctx context.Context) (string, error) {
+func (s *stepEnv) defaultBranch(ctx context.Context) (forge.Branch, error) {
 	f, err := s.forge(ctx)
 	if err != nil {
-		return "", err
+		return forge.Branch{}, err
 	}
-	branch, err := f.Default(ctx)
+	return f.Default(ctx)
+}
+
+func (s *stepEnv) defaultHead(ctx context.Context) (string, error) {
+	branch, err := s.defaultBranch(ctx)
 	return branch.Head, err
 }
 
 func (s *stepEnv) workspaces(ctx context.Context) (workspace.Options, error) {
 	project := workspace.Options{
-		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Mask: s.vault.Redact,
+		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Limiter: s.host.Limiter(), Mask: s.vault.Redact,
 	}
 	f, err := s.forge(ctx)
 	if err == nil {

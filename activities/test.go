@@ -122,6 +122,9 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	comparison := testrun.Compare(base, head, earlier)
 	dropped := len(comparison.LostFailures()) > 0 // which needs a person, and is how a revert undoes a test that was added failing
 	t.Proof, t.Failure = proofOf(d.Version, head, comparison), failureOf(head, comparison, mends && (!dropped || c.Action.Reverts == ""))
+	if c.Action.Undoes != "" && head.Verdict == state.Red { // as the revert of a fix must be; whoever asked for it decides
+		t.Failure = ""
+	}
 	if t.Failure == "" && mends && !dropped {
 		switch proved, err := s.failsWithout(ctx, c, v.Base, base, head, command); {
 		case err != nil:

@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -34,6 +35,14 @@ func (co checkout) testOnce(ctx context.Context, in StepInput, d draft, command 
 		}
 	}
 	conditions := fmt.Sprintf("%q %q %q %v %#v", s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
+	tree, err := co.TreeID(ctx, d.Head)
+	if err != nil {
+		return testrun.Result{}, err
+	}
+	green := lastGreen{Key: engine.Digest(tree, command, conditions), At: in.Now}
+	if last, _, _ := store.ReadJSON[lastGreen](s.lastGreenPath()); len(d.patch) == 0 && last.Key == green.Key && in.Now.Sub(last.At).Abs() < lastGreenLife {
+		return last.Result, nil
+	}
 	key, err := s.saltedID(c.ID, d.Base, d.Patch, command, conditions)
 	if err != nil {
 		return testrun.Result{}, err
@@ -46,8 +55,22 @@ func (co checkout) testOnce(ctx context.Context, in StepInput, d draft, command 
 	if err != nil || result.Verdict == state.Unknown {
 		return result, err
 	}
-	return result, store.WriteJSON(kept+".json", result)
+	if green.Result = result; result.Verdict == state.Green && len(d.patch) > 0 {
+		err = store.WriteJSON(s.lastGreenPath(), green)
+	}
+	return result, errors.Join(err, store.WriteJSON(kept+".json", result))
 }
+
+// lastGreen is the latest run that passed on a change. Once that is merged, it serves as the base of the next one in line.
+type lastGreen struct {
+	Key    string         `json:"key"` // the files, and how they were tested
+	At     time.Time      `json:"at"`
+	Result testrun.Result `json:"result"`
+}
+
+const lastGreenLife = time.Hour
+
+func (s *stepEnv) lastGreenPath() string { return s.home.Path("evolve", "last_green.json") }
 
 // trialOf returns the run of a draft's tests, which notes those of its new files that they write to.
 func (s *stepEnv) trialOf(c state.Change, d draft, command, log string) (workspace.Trial, error) {

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/testrun"
 	scanhealth "github.com/ooda/ooda/skills/scan-health"
 )
 
@@ -29,7 +31,7 @@ func (a *Activities) ProbeBaseline(ctx context.Context, in StepInput) (BaselineR
 			}
 		}
 		if len(readings) > 0 {
-			health.Probed = time.Now().UTC()
+			health.Probed = timeOf(ctx, in.Now)
 		}
 		return health, err
 	})
@@ -37,36 +39,43 @@ func (a *Activities) ProbeBaseline(ctx context.Context, in StepInput) (BaselineR
 
 // VerifyResult is the health check after a merge.
 type VerifyResult struct {
-	Broken string        `json:"broken,omitempty"`
-	After  time.Duration `json:"after_ns,omitempty"` // there is no verdict yet
+	engine.Health
+	After time.Duration `json:"after_ns,omitempty"` // there is no verdict yet
 }
 
 // Verify checks what was healthy before the merge: the endpoints, or else the tests.
 func (a *Activities) Verify(ctx context.Context, in StepInput) (VerifyResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (VerifyResult, error) {
-		c := in.Change
-		switch deployed := !c.Deploy.SentAt.IsZero(); {
-		case c.AutoMerge && len(c.Healthy) == 0 && s.cfg.TestSource == config.TestsForge:
-			return s.verifyChecks(ctx, in)
-		case c.AutoMerge && len(c.Healthy) == 0:
-			return s.verifyTests(ctx, in)
-		case c.AutoMerge || deployed:
-			return s.verifyEndpoints(ctx, in, deployed)
+		verified, err := s.verify(ctx, in)
+		if c := in.Change; err == nil && c.AutoMerge && verified.Broken != "" && verified.Doubt == "" {
+			if head, err := s.defaultHead(ctx); err == nil && head != c.Commit { // in an outage, the revert finds that out
+				verified.Doubt = commitOnTop
+			}
 		}
-		return VerifyResult{}, nil
+		return verified, err
 	})
 }
 
-// staleWatch is how late a second probe may be and still say something about the merge.
-const staleWatch = 5 * time.Minute
+func (s *stepEnv) verify(ctx context.Context, in StepInput) (VerifyResult, error) {
+	c := in.Change
+	switch deployed := !c.Deploy.SentAt.IsZero(); {
+	case c.AutoMerge && len(c.Healthy) == 0 && s.cfg.TestSource == config.TestsForge:
+		return s.verifyChecks(ctx, in)
+	case c.AutoMerge && len(c.Healthy) == 0:
+		return s.verifyTests(ctx, in)
+	case c.AutoMerge || deployed:
+		return s.verifyEndpoints(ctx, in, deployed)
+	}
+	return VerifyResult{}, nil
+}
 
 // verifyEndpoints probes at once. With no deploy of ours to wait for, it probes
 // once more later, since the service may reload or be deployed by the push.
 func (s *stepEnv) verifyEndpoints(ctx context.Context, in StepInput, deployed bool) (verified VerifyResult, err error) {
 	c := in.Change
-	left := c.Deploy.Since.Add(s.cfg.DeployHealthWait.Duration()).Sub(in.Now)
-	if c.FirstProbePassed && !deployed && left < -staleWatch {
-		return verified, nil
+	now, wait := timeOf(ctx, in.Now), s.cfg.DeployHealthWait.Duration()
+	if c.AutoMerge {
+		verified.Doubt = engine.WatchDoubt(&c, wait, now)
 	}
 	readings, err := scanhealth.Probe(ctx, s.cfg)
 	var broken []string
@@ -75,8 +84,8 @@ func (s *stepEnv) verifyEndpoints(ctx context.Context, in StepInput, deployed bo
 			broken = append(broken, r.Name+" "+r.Failure)
 		}
 	}
-	if verified.Broken = strings.Join(broken, "; "); verified.Broken == "" && !deployed {
-		verified.After = max(left, 0)
+	if verified.Broken = strings.Join(broken, "; "); verified.Health == (engine.Health{}) && !deployed {
+		verified.After = max(c.Deploy.Since.Add(wait).Sub(now), 0)
 	}
 	return verified, err
 }
@@ -102,7 +111,7 @@ func (s *stepEnv) verifyChecks(ctx context.Context, in StepInput) (VerifyResult,
 	if err != nil || len(broken) == 0 {
 		return VerifyResult{}, err
 	}
-	return VerifyResult{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", ")}, nil
+	return VerifyResult{Health: engine.Health{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", ")}}, nil
 }
 
 func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, error) {
@@ -116,6 +125,12 @@ func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, 
 		if err != nil || result.Verdict != state.Red || result.Doubt() != "" {
 			return VerifyResult{}, err
 		}
-		return VerifyResult{Broken: "tests fail on the merged commit: " + plain.List(result.Failing(), namesBytes)}, nil
+		found := engine.Health{Broken: "tests fail on the merged commit: " + plain.List(result.Failing(), namesBytes)}
+		// The same files passed before the merge, so the surroundings may have changed since.
+		control, err := co.runTests(ctx, c, draft{Version: state.Version{Base: c.Proof.Base}}, command, s.home.Change(c.ID, "tests", "control.log"))
+		if err == nil && (control.Verdict == state.Unknown || len(testrun.Compare(control, result, nil).NewFailures) == 0 && !c.Action.MendsTests) {
+			found.Doubt = "the commit before it does no better now"
+		}
+		return VerifyResult{Health: found}, err
 	})
 }

@@ -37,8 +37,13 @@ func newRejectCommand(a *app) *cobra.Command {
 
 func runAnswer(ctx context.Context, a *app, p *operator.Project, answer state.Answer, always bool) error {
 	effect, err := p.Answer(ctx, answer, always, func(receipt operator.Receipt) { printReceipt(a, receipt) })
+	printEffect(a, effect)
+	return err
+}
+
+func printEffect(a *app, effect *operator.Effect) {
 	if effect == nil {
-		return err
+		return
 	}
 	change := effect.Change
 	a.say("%s", changeLine(change.Status()))
@@ -49,9 +54,8 @@ func runAnswer(ctx context.Context, a *app, p *operator.Project, answer state.An
 		a.say("%s", a.howToAnswer(change.Approval))
 	}
 	if effect.Halted && change.Open() {
-		a.say("The answer is kept, and acts after `%s resume`.", a.commandPrefix())
+		a.say("That is kept, and acts after `%s resume`.", a.commandPrefix())
 	}
-	return err
 }
 
 func printReceipt(a *app, receipt operator.Receipt) {

@@ -25,9 +25,6 @@ func printCard(a *app, p *operator.Project, d state.Decision, status state.Statu
 	out := a.printer()
 	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.FormatDuration(d.EndedAt.Sub(d.StartedAt)))
 	out.health(status)
-	if ranTests(d) && status.Main.Verdict == state.Unknown && status.Search == nil && status.Main.Commit == d.Head {
-		out.row(mainLabel, bold, "  once that is mended, %s recheck tries again at once", a.commandPrefix())
-	}
 	out.choice(d.Choice, false)
 	out.runs(d)
 	out.alerts("Saw", status.Alerts)
@@ -46,10 +43,7 @@ func printCard(a *app, p *operator.Project, d state.Decision, status state.Statu
 	}
 	out.rows("Learned", normal, operator.Without(slices.Concat(d.Learned, status.Learned), shown))
 	out.row("Cost", normal, "%s; %s", cost, operator.SpendLine(status))
-	out.waiting(a, status)
-	if status.Halted {
-		out.row("Halted", red, "%s", status.HaltReason)
-	}
+	out.waiting(a, status.ForYou)
 	out.blankLine()
 }
 
@@ -156,23 +150,19 @@ func testsLine(t state.Tests) string {
 	return "tests red"
 }
 
-// waiting lists what waits for the operator, each with the command that answers it.
-func (out *printer) waiting(a *app, status state.Status) {
-	const label = "For you"
-	if status.Unaccepted != "" {
-		out.row(label, yellow, "%s", status.Unaccepted)
-	}
-	for _, approval := range status.Approvals {
-		out.row(label, yellow, "%s", approval.Summary)
-		out.row(label, bold, "  %s approve %s", a.commandPrefix(), approval.ID)
-		out.row(label, faint, "  or reject %s; look first with show %[1]s", approval.ID)
-	}
-	for _, c := range status.Changes {
-		if c.WaitsFor == state.ForPerson && c.Status != state.AwaitingApproval {
-			out.row(label, yellow, "change %s waits: %s", c.ID, c.Detail)
+// waiting lists what needs the operator. The command that answers each stands on a line of its own.
+func (out *printer) waiting(a *app, forYou []string) {
+	const label, lead = "For you", " Run `"
+	for _, need := range forYou {
+		need = strings.ReplaceAll(need, "`ooda ", "`"+a.commandPrefix()+" ")
+		if at := strings.LastIndex(need, lead); at >= 0 {
+			out.row(label, yellow, "%s", need[:at])
+			out.row(label, bold, " %s", need[at:])
+		} else {
+			out.row(label, yellow, "%s", need)
 		}
 	}
-	if out.label != label {
+	if len(forYou) == 0 {
 		out.row(label, faint, "nothing")
 	}
 }

@@ -18,7 +18,7 @@ const hintBytes = 70
 func completeArguments(a *app, root *cobra.Command) {
 	_ = root.MarkPersistentFlagDirname("dir") // it fails only for an unknown flag
 	choices := map[string]func(*operator.Project, *state.State) []cobra.Completion{
-		"approve": answerable, "reject": answerable, "show": showable, "lens": domainNames, "cascade": domainNames,
+		"approve": answerable, "reject": answerable, "show": showable, "revert": revertible, "lens": domainNames, "cascade": domainNames,
 	}
 	for _, command := range root.Commands() {
 		if list := choices[command.Name()]; list != nil {
@@ -66,4 +66,13 @@ func showable(p *operator.Project, s *state.State) []cobra.Completion {
 
 func domainNames(p *operator.Project, _ *state.State) []cobra.Completion {
 	return slices.Sorted(maps.Keys(p.Config.Domains))
+}
+
+func revertible(_ *operator.Project, s *state.State) (ids []cobra.Completion) {
+	for _, m := range slices.Backward(s.Merges) {
+		if !m.Reverted {
+			ids = append(ids, hinted(m.Change, m.Title))
+		}
+	}
+	return ids
 }

@@ -19,6 +19,9 @@ import (
 // reportedCycles is ten days at the default interval.
 const reportedCycles = 500
 
+// reportedTime is how far back the report's opening looks.
+const reportedTime = 30 * 24 * time.Hour
+
 func newReportCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "report", Short: "Write one HTML file with what waits, charts, decisions and diffs", Args: cobra.NoArgs,
@@ -43,9 +46,13 @@ func renderReport(ctx context.Context, a *app, p *operator.Project) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
+	summary, err := p.Home.Digest(status.Main, status.Incident, time.Now().Add(-reportedTime), time.Now())
+	if err != nil {
+		return nil, err
+	}
 	redact := p.Vault().Redact
 	in := report.Input{
-		Status: status, Level: operator.LevelName(current.Policy.Level), Command: a.commandPrefix(), Obstacles: map[string]string{},
+		Status: status, Digest: summary, Needs: engine.Needs(current, time.Now()), Level: operator.LevelName(current.Policy.Level), Command: a.commandPrefix(), Obstacles: map[string]string{},
 		Threshold: current.Policy.Threshold, Decisions: decisions, Changes: report.Changes(p.Home, current, redact), Now: time.Now(),
 	}
 	for _, action := range current.Actions {

@@ -33,7 +33,7 @@ func runRollback(ctx context.Context, a *app, cycle int, yes bool) error {
 	if err != nil {
 		return err
 	}
-	current, _, err := p.Current(ctx)
+	current, err := p.Current(ctx)
 	if err != nil {
 		return err
 	}

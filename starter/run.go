@@ -109,11 +109,6 @@ func haltedOrNil(s *state.State) error {
 	return nil
 }
 
-// allIdle reports whether no search runs, and every change has ended or waits.
-func allIdle(s *state.State) bool {
-	return s.Rollback == nil && !engine.SearchRuns(s) && !slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return !c.Idle() })
-}
-
 // begin fixes which cycles this run is about, unless the first is not due. One that a crash cut short is due.
 func (r *runner) begin(now *state.State) error {
 	if r.cycles > 0 && now.Running == nil {
@@ -160,7 +155,7 @@ func (r *runner) waitForCycle(ctx context.Context, s *operator.Session, cycle in
 			}
 			r.progress.show(r.app, now)
 			over := now.CycleCount >= cycle || now.Running == nil && whyNoCycle(now) != nil
-			return over && allIdle(now)
+			return over && operator.AllIdle(now)
 		})
 		if err != nil {
 			return now, err
@@ -200,8 +195,8 @@ func (r *runner) reportWithoutCycle(now *state.State) {
 		out.health(status)
 	}
 	out.rows("Learned", normal, operator.Without(status.Learned, r.shown))
-	if r.cycles == 0 || len(status.Approvals) > 0 {
-		out.waiting(r.app, status)
+	if r.cycles == 0 || len(status.ForYou) > 0 {
+		out.waiting(r.app, status.ForYou)
 	}
 }
 

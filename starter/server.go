@@ -55,7 +55,7 @@ func runServer(a *app, command *cobra.Command, options embedded.Options, metrics
 		return unlessStopped(ctx, err)
 	}
 	defer c.Close()
-	monitor.Serve(c, log)
+	monitor.Serve(c, log, nil)
 	a.say("Temporal: %s\nUI: %s\nServe projects on it with: TEMPORAL_ADDRESS=%[1]s ooda worker DIR...", info.Address, info.UI)
 	log.Info("Serving", "temporal", info.Address, "ui", info.UI, "metrics", monitor.Address(), "pid", os.Getpid())
 	<-ctx.Done()

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
@@ -52,7 +51,7 @@ func printDetails(a *app, found operator.Details) {
 		out.row("Approval", yellow, "%s does not wait: it has had its answer, or the change has moved on", found.Stale)
 	}
 	if found.Approval != nil {
-		out.waiting(a, state.Status{Approvals: []state.Approval{*found.Approval}})
+		out.waiting(a, []string{engine.AskText(*found.Approval)})
 	}
 	section := func(heading, text string) {
 		if text != "" {

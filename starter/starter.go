@@ -81,11 +81,11 @@ func newRootCommand(a *app) *cobra.Command {
 		newInitCommand(a), newRunCommand(a), newUpCommand(a), newDemoCommand(a), newServerCommand(a), newWorkerCommand(a),
 	)
 	group("Look",
-		newStatusCommand(a), newLogCommand(a), newShowCommand(a), newReportCommand(a), newLensCommand(a),
+		newStatusCommand(a), newLogCommand(a), newDigestCommand(a), newShowCommand(a), newReportCommand(a), newLensCommand(a),
 	)
 	group("Steer",
 		newHaltCommand(a), newResumeCommand(a), newApproveCommand(a), newRejectCommand(a), newTaskCommand(a),
-		newRecheckCommand(a), newLevelCommand(a), newRollbackCommand(a), newCascadeCommand(a),
+		newRecheckCommand(a), newLevelCommand(a), newRevertCommand(a), newRollbackCommand(a), newCascadeCommand(a),
 	)
 	group("Set up",
 		newTrustCommand(a), newDoctorCommand(a), newImportCommand(a), newSkillCommand(a), newPolicyCommand(a),

@@ -45,11 +45,11 @@ func newStatusCommand(a *app) *cobra.Command {
 
 func printStatus(a *app, p *operator.Project, current *state.State, status state.Status) {
 	out := a.printer()
-	out.heading("%s · %s · %s", status.Project, operator.LevelName(status.Level), operator.Cycles(status.CycleCount))
+	out.heading("%s · %s · %s", status.Project, operator.LevelName(status.Level), plain.Count(status.CycleCount, "cycle"))
 	out.health(status)
 	switch wait := time.Until(status.NextCycleAt); {
 	case status.Halted:
-		out.row("Halted", red, "%s\n%s resume lifts it", status.HaltReason, a.commandPrefix())
+		out.row("Next", red, "Halted: no cycle starts")
 	case status.CycleRunning:
 		out.row("Next", normal, "cycle %d has begun", status.CycleCount+1)
 	case wait > 0:
@@ -57,10 +57,12 @@ func printStatus(a *app, p *operator.Project, current *state.State, status state
 	default:
 		out.row("Next", normal, "a cycle is due now")
 	}
-	if status.Problem != "" {
-		out.row("Paused", red, "%s", status.Problem)
+	if *status.Running {
+		out.row("Running", green, "a worker serves this project")
+	} else {
+		out.row("Running", yellow, "nothing: no cycle starts until `%s up` or `%[1]s run`", a.commandPrefix())
 	}
-	out.waiting(a, status)
+	out.waiting(a, status.ForYou)
 	out.alerts("Alerts", status.Alerts)
 	for _, c := range status.Changes {
 		out.change("Changes", c)
@@ -113,7 +115,7 @@ type fleetReport struct {
 
 // runStatusAll is `status --all`. It asks Temporal alone, so it needs none of the folders.
 func runStatusAll(ctx context.Context, a *app) error {
-	c, err := operator.ConnectFleet(ctx, a.dir, slog.New(slog.DiscardHandler))
+	c, err := operator.ConnectFleet(ctx, a.dir, slog.New(slog.DiscardHandler), nil)
 	if err != nil {
 		return err
 	}
@@ -163,7 +165,7 @@ func statusColumns(s *state.Status) string {
 // printWaiting says what a project needs of a person, if anything.
 func printWaiting(a *app, p worker.ProjectStatus) {
 	status := p.Status
-	if status != nil && !status.Halted && status.Problem == "" && worker.WaitingForPerson(status) == 0 {
+	if status != nil && len(status.ForYou) == 0 {
 		return
 	}
 	out := a.printer()
@@ -173,13 +175,5 @@ func printWaiting(a *app, p worker.ProjectStatus) {
 		out.row("Unknown", red, "%s on the task queue %s. `ooda status` in its folder reads the snapshot", p.Error, p.Queue)
 		return
 	}
-	if status.Halted {
-		out.row("Halted", red, "%s", status.HaltReason)
-	}
-	if status.Problem != "" {
-		out.row("Paused", red, "%s", status.Problem)
-	}
-	if worker.WaitingForPerson(status) > 0 {
-		out.waiting(&app{dir: "DIR"}, *status) // Temporal holds no path
-	}
+	out.waiting(&app{dir: "DIR"}, status.ForYou) // Temporal holds no path
 }

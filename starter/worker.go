@@ -3,6 +3,7 @@ package starter
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,8 +23,12 @@ func newWorkerCommand(a *app) *cobra.Command {
 	command.Flags().StringVar(&fleet.Queue, "queue", "ooda", "the task queue; every worker on it must serve the same folders")
 	command.Flags().DurationVar(&fleet.Grace, "grace", 20*time.Second, "how long running steps may go on after SIGTERM")
 	command.Flags().BoolVar(&fleet.Trust, "trust", false, "accept a tracked config, settings and skills as the default branch has them")
+	command.Flags().IntVar(&fleet.MaxCommands, "max-commands", runtime.GOMAXPROCS(0), "how many suites, setups and agents run at once")
 	address := metricsFlag(command)
 	command.RunE = func(command *cobra.Command, dirs []string) error {
+		if fleet.MaxCommands < 1 {
+			return usagef("--max-commands takes 1 or more")
+		}
 		return unlessStopped(command.Context(), runWorker(command.Context(), a, fleet, dirs, *address))
 	}
 	return command
@@ -48,7 +53,7 @@ func runWorker(ctx context.Context, a *app, fleet *worker.Fleet, dirs []string, 
 	if fleet.Empty() {
 		return usagef("none of those folders can be served")
 	}
-	c, err := operator.ConnectFleet(ctx, a.dir, fleet.Log, embedded.ForProject(fleet.OnlyHome()))
+	c, err := operator.ConnectFleet(ctx, a.dir, fleet.Log, monitor.SDKMetrics(), embedded.ForProject(fleet.OnlyHome()))
 	if err != nil {
 		return err
 	}
@@ -57,7 +62,7 @@ func runWorker(ctx context.Context, a *app, fleet *worker.Fleet, dirs []string, 
 }
 
 func metricsFlag(command *cobra.Command) *string {
-	return command.Flags().String("metrics", "", "serve /metrics and /healthz at `[HOST:]PORT`; HOST is 127.0.0.1 unless given")
+	return command.Flags().String("metrics", "", "serve /metrics, /healthz and /readyz at `[HOST:]PORT`; HOST is 127.0.0.1 unless given")
 }
 
 func newMonitor(address string) (*worker.Monitor, error) {

@@ -36,12 +36,12 @@ type servedProject struct {
 	presence   *flock.Flock // held shared while it is served; see Present
 	wakeQueued atomic.Bool  // its wake signal is still to be sent
 
-	restarted time.Time // when a run that could not go on was last replaced
-	logged    string    // the last failure to do so
+	restarted time.Time              // when a run that could not go on was last replaced
+	trouble   atomic.Pointer[string] // the last failure to do so, for as long as it lasts
 }
 
 func (s *servedProject) release() {
-	s.Close()
+	s.Release()
 	_ = s.presence.Unlock() // the end of the process would free it too
 }
 
@@ -122,6 +122,10 @@ func attach(ctx context.Context, o Options, p ProjectRef) (*servedProject, error
 	}
 	project.TrustDefaultBranch = p.TrustDefaultBranch
 	s := &servedProject{ProjectEnv: project, supervisor: sv, presence: presenceLock(p.Dir)}
+	if err := cmp.Or(project.Serve(), sv.reportLost(ctx)); err != nil {
+		project.Release()
+		return nil, err
+	}
 	if o.Mode == AnswersOnly {
 		return s, nil
 	}

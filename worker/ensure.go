@@ -43,14 +43,20 @@ func Ensure(ctx context.Context, c client.Client, p ProjectRef, queue string) er
 	return err
 }
 
-// newSupervisor does the work of Ensure. The supervisor's queue is then the project's.
-func newSupervisor(ctx context.Context, c client.Client, p ProjectRef, queue string) (*supervisor, error) {
+func openSupervisor(ctx context.Context, c client.Client, p ProjectRef, queue string) (*supervisor, error) {
 	repo, err := git.Open(ctx, p.Dir)
 	if err != nil {
 		return nil, err
 	}
 	sv := &supervisor{client: c, project: p, home: store.HomeOf(p.Dir), queue: queue}
-	if sv.identity, err = repo.Identity(ctx); err != nil {
+	sv.identity, err = repo.Identity(ctx)
+	return sv, err
+}
+
+// newSupervisor does the work of Ensure. The supervisor's queue is then the project's.
+func newSupervisor(ctx context.Context, c client.Client, p ProjectRef, queue string) (*supervisor, error) {
+	sv, err := openSupervisor(ctx, c, p, queue)
+	if err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(sv.home.Path(), 0o700); err != nil {
@@ -161,4 +167,20 @@ func (sv *supervisor) repair(ctx context.Context, inspect func(context.Context) 
 		return checked, err
 	}
 	return sv.inspect(ctx)
+}
+
+// Diagnose returns why the workflow of a project that has run cannot go on as it is, or "". It changes nothing.
+func Diagnose(ctx context.Context, c client.Client, p ProjectRef) (why string, err error) {
+	sv, err := openSupervisor(ctx, c, p, "")
+	if err != nil {
+		return "", err
+	}
+	checked, err := sv.inspect(ctx)
+	if err != nil || !checked.healthy() {
+		return checked.restartCause, err
+	}
+	if why, err = sv.stuck(ctx, sv.id()); why != "" {
+		why = "its workflow task keeps failing: " + why
+	}
+	return why, err
 }

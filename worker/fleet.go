@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +16,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/embedded"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/trust"
@@ -38,10 +39,11 @@ type Folder interface {
 
 // Fleet serves many folders from one process. One that cannot be served does not stop the others.
 type Fleet struct {
-	Queue string
-	Grace time.Duration // how long running activities may go on once it is stopped
-	Trust bool          // accept tracked files that are just what the default branch has
-	Log   *slog.Logger
+	Queue       string
+	Grace       time.Duration // how long running activities may go on once it is stopped
+	Trust       bool          // accept tracked files that are just what the default branch has
+	MaxCommands int           // that run at once
+	Log         *slog.Logger
 
 	options Options
 	workers []*Worker
@@ -51,12 +53,14 @@ type Fleet struct {
 	unnamed []Folder
 
 	mu       sync.Mutex
-	served   map[string]ProjectRef // by folder
-	unserved map[string]string     // by folder: why
+	served   map[string]*servedProject // by folder
+	unserved map[string]string         // by folder: why
 }
 
 // NewFleet returns a fleet with no folders.
-func NewFleet() *Fleet { return &Fleet{served: map[string]ProjectRef{}, unserved: map[string]string{}} }
+func NewFleet() *Fleet {
+	return &Fleet{served: map[string]*servedProject{}, unserved: map[string]string{}}
+}
 
 // Serve runs the workers until ctx ends or they cannot go on, and returns the cause.
 func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.Info, monitor *Monitor) error {
@@ -66,14 +70,14 @@ func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.In
 		f.Log.Warn(notice)
 	}
 	f.options = Options{
-		Client: c, Mode: Unlimited, Ports: temporal.Ports, Grace: f.Grace, Skip: f.Skip, Failed: fail, Log: f.Log,
+		Client: c, Mode: Unlimited, Ports: temporal.Ports, Grace: f.Grace, Skip: f.Skip, Failed: fail, Log: f.Log, Limiter: limiter.New(f.MaxCommands),
 		Interceptors: []interceptor.WorkerInterceptor{monitor.activityInterceptor(f.Log)},
 	}
 	if err := f.start(ctx, f.Queue, f.named...); err != nil {
 		return err
 	}
 	monitor.registry.MustRegister(fleetMetrics{f})
-	monitor.Serve(c, f.Log)
+	monitor.Serve(c, f.Log, f.troubles)
 	f.Log.Info("Serving", "projects", len(f.served), "unserved", len(f.unserved), "queue", f.Queue,
 		"temporal", temporal.Address, "metrics", monitor.Address(), "pid", os.Getpid())
 	for ticks := time.Tick(retryInterval); ctx.Err() == nil; {
@@ -179,7 +183,7 @@ func (f *Fleet) start(ctx context.Context, queue string, projects ...ProjectRef)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, p := range w.served {
-		f.served[p.Dir] = p.supervisor.project
+		f.served[p.Dir] = p
 		delete(f.unserved, p.Dir)
 	}
 	return nil
@@ -198,5 +202,24 @@ func (f *Fleet) Skip(p ProjectRef, err error) {
 func (f *Fleet) list() (served []ProjectRef, unserved int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Collect(maps.Values(f.served)), len(f.unserved)
+	for _, p := range f.served {
+		served = append(served, p.supervisor.project)
+	}
+	return served, len(f.unserved)
+}
+
+// troubles says of each folder that nothing is running why that is so.
+func (f *Fleet) troubles() (lines []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for dir, why := range f.unserved {
+		lines = append(lines, filepath.Base(dir)+" is not served: "+why)
+	}
+	for _, p := range f.served {
+		if why := p.trouble.Load(); why != nil {
+			lines = append(lines, p.Name+" cannot go on: "+*why)
+		}
+	}
+	slices.Sort(lines)
+	return lines
 }

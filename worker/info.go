@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -24,6 +25,7 @@ type workerInfo struct {
 	client    client.Client
 	mode      Mode
 	ports     []int
+	limiter   *limiter.Limiter
 	lastCycle atomic.Int64
 
 	mu    sync.Mutex
@@ -56,13 +58,7 @@ func (w *workerInfo) Gate(ctx context.Context, project string) (activities.Gate,
 	return gate, nil
 }
 
-func (w *workerInfo) Ended(ctx context.Context, project, change string) (bool, error) {
-	info, err := RunningExecution(ctx, w.client, workflows.ChangeID(project, change))
-	if err != nil {
-		return false, fault.Waitf(0, "Temporal does not answer: %v", err)
-	}
-	return info == nil, nil
-}
+func (w *workerInfo) Limiter() *limiter.Limiter { return w.limiter }
 
 // Query asks a project's workflow. It needs a running worker.
 func Query[T any](ctx context.Context, c client.Client, project, query string) (answer T, err error) {

@@ -42,6 +42,8 @@ func (m samples) project(s state.Status) {
 	m.gauge("spent_today_usd", "Spent or set aside since midnight UTC.", s.SpentToday.Float())
 	m.gauge("daily_limit_usd", "The daily limit; 0 is none.", s.DailyLimit.Float())
 	m.gauge("changes_waiting", "Changes that wait for a person.", float64(WaitingForPerson(&s)))
+	m.gauge("for_you", "Things that need a person.", float64(len(s.ForYou)))
+	m.gauge("main_green", "Whether the default branch is green.", oneIf(s.Main.Verdict == state.Green))
 	m.gauge("alerts", "Alerts that stand.", float64(len(s.Alerts)))
 	m.counter("cycles_total", "Cycles that have ended.", float64(s.CycleCount))
 	m.counter("spent_usd_total", "All that it has spent.", s.Totals.Spent.Float())

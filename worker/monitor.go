@@ -24,7 +24,7 @@ const (
 	headerTimeout = 10 * time.Second
 )
 
-// Monitor serves Prometheus metrics and a health route. With no address it serves nothing.
+// Monitor serves Prometheus metrics and the health routes. With no address it serves nothing.
 type Monitor struct {
 	listener net.Listener
 	server   http.Server
@@ -56,15 +56,16 @@ func (m *Monitor) Address() string {
 	return m.listener.Addr().String()
 }
 
-// Serve begins to answer. The health route asks Temporal through c.
-func (m *Monitor) Serve(c client.Client, log *slog.Logger) {
+// Serve begins to answer. The health routes ask Temporal through c, and /readyz asks troubles too, if that is set.
+func (m *Monitor) Serve(c client.Client, log *slog.Logger, troubles func() []string) {
 	if m.listener == nil {
 		return
 	}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
-	routes.Handle("GET /healthz", health(c))
+	routes.Handle("GET /healthz", health(c, nil)) // one broken project is no reason to restart the rest
+	routes.Handle("GET /readyz", health(c, troubles))
 	m.server.Handler, m.server.ReadHeaderTimeout = routes, headerTimeout
 	m.server.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	go func() { _ = m.server.Serve(m.listener) }() // until Close
@@ -78,13 +79,16 @@ func (m *Monitor) Close() {
 	}
 }
 
-// health asks only whether Temporal answers: one broken project is no reason to restart the rest.
-func health(c client.Client) http.HandlerFunc {
+func health(c client.Client, troubles func() []string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
 		defer cancel()
 		if _, err := c.WorkflowService().GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{}); err != nil {
 			http.Error(w, "Temporal does not answer", http.StatusServiceUnavailable)
+			return
+		}
+		if troubles != nil && len(troubles()) > 0 {
+			http.Error(w, strings.Join(troubles(), "\n"), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")

@@ -39,6 +39,8 @@ func (sv *supervisor) restart(ctx context.Context, checked inspection) error {
 	engine.PrepareRestart(s, activities.CycleCost(sv.home, s.Running), time.Now().UTC())
 	if checked.run != nil {
 		engine.Restarted(s, checked.restartCause)
+	}
+	if checked.run != nil || s.CycleCount > 0 {
 		if err := sv.home.Save(s); err != nil {
 			return err
 		}

@@ -15,6 +15,8 @@ import (
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/workflows"
 )
@@ -29,7 +31,10 @@ const (
 	restartCooldown = 5 * time.Minute
 )
 
-var errStuck = errors.New("it cannot go on, even from its snapshot")
+var (
+	errStuck        = errors.New("it cannot go on, even from its snapshot")
+	errClockSetBack = errors.New("the clock has been set back, and Temporal's timers still go by the old one: start ooda again")
+)
 
 // supervise restarts each project whose workflow has ended or cannot go on. What it cannot
 // mend stops the worker, unless that would only take a fleet's other projects down too.
@@ -45,29 +50,71 @@ func supervise(ctx context.Context, projects []*servedProject, o Options) {
 			err := p.check(ctx, o.Log)
 			outdated := errors.Is(err, ErrNewerRules) || errors.Is(err, store.ErrNewerFormat)
 			_, damaged := errors.AsType[*store.CorruptError](err)
+			final := damaged || errors.Is(err, errStuck) || errors.Is(err, activities.ErrMoved) || errors.Is(err, errClockSetBack)
 			switch {
-			case err == nil || ctx.Err() != nil || isOutage(err):
-			case o.Failed != nil && (outdated || o.Skip == nil && (damaged || errors.Is(err, errStuck))):
+			case err == nil:
+				p.trouble.Store(nil)
+			case ctx.Err() != nil || isOutage(err):
+			case o.Failed != nil && (outdated || o.Skip == nil && final):
 				o.Failed(err)
 				return
-			case err.Error() != p.logged:
-				p.logged = err.Error()
-				o.Log.Error("A project's workflow cannot be started again", "project", p.Name, "error", p.logged)
+			default:
+				if last := p.trouble.Swap(new(err.Error())); last == nil || *last != err.Error() {
+					o.Log.Error("A project's workflow cannot be started again", "project", p.Name, "error", err.Error())
+				}
 			}
 		}
 	}
 }
 
 func (s *servedProject) check(ctx context.Context, log *slog.Logger) error {
+	if s.Moved() {
+		return activities.ErrMoved
+	}
 	checked, err := s.examine(ctx)
-	if err != nil || checked.healthy() {
+	_, elsewhere := s.supervisor.client.(Cluster) // whose clock is not ours
+	switch {
+	case err != nil:
 		return err
+	case !elsewhere && engine.ClockWasAhead(checked.snapshot.Position.At, time.Now()):
+		return errClockSetBack
+	case checked.healthy():
+		return s.supervisor.signalLost(ctx, checked)
 	}
 	log.Warn("A project starts again from its snapshot", "project", s.Name, "reason", checked.restartCause)
 	if _, err = s.supervisor.repair(ctx, s.examine); err == nil && isRunning(checked.run) {
 		s.restarted = time.Now()
 	}
 	return err
+}
+
+// reportLost tells the Project of each change whose workflow has closed without its last report.
+func (sv *supervisor) reportLost(ctx context.Context) error {
+	checked, err := sv.inspect(ctx)
+	if err != nil {
+		return err
+	}
+	return sv.signalLost(ctx, checked)
+}
+
+func (sv *supervisor) signalLost(ctx context.Context, checked inspection) error {
+	if checked.snapshot.Position.Run != checked.run.GetExecution().GetRunId() { // a new run starts its changes again
+		return nil
+	}
+	// Another worker may be ending the changes in order to start them again. It ends the Project's run first, so no signal gets through.
+	for _, c := range checked.snapshot.OpenChanges() {
+		if !c.Started {
+			continue
+		}
+		running, err := RunningExecution(ctx, sv.client, workflows.ChangeID(sv.project.Name, c.ID))
+		if err == nil && running == nil {
+			err = sv.client.SignalWorkflow(ctx, sv.id(), checked.snapshot.Position.Run, workflows.SignalLost, c.ID)
+		}
+		if err != nil && !notFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // examine is inspect, and also finds a run of the Project or of a Change that this binary fails to continue.

@@ -71,7 +71,7 @@ func (w *watcher) poll(ctx context.Context) {
 
 func (w *watcher) checkHalt(p *servedProject) {
 	halted := p.Halted()
-	if halted {
+	if halted || p.Busy() && p.Moved() {
 		p.Interrupt()
 	}
 	if p.HaltChanged(halted) {

@@ -3,9 +3,11 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/internal/limiter"
 )
 
 // Mode says which work a worker allows.
@@ -49,6 +52,8 @@ type Options struct {
 	Mode  Mode
 	Ports []int         // Temporal's and the UI's, which no confined command may reach
 	Grace time.Duration // how long Stop lets running activities finish
+	// Limiter bounds the commands that run at once. Without one, there are as many as the machine has cores.
+	Limiter *limiter.Limiter
 	// Skip, if set, is told of a project that cannot be served, and the others go on.
 	Skip func(ProjectRef, error)
 	// Failed, if set, is told that the worker cannot go on: its namespace is deleted, say, or a later release has taken over.
@@ -68,7 +73,7 @@ type Worker struct {
 
 // Start makes sure that each project's workflow exists, and serves them until Stop.
 func Start(ctx context.Context, o Options) (_ *Worker, err error) {
-	w := &Worker{info: &workerInfo{client: o.Client, mode: o.Mode, ports: o.Ports, since: time.Now()}}
+	w := &Worker{info: &workerInfo{client: o.Client, mode: o.Mode, ports: o.Ports, limiter: cmp.Or(o.Limiter, limiter.New(runtime.GOMAXPROCS(0))), since: time.Now()}}
 	defer func() {
 		if err != nil {
 			w.Stop()

@@ -22,11 +22,14 @@ const (
 func (c *change) follow(ctx workflow.Context) error {
 	r := c.record
 	seen, err := run(ctx, act.PollProposal, c.input(ctx))
+	if err == nil && seen.Move.Lands && (seen.Move.Keep || !seen.MergeQueued) && !c.holdsMergeTurn(ctx) {
+		return nil
+	}
 	if err == nil && seen.Move.Kind == engine.MoveMerge {
 		engine.Followed(r, seen.Move, seen.MergeQueued)
 		seen, err = c.merge(ctx, seen.Move)
 	}
-	if err != nil || c.applyProposalEnd(seen) {
+	if err != nil || c.applyProposalEnd(ctx, seen) {
 		return err
 	}
 	if seen.MergeQueued && !seen.Move.Keep {
@@ -37,6 +40,11 @@ func (c *change) follow(ctx workflow.Context) error {
 	switch seen.Move.Kind {
 	case engine.MoveWait:
 		r.HasComment = r.Number != 0
+		if r.MergeQueued && r.AutoMerge && !r.ProbedAt.IsZero() { // the forge may merge it before the next look
+			if err := c.takeBaseline(ctx); err != nil {
+				return err
+			}
+		}
 		c.pause(ctx, seen.Move.Wait, c.nextPoll(seen))
 	case "":
 		return workflow.Sleep(ctx, afterMoved)
@@ -64,7 +72,7 @@ func (c *change) mayKeepMending(ctx workflow.Context) (bool, error) {
 		return false, c.cancelMerge(ctx)
 	}
 	seen, err := run(ctx, act.CheckProposal, c.input(ctx))
-	return err == nil && !c.applyProposalEnd(seen), err
+	return err == nil && !c.applyProposalEnd(ctx, seen), err
 }
 
 // cancelMerge takes back a merge that was, or may have been, left to the forge.
@@ -73,7 +81,7 @@ func (c *change) cancelMerge(ctx workflow.Context) error {
 	r.MergeQueued, r.Merging = false, true // so that, if this is cut short, our own doing is not taken for a person's
 	c.report(ctx)                          // with no checkpoint: a halt does not wait for the disk
 	seen, err := run(ctx, act.CancelMerge, c.input(ctx))
-	if r.BranchLeft = seen.Commit != ""; err == nil && !c.applyProposalEnd(seen) {
+	if r.BranchLeft = seen.Commit != ""; err == nil && !c.applyProposalEnd(ctx, seen) {
 		r.Merging = false
 	}
 	return err
@@ -94,28 +102,35 @@ func (c *change) updateComment(ctx workflow.Context) {
 // merge notes what is healthy, and then lands the change if every gate still holds.
 func (c *change) merge(ctx workflow.Context, move engine.Move) (activities.ProposalResult, error) {
 	r := c.record
-	baseline, err := run(ctx, act.ProbeBaseline, c.input(ctx))
-	if err != nil {
+	if err := c.takeBaseline(ctx); err != nil {
 		return activities.ProposalResult{}, err
 	}
-	r.Healthy, r.AutoMerge, r.Merging = baseline.Healthy, move.Auto, true
+	r.AutoMerge, r.Merging = move.Auto, true
 	if err := c.checkpoint(ctx); err != nil {
 		r.Merging = r.MergeQueued
 		return activities.ProposalResult{}, err
 	}
-	seen, err := run(ctx, act.Merge, activities.MergeInput{StepInput: c.input(ctx), Probed: baseline.Probed})
+	seen, err := run(ctx, act.Merge, c.input(ctx))
 	if kind, _ := activities.KindOf(err); err != nil && kind == activities.KindFinal && !r.MergeQueued {
 		r.Merging = false // we were refused, so a later merge is a person's
 	}
 	return seen, err
 }
 
+func (c *change) takeBaseline(ctx workflow.Context) error {
+	baseline, err := run(ctx, act.ProbeBaseline, c.input(ctx))
+	if err == nil {
+		c.record.Healthy, c.record.ProbedAt = baseline.Healthy, baseline.Probed
+	}
+	return err
+}
+
 // applyProposalEnd moves on from a proposal that has been merged or closed, and ends a round on one that was taken over.
-func (c *change) applyProposalEnd(seen activities.ProposalResult) bool {
+func (c *change) applyProposalEnd(ctx workflow.Context, seen activities.ProposalResult) bool {
 	r := c.record
 	switch {
 	case seen.Commit != "":
-		engine.Merged(r, seen.Commit)
+		engine.Merged(r, seen.Commit, workflow.Now(ctx).UTC())
 	case seen.Closed != "":
 		engine.Closed(r, seen.Closed, seen.Why)
 	case seen.TakenOver && engine.Mending(r):
@@ -158,7 +173,7 @@ func (c *change) verify(ctx workflow.Context) error {
 		c.record.FirstProbePassed = true
 		c.pause(ctx, state.Wait{For: state.ForRemote, Why: "the health check after its merge has not finished"}, verified.After)
 	default:
-		engine.Verified(c.record, verified.Broken)
+		engine.Verified(c.record, verified.Health)
 	}
 	return err
 }
@@ -169,7 +184,7 @@ func (c *change) revert(ctx workflow.Context) error {
 		return err
 	}
 	undone, err := run(ctx, act.Revert, c.input(ctx))
-	if kind, _ := activities.KindOf(err); kind == activities.KindHalted {
+	if kind, _ := activities.KindOf(err); kind == activities.KindHalted || kind == activities.KindWait || ctx.Err() != nil {
 		return err
 	}
 	if err != nil {
@@ -191,7 +206,7 @@ func (c *change) close(ctx workflow.Context) error {
 			return err
 		}
 		if seen.Commit != "" {
-			engine.Merged(r, seen.Commit)
+			engine.Merged(r, seen.Commit, workflow.Now(ctx).UTC())
 			return nil
 		}
 		r.HasComment = r.HasComment && seen.TakenOver // or else closing it has said the last word

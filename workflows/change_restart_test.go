@@ -53,7 +53,7 @@ func TestNothingIsWrittenOutsideUntilTheSnapshotHoldsTheRecord(t *testing.T) {
 	r.script("PollProposal", activities.ProposalResult{Move: engine.Move{Kind: engine.MoveMerge, Auto: true}})
 	r.script("ProbeBaseline", activities.ProposalResult{})
 	r.RegisterActivityWithOptions(func(context.Context, activities.StepInput) (activities.VerifyResult, error) {
-		return activities.VerifyResult{Broken: "the shop is down"}, nil
+		return activities.VerifyResult{Health: engine.Health{Broken: "the shop is down"}}, nil
 	}, activity.RegisterOptions{Name: "Verify"})
 	r.OnActivity("AwaitSaved", mock.Anything, mock.Anything).Return(func(_ context.Context, in activities.StepInput) error {
 		if stage := in.Change.Stage; !refused[stage] { // the disk is full for a while

@@ -33,10 +33,25 @@ func (c *change) holdsTurn(ctx workflow.Context, paid bool) bool {
 	return false
 }
 
-// pause gives up the turn and its money, and waits for new orders or, if after is set, that long.
+// holdsMergeTurn is holdsTurn for the turn to merge.
+func (c *change) holdsMergeTurn(ctx workflow.Context) bool {
+	r := c.record
+	if r.MergeTurn == "" {
+		r.MergeTurn = fmt.Sprint(r.Seq + 1)
+	}
+	if c.Orders.MergeTurn == r.MergeTurn {
+		c.report(ctx)
+		return true
+	}
+	r.Approval = state.Approval{}
+	c.await(ctx, state.Wait{For: state.ForTurn, Why: "it waits for its turn to merge"}, idlePoll)
+	return false
+}
+
+// pause gives up its turns and its money, and waits for new orders or, if after is set, that long.
 func (c *change) pause(ctx workflow.Context, wait state.Wait, after time.Duration) {
 	r := c.record
-	r.Turn = state.TurnRequest{}
+	r.Turn, r.MergeTurn = state.TurnRequest{}, ""
 	if r.Stage != state.Following && r.Approval.ID != "" && r.Approval.ID != c.posted && !c.Orders.Hold {
 		c.posted = r.Approval.ID
 		c.updateComment(ctx)
@@ -78,21 +93,27 @@ func (c *change) pauseAfter(ctx workflow.Context, err error) {
 	case activities.KindFinal:
 		wait.For, after = state.ForPerson, afterRefusal
 	default:
-		if after > 0 { // the service's own delay holds, whatever wakes us
-			c.pauseUntil(ctx, wait, workflow.Now(ctx).Add(after))
+		floor := after // the service's own delay holds, whatever wakes us
+		after = backoff(afterOutage, c.failures, longestPause) - floor
+		c.failures++
+		c.pauseUntil(ctx, wait, workflow.Now(ctx).Add(floor))
+		if after <= 0 || c.stoppable() {
 			return
 		}
-		after = backoff(afterOutage, c.failures, longestPause)
-		c.failures++
 	}
 	c.pause(ctx, wait, after)
 }
 
 func (c *change) pauseUntil(ctx workflow.Context, wait state.Wait, until time.Time) {
-	for now := workflow.Now(ctx); now.Before(until) && ctx.Err() == nil; now = workflow.Now(ctx) {
+	for now := workflow.Now(ctx); now.Before(until) && ctx.Err() == nil && !c.stoppable(); now = workflow.Now(ctx) {
 		c.record.OrdersSeen = c.Orders.Serial
 		c.pause(ctx, wait, until.Sub(now))
 	}
+}
+
+// stoppable reports whether the change is told to stop, and can do so without asking any service.
+func (c *change) stoppable() bool {
+	return c.Orders.Stop != "" && c.record.Pushed.Head == "" && c.record.Stage != state.Proposing
 }
 
 // hold waits for the project to resume. A merge left with the forge is taken

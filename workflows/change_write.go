@@ -107,7 +107,7 @@ func (c *change) ask(ctx workflow.Context, question state.Approval) error {
 	for {
 		if r.Pushed.Head != "" && r.Commit == "" {
 			seen, err := run(ctx, act.CheckProposal, c.input(ctx))
-			if err != nil || c.applyProposalEnd(seen) {
+			if err != nil || c.applyProposalEnd(ctx, seen) {
 				return err
 			}
 			after = idlePoll

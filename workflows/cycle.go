@@ -76,7 +76,8 @@ func (c *cycle) act(ctx workflow.Context) error {
 	for i := 0; i < len(chain); i++ {
 		result, err := c.runSkill(ctx, chain[i])
 		if err != nil {
-			result.Run = state.Run{Result: activities.CycleResultOf(err), Summary: activities.Message(err)}
+			kind, _ := activities.KindOf(err)
+			result.Run = state.Run{Result: activities.CycleResultOf(err), Summary: activities.Message(err), Outage: kind == activities.KindWait}
 			if result.Run.Result == state.Halted || result.Run.Result == state.Interrupted {
 				return err
 			}

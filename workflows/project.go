@@ -175,7 +175,7 @@ func (p *project) launchChanges(ctx workflow.Context) (launched bool) {
 	return launched
 }
 
-// sendOrders tells each change what is new. One that is gone is found by the next cycle.
+// sendOrders tells each change what is new. One that is gone is found by the worker.
 func (p *project) sendOrders(ctx workflow.Context) {
 	for _, c := range p.State.OpenChanges() {
 		if c.Started && c.Orders.Serial > max(p.sent[c.ID], c.OrdersSeen) {

@@ -3,10 +3,10 @@ package workflows
 import (
 	"slices"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -24,10 +24,17 @@ func (p *project) startBackground(ctx workflow.Context) {
 	for i, notice := range p.State.Outbox {
 		if !p.isRunning(notice.Key) {
 			patient := workflow.WithScheduleToCloseTimeout(withActivityOptions(ctx), deliveryWindow)
-			patient = workflow.WithRetryPolicy(patient, temporal.RetryPolicy{MaximumInterval: idlePoll})
-			future := workflow.ExecuteActivity(patient, act.Notify, activities.NotifyInput{Project: p.State.Project, Notice: notice, Earlier: p.State.Outbox[:i]})
-			p.background = append(p.background, background{notice.Key, future, func(workflow.Future) state.Event {
-				return state.Event{Delivered: notice.Key}
+			in := activities.NotifyInput{Project: p.State.Project, Notice: notice, Earlier: p.State.Outbox[:i]}
+			if slices.ContainsFunc(p.State.Outbox[:i+1], func(n state.Notice) bool { return !n.DigestSince.IsZero() }) {
+				in.Main, in.Incident = engine.MainOf(&p.State), p.State.Incident
+			}
+			p.background = append(p.background, background{notice.Key, workflow.ExecuteActivity(patient, act.Notify, in), func(f workflow.Future) state.Event {
+				var delivery state.Delivery
+				if err := f.Get(ctx, &delivery); err != nil {
+					delivery.Failure = activities.Message(err)
+				}
+				delivery.Key = notice.Key
+				return state.Event{Delivered: &delivery}
 			}})
 		}
 	}

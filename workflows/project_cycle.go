@@ -37,6 +37,8 @@ func (p *project) advanceCycle(ctx workflow.Context) {
 	case now.Before(c.deadline):
 	case c.overrun != "":
 		p.endCycle(ctx, c.overrun, c.why)
+	case now.Before(p.State.Running.StartedAt.Add(p.State.Policy.LockTimeout + p.folder.Waited)): // waiting for a command slot is no work
+		c.deadline = p.State.Running.StartedAt.Add(p.State.Policy.LockTimeout + p.folder.Waited + time.Second)
 	default:
 		c.cancel()
 		limit := p.State.Policy.LockTimeout

@@ -36,7 +36,7 @@ func (p *project) wakeAt(now time.Time) time.Time {
 	case p.folder.MayCycle:
 		at = now
 	}
-	if due := p.State.Told.Due; due.After(now) && due.Before(at) {
+	if due := engine.NextMessageAt(&p.State, now); due.After(now) && due.Before(at) {
 		at = due
 	}
 	for _, c := range p.State.OpenChanges() {

@@ -24,12 +24,14 @@ var signalKinds = []signalKind{
 	{SignalResume, func([]byte) state.Event { return state.Event{Resume: true} }},
 	{SignalHalt, func(data []byte) state.Event { return state.Event{Halt: new(fieldsOf(data).Reason)} }},
 	{signalProgress, func(data []byte) state.Event { return state.Event{Progress: decode[state.Change](data)} }},
+	{SignalLost, func(data []byte) state.Event { return state.Event{Lost: fieldsOf(data).ID} }}, // after its last report
 	{signalSearch, func(data []byte) state.Event { return state.Event{Searched: decode[state.SearchProgress](data)} }},
 	{SignalTask, func(data []byte) state.Event { return state.Event{Task: new(fieldsOf(data).Text)} }},
 	{SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} }},
 	{SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} }},
 	{SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decode[state.Cascade](data)} }},
 	{SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decode[int](data)} }},
+	{SignalRevert, func(data []byte) state.Event { return state.Event{Revert: revertOf(data)} }},
 	{SignalRecheck, func(data []byte) state.Event { return state.Event{Recheck: new(fieldsOf(data).ID)} }},
 	{SignalWake, func([]byte) state.Event { return state.Event{Woken: true} }},
 	{SignalLook, func([]byte) state.Event { return state.Event{} }},
@@ -89,10 +91,11 @@ func decode[T any](data []byte) *T {
 
 // signalFields is what a person may put in a signal.
 type signalFields struct {
-	ID     string `json:"id"`
-	By     string `json:"by"`
-	Reason string `json:"reason"`
-	Text   string `json:"text"`
+	ID      string `json:"id"`
+	By      string `json:"by"`
+	Reason  string `json:"reason"`
+	Text    string `json:"text"`
+	Request string `json:"request"`
 }
 
 // fieldsOf reads an object, or else takes the whole payload as the one thing that the signal needs.
@@ -113,5 +116,11 @@ func answerOf(data []byte, approved bool) *state.Answer {
 	if w.Reason == w.ID {
 		w.Reason = ""
 	}
-	return &state.Answer{ID: strings.TrimSpace(w.ID), Approved: approved, By: w.By, Reason: w.Reason}
+	return &state.Answer{ID: strings.TrimSpace(w.ID), Approved: approved, By: w.By, Reason: w.Reason, Request: w.Request}
+}
+
+func revertOf(data []byte) *state.RevertRequest {
+	r := decode[state.RevertRequest](data)
+	r.ID = strings.TrimSpace(fieldsOf(data).ID)
+	return r
 }

@@ -25,13 +25,15 @@ const (
 	SignalTask     = "task"     // "TEXT" or {"text"}
 	SignalCascade  = "cascade"  // a state.Cascade
 	SignalRollback = "rollback" // a cycle's number
+	SignalRevert   = "revert"   // "ID", or a state.RevertRequest
 	SignalRecheck  = "recheck"  // no payload, or an id for the note that answers it
 )
 
-// The signals that a Project takes from workers. Neither has a payload.
+// The signals that a Project takes from workers.
 const (
 	SignalLook = "look" // look at the folder again
 	SignalWake = "wake" // and have paused changes try again
+	SignalLost = "lost" // the id of a change whose workflow has closed
 )
 
 const (
@@ -76,7 +78,7 @@ func withActivityOptions(ctx workflow.Context) workflow.Context {
 		StartToCloseTimeout: 8 * 24 * time.Hour,
 		HeartbeatTimeout:    activities.HeartbeatTimeout,
 		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, MaximumInterval: 10 * time.Second},
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: activities.FirstRetry, MaximumInterval: 10 * time.Second},
 	})
 }
 

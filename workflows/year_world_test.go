@@ -100,8 +100,6 @@ func (y *year) standIn(ctx workflow.Context, name string, input any) (any, error
 		return y.askModel(in), nil
 	case activities.BeginInput:
 		return activities.BeginResult{Work: state.Version{Base: fmt.Sprint(y.head)}, Cap: yearChangeCap}, nil
-	case activities.MergeInput:
-		return y.step(name, in.StepInput), nil
 	case activities.StepInput:
 		return y.step(name, in), nil
 	}
@@ -256,7 +254,7 @@ func (y *year) step(name string, in activities.StepInput) any {
 	case "PollProposal", "Merge", "CheckProposal", "Close":
 		return y.follow(name, c, in.Now)
 	case "Verify":
-		return activities.VerifyResult{Broken: map[bool]string{true: "the shop is down"}[y.chance(0.05)]}
+		return activities.VerifyResult{Health: engine.Health{Broken: map[bool]string{true: "the shop is down"}[y.chance(0.05)]}}
 	case "Revert":
 		y.restoring, y.reverting = y.happens("revert", 1), c.ID
 		return state.RevertResult{Landed: true}

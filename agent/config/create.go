@@ -15,7 +15,7 @@ type Initial struct {
 	ForgeKind    string
 	Repo         string
 	BaseURL      string // of GitHub Enterprise
-	Unattended   bool   // never halt for having found nothing new
+	Unattended   bool   // never halt for having found nothing new, and send a digest
 }
 
 // initialFile holds the keys that a newcomer looks for first.
@@ -42,6 +42,9 @@ type initialFile struct {
 	Saturation struct {
 		AutoHalt bool `json:"auto_halt"`
 	} `json:"saturation"`
+	Notifications struct {
+		Digest string `json:"digest"`
+	} `json:"notifications,omitzero"`
 }
 
 // Encode returns a Level 0 config, to be saved under that name in the folder.
@@ -61,7 +64,9 @@ func (i Initial) Encode(folder Folder, name string) ([]byte, error) {
 	}
 	file.Safety.MinCycleInterval = defaults.Safety.MinCycleInterval
 	file.Cost.DailyLimit = defaults.Cost.DailyLimit
-	file.Saturation.AutoHalt = !i.Unattended
+	if file.Saturation.AutoHalt = !i.Unattended; i.Unattended {
+		file.Notifications.Digest = DigestWeekly
+	}
 	data, err := encodeJSON(file, "  ")
 	if err != nil {
 		return nil, fmt.Errorf("encode the config: %w", err)

@@ -54,7 +54,7 @@ func Default() Config {
 			MaxOutputTokens: 4096, ContextTokens: 32768, MaxTurns: 40, Timeout: 300,
 		},
 		Sandbox:       Sandbox{Mode: SandboxAuto},
-		Notifications: Notifications{Telegram: Telegram{BaseURL: "https://api.telegram.org"}},
+		Notifications: Notifications{Digest: DigestOff, Telegram: Telegram{BaseURL: "https://api.telegram.org"}},
 		Retention:     Retention{Days: 30, MaxMB: 512},
 	}
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ooda/ooda/agent/units"
 )
@@ -18,7 +19,7 @@ func (r Ref) Name() string { return strings.TrimPrefix(string(r), "$") }
 func (c Config) Refs() []Ref {
 	refs := []Ref{
 		c.Forge.Token, c.Forge.App.PrivateKey, c.LLM.APIKey,
-		c.Notifications.Webhook.URL, c.Notifications.Telegram.BotToken,
+		c.Notifications.Webhook.URL, c.Notifications.Telegram.BotToken, c.Notifications.HeartbeatURL,
 	}
 	if chat := c.Notifications.Telegram.ChatID; strings.HasPrefix(chat, "$") {
 		refs = append(refs, Ref(chat))
@@ -101,8 +102,22 @@ const (
 
 // Notifications says where messages go.
 type Notifications struct {
-	Webhook  Webhook  `json:"webhook"`
-	Telegram Telegram `json:"telegram"`
+	Webhook      Webhook  `json:"webhook"`
+	Telegram     Telegram `json:"telegram"`
+	HeartbeatURL Ref      `json:"heartbeat_url" is:"ref"` // fetched after each cycle
+	Digest       string   `json:"digest" oneof:"off,daily,weekly"`
+}
+
+// The values of Notifications.Digest.
+const (
+	DigestOff    = "off"
+	DigestDaily  = "daily"
+	DigestWeekly = "weekly"
+)
+
+// DigestEvery returns the time between two digests, or 0 if there are none.
+func (n Notifications) DigestEvery() time.Duration {
+	return map[string]time.Duration{DigestDaily: 24 * time.Hour, DigestWeekly: 7 * 24 * time.Hour}[n.Digest]
 }
 
 // Webhook is a target that takes JSON, such as Slack or Discord. Its URL is a credential.

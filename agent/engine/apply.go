@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/state"
@@ -20,10 +19,14 @@ type update struct {
 // event with only a time set does just the latter.
 func Apply(s *state.State, e state.Event) {
 	p := update{s, e.At}
+	p.followClock()
 	p.rollOverDay()
 	p.dispatch(e)
-	p.tellOfIncident()
+	p.trackUnknown()
 	p.updateOrders()
+	p.tellOfIncident()
+	p.tellOfNeeds()
+	p.sendDigest()
 }
 
 func (p update) dispatch(e state.Event) {
@@ -31,7 +34,7 @@ func (p update) dispatch(e state.Event) {
 	case e.Folder != nil:
 		p.applyFolder(*e.Folder)
 	case e.Woken:
-		p.wakeChanges()
+		p.wake()
 	case e.Written:
 		p.Halt.Pending, p.Halt.File = false, true
 	case e.Lifted != nil:
@@ -50,6 +53,8 @@ func (p update) dispatch(e state.Event) {
 		p.launched(e.Launched)
 	case e.Progress != nil:
 		p.progress(*e.Progress)
+	case e.Lost != "":
+		p.lose(e.Lost)
 	case e.Searched != nil:
 		p.searched(*e.Searched)
 	case e.Halt != nil:
@@ -64,14 +69,16 @@ func (p update) dispatch(e state.Event) {
 		p.operatorCascade(*e.Cascade)
 	case e.Rollback != nil:
 		p.orderRollback(*e.Rollback)
+	case e.Revert != nil:
+		p.requestRevert(*e.Revert)
 	case e.Undone != nil:
 		p.rolledBack(*e.Undone)
 	case e.Recheck != nil:
 		p.requestRecheck(*e.Recheck)
 	case e.Rechecked != nil:
 		p.rechecked(*e.Rechecked)
-	case e.Delivered != "":
-		p.Outbox = slices.DeleteFunc(p.Outbox, func(n state.Notice) bool { return n.Key == e.Delivered })
+	case e.Delivered != nil:
+		p.delivered(*e.Delivered)
 	}
 }
 

@@ -37,10 +37,11 @@ var (
 	cascadeRoom     = sizeLimit{20, 3 << 10}
 	memoRoom        = sizeLimit{10, 2 << 10}
 	outboxRoom      = sizeLimit{20, 5 << 10}
-	noteRoom        = sizeLimit{10, 3 << 10}
+	noteRoom        = sizeLimit{20, 4 << 10}
 	rejectionRoom   = sizeLimit{3, 550}
 	endedActionRoom = sizeLimit{20, 5 << 10}
 	endedChangeRoom = sizeLimit{5, 10 << 10}
+	failingRoom     = sizeLimit{8, 2 << 10}
 	flakyRoom       = sizeLimit{20, 2 << 10}
 	logRoom         = sizeLimit{3, 16 << 10} // the folder has the long log
 )

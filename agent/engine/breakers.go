@@ -2,7 +2,9 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -51,3 +53,28 @@ const waysOut = "Run `ooda resume` (or delete agent/safety/HALT) to go on, " +
 	"or set saturation.auto_halt to false to keep watching a quiet repository."
 
 func saturated(s *state.State) bool { return s.Quiet >= s.Policy.Saturation.BoostThreshold }
+
+// countFailures follows each skill's runs. A link further down a chain may be skipped by design, as dev-cycle is below level 3.
+func (p update) countFailures(d state.Decision) {
+	runs := d.Runs
+	if d.Result == state.TimedOut && len(runs) == 0 && d.Skill != "" {
+		runs = []state.Run{{Skill: d.Skill, Domain: d.Domain, Result: state.Errored, Summary: d.Reason}}
+	}
+	for i, run := range runs {
+		same := func(f state.FailingSkill) bool { return f.Skill == run.Skill && f.Domain == run.Domain }
+		switch {
+		case run.Result == state.Succeeded:
+			p.Failing = slices.DeleteFunc(p.Failing, same)
+		case run.Result == state.Errored, run.Result == state.Skipped && i == 0:
+			if !slices.ContainsFunc(p.Failing, same) {
+				p.Failing = append(p.Failing, state.FailingSkill{Skill: run.Skill, Domain: run.Domain, Since: p.now})
+			}
+			f := state.Find(p.Failing, same)
+			f.Runs, f.Why, f.Outage = f.Runs+1, plain.JSONLine(run.Summary, DetailBytes/2), run.Outage
+			p.Failing = firstFitting(p.Failing, failingRoom)
+		}
+	}
+	if d.Result == state.Succeeded { // a link that is no longer run will never succeed
+		p.Failing = slices.DeleteFunc(p.Failing, func(f state.FailingSkill) bool { return f.Domain == d.Domain })
+	}
+}

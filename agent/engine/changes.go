@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -51,7 +52,7 @@ func (p update) startChange(c state.Change, a *state.Action) {
 	}
 	c.Action.Task = "" // the first step reads it from the queue, which keeps every later payload small
 	c.Branch = "auto/" + c.Skill + "/" + c.ID
-	p.Changes = append(p.Changes, state.TrackedChange{Change: c})
+	p.Changes = append(p.Changes, state.TrackedChange{Change: c, MovedAt: p.now})
 	if p.Running != nil && p.Running.Number == c.Cycle {
 		p.Running.Changes = append(p.Running.Changes, c.ID)
 		p.did("started change %s for %s: %s", c.ID, a.ID, a.Title)
@@ -77,7 +78,10 @@ func (p update) supersede(action string) {
 	}
 }
 
-func (p update) wakeChanges() {
+// wake has all that was held up try again.
+func (p update) wake() {
+	p.WokeAt = p.now
+	p.retryUndelivered()
 	for _, c := range p.OpenChanges() {
 		c.Orders.Serial++
 	}
@@ -101,16 +105,27 @@ func (p update) updateOrders() {
 			continue
 		}
 		if least := max(c.Turn.Least, 1); c.Turn.Paid && p.Affordable(least, p.now) < least {
-			if why := overDailyLimit(p.State, c); why != "" {
-				p.tellOfStop("The daily limit is too low", why)
-			} else if p.Ledger.Settled+least > p.Policy.Cost.DailyLimit { // otherwise a running cycle may yet give enough back
-				p.warnOfStop()
-			}
 			continue
 		}
 		c.Orders.Grant, c.Orders.Granted = c.Turn.ID, p.grant(c.Turn.ID, c.Turn.Want)
 		c.Orders.Serial++
 		taken = true
+	}
+	p.passMergeTurn(open)
+}
+
+// passMergeTurn lets one change at a time test the head and merge, so that each is tested on it once.
+func (p update) passMergeTurn(open []*state.TrackedChange) {
+	if slices.ContainsFunc(open, func(c *state.TrackedChange) bool { return c.MergeTurn != "" && c.Orders.MergeTurn == c.MergeTurn }) {
+		return
+	}
+	watched := p.Watched()
+	for _, c := range open {
+		if c.MergeTurn != "" && !c.Orders.Hold && (watched == "" || watched == c.ID) {
+			c.Orders.MergeTurn = c.MergeTurn
+			c.Orders.Serial++
+			return
+		}
 	}
 }
 
@@ -124,6 +139,12 @@ func (p update) progress(next state.Change) {
 	last := c.Change
 	next = trimChange(next)
 	c.Change = next
+	if moved(last, next) || c.MovedAt.IsZero() {
+		c.MovedAt, c.LastWait = p.now, state.Wait{}
+	}
+	if w := next.Wait; w.For != "" && w.For != state.ForTurn && w.For != state.ForResume && next.Approval.ID == "" {
+		c.LastWait = state.Wait{For: w.For, Why: plain.JSONLine(w.Why, DetailBytes)}
+	}
 	if last.Turn.ID != "" && last.Turn.ID != next.Turn.ID {
 		p.settle(last.Turn.ID, next.Spent-last.Turn.From)
 	}
@@ -143,6 +164,17 @@ func (p update) progress(next state.Change) {
 	}
 }
 
+// moved reports whether a change has got any further between two records, as against trying the same again.
+func moved(last, next state.Change) bool {
+	stage := func(c state.Change) state.Stage { // a busy default branch has a proposal tested again and again
+		if c.Stage == state.Retesting {
+			return state.Following
+		}
+		return c.Stage
+	}
+	return stage(last) != stage(next) || last.Cursor != next.Cursor || last.Approval.ID != next.Approval.ID || last.Deploy.SentAt.IsZero() != next.Deploy.SentAt.IsZero()
+}
+
 // announceProgress tells of a proposal once: one that needs a person is announced by its question.
 // A fix that can merge by itself is left to the message that ends its incident.
 func (p update) announceProgress(last, next state.Change) {
@@ -152,10 +184,6 @@ func (p update) announceProgress(last, next state.Change) {
 	}
 	if proposed && len(next.Reasons) == 0 {
 		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
-	}
-	if question := next.Approval; question.ID != "" && question.ID != last.Approval.ID {
-		p.notify("Approval needed: "+next.Action.Title,
-			fmt.Sprintf("Run `ooda approve %s` or reject it. %s %s", question.ID, costLine(next), question.Summary), next.URL)
 	}
 }
 
@@ -179,6 +207,9 @@ func (p update) lose(id string) {
 	if c.Commit != "" {
 		c.Outcome = state.Merged
 	}
-	c.Turn, c.Approval, c.Wait = state.TurnRequest{}, state.Approval{}, state.Wait{}
+	if c.Commit != "" && c.AutoMerge && c.Alarm == "" {
+		c.Doubt = "its workflow ended before its watch did"
+	}
+	c.Turn, c.Approval, c.Wait, c.MovedAt = state.TurnRequest{}, state.Approval{}, state.Wait{}, p.now
 	p.ended(c.Change)
 }

@@ -26,15 +26,13 @@ func (p update) orient(o state.Oriented) {
 	}
 	p.forgetDomains(o.Configured)
 	p.seeHeadInCycle(o.Head)
-	p.Branch.Unwatched, p.NoAuthor = o.Unwatched, o.NoAuthor
+	p.Branch.Unwatched, p.Branch.Unreadable, p.NoAuthor = o.Unwatched, o.Unreadable, o.NoAuthor
+	p.Failing = slices.DeleteFunc(p.Failing, func(f state.FailingSkill) bool { return gone(f.Domain) })
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.ActiveAlert) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
 		p.Memos = lastFitting(append(p.Memos, memo), memoRoom)
 		p.learn(memo.Message)
-	}
-	for _, id := range o.Lost {
-		p.lose(id)
 	}
 	if n := len(p.Checkpoints); n > 0 && p.Running != nil && p.Checkpoints[n-1].Cycle == p.Running.Number {
 		p.Checkpoints[n-1].Head = o.Head
@@ -79,6 +77,7 @@ func (p update) endCycle(d state.Decision) {
 		p.clearOrphans(d)
 	}
 	p.explainUntested(d)
+	p.countFailures(d)
 	d.Main = new(MainOf(p.State))
 	d.Did, d.Changes = running.Did, running.Changes
 	d.Learned, p.Learned = slices.Concat(p.Learned, lines(d.Learned, keptLines, DetailBytes/2)), nil

@@ -63,8 +63,9 @@ type Move struct {
 	Reasons  []string       `json:"reasons,omitempty"`
 	Consent  state.Consent  `json:"consent,omitzero"`
 	Drops    int            `json:"drops,omitempty"`
-	Auto     bool           `json:"auto,omitempty"` // the merge has had, and will have, no person's approval
-	Keep     bool           `json:"keep,omitempty"` // the forge may go ahead with a merge that was handed to it
+	Auto     bool           `json:"auto,omitempty"`  // the merge has had, and will have, no person's approval
+	Keep     bool           `json:"keep,omitempty"`  // the forge may go ahead with a merge that was handed to it
+	Lands    bool           `json:"lands,omitempty"` // it is the merge, or the last test before it, and so needs the turn to merge
 }
 
 // Ask makes the question whose id stands for one exact thing.
@@ -94,6 +95,14 @@ func MayWrite(cfg config.Config, skill string) string {
 	return ""
 }
 
+// MayPropose is MayWrite for a change. A revert that a person asked for is theirs, and goes ahead at any level.
+func MayPropose(cfg config.Config, c *state.Change) string {
+	if c.Action.Undoes != "" {
+		return ""
+	}
+	return MayWrite(cfg, c.Skill)
+}
+
 // NextMove judges an open proposal afresh. Specific obstacles come before
 // general ones, so that the useful reason is the one shown.
 func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Move {
@@ -105,10 +114,10 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	overdue := !now.Before(c.PushedAt.Add(cfg.Forge.ChecksDeadline.Duration()))
 	move := approvalNeeded(c, p, overdue)
 	mayUpdate := c.Rounds < MaxRounds
-	inheritedRed := p.Checks == ChecksRed && c.Proof.StillRed && !c.Action.MendsTests && mayUpdate
+	inheritedRed := p.Checks == ChecksRed && c.Proof.StillRed && !c.Action.MendsTests && c.Action.Undoes == "" && mayUpdate
 	switch {
-	case MayWrite(cfg, c.Skill) != "":
-		return move.wait(state.ForPerson, MayWrite(cfg, c.Skill))
+	case MayPropose(cfg, c) != "":
+		return move.wait(state.ForPerson, MayPropose(cfg, c))
 	case p.NewFeedback && canMend(c):
 		return move.then(MoveAnswer)
 	case p.Conflict && mayUpdate:
@@ -136,15 +145,15 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	case p.Behind:
 		return move.stuck(c, "it must be brought up to date with the default branch")
 	case p.BaseHead != c.Proof.Base: // leaving a merge queue for this would lose its place at every other merge
-		return move.keep().then(MoveRetest)
+		return move.keep().land(MoveRetest)
 	case c.Proof.Tests != nil && c.Proof.Verdict == "":
-		return move.keep().then(MoveRetest)
+		return move.keep().land(MoveRetest)
 	case p.Queued:
 		return move.keep().wait(state.ForRemote, WaitForForge().Why)
 	case now.Before(c.Refusal.Until):
 		return move.wait(state.ForPerson, c.Refusal.Why)
 	}
-	return move.then(MoveMerge)
+	return move.land(MoveMerge)
 }
 
 func (m Move) wait(party state.WaitKind, why string) Move {
@@ -155,6 +164,11 @@ func (m Move) wait(party state.WaitKind, why string) Move {
 func (m Move) then(kind MoveKind) Move {
 	m.Kind, m.Approval = kind, state.Approval{}
 	return m
+}
+
+func (m Move) land(kind MoveKind) Move {
+	m.Lands = true
+	return m.then(kind)
 }
 
 func (m Move) keep() Move {
@@ -230,13 +244,4 @@ func reviewReasons(c *state.Change, p Proposal, drops int) []string {
 		reasons = append(reasons, fmt.Sprintf("A person or the forge took it out of auto-merge or the merge queue (attempt %d).", drops))
 	}
 	return reasons
-}
-
-// BaselineLife is how long a probe of the endpoints may stand for their health before a merge.
-const BaselineLife = time.Minute
-
-// StaleBaseline reports whether a merge could be blamed for what has broken since the probe,
-// as during a crash or an outage of the forge. With no endpoints, probed is zero.
-func StaleBaseline(probed, now time.Time) bool {
-	return !probed.IsZero() && now.Sub(probed) > BaselineLife
 }

@@ -30,6 +30,7 @@ func PolicyOf(cfg config.Config, cycleCap units.Money) state.Policy {
 		Notifies:      cfg.Notifications.Webhook.URL != "" || cfg.Notifications.Telegram.Enabled,
 		Reverts:       cfg.OnRed != config.OnRedFix,
 		RevertsFirst:  cfg.OnRed == config.OnRedRevert,
+		DigestEvery:   cfg.Notifications.DigestEvery(),
 	}
 }
 
@@ -52,6 +53,7 @@ func Stopped(s *state.State) string {
 func PreviewFolder(s *state.State, folder state.FolderStatus, now time.Time) {
 	outbox, serial := s.Outbox, s.Serial
 	s.Outbox = nil
+	update{s, now}.followClock()
 	update{s, now}.applyFolder(folder)
 	s.Outbox, s.Serial = outbox, serial
 }
@@ -60,32 +62,25 @@ func (p update) applyFolder(folder state.FolderStatus) {
 	if folder.Policy != nil {
 		p.Policy = *folder.Policy
 	}
-	if p.Problem == "" && folder.Problem != "" {
-		p.notify("Paused", folder.Problem, "")
-	}
-	p.Problem = plain.JSONLine(folder.Problem, 2*DetailBytes)
-	unaccepted := plain.JSONLine(folder.Unaccepted, DetailBytes)
-	if unaccepted != "" && unaccepted != p.Unaccepted {
-		p.notify("Tracked files need your trust", "Watching goes on, but "+unaccepted+".", "")
-	}
-	p.Unaccepted = unaccepted
+	p.Problem, p.Unaccepted = plain.JSONLine(folder.Problem, 2*DetailBytes), plain.JSONLine(folder.Unaccepted, DetailBytes)
 	switch {
 	case p.Halt.Pending:
 	case folder.Halted:
-		if !p.Halt.File {
-			p.notify("Halted", folder.Reason, "")
-		}
 		p.Halt.File, p.Halt.Reason = true, plain.JSONLine(folder.Reason, 2*DetailBytes)
 	case p.Halt.File:
 		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
+		p.WokeAt = p.now
+		p.notify("Resumed", "The halt is lifted, and work goes on.", "")
 	}
 }
+
+// haltBytes fits the HALT file.
+const haltBytes = 600
 
 // halt holds from this moment; the Project writes the file next.
 func (p update) halt(reason string) {
 	if !p.Halt.On() {
-		p.Halt.Reason = cmp.Or(plain.JSONLine(reason, DetailBytes), "halted by signal")
-		p.notify("Halted", p.Halt.Reason, "")
+		p.Halt.Reason = cmp.Or(plain.JSONLine(reason, haltBytes), "halted by signal")
 	}
 	p.Halt.Pending, p.Halt.Lifting = true, false
 }

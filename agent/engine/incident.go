@@ -84,7 +84,7 @@ func (p update) tellOfIncident() {
 		title = "No culprit was proved"
 	}
 	p.Told, p.Branch.Alerted = state.Told{Tests: tests, Blames: blames}, true
-	p.notifyAtLength(title, p.incidentMessage(red.Detail), "")
+	p.send(state.Notice{Title: title, Body: p.incidentMessage(red.Detail)})
 }
 
 // blamesDigest leaves out a range's newest commit, which may move with the head.
@@ -108,10 +108,14 @@ func (p update) incidentMessage(failing string) string {
 	if b := p.Branch; b.Head != "" && b.Head != b.Tested {
 		parts = append(parts, fmt.Sprintf("The branch has moved on to %.7s, which is not tested yet.", b.Head))
 	}
-	if p.Search != nil {
+	switch needs := redNeeds(p.State); {
+	case p.Search != nil:
 		parts = append(parts, "The search for the culprit goes on.")
-	} else if commands := RevertCommands(state.Status{Level: p.Policy.Level, Incident: i, Actions: p.Actions}); len(commands) > 0 {
-		parts = append(parts, "To undo it: "+strings.Join(commands, "; "))
+	case len(needs) > 0 && !needs[0].Due.After(p.now) && p.Policy.Notifies: // which then needs no message of its own
+		p.markTold(needs[0])
+		parts = append(parts, plain.JSONLine(nextStepWhenRed(p.State), DetailBytes))
+	default:
+		parts = append(parts, strings.TrimSpace(howToUndo(p.State)))
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }

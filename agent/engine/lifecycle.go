@@ -77,7 +77,9 @@ var transitions = []transition{
 func advance(c *state.Change, on trigger) {
 	for _, t := range transitions {
 		if t.on == on && (len(t.from) == 0 || slices.Contains(t.from, c.Stage)) {
-			c.Stage = t.to
+			if c.Stage = t.to; c.Stage != state.Following && c.Stage != state.Retesting {
+				c.MergeTurn = ""
+			}
 			return
 		}
 	}

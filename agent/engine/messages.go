@@ -38,18 +38,7 @@ func (p update) refuse(about, format string, args ...any) {
 // record puts an entry into the journal, at the next save.
 func (p update) record(e state.Entry) { p.Journal = push(p.Journal, e, keptEntries) }
 
-func (p update) notify(title, body, url string) {
-	p.notifyAtLength(title, plain.JSONLine(body, DetailBytes), url)
-}
-
-// notifyAtLength is notify for a body whose parts are bounded already.
-func (p update) notifyAtLength(title, body, url string) {
-	if !p.Policy.Notifies {
-		return
-	}
-	p.Serial++
-	p.Outbox = lastFitting(append(p.Outbox, state.Notice{
-		Key: fmt.Sprintf("%d-%d", p.now.Unix(), p.Serial), URL: url,
-		Title: plain.JSONLine(title, TitleBytes+40), Body: body,
-	}), outboxRoom)
+// replyTo marks the last note as the answer to one sender's request.
+func (p update) replyTo(request string) {
+	p.Notes[len(p.Notes)-1].Request = plain.JSONLine(request, nameBytes/2)
 }

@@ -8,15 +8,9 @@ import (
 	"github.com/ooda/ooda/agent/units"
 )
 
-// How far the operator has been told about the day's spend.
-const (
-	toldOfWarning = iota + 1
-	toldOfStop
-)
-
 func (p update) rollOverDay() {
 	if today := state.Day(p.now); today > p.Ledger.Day {
-		p.Ledger = state.Ledger{Day: today, Grants: p.Ledger.Grants}
+		p.Ledger = state.Ledger{Day: today, Grants: p.Ledger.Grants, Before: state.DaySpend{Day: p.Ledger.Day, Settled: p.Ledger.Settled}}
 	}
 }
 
@@ -59,31 +53,18 @@ func (p update) forfeit(id string) {
 	p.settle(id, amount)
 }
 
+// warnOfSpend leaves a budget that is used up to the needs.
 func (p update) warnOfSpend() {
-	limit := p.Policy.Cost.DailyLimit
-	if limit > 0 && p.Ledger.Settled >= limit {
-		p.warnOfStop()
-	} else if p.Ledger.Warned < toldOfWarning && nearLimit(p.State, p.Ledger.Settled) {
-		p.Ledger.Warned = toldOfWarning
+	if limit := p.Policy.Cost.DailyLimit; p.Ledger.Warned == 0 && p.Ledger.Settled < limit && nearLimit(p.State, p.Ledger.Settled) {
+		p.Ledger.Warned = 1
 		p.notify("Budget warning", fmt.Sprintf("%s of today's %s is spent.", p.Ledger.Settled, limit), "")
-	}
-}
-
-func (p update) warnOfStop() {
-	p.tellOfStop("Today's budget is used up", "Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
-}
-
-func (p update) tellOfStop(title, text string) {
-	if p.Ledger.Warned < toldOfStop {
-		p.Ledger.Warned = toldOfStop
-		p.notify(title, text, "")
 	}
 }
 
 // overDailyLimit says so if a change waits for more money than a whole day has, or else returns "".
 func overDailyLimit(s *state.State, c *state.TrackedChange) string {
 	limit := s.Policy.Cost.DailyLimit
-	if !c.Open() || !c.Turn.Paid || c.Turn.Least <= limit || c.Orders.Grant == c.Turn.ID {
+	if limit == 0 || !c.Open() || !c.Turn.Paid || c.Turn.Least <= limit || c.Orders.Grant == c.Turn.ID {
 		return ""
 	}
 	return fmt.Sprintf("The next model call of change %s may cost %s, and the daily limit is %s: raise cost.daily_limit_usd.", c.ID, c.Turn.Least, limit)

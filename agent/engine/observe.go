@@ -31,8 +31,8 @@ type Observation struct {
 	// NoWriting says why implementation cannot run although the level allows it.
 	NoWriting string `json:"no_writing,omitempty"`
 	// NoAuthor says why it can only revert.
-	NoAuthor string   `json:"no_author,omitempty"`
-	Lost     []string `json:"lost,omitempty"` // changes whose workflows closed unreported
+	NoAuthor   string           `json:"no_author,omitempty"`
+	Unreadable state.Unreadable `json:"unreadable,omitzero"` // why there is no Head
 }
 
 // WhyNotAllowed returns why a skill may not run in a cycle, or "". Every link of a chain passes it.
@@ -89,7 +89,8 @@ func UsableDomains(cfg config.Config, unfit func(skill string) string) Observati
 
 // Orient says what must be brought up to date before the cycle decides.
 func Orient(s *state.State, cfg config.Config, o Observation) state.Oriented {
-	oriented := state.Oriented{Head: o.Head, Domains: o.Domains, Configured: slices.Sorted(maps.Keys(cfg.Domains)), Lost: o.Lost}
+	oriented := state.Oriented{Head: o.Head, Domains: o.Domains, Configured: slices.Sorted(maps.Keys(cfg.Domains)), Unreadable: o.Unreadable}
+	oriented.Unreadable.Why = plain.JSONLine(o.Unreadable.Why, DetailBytes)
 	oriented.Unwatched, oriented.NoAuthor = unwatched(cfg, o), plain.JSONLine(o.NoAuthor, DetailBytes)
 	if interval := cfg.Memory.ContrarianCheckInterval; (s.CycleCount+1)%interval == 0 && len(o.Domains) > 0 && len(s.Picks) > 0 {
 		oriented.Memos = []state.Memo{contrarian(s, o.Domains, interval)}

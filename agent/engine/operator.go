@@ -73,13 +73,20 @@ func (p update) waitSuffix(a state.Action) string {
 }
 
 func (p update) answer(a state.Answer) {
+	request := a.Request
+	a.Request = ""
+	p.takeAnswer(a)
+	p.replyTo(request)
+}
+
+func (p update) takeAnswer(a state.Answer) {
 	a.By, a.Reason, a.At = plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2), plain.JSONLine(a.Reason, DetailBytes/2), p.now
 	for _, c := range p.OpenChanges() {
 		if c.Asking() && c.Approval.ID == a.ID {
 			c.Orders.Answer = a
 			c.Orders.Serial++
 			p.recordAnswer(a, c.ID, c.StartedAt)
-			p.note(a.ID, "%s by %s: %s", a.Verb(), a.By, c.Approval.Summary)
+			p.note(a.ID, "%s by %s: %s", a.Verb(), a.By, plain.Line(c.Approval.Summary, TitleBytes))
 			return
 		}
 	}

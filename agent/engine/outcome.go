@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
@@ -10,6 +11,9 @@ import (
 
 // moveConfidence is the only place where confidence moves, a restore aside.
 func (p update) moveConfidence(c state.Change, by units.Confidence, outcome state.Outcome) {
+	if c.Action.Undoes != "" { // no domain raised it
+		return
+	}
 	p.updateDomain(c.Action.Domain, func(d *state.Domain) {
 		before := d.Confidence
 		d.Confidence = min(max(before+by, units.LeastConfidence), units.Certain)
@@ -26,6 +30,9 @@ func (p update) merged(c state.Change) {
 		cycle = p.Running.Number
 	}
 	p.Totals.Merged++
+	if c.Action.Undoes != "" {
+		p.markReverted(state.Merge{Change: c.Action.Undoes, Commit: c.Action.Reverts, Title: strings.TrimSuffix(strings.TrimPrefix(c.Action.Title, `Revert "`), `"`)})
+	}
 	p.seeHead(c.Commit, p.now)
 	p.rememberMerge(state.Merge{
 		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Skill: c.Action.Skill, Commit: c.Commit, Cycle: cycle, At: p.now,
@@ -46,6 +53,9 @@ func (p update) ended(c state.Change) {
 	action := p.Action(c.Action.ID)
 	if action == nil {
 		action = &c.Action
+	}
+	if p.Incident != nil && c.Action.MendsTests {
+		p.Incident.Tries++
 	}
 	switch c.Outcome {
 	case state.Merged:
@@ -90,6 +100,7 @@ func (p update) ended(c state.Change) {
 // retireChange keeps of an ended change what people are shown, and forgets the oldest others.
 func (p update) retireChange(id string) {
 	c := p.Change(id)
+	c.LastWait = state.Wait{}
 	c.AnsweredFeedback, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
 	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.TrackedChange) bool { return t.Open() || t.ID == id })
 	kept := lastFitting(append(ended, *c), endedChangeRoom)
@@ -101,10 +112,17 @@ func (p update) retireChange(id string) {
 func (p update) afterAlarm(c state.Change) {
 	p.bar(c.Action) // whoever reverts it, it must not come back
 	if c.Outcome == state.Reverted {
-		p.markReverted(c.ID)
+		p.markReverted(state.Merge{Change: c.ID, Title: c.Action.Title, Commit: c.Commit})
 		if merge := state.Find(p.Merges, func(m state.Merge) bool { return m.Change == c.ID }); merge != nil {
 			p.restore(merge.Cycle)
 		}
 	}
-	p.halt(fmt.Sprintf("change %s broke what was healthy: %s. %s", c.ID, c.Alarm, c.Reason))
+	reason := fmt.Sprintf("change %s broke what was healthy: %s. %s", c.ID, c.Alarm, c.Reason)
+	if c.Doubt != "" {
+		reason = fmt.Sprintf("what was healthy before change %s is broken: %s. %s", c.ID, c.Alarm, c.Reason)
+	}
+	if p.Halt.On() { // whose reason stays
+		p.notify("Broken after a merge", reason, c.URL)
+	}
+	p.halt(reason)
 }

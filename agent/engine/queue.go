@@ -73,6 +73,8 @@ func WhyBlocked(s *state.State, a state.Action) string {
 		return "safety.max_prs_per_cycle is 0"
 	case s.NoAuthor != "" && a.Reverts == "" && !awaitsItsSkill(a):
 		return s.NoAuthor
+	case s.Watched() != "":
+		return underWatch(s)
 	case a.Wanted():
 		return ""
 	case a.Held:
@@ -83,6 +85,10 @@ func WhyBlocked(s *state.State, a state.Action) string {
 		return "the default branch is red, and its fix comes first"
 	}
 	return waitsForOtherRemedy(s, a)
+}
+
+func underWatch(s *state.State) string {
+	return "the merge of change " + s.Watched() + " is under watch"
 }
 
 // waitsForOtherRemedy puts the fix of a red branch and its revert in the order that on_red gives.

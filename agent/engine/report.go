@@ -101,14 +101,11 @@ func (p update) replaceAlerts(r state.Reported) {
 	p.announce(r, raised, before, after)
 }
 
-// announce tells of a critical alert, at most once a report, and of its end. Red tests are an incident, which has messages of its own.
+// announce tells of the end of a critical alert. Its start is a need, and red tests are an incident, which has messages of its own.
 func (p update) announce(r state.Reported, raised, before, after []state.ActiveAlert) {
 	critical := func(a state.ActiveAlert) bool { return a.Severity == state.Critical && !isRed(a) }
 	if r.Report.Verdict == state.Red {
 		p.updateIncident(r.Report)
-	}
-	if at := slices.IndexFunc(raised, critical); at >= 0 {
-		p.notify("Critical alert in "+r.Domain, raised[at].Detail, "")
 	}
 	if r.Report.Verdict != "" {
 		p.announceSuites(raised)

@@ -22,6 +22,7 @@ func Recover(s *state.State, record state.Change, now time.Time) {
 // PrepareRestart prepares a state for a Temporal on which none of its workflows runs.
 // A cycle that was running ends, and is booked at cycleCost.
 func PrepareRestart(s *state.State, cycleCost units.Money, now time.Time) {
+	update{s, now}.followClock()
 	if s.Running != nil {
 		Apply(s, state.Event{At: now, Ended: &state.Decision{
 			Result: state.Interrupted, Reason: "the project was restored from its snapshot", Cost: cycleCost,

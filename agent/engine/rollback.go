@@ -15,13 +15,22 @@ func (p update) checkpoint() {
 		p.Checkpoints = nil
 		return
 	}
+	if n := len(p.Checkpoints); n > 0 && !p.acted(p.Checkpoints[n-1].Cycle) {
+		p.Checkpoints = p.Checkpoints[:n-1]
+	}
 	taken := state.Checkpoint{Cycle: p.Running.Number, Confidence: p.Confidences()}
 	for _, a := range p.Actions {
 		if a.Open() {
 			taken.Queue = append(taken.Queue, a.ID)
 		}
 	}
-	p.Checkpoints = push(p.Checkpoints, taken, keptCheckpoints)
+	p.Checkpoints = push(p.Checkpoints, taken, keptCheckpoints+1) // the newest may yet turn out idle
+}
+
+// acted reports whether a cycle started a change or saw a merge. One that did neither uses up no checkpoint.
+func (p update) acted(cycle int) bool {
+	return slices.ContainsFunc(p.Changes, func(c state.TrackedChange) bool { return c.Cycle == cycle }) ||
+		slices.ContainsFunc(p.Merges, func(m state.Merge) bool { return m.Cycle == cycle })
 }
 
 // rememberMerge gives up any checkpoint that a rollback could no longer reach whole.
@@ -33,8 +42,12 @@ func (p update) rememberMerge(m state.Merge) {
 	p.Merges = push(p.Merges, m, keptMerges)
 }
 
+// checkpointOf returns a cycle's checkpoint. For one that did not act, the next stands in.
 func checkpointOf(s *state.State, cycle int) *state.Checkpoint {
-	return state.Find(s.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle == cycle })
+	if len(s.Checkpoints) == 0 || cycle < s.Checkpoints[0].Cycle {
+		return nil
+	}
+	return state.Find(s.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle >= cycle })
 }
 
 // PlanRollback returns the merges, newest first, that a rollback to before a cycle would revert.
@@ -43,7 +56,7 @@ func PlanRollback(s *state.State, cycle int) ([]state.Merge, error) {
 		return nil, errors.New("there is no checkpoint: set safety.enable_rollback to true, and each cycle will take one")
 	}
 	if checkpointOf(s, cycle) == nil {
-		return nil, fmt.Errorf("cycle %d has no checkpoint: those of cycles %d to %d are kept",
+		return nil, fmt.Errorf("cycle %d has no checkpoint: those of cycles %d to %d are kept, and `ooda revert ID` undoes any one change",
 			cycle, s.Checkpoints[0].Cycle, s.Checkpoints[len(s.Checkpoints)-1].Cycle)
 	}
 	merges := slices.DeleteFunc(slices.Clone(s.Merges), func(m state.Merge) bool { return m.Cycle < cycle || m.Reverted })
@@ -75,22 +88,24 @@ func (p update) rolledBack(u state.RevertResult) {
 		return
 	}
 	for _, m := range order.Merges {
-		p.markReverted(m.Change)
+		p.markReverted(m)
 	}
 	p.restore(order.Cycle)
 	p.note("rollback", "%s Confidence and the queue are as before cycle %d.", u.Summary, order.Cycle)
 }
 
-func (p update) markReverted(change string) {
+func (p update) markReverted(m state.Merge) {
 	p.seeHead("", p.now)
-	for i, m := range p.Merges {
-		if m.Change == change && !m.Reverted {
-			p.Merges[i].Reverted = true
-			p.Totals.Reverted++
-			p.bar(p.revertedAction(m))
-			if c := p.Change(change); c == nil || c.Outcome != state.Reverted { // or its own end says so
-				p.record(state.ChangeStatus{ID: change, Title: m.Title, Status: string(state.Reverted), Commit: m.Commit}.Entry(p.now))
-			}
+	change := m.Change
+	known := state.Find(p.Merges, func(known state.Merge) bool { return known.Change == change })
+	if known != nil {
+		m, known.Reverted = *known, true
+	}
+	if !m.Reverted {
+		p.Totals.Reverted++
+		p.bar(p.revertedAction(m))
+		if c := p.Change(change); c == nil || c.Outcome != state.Reverted { // or its own end says so
+			p.record(state.ChangeStatus{ID: change, Title: m.Title, Status: string(state.Reverted), Commit: m.Commit}.Entry(p.now))
 		}
 	}
 	if c := p.Change(change); c != nil && !c.Open() {

@@ -71,10 +71,7 @@ func (p update) searchFailed(s state.Search, progress state.SearchProgress) {
 		return
 	}
 	p.setVerdict(s.Commit, state.Unknown, "A run failed, and the search that judges it stopped: "+progress.Failure)
-	if !progress.Outage && !p.Branch.Alerted {
-		p.Branch.Alerted = true
-		p.notify("Tests could not be judged", p.Branch.Cause, "")
-	}
+	p.Branch.Outage = progress.Outage
 }
 
 // startRequested starts the change that a cycle asked for before it was known that there is something to mend.

@@ -152,7 +152,8 @@ func Closed(c *state.Change, outcome state.Outcome, why string) {
 }
 
 // Merged records that a change is on the default branch.
-func Merged(c *state.Change, commit string) {
+func Merged(c *state.Change, commit string, now time.Time) {
+	c.MergedAt = now
 	c.AutoMerge = c.AutoMerge && c.Merging // otherwise a person merged it
 	c.Commit, c.Outcome, c.Reason = commit, state.Merged, ""
 	c.Approval, c.Turn, c.Merging, c.MergeQueued = state.Approval{}, state.TurnRequest{}, false, false
@@ -163,8 +164,9 @@ func Merged(c *state.Change, commit string) {
 func Deployed(c *state.Change) { advance(c, deployed) }
 
 // Verified records the health check after a merge. Only a merge that no person approved raises the alarm.
-func Verified(c *state.Change, broken string) {
-	broken = plain.Line(broken, DetailBytes/2)
+func Verified(c *state.Change, found Health) {
+	broken := plain.Line(found.Broken, DetailBytes/2)
+	c.Doubt = plain.Line(found.Doubt, TitleBytes)
 	switch {
 	case broken != "" && c.AutoMerge:
 		c.Alarm = broken
@@ -181,6 +183,7 @@ func Verified(c *state.Change, broken string) {
 
 // Reverted records what came of reverting. The change ends even if that failed, so that the Project halts and a person looks.
 func Reverted(c *state.Change, undone state.RevertResult) {
+	c.Doubt = cmp.Or(c.Doubt, plain.Line(undone.Doubt, TitleBytes))
 	if c.Reason = undone.Summary; undone.Landed {
 		c.Outcome = state.Reverted
 	}

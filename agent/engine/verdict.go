@@ -20,6 +20,8 @@ func MainOf(s *state.State) state.Main {
 	b := s.Branch
 	m := state.Main{Commit: b.Head, Verdict: state.Unknown, Suspects: []string{}}
 	switch {
+	case b.Unreadable.Why != "":
+		m.Cause = "Its head cannot be read: " + b.Unreadable.Why
 	case b.Verdict != "" && b.Tested == b.Head:
 		m.Verdict, m.Cause = b.Verdict, b.Cause
 	case b.Pending != "" && b.Pending == b.Head:
@@ -69,7 +71,7 @@ func unwatched(cfg config.Config, o Observation) string {
 // events arrive when it ends, so they can be older than a merge made meanwhile.
 func (p update) seeHead(commit string, at time.Time) {
 	if !at.Before(p.Branch.SeenAt) {
-		p.Branch.Head, p.Branch.SeenAt = commit, at
+		p.Branch.Head, p.Branch.SeenAt, p.Branch.Unreadable = commit, at, state.Unreadable{}
 	}
 }
 
@@ -82,25 +84,29 @@ func (p update) seeHeadInCycle(commit string) {
 
 func (p update) setVerdict(commit string, verdict state.Verdict, cause string) {
 	p.Branch.Tested, p.Branch.Verdict, p.Branch.Cause = commit, verdict, plain.JSONLine(cause, DetailBytes)
+	if p.Branch.Outage = false; verdict != state.Unknown { // even if the head has moved on meanwhile
+		p.Branch.UnknownSince = time.Time{}
+	}
 }
 
 // explainUntested keeps the reason why a cycle that set out to test the head gave no verdict on it.
 func (p update) explainUntested(d state.Decision) {
 	var why string
+	passing := d.Result == state.Halted || d.Result == state.Interrupted
 	if at := slices.IndexFunc(d.Runs, func(r state.Run) bool { return r.Skill == CheckTests }); at >= 0 && d.Runs[at].Result != state.Succeeded {
-		why = d.Runs[at].Summary
+		why, passing = d.Runs[at].Summary, d.Runs[at].Outage
 	} else if at < 0 && d.Skill == CheckTests {
 		why = d.Reason
 	}
 	if why != "" && MainOf(p.State).Verdict == state.Unknown {
 		p.setVerdict(cmp.Or(d.Head, p.Branch.Head), state.Unknown, "The tests did not run to their end: "+why)
+		p.Branch.Outage = passing
 	}
 }
 
-// announceVerdict tells of a default branch that cannot be judged, or is green again.
+// announceVerdict tells of a default branch that is green again.
 func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wasRed bool) {
 	verdict := "The default branch is " + state.Main{Commit: r.Report.Commit, Verdict: r.Report.Verdict, Cause: r.Report.Cause}.String()
-	warning := func(a state.ActiveAlert) bool { return a.Severity != state.Info }
 	p.Branch.Alerted = p.Branch.Alerted || wasRed && p.Incident == nil // as an earlier release leaves it
 	gone := slices.IndexFunc(raised, func(a state.ActiveAlert) bool { return a.Type == state.AlertTestsGone })
 	story := ""
@@ -110,12 +116,8 @@ func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wa
 	switch {
 	case gone >= 0: // which is no recovery
 		p.Branch.Alerted = r.Report.Verdict != state.Green
-		p.notify("Failing tests no longer run", raised[gone].Detail, "")
 	case r.Report.Verdict == state.Green && p.Branch.Alerted:
 		p.Branch.Alerted = false
-		p.notifyAtLength("Recovered: "+r.Domain, strings.TrimSpace(r.Report.Summary+". "+verdict+" "+story), "")
-	case r.Report.Verdict == state.Unknown && slices.ContainsFunc(raised, warning):
-		p.Branch.Alerted = true
-		p.notify("Tests could not be judged", verdict, "")
+		p.send(state.Notice{Title: "Recovered: " + r.Domain, Body: strings.TrimSpace(r.Report.Summary + ". " + verdict + " " + story)})
 	}
 }

@@ -133,3 +133,11 @@ func Fenced(s string) string {
 	fence := strings.Repeat("`", longest+1)
 	return fence + "text\n" + strings.TrimRight(s, "\n") + "\n" + fence
 }
+
+// Count gives a number with its noun, which takes an s unless there is one.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

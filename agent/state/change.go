@@ -45,7 +45,7 @@ type WaitKind string
 const (
 	ForPerson WaitKind = "person"
 	ForRemote WaitKind = "remote" // CI, a deploy, an outage, a rate limit
-	ForTurn   WaitKind = "turn"   // the writer's turn, and money from the day's budget
+	ForTurn   WaitKind = "turn"   // to write, with money from the day's budget, or to merge
 	ForResume WaitKind = "resume"
 	ForWorker WaitKind = "worker" // one that may spend
 )
@@ -119,8 +119,11 @@ type Change struct {
 	MergeDrops        int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
 	Consent           Consent   `json:"consent,omitzero"`
 	Refusal           Refusal   `json:"refusal,omitzero"`
-	Healthy           []string  `json:"healthy,omitempty"` // digests of the endpoints that answered before it
-	Commit            string    `json:"commit,omitempty"`  // on the default branch
+	Healthy           []string  `json:"healthy,omitempty"`  // digests of the endpoints that answered before it
+	Commit            string    `json:"commit,omitempty"`   // on the default branch
+	ProbedAt          time.Time `json:"probed_at,omitzero"` // when Healthy was found
+	MergedAt          time.Time `json:"merged_at,omitzero"` // when we saw that it was merged
+	Doubt             string    `json:"doubt,omitempty"`    // why the health check after its merge proves nothing about it
 	Deploy            Deploy    `json:"deploy,omitzero"`
 	FirstProbePassed  bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
 	Alarm             string    `json:"alarm,omitempty"`   // what the merge broke
@@ -133,7 +136,8 @@ type Change struct {
 	Spent units.Money `json:"spent_usd,omitempty"`
 
 	Turn       TurnRequest `json:"turn,omitzero"`
-	Approval   Approval    `json:"approval,omitzero"` // the open question
+	MergeTurn  string      `json:"merge_turn,omitempty"` // asks for the turn to merge, and stays while that is held
+	Approval   Approval    `json:"approval,omitzero"`    // the open question
 	Approved   []string    `json:"approved,omitempty"`
 	Wait       Wait        `json:"wait,omitzero"`
 	Seq        int         `json:"seq,omitempty"`  // numbers its reports to the Project
@@ -156,14 +160,15 @@ type Refusal struct {
 
 // Deploy is a change's deploy, once one is under way.
 type Deploy struct {
-	Attempt  int       `json:"attempt,omitempty"`
-	Since    time.Time `json:"since,omitzero"`
-	SentAt   time.Time `json:"sent_at,omitzero"`
-	Run      int64     `json:"run,omitempty"`
-	LastRun  int64     `json:"last_run,omitempty"` // of an earlier attempt
-	Failure  string    `json:"failure,omitempty"`  // of the last attempt
-	DoneAt   time.Time `json:"done_at,omitzero"`
-	Declined bool      `json:"declined,omitempty"` // a person said no
+	Attempt   int       `json:"attempt,omitempty"`
+	Since     time.Time `json:"since,omitzero"`
+	SentAt    time.Time `json:"sent_at,omitzero"`
+	Run       int64     `json:"run,omitempty"`
+	LastRun   int64     `json:"last_run,omitempty"`  // of an earlier attempt
+	Failure   string    `json:"failure,omitempty"`   // of the last attempt
+	RunningAt time.Time `json:"running_at,omitzero"` // when its run was last seen unfinished
+	DoneAt    time.Time `json:"done_at,omitzero"`
+	Declined  bool      `json:"declined,omitempty"` // a person said no
 }
 
 // TurnRequest asks for the writer's turn and money. It stays in the record for
@@ -204,6 +209,7 @@ type Answer struct {
 	By       string    `json:"by,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
 	At       time.Time `json:"at,omitzero"`
+	Request  string    `json:"request,omitempty"` // see Note
 }
 
 // Verb is "approved" or "rejected".
@@ -217,13 +223,14 @@ func (a Answer) Verb() string {
 // Orders is all that the Project has to say to a Change. Each replaces the
 // last, so one that arrives twice does no harm.
 type Orders struct {
-	Serial  int         `json:"serial"`
-	Hold    bool        `json:"hold,omitempty"` // the project is halted
-	Grant   string      `json:"grant,omitempty"`
-	Granted units.Money `json:"granted_usd,omitempty"`
-	Answer  Answer      `json:"answer,omitzero"`
-	Stop    Outcome     `json:"stop,omitempty"`
-	Why     string      `json:"why,omitempty"`
+	Serial    int         `json:"serial"`
+	Hold      bool        `json:"hold,omitempty"` // the project is halted
+	Grant     string      `json:"grant,omitempty"`
+	Granted   units.Money `json:"granted_usd,omitempty"`
+	MergeTurn string      `json:"merge_turn,omitempty"`
+	Answer    Answer      `json:"answer,omitzero"`
+	Stop      Outcome     `json:"stop,omitempty"`
+	Why       string      `json:"why,omitempty"`
 }
 
 // TrackedChange is the Project's copy of a Change.
@@ -231,6 +238,9 @@ type TrackedChange struct {
 	Change
 	Orders  Orders `json:"orders,omitzero"`
 	Started bool   `json:"started,omitempty"` // its workflow exists
+	// MovedAt is when it last got any further, and LastWait what has held it up since.
+	MovedAt  time.Time `json:"moved_at,omitzero"`
+	LastWait Wait      `json:"last_wait,omitzero"`
 }
 
 // Open reports whether the change has not ended.
@@ -270,6 +280,17 @@ func (s *State) OpenChanges() []*TrackedChange {
 func (s *State) Alarmed() string {
 	if c := Find(s.Changes, func(c TrackedChange) bool { return c.Open() && c.Alarm != "" }); c != nil {
 		return c.ID
+	}
+	return ""
+}
+
+// Watched returns the id of a change whose auto-merge is under way or under watch.
+// Nothing else lands or starts meanwhile, so that any harm has one possible cause.
+func (s *State) Watched() string {
+	for _, c := range s.OpenChanges() {
+		if c.AutoMerge && (c.Commit != "" || c.Merging && !c.MergeQueued) && c.Wait.For != ForPerson {
+			return c.ID
+		}
 	}
 	return ""
 }

@@ -85,6 +85,7 @@ type Run struct {
 	Result  Result `json:"result"`
 	Summary string `json:"summary,omitempty"`
 	Tests   *Tests `json:"tests,omitempty"`
+	Outage  bool   `json:"outage,omitempty"` // which is why it was skipped
 }
 
 // Decision is the log's entry for one cycle: all that its card shows.

@@ -23,23 +23,25 @@ type Event struct {
 	// From changes.
 	Launched string  `json:"launched,omitempty"` // this change's workflow exists
 	Progress *Change `json:"progress,omitempty"`
+	Lost     string  `json:"lost,omitempty"` // this change's workflow closed unreported
 
 	// From the search.
 	Searched *SearchProgress `json:"searched,omitempty"`
 
 	// From the operator.
-	Halt     *string  `json:"halt,omitempty"` // the reason
-	Resume   bool     `json:"resume,omitempty"`
-	Answer   *Answer  `json:"answer,omitempty"`
-	Task     *string  `json:"task,omitempty"`
-	Cascade  *Cascade `json:"cascade,omitempty"`
-	Rollback *int     `json:"rollback,omitempty"` // the cycle
-	Recheck  *string  `json:"recheck,omitempty"`  // the request's id
+	Halt     *string        `json:"halt,omitempty"` // the reason
+	Resume   bool           `json:"resume,omitempty"`
+	Answer   *Answer        `json:"answer,omitempty"`
+	Task     *string        `json:"task,omitempty"`
+	Cascade  *Cascade       `json:"cascade,omitempty"`
+	Rollback *int           `json:"rollback,omitempty"` // the cycle
+	Recheck  *string        `json:"recheck,omitempty"`  // the request's id
+	Revert   *RevertRequest `json:"revert,omitempty"`
 
 	// From the Project's own activities.
 	Undone    *RevertResult `json:"undone,omitempty"`
 	Rechecked *Rechecked    `json:"rechecked,omitempty"`
-	Delivered string        `json:"delivered,omitempty"` // a notice's key
+	Delivered *Delivery     `json:"delivered,omitempty"`
 }
 
 // FolderStatus is what the worker sees in the project's folder.
@@ -59,13 +61,13 @@ type ResumeResult struct {
 
 // Oriented is a cycle's bringing of the state up to date, before it decides.
 type Oriented struct {
-	Head       string   `json:"head,omitempty"`
-	Domains    []string `json:"domains,omitempty"`    // those in play
-	Configured []string `json:"configured,omitempty"` // all that the config has
-	Lost       []string `json:"lost,omitempty"`       // changes whose workflows closed unreported
-	Memos      []Memo   `json:"memos,omitempty"`
-	Unwatched  string   `json:"unwatched,omitempty"` // why none of them runs the tests
-	NoAuthor   string   `json:"no_author,omitempty"`
+	Head       string     `json:"head,omitempty"`
+	Domains    []string   `json:"domains,omitempty"`    // those in play
+	Configured []string   `json:"configured,omitempty"` // all that the config has
+	Memos      []Memo     `json:"memos,omitempty"`
+	Unwatched  string     `json:"unwatched,omitempty"` // why none of them runs the tests
+	NoAuthor   string     `json:"no_author,omitempty"`
+	Unreadable Unreadable `json:"unreadable,omitzero"`
 }
 
 // Reported is one skill's report, cut down to what the state keeps.
@@ -100,4 +102,14 @@ type ChangeRequest struct {
 type RevertResult struct {
 	Landed  bool   `json:"landed"`
 	Summary string `json:"summary"`
+	Doubt   string `json:"doubt,omitempty"` // why the merge may be innocent, and so stands
+}
+
+// RevertRequest asks for the revert of a merged change. One that the state has forgotten needs Title and Commit.
+type RevertRequest struct {
+	ID      string `json:"id"`
+	By      string `json:"by,omitempty"`
+	Title   string `json:"title,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	Request string `json:"request,omitempty"` // see Note
 }

@@ -11,7 +11,15 @@ type Ledger struct {
 	Day     string      `json:"date"`
 	Settled units.Money `json:"settled_usd"`
 	Grants  []Grant     `json:"grants,omitempty"`
-	Warned  int         `json:"warned,omitempty"` // 1 once warned today, 2 once told of the stop
+	Warned  int         `json:"warned,omitempty"` // not 0 once warned today
+	// Before is the day before, in case that ended only because the clock was wrong.
+	Before DaySpend `json:"before,omitzero"`
+}
+
+// DaySpend is what one day cost.
+type DaySpend struct {
+	Day     string      `json:"date"`
+	Settled units.Money `json:"settled_usd"`
 }
 
 // Grant is money set aside for one run. Until it is settled it counts as spent.

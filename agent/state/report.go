@@ -53,6 +53,9 @@ type Alert struct {
 // AlertTestsRed is the type of the alert for a default branch whose tests fail.
 const AlertTestsRed = "tests_failing"
 
+// AlertTestsUnknown is the type of the alert for a run that could not judge the default branch.
+const AlertTestsUnknown = "test_setup"
+
 // AlertTestsGone is the type of the alert for failing tests that were skipped or removed, and not mended.
 const AlertTestsGone = "tests_gone"
 
@@ -79,6 +82,7 @@ type Origin struct {
 	// Reverts is the commit that it undoes, with no model. OffMain marks one that only a merged branch had as its head.
 	Reverts string `json:"reverts,omitempty"`
 	OffMain bool   `json:"off_main,omitempty"`
+	Undoes  string `json:"undoes,omitempty"` // the change of ours whose revert a person has asked for
 }
 
 // Tests is the count of one test run.

@@ -85,6 +85,7 @@ type Incident struct {
 	Breakage
 	Remedy string      `json:"remedy,omitempty"`
 	Cost   units.Money `json:"cost_usd"`
+	Tries  int         `json:"tries,omitempty"` // remedies that have ended, merged or not
 }
 
 // Told is what the last message about an incident said, as digests.

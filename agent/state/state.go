@@ -67,6 +67,12 @@ type State struct {
 	Outbox  []Notice   `json:"outbox,omitempty"`
 	Serial  int        `json:"serial,omitempty"`  // numbers notes and notices
 	Journal []Entry    `json:"journal,omitempty"` // until they are written
+
+	Failing     []FailingSkill `json:"failing,omitempty"`
+	ToldOf      []string       `json:"told_of,omitempty"` // the keys of the needs that have had their message
+	Undelivered *Undelivered   `json:"undelivered,omitempty"`
+	DigestAt    time.Time      `json:"digest_at,omitzero"` // where the next digest begins
+	WokeAt      time.Time      `json:"woke_at,omitzero"`   // the last resume, start of a worker or edit of the config
 }
 
 // Policy is the part of the config that the Project needs between cycles.
@@ -88,6 +94,7 @@ type Policy struct {
 	Notifies      bool              `json:"notifies,omitempty"`
 	Reverts       bool              `json:"reverts,omitempty"`       // a culprit may be reverted
 	RevertsFirst  bool              `json:"reverts_first,omitempty"` // before a fix is tried
+	DigestEvery   time.Duration     `json:"digest_ns,omitempty"`
 }
 
 // Halt is what the Project knows of the HALT file.
@@ -167,14 +174,7 @@ type Note struct {
 	About   string    `json:"about,omitempty"` // the id that the signal named, or was given
 	Text    string    `json:"text"`
 	Refused bool      `json:"refused,omitempty"`
-}
-
-// Notice is a notification that has not been delivered yet.
-type Notice struct {
-	Key   string `json:"key"`
-	Title string `json:"title"`
-	Body  string `json:"body,omitempty"`
-	URL   string `json:"url,omitempty"`
+	Request string    `json:"request,omitempty"` // the sender's own id for the signal
 }
 
 // Domain returns a domain's record, which for a new one is the starting record.
@@ -237,7 +237,9 @@ func (s *State) Digest() State {
 		}
 	}
 	for _, c := range s.OpenChanges() {
-		d.Changes = append(d.Changes, TrackedChange{Change: Change{ID: c.ID, Stage: c.Stage}, Started: c.Started})
+		d.Changes = append(d.Changes, TrackedChange{Change: Change{
+			ID: c.ID, Stage: c.Stage, AutoMerge: c.AutoMerge, Merging: c.Merging, MergeQueued: c.MergeQueued, Commit: c.Commit, Wait: Wait{For: c.Wait.For},
+		}})
 	}
 	return d
 }

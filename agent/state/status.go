@@ -16,6 +16,7 @@ type Status struct {
 	Problem      string            `json:"problem,omitempty"`
 	Unaccepted   string            `json:"unaccepted,omitempty"`
 	Main         Main              `json:"main"`
+	ForYou       []string          `json:"for_you"`
 	Search       *Search           `json:"search,omitempty"`
 	Incident     *Incident         `json:"incident,omitempty"`
 	Flaky        []Flake           `json:"flaky"`
@@ -37,7 +38,8 @@ type Status struct {
 	Notes        []Note            `json:"notes"`
 	Totals       Totals            `json:"totals"`
 	Temporal     *Temporal         `json:"temporal,omitempty"`
-	StateDir     string            `json:"state_dir,omitempty"` // this and the next are known to the command, and never to history
+	Running      *bool             `json:"running,omitempty"` // this and the rest are known to the command, and never to history
+	StateDir     string            `json:"state_dir,omitempty"`
 	HaltFile     string            `json:"halt_file,omitempty"`
 }
 

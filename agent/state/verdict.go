@@ -42,11 +42,20 @@ type Branch struct {
 	Unwatched string `json:"unwatched,omitempty"`
 	Pending   string `json:"pending,omitempty"` // a head whose CI was still running
 
-	Tested  string  `json:"tested,omitempty"`
-	Verdict Verdict `json:"verdict,omitempty"`
-	Cause   string  `json:"cause,omitempty"`
+	Tested       string     `json:"tested,omitempty"`
+	Verdict      Verdict    `json:"verdict,omitempty"`
+	Cause        string     `json:"cause,omitempty"`
+	Outage       bool       `json:"outage,omitempty"` // the cause of an unknown verdict is likely to pass by itself
+	Unreadable   Unreadable `json:"unreadable,omitzero"`
+	UnknownSince time.Time  `json:"unknown_since,omitzero"`
 	// Alerted is set from a message that the branch is not green until the one that it is.
 	Alerted bool `json:"alerted,omitempty"`
+}
+
+// Unreadable says why the last cycle could not find the head.
+type Unreadable struct {
+	Why    string `json:"why,omitempty"`
+	Outage bool   `json:"outage,omitempty"`
 }
 
 // Recheck is a request to judge the head again.

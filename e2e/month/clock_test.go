@@ -18,6 +18,7 @@ import (
 
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -126,7 +127,4 @@ func (h *host) Gate(context.Context, string) (activities.Gate, error) {
 	return *h.cuts.gate.Load(), nil
 }
 
-func (h *host) Ended(_ context.Context, project, change string) (bool, error) {
-	_, closed := h.closed.Load(workflows.ChangeID(project, change))
-	return closed, nil
-}
+func (*host) Limiter() *limiter.Limiter { return nil }

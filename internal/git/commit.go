@@ -66,7 +66,7 @@ func (c *Checkout) patchedTree(ctx context.Context, commit string, patch []byte)
 	if err := checkIDs(commit); err != nil {
 		return "", err
 	}
-	tree, err := c.resolve(ctx, commit+"^{tree}")
+	tree, err := c.TreeID(ctx, commit)
 	if err == nil && tree == "" {
 		err = fmt.Errorf("commit %s has not been fetched into the checkout", commit)
 	}

@@ -107,21 +107,28 @@ func (w worktree) fastForward(ctx context.Context, branch, from, to string) (obs
 	if head, err := w.git.line(ctx, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"); err != nil || head != from+"\n"+branchPrefix+branch {
 		return "", cmp.Or(err, ErrMoved)
 	}
-	return w.move(ctx, branch, from, to, arrived)
+	return w.move(ctx, branch, from, to, deltas, arrived)
 }
 
 // move updates files, index and branch in one git process, which neither a
 // cancellation nor our own death interrupts: half of it would look like edits.
-func (w worktree) move(ctx context.Context, branch, from, to string, arrived []string) (obstacle string, err error) {
+func (w worktree) move(ctx context.Context, branch, from, to string, deltas []delta, arrived []string) (obstacle string, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), forwardTimeout)
 	defer cancel()
 	if err := updateIndex(ctx, w.git, arrived, "--add", "--remove", "--stdin"); err != nil {
 		return "", err
 	}
+	kept := w.backUp(slices.DeleteFunc(slices.Clone(deltas), func(d delta) bool { return slices.Contains(arrived, d.new.path) }))
+	defer kept.discard()
 	err = w.git.withConfig("branch."+branch+".mergeOptions=", "pull.twohead=ort").withEnv("GIT_REFLOG_ACTION=ooda").
 		do(ctx, "merge", "--quiet", "--ff-only", "--no-stat", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures", to)
 	if mentions(err, "update_ref failed for ref 'head'") { // the files have moved and the branch has not
 		return "", errors.Join(err, w.git.do(ctx, "read-tree", "-m", "-u", to, from))
+	}
+	if mentions(err, "no space left", "quota exceeded", "file too large", "input/output error", "unable to write", "unable to create file") {
+		if err := kept.restore(ctx); err != nil {
+			return "", fault.Finalf("git could not finish updating %s, nor put it back: free some space, and run `git restore .` there (%v)", w.dir(), err)
+		}
 	}
 	if exit, ok := errors.AsType[*exitError](err); ok {
 		return fmt.Sprintf("git will not update %s: %s", w.dir(), exit.summary()), nil

@@ -151,6 +151,11 @@ func (h history) resolve(ctx context.Context, revision string) (string, error) {
 	return h.git.lookup(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision)
 }
 
+// TreeID returns the id of a commit's files, or "" if there is no such commit.
+func (h history) TreeID(ctx context.Context, commit string) (string, error) {
+	return h.resolve(ctx, commit+"^{tree}")
+}
+
 // entry is a file, link or submodule in a tree.
 type entry struct{ mode, id, path string }
 

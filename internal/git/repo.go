@@ -108,8 +108,8 @@ func (r *Repo) Identity(ctx context.Context) (string, error) {
 }
 
 // DefaultBranch names the branch that changes are made for: override if it is
-// set, else origin's HEAD, else main or master, else the branch that was
-// checked out when the question was first asked.
+// set, else origin's HEAD, else the one that has been watched, else main or master,
+// else the branch that was checked out when the question was first asked.
 func (r *Repo) DefaultBranch(ctx context.Context, override string) (string, error) {
 	if override != "" {
 		return override, checkBranch(override)
@@ -118,10 +118,18 @@ func (r *Repo) DefaultBranch(ctx context.Context, override string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	for _, name := range []string{strings.TrimPrefix(originHead, "refs/remotes/origin/"), r.recall("default-branch"), "main", "master"} {
+	watched := r.recall(watchedBranch)
+	names := []string{strings.TrimPrefix(originHead, "refs/remotes/origin/"), watched}
+	if watched == "" {
+		names = append(names, "main", "master")
+	}
+	for _, name := range names {
 		if head, err := r.localOrOriginHead(ctx, name); err != nil || head != "" {
 			return name, err
 		}
+	}
+	if watched != "" { // any other may be somebody's work in progress
+		return "", fault.Finalf("the branch %s, which ooda has been watching, is gone: bring it back, or set default_branch to the one that takes its place", watched)
 	}
 	return r.adoptCurrentBranch(ctx)
 }
@@ -139,8 +147,17 @@ func (r *Repo) adoptCurrentBranch(ctx context.Context) (string, error) {
 	if head == "" {
 		return "", fault.Finalf("cannot tell the default branch of %s, since no branch with commits is checked out: run `git switch -c main`, or switch to the default branch", r.Root())
 	}
-	r.remember("default-branch", name)
+	r.Watch(name)
 	return name, nil
+}
+
+const watchedBranch = "default-branch"
+
+// Watch records the branch that is being watched, so that no other takes its place unasked.
+func (r *Repo) Watch(branch string) {
+	if r.recall(watchedBranch) != branch {
+		r.remember(watchedBranch, branch)
+	}
 }
 
 // DefaultHead returns the head of the default branch, which a clone of another

@@ -67,7 +67,7 @@ func (r *Repo) applied(ctx context.Context, temp history, change CommitRange, on
 		}
 	}
 	if onto == change.Base {
-		tree, err = r.resolve(ctx, change.Head+"^{tree}")
+		tree, err = r.TreeID(ctx, change.Head)
 		return tree, nil, err
 	}
 	return temp.mergeTrees(ctx, change.Base, onto, change.Head)

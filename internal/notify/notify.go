@@ -7,7 +7,10 @@ package notify
 import (
 	"cmp"
 	"context"
+	"errors"
+	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
@@ -29,6 +32,7 @@ const (
 type Message struct {
 	Project, Title, Body string
 	URL                  string // a link of our own making; optional
+	Repeat               bool   // an earlier copy may have arrived
 }
 
 // webhookPayload says everything twice: Slack and Discord each ignore the
@@ -56,6 +60,12 @@ func sendWebhook(ctx context.Context, webhookURL string, msg Message) error {
 		Text:    slackText.Replace(msg.text() + msg.link("\n", "")),
 		Content: "```text\n" + discordCode.Replace(msg.text()) + "\n```" + msg.link("\n<", ">"),
 	}
+	if u, err := url.Parse(webhookURL); err == nil && strings.HasPrefix(u.Path, "/api/webhooks/") { // Discord's
+		query := u.Query()
+		query.Set("wait", "true") // or it answers 204 for a message that it did not save
+		u.RawQuery = query.Encode()
+		webhookURL = u.String()
+	}
 	return endpoint{name: "the webhook", keys: "notifications.webhook.url", url: webhookURL}.post(ctx, payload)
 }
 
@@ -71,16 +81,38 @@ type telegramPayload struct {
 func sendTelegram(ctx context.Context, baseURL, token, chat string, msg Message) error {
 	payload := telegramPayload{Chat: chat, Text: msg.text() + msg.link("\n", "")}
 	payload.LinkPreview.Disabled = true
-	return endpoint{
+	telegram := endpoint{
 		name: "Telegram",
 		keys: "bot_token and chat_id in notifications.telegram, and that the bot is in the chat",
 		url:  strings.TrimRight(baseURL, "/") + "/bot" + url.PathEscape(token) + "/sendMessage",
-	}.post(ctx, payload)
+	}
+	err := telegram.post(ctx, payload)
+	if moved, ok := errors.AsType[movedError](err); ok {
+		payload.Chat = strconv.FormatInt(moved.chat, 10)
+		return telegram.post(ctx, payload)
+	}
+	return err
+}
+
+// Heartbeat fetches the address by which a monitor knows that ooda is alive, if the config has one.
+func Heartbeat(ctx context.Context, cfg config.Notifications, vault *secrets.Vault) error {
+	const key = "notifications.heartbeat_url"
+	if cfg.HeartbeatURL == "" {
+		return nil
+	}
+	address, err := vault.Resolve(key, cfg.HeartbeatURL)
+	if err != nil {
+		return err
+	}
+	return endpoint{name: "the monitor", keys: key, url: address}.send(ctx, http.MethodGet, nil)
 }
 
 func (m Message) text() string {
 	project := plain.Line(plain.BreakLinks(cmp.Or(m.Project, "ooda")), maxProject)
 	title := plain.Line(plain.BreakLinks(m.Title), maxTitle)
+	if m.Repeat {
+		title += " (possibly a repeat)"
+	}
 	return strings.TrimSpace("[" + project + "] " + title + "\n" + plain.Clip(plain.BreakLinks(m.Body), maxBody))
 }
 

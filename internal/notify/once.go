@@ -1,12 +1,13 @@
 package notify
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http/httptrace"
 	"os"
 	"path/filepath"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -16,10 +17,18 @@ import (
 
 const lockPoll = 50 * time.Millisecond
 
-// SendOnce is Send for a caller that retries, and may crash. None of the
-// services takes an idempotency key, so the file at mark records the moment at
-// which the request leaves. From then on the message counts as delivered,
-// unless the target refuses it or hangs up.
+// What a mark holds: a line for each request that left and got no answer, or the word that one arrived.
+const (
+	markLeft = "left\n"
+	markSent = "sent\n"
+)
+
+// maxUnanswered keeps a target that takes every message and never answers from getting it for a day.
+const maxUnanswered = 3
+
+// SendOnce is Send for a caller that retries, and may crash. None of the services takes an
+// idempotency key, so the file at mark records each request as it leaves. A message
+// whose fate is unknown is sent again, and says that it may be a repeat.
 func (t Target) SendOnce(ctx context.Context, msg Message, mark string) error {
 	if err := os.MkdirAll(filepath.Dir(mark), 0o700); err != nil {
 		return err
@@ -29,28 +38,32 @@ func (t Target) SendOnce(ctx context.Context, msg Message, mark string) error {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
-	if sent, err := os.ReadFile(mark); err != nil || len(sent) > 0 {
+	before, err := os.ReadFile(mark)
+	if err != nil || bytes.Contains(before, []byte(markSent)) {
 		return err
 	}
-	var marking sync.Once // the trace may fire after Send has returned
-	left := false
-	record := func() { left = os.WriteFile(mark, []byte("sent\n"), 0o600) == nil }
-	err := t.Send(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(wrote httptrace.WroteRequestInfo) {
-		if wrote.Err == nil {
-			marking.Do(record)
+	if bytes.Count(before, []byte(markLeft)) >= maxUnanswered {
+		return fault.Finalf("%s took the message %d times and never answered", t.Name, maxUnanswered)
+	}
+	file, err := os.OpenFile(mark, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	msg.Repeat = len(before) > 0
+	var left atomic.Bool
+	// The mark comes before the first byte, or a crash between the two would repeat the message unmarked.
+	err = t.Send(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		if !left.Swap(true) {
+			_, _ = file.WriteString(markLeft) // on a full disk, the message matters more
 		}
 	}}), msg)
-	marking.Do(func() {})
-	switch _, silent := errors.AsType[noReplyError](err); {
+	switch _, unanswered := errors.AsType[noReplyError](err); {
 	case err == nil:
-		if !left { // a second write would empty the mark first, and a crash just then would repeat the message
-			record()
-		}
+		_, _ = file.WriteString(markSent)
 		return nil
-	case left && silent:
-		return fault.Finalf("%s got the message and did not answer; it is not sent twice", t.Name)
-	case left && ctx.Err() != nil && errors.Is(err, ctx.Err()):
+	case unanswered || ctx.Err() != nil:
 		return err
 	}
-	return errors.Join(err, os.Truncate(mark, 0))
+	return errors.Join(err, file.Truncate(int64(len(before))))
 }

@@ -47,7 +47,11 @@ func (e endpoint) post(ctx context.Context, payload any) error {
 	if err != nil {
 		return fmt.Errorf("encode the message for %s: %w", e.name, err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(body))
+	return e.send(ctx, http.MethodPost, body)
+}
+
+func (e endpoint) send(ctx context.Context, method string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, method, e.url, bytes.NewReader(body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return fault.Finalf("the address of %s is not an http or https URL: check %s", e.name, e.keys)
 	}
@@ -74,32 +78,43 @@ func (e endpoint) unreachable(ctx context.Context, err error) error {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fault.Waitf(0, "%s refused the connection", e.name)
 	}
-	return fault.Waitf(0, "%s cannot be reached", e.name)
+	return noReplyError{fault.Waitf(0, "%s cannot be reached, or hung up", e.name)}
 }
+
+// reply is what Discord and Telegram say beside a status.
+type reply struct {
+	Seconds    float64 `json:"retry_after"`
+	Parameters struct {
+		Seconds float64 `json:"retry_after"`
+		NewChat int64   `json:"migrate_to_chat_id"`
+	} `json:"parameters"`
+}
+
+// movedError is Telegram's word that a group has become a supergroup, with another id.
+type movedError struct {
+	error
+	chat int64
+}
+
+func (e movedError) Unwrap() error { return e.error }
 
 func (e endpoint) judge(response *http.Response) error {
-	switch status := response.StatusCode; {
-	case status/100 == 2:
+	status := response.StatusCode
+	if status/100 == 2 {
 		return nil
+	}
+	var said reply
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&said) // whatever does not parse gives no advice
+	seconds := max(fault.RetryAfter(response.Header).Seconds(), said.Seconds, said.Parameters.Seconds)
+	after := time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
+	refusal := fault.Finalf("%s refused the message (HTTP %d): check %s", e.name, status, e.keys)
+	switch {
 	case status == http.StatusTooManyRequests:
-		return fault.Waitf(retryAfter(response), "%s limits how fast we may send", e.name)
+		return fault.Waitf(after, "%s limits how fast we may send", e.name)
 	case status >= 500, status == http.StatusRequestTimeout:
-		return fault.Waitf(retryAfter(response), "%s is down (HTTP %d)", e.name, status)
-	default:
-		return fault.Finalf("%s refused the message (HTTP %d): check %s", e.name, status, e.keys)
+		return fault.Waitf(after, "%s is down (HTTP %d)", e.name, status)
+	case said.Parameters.NewChat != 0:
+		return movedError{refusal, said.Parameters.NewChat}
 	}
-}
-
-// retryAfter reads Slack's header, Discord's field and Telegram's.
-func retryAfter(response *http.Response) time.Duration {
-	var reply struct {
-		Seconds    float64 `json:"retry_after"`
-		Parameters struct {
-			Seconds float64 `json:"retry_after"`
-		} `json:"parameters"`
-	}
-	// Whatever does not parse gives no advice.
-	_ = json.NewDecoder(io.LimitReader(response.Body, maxReply)).Decode(&reply)
-	seconds := max(fault.RetryAfter(response.Header).Seconds(), reply.Seconds, reply.Parameters.Seconds)
-	return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
+	return refusal
 }

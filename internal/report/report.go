@@ -4,7 +4,6 @@
 package report
 
 import (
-	"cmp"
 	_ "embed" // for the page and its style
 	"fmt"
 	"html/template"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ooda/ooda/agent/digest"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
@@ -30,6 +30,8 @@ var (
 // Input is all that a report shows.
 type Input struct {
 	Status    state.Status
+	Digest    digest.Digest
+	Needs     []state.Need
 	Level     string            // its number and name
 	Command   string            // how to call ooda on this project
 	Obstacles map[string]string // by action: why it waits
@@ -125,44 +127,12 @@ func (p *page) Tiles() []tile {
 	if s.DailyLimit == 0 {
 		today.Note = "with no daily limit"
 	}
-	return []tile{{"Default branch", string(s.Main.Verdict), plain.Line(s.Main.Cause, 120)}, cycles, rate, cost, today}
+	return []tile{cycles, rate, cost, today}
 }
 
-// todo is something that waits for the reader.
-type todo struct {
-	Kind, Title, Detail string
-	Change              string // whose diff belongs to it
-	Commands            []string
-}
-
-// Todos lists what waits for the reader, the most pressing first.
-func (p *page) Todos() []todo {
-	var all []todo
-	answers := func(id string) []string { return []string{p.Command + " approve " + id, p.Command + " reject " + id} }
-	if p.Status.Halted {
-		all = append(all, todo{Kind: "halted", Title: cmp.Or(p.Status.HaltReason, "Halted"), Commands: []string{p.Command + " resume"}})
-	}
-	if p.Status.Problem != "" {
-		all = append(all, todo{Kind: "paused", Title: p.Status.Problem, Commands: []string{p.Command + " doctor"}})
-	}
-	for _, c := range p.Status.Changes {
-		if at := slices.IndexFunc(p.Status.Approvals, func(a state.Approval) bool { return a.Change == c.ID }); at >= 0 {
-			a := p.Status.Approvals[at]
-			e := todo{string(a.Kind), c.Title, a.Summary, c.ID, answers(a.ID)}
-			if strings.Contains(a.Summary, c.Title) {
-				e.Title, e.Detail = a.Summary, ""
-			}
-			all = append(all, e)
-		} else if c.Open && c.WaitsFor == state.ForPerson {
-			all = append(all, todo{Kind: "change", Title: c.Title, Detail: c.Detail, Change: c.ID})
-		}
-	}
-	for _, a := range p.Queue() {
-		if a.Held && !a.Wanted() {
-			all = append(all, todo{Kind: "action", Title: a.Title, Commands: answers(a.ID)})
-		}
-	}
-	return all
+// Step gives a need's text with the commands as the reader must type them.
+func (p *page) Step(need state.Need) string {
+	return strings.ReplaceAll(need.Text, "`ooda ", "`"+p.Command+" ")
 }
 
 // Queue lists the actions that have yet to be worked on.

@@ -136,10 +136,23 @@ func (h Halt) Write(reason, token string) error {
 	if createOnce(h.Prepare(), text, modified) == nil {
 		return nil
 	}
-	if err := createOnce(h.Home.Path(haltName), text, modified); err != nil {
-		return fmt.Errorf("write the halt file: %w", err)
+	err := createOnce(h.Home.Path(haltName), text, modified)
+	if file, _ := first(h.ownPaths()); err == nil || file != "" { // a full disk may still take an empty one
+		return nil
 	}
-	return nil
+	if os.Rename(h.sparePath(), h.privateFile()) == nil {
+		return nil
+	}
+	return fmt.Errorf("write the halt file: %w", err)
+}
+
+func (h Halt) sparePath() string { return filepath.Join(h.Private, "halt.spare") }
+
+// KeepSpare sets aside a file that a rename makes the halt, on a disk that is too full for a new one.
+func (h Halt) KeepSpare() {
+	if !exists(h.sparePath()) {
+		_ = os.WriteFile(h.sparePath(), []byte("halted while the disk was full"), 0o600) // the other ways remain
+	}
 }
 
 // Claim makes a halt file that the agent wrote a person's, by touching it.

@@ -2,7 +2,9 @@ package store
 
 import (
 	"slices"
+	"time"
 
+	"github.com/ooda/ooda/agent/digest"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -61,4 +63,38 @@ func (h Home) Answers(change string) (answers []state.Answer) {
 		}
 	}
 	return answers
+}
+
+// Since returns the entries of some kinds from a time on, oldest first.
+func (h Home) Since(since time.Time, kinds ...string) ([]state.Entry, error) {
+	entries := []state.Entry{}
+	for e, err := range h.Journal(kinds...) {
+		if err != nil {
+			return nil, err
+		}
+		if e.At.Before(since.AddDate(0, 0, -1)) { // a day allows for a clock that was corrected
+			break
+		}
+		if !e.At.Before(since) {
+			entries = append(entries, e)
+		}
+	}
+	slices.Reverse(entries)
+	return entries, nil
+}
+
+// Digest sums up the journal from since to until.
+func (h Home) Digest(main state.Main, open *state.Incident, since, until time.Time) (digest.Digest, error) {
+	entries, err := h.Since(since, digest.Kinds...)
+	return digest.Of(entries, main, open, since, until), err
+}
+
+// Outcome returns how a change ended, as the journal last has it, or nil.
+func (h Home) Outcome(id string) (*state.ChangeStatus, error) {
+	for e, err := range h.Journal("outcome") {
+		if err != nil || e.Outcome != nil && e.Outcome.ID == id {
+			return e.Outcome, err
+		}
+	}
+	return nil, nil
 }

@@ -17,7 +17,7 @@ var (
 )
 
 // lockFiles belong to a running process, and are never copied.
-var lockFiles = []string{"temporal.lock", "server.workers.lock", "server.restart.lock", "server.json"}
+var lockFiles = []string{"temporal.lock", "server.workers.lock", "server.restart.lock", "server.json", activityFile}
 
 func (h Home) glob(patterns ...string) (names []string) {
 	for _, pattern := range patterns {
@@ -40,7 +40,7 @@ func (h Home) owned() []string {
 	fixed := h.glob(
 		"temporal.db", "temporal.db-wal", "temporal.db-shm", "temporal.db-journal", "temporal.db-draft", "temporal.schema", "temporal.retired",
 		"server.cluster.json", ".temporal.schema[0-9]*", ".server.*json[0-9]*",
-		snapshotFile, snapshotFile+".damaged-*", "evolve/confidence.json", "evolve/action_queue.json", "evolve/report.html", "evolve/suites.json", "evolve/.*.json[0-9]*",
+		snapshotFile, snapshotFile+".damaged-*", "evolve/confidence.json", "evolve/action_queue.json", "evolve/report.html", "evolve/suites.json", "evolve/last_green.json", "evolve/.*.json[0-9]*",
 		"evolve/decisions", "evolve/earlier_decisions", "evolve/github", "evolve/imported", journalFiles, filledFile, journalFolder+"/lock",
 	)
 	perDomain := slices.DeleteFunc(h.glob("*/lens.json", "*/*.report.json"), func(name string) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -73,6 +74,9 @@ func decodeSnapshot(path string, data []byte) (state.State, error) {
 	var whole snapshot
 	if err := json.Unmarshal(data, &whole); err != nil {
 		return state.State{}, keepAside(path, data, err)
+	}
+	if head.FormatVersion == 1 {
+		engine.AssumeTold(&whole.State)
 	}
 	return whole.State, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/store"
 )
@@ -29,6 +30,7 @@ type Options struct {
 	Config     config.Config
 	Remote     git.Remote
 	DenyPorts  []int
+	Limiter    *limiter.Limiter    // of the worker's commands
 	Mask       func(string) string // masks the secrets in a text
 }
 
@@ -159,6 +161,11 @@ func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untr
 		place := store.Locate(w.project.ProjectDir) // a linked worktree's git directory, or state_dir, lies elsewhere
 		policy.Hide = append(policy.Hide, place.Tree, place.Private, place.Home.Path())
 	}
+	release, err := w.project.Limiter.Acquire(ctx)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer release()
 	return sandbox.Run(ctx, policy, sandbox.Command{
 		Script: script, Timeout: o.Timeout, Untrusted: untrusted, Output: o.Output, Stdout: o.Stdout,
 	})

@@ -17,7 +17,6 @@ import (
 
 // The types of the alerts beside state.AlertTestsRed.
 const (
-	alertSetup    = "test_setup"
 	alertCoverage = "coverage_drop"
 )
 
@@ -141,7 +140,7 @@ func setupFinding(commit, problem string) state.Report {
 		detail += " " + plain.Tail(plain.Line(log, len(log)), room)
 	}
 	r.Cause = detail
-	r.Alerts = []state.Alert{{Severity: state.Warning, Type: alertSetup, Detail: detail}}
+	r.Alerts = []state.Alert{{Severity: state.Warning, Type: state.AlertTestsUnknown, Detail: detail}}
 	return r
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
@@ -180,7 +181,7 @@ func (s Search) Trial(ctx context.Context, n int, step search.Step) error {
 		return err
 	}
 	m, _ := s.withReruns(own)
-	began := time.Now()
+	ctx, worked := limiter.Measure(ctx)
 	result, err := s.run(ctx, step, m.Result.Failures)
 	_, refused := errors.AsType[*fault.Final](err)
 	_, outage := errors.AsType[*fault.Wait](err)
@@ -195,7 +196,7 @@ func (s Search) Trial(ctx context.Context, n int, step search.Step) error {
 		return err
 	}
 	trial := result.Trial(m.Search, step, m.asked())
-	trial.Took = time.Since(began)
+	trial.Took = worked()
 	return s.Home.AddTrial(m.Episode, n, trial, time.Now().UTC())
 }
 

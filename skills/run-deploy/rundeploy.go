@@ -48,6 +48,7 @@ func Advance(
 		case now.Sub(d.SentAt) >= cfg.DeployMonitorTimeout.Duration():
 			d.Failure = fmt.Sprintf("the deploy did not end in %s (deploy_monitor_timeout_seconds)", cfg.DeployMonitorTimeout.Duration())
 		default:
+			d.RunningAt = now
 			return d, min(cfg.Forge.Poll.Duration(), longestPoll), nil
 		}
 		d.DoneAt = now

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/forge/forges"
@@ -23,6 +24,7 @@ import (
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/skills"
 	"github.com/ooda/ooda/starter/internal/operator"
+	"github.com/ooda/ooda/worker"
 )
 
 // probeTimeout bounds each question to an outside service.
@@ -105,7 +107,7 @@ func (d *doctor) checkGit(ctx context.Context) {
 
 func (d *doctor) checkState(context.Context) {
 	saved, _, err := d.p.Home.Load()
-	d.result(cmp.Or(err, d.p.Place.Unimported()), operator.Cycles(saved.CycleCount)+" so far, in "+d.p.Home.Path())
+	d.result(cmp.Or(err, d.p.Place.Unimported()), plain.Count(saved.CycleCount, "cycle")+" so far, in "+d.p.Home.Path())
 	if halt := d.p.HaltFile().Read(); halt.Halted {
 		d.report(Warning, "halted: "+halt.Reason, "Run `"+d.Command+" resume` to go on.")
 	}
@@ -133,6 +135,34 @@ func (d *doctor) checkTemporal(ctx context.Context) {
 		d.report(OK, "embedded, and running at "+info.Address, "")
 	default:
 		d.report(OK, "embedded, and started when needed", "")
+	}
+}
+
+// checkRunning looks at the workflow only where a server is running, since the doctor starts none.
+func (d *doctor) checkRunning(ctx context.Context) {
+	options, _ := d.p.RunningTemporal()
+	present, why := worker.Present(d.p.Dir), ""
+	if options.HostPort != "" && !slices.Contains(FailedChecks(d.found), "temporal") {
+		if err := probe(ctx, func(ctx context.Context) error {
+			c, err := operator.Dial(ctx, options, slog.New(slog.DiscardHandler))
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			why, err = worker.Diagnose(ctx, c, d.p.Ref())
+			return err
+		}); err != nil {
+			d.report(Failed, err.Error(), "")
+			return
+		}
+	}
+	switch {
+	case !present:
+		d.report(Skipped, "nothing runs the project now", "`"+d.Command+" up` keeps it running.")
+	case why != "":
+		d.report(Failed, "the project is not running: "+why, "Its worker starts it again within seconds. If this stays, read the worker's log.")
+	default:
+		d.report(OK, "a worker runs the project", "")
 	}
 }
 
@@ -231,6 +261,12 @@ func (d *doctor) checkNotifications(ctx context.Context) {
 	targets := notify.Configured(d.p.Config.Notifications, d.vault)
 	if len(targets) == 0 {
 		d.report(Skipped, "there is no target", "To be told of red tests and approvals, see docs/notifications.md.")
+	}
+	if ref := d.p.Config.Notifications.HeartbeatURL; ref != "" && d.SendTest {
+		d.result(notify.Heartbeat(ctx, d.p.Config.Notifications, d.vault), "the monitor took a heartbeat")
+	} else if ref != "" {
+		_, err := d.vault.Resolve("notifications.heartbeat_url", ref)
+		d.result(err, "heartbeat_url is set")
 	}
 	message := notify.Message{Project: d.p.Name(), Title: "A test message", Body: "`ooda doctor --notify` sent it. Notifications reach you here."}
 	for _, target := range targets {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os/user"
+	"slices"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
@@ -75,12 +76,24 @@ func (s *Session) SendAnswer(ctx context.Context, change *state.TrackedChange, a
 	if answer.Approved {
 		signal = workflows.SignalApprove
 	}
-	if me, err := user.Current(); err == nil {
-		answer.By = me.Username
-	}
+	answer.By, answer.Request = cmp.Or(answer.By, currentUser()), s.newRequest()
 	answer.Reason = s.Vault().Redact(answer.Reason)
 	receipt.Reply, err = s.request(ctx, signal, answer, engine.NoteAbout(answer.ID))
 	return receipt, err
+}
+
+func currentUser() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return ""
+}
+
+// AllIdle reports whether no search runs, and every change has ended or waits. A merge's watch is seen through.
+func AllIdle(s *state.State) bool {
+	return s.Rollback == nil && !engine.SearchRuns(s) && !slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool {
+		return !c.Idle() || c.FirstProbePassed && len(c.Healthy) > 0 && c.Wait.For == state.ForRemote && c.Stage == state.Verifying
+	})
 }
 
 func (s *Session) awaitEffect(ctx context.Context, before *state.TrackedChange, learned []string) (*Effect, error) {
@@ -88,7 +101,7 @@ func (s *Session) awaitEffect(ctx context.Context, before *state.TrackedChange, 
 	brief := s.worker == nil && (before.Approval.Kind == state.ApproveTool || before.Approval.Kind == state.ApproveBudget)
 	now, err := s.WaitUntil(ctx, func(now *state.State) bool {
 		c := now.Change(before.ID)
-		return c == nil || c.Idle() || brief && c.Approval.ID != before.Approval.ID && c.Orders.Stop == ""
+		return c == nil || c.Idle() && (c.MergeTurn == "" || AllIdle(now)) || brief && c.Approval.ID != before.Approval.ID && c.Orders.Stop == ""
 	})
 	change := now.Change(before.ID)
 	if err != nil || change == nil {

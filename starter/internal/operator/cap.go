@@ -23,7 +23,7 @@ func (p *Project) CapAdvice() (advice string, better units.Money) {
 	limit := skill.Cap(p.Config)
 	calls, wanted := llm.CallsFor(p.Config.LLM, limit), min(enoughCalls, p.Config.LLM.MaxTurns)
 	advice = fmt.Sprintf("The cap of %s on a change buys about %d calls of %s.", limit, calls, p.Config.LLM.Model)
-	if daily := p.Config.Cost.DailyLimit; llm.CallsFor(p.Config.LLM, daily) == 0 {
+	if daily := p.Config.Cost.DailyLimit; daily > 0 && llm.CallsFor(p.Config.LLM, daily) == 0 {
 		advice += fmt.Sprintf(" But one call sets aside about %s, and the daily limit is %s, so no change can start: raise cost.daily_limit_usd.", firstCallCost(p.Config.LLM), daily)
 	}
 	if calls >= wanted {

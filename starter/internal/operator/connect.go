@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/embedded"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/worker"
@@ -116,14 +117,15 @@ func connectRemote(ctx context.Context, options client.Options, logger *slog.Log
 	return c, nil
 }
 
-// ConnectFleet reaches the configured Temporal, or else the one of the folder dir, or the one on the usual port.
-func ConnectFleet(ctx context.Context, dir string, logger *slog.Logger, dialOptions ...grpc.DialOption) (*Connection, error) {
+// ConnectFleet reaches the configured Temporal, or else the one of the folder dir, or the one on the usual port. metrics may be nil.
+func ConnectFleet(ctx context.Context, dir string, logger *slog.Logger, metrics client.MetricsHandler, dialOptions ...grpc.DialOption) (*Connection, error) {
 	home := ServerHome(dir)
 	options, err := ClientOptions(home)
 	if err != nil {
 		return nil, err
 	}
 	options.ConnectionOptions.DialOptions = dialOptions // it does not act for this folder's project
+	options.MetricsHandler = metrics
 	local, _ := embedded.Find(home.Path())
 	options.HostPort = cmp.Or(options.HostPort, local.Address, fmt.Sprintf("127.0.0.1:%d", DefaultPort))
 	c, err := connectRemote(ctx, options, logger)
@@ -156,6 +158,12 @@ func (p *Project) connect(ctx context.Context, withUI bool) (*Connection, error)
 				err, cluster.Address, worker.ClusterFile(home))
 		}
 		return c, err
+	}
+	// The server's timers would not fire until the wrong time had come round, so the project goes on from its snapshot.
+	if saved, _, _ := home.Load(); engine.ClockWasAhead(saved.Position.At, time.Now()) {
+		if err := embedded.Retire(ctx, home.Path()); err != nil && !errors.Is(err, embedded.ErrRunning) {
+			return nil, err
+		}
 	}
 	c := &Connection{}
 	if err := c.findOrStart(ctx, embedded.Options{

@@ -40,6 +40,7 @@ type Project struct {
 
 	// sentAfter is the state's serial from before a signal whose reply has not been read yet.
 	sentAfter *int
+	requestID string // of that signal, where others may send the like at the same moment
 }
 
 // Open finds the repository that holds dir. It needs neither git nor a valid config.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -207,7 +208,9 @@ func (s *Session) request(ctx context.Context, name string, payload any, about s
 	}
 	var note *state.Note
 	replied := func(now *state.State) bool {
-		note = state.Find(now.Notes, func(n state.Note) bool { return n.Serial > *s.sentAfter && n.About == about })
+		note = state.Find(now.Notes, func(n state.Note) bool {
+			return n.Serial > *s.sentAfter && n.About == about && n.Request == s.requestID
+		})
 		return note != nil
 	}
 	if s.sentAfter == nil || !replied(&before) { // the session before this one may have got it through
@@ -219,11 +222,17 @@ func (s *Session) request(ctx context.Context, name string, payload any, about s
 			return "", err
 		}
 	}
-	s.sentAfter = nil
+	s.sentAfter, s.requestID = nil, ""
 	if note.Refused {
 		return "", Errorf(Failed, "%s", note.Text)
 	}
 	return note.Text, nil
+}
+
+// newRequest returns the id under which the next request finds its own reply.
+func (p *Project) newRequest() string {
+	p.requestID = cmp.Or(p.requestID, rand.Text()[:12])
+	return p.requestID
 }
 
 // send delivers one signal in a session of its own, and returns the workflow's reply.

@@ -37,7 +37,7 @@ type Details struct {
 
 // Show returns what is known of the action, change or approval with an id. Secrets are redacted.
 func (p *Project) Show(ctx context.Context, id string) (Details, error) {
-	current, _, err := p.Current(ctx)
+	current, err := p.Current(ctx)
 	if err != nil {
 		return Details{}, err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.temporal.io/sdk/client"
+
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
@@ -22,43 +24,71 @@ import (
 // liveQueryTimeout is how long a running project has to answer before its snapshot is read.
 const liveQueryTimeout = 2 * time.Second
 
-// Current returns the state of the running project, or else its snapshot. It never starts a server.
-func (p *Project) Current(ctx context.Context) (state.State, *state.Temporal, error) {
+// RunningTemporal returns the project's Temporal. Its HostPort is empty if that is embedded and not running.
+func (p *Project) RunningTemporal() (client.Options, embedded.Info) {
 	options, err := ClientOptions(p.Home)
 	info := embedded.Info{Address: options.HostPort, UI: os.Getenv(uiVariable)}
 	if err == nil && options.HostPort == "" {
 		info, _ = embedded.Find(p.Home.Path())
 		options.HostPort = info.Address
 	}
-	var temporal *state.Temporal
-	if options.HostPort != "" {
-		temporal = &state.Temporal{Address: info.Address, UI: info.UI, WorkflowID: workflows.ProjectID(p.Name())}
+	return options, info
+}
+
+// live asks the running project for its state. trouble says why a worker that is there gives none.
+func (p *Project) live(ctx context.Context) (current *state.State, trouble string) {
+	options, _ := p.RunningTemporal()
+	if options.HostPort == "" || !worker.Present(p.Dir) {
+		return nil, ""
 	}
-	if temporal != nil && worker.Present(p.Dir) {
-		ctx, cancel := context.WithTimeout(ctx, liveQueryTimeout)
-		defer cancel()
-		if c, err := Dial(ctx, options, slog.New(slog.DiscardHandler)); err == nil {
-			defer c.Close()
-			if live, err := worker.Query[state.State](ctx, c, p.Name(), workflows.QueryState); err == nil {
-				p.overlay(&live)
-				return live, temporal, nil
-			}
-		}
+	ctx, cancel := context.WithTimeout(ctx, liveQueryTimeout)
+	defer cancel()
+	const silent = "A worker has this project, but did not answer just now. It may be suspended or overloaded."
+	c, err := Dial(ctx, options, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, silent
 	}
-	saved, err := p.Snapshot()
-	return saved, temporal, err
+	defer c.Close()
+	if run, err := worker.RunningExecution(ctx, c, workflows.ProjectID(p.Name())); err == nil && run == nil {
+		return nil, "The project's workflow has ended. Its worker starts it again, or says why not."
+	}
+	s, err := worker.Query[state.State](ctx, c, p.Name(), workflows.QueryState)
+	if err != nil {
+		return nil, silent
+	}
+	p.overlay(&s)
+	return &s, ""
+}
+
+// Current returns the state of the running project, or else its snapshot. It never starts a server.
+func (p *Project) Current(ctx context.Context) (state.State, error) {
+	if live, _ := p.live(ctx); live != nil {
+		return *live, nil
+	}
+	return p.Snapshot()
 }
 
 // Status returns how the project stands, and the state that this was read from.
 func (p *Project) Status(ctx context.Context) (state.Status, *state.State, error) {
-	current, temporal, err := p.Current(ctx)
-	if err != nil {
-		return state.Status{}, nil, err
+	current, trouble := p.live(ctx)
+	running := current != nil
+	if !running {
+		saved, err := p.Snapshot()
+		if err != nil {
+			return state.Status{}, nil, err
+		}
+		current = &saved
 	}
-	p.readLocalHead(ctx, &current)
-	status := p.statusOf(&current)
-	status.StateDir, status.Temporal = p.Home.Path(), temporal
-	return status, &current, nil
+	p.readLocalHead(ctx, current)
+	status := p.statusOf(current)
+	status.StateDir, status.Running = p.Home.Path(), &running
+	if trouble != "" {
+		status.Warnings = append(status.Warnings, trouble)
+	}
+	if _, info := p.RunningTemporal(); info.Address != "" {
+		status.Temporal = &state.Temporal{Address: info.Address, UI: info.UI, WorkflowID: workflows.ProjectID(p.Name())}
+	}
+	return status, current, nil
 }
 
 // readLocalHead keeps a verdict from passing for that of a commit made since. A
@@ -72,10 +102,10 @@ func (p *Project) readLocalHead(ctx context.Context, current *state.State) {
 	if err == nil {
 		branch, err = f.Default(ctx)
 	}
+	current.Branch.Head, current.Branch.Unreadable = branch.Head, state.Unreadable{}
 	if err != nil {
-		current.Branch = state.Branch{Unwatched: err.Error()}
+		current.Branch.Unreadable.Why, current.Branch.UnknownSince = err.Error(), time.Now()
 	}
-	current.Branch.Head = branch.Head
 }
 
 // statusOf adds to a state's status what only the config and the last decision know.

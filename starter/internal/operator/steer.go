@@ -4,27 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
+	"slices"
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
-
-// Halt writes the HALT file, which needs no Temporal, and returns the reason that the file now gives.
-func (p *Project) Halt(ctx context.Context, reason string) (string, error) {
-	file := p.HaltFile()
-	// No token: the file is a person's, so the resume signal will not remove it.
-	if err := file.Write(p.Vault().Redact(reason), ""); err != nil {
-		return "", fmt.Errorf("the HALT file cannot be written, so stop the worker or send the halt signal: %w", err)
-	}
-	file.Claim()
-	if p.snapshotTime().IsZero() { // nothing has run here, so git does not ignore the file yet
-		_ = p.GitExclude(ctx)
-	}
-	return file.Read().Reason, nil
-}
 
 // Resume lifts a halt, whoever made it, and reports whether there was one.
 func (p *Project) Resume(ctx context.Context) (wasHalted bool, err error) {
@@ -66,6 +52,39 @@ func (p *Project) Cascade(ctx context.Context, domain, event string) (string, er
 // Rollback reverts the agent's merges from a cycle on and halts. It returns the workflow's reply.
 func (p *Project) Rollback(ctx context.Context, cycle int) (string, error) {
 	return p.send(ctx, workflows.SignalRollback, cycle, workflows.SignalRollback)
+}
+
+// Revert proposes the revert of a merged change, and waits until that asks for its approval. sent gets the workflow's reply.
+func (p *Project) Revert(ctx context.Context, id string, sent func(reply string)) (effect *Effect, err error) {
+	request := state.RevertRequest{ID: id, By: currentUser(), Request: p.newRequest()}
+	switch ended, err := p.Home.Outcome(id); {
+	case err != nil:
+		return nil, err
+	case ended != nil && ended.Status == string(state.Reverted):
+		return nil, Errorf(Failed, "change %s has been reverted already", id)
+	case ended != nil:
+		request.Title, request.Commit = ended.Title, ended.Commit
+	}
+	taken := false
+	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) error {
+		if !taken {
+			reply, err := s.request(ctx, workflows.SignalRevert, request, engine.NoteAbout(id))
+			if err != nil {
+				return err
+			}
+			taken = true
+			sent(reply)
+		}
+		now, err := s.State(ctx)
+		for i, c := range slices.Backward(now.Changes) {
+			if err == nil && c.Action.Undoes == id {
+				effect, err = s.awaitEffect(ctx, &now.Changes[i], now.Learned)
+				break
+			}
+		}
+		return err
+	})
+	return effect, err
 }
 
 // Recheck tests the default branch again, once any running cycle has ended, and returns the

@@ -24,11 +24,3 @@ func SpendLine(status state.Status) string {
 func Without(lines, shown []string) []string {
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(shown, line) })
 }
-
-// Cycles counts cycles in words.
-func Cycles(n int) string {
-	if n == 1 {
-		return "1 cycle"
-	}
-	return fmt.Sprintf("%d cycles", n)
-}

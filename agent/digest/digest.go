@@ -1,0 +1,124 @@
+// Package digest sums up a stretch of a project's journal.
+package digest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/units"
+)
+
+// Kinds are those of the journal's entries that a digest reads.
+var Kinds = []string{"cycle", "incident", "outcome", "spend"}
+
+// Digest says whether the default branch is green, how long it was red and why, what was done and what it cost.
+type Digest struct {
+	Since      time.Time            `json:"since"`
+	Until      time.Time            `json:"until"`
+	Main       state.Main           `json:"main"`
+	RedSeconds int                  `json:"red_seconds"`
+	Incidents  []state.Incident     `json:"incidents"` // oldest first; the last may not have ended
+	Changes    []state.ChangeStatus `json:"changes"`   // that have ended, each as it stands now
+	Cycles     int                  `json:"cycles"`
+	Spent      units.Money          `json:"spent_usd"`
+}
+
+// Of sums up entries, oldest first, from since to until. open is the incident that has not ended, if any.
+func Of(entries []state.Entry, main state.Main, open *state.Incident, since, until time.Time) Digest {
+	d := Digest{Since: since, Until: until, Main: main, Incidents: []state.Incident{}, Changes: []state.ChangeStatus{}}
+	for _, e := range entries {
+		switch {
+		case e.At.Before(since) || e.At.After(until):
+		case e.Cycle != nil:
+			d.Cycles++
+		case e.Incident != nil:
+			d.Incidents = append(d.Incidents, *e.Incident)
+		case e.Spend != nil:
+			d.Spent += e.Spend.Amount
+		case e.Outcome != nil:
+			if earlier := state.Find(d.Changes, func(c state.ChangeStatus) bool { return c.ID == e.Outcome.ID }); earlier != nil {
+				earlier.Status = e.Outcome.Status
+			} else {
+				d.Changes = append(d.Changes, *e.Outcome)
+			}
+		}
+	}
+	if open != nil {
+		d.Incidents = append(d.Incidents, *open)
+	}
+	var red time.Duration
+	for _, i := range d.Incidents {
+		red += cmp.Or(i.End, until).Sub(slices.MaxFunc([]time.Time{i.Start, since}, time.Time.Compare))
+	}
+	d.RedSeconds = int(red.Round(time.Second).Seconds())
+	return d
+}
+
+// Red says for how long the default branch was red.
+func (d Digest) Red() string {
+	if len(d.Incidents) == 0 {
+		return "never"
+	}
+	return fmt.Sprintf("for %s, in %s", engine.FormatDuration(time.Duration(d.RedSeconds)*time.Second), plain.Count(len(d.Incidents), "incident"))
+}
+
+// Why gives a line for each incident.
+func (d Digest) Why() (lines []string) {
+	for _, i := range d.Incidents {
+		lines = append(lines, Story(i))
+	}
+	return lines
+}
+
+// Story tells an incident in a line.
+func Story(i state.Incident) string {
+	line := cmp.Or(plain.List(i.Tests, engine.TitleBytes), "The tests") + " failed"
+	if len(i.Blames) > 0 {
+		line += fmt.Sprintf(" (%s: %s)", i.Blames[0].Kind, i.Blames[0])
+	}
+	switch {
+	case i.End.IsZero():
+		return line + ", and that is not mended yet"
+	case i.Remedy != "":
+		return line + ", mended by " + i.Remedy
+	}
+	return line
+}
+
+// Done counts the cycles, and the changes by how they ended.
+func (d Digest) Done() string {
+	counts, order := map[string]int{}, []string{}
+	for _, c := range d.Changes {
+		if counts[c.Status]++; counts[c.Status] == 1 {
+			order = append(order, c.Status)
+		}
+	}
+	parts := []string{plain.Count(d.Cycles, "cycle")}
+	for _, status := range order {
+		parts = append(parts, plain.Count(counts[status], "change")+" "+status)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// whyBytes leaves a chat message room for what waits.
+const whyBytes = 450
+
+// String is the digest as a message.
+func (d Digest) String() string {
+	lines := []string{
+		"The default branch is " + plain.Line(d.Main.String(), engine.TitleBytes),
+		fmt.Sprintf("In the last %s it was red %s.", engine.FormatDuration(d.Until.Sub(d.Since)), d.Red()),
+	}
+	if len(d.Incidents) == 0 {
+		lines[1] = fmt.Sprintf("In the last %s it was never red.", engine.FormatDuration(d.Until.Sub(d.Since)))
+	} else {
+		lines = append(lines, plain.Clip(strings.Join(d.Why(), "\n"), whyBytes))
+	}
+	return strings.Join(append(lines, "Done: "+d.Done()+".", fmt.Sprintf("Cost: %s.", d.Spent)), "\n")
+}

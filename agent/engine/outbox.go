@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/state"
+)
+
+// needBytes bounds the message about one or more needs.
+const needBytes = 900
+
+func (p update) notify(title, body, url string) {
+	p.send(state.Notice{Title: title, Body: plain.JSONLine(body, DetailBytes), URL: url})
+}
+
+// send queues a notice whose body is bounded already.
+func (p update) send(n state.Notice) {
+	if !p.Policy.Notifies {
+		return
+	}
+	p.Serial++
+	n.Key, n.At, n.Title = fmt.Sprintf("%d-%d", p.now.Unix(), p.Serial), p.now, plain.JSONLine(n.Title, TitleBytes+40)
+	all := append(slices.Clone(p.Outbox), n)
+	p.Outbox = lastFitting(all, outboxRoom)
+	for _, dropped := range all[:len(all)-len(p.Outbox)] {
+		p.giveUp(dropped, "too many messages were waiting")
+	}
+}
+
+func (p update) giveUp(n state.Notice, why string) {
+	first := n.Title
+	if p.Undelivered != nil {
+		first = p.Undelivered.First
+	}
+	p.Undelivered = &state.Undelivered{Notice: n, First: first, Why: plain.JSONLine(why, DetailBytes/2)}
+}
+
+func (p update) delivered(d state.Delivery) {
+	at := slices.IndexFunc(p.Outbox, func(n state.Notice) bool { return n.Key == d.Key })
+	if at < 0 {
+		return
+	}
+	if d.Failure != "" {
+		p.giveUp(p.Outbox[at], d.Failure)
+	} else {
+		p.Undelivered = nil
+	}
+	p.Outbox = slices.Delete(p.Outbox, at, at+1)
+}
+
+// retryUndelivered sends the last lost message again, under its own key, so that only the targets which lack it get it.
+func (p update) retryUndelivered() {
+	if u := p.Undelivered; u != nil && len(p.Outbox) == 0 && p.Policy.Notifies {
+		p.Outbox = []state.Notice{u.Notice}
+	}
+}
+
+// tellOfNeeds sends each need that has had no message. Those with one title share one.
+func (p update) tellOfNeeds() {
+	if !p.Policy.Notifies {
+		return
+	}
+	needs := Needs(p.State, p.now)
+	p.forgetTold(needs)
+	var notices []state.Notice
+	for _, need := range needs {
+		if need.Title == "" || !p.markTold(need) {
+			continue
+		}
+		if c := p.Change(need.Change); c != nil && c.Asking() {
+			need.Text = costLine(c.Change) + " " + need.Text
+		}
+		if same := state.Find(notices, func(n state.Notice) bool { return n.Title == need.Title && need.Change == "" }); same != nil {
+			same.Body += " " + need.Text
+		} else {
+			notices = append(notices, state.Notice{Title: need.Title, Body: need.Text, URL: need.URL})
+		}
+	}
+	for _, n := range notices {
+		n.Body = plain.JSONLine(n.Body, needBytes)
+		p.send(n)
+	}
+}
+
+// markTold reports false if the need has had its message.
+func (p update) markTold(need state.Need) bool {
+	if slices.Contains(p.ToldOf, need.Key) {
+		return false
+	}
+	p.ToldOf = append(p.ToldOf, need.Key)
+	if strings.HasPrefix(need.Key, keyUnknown) && need.Key != keyUnwatched {
+		p.Branch.Alerted = true
+	}
+	return true
+}
+
+// forgetTold drops the keys whose matter is over, so that it is told again if it comes back.
+func (p update) forgetTold(needs []state.Need) {
+	lasting := []string{budgetKey(p.State)}
+	if p.Red() && p.Incident != nil {
+		lasting = append(lasting, fmt.Sprint(keyRed, p.Incident.Tries))
+	} else if p.Red() {
+		lasting = append(lasting, keyRed)
+	}
+	if !p.Branch.UnknownSince.IsZero() {
+		lasting = append(lasting, keyUnknown)
+	}
+	for _, c := range p.OpenChanges() {
+		lasting = append(lasting, changeKey(c))
+	}
+	for _, f := range p.Failing {
+		lasting = append(lasting, skillKey(f))
+	}
+	p.ToldOf = slices.DeleteFunc(p.ToldOf, func(key string) bool {
+		return !slices.ContainsFunc(needs, func(n state.Need) bool { return n.Key == key }) &&
+			!slices.ContainsFunc(lasting, func(start string) bool { return strings.HasPrefix(key, start) })
+	})
+}
+
+// AssumeTold marks, in a state that the first release saved, the needs of which that release sent word.
+func AssumeTold(s *state.State) {
+	for _, need := range Needs(s, s.LastCycle) {
+		c := s.Change(need.Change)
+		critical := strings.HasPrefix(need.Title, "Critical")
+		if need.Key == "halt" || need.Key == "paused" || need.Key == budgetKey(s) || critical || c != nil && c.Asking() {
+			s.ToldOf = append(s.ToldOf, need.Key)
+		}
+	}
+}
+
+func nextDigestAt(s *state.State) time.Time {
+	if s.DigestAt.IsZero() {
+		return s.DigestAt
+	}
+	return s.DigestAt.Add(s.Policy.DigestEvery)
+}
+
+func (p update) sendDigest() {
+	switch {
+	case p.Policy.DigestEvery == 0:
+		p.DigestAt = time.Time{}
+	case p.DigestAt.IsZero():
+		p.DigestAt = p.now
+	case !p.now.Before(nextDigestAt(p.State)):
+		waits := strings.Join(forYou(p.State, p.now), " ")
+		p.send(state.Notice{Title: "Digest", DigestSince: p.DigestAt, Body: "For you: " + plain.JSONLine(cmp.Or(waits, "nothing."), DetailBytes)})
+		p.DigestAt = p.now
+	}
+}
