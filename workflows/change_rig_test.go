@@ -33,6 +33,7 @@ type changeRig struct {
 	calls   []string
 	times   []time.Duration // of each call, from the start
 	reports []state.Change
+	orders  state.Orders // the last
 }
 
 func proposedChange() state.Change {
@@ -76,16 +77,28 @@ func (r *changeRig) script(name string, replies ...any) {
 }
 
 func (r *changeRig) order(after time.Duration, orders state.Orders) {
-	r.RegisterDelayedCallback(func() { r.SignalWorkflow("orders", orders) }, after)
+	r.RegisterDelayedCallback(func() { r.send(orders) }, after)
+}
+
+func (r *changeRig) send(orders state.Orders) {
+	orders.Serial = max(orders.Serial, r.orders.Serial+1)
+	r.orders = orders
+	r.SignalWorkflow("orders", orders)
 }
 
 // run returns the input of the next run, or nil if the change has ended.
 func (r *changeRig) run(in workflows.ChangeInput) (next *workflows.ChangeInput) {
 	r.t.Helper()
-	in.Project = "shop"
+	in.Project, r.orders = "shop", in.Orders
 	r.OnSignalExternalWorkflow(mock.Anything, workflows.ProjectID("shop"), "", "progress", mock.Anything).Return(
 		func(_, _, _, _ string, record any) error {
 			r.reports = append(r.reports, record.(state.Change))
+			if c := r.last(); c.MergeTurn != "" && c.Wait.For == state.ForTurn {
+				r.RegisterDelayedCallback(func() {
+					r.orders.MergeTurn = c.MergeTurn
+					r.send(r.orders)
+				}, 0)
+			}
 			return nil
 		})
 	r.ExecuteWorkflow(workflows.Change, in)

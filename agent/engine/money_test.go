@@ -83,7 +83,7 @@ func TestAGrantThatIsNeverAccountedForIsBookedWhole(t *testing.T) {
 	r.Policy.CycleCap = 2 * dollar
 	r.askTurn(ids[0], 3*dollar, 0)
 	r.apply(state.Event{Began: true})
-	r.apply(state.Event{Oriented: &state.Oriented{Lost: ids}})
+	r.apply(state.Event{Lost: ids[0]})
 	r.apply(state.Event{Ended: &state.Decision{Result: state.TimedOut, Cost: CostUnknown}})
 	assert.Equal(t, 5*dollar, r.Ledger.Settled)
 	assert.Empty(t, r.Ledger.Grants)

@@ -81,9 +81,9 @@ func TestOnlyOurOwnUnapprovedMergeRaisesTheAlarm(t *testing.T) {
 		"a failed deploy, declined": {state.Change{Deploy: state.Deploy{Failure: "red", Declined: true}}, "", state.Done},
 	} {
 		c.change.Stage = state.Following
-		engine.Merged(&c.change, "commit")
+		engine.Merged(&c.change, "commit", time.Time{})
 		engine.Deployed(&c.change)
-		engine.Verified(&c.change, c.broken)
+		engine.Verified(&c.change, engine.Health{Broken: c.broken})
 		assert.Equal(t, c.stage, c.change.Stage, name)
 		assert.Equal(t, c.stage == state.Reverting, c.change.Alarm != "", name)
 		if c.stage == state.Deploying {
