@@ -17,7 +17,6 @@ import (
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
-	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // Conversation is a conversation with the model, by reference: the transcript and the patches are files.
@@ -133,43 +132,26 @@ func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult
 		}
 		skill, _ := s.skills.Find(in.Skill)
 		limit := skill.Cap(s.cfg)
-		reply, err := s.conversation(in.Folder).Ask(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
+		conversation := s.conversation(in.Folder)
+		conversation.Diff = func() ([]byte, error) { return s.readPatch(in.Folder, in.Work.Patch) }
+		reply, err := conversation.Ask(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
 		switch {
 		case err != nil:
 			return err
 		case reply.Stuck:
 			progress.GiveUp = "the model kept repeating the same calls"
 			return nil
+		case reply.GiveUp != "":
+			progress.GiveUp = reply.GiveUp
+			return nil
 		case reply.Need > 0:
 			progress.Need, progress.Cap = reply.Need, limit
 			return s.askForBudget(in, progress)
 		}
 		progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
-		progress.Finished = reply.Calls == 0 && !reply.CutOff
-		if reply.CutOff {
-			return s.afterCutOff(in.Folder, progress)
-		}
+		progress.Finished = reply.Calls == 0 && !reply.Unfinished
 		return nil
 	})
-}
-
-// maxCutOffs is how many replies in a row may reach the output limit. Each costs the most that a reply can.
-const maxCutOffs = 3
-
-// afterCutOff has the model go on from a reply that it could not finish, unless it never can.
-func (s *stepEnv) afterCutOff(folder string, progress *CallResult) error {
-	conversation, at := s.conversation(folder), progress.Cursor
-	for turn := at.Turn - 1; turn > at.Turn-maxCutOffs; turn-- {
-		if earlier, _ := conversation.Reply(turn); turn > at.Since && earlier.CutOff {
-			continue
-		}
-		if at.Calls > 0 { // their results tell it
-			return nil
-		}
-		return conversation.Tell(at.Turn+1, "cut-off", devcycle.CutOff)
-	}
-	progress.GiveUp = fmt.Sprintf("%d replies in a row were cut off at %d tokens: raise llm.max_output_tokens", maxCutOffs, s.cfg.LLM.MaxOutputTokens)
-	return nil
 }
 
 // askForBudget parks a change whose own cap, and not just its grant, is too small for the next call.

@@ -30,6 +30,8 @@ var formats = map[string]schema.Format{
 	"repo":     matching(`\w[\w-]*/\.?[\w-][\w.-]*`, "must have the form owner/name"),
 	"level":    matching(`[0-3]`, "must be a level from 0 to 3"),
 	"server":   matching(`[A-Za-z0-9][\w-]{0,63}`, "must be a name of up to 64 letters, digits, - and _"),
+	"header":   matching(`[A-Za-z0-9][\w-]*`, "must be the name of a header: letters, digits, - and _"),
+	"line":     matching(`[ -~]*`, "must be one line of ASCII"),
 	"variable": matching(variablePattern, "must be the name of an environment variable, without $ or a value"),
 	"path":     matching(`[^~$\\\pC][^\\\pC]*`, "must be a path with / between its parts; ~ and $NAME are not expanded"),
 	"assignment": matching(variablePattern+`(?s:=.*)?`,

@@ -102,8 +102,16 @@ func (c *Config) derive(root schema.Node) {
 	if f := &c.Forge; f.Kind == ForgeGitHub && f.Token == "" && f.BaseURL == "" && f.App == (App{}) {
 		f.Token = gitHubToken
 	}
-	if c.LLM.APIKey == "" && c.LLM.Model != "" && c.LLM.BaseURL == Default().LLM.BaseURL {
-		c.LLM.APIKey = "$OPENAI_API_KEY"
+	c.LLM.OutputStated = root.Find("llm.max_output_tokens").Stated()
+	usualURL, usualKey := Default().LLM.BaseURL, Ref("$OPENAI_API_KEY")
+	if c.LLM.API == APIMessages {
+		usualURL, usualKey = "https://api.anthropic.com/v1", "$ANTHROPIC_API_KEY"
+	}
+	if !root.Find("llm.base_url").Stated() {
+		c.LLM.BaseURL = usualURL
+	}
+	if c.LLM.APIKey == "" && c.LLM.Model != "" && c.LLM.BaseURL == usualURL {
+		c.LLM.APIKey = usualKey
 	}
 	for _, key := range []string{"safety.auto_merge_max_files", "safety.auto_merge_max_lines"} {
 		if limit := root.Find(key); limit.Stated() && limit.Number == 0 {
@@ -160,6 +168,7 @@ func (c Config) checkServices(r *review) {
 	if c.LLM.MaxOutputTokens >= c.LLM.ContextTokens {
 		r.fault("llm.max_output_tokens", "must be less than llm.context_tokens, to leave room for the prompt")
 	}
+	c.LLM.checkHeaders(r)
 	if bot := c.Notifications.Telegram; bot.Enabled && (bot.BotToken == "" || bot.ChatID == "") {
 		r.fault("notifications.telegram", "needs bot_token and chat_id when it is enabled")
 	}

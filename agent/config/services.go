@@ -24,6 +24,9 @@ func (c Config) Refs() []Ref {
 	if chat := c.Notifications.Telegram.ChatID; strings.HasPrefix(chat, "$") {
 		refs = append(refs, Ref(chat))
 	}
+	for _, header := range c.LLM.Headers {
+		refs = append(refs, header.refs()...)
+	}
 	slices.Sort(refs)
 	return slices.DeleteFunc(slices.Compact(refs), func(r Ref) bool { return r == "" })
 }
@@ -59,7 +62,7 @@ type LLM struct {
 	BaseURL         string  `json:"base_url" is:"url"`
 	APIKey          Ref     `json:"api_key" is:"ref"`
 	Model           string  `json:"model"`
-	API             string  `json:"api" oneof:"chat,responses"`
+	API             string  `json:"api" oneof:"chat,responses,messages"`
 	Price           *Price  `json:"price"` // nil is unknown, which is not free
 	MaxOutputTokens int     `json:"max_output_tokens" range:"1,10000000"`
 	ContextTokens   int     `json:"context_tokens" range:"1,100000000"`
@@ -67,12 +70,18 @@ type LLM struct {
 	Timeout         Seconds `json:"timeout_seconds" range:"0.001,86400"`
 	TokenLimitField string  `json:"token_limit_field" oneof:"max_tokens,max_completion_tokens"` // empty: find out
 	ReasoningEffort string  `json:"reasoning_effort"`
+
+	// OutputStated is no key. It says that the config sets MaxOutputTokens, which then never grows.
+	OutputStated bool
+
+	Headers map[string]Header `json:"headers" keys:"header" is:"line"`
 }
 
 // The values of LLM.API.
 const (
 	APIChat      = "chat"
 	APIResponses = "responses"
+	APIMessages  = "messages"
 )
 
 // Price is the cost of a million tokens. Parse requires Input and Output.

@@ -61,6 +61,7 @@ func TestAModelThatGetsNowhereIsStopped(t *testing.T) {
 	}{
 		{"repeating", "kept repeating", "does not exist", read("missing.txt"), 6},
 		{"cut off", "llm.max_output_tokens", "cut off", llmtest.Reply{Text: "Next I will", CutOff: true, Usage: llmtest.DefaultUsage()}, 4},
+		{"call as text", "template or parser", "as text", llmtest.Say(`{"name": "FileRead", "arguments": {"file_path": "half.txt"}}`), 4},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,20 +14,9 @@ import (
 
 const lockPoll = 25 * time.Millisecond
 
-// serverQuirks is what a server's replies have taught. For names the settings that
-// they were learnt under, so that a changed config starts afresh.
-type serverQuirks struct {
-	For             string `json:"for"`
-	OtherLimitField bool   `json:"other_limit_field,omitempty"`
-	PromptBudget    int    `json:"prompt_budget"`
-	// Surcharge is the most by which the provider's figure for a call has passed
-	// our price. Reserving it keeps the cap when the configured price is too low.
-	Surcharge units.Money `json:"surcharge_usd,omitempty"`
-}
-
 // Ask returns the model's reply for a turn: the saved one if there is one, and
-// otherwise a new one, provided that its worst case keeps the conversation's
-// total spend within limit.
+// otherwise a new one, whose worst case keeps the conversation's total spend
+// within limit. To that end the output limit shrinks, as far as leastOutput.
 //
 // An error is a fault.Wait, a fault.Final, or worth a retry at once: after the
 // server finds a prompt too long, the next Ask sends a shorter one. An attempt
@@ -48,13 +36,22 @@ func (c *Conversation) Ask(ctx context.Context, client *Client, turn int, limit 
 		return Reply{}, err
 	}
 	if saved.Answer != nil {
-		return saved.Answer.reply(), nil
+		return c.follow(turn, saved)
 	}
 	q, err := c.question(client, turn, limit)
 	if err != nil {
 		return Reply{}, err
 	}
 	return q.ask(ctx)
+}
+
+// follow returns the reply in rec, and tells the model if it did not count.
+// A reply with calls needs no message: their results say it.
+func (c *Conversation) follow(turn int, rec record) (Reply, error) {
+	if a := rec.Answer; !a.normal() && len(a.Calls) == 0 {
+		return rec.reply(), c.Tell(turn+1, "unfinished", a.nudge())
+	}
+	return rec.reply(), nil
 }
 
 // question is the asking of one turn, under the lock.
@@ -75,30 +72,56 @@ func (c *Conversation) question(client *Client, turn int, limit units.Money) (*q
 	current.record.Before = previous.record.Before.plus(previous.record.Spent)
 	current.record.Loop = loopAfter(previous, current.told)
 
-	quirks, _, err := load[serverQuirks](c.dir, quirksFile)
-	if settings := digest(client.source(), strconv.Itoa(client.promptBudget()), string(encode(client.cfg.Price))); quirks.For != settings {
-		quirks = serverQuirks{For: settings, PromptBudget: client.promptBudget()}
-	}
+	quirks, err := loadQuirks(c.dir, client)
 	return &question{Conversation: c, client: client, limit: limit, transcript: t, quirks: quirks}, err
 }
 
+// ask attempts the turn, and again at once after each refusal that another request may mend.
 func (q *question) ask(ctx context.Context) (Reply, error) {
 	if q.transcript.current().record.Loop.stuck() {
 		return Reply{Stuck: true}, nil
 	}
-	p := q.transcript.fit(q.client, q.quirks.PromptBudget)
-	reply, err := q.attempt(ctx, p)
-	if errors.Is(err, errLimitField) && q.client.api == (chat{}) && q.client.cfg.TokenLimitField == "" {
-		q.quirks.OtherLimitField = !q.quirks.OtherLimitField
-		if err := save(q.dir, quirksFile, q.quirks); err != nil {
+	for malformed, switched := 0, false; ; {
+		p, err := q.prompt()
+		if err != nil {
 			return Reply{}, err
 		}
-		reply, err = q.attempt(ctx, p)
+		reply, err := q.attempt(ctx, p)
+		switch {
+		case errors.Is(err, errMalformedCall):
+			if malformed++; malformed == mostTries {
+				return Reply{GiveUp: err.Error()}, nil
+			}
+			err = q.afterMalformedCall()
+		case switched && errors.Is(err, errLimitField):
+			return Reply{}, err
+		case q.quirks.adapt(q.client.cfg, p.request, err):
+			switched = switched || errors.Is(err, errLimitField)
+			err = save(q.dir, quirksFile, q.quirks)
+		case errors.Is(err, errPromptTooLong):
+			return Reply{}, q.tighten(p, err)
+		default:
+			return reply, err
+		}
+		if err != nil {
+			return Reply{}, err
+		}
 	}
-	if errors.Is(err, errPromptTooLong) {
-		return Reply{}, q.tighten(p, err)
+}
+
+// afterMalformedCall follows an error in place of a reply. The usual cause is a call that the output limit cut off.
+func (q *question) afterMalformedCall() error {
+	current := q.transcript.current()
+	if err := q.Tell(current.turn, "malformed", ending{Malformed: true}.nudge()); err != nil {
+		return err
 	}
-	return reply, err
+	told, err := q.step(current.turn)
+	if err != nil {
+		return err
+	}
+	current.told = told.told
+	q.quirks.grow(q.client.cfg)
+	return save(q.dir, quirksFile, q.quirks)
 }
 
 // attempt sends p once. The reservation is on disk first, so that a crash at
@@ -108,7 +131,9 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	file, unsent := turnFile(current.turn), current.record
 	last, _, _ := load[tokenCount](q.dir, measuredFile) // without it the bound is only higher
 	bound, parts := inputBound(p.request, q.client.source(), last)
-	worst := worstCase(q.client.cfg, bound) + q.quirks.Surcharge
+	price, wanted := *q.client.cfg.Price, p.output
+	p.output = affordable(price, bound, wanted, q.limit-unsent.Before.Cost-unsent.Spent.Cost-q.quirks.Surcharge)
+	worst := worstCase(price, bound, p.output) + q.quirks.Surcharge
 	if worst > 0 && unsent.Before.Cost+unsent.Spent.Cost+worst > q.limit {
 		return Reply{Need: worst}, nil
 	}
@@ -120,17 +145,16 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 
 	// A guess at a secret could break a reply's signed or encrypted fields, or change what a call does.
 	redact := redactor(q.client.vault.RedactHeld)
-	p.otherLimitField = q.quirks.OtherLimitField
 	a, used, billed, err := q.client.complete(ctx, p.request, &callReader{turn: current.turn, taken: q.transcript.callIDs(), redact: redact})
 	switch {
 	case !billed:
 		rec = unsent
 	case used.known():
-		rec.Spent, rec.Reserved = unsent.Spent.plus(used.usage(*q.client.cfg.Price)), unsent.Reserved
+		rec.Spent, rec.Reserved = unsent.Spent.plus(used.usage(price)), unsent.Reserved
 	default:
 		rec.Spent.Cost += max(0, used.charged-worst)
 	}
-	if surcharge := used.charged - used.priced(*q.client.cfg.Price); surcharge > q.quirks.Surcharge {
+	if surcharge := used.charged - used.priced(price); surcharge > q.quirks.Surcharge {
 		q.quirks.Surcharge = surcharge
 		_ = save(q.dir, quirksFile, q.quirks) // the next reply teaches it again
 	}
@@ -138,20 +162,28 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 		current.record = rec
 		return Reply{}, errors.Join(err, save(q.dir, file, rec))
 	}
-	rec.Answer, rec.Window = new(redact.answer(a)), p.window
+	rec.Answer, rec.Window, rec.Output = new(redact.answer(a)), p.window, p.output
+	// A reply that was cut short to keep a cap is no failure of the model's.
+	if capped := a.CutOff && p.output < wanted; !a.normal() && !capped {
+		rec.Failures = q.transcript.previous().record.Failures%mostTries + 1
+	}
+	if a.CutOff || a.Malformed {
+		q.quirks.grow(q.client.cfg)
+		_ = save(q.dir, quirksFile, q.quirks) // the next such reply teaches it again
+	}
 	if err := save(q.dir, file, rec); err != nil {
 		return Reply{}, err
 	}
 	_ = save(q.dir, measuredFile, tokenCount{Tokens: used.input, Parts: parts}) // an earlier measure is as true
-	return rec.Answer.reply(), nil
+	return q.follow(current.turn, rec)
 }
 
 // tighten halves the budget after the server found p too long. If that would
 // hardly shorten it, the refusal stands.
 func (q *question) tighten(p prompt, refusal error) error {
 	q.quirks.PromptBudget = min(p.size, q.quirks.PromptBudget) / 2
-	if shorter := q.transcript.fit(q.client, q.quirks.PromptBudget); shorter.size > p.size*9/10 {
-		return refusal
+	if shorter, err := q.prompt(); err != nil || shorter.size > p.size*9/10 {
+		return errors.Join(refusal, err)
 	}
 	if err := save(q.dir, quirksFile, q.quirks); err != nil {
 		return err

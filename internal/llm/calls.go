@@ -30,7 +30,6 @@ type Call struct {
 const (
 	noArguments = "{}"
 	secretCall  = "the call holds a secret, so it was not run; name the variable that has the value instead"
-	cutOffCall  = "your reply reached the output limit before it ended, so none of its calls was run; send fewer or smaller calls"
 )
 
 // callReader makes sound calls out of whatever a model sent in one turn.
@@ -42,12 +41,12 @@ type callReader struct {
 }
 
 // read adds a call. arguments is a string of JSON, or on some servers the JSON itself.
-func (r *callReader) read(id, name string, arguments json.RawMessage, cutOff bool) Call {
+func (r *callReader) read(id, name string, arguments json.RawMessage, end ending) Call {
 	call := Call{ID: r.uniqueID(r.redact(id)), Name: r.redact(name), Arguments: json.RawMessage(noArguments)}
 	parsed, err := parseArguments(arguments)
 	switch {
-	case cutOff:
-		call.Invalid = cutOffCall
+	case !end.normal():
+		call.Invalid = r.redact(end.nudge())
 	case name == "":
 		call.Invalid = "the call names no tool"
 	case err != nil:

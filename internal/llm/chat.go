@@ -14,6 +14,9 @@ import (
 // noText stands in for an empty reply, which servers refuse to be sent back.
 const noText = "(no text)"
 
+// refused is the reason of a reply in which the model declines to answer.
+const refused = "refusal"
+
 // chat is the chat completions format.
 type chat struct{}
 
@@ -39,10 +42,10 @@ func (chat) result(callID, text string) json.RawMessage {
 
 func (chat) send(ctx context.Context, c *Client, r request) exchange {
 	req := openai.ChatCompletionRequest{Model: c.cfg.Model, ReasoningEffort: c.cfg.ReasoningEffort}
-	if c.usesCompletionTokens(r.otherLimitField) {
-		req.MaxCompletionTokens = c.cfg.MaxOutputTokens
+	if c.usesCompletionTokens(r.OtherLimitField) {
+		req.MaxCompletionTokens = r.output
 	} else {
-		req.MaxTokens = c.cfg.MaxOutputTokens //nolint:staticcheck // some servers read no other field
+		req.MaxTokens = r.output //nolint:staticcheck // some servers read no other field
 	}
 	for _, tool := range r.tools {
 		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: new(tool.definition())})
@@ -68,9 +71,10 @@ func (c *Client) usesCompletionTokens(other bool) bool {
 type chatReply struct {
 	Error   json.RawMessage `json:"error"`
 	Choices []struct {
-		Error        json.RawMessage     `json:"error"`
-		FinishReason openai.FinishReason `json:"finish_reason"`
-		Message      object              `json:"message"`
+		Error        json.RawMessage `json:"error"`
+		FinishReason string          `json:"finish_reason"`
+		NativeReason string          `json:"native_finish_reason"` // OpenRouter's, from the provider behind it
+		Message      object          `json:"message"`
 	} `json:"choices"`
 	Usage json.RawMessage `json:"usage"`
 }
@@ -84,19 +88,28 @@ func (chat) parse(body []byte, calls *callReader) (answer, tokens, error) {
 	if !absent(reply.Error) {
 		return answer{}, used, &inlineError{reply.Error}
 	}
-	if len(reply.Choices) == 0 || reply.Choices[0].Message == nil && absent(reply.Choices[0].Error) {
+	if len(reply.Choices) == 0 {
 		return answer{}, used, errors.New("it holds no message")
 	}
 	choice := reply.Choices[0]
-	if !absent(choice.Error) || choice.FinishReason == "error" {
+	switch {
+	case malformedCall.MatchString(choice.NativeReason):
+		choice.FinishReason = choice.NativeReason
+	case !absent(choice.Error), choice.FinishReason == "error":
 		return answer{}, used, &inlineError{choice.Error}
+	case choice.Message == nil && endingOf(choice.FinishReason, 0).normal():
+		return answer{}, used, errors.New("it holds no message")
+	case stringOf(choice.Message["refusal"]) != "":
+		choice.FinishReason = refused
 	}
-	a, err := readMessage(choice.Message, choice.FinishReason == openai.FinishReasonLength, calls)
+	a, err := readMessage(choice.Message, choice.FinishReason, calls)
 	return a, used, err
 }
 
-// readMessage reads msg and mends it in place, so that the server takes it back.
-func readMessage(msg object, cutOff bool, calls *callReader) (answer, error) {
+// readMessage reads a message and mends it, so that the server takes it back.
+func readMessage(sent object, reason string, calls *callReader) (answer, error) {
+	msg := object{}
+	maps.Copy(msg, sent)
 	maps.DeleteFunc(msg, func(_ string, value json.RawMessage) bool { return absent(value) })
 	var toolCalls []object
 	if raw, ok := msg["tool_calls"]; ok {
@@ -104,10 +117,11 @@ func readMessage(msg object, cutOff bool, calls *callReader) (answer, error) {
 			return answer{}, err
 		}
 	}
+	end := endingOf(reason, len(toolCalls))
 	for i, toolCall := range toolCalls {
 		var function object
 		_ = json.Unmarshal(toolCall["function"], &function) // without one, the call names no tool
-		call := calls.read(stringOf(toolCall["id"]), stringOf(function["name"]), function["arguments"], cutOff)
+		call := calls.read(stringOf(toolCall["id"]), stringOf(function["name"]), function["arguments"], end)
 		toolCalls[i] = object{}
 		maps.Copy(toolCalls[i], toolCall)
 		maps.Copy(toolCalls[i], object{"id": encode(call.ID), "type": encode(openai.ToolTypeFunction), "function": encode(call.function())})
@@ -120,7 +134,7 @@ func readMessage(msg object, cutOff bool, calls *callReader) (answer, error) {
 			msg["content"] = encode(noText)
 		}
 	}
-	return answer{Text: text, Calls: calls.calls, CutOff: cutOff, Items: []json.RawMessage{encode(msg)}}, nil
+	return answer{Text: text, Calls: calls.calls, ending: end, Items: []json.RawMessage{encode(msg)}}, nil
 }
 
 // textOf reads content that is a string or a list of parts.

@@ -1,9 +1,12 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,6 +24,7 @@ type Client struct {
 	cfg    config.LLM
 	host   string
 	apiKey string
+	header http.Header // from llm.headers
 	vault  *secrets.Vault
 	api    dialect
 }
@@ -37,17 +41,17 @@ type dialect interface {
 
 // request is one prompt, ready to send.
 type request struct {
-	items []json.RawMessage
-	tools []Tool
-	// otherLimitField names the output limit by the field that is not our first guess.
-	otherLimitField bool
+	items  []json.RawMessage
+	tools  []Tool
+	output int // the limit, in tokens
+	variant
 }
 
 // answer is what the model replied.
 type answer struct {
-	Text   string `json:"text"`
-	Calls  []Call `json:"calls,omitempty"`
-	CutOff bool   `json:"cut_off,omitempty"`
+	Text  string `json:"text"`
+	Calls []Call `json:"calls,omitempty"`
+	ending
 	// Items is the reply in the server's own form, with the fields that only it
 	// understands. Source names that server, since no other would accept them.
 	Items  []json.RawMessage `json:"items,omitempty"`
@@ -72,14 +76,41 @@ func Connect(cfg config.LLM, vault *secrets.Vault) (*Client, error) {
 		return nil, fault.Finalf("llm.max_output_tokens, llm.context_tokens and llm.timeout_seconds must be above 0")
 	case keyErr != nil:
 		return nil, keyErr
-	case strings.ContainsFunc(apiKey, func(r rune) bool { return r < ' ' || r > '~' }):
+	case strings.ContainsFunc(apiKey, notInHeader):
 		return nil, fault.Finalf("the key has a line break or another character that no key has: check the variable that llm.api_key names")
 	}
-	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, vault: vault, api: chat{}}
+	header, err := headerOf(cfg, vault)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, header: header, vault: vault, api: chat{}}
 	if cfg.API == config.APIResponses {
 		c.api = responses{}
 	}
 	return c, nil
+}
+
+func notInHeader(r rune) bool { return r < ' ' || r > '~' }
+
+// headerOf resolves llm.headers.
+func headerOf(cfg config.LLM, vault *secrets.Vault) (http.Header, error) {
+	header := http.Header{}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Headers)) {
+		var unset error
+		value := cfg.Headers[name].Expand(func(ref config.Ref) string {
+			value, err := vault.Resolve("llm.headers."+name, ref)
+			unset = cmp.Or(unset, err)
+			return value
+		})
+		if unset != nil {
+			return nil, unset
+		}
+		if strings.ContainsFunc(value, notInHeader) {
+			return nil, fault.Finalf("llm.headers.%s has a line break or another character that no header has: check the variable that it names", name)
+		}
+		header.Set(name, value)
+	}
+	return header, nil
 }
 
 // source identifies the server, model and format, without storing the URL.
@@ -97,16 +128,19 @@ func (c *Client) complete(ctx context.Context, r request, calls *callReader) (a 
 		return answer{}, used, true, c.sortBody(x, err)
 	}
 	a.Source = c.source()
+	if a.normal() && len(a.Calls) == 0 {
+		a.AsText = holdsCall(a.Text, r.tools)
+	}
 	return a, used, true, c.checkOllama(ctx, r, x.body)
 }
 
-// message is a plain message, which both formats write alike.
-func message(role, text string) json.RawMessage {
-	return encode(struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}{role, text})
+// plainMessage is a message of text alone, which all formats write alike.
+type plainMessage struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
 }
+
+func message(role, text string) json.RawMessage { return encode(plainMessage{role, text}) }
 
 // definition describes t to the library.
 func (t Tool) definition() openai.FunctionDefinition {

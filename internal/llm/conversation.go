@@ -13,6 +13,9 @@ import (
 // folder. Each method is one step that may be repeated after a crash, by this
 // process or another. Turns count from 1, and the calls of a turn from 0.
 type Conversation struct {
+	// Diff, if set, returns the model's work so far, which it is shown when its turns are trimmed.
+	Diff func() ([]byte, error)
+
 	dir    folder
 	redact redactor
 }
@@ -23,11 +26,13 @@ type Reply struct {
 	// Calls is how many tools the model wants run. With none, its turn is over.
 	Calls int
 	Text  string
-	// CutOff says that the reply hit the output limit. Its calls are Invalid.
-	CutOff bool
+	// Unfinished says that the reply did not end normally, so the work goes on. Its calls are Invalid.
+	Unfinished bool
+	// GiveUp says that this has happened too often in a row, and what a person can change. The turn may have no reply.
+	GiveUp string
 	// Stuck says that the model goes in circles, though warned. Tell clears it.
 	Stuck bool
-	// Need is the worst case of the call that the limit did not cover.
+	// Need is the worst case of the shortest call, which the limit did not cover.
 	Need units.Money
 }
 
@@ -57,13 +62,22 @@ type record struct {
 	// Reserved counts the attempts that stand at their reservation.
 	Reserved int     `json:"reserved,omitempty"`
 	Answer   *answer `json:"answer,omitempty"`
+	Output   int     `json:"output,omitempty"` // the limit that Answer had
 
 	// What the next turn builds on.
-	Window window `json:"window"`
-	Loop   loop   `json:"loop"`
+	Failures int    `json:"failures,omitempty"` // replies in a row that did not end normally
+	DiffOf   int    `json:"diff_of,omitempty"`  // the turn of the latest trim, before which a diff was saved
+	Window   window `json:"window"`
+	Loop     loop   `json:"loop"`
 }
 
-func (a *answer) reply() Reply { return Reply{Calls: len(a.Calls), Text: a.Text, CutOff: a.CutOff} }
+func (r record) reply() Reply {
+	reply := Reply{Calls: len(r.Answer.Calls), Text: r.Answer.Text, Unfinished: !r.Answer.normal()}
+	if r.Failures >= mostTries {
+		reply.GiveUp = r.Answer.advice(r.Output)
+	}
+	return reply
+}
 
 // Open returns the conversation in dir, which is made at the first write.
 // redact is applied to all that the model is told, before it is stored; nil will do for reading.
@@ -121,7 +135,7 @@ func (c *Conversation) Reply(turn int) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	return rec.Answer.reply(), nil
+	return rec.reply(), nil
 }
 
 // Call returns call i of a turn.
@@ -189,7 +203,7 @@ type redactor func(string) string
 func (r redactor) json(raw json.RawMessage) json.RawMessage { return secrets.MapStrings(raw, r) }
 
 func (r redactor) answer(a answer) answer {
-	a.Text = r(a.Text)
+	a.Text, a.Stopped = r(a.Text), r(a.Stopped)
 	for i, item := range a.Items {
 		a.Items[i] = r.json(item)
 	}

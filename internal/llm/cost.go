@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"sort"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/units"
@@ -102,10 +103,18 @@ func (t tokens) priced(price config.Price) units.Money {
 	)
 }
 
-// worstCase is the most that a call with so many input tokens can cost.
-func worstCase(cfg config.LLM, input int) units.Money {
-	price := cfg.Price
-	return total(charge{input, max(price.Input, price.CachedInput, price.CacheWrite)}, charge{cfg.MaxOutputTokens, price.Output})
+// worstCase is the most that a call with so many tokens can cost.
+func worstCase(price config.Price, input, output int) units.Money {
+	return total(charge{input, max(price.Input, price.CachedInput, price.CacheWrite)}, charge{output, price.Output})
+}
+
+// leastOutput is the lowest that a cap may press the output limit. With less, few replies would be whole.
+const leastOutput = 1024
+
+// affordable is the highest output limit up to wanted whose worst case is within left, or else the lowest allowed.
+func affordable(price config.Price, input, wanted int, left units.Money) int {
+	least := min(leastOutput, wanted)
+	return least + sort.Search(wanted-least, func(more int) bool { return worstCase(price, input, least+more+1) > max(left, 0) })
 }
 
 type charge struct {
@@ -126,10 +135,11 @@ func total(charges ...charge) units.Money {
 
 // The small fix that CallsFor assumes, in tokens.
 const (
-	typicalOpening       = 2000
-	typicalGrowth        = 800
-	typicalOutput        = 250
-	typicalBytesPerToken = 4
+	typicalOpening = 2000
+	typicalGrowth  = 800
+	typicalOutput  = 250
+	// New text is reserved at about this many times its real count.
+	typicalMargin = 3
 )
 
 // CallsFor estimates how many calls of a typical small fix limit buys, with no
@@ -142,7 +152,11 @@ func CallsFor(cfg config.LLM, limit units.Money) int {
 	var spent units.Money
 	prompt, added := 0, typicalOpening
 	for calls := range cfg.MaxTurns {
-		if spent+worstCase(cfg, prompt+added*typicalBytesPerToken+templateTokens) > limit {
+		bound := prompt + added*typicalMargin
+		if calls == 0 {
+			bound += templateTokens
+		}
+		if spent+worstCase(*cfg.Price, bound, min(leastOutput, cfg.MaxOutputTokens)) > limit {
 			return calls
 		}
 		prompt, added = min(prompt+added, cfg.ContextTokens), typicalGrowth
@@ -165,9 +179,8 @@ type tokenCount struct {
 }
 
 // inputBound returns the most input tokens that r can come to, and the digests
-// of its parts. No tokenizer is needed: a token is at least a byte. That alone
-// is about four times too high, so parts that the server has already counted
-// are taken at its count.
+// of its parts. Parts that the server has already counted are taken at its
+// count, and the rest at tokenBound.
 func inputBound(r request, source string, last tokenCount) (bound int, parts []string) {
 	counted := map[string]int{}
 	for _, part := range last.Parts {
@@ -175,7 +188,7 @@ func inputBound(r request, source string, last tokenCount) (bound int, parts []s
 	}
 	whole, sinceLast := templateTokens, last.Tokens
 	weigh := func(text string) {
-		part, size := digest(source, text), len(text)+framingTokens
+		part, size := digest(source, text), tokenBound(text)+framingTokens
 		parts = append(parts, part)
 		whole += size
 		if counted[part]--; counted[part] < 0 {
@@ -191,4 +204,28 @@ func inputBound(r request, source string, last tokenCount) (bound int, parts []s
 		return whole, parts
 	}
 	return min(whole, sinceLast), parts
+}
+
+// tokenBound is the most tokens that text comes to, without knowing the tokenizer: one for each byte,
+// but one for two where they are a pair that every vocabulary has. So digits, hashes, base64 and other
+// scripts, which really can take a token a byte, get little or no discount.
+func tokenBound(text string) (tokens int) {
+	for i := 0; i < len(text); i++ {
+		if tokens++; i+1 < len(text) && commonPair(text[i], text[i+1]) {
+			i++
+		}
+	}
+	return tokens
+}
+
+func commonPair(a, b byte) bool {
+	lower := func(c byte) bool { return 'a' <= c && c <= 'z' }
+	vowel := func(c byte) bool { return c == 'a' || c == 'e' || c == 'i' || c == 'o' || c == 'u' }
+	switch a {
+	case ' ':
+		return b == ' ' || lower(b)
+	case '\\': // one character, as JSON writes it
+		return b == 'n' || b == 't' || b == '"'
+	}
+	return lower(a) && lower(b) && vowel(a) != vowel(b)
 }

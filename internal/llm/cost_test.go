@@ -59,9 +59,10 @@ func TestWhatIsBooked(t *testing.T) {
 		"HTTP error":         {reply: llmtest.Status(503, ""), want: 0, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := begin(t, priced(llmtest.New(t, tc.reply).LLM()))
+			cfg := priced(llmtest.New(t, tc.reply).LLM())
+			c := begin(t, cfg)
 			if tc.want == reserved {
-				tc.want = c.reservation(1)
+				tc.want = c.worstCase(1, cfg)
 			}
 			_, err := c.try(1, plenty)
 			assert.Equal(t, tc.fails, err != nil, "%v", err)
@@ -104,8 +105,8 @@ func TestTheLimitHoldsBeforeTheFact(t *testing.T) {
 	c := begin(t, priced(server.LLM()))
 	c.turn(1, "a.go")
 	need, spent := c.reservation(2), c.usage().Cost
-	assert.Greater(t, need, units.Money(4096*20+1000*5), "the whole output, and the input at its dearest price")
-	assert.Less(t, need, units.Money(4096*20+1400*5), "what the server has counted is not counted in bytes")
+	assert.Greater(t, need, units.Money(1024*20+1000*5), "the least output, and the input at its dearest price")
+	assert.Less(t, need, units.Money(1024*20+1400*5), "what the server has counted is not counted in bytes")
 
 	reply, err := c.try(2, spent+need-1)
 	require.NoError(t, err)
@@ -115,6 +116,43 @@ func TestTheLimitHoldsBeforeTheFact(t *testing.T) {
 	reply, err = c.try(2, spent+need)
 	require.NoError(t, err)
 	assert.Equal(t, llm.Reply{Text: "Done."}, reply)
+
+	require.NoError(t, second(c.try(3, c.usage().Cost+c.reservation(3)+500*20+19)))
+	assert.Equal(t, []int{4096, 1024, 1524}, outputLimits(t, server), "the output limit is what the money buys")
+}
+
+func TestALargeReadFitsTheDefaultCap(t *testing.T) {
+	server := llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
+		return run(fmt.Sprint("step ", r.Turn)).Using(1000+len(r.Body)/4, 0, 100)
+	})
+	cfg := server.LLM()
+	cfg.Price = loadLLM(t, `{"llm":{"price":{"input_per_mtok":3,"output_per_mtok":15}}}`).Price
+	c := begin(t, cfg)
+	for turn, result := range []string{strings.Repeat("    total = price * count\n", 480), "Edited.", "ok", ""} {
+		reply, err := c.try(turn+1, units.USD(0.10))
+		require.NoError(t, err)
+		require.Zero(t, reply.Need)
+		require.NoError(t, c.SaveResult(turn+1, 0, llm.Result{Text: result}))
+	}
+	assert.Less(t, c.usage().Cost, units.USD(0.10))
+}
+
+func TestOnlyWordsAreReservedAtLessThanATokenAByte(t *testing.T) {
+	cfg := llmtest.New(t).LLM()
+	cfg.Price = &config.Price{Input: units.Dollar}
+	reserved := func(brief string) units.Money { return beginWith(t, cfg, "", "."+brief).reservation(1) }
+	for text, want := range map[string]units.Money{"1234567890": 10, "日本語": 9, "qzXJ+k7/Zw": 10, "return value": 8} {
+		assert.Equal(t, want, reserved(text)-reserved(""), text)
+	}
+}
+
+func TestAReplyThatACapCutOffIsNoFailure(t *testing.T) {
+	c := begin(t, priced(inOrder(t, cutOff()).LLM()))
+	for turn := 1; turn <= 4; turn++ {
+		reply, err := c.try(turn, c.usage().Cost+c.reservation(turn))
+		require.NoError(t, err)
+		assert.Equal(t, llm.Reply{Text: "Next I will", Unfinished: true}, reply)
+	}
 }
 
 func TestAFreeModelNeedsNoMoney(t *testing.T) {
@@ -134,17 +172,17 @@ func TestSpendNeverPassesTheLimit(t *testing.T) {
 			for _, m := range r.Messages {
 				input += len(m.Text) + 20
 			}
-			reply := run(fmt.Sprint("step ", r.Turn)).Using(input, 0, 50)
+			reply := run(fmt.Sprint("step ", r.Turn)).Using(input, 0, field[int](t, r, "max_tokens"))
 			return []llmtest.Reply{reply, reply, reply, llmtest.Drop(), llmtest.Status(503, "")}[serverDice.IntN(5)]
 		})
 		cfg := server.LLM()
-		cfg.ContextTokens, cfg.MaxOutputTokens = 3000, 50
+		cfg.ContextTokens, cfg.MaxOutputTokens = 6000, 3000
 		cfg.Price = &config.Price{Input: units.USD(3.3), Output: units.USD(7.7)}
 		c, limit := begin(t, cfg), units.Money(dice.IntN(400_000))
 		for turn := 1; ; {
-			before, need := c.usage().Cost, c.reservation(turn)
+			before := c.usage().Cost
 			reply, err := c.try(turn, limit)
-			require.LessOrEqual(t, c.usage().Cost, min(limit, before+need), "seed %d", seed)
+			require.LessOrEqual(t, c.usage().Cost, limit, "seed %d", seed)
 			require.GreaterOrEqual(t, c.usage().Cost, before)
 			if reply.Need > 0 {
 				break
@@ -160,18 +198,19 @@ func TestSpendNeverPassesTheLimit(t *testing.T) {
 func TestAnAbandonedCallIsBookedAtItsReservation(t *testing.T) {
 	t.Run("cancelled", func(t *testing.T) {
 		gate := llmtest.NewGate()
-		c := begin(t, llmtest.New(t, llmtest.Say("late").After(gate)).LLM())
-		need := c.reservation(1)
+		cfg := priced(llmtest.New(t, llmtest.Say("late").After(gate)).LLM())
+		c := begin(t, cfg)
+		need := c.worstCase(1, cfg)
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() { <-gate.Reached(); cancel() }()
 		assert.ErrorIs(t, second(c.Ask(ctx, c.client, 1, plenty)), context.Canceled)
 		assert.Equal(t, need, c.usage().Cost)
 	})
 	t.Run("timed out", func(t *testing.T) {
-		cfg := llmtest.New(t, llmtest.Say("late").After(llmtest.NewGate())).LLM()
+		cfg := priced(llmtest.New(t, llmtest.Say("late").After(llmtest.NewGate())).LLM())
 		cfg.Timeout = 1
 		c := begin(t, cfg)
-		need := c.reservation(1)
+		need := c.worstCase(1, cfg)
 		_, err := c.try(1, plenty)
 		assert.ErrorAs(t, err, new(*fault.Wait))
 		assert.ErrorContains(t, err, "llm.timeout_seconds")
@@ -184,7 +223,7 @@ func TestAKilledWorkerLeavesItsReservationAndNoLock(t *testing.T) {
 	if dir := os.Getenv(dirVar); dir != "" {
 		c := &talk{t: t, dir: dir}
 		c.configure((&llmtest.Server{URL: os.Getenv(urlVar)}).LLM())
-		c.turn(1, "")
+		_, _ = c.try(1, c.reservation(1))
 		return
 	}
 	gate := llmtest.NewGate()
@@ -210,7 +249,7 @@ func TestCallsFor(t *testing.T) {
 	cfg.Price = &config.Price{}
 	assert.Equal(t, cfg.MaxTurns, llm.CallsFor(cfg, 0), "free")
 	cfg = priced(cfg)
-	assert.Zero(t, llm.CallsFor(cfg, units.USD(0.10)), "a call costs far less, but its reservation does not fit")
-	assert.Equal(t, 5, llm.CallsFor(cfg, units.USD(0.20)))
+	assert.Zero(t, llm.CallsFor(cfg, units.USD(0.05)), "a call costs far less, but its reservation does not fit")
+	assert.Equal(t, 7, llm.CallsFor(cfg, units.USD(0.20)))
 	assert.Equal(t, cfg.MaxTurns, llm.CallsFor(cfg, plenty))
 }

@@ -11,17 +11,22 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/fault"
 )
 
-// Two refusals that a different request may mend. Each comes wrapped around
+// Refusals that a different request may mend. Each comes wrapped around
 // the fault.Final that stands if none does.
 var (
 	errPromptTooLong = errors.New("prompt too long")
 	errLimitField    = errors.New("wrong name for the output limit")
+	errLimitTooHigh  = errors.New("output limit too high")
+	errExtras        = errors.New("an optional field is not supported")
+	errMalformedCall = errors.New("unreadable tool call")
 )
 
 type recoverableError struct {
@@ -33,7 +38,9 @@ func (m *recoverableError) Unwrap() []error { return []error{m.kind, m.final} }
 
 // Servers agree on no code for these, so their words are all there is.
 var (
-	noCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit.balance|(spend|usage)_limit_exceeded`)
+	noCredit      = regexp.MustCompile(`(?i)insufficient_quota|credit.balance|(spend|usage)_limit_exceeded|reached your specified [\w ]*usage limit`)
+	overRateLimit = regexp.MustCompile(`(?i)request too large`) // alone, so no wait helps
+	extras        = regexp.MustCompile(`(?i)encrypted.content (is not|isn.t) supported|cache_control`)
 	promptTooLong = regexp.MustCompile(`(?i)context.(length|size|window|limit)|(prompt|input) is too long|maximum model length`)
 	limitField    = regexp.MustCompile(`max_(completion_|output_)?tokens`)
 	limitTooHigh  = regexp.MustCompile(`(?i)too large|at most|less than|maximum|exceed`)
@@ -79,6 +86,12 @@ func (c *Client) sortStatus(status int, header http.Header, why errorBody) error
 	switch {
 	case status == http.StatusPaymentRequired, status < http.StatusInternalServerError && noCredit.MatchString(why.all):
 		return stop("add credit, or raise the account's limit, with the provider")
+	case malformedCall.MatchString(why.all):
+		return &recoverableError{errMalformedCall, stop(ending{Malformed: true}.advice(0))}
+	case status < http.StatusInternalServerError && overRateLimit.MatchString(why.text):
+		return &recoverableError{errPromptTooLong, stop("one request passes the account's limit: lower llm.context_tokens and llm.max_output_tokens, or have the provider raise it")}
+	case status == http.StatusRequestEntityTooLarge, (badRequest || status == http.StatusInternalServerError) && promptTooLong.MatchString(why.all):
+		return &recoverableError{errPromptTooLong, stop("give the model a larger context and set llm.context_tokens to it, or lower llm.max_output_tokens")}
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests,
 		status >= http.StatusInternalServerError:
 		return fault.Waitf(retryAfter(header), "%s", said)
@@ -90,11 +103,13 @@ func (c *Client) sortStatus(status int, header http.Header, why errorBody) error
 		return stop("redirects are not followed, so set llm.base_url to the final address")
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		return stop("check llm.base_url (it usually ends in /v1), llm.model and llm.api")
-	case status == http.StatusRequestEntityTooLarge, badRequest && promptTooLong.MatchString(why.all):
-		return &recoverableError{errPromptTooLong, stop("give the model a larger context and set llm.context_tokens to it, or lower llm.max_output_tokens")}
+	case badRequest && extras.MatchString(why.all):
+		return &recoverableError{errExtras, stop("check llm.api")}
+	case badRequest && c.cfg.API == config.APIChat && strings.Contains(why.text, "/v1/responses"):
+		return stop(`set llm.api to "responses"`)
 	case badRequest && limitField.MatchString(why.all) && limitTooHigh.MatchString(why.text):
 		// The name was understood. The other one might be ignored, and the limit with it.
-		return stop("lower llm.max_output_tokens")
+		return &recoverableError{errLimitTooHigh, stop("lower llm.max_output_tokens")}
 	case badRequest && limitField.MatchString(why.all):
 		return &recoverableError{errLimitField, stop("check llm.token_limit_field and llm.max_output_tokens")}
 	}

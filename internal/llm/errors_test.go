@@ -51,28 +51,31 @@ func TestErrorsAreSorted(t *testing.T) {
 		remedy string // empty for a wait
 		after  time.Duration
 	}{
-		"timeout":         {reply: llmtest.Status(408, "")},
-		"conflict":        {reply: llmtest.Status(409, "")},
-		"proxy":           {reply: llmtest.Status(502, "<html>\x1b[2J"+strings.Repeat("down ", 9999))},
-		"rate":            {reply: refusal(429, "slow down").Header("Retry-After", "120"), after: 2 * time.Minute},
-		"rate in ms":      {reply: refusal(429, "slow down").Header("Retry-After-Ms", "1500"), after: 1500 * time.Millisecond},
-		"far date":        {reply: refusal(503, "").Header("Retry-After", "Fri, 31 Dec 2999 23:59:59 GMT"), after: 24 * time.Hour},
-		"nonsense wait":   {reply: refusal(503, "").Header("Retry-After", "NaN")},
-		"error in a 200":  {reply: llmtest.Status(200, `{"error":{"code":502,"message":"upstream"}}`)},
-		"failed choice":   {reply: llmtest.Status(200, `{"choices":[{"finish_reason":"error","message":{"content":"par"}}]}`)},
-		"no choices":      {reply: llmtest.Status(200, `{"choices":[]}`)},
-		"key":             {reply: refusal(401, "no"), remedy: "llm.api_key"},
-		"forbidden":       {reply: refusal(403, "no"), remedy: "llm.model"},
-		"credit":          {reply: refusal(402, "no"), remedy: "add credit"},
-		"credit in a 200": {reply: llmtest.Status(200, `{"error":{"code":402,"message":"no"}}`), remedy: "add credit"},
-		"quota":           {reply: llmtest.Status(429, `{"error":{"message":"no","type":"insufficient_quota"}}`), remedy: "add credit"},
-		"spend limit":     {reply: llmtest.Status(429, `{"error":{"message":"no","code":"project_spend_limit_exceeded"}}`), remedy: "add credit"},
-		"model":           {reply: llmtest.Status(404, `{"error":"model not found"}`), remedy: "llm.base_url"},
-		"redirect":        {reply: llmtest.Status(307, "").Header("Location", "/v1/responses"), remedy: "final address"},
-		"web page":        {reply: llmtest.Status(200, "<html>"), remedy: "llm.base_url"},
-		"no tools":        {reply: refusal(400, "does not support tools"), remedy: "can call tools"},
-		"limit too high":  {reply: refusal(400, "max_tokens is too large: 4096"), remedy: "lower llm.max_output_tokens"},
-		"nothing to trim": {reply: refusal(400, "request exceeds the available context size"), remedy: "llm.context_tokens"},
+		"timeout":          {reply: llmtest.Status(408, "")},
+		"conflict":         {reply: llmtest.Status(409, "")},
+		"proxy":            {reply: llmtest.Status(502, "<html>\x1b[2J"+strings.Repeat("down ", 9999))},
+		"rate":             {reply: refusal(429, "slow down").Header("Retry-After", "120"), after: 2 * time.Minute},
+		"rate in ms":       {reply: refusal(429, "slow down").Header("Retry-After-Ms", "1500"), after: 1500 * time.Millisecond},
+		"far date":         {reply: refusal(503, "").Header("Retry-After", "Fri, 31 Dec 2999 23:59:59 GMT"), after: 24 * time.Hour},
+		"nonsense wait":    {reply: refusal(503, "").Header("Retry-After", "NaN")},
+		"error in a 200":   {reply: llmtest.Status(200, `{"error":{"code":502,"message":"upstream"}}`)},
+		"failed choice":    {reply: llmtest.Status(200, `{"choices":[{"finish_reason":"error","message":{"content":"par"}}]}`)},
+		"no choices":       {reply: llmtest.Status(200, `{"choices":[]}`)},
+		"key":              {reply: refusal(401, "no"), remedy: "llm.api_key"},
+		"forbidden":        {reply: refusal(403, "no"), remedy: "llm.model"},
+		"credit":           {reply: refusal(402, "no"), remedy: "add credit"},
+		"credit in a 200":  {reply: llmtest.Status(200, `{"error":{"code":402,"message":"no"}}`), remedy: "add credit"},
+		"quota":            {reply: llmtest.Status(429, `{"error":{"message":"no","type":"insufficient_quota"}}`), remedy: "add credit"},
+		"spend limit":      {reply: llmtest.Status(429, `{"error":{"message":"no","code":"project_spend_limit_exceeded"}}`), remedy: "add credit"},
+		"usage limit":      {reply: refusal(400, "You have reached your specified API usage limits. You will regain access on 2030-01-01."), remedy: "account's limit"},
+		"over the rate":    {reply: refusal(429, "Request too large for m on tokens per min"), remedy: "lower llm.context_tokens"},
+		"context as a 500": {reply: refusal(500, "Context size has been exceeded."), remedy: "llm.context_tokens"},
+		"model":            {reply: llmtest.Status(404, `{"error":"model not found"}`), remedy: "llm.base_url"},
+		"redirect":         {reply: llmtest.Status(307, "").Header("Location", "/v1/responses"), remedy: "final address"},
+		"web page":         {reply: llmtest.Status(200, "<html>"), remedy: "llm.base_url"},
+		"no tools":         {reply: refusal(400, "does not support tools"), remedy: "can call tools"},
+		"limit too high":   {reply: refusal(400, "max_tokens is too large: 4096"), remedy: "lower llm.max_output_tokens"},
+		"nothing to trim":  {reply: refusal(400, "request exceeds the available context size"), remedy: "llm.context_tokens"},
 	}
 	eachAPI(t, func(t *testing.T, of func(*llmtest.Server) config.LLM) {
 		for name, tc := range cases {
@@ -155,4 +158,25 @@ func TestTheLimitFieldSwitchesOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHeadersAreSentAndTheirCredentialsHeld(t *testing.T) {
+	eachAPI(t, func(t *testing.T, of func(*llmtest.Server) config.LLM) {
+		server := llmtest.New(t, refusal(401, "bad key sesame-open"))
+		cfg := of(server)
+		cfg.Headers = map[string]config.Header{"x-title": "shop", "Authorization": "Token $GATE"}
+		with := func(value string) (*llm.Client, error) {
+			return llm.Connect(cfg, secrets.New(func(string) string { return value }))
+		}
+		assert.ErrorContains(t, second(with("")), "llm.headers.Authorization needs the environment variable GATE")
+		assert.ErrorContains(t, second(with("two\nlines")), "line break")
+
+		client, err := with("sesame-open")
+		require.NoError(t, err)
+		_, err = begin(t, of(server)).Ask(t.Context(), client, 1, plenty)
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "sesame")
+		assert.Equal(t, []string{"Token sesame-open"}, lastRequest(server).Header.Values("Authorization"))
+		assert.Equal(t, "shop", lastRequest(server).Header.Get("X-Title"))
+	})
 }

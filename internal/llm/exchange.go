@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
@@ -95,6 +96,7 @@ func (t *rawTransport) prepare(req *http.Request) error {
 		req.Header.Set("X-Api-Key", t.client.apiKey)
 		req.Header.Set("Anthropic-Version", "2023-06-01")
 	}
+	maps.Copy(req.Header, t.client.header)
 	if t.messages == nil {
 		return nil
 	}

@@ -90,13 +90,19 @@ func (c *talk) call(turn, i int) llm.Call {
 	return call
 }
 
-// reservation is the worst case of asking for turn.
+// reservation is the least money for which turn is asked.
 func (c *talk) reservation(turn int) units.Money {
 	c.t.Helper()
 	reply, err := c.try(turn, 0)
 	require.NoError(c.t, err)
 	require.Positive(c.t, reply.Need)
 	return reply.Need
+}
+
+// worstCase is what turn reserves when money is no object, at the default output limit.
+func (c *talk) worstCase(turn int, cfg config.LLM) units.Money {
+	c.t.Helper()
+	return c.reservation(turn) + (4096-1024)*cfg.Price.Output/1_000_000
 }
 
 func run(command string) llmtest.Reply {

@@ -157,3 +157,31 @@ func TestAServerWithASmallerContextIsSentLess(t *testing.T) {
 		assert.Equal(t, 10*llmtest.CallCost, c.usage().Cost)
 	}
 }
+
+func TestATrimKeepsTheModelsOwnDiff(t *testing.T) {
+	eachAPI(t, func(t *testing.T, of func(*llmtest.Server) config.LLM) {
+		server := llmtest.Func(t, endless)
+		c := begin(t, of(server))
+		generated := "diff --git a/big b/big\n" + strings.Repeat("+generated\n", 9000)
+		var edits, trims int
+		c.Diff = func() ([]byte, error) {
+			return fmt.Appendf(nil, "%sdiff --git a/a.go b/a.go\n+edit %d\n%[1]s", generated, edits), nil
+		}
+		for turn := 1; turn <= 20; turn++ {
+			require.NoError(t, second(c.Ask(t.Context(), c.client, turn, plenty)))
+			r := lastRequest(server)
+			require.Less(t, len(r.Body), 3*32768)
+			if strings.Contains(r.Brief(), "turns are left out") {
+				if r.Brief() != server.Requests()[turn-2].Brief() {
+					trims++
+					assert.Contains(t, r.Brief(), fmt.Sprintf("b/a.go\n+edit %d\n", edits))
+				}
+			} else {
+				assert.NotContains(t, r.Body, "diff --git")
+			}
+			edits++
+			require.NoError(t, c.SaveResult(turn, 0, llm.Result{Text: strings.Repeat("x", 10_000)}))
+		}
+		assert.Contains(t, []int{3, 4}, trims, "between trims the prefix stays")
+	})
+}

@@ -57,8 +57,8 @@ func (s step) render(out *strings.Builder) {
 		return
 	}
 	out.WriteString(quoted(a.Text, shownText))
-	if a.CutOff {
-		out.WriteString("  (cut off at the output limit)\n")
+	if !a.normal() {
+		fmt.Fprintf(out, "  (%s)\n", a.ending)
 	}
 	for i, call := range a.Calls {
 		fmt.Fprintf(out, "  → %s %s\n%s", plain.Line(call.Name, shownName),

@@ -50,7 +50,7 @@ func TestNothingRunsFromACutOffReply(t *testing.T) {
 		cut := run("ls").And("Bash", `{"command": "rm`)
 		cut.CutOff = true
 		c := begin(t, of(llmtest.New(t, cut)))
-		assert.Equal(t, llm.Reply{Calls: 2, CutOff: true}, c.turn(1, "refused"))
+		assert.Equal(t, llm.Reply{Calls: 2, Unfinished: true}, c.turn(1, "refused"))
 		for i := range 2 {
 			assert.Contains(t, c.call(1, i).Invalid, "output limit")
 		}
@@ -92,7 +92,7 @@ func TestResponsesKeepNoStateOnTheServer(t *testing.T) {
 	cfg.API, cfg.ReasoningEffort = config.APIResponses, "low"
 	c := begin(t, cfg)
 	c.turn(1, "out")
-	assert.Equal(t, llm.Reply{CutOff: true}, c.turn(2, ""))
+	assert.Equal(t, llm.Reply{Unfinished: true}, c.turn(2, ""))
 	c.turn(3, "")
 
 	r := lastRequest(server)
@@ -101,7 +101,7 @@ func TestResponsesKeepNoStateOnTheServer(t *testing.T) {
 	assert.JSONEq(t, call, string(input[3]))
 	assert.JSONEq(t, `{"type":"function_call_output","call_id":"c1","output":"out"}`, string(input[4]))
 	assert.NotContains(t, r.Body, "rs_dangling")
-	for _, want := range []string{`"store":false`, `"strict":false`, `"reasoning.encrypted_content"`, `"effort":"low"`, `"max_output_tokens":4096`} {
+	for _, want := range []string{`"store":false`, `"strict":false`, `"reasoning.encrypted_content"`, `"effort":"low"`, `"max_output_tokens":8192`} {
 		assert.Contains(t, r.Body, want)
 	}
 	assert.Equal(t, 60, c.usage().CachedTokens)
@@ -115,7 +115,7 @@ func TestTextComesInManyForms(t *testing.T) {
 	} {
 		server := inOrder(t, raw(message))
 		c := begin(t, server.LLM())
-		assert.Equal(t, llm.Reply{Text: "No."}, c.turn(1, ""))
+		assert.Equal(t, "No.", c.turn(1, "").Text)
 		c.turn(2, "")
 		assert.NotContains(t, lastRequest(server).Body, "tool_calls")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	openai "github.com/sashabaranov/go-openai"
 )
@@ -31,9 +32,11 @@ func (responses) send(ctx context.Context, c *Client, r request) exchange {
 	req := openai.CreateResponseRequest{
 		Model:           c.cfg.Model,
 		Input:           r.items,
-		MaxOutputTokens: c.cfg.MaxOutputTokens,
+		MaxOutputTokens: r.output,
 		Store:           new(false),
-		Include:         []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent},
+	}
+	if !r.NoExtras {
+		req.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
 	if c.cfg.ReasoningEffort != "" {
 		req.Reasoning = &openai.ResponseReasoning{Effort: c.cfg.ReasoningEffort}
@@ -50,10 +53,13 @@ func (responses) send(ctx context.Context, c *Client, r request) exchange {
 }
 
 type responsesReply struct {
-	Error  json.RawMessage       `json:"error"`
-	Status openai.ResponseStatus `json:"status"`
-	Output []object              `json:"output"`
-	Usage  json.RawMessage       `json:"usage"`
+	Error      json.RawMessage       `json:"error"`
+	Status     openai.ResponseStatus `json:"status"`
+	Incomplete struct {
+		Reason string `json:"reason"`
+	} `json:"incomplete_details"`
+	Output []object        `json:"output"`
+	Usage  json.RawMessage `json:"usage"`
 }
 
 func (responses) parse(body []byte, calls *callReader) (answer, tokens, error) {
@@ -66,27 +72,38 @@ func (responses) parse(body []byte, calls *callReader) (answer, tokens, error) {
 	case !absent(reply.Error):
 		return answer{}, used, &inlineError{reply.Error}
 	case reply.Status == openai.ResponseStatusIncomplete:
-		return readOutput(reply.Output, true, calls), used, nil
+		return readOutput(reply.Output, endingOf(cmp.Or(reply.Incomplete.Reason, "max_output_tokens"), 0), calls), used, nil
 	case reply.Status == openai.ResponseStatusCompleted, reply.Status == "" && reply.Output != nil:
-		return readOutput(reply.Output, false, calls), used, nil
+		return readOutput(reply.Output, refusalIn(reply.Output), calls), used, nil
 	}
 	return answer{}, used, fmt.Errorf("its status is %q", reply.Status)
 }
 
-func readOutput(output []object, cutOff bool, calls *callReader) answer {
-	a := answer{CutOff: cutOff}
+func refusalIn(output []object) ending {
+	for _, item := range output {
+		var parts []object
+		_ = json.Unmarshal(item["content"], &parts) // only a message has parts
+		if slices.ContainsFunc(parts, func(part object) bool { return stringOf(part["type"]) == refused }) {
+			return ending{Stopped: refused}
+		}
+	}
+	return ending{}
+}
+
+func readOutput(output []object, end ending, calls *callReader) answer {
+	a := answer{ending: end}
 	for _, item := range output {
 		switch stringOf(item["type"]) {
 		case "message":
 			a.Text += textOf(item["content"])
 		case functionCall:
-			call := calls.read(stringOf(item["call_id"]), stringOf(item["name"]), item["arguments"], cutOff)
+			call := calls.read(stringOf(item["call_id"]), stringOf(item["name"]), item["arguments"], end)
 			item["call_id"], item["name"], item["arguments"] = encode(call.ID), encode(call.Name), encode(string(call.Arguments))
 		}
 		a.Items = append(a.Items, encode(item))
 	}
 	a.Calls = calls.calls
-	if cutOff || a.Text == "" && len(a.Calls) == 0 {
+	if !end.normal() || a.Text == "" && len(a.Calls) == 0 {
 		a.Items = nil // reasoning that led to nothing whole is refused when sent back
 	}
 	return a

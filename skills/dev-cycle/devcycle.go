@@ -47,9 +47,6 @@ func (b Brief) String() string {
 	return strings.TrimSpace(text.String())
 }
 
-// CutOff follows a reply that reached the output limit before it came to a tool call or an end.
-const CutOff = "Your reply was cut off at the output limit. Be brief: call a tool, or give your final answer."
-
 // TestsFailed hands a red run back to the model.
 func TestsFailed(why, evidence string) string {
 	return fmt.Sprintf("Your change is not ready: %s. Mend that, then reply without a tool call.\n\n%s", why, evidence)
