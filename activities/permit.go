@@ -2,6 +2,7 @@ package activities
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
@@ -12,8 +13,8 @@ import (
 )
 
 // permit returns why the call is refused, or sets the question that it waits on, or lets it run.
-func (u *toolCall) permit(box tools.Runner, request tools.Request) (refusal string, err error) {
-	policy := u.settings.Permissions
+func (u *toolCall) permit(ctx context.Context, box tools.Runner, request tools.Request) (refusal string, err error) {
+	policy, notice := tools.InForce(ctx, u.settings.Permissions, u.cfg.Sandbox)
 	if u.Change == "" {
 		policy.Unanswered = config.UnansweredDeny
 	}
@@ -23,6 +24,9 @@ func (u *toolCall) permit(box tools.Runner, request tools.Request) (refusal stri
 		return verdict.Reason, nil
 	case verdict.Action == permissions.Allow && (u.Answer.ID == "" || u.Answer.Approved):
 		return "", nil
+	}
+	if notice != "" && request.Tool == "Bash" {
+		verdict.Reason += "; " + notice
 	}
 	request = box.Resolve(request)
 	thing, err := u.saltedID(u.Change, u.key, request.Tool, request.Input, request.Detail)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
@@ -76,7 +77,7 @@ func (u *toolCall) run(ctx context.Context) (llm.Result, error) {
 			return u.unchanged("Refused: the call holds %s, and %s.", secrets.Mask, maskAdvice), err
 		}
 		box := u.box(co)
-		if refusal, err := u.permit(box, request); err != nil || refusal != "" || u.ask.ID != "" {
+		if refusal, err := u.permit(ctx, box, request); err != nil || refusal != "" || u.ask.ID != "" {
 			return u.unchanged("Refused: %s", refusal), err
 		}
 		if repeat, err := u.start(ctx, co, call); err != nil || repeat {
@@ -117,14 +118,24 @@ func (u *toolCall) start(ctx context.Context, co checkout, call llm.Call) (repea
 func (u *toolCall) box(co checkout) tools.Runner {
 	return tools.Runner{
 		Dir: co.Dir(), OutputDir: u.home.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
+		Room: tools.Room(u.cfg.LLM, u.earlierResults(), u.Cursor.Calls-u.Cursor.Done), Timeout: u.cfg.TestTimeout.Duration(),
 		Readable: func(path string) bool {
 			return permissions.Check(u.settings.Permissions, "FileRead", path).Action == permissions.Allow
 		},
-		Shell: func(ctx context.Context, script string, output io.Writer) (int, bool, error) {
-			result, err := co.Shell(ctx, script, workspace.ShellOptions{Timeout: u.cfg.TestTimeout.Duration(), Output: output})
+		Shell: func(ctx context.Context, script string, timeout time.Duration, output io.Writer) (int, bool, error) {
+			result, err := co.Shell(ctx, script, workspace.ShellOptions{Timeout: timeout, Output: output})
 			return result.ExitCode, result.TimedOut, err
 		},
 	}
+}
+
+// earlierResults returns the size in bytes of this turn's results so far.
+func (u *toolCall) earlierResults() (size int) {
+	for i := range u.Cursor.Done {
+		result, _, _ := u.conversation.Result(u.Cursor.Turn, i) // the next model call reports one that cannot be read
+		size += len(result.Text)
+	}
+	return size
 }
 
 func (u *toolCall) callServer(ctx context.Context, box tools.Runner, call llm.Call) (llm.Result, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/tools"
 )
 
 func newPolicyCommand(a *app) *cobra.Command {
@@ -19,9 +20,11 @@ func newPolicyCommand(a *app) *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 	}
 	a.jsonFlag(check)
-	check.RunE = func(_ *cobra.Command, args []string) error {
+	check.RunE = func(cmd *cobra.Command, args []string) error {
 		settings, notices, err := store.LoadSettings(a.dir) // settings can be tried out in any folder
+		var rules config.Sandbox
 		if p, outside := a.project(); outside == nil {
+			rules = p.Config.Sandbox
 			settings, notices, err = p.Settings, p.Files.SettingsNotices, p.Files.SettingsErr
 			if slices.Contains(p.Files.Unaccepted, config.SettingsFile) {
 				notices = append(notices, config.SettingsFile+" is not in force until you run `ooda trust`")
@@ -30,8 +33,12 @@ func newPolicyCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		policy, notice := tools.InForce(cmd.Context(), settings.Permissions, rules)
+		if notice != "" && strings.EqualFold(args[0], "Bash") {
+			notices = append(notices, notice)
+		}
 		defer a.warnAll(notices)
-		return printResult(a, permissions.Check(settings.Permissions, args[0], args[1]), func(a *app, verdict permissions.Verdict) {
+		return printResult(a, permissions.Check(policy, args[0], args[1]), func(a *app, verdict permissions.Verdict) {
 			a.say("%s", strings.TrimSpace(string(verdict.Action)+" "+verdict.Reason+"\n"+verdict.Warning))
 		})
 	}

@@ -69,6 +69,9 @@ func (out *printer) allowedByConfig(cfg config.Config) {
 
 func (out *printer) allowedBySettings(settings config.Settings) {
 	out.row("Tools", normal, "mode %s", settings.Permissions.DefaultMode)
+	if settings.Permissions.SandboxedShell {
+		out.row("Tools", normal, "any shell command, in a full sandbox with no network")
+	}
 	var allowed []string
 	for _, rule := range settings.Permissions.Rules {
 		if rule.Action == config.Allow {

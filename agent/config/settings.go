@@ -10,7 +10,9 @@ type Settings struct {
 type Permissions struct {
 	DefaultMode Mode   `json:"default_mode" oneof:"ask,allow,deny,plan,accept_edits,auto"`
 	Unanswered  string `json:"unanswered" oneof:"wait,deny"`
-	Rules       []Rule `json:"rules"`
+	// SandboxedShell allows the shell commands that no rule restricts, while the sandbox lets nothing out.
+	SandboxedShell bool   `json:"sandboxed_shell"`
+	Rules          []Rule `json:"rules"`
 }
 
 // Mode decides a tool call that no rule matches.

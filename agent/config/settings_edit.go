@@ -16,6 +16,12 @@ const settingsHeader = `# What the model's tools may do. Among the rules that ma
 default_mode = "ask" # or accept_edits, auto, allow, plan, deny
 `
 
+// sandboxedShell is for init alone: saving one rule must not allow every command.
+const sandboxedShell = `# Any shell command may run while the sandbox is full, with no network and no forwarded
+# port. Otherwise the rules below allow some. Destructive commands always ask.
+sandboxed_shell = true
+`
+
 // readOnlyCommands are the patterns of the commands that a model reads a repository with.
 var readOnlyCommands = []string{
 	"cd *", "pwd", "ls", "ls *", "cat *", "head", "head *", "tail", "tail *", "wc *", "grep *", "rg *", "find *",
@@ -24,9 +30,10 @@ var readOnlyCommands = []string{
 	"git status*", "git diff", "git diff *", "git log*", "git show*", "git grep *", "git blame *", "git ls-files*",
 }
 
-// InitialSettings returns settings in ask mode that allow edits, everyday read-only commands and the given shell patterns.
+// InitialSettings returns settings in ask mode that allow edits and a sandboxed shell and, for
+// a weaker sandbox, everyday read-only commands and the given shell patterns.
 func InitialSettings(commands []string) string {
-	return settingsHeader +
+	return settingsHeader + sandboxedShell +
 		ruleGroup("Edits, which stay inside a private checkout.", []Rule{{"FileEdit", "*", Allow}, {"FileWrite", "*", Allow}}) +
 		ruleGroup("This project's test, build and format commands.", allowShell(commands)) +
 		ruleGroup("Looking around.", allowShell(readOnlyCommands))

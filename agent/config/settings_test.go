@@ -19,7 +19,7 @@ func mustParseSettings(t *testing.T, text string) Settings {
 func TestSettingsAreRead(t *testing.T) {
 	assert.Equal(t, Settings{Permissions: Permissions{DefaultMode: ModeAsk, Unanswered: UnansweredWait}}, mustParseSettings(t, ""))
 	assert.Equal(t, Settings{
-		Permissions: Permissions{ModePlan, UnansweredDeny, []Rule{{"bash", "", Deny}}},
+		Permissions: Permissions{DefaultMode: ModePlan, Unanswered: UnansweredDeny, Rules: []Rule{{"bash", "", Deny}}},
 		MCPServers: map[string]MCPServer{
 			"a": {Command: "serve", Args: []string{"-p", "80"}, Env: map[string]string{"A_TOKEN": "$T", "_X": "y"}},
 			"b": {URL: "http://[::1]:8000/mcp"},

@@ -30,8 +30,13 @@ type Verdict struct {
 
 // Check judges one call. Input is the shell command, the path relative to the
 // checkout, or the JSON arguments of an MCP call. Any unknown tool counts as a mutation.
+// It takes p.SandboxedShell at its word: tools.InForce holds that against the sandbox.
 func Check(p config.Permissions, tool, input string) Verdict {
-	v := policyFor(p, tool).judge(input)
+	pol := policyFor(p, tool)
+	v := pol.judge(input)
+	if v.Action == Ask && pol.kind == shell && p.SandboxedShell && pol.mode != config.ModeAllow {
+		v = judgeSandboxed(p, input)
+	}
 	if v.Action == Ask && p.Unanswered == config.UnansweredDeny {
 		v.Action = Deny
 		v.Reason += "; that needs approval, and nobody can be asked here"
@@ -161,7 +166,8 @@ func Stricter(a, b Verdict) Verdict {
 
 // RulesFor returns the narrowest allow rules under which this call would no
 // longer ask: one exact pattern for each part that asks now. It returns none
-// for a call that does not ask, or that no pattern can allow.
+// for a call that does not ask, or that no pattern can allow. It
+// ignores SandboxedShell, under which a call that still asks is one of those.
 func RulesFor(p config.Permissions, tool, input string) []config.Rule {
 	pol := policyFor(p, tool)
 	if pol.judge(input).Action != Ask {

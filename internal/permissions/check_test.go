@@ -130,6 +130,7 @@ func TestAnOrdinaryFixAsksNothingUnderNewSettings(t *testing.T) {
 	require.NoError(t, store.CreateSettings(dir, []string{"go test *", "go build *", "gofmt *"}))
 	loaded, _, err := store.LoadSettings(dir)
 	require.NoError(t, err)
+	loaded.Permissions.SandboxedShell = false // as on a host with a weaker sandbox
 	for _, call := range [][2]string{
 		{"Grep", "."}, {"Glob", "."}, {"FileRead", "cart.go"}, {"FileEdit", "cart.go"}, {"FileWrite", "sub/cart_test.go"},
 		{"Bash", "grep -rn Total . | head"}, {"Bash", "find . -name '*.go'"}, {"Bash", "sed -n 1,40p cart.go"},

@@ -51,12 +51,16 @@ func (p policy) judgePath(name string) Verdict {
 	if why := OffLimits(name); why != "" {
 		return Verdict{Action: Deny, Reason: why}
 	}
-	return p.judgeInput(name, func(rule config.Rule) bool {
+	return p.judgeInput(name, coversPath(name))
+}
+
+func coversPath(name string) func(config.Rule) bool {
+	return func(rule config.Rule) bool {
 		pattern, subject := strings.TrimPrefix(rule.Pattern, "./"), name
 		if rule.Action != Allow {
 			// Some file systems ignore letter case, so a restriction must too.
 			pattern, subject = fold(pattern), fold(name)
 		}
 		return matchRule(pattern, subject) || strings.HasPrefix(pattern, "**/") && match(pattern, "/"+subject)
-	})
+	}
 }

@@ -27,6 +27,8 @@ type arguments struct {
 	Pattern    string  `json:"pattern"`
 	Path       string  `json:"path"`
 	Glob       string  `json:"glob"`
+	Context    integer `json:"context"`
+	Timeout    integer `json:"timeout"`
 }
 
 // Small models put numbers and booleans in quotes; these types accept that.
@@ -42,7 +44,7 @@ func (n *integer) UnmarshalJSON(data []byte) error {
 	}
 	value, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32)
 	if err != nil {
-		return errors.New("offset and limit must be whole numbers of lines")
+		return errors.New("offset, limit, context and timeout must be whole numbers")
 	}
 	*n = integer(value)
 	return nil

@@ -26,42 +26,38 @@ func Definitions() []llm.Tool { return slices.Clone(builtIn) }
 // Edits reports whether a tool is one of those that write a named file.
 func Edits(tool string) bool { return tool == fileEdit || tool == fileWrite }
 
+// builtIn is sent with every model call, so each word is paid for many times.
 var builtIn = []llm.Tool{
 	{
 		Name:        fileRead,
-		Description: "Read a text file. A long file comes in pages. Paths are relative to the repository's root.",
-		Schema: schema(fileRead, `"file_path":{"type":"string"},`+
-			`"offset":{"type":"integer","description":"First line, from 1"},`+
-			`"limit":{"type":"integer","description":"Number of lines"}`),
+		Description: "Read a file, in pages. Each line starts with its number and a tab, which are not in the file. offset and limit count lines.",
+		Schema:      schema(fileRead, `"file_path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}`),
 	},
 	{
 		Name:        grep,
-		Description: "Search the contents of files with a regular expression. Returns path:line:text.",
-		Schema: schema(grep, `"pattern":{"type":"string"},`+
-			`"path":{"type":"string","description":"File or folder to search; the root by default"},`+
-			`"glob":{"type":"string","description":"Only files like this, such as *.go"}`),
+		Description: "Search files with a regular expression, under path and matching glob if given. context adds lines around each match.",
+		Schema:      schema(grep, `"pattern":{"type":"string"},"path":{"type":"string"},"glob":{"type":"string"},"context":{"type":"integer"}`),
 	},
 	{
 		Name:        glob,
-		Description: "List the files whose paths match a pattern such as src/**/*.py. A pattern without a slash matches at any depth.",
+		Description: "List the files that match, such as src/**/*.py.",
 		Schema:      schema(glob, `"pattern":{"type":"string"}`),
 	},
 	{
 		Name:        fileEdit,
-		Description: "Replace old_string with new_string in a file. old_string must match exactly, and only once unless replace_all is true.",
+		Description: "Replace old_string, which must match exactly, and once unless replace_all.",
 		Schema: schema(fileEdit, `"file_path":{"type":"string"},`+
 			`"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}`),
 	},
 	{
 		Name:        fileWrite,
-		Description: "Create a file, or replace all of it. Use FileEdit to change a part.",
+		Description: "Create a file, or replace all of it.",
 		Schema:      schema(fileWrite, `"file_path":{"type":"string"},"content":{"type":"string"}`),
 	},
 	{
-		Name: bash,
-		Description: "Run a shell command in a sandbox. Each call starts in the repository's root and keeps no shell state. " +
-			"Change files with FileEdit and FileWrite, not with redirects.",
-		Schema: schema(bash, `"command":{"type":"string"}`),
+		Name:        bash,
+		Description: "Run a command in a new sandboxed shell at the root. timeout is in seconds. Avoid rm -rf and git reset --hard: they wait for a person.",
+		Schema:      schema(bash, `"command":{"type":"string"},"timeout":{"type":"integer"}`),
 	},
 }
 

@@ -17,29 +17,29 @@ import (
 	"github.com/ooda/ooda/internal/store"
 )
 
-const (
-	maxInlineBytes = 64 << 10
-	excerptBytes   = 12 << 10 // of the head, and of the tail
-	// outputFolder is where saved output seems to the model to be.
-	outputFolder = "@output/"
-)
+// outputFolder is where saved output seems to the model to be.
+const outputFolder = "@output/"
+
+// maxExcerptBytes bounds the head and the tail together. Most of a long output is noise, and each later call pays for it.
+const maxExcerptBytes = 8 << 10
 
 // LimitOutput makes any tool's output fit for the model: redacted, valid UTF-8 and
-// not empty. Output over 64 KiB is saved under key, and the model gets its head,
+// not empty. Output over Room is saved under key, and the model gets its head,
 // its tail and a name to give FileRead. Run does this itself; MCP results need it.
 func (b Runner) LimitOutput(text, key string) (string, error) {
 	text = b.clean(text)
 	if strings.TrimSpace(text) == "" {
 		return "(no output)", nil
 	}
-	if len(text) <= maxInlineBytes {
+	if len(text) <= b.Room {
 		return text, nil
 	}
 	name := outputName(key)
 	if err := store.WriteFile(filepath.Join(b.OutputDir, name), []byte(text)); err != nil {
 		return "", fmt.Errorf("save a tool's output: %w", err)
 	}
-	head, tail := boundary(text, excerptBytes), boundary(text, len(text)-excerptBytes)
+	excerpt := min(b.Room-noteBytes, maxExcerptBytes) / 2
+	head, tail := boundary(text, excerpt), boundary(text, len(text)-excerpt)
 	return fmt.Sprintf("%s\n[%d bytes left out. All %d lines are in %s%s: page with FileRead, or search with Grep.]\n%s",
 		text[:head], tail-head, len(foldedLines(text)), outputFolder, name, text[tail:]), nil
 }
@@ -93,11 +93,11 @@ func (b Runner) runOnOutput(ctx context.Context, tool, name string, args argumen
 	}
 	lines := foldedLines(string(data))
 	if tool == fileRead {
-		return page(lines, args)
+		return b.page(lines, args)
 	}
 	pattern, note := compileSearch(args.Pattern)
-	found := &results{limit: maxMatches}
-	search(ctx, pattern, outputFolder+name, lines, found)
+	found := b.results(maxMatches)
+	search{pattern, int(args.Context), found}.in(ctx, outputFolder+name, lines)
 	return note + found.String(), nil
 }
 

@@ -59,7 +59,7 @@ func TestPathsInsideTheCheckoutWork(t *testing.T) {
 	f.link("near", "src/a")
 	f.link("far", f.path("src"))
 	for _, name := range []string{f.path("src/a"), "src/../src/a", "near", "far/a", ".env.example", ".github/x"} {
-		assert.Equal(t, "text\n", f.run(fileRead, args{"file_path": name}), name)
+		assert.Equal(t, "1\ttext\n", f.run(fileRead, args{"file_path": name}), name)
 	}
 	f.run(fileWrite, args{"file_path": "near", "content": "new"})
 	assert.Equal(t, "new", f.content("src/a"), "a write goes through the link and leaves it in place")

@@ -8,15 +8,13 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-
-	"github.com/ooda/ooda/agent/plain"
+	"unicode/utf8"
 )
 
 const (
 	maxFileBytes = 16 << 20
-	maxPageBytes = 48 << 10
 	maxPageLines = 2000
-	maxLineBytes = 4 << 10
+	maxLineBytes = leastRoom - 2*noteBytes // so that any page holds a line
 )
 
 // load reads a whole regular file. It never waits, as opening a named pipe would.
@@ -60,7 +58,11 @@ func (c checkout) loadText(name string) (string, error) {
 
 // displayLines splits a file as the model sees it. It redacts the whole first,
 // since a page, a match or a clipped line may show only a part of a secret.
-func (b Runner) displayLines(text string) []string { return splitLines(b.clean(text)) }
+func (b Runner) displayLines(text string) []string {
+	return splitLines(b.clean(strings.TrimPrefix(text, byteOrderMark)))
+}
+
+const byteOrderMark = "\uFEFF"
 
 func splitLines(text string) []string {
 	return strings.Split(strings.TrimSuffix(withEndings(text, "\n"), "\n"), "\n")
@@ -71,11 +73,17 @@ func (c checkout) read(name string, args arguments) (string, error) {
 	if err != nil || text == "" {
 		return "(the file is empty)", err
 	}
-	return page(c.displayLines(text), args)
+	shown, err := c.page(c.displayLines(text), args)
+	if !utf8.ValidString(text) {
+		shown = notUTF8 + shown
+	}
+	return shown, err
 }
 
-// page shows lines without numbers, so that a model can copy them into an edit as they are.
-func page(lines []string, args arguments) (string, error) {
+const notUTF8 = "[this file is not UTF-8: \uFFFD stands for bytes that cannot be shown]\n"
+
+// page shows as many whole lines as fit, with their numbers, and says where to read on.
+func (b Runner) page(lines []string, args arguments) (string, error) {
 	from, limit := max(int(args.Offset), 1), int(args.Limit)
 	if from > len(lines) {
 		return "", fmt.Errorf("offset %d is past the end: there are %d lines", from, len(lines))
@@ -85,8 +93,12 @@ func page(lines []string, args arguments) (string, error) {
 	}
 	var out strings.Builder
 	to := from - 1
-	for ; to < min(len(lines), from-1+limit) && out.Len() < maxPageBytes; to++ {
-		out.WriteString(plain.Clip(lines[to], maxLineBytes) + "\n")
+	for ; to < min(len(lines), from-1+limit); to++ {
+		line := fmt.Sprintf("%d\t%s\n", to+1, shorten(lines[to]))
+		if out.Len()+len(line) > b.Room-noteBytes {
+			break
+		}
+		out.WriteString(line)
 	}
 	switch {
 	case to < len(lines):
@@ -95,4 +107,12 @@ func page(lines []string, args arguments) (string, error) {
 		fmt.Fprintf(&out, "[lines %d-%d of %d]", from, to, len(lines))
 	}
 	return out.String(), nil
+}
+
+func shorten(line string) string {
+	if len(line) <= maxLineBytes {
+		return line
+	}
+	at := boundary(line, maxLineBytes)
+	return fmt.Sprintf("%s[%d more bytes of this line are not shown]", line[:at], len(line)-at)
 }

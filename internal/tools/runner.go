@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/llm"
@@ -16,10 +17,12 @@ import (
 
 // Runner runs the built-in tools on one checkout. It does not check permissions: call Check first.
 type Runner struct {
-	Dir       string // the checkout
-	OutputDir string // where long output is saved; outside the checkout
+	Dir       string        // the checkout
+	OutputDir string        // where long output is saved; outside the checkout
+	Room      int           // the most bytes of a result, as the function Room gives it
+	Timeout   time.Duration // of a command, unless the call asks for less
 	// Shell runs a script in the sandbox.
-	Shell func(ctx context.Context, script string, output io.Writer) (exitCode int, timedOut bool, err error)
+	Shell func(ctx context.Context, script string, timeout time.Duration, output io.Writer) (exitCode int, timedOut bool, err error)
 	// Redact removes secrets from all that is returned or saved, and keeps line breaks.
 	Redact func(string) string
 	// Readable says whether Grep and Glob may show a file.
@@ -39,7 +42,7 @@ func (b Runner) Run(ctx context.Context, call llm.Call, key string) (string, err
 	}
 	var text string
 	if call.Name == bash {
-		text, err = b.runShell(ctx, args.Command)
+		text, err = b.runShell(ctx, args)
 	} else {
 		text, err = b.runFileTool(ctx, call.Name, args)
 	}
@@ -49,9 +52,13 @@ func (b Runner) Run(ctx context.Context, call llm.Call, key string) (string, err
 	return b.LimitOutput(text, key)
 }
 
-func (b Runner) runShell(ctx context.Context, script string) (string, error) {
+func (b Runner) runShell(ctx context.Context, args arguments) (string, error) {
+	timeout := b.Timeout
+	if args.Timeout > 0 {
+		timeout = min(timeout, time.Duration(args.Timeout)*time.Second)
+	}
 	output := plain.HeadTailBuffer{Head: keptHeadBytes, Tail: keptTailBytes}
-	code, timedOut, err := b.Shell(ctx, script, &output)
+	code, timedOut, err := b.Shell(ctx, args.Command, timeout, &output)
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return "", err
 	}
@@ -60,7 +67,7 @@ func (b Runner) runShell(ctx context.Context, script string) (string, error) {
 		text += "\n"
 	}
 	if timedOut {
-		return text + "[the command ran out of time and was stopped]", nil
+		return fmt.Sprintf("%s[the command ran out of time and was stopped after %s]", text, timeout), nil
 	}
 	return fmt.Sprintf("%s[exit code %d]", text, code), nil
 }

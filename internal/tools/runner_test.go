@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
@@ -19,6 +20,8 @@ import (
 
 type args = map[string]any
 
+var defaultModel = config.LLM{ContextTokens: 32768, MaxOutputTokens: 4096}
+
 type fixture struct {
 	Runner
 	t *testing.T
@@ -27,6 +30,7 @@ type fixture struct {
 func newFixture(t *testing.T, files map[string]string) *fixture {
 	base := t.TempDir()
 	f := &fixture{Runner{Dir: filepath.Join(base, "checkout"), OutputDir: filepath.Join(base, "output")}, t}
+	f.Room, f.Timeout = Room(defaultModel, 0, 1), time.Minute
 	f.Redact, f.Readable = strings.Clone, func(string) bool { return true }
 	require.NoError(t, os.Mkdir(f.Dir, 0o755))
 	for name, content := range files {
@@ -57,7 +61,7 @@ func (f *fixture) run(tool string, a args) string {
 	require.NoError(f.t, err)
 	require.NotEmpty(f.t, strings.TrimSpace(text))
 	require.True(f.t, utf8.ValidString(text))
-	require.LessOrEqual(f.t, len(text), maxInlineBytes)
+	require.LessOrEqual(f.t, len(text), f.Room)
 	return text
 }
 

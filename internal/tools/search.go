@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxMatches    = 200
+	maxMatches    = 300 // lines, with their context
 	maxMatchBytes = 400
 	maxListed     = 500
 	maxVisited    = 200_000
@@ -28,16 +28,19 @@ const (
 // installed are folders of dependencies and caches. A search enters one only if it names it.
 var installed = []string{"node_modules", ".venv", "venv", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox"}
 
-// results collects lines up to a limit.
+// results collects lines until it has too many, or too many bytes.
 type results struct {
-	lines []string
-	limit int
-	cut   bool
+	lines       []string
+	limit, room int
+	cut         bool
 }
+
+func (b Runner) results(limit int) *results { return &results{limit: limit, room: b.Room - noteBytes} }
 
 // add reports whether there was room.
 func (r *results) add(line string) bool {
-	r.cut = len(r.lines) == r.limit
+	r.room -= len(line) + 1
+	r.cut = len(r.lines) == r.limit || r.room < 0
 	if !r.cut {
 		r.lines = append(r.lines, line)
 	}
@@ -56,14 +59,14 @@ func (r *results) String() string {
 }
 
 func (c checkout) glob(ctx context.Context, start, pattern string) (string, error) {
-	found := &results{limit: maxListed}
+	found := c.results(maxListed)
 	err := c.walk(ctx, start, pattern, found, func(name string, _ fs.DirEntry) { found.add(name) })
 	return found.String(), err
 }
 
 func (c checkout) grep(ctx context.Context, start string, args arguments) (string, error) {
 	pattern, note := compileSearch(args.Pattern)
-	found := &results{limit: maxMatches}
+	found := c.results(maxMatches)
 	err := c.walk(ctx, start, args.Glob, found, func(name string, entry fs.DirEntry) {
 		if !entry.Type().IsRegular() {
 			return
@@ -71,8 +74,8 @@ func (c checkout) grep(ctx context.Context, start string, args arguments) (strin
 		text, err := c.loadText(name)
 		prefix, _ := pattern.LiteralPrefix()
 		// Only a file that matches is worth redacting.
-		if err == nil && strings.Contains(text, prefix) && slices.ContainsFunc(splitLines(text), pattern.MatchString) {
-			search(ctx, pattern, name, c.displayLines(text), found)
+		if err == nil && strings.Contains(text, prefix) && slices.ContainsFunc(splitLines(strings.TrimPrefix(text, byteOrderMark)), pattern.MatchString) {
+			search{pattern, int(args.Context), found}.in(ctx, name, c.displayLines(text))
 		}
 	})
 	return note + found.String(), err
@@ -85,13 +88,36 @@ func compileSearch(text string) (pattern *regexp.Regexp, note string) {
 		return pattern, ""
 	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxLineBytes)], "")
-	return regexp.MustCompile(regexp.QuoteMeta(text)), fmt.Sprintf("[searched as plain text: %v]\n", err)
+	return regexp.MustCompile(regexp.QuoteMeta(text)), fmt.Sprintf("[searched as plain text: %s]\n", plain.Line(err.Error(), noteBytes/2))
 }
 
-func search(ctx context.Context, pattern *regexp.Regexp, name string, lines []string, found *results) {
+// search is one Grep, which shows some lines of context on each side of a match.
+type search struct {
+	pattern *regexp.Regexp
+	context int
+	found   *results
+}
+
+// in adds a file's matches as grep prints them: path:line:text, context as path-line-text, and -- between groups.
+func (s search) in(ctx context.Context, name string, lines []string) {
+	around, next := max(s.context, 0), 0 // next is the first line not yet shown
 	for i, line := range lines {
-		if ctx.Err() != nil || pattern.MatchString(line) && !found.add(fmt.Sprintf("%s:%d:%s", name, i+1, plain.Clip(line, maxMatchBytes))) {
+		if ctx.Err() != nil || s.found.cut {
 			return
+		}
+		if !s.pattern.MatchString(line) {
+			continue
+		}
+		from := max(i-around, next)
+		if around > 0 && len(s.found.lines) > 0 && (next == 0 || from > next) {
+			s.found.add("--")
+		}
+		for next = from; next < min(i+around+1, len(lines)) && !s.found.cut; next++ {
+			mark := "-"
+			if s.pattern.MatchString(lines[next]) {
+				mark = ":"
+			}
+			s.found.add(fmt.Sprintf("%s%s%d%s%s", name, mark, next+1, mark, plain.Clip(lines[next], maxMatchBytes)))
 		}
 	}
 }

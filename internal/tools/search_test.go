@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -41,10 +42,10 @@ func TestSearch(t *testing.T) {
 func TestRead(t *testing.T) {
 	f := newFixture(t, map[string]string{"f": "a\r\nb\r\nc", "empty": "", "blank": "\n", "blob": "\x00", "dir/x": "", "huge": ""})
 	require.NoError(t, os.Truncate(f.path("huge"), maxFileBytes+1))
-	assert.Equal(t, "a\nb\nc\n", f.run(fileRead, args{"file_path": "f"}))
-	assert.Equal(t, "b\n[lines 2-2 of 3; read on with offset 3]", f.run(fileRead, args{"file_path": "f", "offset": "2", "limit": 1}))
+	assert.Equal(t, "1\ta\n2\tb\n3\tc\n", f.run(fileRead, args{"file_path": "f"}))
+	assert.Equal(t, "2\tb\n[lines 2-2 of 3; read on with offset 3]", f.run(fileRead, args{"file_path": "f", "offset": "2", "limit": 1}))
 	assert.Contains(t, f.run(fileRead, args{"file_path": "f", "offset": 4}), "past the end")
-	for name, want := range map[string]string{"empty": "empty", "blank": "no output", "blob": "binary", "dir": "folder", "huge": "too large"} {
+	for name, want := range map[string]string{"empty": "empty", "blank": "1\t\n", "blob": "binary", "dir": "folder", "huge": "too large"} {
 		assert.Contains(t, f.run(fileRead, args{"file_path": name}), want)
 	}
 }
@@ -57,7 +58,39 @@ func TestResultsAreBoundedAndCutNoSecretInHalf(t *testing.T) {
 	})
 	f.Redact = strings.NewReplacer(secret, "***").Replace
 	assert.Contains(t, f.run(grep, args{"pattern": "line"}), "stopped here")
-	assert.Contains(t, f.run(fileRead, args{"file_path": "many"}), "read on with offset 2001")
+	assert.Contains(t, f.run(fileRead, args{"file_path": "many"}), "read on with offset")
 	assert.NotContains(t, f.run(grep, args{"pattern": "x"}), "marked")
 	assert.NotContains(t, f.run(fileRead, args{"file_path": "wide"}), "marked")
+}
+
+func TestGrepShowsContextAsGrepDoes(t *testing.T) {
+	f := newFixture(t, map[string]string{"a": "x\nb\nx\nd\ne\nf\nx\n", "b": "a\nx\n"})
+	assert.Equal(t, "a:1:x\na-2-b\na:3:x\na-4-d\n--\na-6-f\na:7:x\n--\nb-1-a\nb:2:x", f.run(grep, args{"pattern": "x", "context": 1}))
+}
+
+func TestPagesFitTheirRoomAndLoseNoLine(t *testing.T) {
+	var file, want strings.Builder
+	for n := 1; n <= 5000; n++ {
+		fmt.Fprintf(&file, "total += price(%d) # é\n", n)
+		fmt.Fprintf(&want, "%d\ttotal += price(%d) # é\n", n, n)
+	}
+	f := newFixture(t, map[string]string{"f": file.String()})
+	for _, f.Room = range []int{leastRoom, Room(defaultModel, 0, 1), mostRoom} {
+		var seen string
+		for offset := "1"; offset != ""; {
+			lines, footer, _ := strings.Cut(f.run(fileRead, args{"file_path": "f", "offset": offset}), "[lines ")
+			_, offset, _ = strings.Cut(strings.TrimSuffix(footer, "]"), "read on with offset ")
+			seen += lines
+		}
+		assert.True(t, want.String() == seen, f.Room)
+	}
+}
+
+func TestTheCallsOfATurnShareItsRoom(t *testing.T) {
+	whole, used := Room(defaultModel, 0, 1), 0
+	for left := 3; left > 0; left-- {
+		used += Room(defaultModel, used, left)
+	}
+	assert.Equal(t, whole, used)
+	assert.Equal(t, whole-100, Room(defaultModel, 100, 1), "a short result leaves its share to the next")
 }
