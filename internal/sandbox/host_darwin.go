@@ -3,8 +3,10 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -21,11 +23,12 @@ const FullSandboxAdvice = "The full sandbox needs Linux, for example in a virtua
 const netstatTimeout = 2 * time.Second
 
 // systemPaths are readable to every command.
-var systemPaths = []string{
+var systemPaths = append(xcodeBundles(os.Getenv("DEVELOPER_DIR"), "/var/db/xcode_select_link", "/var/select/developer_dir"),
 	"/usr", "/bin", "/sbin", "/etc", "/etc/resolv.conf", "/System/Library", "/System/Cryptexes", "/Library/Apple",
 	"/System/Volumes/Preboot/Cryptexes", "/Library/Developer", "/Library/Frameworks", "/Library/Java",
 	"/Applications/Xcode.app", "/opt/homebrew", "/opt/local", "/nix/store", "/var/db/timezone", "/var/db/dyld", "/var/select",
-}
+	"/Library/Preferences/com.apple.dt.Xcode.plist", // without it, Apple's python3, git and cc take the licence for not accepted
+)
 
 func ownBinary() string {
 	path, _ := os.Executable() // starting "" reports the failure
@@ -45,11 +48,22 @@ func (tier) shortcomings() string {
 func (tier) complete(spec helper.Spec, policy Policy, outside []int) (helper.Spec, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), netstatTimeout)
 	defer cancel()
+	own, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return spec, fmt.Errorf("list the ports in use: %w", err)
+	}
+	defer func() { _ = own.Close() }()
 	table, err := exec.CommandContext(ctx, "/usr/sbin/netstat", "-an", "-p", "tcp").Output()
 	if err != nil {
 		return spec, fmt.Errorf("list the ports in use: %w", err)
 	}
-	profile := seatbeltProfile(spec.Paths, policy, outside, netstatListeners(string(table)))
+	taken, err := portsInUse(string(table), own.Addr().(*net.TCPAddr).Port)
+	if err != nil {
+		return spec, err
+	}
+	profile := seatbeltProfile(spec.Paths, policy, outside, taken)
+	// xcrun's usual cache names the programs that the user's own git and cc start, so no command may write it.
+	spec.Env = append(spec.Env, "xcrun_db="+filepath.Join(spec.Scratch, "xcrun_db"))
 	spec.Argv = append([]string{"/usr/bin/sandbox-exec", "-p", profile}, spec.Argv...)
 	return spec, nil
 }

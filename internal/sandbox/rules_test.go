@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -93,4 +94,20 @@ func TestSeatbeltProfile(t *testing.T) {
 	require.NotContains(t, profile, "*:443")
 	require.Contains(t, profile, `(allow network-outbound (remote tcp "localhost:5432"))`)
 	require.Contains(t, profile[strings.LastIndex(profile, "(allow"):], `(deny network-outbound (remote tcp "*:9000"))`)
+}
+
+func TestANetstatThatMissesOurOwnListenerIsRefused(t *testing.T) {
+	const table = "tcp4 0 0 127.0.0.1.5432 *.* LISTEN\ntcp4 0 0 127.0.0.1.50000 *.* LISTEN\n"
+	ports, err := portsInUse(table, 50000)
+	require.NoError(t, err)
+	require.Contains(t, ports, 5432)
+	_, err = portsInUse("", 50000)
+	require.ErrorContains(t, err, "sandbox.mode")
+}
+
+func TestTheSelectedXcodeIsReadableWhole(t *testing.T) {
+	dir, _ := resolve(t.TempDir())
+	require.NoError(t, os.MkdirAll(dir+"/Xcode-beta.app/Contents/Developer", 0o700))
+	require.NoError(t, os.Symlink(dir+"/Xcode-beta.app/Contents/Developer", dir+"/link"))
+	require.Equal(t, []string{dir + "/link", dir + "/Xcode-beta.app"}, xcodeBundles("", dir, dir+"/absent", dir+"/link"))
 }

@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/sandbox/internal/helper"
 )
 
@@ -62,6 +64,29 @@ func seatbeltPorts(verdict, host string, ports []int) string {
 		}
 	}
 	return rules.String()
+}
+
+// xcodeBundles returns what "xcode-select -p" may name, and the whole application around it, whose frameworks its tools load.
+func xcodeBundles(developerDirs ...string) (paths []string) {
+	for _, dir := range developerDirs {
+		name, _ := resolve(dir)
+		if bundle := strings.TrimSuffix(name, "/Contents/Developer"); strings.HasSuffix(bundle, ".app") {
+			paths = append(paths, dir, bundle)
+		} else if exists(filepath.Join(name, "usr/bin/clang")) && name != "" && name != "/" { // the Command Line Tools
+			paths = append(paths, dir)
+		}
+	}
+	return paths
+}
+
+// portsInUse trusts netstat's table only if it has a port on which we listen. Where the
+// system keeps the sockets from netstat it lists none, and every server would be left open.
+func portsInUse(table string, own int) ([]int, error) {
+	ports := netstatListeners(table)
+	if !slices.Contains(ports, own) {
+		return nil, fault.Finalf(`netstat does not show this host's listeners, so commands cannot be kept from them: run ooda on Linux, or set sandbox.mode to "off"`)
+	}
+	return ports, nil
 }
 
 // netstatListeners reads the listening ports from lines such as "tcp4 0 0 127.0.0.1.7233 *.* LISTEN".
