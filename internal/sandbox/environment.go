@@ -21,7 +21,7 @@ const homeFolder = "home"
 // cacheFolders places each tool's cache below the project's. Others follow HOME.
 var cacheFolders = map[string]string{
 	"HOME": homeFolder, "GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GOPATH": "go", "CARGO_HOME": "cargo",
-	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm",
+	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm", "GEM_HOME": homeFolder + "/gems",
 }
 
 // The worker's variables that commands get, unless they hold credentials.
@@ -68,11 +68,16 @@ func newEnvironment(policy Policy, tools *toolchains, user *userSettings, temp s
 	for _, name := range passed {
 		env.pass(name, os.Getenv(name))
 	}
+	for _, name := range []string{"JAVA_TOOL_OPTIONS", "MAVEN_OPTS", "GRADLE_OPTS"} {
+		if policy.Network {
+			env.set(name, user.jvmOptions(name))
+		}
+	}
 	maps.Copy(env, tools.env)
 	for name, folder := range cacheFolders {
 		env[name] = filepath.Join(policy.CacheDir, folder)
 	}
-	installed := []string{filepath.Join(env["HOME"], ".local/bin"), filepath.Join(env["GOPATH"], "bin"), filepath.Join(env["CARGO_HOME"], "bin")}
+	installed := []string{filepath.Join(env["HOME"], ".local/bin"), filepath.Join(env["GOPATH"], "bin"), filepath.Join(env["CARGO_HOME"], "bin"), filepath.Join(env["GEM_HOME"], "bin")}
 	env["PATH"] = strings.Join(slices.Concat(tools.path, installed), ":")
 	env.setGo(tools, policy.Network || policy.Mode == config.SandboxOff)
 	for _, pair := range policy.Env {

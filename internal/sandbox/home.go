@@ -22,6 +22,7 @@ import (
 var homeFiles = map[string]func(*userSettings) (string, error){
 	".npmrc": npmSettings, ".yarnrc": yarnClassicSettings, ".yarnrc.yml": yarnSettings,
 	".config/pip/pip.conf": pipSettings, ".config/uv/uv.toml": uvSettings, "../cargo/config.toml": cargoSettings,
+	".m2/settings.xml": mavenSettings, ".gradle/gradle.properties": gradleSettings, ".gradle/init.d/user.gradle": gradleScripts,
 	".config/mise/config.toml": miseSettings, toolVersions: asdfSettings,
 	".gitconfig": func(*userSettings) (string, error) { return "[user]\nname = ooda\nemail = ooda@localhost\n", nil },
 }

@@ -67,6 +67,7 @@ func TestAPrivatePackageIsAskedOnlyOfItsOwnRegistry(t *testing.T) {
 		pip     = "python3 -m pip download --retries 0 acme-kit"
 		uv      = "echo acme-kit | uv pip compile -"
 		yarn1   = `case $(yarn -v) in 1.*) ;; *) exit 77; esac; yarn install --non-interactive`
+		maven   = "mvn -B acme:kit:1:run"
 		modules = "go mod download acme.test/kit@v1.0.0"
 	)
 	for name, c := range map[string]struct {
@@ -89,6 +90,12 @@ func TestAPrivatePackageIsAskedOnlyOfItsOwnRegistry(t *testing.T) {
 		"uv":            {"uv", uv, map[string]string{"home/.config/uv/uv.toml": "[[index]]\nurl = '" + login + "'\ndefault = true"}, nil},
 		"uv, older key": {"uv", uv, map[string]string{"shared/uv.toml": "index-url = '" + login + "'"}, nil},
 		"Go":            {"go", modules, map[string]string{"home/.config/go/env": "GOPROXY=" + login + ",http://PUBLIC\n"}, nil},
+		"Maven mirror": {"mvn", maven, map[string]string{"home/.m2/settings.xml": `<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
+			<mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>` + login + `</url></mirror></mirrors>
+			<servers><server><id>ours</id><username>me</username><password>marked-secret</password></server></servers></settings>`}, nil},
+		"Maven profile": {"mvn", maven, map[string]string{"home/.m2/settings.xml": `<settings><activeProfiles><activeProfile>p</activeProfile></activeProfiles>
+			<profiles><profile><id>p</id><properties><token>marked-secret</token></properties><pluginRepositories>
+			<pluginRepository><id>central</id><url>http://PRIVATE</url></pluginRepository></pluginRepositories></profile></profiles></settings>`}, nil},
 		"Cargo": {"cargo", "cargo fetch", map[string]string{"home/.cargo/config.toml": "[source.crates-io]\nreplace-with = 'acme'\n" +
 			"[registries.acme]\nindex = 'sparse+" + login + "/'\ntoken = 'marked-secret'\n"}, nil},
 	} {
@@ -136,5 +143,27 @@ func TestRegistrySettingsComeFromTheUserAndNotFromABranch(t *testing.T) {
 		require.Contains(b, b.can("cat ~/.npmrc"), "//a.test/:_authToken=${TOKEN}\n@a:registry=https://a.test\n@b:registry=${ADDRESS}\n")
 		require.NoError(b, os.Remove(b.root+"/home/.npmrc"))
 		b.can(`test ! -e ~/.npmrc && { ! command -v go || test "$GOPRIVATE" = 'git?.acme.test'; }`)
+	})
+}
+
+func TestTheJVMsProxiesAreCarriedWithoutTheirPasswords(t *testing.T) {
+	onTiers(t, []string{"none"}, func(b *box) {
+		b.asUser(map[string]string{
+			"home/.m2/settings.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><settings>
+				<proxies><proxy><host>proxy.test</host><port>3128</port><username>me</username><password>marked-secret</password></proxy></proxies>
+				<servers><server><id>ours</id><username>me</username><password>${env.TOKEN}</password></server></servers>
+				<mirrors><mirror><id>ours</id><url>${env.ADDRESS}/maven</url></mirror></mirrors></settings>`,
+			"home/.gradle/gradle.properties": "systemProp.https.proxyHost = proxy.test\r\nsystemProp.https.proxyPassword=marked-secret\r\ntoken=marked-secret\r\n",
+			"home/.gradle/init.d/a.gradle":   "password = 'marked-secret'",
+		})
+		b.Setenv("GRADLE_USER_HOME", "")
+		b.Setenv("MAVEN_OPTS", "-Dhttps.proxyPassword=marked-secret -Dhttps.proxyHost=proxy.test -Dhttps.proxyPort=3128")
+		b.Network = true
+		require.Equal(b, "-Dhttps.proxyHost=proxy.test -Dhttps.proxyPort=3128\n", b.can(`echo "$MAVEN_OPTS"`))
+		require.Equal(b, "systemProp.https.proxyHost=proxy.test\n", b.can("cat ~/.gradle/gradle.properties"))
+		require.Regexp(b, "(?s)"+withheldAddress+".*proxy.test.*3128", b.can("cat ~/.m2/settings.xml"))
+		require.NotRegexp(b, "marked-secret|TOKEN", b.can(`grep -r "" ~/.m2 ~/.gradle`))
+		b.Env = append(b.Env, "TOKEN=x", "ADDRESS=https://a.test")
+		require.Regexp(b, `(?s)\$\{env.ADDRESS\}/maven.*\$\{env.TOKEN\}`, b.can("cat ~/.m2/settings.xml"))
 	})
 }

@@ -91,8 +91,10 @@ func matchesAny(globs []string, dir string) (matched bool) {
 	return matched
 }
 
+var makefiles = []string{"GNUmakefile", "Makefile", "makefile"}
+
 func makeSuite(f folder) (Suite, bool) {
-	makefile := f.read("GNUmakefile", "Makefile", "makefile")
+	makefile := f.read(makefiles...)
 	for _, target := range []string{"test", "check"} {
 		if regexp.MustCompile(`(?m)^(\w[\w-]* +)*` + target + `( +[\w-]+)* *:([^=]|$)`).MatchString(makefile) {
 			return Suite{Language: "make", Dir: ".", Test: "make " + target, allow: []string{"make", "make " + target}}, true

@@ -24,15 +24,21 @@ var languages = []language{
 	{"python", pythonManifests, []string{".py"}, regexp.MustCompile(`^(test_.*|tests|.*_test)\.py$`), pythonSuites},
 	{"node", []string{"package.json"}, strings.Fields(".js .mjs .cjs .jsx .ts .mts .cts .tsx .vue .svelte"), scriptTestFile, nodeSuites},
 	{"rust", []string{"Cargo.toml"}, []string{".rs"}, regexp.MustCompile(`^tests\.rs$`), rustSuites},
-	{"jvm", strings.Fields("pom.xml build.gradle build.gradle.kts build.sbt"), strings.Fields(".java .kt .scala"), regexp.MustCompile(`(Tests?|Spec|IT)\.(java|kt|scala)$`), nil},
-	{"ruby", []string{"Gemfile"}, []string{".rb"}, regexp.MustCompile(`^test_.*\.rb$|_(spec|test)\.rb$`), nil},
-	{"php", []string{"composer.json"}, []string{".php"}, regexp.MustCompile(`Test\.php$`), nil},
+	{"jvm", jvmManifests, strings.Fields(".java .kt .scala .groovy"), jvmTestFile, jvmSuites},
+	{"ruby", []string{"Gemfile"}, []string{".rb"}, rubyTestFile, rubySuites},
+	{"php", []string{"composer.json"}, []string{".php"}, phpTestFile, phpSuites},
 	{".net", nil, []string{".cs", ".fs"}, regexp.MustCompile(`Tests?\.[cf]s$`), nil},
 	{"elixir", []string{"mix.exs"}, []string{".ex", ".exs"}, regexp.MustCompile(`_test\.exs$`), nil},
 	{"swift", []string{"Package.swift"}, []string{".swift"}, regexp.MustCompile(`Tests\.swift$`), nil},
 	{"dart", []string{"pubspec.yaml"}, []string{".dart"}, regexp.MustCompile(`_test\.dart$`), nil},
 	{"perl", []string{"Makefile.PL", "cpanfile"}, []string{".pm", ".pl", ".t"}, regexp.MustCompile(`\.t$`), nil},
-	{"c", []string{"CMakeLists.txt", "meson.build"}, strings.Fields(".c .cc .cpp .h .hpp"), regexp.MustCompile(`(^test_.*|_(unit)?test)\.(c|cc|cpp)$`), nil},
+	{"c", []string{cmakeLists, "meson.build"}, strings.Fields(".c .cc .cpp .h .hpp"), regexp.MustCompile(`(^test_.*|_(unit)?test)\.(c|cc|cpp)$`), cmakeSuites},
+	{"clojure", []string{"deps.edn", "project.clj"}, []string{".clj", ".cljc", ".cljs"}, regexp.MustCompile(`_test\.clj[cs]?$`), nil},
+	{"erlang", []string{"rebar.config"}, []string{".erl"}, regexp.MustCompile(`_(tests|SUITE)\.erl$`), nil},
+	{"haskell", []string{"stack.yaml", "cabal.project"}, []string{".hs"}, regexp.MustCompile(`Spec\.hs$`), nil},
+	{"lua", nil, []string{".lua"}, regexp.MustCompile(`_spec\.lua$`), nil},
+	{"r", []string{"DESCRIPTION"}, []string{".R"}, regexp.MustCompile(`^test[-_].*\.R$`), nil},
+	{"shell", nil, []string{".bats", ".sh"}, regexp.MustCompile(`\.bats$`), nil},
 }
 
 // maxSuites keeps a command within what a shell takes.
@@ -59,7 +65,11 @@ func detect(ctx context.Context, tree Tree, installed func(string) bool) (Stack,
 	withTests := slices.DeleteFunc(slices.Clone(found), func(s Suite) bool { return s.empty })
 	if len(withTests.running()) == 0 {
 		if made, ok := makeSuite(root); ok {
-			return Stack{made}, root.err
+			// It is trusted with the suites at the top, and in the folders that it names.
+			return append(Stack{made}, withTests.filter(func(s Suite) bool {
+				top, _, _ := strings.Cut(s.Dir, "/")
+				return top != "." && !strings.Contains(root.read(makefiles...), top)
+			})...), root.err
 		}
 		// With no tests yet, the project at the top is still built.
 		return slices.DeleteFunc(found, func(s Suite) bool { return s.empty && s.Dir != "." }), root.err

@@ -47,13 +47,15 @@ func TestDetect(t *testing.T) {
 		script   = `{"scripts": {"test": "jest"}}`
 		npmCI    = "npm ci --no-audit --no-fund"
 		npm      = "npm install --no-package-lock --no-audit --no-fund"
+		maven    = "mvn -B --offline --fail-at-end test"
+		download = "mvn -B " + mavenDownload
 		poetry   = `VIRTUAL_ENV="$PWD/.venv" poetry install --no-interaction --with dev`
 	)
 	uvProject := files{"pyproject.toml": "[project]\n[dependency-groups]\ntests = [\"pytest\"]", "uv.lock": "", "tests/test_a.py": function}
 	for _, c := range []struct {
 		name        string
 		files       files
-		bare        bool // the host has no uv, pnpm or yarn
+		bare        bool // the host has none of the tools
 		setup, test string
 		notRun      []string
 	}{
@@ -81,7 +83,7 @@ func TestDetect(t *testing.T) {
 			name: "suites that cannot run",
 			files: files{
 				"go.mod": "", "a_test.go": "", "examples/x/go.mod": "", "examples/x/a_test.go": "", "scripts/test_release.py": testCase,
-				"jvm/pom.xml": "", "jvm/a/pom.xml": "", "jvm/a/src/test/ATest.java": "", "jvm/b/src/test/BTest.java": "", "web/a.spec.ts": "",
+				"jvm/build.sbt": "", "jvm/a/src/test/ATest.java": "", "jvm/b/src/test/BTest.java": "", "web/a.spec.ts": "",
 			},
 			setup: "go mod download", test: "go test ./...", notRun: []string{"go in examples/x", "python in scripts", "node in web", "jvm in jvm"},
 		},
@@ -165,6 +167,41 @@ func TestDetect(t *testing.T) {
 			setup: "cargo fetch && (cd ./apart && cargo fetch)", notRun: []string{"rust in stray"},
 			test: all("cargo test --workspace --no-fail-fast", "(cd ./apart && cargo test --no-fail-fast)"),
 		},
+		{name: "maven, which wins over gradle", files: files{"pom.xml": "", "build.gradle": "", "src/test/java/A.java": ""}, setup: download, test: maven},
+		{
+			name: "maven modules",
+			files: files{
+				"pom.xml":   "<project><modules><module>a</module></modules><profiles><profile><modules><module>b</module></modules></profile></profiles></project>",
+				"a/pom.xml": "maven-failsafe-plugin", "a/src/test/ATest.java": "", "a/src/test/it/AIT.java": "", "a/src/it/x/pom.xml": "", "a/src/it/x/ATest.java": "",
+				"b/pom.xml": "", "b/ATest.java": "", "apart/pom.xml": "", "apart/ATest.java": "", "mvnw": "", ".mvn/wrapper/maven-wrapper.properties": "",
+			},
+			setup: "./mvnw -B " + mavenDownload + " && (cd ./apart && ../mvnw -B " + mavenDownload + ")", notRun: []string{"jvm in a/src/test/it", "jvm in b"},
+			test: all("./mvnw -B --offline --fail-at-end test", "(cd ./apart && ../mvnw -B --offline --fail-at-end test)"),
+		},
+		{
+			name:  "gradle",
+			files: files{"settings.gradle.kts": "", "gradlew": "", "gradle/wrapper/gradle-wrapper.jar": "", "a/build.gradle.kts": "", "a/ATest.kt": ""},
+			setup: gradleSuite("./gradlew").Setup, test: "./gradlew --no-daemon --offline --continue test",
+		},
+		{name: "android", files: files{"app/settings.gradle": "", "app/a/build.gradle": "id 'com.android.library'", "app/a/ATest.kt": ""}, notRun: []string{"jvm in app"}},
+		{
+			name: "tools that are not installed", bare: true,
+			files: files{
+				"go.mod": "", "a_test.go": "", "j/pom.xml": "", "j/ATest.java": "", "r/Gemfile": "", "r/spec/a_spec.rb": "",
+				"p/composer.json": "", "p/ATest.php": "", "c/CMakeLists.txt": "project(a)\ninclude(CTest)", "docs/Gemfile": "",
+			},
+			setup: "go mod download", test: "go test ./...", notRun: []string{"jvm in j", "ruby in r", "php in p", "c in c"},
+		},
+		{name: "cmake behind pip", files: files{"CMakeLists.txt": "project(a)\nenable_testing()", "pyproject.toml": "", "t/test_a.c": ""}, test: "", notRun: []string{"c at the top"}},
+		{name: "rails", files: files{"Gemfile": "", "bin/rails": "", "config/application.rb": "", "test/a_test.rb": ""}, setup: "bundle install", test: "bin/rails test"},
+		{
+			name: "phpunit with no config", files: files{"composer.json": `{"require-dev": {"phpunit/phpunit": "^11"}}`, "tests/ATest.php": ""},
+			setup: "composer install --no-interaction --no-progress", test: "vendor/bin/phpunit tests",
+		},
+		{
+			name: "make, beside a suite that it does not name", files: files{"Makefile": "test:\n\tprove t", "t/a.t": "", "app/mix.exs": "", "app/a_test.exs": ""},
+			test: "make test", notRun: []string{"elixir in app"},
+		},
 		{name: "make", files: files{"Makefile": "test := x\nall check: a\n"}, test: "make check"},
 	} {
 		got, err := detect(t.Context(), c.files, func(string) bool { return !c.bare })
@@ -189,8 +226,8 @@ func TestAFixedCommandIsNotTrustedWithSuitesThatCameLater(t *testing.T) {
 }
 
 func TestAFileIsUntestedIfItsOwnSuiteIsNotRun(t *testing.T) {
-	found := files{"go.mod": "", "a_test.go": "", "pom.xml": "", "src/ATest.java": "", "examples/x/go.mod": "", "examples/x/a_test.go": ""}.detect(t)
-	for file, want := range map[string]bool{"a.go": false, "README.md": false, "src/A.java": true, "pom.xml": true, "examples/x/data.csv": true} {
+	found := files{"go.mod": "", "a_test.go": "", "build.sbt": "", "src/ATest.java": "", "examples/x/go.mod": "", "examples/x/a_test.go": ""}.detect(t)
+	for file, want := range map[string]bool{"a.go": false, "README.md": false, "src/A.java": true, "build.sbt": true, "examples/x/data.csv": true} {
 		_, untested := found.Untested(file)
 		assert.Equal(t, want, untested, file)
 	}

@@ -31,7 +31,7 @@ var (
 
 	sandboxSymptoms = []symptom{
 		{
-			regexp.MustCompile(`module lookup disabled|^go: .*(dial tcp|toolchain not available)|\.(zip|mod|info)": dial tcp|you're using offline mode|^error: failed to (get|download) `),
+			regexp.MustCompile(`module lookup disabled|^go: .*(dial tcp|toolchain not available)|\.(zip|mod|info)": dial tcp|you're using offline mode|Cannot access .* in offline mode|No cached .* for offline mode|^error: failed to (get|download) `),
 			"The tests tried to download a dependency, and have no network (%s). Fetch it in setup_command.",
 		},
 		{

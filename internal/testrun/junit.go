@@ -30,6 +30,16 @@ type junitCase struct {
 	Failure *junitDetail `xml:"failure"`
 	Error   *junitDetail `xml:"error"`
 	Skipped *junitDetail `xml:"skipped"`
+	// CTest marks a disabled test only by its status, and explains a failure only by its output.
+	Status string `xml:"status,attr"`
+	Output string `xml:"system-out"`
+}
+
+func (c junitCase) name() string {
+	if c.Class == "" || c.Class == c.Name {
+		return c.Name
+	}
+	return c.Class + "." + c.Name
 }
 
 type junitDetail struct {
@@ -42,7 +52,11 @@ type junitDetail struct {
 func (r *Reader) JUnit(file string, content io.Reader, expected bool) {
 	r.reports.flush()
 	var found tally
-	isReport, err := r.readJUnit(&found, content)
+	seen := nameCounts{}
+	if jvmReport.MatchString(file) { // two modules may each have a test of one name
+		seen = r.junitNames
+	}
+	isReport, err := r.readJUnit(&found, seen, content)
 	switch {
 	case !isReport && !expected:
 		return
@@ -67,13 +81,40 @@ func (r *Reader) MissJUnit(glob string) {
 	}
 }
 
+// maxHookedReport bounds a JUnit report of a hook's, which is held whole.
+const maxHookedReport = 64 << 20
+
+// hookedJUnit is the report that a hook has had CTest, PHPUnit, RSpec or Minitest write.
+type hookedJUnit struct {
+	shimExit
+	r      *Reader
+	runner string
+	text   bytes.Buffer
+}
+
+func (h *hookedJUnit) line(line []byte) {
+	if h.text.Len() < maxHookedReport {
+		h.text.Write(line)
+		h.text.WriteByte('\n')
+	}
+}
+
+func (h *hookedJUnit) note(key, value string) { h.noteStatus(h.r, key, value) }
+
+func (h *hookedJUnit) end() string {
+	if isReport, err := h.r.readJUnit(&h.r.found, h.r.junitNames, &h.text); !isReport || err != nil {
+		h.r.markCut(h.runner + " left no whole report")
+	}
+	return h.runner
+}
+
 var errNoSuite = errors.New("it has no testsuite")
 
-func (r *Reader) readJUnit(found *tally, content io.Reader) (isReport bool, err error) {
+func (r *Reader) readJUnit(found *tally, seen nameCounts, content io.Reader) (isReport bool, err error) {
 	source := &tolerantXML{in: bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}
 	decoder := xml.NewDecoder(source)
 	decoder.Strict, decoder.CharsetReader = false, source.decode
-	seen, suite, claimed := nameCounts{}, "", false
+	suite, claimed := "", false
 	for {
 		token, err := decoder.Token()
 		if err != nil {
@@ -105,15 +146,16 @@ func (r *Reader) readJUnit(found *tally, content io.Reader) (isReport bool, err 
 			if err := decoder.DecodeElement(&c, &start); err != nil {
 				return true, err
 			}
-			f := failure{Test: Test{Name: seen.distinct(strings.TrimPrefix(c.Class+"."+c.Name, ".")), Outcome: Passed}}
+			f := failure{Test: Test{Name: seen.distinct(c.name()), Outcome: Passed}}
 			if detail := cmp.Or(c.Failure, c.Error); detail != nil {
+				detail.Text = cmp.Or(detail.Text, c.Output)
 				// Only starts are kept, since a text that was cut may end in half a secret.
 				f.err = plain.Clip(r.clean(strings.ReplaceAll(cmp.Or(detail.Message, detail.Text), escapeSign, "\x1b")), maxEvidence/4)
 				f.Outcome, f.text = Failed, plain.Clip(r.clean(strings.ReplaceAll(detail.Text, escapeSign, "\x1b")), maxEvidence/2)
 				if !strings.Contains(f.text, f.err) {
 					f.text = f.err + "\n" + f.text
 				}
-			} else if c.Skipped != nil {
+			} else if c.Skipped != nil || c.Status == "disabled" {
 				f.Outcome = Skipped
 			}
 			r.add(found, f)

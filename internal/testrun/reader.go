@@ -57,8 +57,9 @@ type Reader struct {
 	status     int    // a runner's own, which a pipe may hide
 	cut        string // the first report that could not be read whole
 	// repeated is a failure in a report that was set aside as a copy of another.
-	repeated string
-	answers  map[[2]string]bool // of Declares and Holds
+	repeated   string
+	junitNames nameCounts
+	answers    map[[2]string]bool // of Declares and Holds
 }
 
 // NewReader returns a Reader for one run.
@@ -66,7 +67,7 @@ func NewReader(o Options) *Reader {
 	if o.Redact == nil {
 		o.Redact = func(text string) string { return text }
 	}
-	r := &Reader{Options: o, runners: map[string]bool{}, answers: map[[2]string]bool{}}
+	r := &Reader{Options: o, runners: map[string]bool{}, junitNames: nameCounts{}, answers: map[[2]string]bool{}}
 	r.output, r.reports = newOutput(r), newReports(r)
 	return r
 }

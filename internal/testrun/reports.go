@@ -53,12 +53,26 @@ func (p *reports) read(line []byte) {
 		p.done = true
 	case "report":
 		p.close()
-		p.current = map[string]format{"go": newGoReport(p.r), "cargo": newCargoReport(p.r), "events": newEvents(p.r)}[value]
+		p.current = p.formatOf(value)
 	default:
 		if p.current != nil {
 			p.current.note(key, value)
 		}
 	}
+}
+
+func (p *reports) formatOf(kind string) format {
+	switch kind {
+	case "go":
+		return newGoReport(p.r)
+	case "cargo":
+		return newCargoReport(p.r)
+	case "events":
+		return newEvents(p.r)
+	case "ctest", "phpunit", "rspec", "minitest":
+		return &hookedJUnit{r: p.r, runner: kind}
+	}
+	return nil
 }
 
 func (p *reports) replace(pairs ...string) {

@@ -8,7 +8,7 @@ import (
 	"github.com/ooda/ooda/agent/plain"
 )
 
-//go:embed hooks/*.sh hooks/*.cjs hooks/python/*.py
+//go:embed hooks/*.sh hooks/*.cjs hooks/*.rb hooks/python/*.py
 var hooks embed.FS
 
 // Script wraps a test command so that each runner that it starts writes a
@@ -19,7 +19,7 @@ func Script(command string) string {
 	script.WriteString(`OODA_TEST_HOOKS="${TMPDIR:-/tmp}/.ooda-$$"
 mkdir -p "$OODA_TEST_HOOKS/bin" "$OODA_TEST_HOOKS/python" "$OODA_TEST_HOOKS/reports" || exit
 `)
-	for _, name := range []string{"shim.sh", "report.cjs", "python/sitecustomize.py", "python/ooda_report.py"} {
+	for _, name := range []string{"shim.sh", "report.cjs", "report.rb", "python/sitecustomize.py", "python/ooda_report.py"} {
 		fmt.Fprintf(&script, "cat >\"$OODA_TEST_HOOKS/%s\" <<'OODA_END' || exit\n%sOODA_END\n", name, hook(name))
 	}
 	fmt.Fprintf(&script, "ooda_command=%s\n%s", plain.ShellQuote(command), hook("run.sh"))

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -24,7 +25,7 @@ var (
 	slowCaches = []string{goBuildCache, "go-mod"}
 	// toolCaches are all that a run may leave for the next: downloads, and the one
 	// compiler cache that goes by content. Cargo's target/ goes by mtimes.
-	toolCaches = slices.Concat(slowCaches, []string{"cargo/registry", "cargo/git", "npm/_cacache", "pip", "uv"})
+	toolCaches = slices.Concat(slowCaches, []string{"cargo/registry", "cargo/git", "npm/_cacache", "pip", "uv", "home/.m2/repository"})
 )
 
 func (w *Workspace) markExposed() error {
@@ -71,7 +72,7 @@ func removeAllBut(root, dir string, keep []string) error {
 	for _, entry := range entries {
 		switch name := path.Join(dir, entry.Name()); {
 		case entry.IsDir() && slices.Contains(keep, name):
-		case entry.IsDir() && slices.ContainsFunc(keep, func(kept string) bool { return path.Dir(kept) == name }):
+		case entry.IsDir() && slices.ContainsFunc(keep, func(kept string) bool { return strings.HasPrefix(kept, name+"/") }):
 			err = errors.Join(err, removeAllBut(root, name, keep))
 		default:
 			err = errors.Join(err, filetree.RemoveAll(filepath.Join(root, name)))

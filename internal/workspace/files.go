@@ -23,7 +23,9 @@ const (
 
 	// usualReports is where Maven, Gradle and most reporters write JUnit XML.
 	usualReports = "{{,*/}target/surefire-reports/TEST-*.xml,{,*/}build/test-results/*/*.xml,test-results/*.xml,junit*.xml,report.xml,test-results.xml}"
-	manifests    = "{,*/,*/*/}{package.json,pyproject.toml,setup.py,setup.cfg,tox.ini,Pipfile,*requirements*.txt,requirements/*.txt}"
+	// moduleReports is those of Maven and Gradle at any depth, which takes a walk of the whole tree.
+	moduleReports = "**/{target/surefire-reports/TEST-*.xml,build/test-results/*/*.xml}"
+	manifests     = "{,*/,*/*/}{package.json,pyproject.toml,setup.py,setup.cfg,tox.ini,Pipfile,*requirements*.txt,requirements/*.txt}"
 )
 
 // treeFS reads a tree that commands have written to: no link leads out of it, and no pipe blocks.
@@ -54,8 +56,18 @@ func (w *Workspace) eachFile(pattern string, visit func(name string, info fs.Fil
 	}
 }
 
+var (
+	jvmBuild = regexp.MustCompile(`\b(mvn|gradle)w?\b`)
+	// copiedReport matches a report that is some test's data, which the build has copied.
+	copiedReport = regexp.MustCompile(`(^|/)(target|build/resources)/.*(target/surefire-reports|build/test-results)/`)
+)
+
 func (w *Workspace) reportPattern() string {
-	return cmp.Or(w.project.Config.TestJUnitXML, usualReports)
+	usual := usualReports
+	if jvmBuild.MatchString(w.commands.Test) {
+		usual = "{" + usualReports + "," + moduleReports + "}"
+	}
+	return cmp.Or(w.project.Config.TestJUnitXML, usual)
 }
 
 // junitFiles notes the reports that are there already.
@@ -69,7 +81,7 @@ func (w *Workspace) junitFiles() map[string]time.Time {
 func (w *Workspace) readJUnit(reader *testrun.Reader, stale map[string]time.Time) {
 	expected, found := w.project.Config.TestJUnitXML, false
 	w.eachFile(w.reportPattern(), func(name string, info fs.FileInfo, content io.Reader) {
-		if !info.ModTime().Equal(stale[name]) {
+		if !info.ModTime().Equal(stale[name]) && (expected != "" || !copiedReport.MatchString(name)) {
 			found = true
 			reader.JUnit(name, content, expected != "")
 		}

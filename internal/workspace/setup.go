@@ -120,11 +120,11 @@ var setupRemedies = []struct {
 	advice string
 }{
 	{
-		regexp.MustCompile(`(?i)\b(E40[13]|ENEEDAUTH|401 Unauthorized|403 Forbidden)\b|authentication (failed|required)|could not read Username`),
+		regexp.MustCompile(`(?i)\b(E40[13]|ENEEDAUTH|401 Unauthorized|403 Forbidden|status( code)?:? 40[13])\b|authentication (failed|required)|could not read Username`),
 		registryRefused,
 	},
 	{
-		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found)\b|no matching (distribution|version|package)|unknown revision`),
+		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found)\b|no matching (distribution|version|package)|unknown revision|could not find (artifact|gem)`),
 		"A package was not found: correct the manifest, or name a private registry's variables in setup_env",
 	},
 	{

@@ -3,7 +3,7 @@
 
 printf '\036checkout %s\n\036temp %s\n' "$(pwd -P)" "${TMPDIR:-/tmp}"
 
-for program in go cargo node python python3 pytest coverage uv poetry; do
+for program in go cargo node python python3 pytest coverage uv poetry ctest php phpunit; do
 	if command -v "$program" >/dev/null; then
 		printf '#!/bin/sh\n. "${0%%/*}/../shim.sh"\n' >"$OODA_TEST_HOOKS/bin/$program"
 	fi
@@ -23,6 +23,7 @@ done
 	export OODA_TEST_HOOKS PATH="$OODA_TEST_HOOKS/bin:$PATH"
 	export PYTHONPATH="$OODA_TEST_HOOKS/python${PYTHONPATH:+:$PYTHONPATH}"
 	export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$OODA_TEST_HOOKS/report.cjs\""
+	case $OODA_TEST_HOOKS in *" "*) ;; *) export RUBYOPT="${RUBYOPT:+$RUBYOPT }-r$OODA_TEST_HOOKS/report.rb" ;; esac # it knows no quotes
 	export TOX_OVERRIDE="${TOX_OVERRIDE:+$TOX_OVERRIDE;}testenv.pass_env+=PYTHONPATH,OODA_TEST_HOOKS"
 
 	# No result may come from a cache.

@@ -85,10 +85,27 @@ cargo_test() {
 	finish
 }
 
+# junit runs a runner with its option for a JUnit report, unless the command asks for its own or for no run.
+junit() {
+	report=$hooks/reports/$$.$1 option=$2
+	shift 2
+	for word; do
+		case $word in
+		"$option"* | -- | -N | -S | -h | --help* | --version | --show-only* | --list-* | --build-and-test | --print-labels) return ;;
+		esac
+	done
+	: >"$report"
+	record "$@" "$option" "$report"
+	finish
+}
+
 # The command may have replaced the variables that load the hooks.
 case $program in
 go) [ $# = 0 ] || go_test "$@" ;;
 cargo) [ $# = 0 ] || cargo_test "$@" ;;
+ctest) junit ctest --output-junit "$@" ;;
+phpunit) junit phpunit --log-junit "$@" ;;
+php) case ${1-} in */phpunit | */phpunit.phar | */pest) junit phpunit --log-junit "$@" ;; esac ;;
 node)
 	case ${NODE_OPTIONS-} in
 	*"$hooks"*) ;;
