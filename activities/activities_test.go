@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/testsuite"
 )
 
 type openGate struct{ Host }
@@ -23,4 +24,20 @@ func TestAStepSeesANewSecondHaltPathWithNoWatcher(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.json"), []byte(`{"safety": {"halt_file": "STOP"}}`), 0o600))
 	require.ErrorIs(t, a.checkHalt(t.Context(), p), errHalted)
+}
+
+func TestAPanicPausesItsStepForAPerson(t *testing.T) {
+	p, err := NewProjectEnv("shop", t.TempDir())
+	require.NoError(t, err)
+	a := &Activities{Host: openGate{}, Projects: map[string]*ProjectEnv{"shop": p}}
+	step := func(ctx context.Context) (None, error) {
+		return withHeartbeat(ctx, a, "shop", func(context.Context, *ProjectEnv) (None, error) { panic("no such index") })
+	}
+	var suite testsuite.WorkflowTestSuite
+	env := suite.NewTestActivityEnvironment()
+	env.RegisterActivity(step)
+	_, err = env.ExecuteActivity(step)
+	kind, _ := KindOf(err)
+	require.Equal(t, KindFinal, kind)
+	require.Contains(t, Message(err), "no such index")
 }

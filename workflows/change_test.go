@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ooda/ooda/activities"
@@ -156,4 +158,27 @@ func TestAMergeAfterOursWasRefusedIsAPersons(t *testing.T) {
 	require.Nil(t, r.run(workflows.ChangeInput{Change: proposedChange()}))
 	assert.Equal(t, state.Merged, r.last().Outcome)
 	assert.False(t, r.last().AutoMerge, "so it is never reverted unasked")
+}
+
+func TestAnAutomaticRevertWaitsOutAnOutage(t *testing.T) {
+	r := newChangeRig(t)
+	var tries int
+	r.RegisterActivityWithOptions(func(context.Context, activities.StepInput) (state.RevertResult, error) {
+		if tries++; tries < 4 {
+			return state.RevertResult{}, stepFails(activities.KindWait)
+		}
+		return state.RevertResult{Landed: true}, nil
+	}, activity.RegisterOptions{Name: "Revert"})
+	require.Nil(t, r.run(workflows.ChangeInput{Change: state.Change{ID: "c1", Stage: state.Reverting, Commit: "abc", Alarm: "down"}}))
+	assert.Equal(t, state.Reverted, r.last().Outcome)
+}
+
+func TestRetryAfterIsOnlyTheFloorOfAGrowingWait(t *testing.T) {
+	const m = time.Minute
+	limited := temporal.NewNonRetryableApplicationError("slow down", string(activities.KindWait), nil, time.Second)
+	r := newChangeRig(t)
+	r.script("PollProposal", append(slices.Repeat([]any{limited}, 8), closedOnForge)...)
+	r.run(workflows.ChangeInput{Change: proposedChange()})
+	assert.Equal(t, []time.Duration{m / 2, m, 2 * m, 4 * m, 8 * m, 16 * m, 30 * m, 30 * m}, r.gaps())
+	assert.Equal(t, "slow down", r.reports[0].Wait.Why)
 }

@@ -17,6 +17,7 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -37,7 +38,7 @@ const (
 
 // TestAYear runs the real Project, Cycle and Change workflows, in skipped time,
 // against a seeded random repository and operator. After each slice the Project
-// continues as new, and its open changes start again from its state as after a restore.
+// continues as new or is cancelled, and its open changes start again from its state as after a restore.
 func TestAYear(t *testing.T) {
 	cycles := 400
 	if os.Getenv("OODA_TEST_LONG") == "1" {
@@ -56,10 +57,11 @@ func TestAYear(t *testing.T) {
 	}
 	t.Logf("%d cycles in %s; largest state %d bytes; longest wait of a domain %d cycles; %+v; %v",
 		in.State.CycleCount, engine.FormatDuration(y.now.Sub(yearEpoch)), y.largest, y.longestWait, in.State.Totals, y.seen)
-	needed := []string{"merge", "approval", "spent day", "skill error"}
+	needed := []string{"merge", "approval", "spent day", "skill error", "cancelled project", "panic", "need"}
 	if cycles == yearCycles {
 		needed = append(needed, "rejection", "revert", "rollback", "critical alert", "timeout", "outage",
-			"halt signal", "halt file", "breaker", "work cut short by a halt")
+			"halt signal", "halt file", "breaker", "work cut short by a halt",
+			"cancelled change", "long outage", "an hour not green", "an hour's wait for a person")
 	}
 	for _, kind := range needed {
 		assert.Positive(t, y.seen[kind], "no %s happened, so nothing was shown about it", kind)
@@ -99,18 +101,30 @@ func (y *year) runSlice(in workflows.ProjectInput) workflows.ProjectInput {
 	for at := y.span(time.Hour); at < yearSlice; at += y.span(3 * time.Hour) {
 		env.RegisterDelayedCallback(func() { y.operate(env) }, at)
 	}
+	cancelled := y.happens("cancelled project", 0.4)
 	env.RegisterDelayedCallback(func() {
+		if cancelled {
+			env.CancelWorkflow()
+			return
+		}
 		env.SetContinueAsNewSuggested(true)
 		env.SignalWorkflow(workflows.SignalLook, nil)
-	}, yearSlice)
-	engine.PrepareRestart(&in.State, 0, y.now)
-	env.ExecuteWorkflow(workflows.Project, in)
+	}, yearSlice+y.span(time.Hour))
 
+	y.env, y.cycling = env, false
+	engine.PrepareRestart(&in.State, y.tally[engine.CycleGrant(in.State.CycleCount+1)], y.now)
+	env.ExecuteWorkflow(workflows.Project, in)
+	if y.now = env.Now(); cancelled { // a worker goes on from the snapshot
+		require.True(y.t, temporal.IsCanceledError(env.GetWorkflowError()), "the Project ended: %v", env.GetWorkflowError())
+		var out workflows.ProjectInput
+		data, err := json.Marshal(y.saved)
+		require.NoError(y.t, errors.Join(err, json.Unmarshal(data, &out.State)))
+		return out
+	}
 	next, ok := errors.AsType[*workflow.ContinueAsNewError](env.GetWorkflowError())
 	require.True(y.t, ok, "the Project ended: %v", env.GetWorkflowError())
 	var out workflows.ProjectInput
 	require.NoError(y.t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &out))
-	y.now = env.Now()
 	return out
 }
 
@@ -128,6 +142,9 @@ func (y *year) operate(env *testsuite.TestWorkflowEnvironment) {
 	}
 	if len(s.Actions) > 0 && y.chance(0.4) {
 		env.SignalWorkflow(workflows.SignalApprove, s.Actions[y.random.IntN(len(s.Actions))].ID)
+	}
+	if open := s.OpenChanges(); len(open) > 0 && open[0].Started && y.happens("cancelled change", 0.03) {
+		env.CancelWorkflowByID(workflows.ChangeID("shop", open[0].ID), "")
 	}
 	switch {
 	case y.haltFile && y.ownHalt && y.chance(0.5):
@@ -178,6 +195,8 @@ func (y *year) checkState(s *state.State, now time.Time) {
 		y.t.Errorf("the ledger says %s, and %s was spent", spent, y.spentByDay[state.Day(now)])
 	}
 	y.checkConfidence(s)
+	y.checkNeverSilent(s, now)
+	y.checkToldOnce(s, now)
 	if s.CycleCount == y.measured {
 		return
 	}
@@ -246,6 +265,7 @@ func newYear(t *testing.T, seed uint64) *year {
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), now: yearEpoch, cfg: cfg, policy: engine.PolicyOf(cfg, 2*yearCall),
 		seen: map[string]int{}, alerts: map[string][]state.Alert{}, causes: map[string][]int{}, tally: map[string]units.Money{},
 		merged: map[string]bool{}, approved: map[string]bool{}, rejected: map[string]bool{}, risky: map[string]bool{},
+		yearSilence: yearSilence{asking: map[string]time.Time{}, told: map[string]bool{}},
 		yearLedger: yearLedger{
 			lastRun: map[string]int{}, spentByDay: map[string]units.Money{},
 			confidence: map[string]units.Confidence{}, counted: map[string]bool{},

@@ -1,9 +1,14 @@
 package workflows_test
 
 import (
+	"time"
+
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/ooda/ooda/workflows"
 )
 
 // yearWorker runs the stand-in activities inside the workflows' own scheduler.
@@ -31,6 +36,9 @@ func (i *yearInbound) ExecuteWorkflow(ctx workflow.Context, in *interceptor.Exec
 	switch kind := workflow.GetInfo(ctx).WorkflowType.Name; {
 	case kind == "Cycle":
 		i.y.cycling, i.y.lastEnd = false, workflow.Now(ctx)
+	case kind == "Change" && temporal.IsCanceledError(err): // which its worker soon finds
+		env, id := i.y.env, in.Args[0].(workflows.ChangeInput).Change.ID
+		env.RegisterDelayedCallback(func() { env.SignalWorkflow(workflows.SignalLost, id) }, 5*time.Second)
 	case kind == "Change" && err != nil:
 		i.y.t.Errorf("a change failed: %v", err)
 	}

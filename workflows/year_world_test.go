@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
@@ -27,6 +28,8 @@ const (
 // year is a repository, a forge, a model and a HALT file that behave at random.
 type year struct {
 	yearLedger
+	yearSilence
+	env    *testsuite.TestWorkflowEnvironment
 	t      *testing.T
 	random *rand.Rand
 	now    time.Time // between slices
@@ -37,6 +40,8 @@ type year struct {
 
 	haltFile, ownHalt, haltSent bool
 
+	outageEnd    time.Time
+	setupFails   bool
 	head, serial int
 	alerts       map[string][]state.Alert // by domain
 	causes       map[string][]int         // by domain
@@ -120,11 +125,18 @@ func (y *year) take(ctx workflow.Context, name string) error {
 			y.seen["work cut short by a halt"]++
 		}
 	}
+	now := workflow.Now(ctx)
+	if y.happens("long outage", 0.0004) {
+		y.outageEnd = now.Add(y.span(5 * time.Hour))
+	}
+	local := slices.Contains([]string{"CheckHalt", "Observe", "Orient", "Decide", "Reflect"}, name)
 	switch {
 	case y.haltFile || y.haltSent:
 		return yearError(activities.KindHalted)
-	case y.happens("outage", 0.003):
+	case y.happens("outage", 0.003), now.Before(y.outageEnd) && !local:
 		return yearError(activities.KindWait)
+	case y.happens("panic", 0.002): // as its activity hands it on
+		return yearError(activities.KindFinal)
 	}
 	return nil
 }
@@ -213,7 +225,21 @@ func (y *year) report(in activities.ActInput) state.Report {
 			Title: "Mend " + origin.Source, Reach: 1, Impact: float64(1 + cause%3), Confidence: 0.8, Effort: 2, Origin: origin,
 		})
 	}
+	if in.Skill == engine.CheckTests {
+		y.judge(&report)
+	}
 	return report
+}
+
+func (y *year) judge(report *state.Report) {
+	switch y.setupFails = y.chance(0.03) || y.setupFails && y.chance(0.6); {
+	case y.setupFails:
+		*report = state.Report{Commit: report.Commit, Verdict: state.Unknown, Cause: "setup failed", Partial: true}
+	case slices.ContainsFunc(report.Findings, func(f state.Finding) bool { return f.MendsTests }):
+		report.Verdict = state.Red
+	default:
+		report.Verdict = state.Green
+	}
 }
 
 // askModel keeps to the limit that the workflow hands it, and to nothing else.

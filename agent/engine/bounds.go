@@ -17,7 +17,7 @@ const (
 	maxBars         = 500
 	MaxPicks        = 50
 	MaxLensItems    = 50
-	keptMerges      = 16
+	keptMerges      = 12
 	keptCheckpoints = 5
 	keptEntries     = 64 // that wait for a disk that cannot be written
 	keptLines       = 8
@@ -33,13 +33,13 @@ const (
 type sizeLimit struct{ items, bytes int }
 
 var (
-	alertRoom       = sizeLimit{40, 10 << 10}
-	cascadeRoom     = sizeLimit{20, 3 << 10}
+	alertRoom       = sizeLimit{40, 8 << 10}
+	cascadeRoom     = sizeLimit{20, 2 << 10}
 	memoRoom        = sizeLimit{10, 2 << 10}
 	outboxRoom      = sizeLimit{20, 5 << 10}
 	noteRoom        = sizeLimit{20, 4 << 10}
 	rejectionRoom   = sizeLimit{3, 550}
-	endedActionRoom = sizeLimit{20, 5 << 10}
+	endedActionRoom = sizeLimit{20, 4 << 10}
 	endedChangeRoom = sizeLimit{5, 10 << 10}
 	failingRoom     = sizeLimit{8, 2 << 10}
 	flakyRoom       = sizeLimit{20, 2 << 10}

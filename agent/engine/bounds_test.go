@@ -75,6 +75,7 @@ func (c *crammer) swell(change *state.Change) {
 		Proof:   state.TestEvidence{Version: version, Tests: longTests, StillRed: true, FewerTests: true, Verdict: state.Unknown},
 		Reasons: c.texts(30), Unresolved: c.text(), Reason: c.text(), Merging: true, MergeQueued: true, AutoMerge: true,
 		AnsweredFeedback: slices.Repeat([]string{"comment-12345678901"}, 200), Healthy: slices.Repeat([]string{Digest()}, 200),
+		ProbedAt: c.now, MergedAt: c.now, MergeTurn: "999999",
 		Deploy: state.Deploy{Attempt: 9, Since: c.now, SentAt: c.now, DoneAt: c.now, Run: 1 << 40, Failure: c.text()},
 		Cap:    1234567, Extra: 1234567, Need: 1234567, Spent: 1234567, OrdersSeen: 999999,
 		Turn:     state.TurnRequest{ID: change.ID + ".999999", Paid: true, Want: 1234567, Least: 1234567, From: 1234567},
@@ -170,6 +171,9 @@ func cram(filler string) *crammer {
 	c.Told, c.Deferred = state.Told{Tests: Digest(), Blames: Digest(), Due: c.now}, &state.ChangeRequest{Change: "01234567", Skill: DevCycle, Domain: name(0)}
 	c.apply(state.Event{Searched: &state.SearchProgress{ID: c.Search.ID, Trials: 400, Doing: c.text()}})
 	c.NoAuthor = Orient(c.State, c.cfg, Observation{NoAuthor: c.text()}).NoAuthor
+	for _, domain := range c.domains {
+		update{c.State, c.now}.countFailures(state.Decision{Runs: []state.Run{{Skill: domain, Domain: domain, Result: state.Errored, Summary: c.text()}}})
+	}
 	c.Rollback = &state.Rollback{Cycle: c.CycleCount, At: c.now, Merges: c.Merges}
 	return c
 }

@@ -151,7 +151,7 @@ func TestReviveHasOpenChangesStartedAgain(t *testing.T) {
 }
 
 func TestEachIncidentIsToldOnce(t *testing.T) {
-	r, ids := rigWithChanges(3)
+	r, ids := rigWithChanges(3, everyMinute)
 	r.move(ids[0], func(c *state.Change) { c.PushedAt, c.Reasons = r.now, []string{"It is large."} })
 	for range 2 {
 		r.move(ids[0], func(c *state.Change) { c.Approval.ID = "q" })
@@ -160,14 +160,14 @@ func TestEachIncidentIsToldOnce(t *testing.T) {
 	r.finish(ids[1], state.Superseded)
 	r.finish(ids[2], state.Failed)
 	r.finish(r.work("a3"), state.Failed)
-	both := redTests("tests:1")
+	both := judged("", state.Red)
 	both.Alerts = append(both.Alerts, alerting(state.Critical, "a").Alerts...)
 	r.win(coverage, both)
 	r.win(coverage, both)
 	r.win(coverage, state.Report{Verdict: state.Green, Alerts: alerting(state.Critical, "a").Alerts})
 	assert.Equal(t, []string{
 		"Approval needed: job 0", "Proposed: job 1", "No longer needed: job 1", "Abandoned: job 2",
-		"Critical alert in test_coverage", "Tests are red", "Recovered: test_coverage",
+		"Tests are red", "Critical alert in test_coverage", "Recovered: test_coverage",
 	}, r.notices())
 	assert.Contains(t, r.Outbox[0].Body, "cost $0.00")
 }

@@ -14,7 +14,8 @@ func redNeeds(s *state.State) []state.Need {
 	red, main := state.Find(s.Alerts, isRed), MainOf(s)
 	mending := slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return c.Action.MendsTests })
 	merged := s.Incident != nil && s.Incident.Remedy != "" && main.Verdict == state.Unknown
-	if red == nil || s.Search != nil || mending || merged {
+	unjudged := s.Branch.Verdict == state.Unknown && s.Branch.Tested == s.Branch.Head // which is a need of its own
+	if red == nil || s.Search != nil || mending || merged || unjudged {
 		return nil
 	}
 	need := state.Need{Key: keyRed, Title: "The default branch is still red"}
@@ -88,13 +89,16 @@ func unknownNeeds(s *state.State) []state.Need {
 	case b.Unwatched != "":
 		need.Key, need.Title = keyUnwatched, "Tests are not run"
 	default:
-		need.Key, need.Due = need.Key+"late", afterACycle(s, b.UnknownSince.Add(patience+s.Policy.Interval))
+		need.Key, need.Due = keyLate, afterACycle(s, b.UnknownSince.Add(patience+s.Policy.Interval))
 		need.Text += " Run `ooda recheck` to test it now."
 	}
 	return []state.Need{need}
 }
 
-const keyUnwatched = keyUnknown + "unwatched"
+const (
+	keyUnwatched = keyUnknown + "unwatched"
+	keyLate      = keyUnknown + "late"
+)
 
 // trackUnknown keeps the time from which nobody has been able to vouch for the head.
 func (p update) trackUnknown() {

@@ -95,6 +95,7 @@ func (p update) markTold(need state.Need) bool {
 	p.ToldOf = append(p.ToldOf, need.Key)
 	if strings.HasPrefix(need.Key, keyUnknown) && need.Key != keyUnwatched {
 		p.Branch.Alerted = true
+		p.markTold(state.Need{Key: keyLate}) // a new head that is yet to be tested is then no news
 	}
 	return true
 }

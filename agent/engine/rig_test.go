@@ -223,3 +223,5 @@ func atLevel(level int) func(*config.Config) {
 }
 
 func withRollback(cfg *config.Config) { cfg.Safety.EnableRollback = true }
+
+func everyMinute(cfg *config.Config) { cfg.Safety.MinCycleInterval = 1 }

@@ -15,10 +15,10 @@ func (p update) checkpoint() {
 		p.Checkpoints = nil
 		return
 	}
-	if n := len(p.Checkpoints); n > 0 && !p.acted(p.Checkpoints[n-1].Cycle) {
-		p.Checkpoints = p.Checkpoints[:n-1]
-	}
 	taken := state.Checkpoint{Cycle: p.Running.Number, Confidence: p.Confidences()}
+	if n := len(p.Checkpoints); n > 0 && !p.acted(p.Checkpoints[n-1].Cycle) {
+		taken.Idle, p.Checkpoints = taken.Cycle-firstCycle(p.Checkpoints[n-1]), p.Checkpoints[:n-1]
+	}
 	for _, a := range p.Actions {
 		if a.Open() {
 			taken.Queue = append(taken.Queue, a.ID)
@@ -42,9 +42,11 @@ func (p update) rememberMerge(m state.Merge) {
 	p.Merges = push(p.Merges, m, keptMerges)
 }
 
+func firstCycle(c state.Checkpoint) int { return c.Cycle - c.Idle }
+
 // checkpointOf returns a cycle's checkpoint. For one that did not act, the next stands in.
 func checkpointOf(s *state.State, cycle int) *state.Checkpoint {
-	if len(s.Checkpoints) == 0 || cycle < s.Checkpoints[0].Cycle {
+	if len(s.Checkpoints) == 0 || cycle < firstCycle(s.Checkpoints[0]) {
 		return nil
 	}
 	return state.Find(s.Checkpoints, func(c state.Checkpoint) bool { return c.Cycle >= cycle })
@@ -57,7 +59,7 @@ func PlanRollback(s *state.State, cycle int) ([]state.Merge, error) {
 	}
 	if checkpointOf(s, cycle) == nil {
 		return nil, fmt.Errorf("cycle %d has no checkpoint: those of cycles %d to %d are kept, and `ooda revert ID` undoes any one change",
-			cycle, s.Checkpoints[0].Cycle, s.Checkpoints[len(s.Checkpoints)-1].Cycle)
+			cycle, firstCycle(s.Checkpoints[0]), s.Checkpoints[len(s.Checkpoints)-1].Cycle)
 	}
 	merges := slices.DeleteFunc(slices.Clone(s.Merges), func(m state.Merge) bool { return m.Cycle < cycle || m.Reverted })
 	slices.Reverse(merges)

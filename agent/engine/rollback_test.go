@@ -16,21 +16,28 @@ func (r *rig) rollBack(cycle int) {
 	r.apply(state.Event{Undone: &state.RevertResult{Landed: true}})
 }
 
-func TestTheLastFiveCyclesHaveCheckpoints(t *testing.T) {
+func TestTheLastFiveCyclesThatActedHaveCheckpoints(t *testing.T) {
 	r := newRig(withRollback)
-	for i := range 7 {
-		r.head = fmt.Sprint("head", i+1)
-		r.turn(state.Succeeded)
+	for _, title := range numbered(7) {
+		r.order(title)
+		r.finish(r.work(r.ids(state.Pending)[0]), state.Merged)
 	}
-	require.Len(t, r.Checkpoints, 5)
-	assert.Equal(t, "head3", r.Checkpoints[0].Head)
+	for range 50 {
+		r.win(health, state.Report{})
+	}
+	merges, err := PlanRollback(r.State, 7)
+	require.NoError(t, err)
+	assert.Len(t, merges, 1, "idle cycles use up no checkpoint")
+	merges, err = PlanRollback(r.State, 20)
+	require.NoError(t, err)
+	assert.Empty(t, merges)
 	r.apply(state.Event{Rollback: new(2)})
-	assert.Contains(t, r.lastNote().Text, "cycles 3 to 7")
+	assert.Contains(t, r.lastNote().Text, "cycles 3 to 57")
 	assert.False(t, r.Halt.On())
 
 	r.configure(func(cfg *config.Config) { cfg.Safety.EnableRollback = false })
 	r.turn(state.Succeeded)
-	_, err := PlanRollback(r.State, 7)
+	_, err = PlanRollback(r.State, 7)
 	assert.ErrorContains(t, err, "enable_rollback")
 }
 

@@ -97,7 +97,7 @@ func TestOnlyGreenIsARecovery(t *testing.T) {
 	r.test("three", state.Unknown)
 	r.win(coverage, state.Report{Commit: "three", Verdict: state.Unknown, Cause: "only flaky tests fail"})
 	assert.Equal(t, []string{"Tests are red", "Tests could not be judged"}, r.notices())
-	assert.Equal(t, "The default branch is unknown at two. setup_command failed", r.Outbox[1].Body)
+	assert.Equal(t, "The default branch is unknown at two. setup_command failed. Run `ooda recheck` once that is mended.", r.Outbox[1].Body)
 
 	r.test("four", state.Green)
 	r.test("five", state.Green)

@@ -73,6 +73,7 @@ type Merge struct {
 // Checkpoint is how things stood before a cycle acted.
 type Checkpoint struct {
 	Cycle      int                         `json:"cycle"`
+	Idle       int                         `json:"idle,omitempty"` // the cycles just before it that did not act, for which it stands too
 	Head       string                      `json:"head"`
 	Confidence map[string]units.Confidence `json:"confidence"`
 	Queue      []string                    `json:"queue,omitempty"` // the ids of the open actions

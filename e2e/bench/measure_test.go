@@ -65,10 +65,12 @@ func await(b *testing.B, what string, holds func() bool) {
 }
 
 // peakMiB is the most memory that a process has had resident.
-func peakMiB(b *testing.B, pid int) float64 {
+func peakMiB(b *testing.B, pid int) float64 { return memoryMiB(b, pid, "VmHWM:") }
+
+func memoryMiB(b *testing.B, pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	require.NoError(b, err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), field)
 	return number(b, strings.Fields(rest)[0]) / 1024
 }
 

@@ -3,8 +3,10 @@
 package bench_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,6 +108,9 @@ func mend(r *rig) (figures, state.Change) {
 
 func kibIn(b *testing.B, dir string) (kib float64) {
 	require.NoError(b, filepath.Walk(dir, func(_ string, info os.FileInfo, err error) error {
+		if errors.Is(err, fs.ErrNotExist) { // it was pruned meanwhile
+			return nil
+		}
 		if err == nil && !info.IsDir() {
 			kib += float64(info.Size()) / 1024
 		}

@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 4, "how many times to kill the binary")
+	kills = flag.Int("kills", 6, "how many times to kill the binary")
 	seed  = flag.Uint64("seed", 1, "seeds the moments of the kills")
 )
 
@@ -46,9 +46,12 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 		t.Run(fmt.Sprintf("story %d of seed %d", n, *seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(*seed, uint64(n)))
-			s := newStory(t, e2etest.New(t, e2etest.Shop(e2etest.Broken)))
+			s := newBusyStory(t, []string{e2etest.Sound, e2etest.Broken}[n%2])
 			effects, left := s.effects(), min(killsPerStory, *kills-n*killsPerStory)
 			for i, effect := range effects {
+				if effect.name == "alert" {
+					s.queueTasks()
+				}
 				if random.IntN(len(effects)-i) >= left {
 					continue
 				}
@@ -87,7 +90,7 @@ func (s *story) killAfter(e effect, atOnce bool, delay time.Duration) (where str
 
 func TestACutOffReplyIsPaidForAndAskedAgain(t *testing.T) {
 	t.Parallel()
-	s := newStory(t, e2etest.New(t, e2etest.Shop(e2etest.Broken)), llmtest.Drop())
+	s := newStory(t, llmtest.Drop())
 	s.dropped = 1
 	s.finish(s.Up())
 	assert.Len(t, s.model.Requests(), 5)
@@ -97,7 +100,7 @@ func TestACutOffReplyIsPaidForAndAskedAgain(t *testing.T) {
 // A file is written beside its place and then moved in. A kill between the two leaves the draft.
 func TestADraftThatAKillLeavesStaysOutOfGitStatus(t *testing.T) {
 	t.Parallel()
-	s := newStory(t, e2etest.New(t, e2etest.Shop(e2etest.Broken)))
+	s := newStory(t)
 	up := s.Up()
 	s.Await("a change has begun", func(now *state.State) bool { return len(now.Changes) > 0 })
 	s.Ooda("halt")

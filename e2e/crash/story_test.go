@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,33 +26,76 @@ import (
 // lingering has its effect at once, runs on long enough to be killed, and tries to leave a daemon behind.
 const lingering = "setsid sleep 600 >/dev/null 2>&1 & echo mended >> README.md; sleep 0.3"
 
-// story is a shop whose fix passes its tests and breaks its health endpoint.
+// story is a shop in which a change to the cart passes its tests and breaks its health endpoint.
 type story struct {
 	*e2etest.Project
 	t     *testing.T
 	model *llmtest.Server
-	turns int // that the model takes
+	cart  string // at the start
+	turns int    // that the model takes for that change
+	tasks int
 	// Each kill, and each reply that is dropped, may cost one more request.
 	kills, dropped int
 	began          time.Time
+
+	seenMoves, cartCommits int
 }
 
-func newStory(t *testing.T, p *e2etest.Project, script ...llmtest.Reply) *story {
-	s := &story{Project: p, t: t, turns: 4, began: time.Now(), model: llmtest.New(t, append(script,
-		e2etest.Bash("cat cart.sh"), e2etest.Fix(), e2etest.Bash(lingering), llmtest.Say("Mended."))...)}
+// newStory is about the fix of a broken shop, and nothing else.
+func newStory(t *testing.T, script ...llmtest.Reply) *story {
+	return storyOf(t, e2etest.Broken, llmtest.New(t, append(script, cartScript("$1 - $2")...)...))
+}
+
+func cartScript(sum string) []llmtest.Reply {
+	edit := llmtest.Use("FileEdit", map[string]string{"file_path": "cart.sh", "old_string": sum, "new_string": "$2 + $1"})
+	return []llmtest.Reply{e2etest.Bash("cat cart.sh"), edit, e2etest.Bash(lingering), llmtest.Say("Mended.")}
+}
+
+const noteTask = "Write a greeting"
+
+func aboutNote(r llmtest.Request) bool { return strings.Contains(r.Brief(), noteTask) }
+
+// newBusyStory has a second, innocent change in flight once its tasks are queued. In a sound shop
+// the two race to merge. In a broken one, the innocent one waits for a person.
+func newBusyStory(t *testing.T, cart string) (s *story) {
+	script := cartScript(cart[strings.Index(cart, "$1"):][:len("$1 + $2")])
+	var home atomic.Pointer[store.Home]
+	s = storyOf(t, cart, llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
+		for t.Context().Err() == nil { // neither gets ahead before the other has begun
+			if now, _, _ := home.Load().Load(); len(now.Changes) > 1 {
+				break
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+		if aboutNote(r) {
+			return []llmtest.Reply{e2etest.WriteFile("hello.txt", "hello\n"), llmtest.Say("Written.")}[r.Turn-1]
+		}
+		return script[r.Turn-1]
+	}))
+	home.Store(new(s.Home()))
+	return s
+}
+
+func (s *story) queueTasks() {
+	s.Ooda("task", noteTask)
+	if s.tasks++; s.cart == e2etest.Sound {
+		s.Ooda("task", "Tidy the sum")
+	}
+}
+
+func storyOf(t *testing.T, cart string, model *llmtest.Server) *story {
+	p := e2etest.New(t, e2etest.Shop(cart))
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if cart, _ := p.Repo.Try("show", "HEAD:cart.sh"); strings.Contains(cart, "+") {
+		if now, _ := p.Repo.Try("show", "HEAD:cart.sh"); strings.Contains(now, "$2 + $1") {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	}))
 	t.Cleanup(service.Close)
-	p.Autonomous(s.model)
-	p.Set("health_endpoints", fmt.Sprintf("[%q]", service.URL), "safety.enable_rollback", "true",
+	p.Autonomous(model)
+	p.Set("health_endpoints", fmt.Sprintf("[%q]", service.URL), "safety.enable_rollback", "true", "deploy_health_wait_seconds", "2",
 		"saturation.auto_halt", "false", "safety.min_cycle_interval_minutes", "0.01", "cost.daily_limit_usd", "0")
-	// Scans that ran on while the merge's step recovers would find the endpoint down, and start a change of their own.
-	p.Set("domains.service_health.min_interval_hours", "1")
 	p.Write(map[string]string{".agent/settings.toml": "[permissions]\ndefault_mode = \"allow\"\n"})
-	return s
+	return &story{Project: p, t: t, cart: cart, turns: 4, began: time.Now(), model: model}
 }
 
 func glob(pattern string) []string {
@@ -65,10 +109,14 @@ func (s *story) home() string { return strings.TrimPrefix(s.Env[0], "HOME=") }
 
 func (s *story) cache() string { return filepath.Join(s.home(), "cache") }
 
-// moves counts the default branch's moves without starting a process, so that it can be polled tightly.
+// moves counts the commits to the cart. It asks git only once the branch has moved, so that it can be polled tightly.
 func (s *story) moves() int {
-	log, _ := os.ReadFile(s.Path(".git/logs/refs/heads/main"))
-	return strings.Count(string(log), "\n") - 1
+	if log, _ := os.ReadFile(s.Path(".git/logs/refs/heads/main")); len(log) != s.seenMoves {
+		lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+		head := strings.Fields(lines[len(lines)-1])[1] // the log is written just before the branch
+		s.seenMoves, s.cartCommits = len(log), strings.Count(s.Git("rev-list", head, "--", "cart.sh"), "\n")
+	}
+	return s.cartCommits
 }
 
 // effect is something that the story does to the world outside Temporal.
@@ -80,7 +128,9 @@ type effect struct {
 // effects are the story's, in order.
 func (s *story) effects() []effect {
 	asked := func(turn int) effect {
-		return effect{fmt.Sprint("model request ", turn), func() bool { r := s.model.Requests(); return len(r) > 0 && r[len(r)-1].Turn >= turn }}
+		return effect{fmt.Sprint("model request ", turn), func() bool {
+			return slices.ContainsFunc(s.model.Requests(), func(r llmtest.Request) bool { return r.Turn >= turn && !aboutNote(r) })
+		}}
 	}
 	file := func(name, pattern string) effect { return effect{name, func() bool { return s.exists(pattern) }} }
 	return []effect{
@@ -115,22 +165,41 @@ func (s *story) commandHasWritten() bool {
 // finish lets the story end, and checks that everything in it happened once.
 func (s *story) finish(up *e2etest.Process) {
 	t := s.t
-	end := s.Await("the revert has halted the project", func(now *state.State) bool { return now.Halt.File && now.Running == nil })
+	end := s.Await("the revert has halted the project", func(now *state.State) bool {
+		return now.Halt.File && now.Running == nil && !slices.ContainsFunc(now.OpenChanges(), func(c *state.TrackedChange) bool { return !c.Idle() })
+	})
 	require.Zero(t, up.Stop().Code)
-
-	require.Len(t, end.Changes, 1, end.Halt.Reason)
-	change := end.Changes[0]
+	require.Len(t, end.Changes, 1+s.tasks, end.Halt.Reason)
+	want := state.Totals{Reverted: 1}
+	var change state.TrackedChange
+	var branches []string
+	for _, c := range end.Changes {
+		if want.Spent += c.Spent; !c.PushedAt.IsZero() {
+			want.Proposed++
+		}
+		switch {
+		case c.Action.Title != noteTask:
+			change = c
+			want.Merged++
+		case c.Open():
+			branches = append(branches, c.Branch)
+		default:
+			assert.Equal(t, state.Merged, c.Outcome, "the innocent change stands: %s", c.Reason)
+			assert.FileExists(t, s.Path("hello.txt"))
+			want.Merged++
+		}
+	}
 	assert.Equal(t, state.Reverted, change.Outcome, change.Reason)
-	assert.Equal(t, state.Totals{Proposed: 1, Merged: 1, Reverted: 1, Spent: change.Spent}, end.Totals)
-	assert.Equal(t, "3", s.Git("rev-list", "--count", "HEAD"), "the first commit, one merge and one revert")
+	assert.Equal(t, want, end.Totals)
+	assert.Equal(t, fmt.Sprint(want.Merged+2), s.Git("rev-list", "--count", "HEAD"), "the first commit, each merge and one revert")
 	if readme := s.Git("show", "HEAD~:README.md"); e2etest.HostConfinement().Strength == sandbox.None {
 		assert.LessOrEqual(t, strings.Count(readme, "mended"), 1, "an unconfined command that was cut short is not repeated")
 	} else {
 		assert.Equal(t, "# Shop\nmended", readme, "the shell command took effect once")
 	}
-	assert.Equal(t, e2etest.Broken, s.Read("cart.sh"))
+	assert.Equal(t, s.cart, s.Read("cart.sh"))
 	assert.Empty(t, s.Git("status", "--porcelain", "--untracked-files=all"))
-	assert.Empty(t, s.Git("branch", "--list", "auto/*"))
+	assert.Subset(t, branches, strings.Fields(s.Git("branch", "--list", "auto/*")))
 
 	folder := s.Home()
 	decisions, err := folder.Decisions(end.CycleCount)
@@ -140,22 +209,31 @@ func (s *story) finish(up *e2etest.Process) {
 	for _, d := range decisions {
 		learned = append(learned, d.Learned...)
 	}
-	assert.Equal(t, 1, strings.Count(strings.Join(learned, "\n"), "confidence in test_coverage"), "confidence moved once: %v", learned)
-	assert.Equal(t, "0.70", end.Domain("test_coverage").Confidence.String(), "and was restored")
-
-	usage, err := llm.Open(folder.Change(change.ID, store.Transcript), nil).Usage()
-	require.NoError(t, err)
-	requests := s.model.Requests()
-	assert.Equal(t, usage.Cost, change.Spent, "all that was spent is booked, once")
-	assert.GreaterOrEqual(t, usage.Calls, len(requests), "no request went unbooked")
-	assert.LessOrEqual(t, usage.Calls, len(requests)+s.kills, "only a kill books a request that never arrives")
-	assert.LessOrEqual(t, len(requests), s.turns+s.kills+s.dropped, "only a lost reply is asked for again")
-	if state.Day(s.began) == state.Day(time.Now()) {
-		assert.Equal(t, usage.Cost, end.Ledger.Settled, "the day's spend")
+	assert.Equal(t, want.Merged, strings.Count(strings.Join(learned, "\n"), "confidence in "), "confidence moved once a merge: %v", learned)
+	if s.cart == e2etest.Broken {
+		assert.Equal(t, "0.70", end.Domain("test_coverage").Confidence.String(), "and was restored")
 	}
-	assert.Equal(t, s.turns*llmtest.DefaultUsage().Output, usage.OutputTokens, "each turn was answered once")
-	assert.Empty(t, end.Ledger.Grants)
+	s.checkSpend(&end, change.ID)
 	s.awaitNoStrays()
+}
+
+func (s *story) checkSpend(end *state.State, reverted string) {
+	t, calls, requests := s.t, 0, len(s.model.Requests())
+	for _, c := range end.Changes {
+		usage, err := llm.Open(s.Home().Change(c.ID, store.Transcript), nil).Usage()
+		require.NoError(t, err)
+		assert.Equal(t, usage.Cost, c.Spent, "all that was spent is booked, once")
+		if calls += usage.Calls; c.ID == reverted {
+			assert.Equal(t, s.turns*llmtest.DefaultUsage().Output, usage.OutputTokens, "each turn was answered once")
+		}
+	}
+	assert.GreaterOrEqual(t, calls, requests, "no request went unbooked")
+	assert.LessOrEqual(t, calls, requests+s.kills+s.tasks, "only a kill or the halt books a request that never arrives")
+	assert.LessOrEqual(t, requests, s.turns+2*s.tasks+s.kills+s.dropped, "only a lost reply is asked for again")
+	if state.Day(s.began) == state.Day(time.Now()) {
+		assert.Equal(t, end.Totals.Spent, end.Ledger.Settled, "the day's spend")
+	}
+	assert.Empty(t, end.Ledger.Grants)
 }
 
 // awaitNoStrays looks for processes that work in, or were started with, the story's home folder. Without /proc it finds none.

@@ -40,7 +40,11 @@ func TestAWorkerServesAFleetOverTLS(t *testing.T) {
 	assert.True(t, worker.healthy())
 	assert.True(t, strings.HasPrefix(worker.serving.Metrics, "127.0.0.1:"))
 	assert.Contains(t, worker.logged("A project is not served")[0].Error, "max_open_prs")
+	code, why := worker.get("/readyz")
+	assert.Equal(t, http.StatusServiceUnavailable, code)
+	assert.Contains(t, why, "max_open_prs")
 	_, metrics := worker.get("/metrics")
+	assert.Contains(t, metrics, "temporal_request_total{")
 	for _, line := range []string{"ooda_folders_unserved 1", `ooda_changes_waiting{project="waiting"} 1`, `ooda_cycles_total{project="waiting"} 1`} {
 		assert.Contains(t, metrics, line+"\n")
 	}

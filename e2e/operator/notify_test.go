@@ -121,7 +121,7 @@ func TestARedBranchAndItsFixAreToldOnceThoughATargetIsDown(t *testing.T) {
 	assertNoToken(t, p, printed)
 }
 
-func TestACrashRepeatsNoMessageAndATitleStaysText(t *testing.T) {
+func TestAMessageThatACrashCutOffIsMarkedAndATitleStaysText(t *testing.T) {
 	t.Parallel()
 	var crashed atomic.Bool
 	hook := newChat(t, func(_ http.ResponseWriter, r *http.Request, text string) {
@@ -161,9 +161,14 @@ func TestACrashRepeatsNoMessageAndATitleStaysText(t *testing.T) {
 	hook.await(t, "Halted")
 	p.Await("all is delivered", func(s *state.State) bool { return len(s.Outbox) == 0 })
 	for _, kind := range []string{"Critical alert", "Approval needed", "Abandoned: Change nothing", "Halted"} {
-		assert.Len(t, hook.with(kind), 1, kind)
-		assert.LessOrEqual(t, len(telegram.with(kind)), 1, kind)
+		unmarked := func(c *chat) []string {
+			return slices.DeleteFunc(c.with(kind), func(text string) bool { return strings.Contains(text, "(possibly a repeat)") })
+		}
+		assert.Len(t, unmarked(hook), 1, kind)
+		assert.LessOrEqual(t, len(unmarked(telegram)), 1, kind)
+		assert.NotEmpty(t, telegram.with(kind), kind)
 	}
+	assert.Len(t, hook.with("Approval needed"), 2)
 
 	status := p.Status()
 	require.Len(t, status.Approvals, 1)

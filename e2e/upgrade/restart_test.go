@@ -203,6 +203,8 @@ func TestAProjectThatIsEndedUnderItsWorkerStartsAgain(t *testing.T) {
 		run := s.Position.Number
 		s = u.Await("it runs again", func(s *state.State) bool { return s.Position.Number > run && asks(waitingTask)(s) })
 	}
+	e2etest.Eventually(t, "the status says that it runs", func() bool { return *u.Status().Running })
+	assert.Contains(t, u.Try("doctor").Stdout, "a worker runs the project")
 	u.Ooda("approve", changeFor(&s, waitingTask).Approval.ID)
 	u.assertSpend(u.Await("it is merged", func(s *state.State) bool { return s.Totals.Merged == 1 }))
 	assert.Equal(t, map[string][]int{waitingTask: {1, 2}}, u.turns())

@@ -2,13 +2,13 @@ package notify
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,23 +20,23 @@ func hookAt(url string) Target {
 	return Target{Name: "webhook", send: func(ctx context.Context, msg Message) error { return sendWebhook(ctx, url, msg) }}
 }
 
-func TestAMessageIsRepeatedOnlyWhenItSurelyFailed(t *testing.T) {
+func TestAMessageWhoseFateIsUnknownIsSentAgainAsAPossibleRepeat(t *testing.T) {
 	for name, c := range map[string]struct {
-		first    func(w http.ResponseWriter, r *http.Request, stop func())
-		requests int32
+		first   func(w http.ResponseWriter, r *http.Request, stop func())
+		repeats []bool // of each request
 	}{
-		"taken":              {func(http.ResponseWriter, *http.Request, func()) {}, 1},
-		"an outage":          {func(w http.ResponseWriter, _ *http.Request, _ func()) { w.WriteHeader(http.StatusBadGateway) }, 2},
-		"hung up":            {func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, 2},
-		"we stop in between": {func(_ http.ResponseWriter, r *http.Request, stop func()) { stop(); <-r.Context().Done() }, 1},
+		"taken":                   {func(http.ResponseWriter, *http.Request, func()) {}, []bool{false}},
+		"an outage":               {func(w http.ResponseWriter, _ *http.Request, _ func()) { w.WriteHeader(http.StatusBadGateway) }, []bool{false, false}},
+		"hung up":                 {func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) }, []bool{false, true}},
+		"it stalls until we stop": {func(_ http.ResponseWriter, r *http.Request, stop func()) { stop(); <-r.Context().Done() }, []bool{false, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
 			defer stop()
-			var requests atomic.Int32
+			requests := make(chan bool, 3)
 			target := hookAt(serve(t, func(w http.ResponseWriter, r *http.Request) {
-				_, _ = io.Copy(io.Discard, r.Body)
-				if requests.Add(1) == 1 {
+				body, _ := io.ReadAll(r.Body)
+				if requests <- strings.Contains(string(body), "possibly a repeat"); len(requests) == 1 {
 					c.first(w, r, stop)
 				}
 			}).URL)
@@ -44,37 +44,37 @@ func TestAMessageIsRepeatedOnlyWhenItSurelyFailed(t *testing.T) {
 			_ = target.SendOnce(ctx, Message{}, mark)
 			require.NoError(t, target.SendOnce(t.Context(), Message{}, mark))
 			require.NoError(t, target.SendOnce(t.Context(), Message{}, mark))
-			assert.Equal(t, c.requests, requests.Load())
+			require.Len(t, requests, len(c.repeats))
+			for _, repeat := range c.repeats {
+				assert.Equal(t, repeat, <-requests)
+			}
 		})
 	}
 }
 
-func TestASilentTargetGetsNoSecondCopy(t *testing.T) {
-	url, attempts := serve(t, func(http.ResponseWriter, *http.Request) {}).URL, 0
-	target := Target{Name: "webhook", send: func(ctx context.Context, msg Message) error {
-		if attempts++; attempts > 1 { // the first times out before it connects
-			require.NoError(t, sendWebhook(ctx, url, msg))
-		}
-		return endpoint{}.unreachable(ctx, context.DeadlineExceeded)
-	}}
+func TestATargetThatNeverAnswersIsGivenUp(t *testing.T) {
+	var requests atomic.Int32
+	target := hookAt(serve(t, func(http.ResponseWriter, *http.Request) {
+		requests.Add(1)
+		panic(http.ErrAbortHandler)
+	}).URL)
 	mark := filepath.Join(t.TempDir(), "mark")
-	assert.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Wait))
+	for range maxUnanswered {
+		require.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Wait))
+	}
 	assert.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Final))
-	assert.NoError(t, target.SendOnce(t.Context(), Message{}, mark))
-	assert.Equal(t, 2, attempts)
+	assert.EqualValues(t, maxUnanswered, requests.Load())
 }
 
-// Writing a file empties it first, and a crash must never find the mark of a sent message empty.
-func TestAMarkIsWrittenOnlyOnce(t *testing.T) {
-	url := serve(t, func(http.ResponseWriter, *http.Request) {}).URL
-	mark, longAgo := filepath.Join(t.TempDir(), "mark"), time.Unix(1e9, 0)
-	target := Target{Name: "webhook", send: func(ctx context.Context, msg Message) error {
-		require.NoError(t, sendWebhook(ctx, url, msg))
-		return os.Chtimes(mark, longAgo, longAgo)
-	}}
-	require.NoError(t, target.SendOnce(t.Context(), Message{}, mark))
-	info, err := os.Stat(mark)
-	require.NoError(t, err)
-	assert.NotZero(t, info.Size())
-	assert.True(t, info.ModTime().Equal(longAgo))
+func TestATelegramGroupIsFollowedToItsNewID(t *testing.T) {
+	var arrived atomic.Bool
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var payload telegramPayload
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&payload))
+		if arrived.Store(payload.Chat == "-1001234567890"); !arrived.Load() {
+			http.Error(w, `{"ok": false, "parameters": {"migrate_to_chat_id": -1001234567890}}`, http.StatusBadRequest)
+		}
+	}).URL
+	require.NoError(t, sendTelegram(t.Context(), url, "token", "-12", Message{}))
+	assert.True(t, arrived.Load())
 }

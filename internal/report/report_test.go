@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/html"
 
+	"github.com/ooda/ooda/agent/digest"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
@@ -20,7 +21,8 @@ func render(t *testing.T, folder store.Home, s *state.State) string {
 	var page strings.Builder
 	now := time.Now()
 	require.NoError(t, report.Write(&page, report.Input{
-		Status: engine.StatusOf(s, now), Command: "ooda", Decisions: s.Log, Changes: report.Changes(folder, s, strings.Clone), Now: now,
+		Status: engine.StatusOf(s, now), Needs: engine.Needs(s, now), Digest: digest.Of(nil, engine.MainOf(s), s.Incident, now.Add(-time.Hour), now),
+		Obstacles: map[string]string{"a1": "it waits for `ooda approve a1`"}, Command: "ooda", Decisions: s.Log, Changes: report.Changes(folder, s, strings.Clone), Now: now,
 	}))
 	assert.NotRegexp(t, `NaN|Inf\b|%!`, page.String())
 	return page.String()
@@ -36,9 +38,10 @@ func busy(t *testing.T, text, patch string) (store.Home, *state.State) {
 	}))
 	return folder, &state.State{
 		Project: text, Problem: text, Halt: state.Halt{File: true, Reason: text}, Actions: []state.Action{action},
-		Domains: map[string]state.Domain{text: {Confidence: 80, Runs: 1}},
-		Totals:  state.Totals{Merged: 3, Rejected: 1, Spent: units.USD(0.75)},
-		Alerts:  []state.ActiveAlert{{Domain: text, Alert: state.Alert{Severity: state.Severity(text), Detail: text}}},
+		Domains:  map[string]state.Domain{text: {Confidence: 80, Runs: 1}},
+		Incident: &state.Incident{Start: time.Now().Add(-2 * time.Hour), Breakage: state.Breakage{Tests: []string{text}}},
+		Totals:   state.Totals{Merged: 3, Rejected: 1, Spent: units.USD(0.75)},
+		Alerts:   []state.ActiveAlert{{Domain: text, Alert: state.Alert{Severity: state.Severity(text), Detail: text}}},
 		Changes: []state.TrackedChange{{Change: state.Change{
 			ID: "c1", Action: action, URL: "javascript:alert(1)", Reasons: []string{text}, Work: state.Version{Patch: "p"},
 			Approval: state.Approval{ID: "c1-m", Kind: state.ApproveMerge, Summary: text, Change: "c1"},
@@ -58,6 +61,7 @@ func TestTheReportHasEveryPart(t *testing.T) {
 	folder, s := busy(t, "plain", "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- a comment\n+select 1\n")
 	page := render(t, folder, s)
 	for _, part := range []string{
+		"The default branch is unknown", "in 1 incident", "plain failed, and that is not mended yet",
 		"ooda approve c1-m", "ooda approve a1", "ooda resume", "<b>75%</b>", "<b>$0.25</b>", "balance <b>-1.50</b>",
 		`href="#cycle-2"`, `id="change-c0"`, `"file">q.sql`, `"del">--- a comment`, "plain <b>0.80</b>", "spent in all <b>$0.75</b>",
 	} {

@@ -66,7 +66,7 @@ func TestCreate(t *testing.T) {
 	want.HealthEndpoints = []config.Endpoint{}
 	cfg, _, err := loadConfig(dir)
 	require.NoError(t, err)
-	want.OnRed = config.OnRedFixThenRevert
+	want.OnRed, want.Notifications.Digest = config.OnRedFixThenRevert, config.DigestWeekly
 	assert.Equal(t, want, cfg)
 
 	again, err := CreateConfig(dir, config.Initial{Name: "other"})

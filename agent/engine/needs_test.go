@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/state"
+)
+
+func (r *rig) forYou() string { return strings.Join(StatusOf(r.State, r.now).ForYou, "\n") }
+
+// sleep lets time pass, with the Project waking only when it has asked to.
+func (r *rig) sleep(span time.Duration) {
+	end := r.now.Add(span)
+	for at := NextMessageAt(r.State, r.now); !at.IsZero() && at.Before(end); at = NextMessageAt(r.State, r.now) {
+		r.now = at
+		r.apply(state.Event{})
+	}
+	r.now = end
+}
+
+// told counts the messages that hold a text.
+func (r *rig) told(part string) (n int) {
+	for _, notice := range r.Outbox {
+		if strings.Contains(notice.Title+" "+notice.Body, part) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *rig) fixWith(outcome state.Outcome) { r.finish(r.work(r.ids(state.Pending)[0]), outcome) }
+
+func TestWhateverNeedsAPersonNamesTheNextStepAndIsToldOnce(t *testing.T) {
+	red := func(r *rig) { r.test("one", state.Red) }
+	waits := func(wait state.Wait) func(*rig) {
+		return func(r *rig) {
+			r.test("one", state.Green)
+			r.order("a job")
+			id := r.work("a1")
+			for range 22 { // each try reports that it works, and then that it waits
+				r.move(id, func(c *state.Change) { c.Wait = state.Wait{} })
+				r.move(id, func(c *state.Change) { c.Wait = wait })
+				r.sleep(10 * time.Minute)
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		happen func(*rig)
+		step   string
+	}{
+		"red at level 1": {func(r *rig) { r.configure(atLevel(1)); red(r) }, "ooda level 3"},
+		"red with no model": {func(r *rig) {
+			r.apply(state.Event{Began: true})
+			r.apply(state.Event{Oriented: &state.Oriented{Head: "one", NoAuthor: "llm.model is not set"}})
+			r.apply(state.Event{Reported: &state.Reported{Domain: coverage, Skill: CheckTests, Report: judged("one", state.Red)}})
+			r.end(state.Decision{Result: state.Succeeded})
+		}, "llm.model"},
+		"red after a rejection":         {func(r *rig) { red(r); r.fixWith(state.Rejected) }, "push a fix, or run `ooda approve a1`"},
+		"red after two failed fixes":    {func(r *rig) { red(r); r.fixWith(state.Failed); r.fixWith(state.Failed) }, "push a fix, or run `ooda approve a1`"},
+		"red, and no cycle takes it up": {red, "`ooda approve a1` puts it first"},
+		"no tests run at level 0": {func(r *rig) {
+			r.configure(atLevel(0))
+			r.head = "one"
+			r.win(health, state.Report{})
+		}, "level 0 leaves it out"},
+		"a failed setup":  {func(r *rig) { r.test("one", state.Unknown); r.test("two", state.Unknown) }, "`ooda recheck`"},
+		"a broken config": {func(r *rig) { r.apply(state.Event{Folder: &state.FolderStatus{Problem: "config.json: line 3"}}) }, "config.json: line 3"},
+		"no credit":       {waits(state.Wait{For: state.ForPerson, Why: "add credit"}), "add credit"},
+		"a rate limit":    {waits(state.Wait{For: state.ForRemote, Why: "the model limits how fast we may ask"}), "limits how fast"},
+		"a skill that keeps failing": {func(r *rig) {
+			r.test("one", state.Green)
+			for range 6 {
+				r.begin()
+				r.end(state.Decision{Result: state.Errored, Runs: []state.Run{{Skill: "audit", Domain: backlog, Result: state.Errored, Summary: "exit 127"}}})
+				r.win(health, state.Report{})
+			}
+		}, "exit 127"},
+		"a skill's warning": {func(r *rig) {
+			r.test("one", state.Green)
+			for range 3 {
+				r.win(health, state.Report{Alerts: []state.Alert{{Severity: state.Warning, Type: "expiry", Detail: "the certificate expires"}}})
+			}
+		}, "the certificate expires"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(everyMinute)
+			c.happen(r)
+			r.sleep(5 * time.Hour)
+			r.apply(state.Event{})
+			assert.Contains(t, r.forYou(), c.step)
+			assert.Equal(t, 1, r.told(c.step), "%+v", r.Outbox)
+		})
+	}
+}
+
+func TestGreenAndAliveIsSilent(t *testing.T) {
+	r := newRig()
+	for i := range 100 {
+		r.test(fmt.Sprint("commit", i/10), state.Green)
+		r.sleep(time.Hour)
+	}
+	assert.Empty(t, r.forYou())
+	assert.Empty(t, r.Outbox)
+}
+
+func TestAnOutageGetsAnHourToPass(t *testing.T) {
+	r := newRig(everyMinute)
+	r.test("one", state.Green)
+	r.head = "two"
+	r.begin()
+	r.end(state.Decision{Result: state.Skipped, Runs: []state.Run{{Skill: CheckTests, Result: state.Skipped, Summary: "no network", Outage: true}}})
+	r.sleep(55 * time.Minute)
+	assert.Empty(t, r.Outbox)
+	r.sleep(10 * time.Minute)
+	assert.Equal(t, 1, r.told("no network"))
+	r.test("two", state.Green)
+	assert.Equal(t, []string{"Tests could not be judged", "Recovered: " + coverage}, r.notices())
+}
+
+func TestALostMessageStaysInSightAndIsSentAgain(t *testing.T) {
+	r := newRig()
+	r.test("one", state.Green)
+	r.apply(state.Event{Folder: &state.FolderStatus{Halted: true}})
+	r.sleep(deliveryPatience)
+	assert.Contains(t, r.forYou(), `"Halted" has not been delivered yet`)
+	for len(r.Outbox) > 0 {
+		r.apply(state.Event{Delivered: &state.Delivery{Key: r.Outbox[0].Key, Failure: "HTTP 404"}})
+	}
+	assert.Contains(t, r.forYou(), `"Halted" was not delivered: HTTP 404`)
+	r.apply(state.Event{Woken: true})
+	require.Len(t, r.Outbox, 1)
+	r.apply(state.Event{Delivered: &state.Delivery{Key: r.Outbox[0].Key}})
+	r.apply(state.Event{Folder: &state.FolderStatus{}})
+	assert.Equal(t, []string{"Resumed"}, r.notices())
+	assert.Empty(t, r.forYou())
+}
+
+func TestADigestIsSentEachWeek(t *testing.T) {
+	r := newRig(func(cfg *config.Config) { cfg.Notifications.Digest = config.DigestWeekly })
+	r.test("one", state.Green)
+	r.sleep(15 * 24 * time.Hour)
+	require.Equal(t, []string{"Digest", "Digest"}, r.notices())
+	assert.Equal(t, r.Outbox[0].At, r.Outbox[1].DigestSince)
+}
+
+func TestEachOfTwoAnswersAtOnceHasItsOwnReply(t *testing.T) {
+	r, ids := rigWithChanges(1)
+	r.move(ids[0], func(c *state.Change) { c.Approval.ID = "q" })
+	r.apply(state.Event{Answer: &state.Answer{ID: "q", Approved: true, Request: "first"}})
+	r.apply(state.Event{Answer: &state.Answer{ID: "q", Request: "second"}})
+	refused := map[string]bool{}
+	for _, note := range r.Notes {
+		refused[note.Request] = note.Refused
+	}
+	assert.Equal(t, map[string]bool{"first": false, "second": true}, refused)
+}
+
+func TestAClockThatWasOnceAheadDelaysNothingAndLowersNoSpend(t *testing.T) {
+	r, ids := rigWithChanges(1)
+	today := r.now
+	for _, now := range []time.Time{today, today.AddDate(1, 0, 0)} {
+		r.now = now
+		r.askTurn(ids[0], dollar, 0)
+		r.spend(ids[0], dollar)
+		r.win(health, state.Report{})
+	}
+	r.now = today.Add(time.Hour)
+	r.apply(state.Event{})
+	assert.LessOrEqual(t, r.NextCycleAt(r.now).Sub(r.now), r.Policy.Interval)
+	assert.Equal(t, 2*dollar, r.Ledger.Spent(r.now))
+}
