@@ -8,13 +8,26 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
 )
 
 func (c checkout) write(name, content string) (string, error) {
-	if old, err := c.loadText(name); err == nil && lineEnding(old) == "\r\n" {
-		content = withEndings(content, "\r\n")
+	old, err := c.loadText(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if err := refuseOurText(name, old, content); err != nil {
+		return "", err
+	}
+	if old != "" && content != "" {
+		if content, err = c.asStored(name, old, content); err != nil {
+			return "", err
+		}
+	}
+	if old != "" && content == old {
+		return name + " is unchanged. FileWrite keeps a file's line endings and how it ends; Bash can change those.", nil
 	}
 	if err := c.store(name, content); err != nil {
 		return "", err
@@ -43,13 +56,6 @@ func (c checkout) store(name, content string) error {
 	return renameio.WriteFile(name, []byte(content), mode, renameio.WithRoot(c.root), renameio.WithStaticPermissions(mode))
 }
 
-// lineEnding returns the ending of most of the lines in text.
-func lineEnding(text string) string {
-	if 2*strings.Count(text, "\r\n") > strings.Count(text, "\n") {
-		return "\r\n"
-	}
-	return "\n"
-}
 
 func withEndings(text, ending string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", ending)
@@ -63,10 +69,13 @@ func (c checkout) edit(name string, args arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if !utf8.ValidString(text) && !isASCII(args.OldString+*args.NewString) {
+		return "", errNotUTF8(name)
+	}
 	// A model assumes that the last line ends like the others, so lend it an ending.
-	ending, lent := lineEnding(text), ""
+	lent := ""
 	if !strings.HasSuffix(text, "\n") {
-		lent = ending
+		lent = endingAt(text, len(text))
 	}
 	text += lent
 	var found [][]int
@@ -84,11 +93,47 @@ func (c checkout) edit(name string, args arguments) (string, error) {
 	case len(found)*len(*args.NewString) > maxFileBytes:
 		return "", fmt.Errorf("the edit would add over %d MiB to %s", maxFileBytes>>20, name)
 	}
-	edited := old.ReplaceAllLiteralString(text, withEndings(*args.NewString, ending))
+	edited, err := replace(text, found, *args.NewString)
+	if err == nil {
+		err = refuseOurText(name, text, edited)
+	}
+	if err != nil {
+		return "", err
+	}
 	if err := c.store(name, strings.TrimSuffix(edited, lent)); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("Edited %s at %s.", name, lineNumbers(text, found)), nil
+}
+
+// replace puts a text in the place of each span, with the line endings that the file has there.
+func replace(text string, spans [][]int, with string) (string, error) {
+	var out strings.Builder
+	done := 0
+	for _, span := range spans {
+		old, ending := text[span[0]:span[1]], "\n"
+		if strings.Contains(old+with, "\n") {
+			ending = endingAt(text, span[0])
+		}
+		if withEndings(old, ending) != old {
+			return "", errors.New("those lines end in both CRLF and LF, which an edit would not keep: edit one line at a time")
+		}
+		out.WriteString(text[done:span[0]] + withEndings(with, ending))
+		done = span[1]
+	}
+	return out.String() + text[done:], nil
+}
+
+// endingAt returns the ending of the line that holds an offset or, if that has none, of the line before.
+func endingAt(text string, at int) string {
+	end := strings.LastIndexByte(text[:at], '\n')
+	if next := strings.IndexByte(text[at:], '\n'); next >= 0 {
+		end = at + next
+	}
+	if end > 0 && text[end-1] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
 }
 
 // compileAnyEndings matches text literally, whichever line endings it or the file has.

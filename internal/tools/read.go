@@ -94,7 +94,7 @@ func (b Runner) page(lines []string, args arguments) (string, error) {
 	var out strings.Builder
 	to := from - 1
 	for ; to < min(len(lines), from-1+limit); to++ {
-		line := fmt.Sprintf("%d\t%s\n", to+1, shorten(lines[to]))
+		line := numberedLine(to+1, lines[to])
 		if out.Len()+len(line) > b.Room-noteBytes {
 			break
 		}
@@ -108,6 +108,16 @@ func (b Runner) page(lines []string, args arguments) (string, error) {
 	}
 	return out.String(), nil
 }
+
+func (b Runner) fitsOnePage(lines []string) bool {
+	size := 0
+	for i, line := range lines {
+		size += len(numberedLine(i+1, line))
+	}
+	return len(lines) <= maxPageLines && size <= b.Room-noteBytes
+}
+
+func numberedLine(n int, line string) string { return fmt.Sprintf("%d\t%s\n", n, shorten(line)) }
 
 func shorten(line string) string {
 	if len(line) <= maxLineBytes {
