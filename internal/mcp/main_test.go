@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ooda/ooda/agent/config"
@@ -62,6 +63,9 @@ func testServer(extraTools ...string) *sdk.Server {
 	for name, run := range tools {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)},
 			func(_ context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				if name == "fail" {
+					return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "the tracker is down"}
+				}
 				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: run(string(req.Params.Arguments))}}}, nil
 			})
 	}

@@ -40,7 +40,7 @@ func NewPool() *Pool {
 }
 
 // Tools lists the tools of all servers as mcp__server__tool, sorted by name.
-// A server that cannot start, or a collision, is a fault.Final; a URL that does
+// A server that cannot start, a collision or too many tools is a fault.Final; a URL that does
 // not answer is a fault.Wait.
 func (p *Pool) Tools(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string) ([]llm.Tool, error) {
 	offers, err := p.offers(ctx, servers, getenv)
@@ -101,6 +101,7 @@ func (p *Pool) offers(ctx context.Context, servers map[string]config.MCPServer, 
 		return nil, err
 	}
 	offers := map[string]remoteTool{}
+	var counts []string
 	for _, s := range running {
 		select {
 		case <-ctx.Done():
@@ -118,6 +119,11 @@ func (p *Pool) offers(ctx context.Context, servers map[string]config.MCPServer, 
 			}
 			offers[key] = o
 		}
+		counts = append(counts, fmt.Sprintf("%s has %d", s.name, len(s.offers)))
+	}
+	if len(offers) > maxTools {
+		return nil, fault.Finalf("the MCP servers have %d tools (%s), and a model is sent at most %d beside the built-in ones; remove a server from %s, or have one offer fewer",
+			len(offers), strings.Join(counts, ", "), maxTools, config.SettingsFile)
 	}
 	return offers, nil
 }

@@ -57,7 +57,7 @@ func TestToolsAreNamespacedAndCalled(t *testing.T) {
 	for _, tool := range tools {
 		assert.True(t, IsTool(tool.Name))
 		assert.Regexp(t, `^[\w-]{1,64}$`, tool.Name)
-		assert.JSONEq(t, `{"type":"object"}`, string(tool.Schema))
+		assert.JSONEq(t, `{"type":"object","properties":{}}`, string(tool.Schema))
 		names = append(names, tool.Name)
 	}
 	assert.True(t, slices.IsSorted(names))
@@ -73,12 +73,31 @@ func TestACollisionIsAnError(t *testing.T) {
 	assert.ErrorContains(t, err, "both be named mcp__a__b__c")
 }
 
+func TestTooManyToolsAreAnErrorThatNamesTheLimit(t *testing.T) {
+	var names []string
+	for i := range 68 {
+		names = append(names, "t"+strconv.Itoa(i))
+	}
+	_, err := newPool(t).Tools(t.Context(), servers{"a": stdio(names...)["s"], "b": stdio(names...)["s"]}, os.Getenv)
+	require.ErrorAs(t, err, new(*fault.Final))
+	assert.ErrorContains(t, err, "150 tools (a has 75, b has 75), and a model is sent at most 120")
+}
+
+func TestAnErrorIsAnAnswerAndTheServerLives(t *testing.T) {
+	p, s := newPool(t), stdio("fail")
+	pid := call(t, p, s, "pid")
+	assert.Equal(t, "Error: the tracker is down", call(t, p, s, "fail"))
+	assert.Equal(t, pid, call(t, p, s, "pid"))
+}
+
 func TestAServerGetsOnlyTheEnvironmentNamed(t *testing.T) {
 	t.Setenv("UNNAMED", "private")
 	t.Setenv("SOURCE", "marked-token")
 	p, s := newPool(t), stdio()
 	s["s"].Env["TOKEN"] = "$SOURCE"
-	assert.ElementsMatch(t, []string{"PATH=" + os.Getenv("PATH"), "ROLE=server", "TOKEN=[[redacted]]"}, strings.Split(call(t, p, s, "env"), "\n"))
+	t.Setenv("REGION", "eu-central-1")
+	s["s"].Env["REGION"] = "$REGION"
+	assert.ElementsMatch(t, []string{"REGION=eu-central-1", "PATH=" + os.Getenv("PATH"), "ROLE=server", "TOKEN=[[redacted]]"}, strings.Split(call(t, p, s, "env"), "\n"))
 
 	t.Setenv("SOURCE", "")
 	_, err := p.Tools(t.Context(), s, os.Getenv)

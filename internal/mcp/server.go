@@ -18,7 +18,10 @@ import (
 const (
 	maxMessageBytes = 8 << 20
 	maxResultBytes  = 1 << 20
-	maxTools        = 128
+	// maxTools, of all servers together, leaves room for our own among the 128 that OpenAI takes in a request.
+	maxTools = 120
+	// codeUndelivered is the SDK's own error for a message that its transport failed to carry.
+	codeUndelivered = -32005
 )
 
 // server is one run of a server, from its start until stop is called or it dies.
@@ -113,7 +116,7 @@ func (s *server) connect(transport sdk.Transport, timeout time.Duration) (err er
 			return err
 		}
 		if len(s.offers) == maxTools {
-			return fmt.Errorf("it has more than %d tools", maxTools)
+			return fmt.Errorf("it has more than %d tools, the most that a model is sent beside the built-in ones", maxTools)
 		}
 		o, err := s.offer(tool)
 		if err != nil {
@@ -139,7 +142,7 @@ func (s *server) call(ctx context.Context, tool string, arguments json.RawMessag
 		return plain.Clip(s.scrub(render(result)), maxResultBytes)
 	case ctx.Err() != nil:
 		err = fmt.Errorf("no answer within %s", timeout)
-	case errors.As(err, &refusal) && (refusal.Code == jsonrpc.CodeInvalidParams || refusal.Code == jsonrpc.CodeMethodNotFound):
+	case errors.As(err, &refusal) && refusal.Code != codeUndelivered && !errors.Is(err, sdk.ErrConnectionClosed): // an answer, so the server lives
 		return "Error: " + plain.Line(s.scrub(refusal.Message), 2000)
 	}
 	s.stop()

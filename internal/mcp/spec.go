@@ -19,7 +19,7 @@ type spec struct {
 	env     []string
 	dir     string
 	url     string
-	secrets []string // the values behind references
+	secrets []string // the credentials behind references
 }
 
 var reference = regexp.MustCompile(`^\$(?:(\w+)|\{(\w+)\})$`)
@@ -43,9 +43,7 @@ func resolve(name string, c config.MCPServer, getenv func(string) string) (spec,
 			if value = getenv(variable); value == "" {
 				return spec{}, fault.Finalf("mcp_servers.%s.env.%s needs $%s, which is not set; export it for the worker", name, key, variable)
 			}
-			if variable != "HOME" && variable != "PATH" {
-				s.secrets = append(s.secrets, value)
-			}
+			s.secrets = append(s.secrets, secrets.ServerCredentials(key, variable, value)...)
 		}
 		s.env = append(s.env, key+"="+value)
 	}
@@ -57,14 +55,10 @@ func onLoopback(address string) bool {
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && config.IsLoopback(u.Hostname())
 }
 
-// scrub removes the values that we gave the server from what it says. Very
-// short ones are settings such as "1", and hiding them would garble the text.
+// scrub removes the credentials that we gave the server from what it says.
 func (s spec) scrub(text string) string {
-	const shortest = 6
 	for _, secret := range s.secrets {
-		if len(secret) >= shortest {
-			text = strings.ReplaceAll(text, secret, secrets.Mask)
-		}
+		text = strings.ReplaceAll(text, secret, secrets.Mask)
 	}
 	return text
 }

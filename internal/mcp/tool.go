@@ -31,15 +31,31 @@ type remoteTool struct {
 }
 
 func (s *server) offer(tool *sdk.Tool) (remoteTool, error) {
-	schema, err := json.Marshal(tool.InputSchema)
+	schema, err := objectSchema(tool.InputSchema)
 	if err != nil || len(schema) > maxSchemaBytes {
 		return remoteTool{}, fmt.Errorf("the schema of its tool %q is invalid or over %d KiB", tool.Name, maxSchemaBytes>>10)
 	}
-	if tool.InputSchema == nil {
-		schema = []byte(`{"type":"object","properties":{}}`)
-	}
 	description := plain.Clip(plain.Text(s.scrub(tool.Description)), maxDescriptionBytes)
 	return remoteTool{llm.Tool{Name: toolName(s.name, tool.Name), Description: description, Schema: schema}, s, tool.Name}, nil
+}
+
+// objectSchema encodes a schema with the type and the properties that providers insist on, and that a server may leave out.
+func objectSchema(schema any) ([]byte, error) {
+	data, err := json.Marshal(schema)
+	if err != nil {
+		return nil, err
+	}
+	var stated map[string]json.RawMessage
+	if err := json.Unmarshal(data, &stated); err != nil {
+		return nil, err
+	}
+	whole := map[string]json.RawMessage{"type": []byte(`"object"`), "properties": []byte(`{}`)}
+	for key, value := range stated {
+		if _, needed := whole[key]; !needed || string(value) != "null" {
+			whole[key] = value
+		}
+	}
+	return json.Marshal(whole)
 }
 
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9_-]`)

@@ -77,7 +77,7 @@ func (v *Vault) setPassed(credential string, p passed) {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|passphrase|credential|webhook|(api|access|private|license)key|(^|_)(key|pass|pat|auth|salt|cookie)|_pwd)s?(_|\d*$)`)
+	secretName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|passphrase|credential|webhook|(api|access|private|license)key|(^|_)(key|pass|pw|pat|auth|salt|cookie)|_pwd)s?(_|\d*$)`)
 	// settingName ends the name of what describes a credential, or of an id.
 	settingName = regexp.MustCompile(`(?i)(^|_)(file|path|dir|home|sock|host|domain|user|username|name|method|mode|type|provider|backend|algorithm|header|prefix|` +
 		`ttl|expiry|timeout|enabled|region|id|sha|commit|rev|revision|ref|hash|digest|version|tag)$`)
@@ -112,6 +112,16 @@ func credentialsIn(name, value string) []string {
 		found = append(found, value)
 	}
 	return slices.DeleteFunc(found, func(credential string) bool { return !distinct(credential) })
+}
+
+// ServerCredentials returns the credentials in the value of a variable that an MCP server gets under key.
+func ServerCredentials(key, variable, value string) []string {
+	value = strings.TrimSpace(value)
+	found := append(credentialsIn(key, value), credentialsIn(variable, value)...)
+	if strings.Contains(value, "://") && isRandom(value) { // an address with a key in its path
+		found = append(found, value)
+	}
+	return found
 }
 
 // isLocation reports whether value is a URL or a path. One base64 secret in 64 also starts with a slash.

@@ -47,12 +47,9 @@ func (v *Vault) HoldConfigured(cfg config.Config, settings config.Settings) {
 	}
 	v.holdPassed(cfg)
 	for _, server := range settings.MCPServers {
-		for _, value := range server.Env {
-			if !strings.HasPrefix(value, "$") {
-				continue
-			}
-			if value = os.Expand(value, v.getenv); !strings.HasPrefix(value, "/") || !isLocation(value) { // such as $HOME
-				v.Hold(value)
+		for key, value := range server.Env {
+			if name := config.Ref(value).Name(); strings.HasPrefix(value, "$") {
+				v.Hold(ServerCredentials(key, name, v.getenv(name))...)
 			}
 		}
 	}
