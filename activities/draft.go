@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 	checktests "github.com/ooda/ooda/skills/check-tests"
@@ -27,6 +28,7 @@ type draft struct {
 	files     []diff.File
 	basePaths []string // only if it adds a path
 	suites    detected
+	secrets   secrets.Findings
 }
 
 // changesSetup reports whether setup must see the patch to install what it needs.
@@ -61,6 +63,9 @@ func (co checkout) makeDraft(ctx context.Context, in StepInput, v state.Version,
 	if err == nil {
 		d.suites, err = co.detect(ctx, v, d.files)
 	}
+	if err == nil {
+		d.secrets, err = co.scanSecrets(ctx, v.Base, d.files)
+	}
 	return d, err
 }
 
@@ -78,7 +83,7 @@ func (co checkout) commit(ctx context.Context, spec git.CommitSpec) (string, err
 
 // blockReason returns why a draft must never leave the private checkout, or "".
 func (s *stepEnv) blockReason(d draft) string {
-	if found := s.vault.Scan(d.files); len(found) > 0 {
+	if found := d.secrets.Block; len(found) > 0 {
 		return "its diff holds a secret, which no approval overrides: " + found[0]
 	}
 	if file := s.ownFile(d.files); file != "" {
@@ -110,7 +115,7 @@ func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(store.ConfigPath(s.Dir)),
 	}, cfg)
-	reasons = append(reasons, d.suites.reasons...)
+	reasons = slices.Concat(reasons, d.suites.reasons, d.secrets.Ask)
 	if commit := c.Action.Reverts; commit != "" {
 		reasons = slices.Insert(reasons, 0, fmt.Sprintf("It undoes the work of commit %.7s.", commit))
 	}
@@ -120,14 +125,14 @@ func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 		reasons = append(reasons, "It is for a flaky test.")
 	}
 	if file := c.Proof.TestOutput; file != "" {
-		reasons = append(reasons, fmt.Sprintf("It adds %s, which running the tests writes: it may be their output.", file))
+		reasons = append(reasons, fmt.Sprintf("It changes %s, which running the tests writes: it may be their output.", file))
 	}
 	return reasons
 }
 
-func (d draft) newFiles() (names []string) {
+func (d draft) writtenFiles() (names []string) {
 	for _, f := range d.files {
-		if f.Status == diff.Added {
+		if f.Status != diff.Deleted {
 			names = append(names, f.Path)
 		}
 	}

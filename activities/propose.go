@@ -112,7 +112,7 @@ type proposalFacts struct {
 	More              int
 	Command           string
 	ByCI              bool
-	Reasons           []string
+	Reasons, Notes    []string
 }
 
 func (s *stepEnv) proposalBody(in StepInput, d draft, reasons []string) (string, error) {
@@ -126,6 +126,10 @@ func (s *stepEnv) proposalBody(in StepInput, d draft, reasons []string) (string,
 	if c.FirstProposalTurn != 0 && c.FirstProposalTurn != c.Cursor.Turn {
 		in.Change.Cursor.Turn = c.FirstProposalTurn
 		facts.Summary, facts.FollowUp = s.lastReply(in), facts.Summary
+	}
+	facts.Notes = s.notes(in, d.files)
+	if err := store.WriteJSON(s.home.Change(c.ID, store.NotesFile), facts.Notes); err != nil { // for `show`
+		return "", err
 	}
 	var body strings.Builder
 	err := proposalTemplate.Execute(&body, facts)

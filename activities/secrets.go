@@ -3,6 +3,8 @@ package activities
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io/fs"
 
 	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/fault"
@@ -46,6 +48,17 @@ func (co checkout) trackSecrets(ctx context.Context, commit string) error {
 		vault.Track(commit, "", "")
 	}
 	return err
+}
+
+const maxGitleaksBytes = 1 << 20
+
+// scanSecrets finds the secrets that a diff adds. Only its base has a say in which are allowed.
+func (co checkout) scanSecrets(ctx context.Context, base string, files []diff.File) (secrets.Findings, error) {
+	rules, err := co.ReadFile(ctx, base, ".gitleaks.toml", maxGitleaksBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return secrets.Findings{}, err
+	}
+	return co.env.vault.Scan(files, secrets.Base{Gitleaks: rules, Contains: func(text string) (bool, error) { return co.Contains(ctx, base, text) }})
 }
 
 const maskAdvice = "a mask stands for a secret that you are not shown. The real value is still in the file and must stay: " +

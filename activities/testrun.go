@@ -72,7 +72,7 @@ const lastGreenLife = time.Hour
 
 func (s *stepEnv) lastGreenPath() string { return s.home.Path("evolve", "last_green.json") }
 
-// trialOf returns the run of a draft's tests, which notes those of its new files that they write to.
+// trialOf returns the run of a draft's tests, which notes those of its files that they write to.
 func (s *stepEnv) trialOf(c state.Change, d draft, command, log string) (workspace.Trial, error) {
 	question, err := s.setupQuestion(c, d, nil)
 	return workspace.Trial{
@@ -80,7 +80,7 @@ func (s *stepEnv) trialOf(c state.Change, d draft, command, log string) (workspa
 			Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
 			SetupOnPatch: d.changesSetup() || c.Allowed(question.ID), Untrusted: len(d.patch) > 0 && !c.Trusted,
 		},
-		Command: command, Log: log, Watched: d.newFiles(),
+		Command: command, Log: log, Watched: d.writtenFiles(),
 	}, err
 }
 

@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,8 +9,6 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/internal/fault"
-	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/mcp"
 	"github.com/ooda/ooda/internal/permissions"
@@ -90,7 +87,7 @@ func (u *toolCall) run(ctx context.Context) (llm.Result, error) {
 		if err != nil || !request.Mutates {
 			return u.unchanged("%s", text), err
 		}
-		return u.keepEdits(ctx, co, text)
+		return u.keepEdits(ctx, co, box, call, text)
 	})
 }
 
@@ -144,42 +141,4 @@ func (u *toolCall) callServer(ctx context.Context, box tools.Runner, call llm.Ca
 		text, err = box.LimitOutput(text, u.key)
 	}
 	return u.unchanged("%s", text), err
-}
-
-// keepEdits saves what a call has left in the checkout. What it does not save is undone before the next call.
-func (u *toolCall) keepEdits(ctx context.Context, co checkout, text string) (llm.Result, error) {
-	patch, err := co.Patch(ctx)
-	if err == nil && patchName(patch) != u.Work.Patch {
-		err = co.checkPatch(ctx, u.Work.Base, patch)
-	}
-	if refused, ok := errors.AsType[*fault.Final](err); ok {
-		return u.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
-	}
-	if err != nil {
-		return llm.Result{}, err
-	}
-	name, err := u.savePatch(u.Folder, patch)
-	return llm.Result{Text: text, Patch: name}, err
-}
-
-// checkPatch returns a fault.Final for a patch that may not even be saved.
-func (co checkout) checkPatch(ctx context.Context, base string, patch []byte) error {
-	if len(patch) == 0 {
-		return nil
-	}
-	head, err := co.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress"})
-	if err != nil {
-		return err
-	}
-	files, err := co.Diff(ctx, base, head)
-	if err != nil {
-		return err
-	}
-	if file := co.env.ownFile(files); file != "" {
-		return fault.Finalf("%s belongs to ooda, and no change may touch it", file)
-	}
-	if co.env.vault.AddsHeld(files) {
-		return fault.Finalf("they hold a secret")
-	}
-	return co.refuseMasks(ctx, base, files)
 }

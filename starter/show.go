@@ -40,6 +40,7 @@ func printDetails(a *app, found operator.Details) {
 		out.change("Change", *c)
 		out.row("Branch", normal, "%s", c.Branch)
 		out.rows("Review", yellow, c.ReviewReasons)
+		out.rows("Note", normal, found.Notes)
 	}
 	if u := found.Usage; u != nil {
 		out.row("Cost", normal, "%s: %d calls, %d tokens in (%d cached), %d out", u.Cost, u.Calls, u.InputTokens, u.CachedTokens, u.OutputTokens)

@@ -79,7 +79,7 @@ type TestEvidence struct {
 	Verdict    Verdict `json:"verdict,omitempty"`
 	StillRed   bool    `json:"still_red,omitempty"`
 	FewerTests bool    `json:"fewer_tests,omitempty"` // a test that ran before is skipped or gone
-	TestOutput string  `json:"litter,omitempty"`      // a new file that may be the tests' own output
+	TestOutput string  `json:"litter,omitempty"`      // a file that may be the tests' own output
 	FlakeRuns  int     `json:"flake_runs,omitempty"`  // how often in a row the flaky test that it mends has passed
 }
 

@@ -37,11 +37,26 @@ func (c *Checkout) Patch(ctx context.Context, base string, neverStage ...string)
 	if err := c.stage(ctx, base, neverStage); err != nil {
 		return nil, err
 	}
+	return c.stagedPatch(ctx, base)
+}
+
+func (c *Checkout) stagedPatch(ctx context.Context, base string) ([]byte, error) {
 	tree, err := c.inTree().line(ctx, "write-tree")
 	if err != nil {
 		return nil, err
 	}
 	return c.PatchBetween(ctx, base, tree)
+}
+
+// PatchUndoing follows Patch, and returns that patch with some files as an earlier commit has them.
+func (c *Checkout) PatchUndoing(ctx context.Context, base, earlier string, names []string) ([]byte, error) {
+	if err := checkIDs(base, earlier); err != nil {
+		return nil, err
+	}
+	if _, err := c.inTree().feed(ctx, names, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", earlier); err != nil {
+		return nil, err
+	}
+	return c.stagedPatch(ctx, base)
 }
 
 // stage brings the index up to the work tree, naming each file. Only base says

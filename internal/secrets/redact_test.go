@@ -162,7 +162,9 @@ func TestOnlyTheCredentialsAmongPassedVariablesAreHeld(t *testing.T) {
 		}
 		assert.Equal(t, "saw "+Mask, vault.Redact("saw "+c.secret), c.value)
 		assert.Contains(t, vault.Redact(c.value), Mask)
-		assert.NotEmpty(t, vault.Scan([]diff.File{{Path: "note", AddedLines: []string{c.value}}}), c.value)
+		found, err := vault.Scan([]diff.File{{Path: "note", AddedLines: []string{c.value}}}, Base{})
+		assert.NoError(t, err)
+		assert.NotEmpty(t, found.Block, c.value)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/internal/fault"
 )
@@ -78,7 +79,9 @@ func TestVaultIsSharedSafely(t *testing.T) {
 			secret := noise(fmt.Sprint(i))
 			vault.Hold(secret)
 			assert.Equal(t, Mask, vault.Redact(secret))
-			assert.Len(t, vault.Scan([]diff.File{{Path: "a", AddedLines: []string{secret}}}), 1)
+			found, err := vault.Scan([]diff.File{{Path: "a", AddedLines: []string{secret}}}, Base{})
+			assert.NoError(t, err)
+			assert.Len(t, found.Block, 1)
 		})
 	}
 	wg.Wait()
@@ -110,12 +113,61 @@ func TestScan(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			findings := strings.Join(vault.Scan([]diff.File{c.file}), "\n")
+			found, err := vault.Scan([]diff.File{c.file}, Base{})
+			require.NoError(t, err)
+			findings := strings.Join(found.Block, "\n")
 			assert.Equal(t, c.want == "", findings == "", findings)
 			assert.Contains(t, findings, c.want)
 			assert.Equal(t, c.want == heldRule, vault.AddsHeld([]diff.File{c.file}))
 			assert.NotContains(t, findings, token)
 			assert.NotContains(t, findings, held)
 		})
+	}
+}
+
+func TestASecretThatTheBaseKnowsBlocksNothing(t *testing.T) {
+	old, fresh := "ghp"+"_"+noise("old"), "ghp"+"_"+noise("fresh")
+	key := func(seed string) string {
+		return "-----BEGIN RSA PRIVATE" + " KEY-----\n" + noise(seed)[:30] + "\n" + noise(seed)[1:31] + "\n" + noise(seed)[2:32] + "\n-----END RSA PRIVATE" + " KEY-----"
+	}
+	const goesOn, asks, blocks = "", "asks", "blocks"
+	for name, c := range map[string]struct{ added, deleted, gitleaks, want string }{
+		"its line is touched":   {added: "b = " + old, deleted: "a = " + old, want: goesOn},
+		"it is replaced":        {added: "a = " + fresh, deleted: "a = " + old, want: blocks},
+		"one is put beside it":  {added: old + " " + fresh, deleted: old, want: blocks},
+		"it is copied":          {added: old, want: asks},
+		"a key is copied":       {added: key("old"), want: asks},
+		"another key":           {added: key("fresh"), want: blocks},
+		"an allowed path":       {added: fresh, gitleaks: "[allowlist]\npaths = ['^tests/']", want: asks},
+		"another path":          {added: fresh, gitleaks: "[allowlist]\npaths = ['^docs/', '(']", want: blocks},
+		"an allowed line":       {added: fresh + " # dummy", gitleaks: "\uFEFF[[allowlists]]\r\nregexTarget = 'line'\r\nregexes = ['dummy']", want: asks},
+		"one of two conditions": {added: fresh, gitleaks: "[[allowlists]]\ncondition = 'AND'\npaths = ['tests']\nstopwords = ['dummy']", want: blocks},
+		"its rule's list":       {added: fresh, gitleaks: "[[rules]]\nid = 'github-pat'\n[[rules.allowlists]]\nregexes = ['^ghp']", want: asks},
+		"another rule's list":   {added: fresh, gitleaks: "[[rules]]\nid = 'other'\n[rules.allowlist]\nregexes = ['^ghp']", want: blocks},
+		"a disabled rule":       {added: fresh, gitleaks: "[extend]\nuseDefault = true\ndisabledRules = ['github-pat']", want: asks},
+		"a broken file":         {added: fresh, gitleaks: "[allowlist", want: blocks},
+	} {
+		base := Base{Gitleaks: []byte(c.gitleaks), Contains: func(text string) (bool, error) { return strings.Contains(old+key("old"), strings.TrimSpace(text)), nil }}
+		file := diff.File{Path: "tests/a.py", Status: diff.Modified, AddedLines: strings.Split(c.added, "\n"), DeletedLines: []string{c.deleted}}
+		found, err := New(nil).Scan([]diff.File{file}, base)
+		require.NoError(t, err)
+		assert.Equal(t, c.want == blocks, len(found.Block) > 0, name)
+		assert.Equal(t, c.want == asks, len(found.Ask) > 0, name)
+	}
+}
+
+func TestOnlyTheCredentialsOfAServerAreSecrets(t *testing.T) {
+	plain := map[string]string{"HOME": "/home/alexandra", "USER": "alexandra", "LANG": "en_US.UTF-8", "AWS_REGION": "eu-central-1", "API_URL": "https://tracker.example.com"}
+	secret := map[string]string{"TRACKER_TOKEN": "plain-words", "DB_PW": "other-words", "ANY": noise("any"), "RPC": "https://example.com/v3/" + noise("rpc")}
+	vault := New(func(name string) string { return plain[name] + secret[name] })
+	env := map[string]string{}
+	for _, variables := range []map[string]string{plain, secret} {
+		for name := range variables {
+			env[name] = "$" + name
+		}
+	}
+	vault.HoldConfigured(config.Config{}, config.Settings{MCPServers: map[string]config.MCPServer{"s": {Env: env}}})
+	for name := range env {
+		assert.Equal(t, secret[name] != "", vault.HoldsAnyOf(plain[name]+secret[name]), name)
 	}
 }

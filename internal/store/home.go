@@ -14,6 +14,7 @@ type Home string
 const (
 	snapshotFile = "evolve/state.json"
 	recordFile   = "change.json"
+	NotesFile    = "notes.json"
 	BriefFile    = "brief.json"
 )
 

@@ -29,6 +29,7 @@ type arguments struct {
 	Glob       string  `json:"glob"`
 	Context    integer `json:"context"`
 	Timeout    integer `json:"timeout"`
+	Keep       boolean `json:"keep"`
 }
 
 // Small models put numbers and booleans in quotes; these types accept that.

@@ -56,8 +56,8 @@ var builtIn = []llm.Tool{
 	},
 	{
 		Name:        bash,
-		Description: "Run a command in a new sandboxed shell at the root. timeout is in seconds. Avoid rm -rf and git reset --hard: they wait for a person.",
-		Schema:      schema(bash, `"command":{"type":"string"},"timeout":{"type":"integer"}`),
+		Description: "Run a command in a new sandboxed shell at the root. timeout is in seconds. What tests write is dropped unless keep. Avoid rm -rf: it waits for a person.",
+		Schema:      schema(bash, `"command":{"type":"string"},"timeout":{"type":"integer"},"keep":{"type":"boolean"}`),
 	},
 }
 

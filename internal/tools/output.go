@@ -21,7 +21,7 @@ import (
 const outputFolder = "@output/"
 
 // maxExcerptBytes bounds the head and the tail together. Most of a long output is noise, and each later call pays for it.
-const maxExcerptBytes = 8 << 10
+const maxExcerptBytes = 12 << 10
 
 // LimitOutput makes any tool's output fit for the model: redacted, valid UTF-8 and
 // not empty. Output over Room is saved under key, and the model gets its head,

@@ -30,6 +30,7 @@ type Details struct {
 	Stale      string              `json:"stale_approval,omitempty"`
 	Question   *state.Question     `json:"tool_call,omitempty"`
 	Answers    []state.Answer      `json:"answers,omitempty"`
+	Notes      []string            `json:"notes,omitempty"`
 	Diff       string              `json:"diff,omitempty"`
 	Usage      *llm.Usage          `json:"usage,omitempty"`
 	Transcript string              `json:"transcript,omitempty"`
@@ -98,6 +99,7 @@ func (p *Project) addChange(found *Details, change *state.TrackedChange, id stri
 		found.Stale = id
 	}
 	found.Change, found.Answers = new(change.Status()), p.Home.Answers(change.ID)
+	found.Notes, _, _ = store.ReadJSON[[]string](p.Home.Change(change.ID, store.NotesFile)) // old files are pruned
 	if change.Asking() {
 		found.Approval = &change.Approval
 		if question, _, _ := store.ReadJSON[state.Question](p.Home.QuestionPath(change.ID)); question.ID == change.Approval.ID {

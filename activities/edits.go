@@ -1,0 +1,139 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ooda/ooda/agent/diff"
+	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/tools"
+)
+
+// keepEdits saves what a call has left in the checkout, and tells the model what it
+// does not save. That is undone before the next call, unless git ignores it.
+func (u *toolCall) keepEdits(ctx context.Context, co checkout, box tools.Runner, call llm.Call, text string) (llm.Result, error) {
+	patch, left, err := u.meantPatch(ctx, co, box, call)
+	if refused, ok := errors.AsType[*fault.Final](err); ok {
+		return u.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
+	}
+	if err != nil {
+		return llm.Result{}, err
+	}
+	if len(left.Output) > 0 {
+		text += fmt.Sprintf("\n[Undone, as the output of tests or a build: %s. If that belongs in the change, run it again with keep set to true.]",
+			plain.List(left.Output, namesBytes))
+	}
+	if len(left.Unstaged) > 0 {
+		text += fmt.Sprintf("\n[Not part of the change, since %s: %s.]", whyUnstaged, plain.List(left.Unstaged, namesBytes))
+	}
+	if err := u.addLeftOut(u.Folder, left); err != nil {
+		return llm.Result{}, err
+	}
+	name, err := u.savePatch(u.Folder, patch)
+	return llm.Result{Text: text, Patch: name}, err
+}
+
+// meantPatch returns the work after a call, without the call's by-products. One that may not even be saved is a fault.Final.
+func (u *toolCall) meantPatch(ctx context.Context, co checkout, box tools.Runner, call llm.Call) (patch []byte, left leftOut, err error) {
+	if patch, err = co.Patch(ctx); err != nil {
+		return nil, left, err
+	}
+	base, named, changed := u.Work.Base, co.filesAmong(box.Named(call)), patchName(patch) != u.Work.Patch
+	if !changed && len(named) == 0 {
+		return patch, left, nil
+	}
+	head, err := co.commitWork(ctx, base, patch)
+	if err != nil {
+		return nil, left, err
+	}
+	if left.Unstaged, err = co.missingFrom(ctx, head, named); err != nil || !changed {
+		return patch, left, err
+	}
+	if !tools.Edits(call.Name) {
+		if patch, left.Output, err = u.withoutByProducts(ctx, co, box, call, patch, head); err != nil {
+			return nil, left, err
+		}
+	}
+	if len(left.Output) > 0 {
+		if head, err = co.commitWork(ctx, base, patch); err != nil {
+			return nil, left, err
+		}
+	}
+	return patch, left, co.checkWork(ctx, base, head)
+}
+
+func (u *toolCall) withoutByProducts(ctx context.Context, co checkout, box tools.Runner, call llm.Call, patch []byte, head string) (_ []byte, undone []string, err error) {
+	saved, err := u.readPatch(u.Folder, u.Work.Patch)
+	if err != nil {
+		return nil, nil, err
+	}
+	before, err := co.commitWork(ctx, u.Work.Base, saved)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := co.Diff(ctx, before, head)
+	if err != nil {
+		return nil, nil, err
+	}
+	if undone = box.Unmeant(call, []string{co.Commands().Test, u.cfg.TestCommandQuick}, files); len(undone) > 0 {
+		patch, err = co.PatchUndoing(ctx, u.Work.Base, before, undone)
+	}
+	return patch, undone, err
+}
+
+func (co checkout) commitWork(ctx context.Context, base string, patch []byte) (string, error) {
+	if len(patch) == 0 {
+		return base, nil
+	}
+	return co.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress"})
+}
+
+// filesAmong returns the names that are regular files in the checkout.
+func (co checkout) filesAmong(names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
+		info, err := os.Lstat(filepath.Join(co.Dir(), name))
+		return err != nil || !info.Mode().IsRegular()
+	})
+}
+
+// missingFrom returns the names that a commit lacks.
+func (co checkout) missingFrom(ctx context.Context, commit string, names []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	paths, err := co.Paths(ctx, commit)
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(paths, name) }), err
+}
+
+// checkWork returns a fault.Final for work that may not even be saved.
+func (co checkout) checkWork(ctx context.Context, base, head string) error {
+	files, err := co.Diff(ctx, base, head)
+	if err != nil {
+		return err
+	}
+	if file := co.env.ownFile(files); file != "" {
+		return fault.Finalf("%s belongs to ooda, and no change may touch it", file)
+	}
+	if co.env.vault.AddsHeld(files) {
+		return fault.Finalf("they hold a secret")
+	}
+	if at := slices.IndexFunc(files, spoilsEncoding); at >= 0 {
+		return fault.Finalf("%s is not UTF-8, and would have U+FFFD in the place of its own characters: edit it as bytes", files[at].Path)
+	}
+	return co.refuseMasks(ctx, base, files)
+}
+
+// spoilsEncoding reports whether bytes that are not UTF-8 have become the character that the model is shown for them.
+func spoilsEncoding(f diff.File) bool {
+	added, deleted := strings.Join(f.AddedLines, "\n"), strings.Join(f.DeletedLines, "\n")
+	return !utf8.ValidString(deleted) && strings.Count(added, "\uFFFD") > strings.Count(deleted, "\uFFFD")
+}
