@@ -156,6 +156,11 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 
 // beginSkillConversation begins a model skill's conversation.
 func (s *stepEnv) beginSkillConversation(ctx context.Context, in ActInput, skill skills.Skill) (ActResult, error) {
+	if !skill.ReadOnly {
+		if err := s.checkCommitter(ctx); err != nil {
+			return ActResult{}, err
+		}
+	}
 	conv := &Conversation{Project: s.Name, Folder: in.folder(), Skill: skill.Name, Work: state.Version{Base: in.Head}}
 	brief := skill.Body
 	for _, item := range s.home.Lens(in.Domain).Focus {

@@ -54,6 +54,9 @@ type BeginResult struct {
 // Begin gathers in the change's folder all that it needs, and briefs the model if there is to be one.
 func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (begun BeginResult, err error) {
+		if err := s.checkCommitter(ctx); err != nil {
+			return begun, err
+		}
 		c := in.Change
 		skill, _ := s.skills.Find(c.Skill)
 		brief := devcycle.Brief{

@@ -48,7 +48,7 @@ func (co checkout) makeDraft(ctx context.Context, in StepInput, v state.Version,
 	if c.Action.Reverts != "" {
 		subject += "\n\n" + revertLine(c.Action.Reverts)
 	}
-	v.Head, err = co.commit(ctx, git.CommitSpec{
+	v.Head, err = co.Commit(ctx, git.CommitSpec{
 		Base: v.Base, Patch: d.patch, Previous: previous, Message: subject,
 		When: c.StartedAt.Add(time.Duration(c.Rounds) * time.Second),
 	})
@@ -67,18 +67,6 @@ func (co checkout) makeDraft(ctx context.Context, in StepInput, v state.Version,
 		d.secrets, err = co.scanSecrets(ctx, v.Base, d.files)
 	}
 	return d, err
-}
-
-// commit commits in the name that the operator's repository is configured with.
-func (co checkout) commit(ctx context.Context, spec git.CommitSpec) (string, error) {
-	repo, err := git.Open(ctx, co.env.Dir)
-	if err != nil {
-		return "", err
-	}
-	if spec.Author, err = repo.Author(ctx); err != nil {
-		return "", err
-	}
-	return co.Commit(ctx, spec)
 }
 
 // blockReason returns why a draft must never leave the private checkout, or "".

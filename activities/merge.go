@@ -30,11 +30,15 @@ func (a *Activities) Merge(ctx context.Context, in StepInput) (ProposalResult, e
 			seen.Move.Kind = ""
 			return seen, nil
 		}
+		trailers, err := s.trailers(ctx, seen.Move.Consent)
+		if err != nil {
+			return seen, err
+		}
 		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 			return seen, err
 		}
 		landing, err := s.openForge.Merge(ctx, proposalOf(c), forge.MergeOptions{
-			Onto: c.Proof.Base, Title: plain.BreakLinks(c.Action.Title), Message: mergeMessage(c),
+			Onto: c.Proof.Base, Title: plain.BreakLinks(c.Action.Title), Message: mergeMessage(c), Trailers: trailers,
 		})
 		if err != nil {
 			return seen, err

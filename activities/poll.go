@@ -95,7 +95,7 @@ func (s *stepEnv) nextMove(ctx context.Context, in StepInput) (forge.ProposalSta
 	}
 	seen.Move = engine.NextMove(&c, engine.Proposal{
 		Head: standing.Head, BaseHead: standing.BaseHead, Conflict: standing.Conflict, Behind: standing.Behind,
-		Review: standing.Review, Objector: standing.ChangesRequestedBy, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
+		Review: standing.Review, Reviewer: standing.By, Objector: standing.ChangesRequestedBy, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
 		Checks: checksOf(standing.Checks), ChecksDetail: plain.Line(standing.Checks.Detail, reasonBytes/3),
 		NewFeedback: len(standing.Feedback) > 0, Reasons: s.reviewReasons(c, d),
 	}, s.cfg, in.Now)

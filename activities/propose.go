@@ -60,6 +60,9 @@ func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, 
 		}
 		return withCheckout(ctx, s, slotGit, []string{c.Work.Base, c.Pushed.Head}, func(co checkout) (ProposeResult, error) {
 			d, err := co.makeDraft(ctx, in, c.Work, c.Pushed.Head)
+			if err == nil {
+				d.Head, err = co.sign(ctx, c.ID, d.Head)
+			}
 			if err != nil {
 				return ProposeResult{}, err
 			}

@@ -98,9 +98,12 @@ func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Ti
 		case len(patch) == 0:
 			return state.RevertResult{Landed: true, Summary: "Someone has reverted it already."}, nil
 		}
-		commit, err := co.commit(ctx, git.CommitSpec{
+		commit, err := co.Commit(ctx, git.CommitSpec{
 			Base: head, Patch: patch, When: when, Message: fmt.Sprintf("%s\n\n%s\n\n%s: %s", title, body, revertTrailer, key),
 		})
+		if err == nil {
+			commit, err = co.sign(ctx, merges[0].Change, commit)
+		}
 		if err != nil {
 			return state.RevertResult{}, err
 		}
@@ -117,7 +120,7 @@ func (co checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]stri
 		if err != nil || len(patch) == 0 {
 			return nil, fault.Finalf("the patch of change %s is no longer kept, so revert commit %.8s by hand", m.Change, m.Commit)
 		}
-		commit, err := co.commit(ctx, git.CommitSpec{Base: m.Base, Patch: patch, Message: m.Change})
+		commit, err := co.Commit(ctx, git.CommitSpec{Base: m.Base, Patch: patch, Message: m.Change})
 		if err != nil {
 			return nil, err
 		}

@@ -111,7 +111,8 @@ func (sv *supervisor) inspect(ctx context.Context) (checked inspection, err erro
 	run := described.GetWorkflowExecutionInfo()
 	if ownerOf(run) != sv.identity {
 		if isRunning(run) {
-			return checked, fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name", sv.id())
+			return checked, fmt.Errorf("the workflow %s belongs to another repository: give this one its own project.name. "+
+				"If it is this one, with its root commit rewritten, stop ooda and %s, to go on from the snapshot", sv.id(), howToEnd(sv.client, sv.project, sv.id()))
 		}
 		run = nil
 	}

@@ -33,6 +33,7 @@ type Proposal struct {
 	Conflict       bool
 	Behind         bool   // it must be brought up to date before it is merged
 	Review         string // names the forge's review that approves this head
+	Reviewer       string // whose that is
 	Objector       string // a maintainer whose request for changes stands
 	NeedsReview    bool
 	Queued         bool
@@ -225,9 +226,13 @@ func consent(c *state.Change, p Proposal) state.Consent {
 	}
 	if p.Review != "" && p.Review != given.Review {
 		given.Head, given.Review, given.Reasons = p.Head, p.Review, c.Reasons
+		given.By = approver(p.Reviewer)
 	}
 	return given
 }
+
+// approver names whoever gave a yes. A signal need not say.
+func approver(name string) string { return plain.JSONLine(cmp.Or(name, "signal"), TitleBytes/2) }
 
 func reviewReasons(c *state.Change, p Proposal, drops int) []string {
 	reasons := slices.Clone(p.Reasons)

@@ -150,6 +150,7 @@ type Consent struct {
 	Reasons []string `json:"reasons,omitempty"`
 	Review  string   `json:"review,omitempty"` // the last approving review on the forge that was counted
 	Direct  bool     `json:"direct,omitempty"` // given by command or signal, so it outlives that review
+	By      string   `json:"by,omitempty"`
 }
 
 // Refusal is the forge's no to a merge, which is not tried again for a while.

@@ -37,6 +37,11 @@ func Create(ctx context.Context, dir string) error {
 	if err := git(ctx, dir, "init", "--quiet", "--initial-branch=main"); err != nil {
 		return err
 	}
+	for _, key := range []string{"commit.gpgsign", "commit.signoff", "format.signoff"} { // the user's name and key have no place here
+		if err := git(ctx, dir, "config", key, "false"); err != nil {
+			return err
+		}
+	}
 	if err := commit(ctx, dir, "The shopkeeper", "Open the shop", "README.md", "cart.sh", "test.sh", "products", "site", "skills"); err != nil {
 		return err
 	}

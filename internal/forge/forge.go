@@ -6,6 +6,8 @@ package forge
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/internal/git"
@@ -138,6 +140,13 @@ type MergeOptions struct {
 	Onto    string // the default branch's head that the result was tested on
 	Title   string
 	Message string
+	// Trailers are lines of the form "Key: value". They get a paragraph of their own, so that nothing in Message passes for one.
+	Trailers []string
+}
+
+// Body is the commit's message after its title, with more trailers at the end.
+func (m MergeOptions) Body(more ...string) string {
+	return strings.TrimSpace(strings.TrimSpace(m.Message) + "\n\n" + strings.Join(slices.Concat(m.Trailers, more), "\n"))
 }
 
 // Outcome is the result of an attempt to land something.

@@ -1,11 +1,18 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/ooda/ooda/internal/fault"
 )
@@ -16,11 +23,10 @@ type CommitSpec struct {
 	Patch    []byte
 	Previous string // the head that we pushed earlier, or ""
 	Message  string
-	Author   Author
 	When     time.Time
 }
 
-// Commit makes the commit whose files are Base with Patch applied. The same
+// Commit makes, in ooda's name and unsigned, the commit whose files are Base with Patch applied. The same
 // spec gives the same id on any machine, and no work tree is touched. The commit
 // descends from both Previous and Base, so a branch only ever moves forward.
 func (c *Checkout) Commit(ctx context.Context, spec CommitSpec) (string, error) {
@@ -39,26 +45,67 @@ func (c *Checkout) Commit(ctx context.Context, spec CommitSpec) (string, error) 
 			parents = append(parents, spec.Base)
 		}
 	}
-	commit, err := c.commitTree(ctx, tree, parents, spec.Message, spec.Author, spec.When)
+	commit, err := c.commitTree(ctx, tree, parents, spec.Message, Committer{}, spec.When)
 	if err == nil {
 		c.held = append(c.held, commit)
 	}
 	return commit, err
 }
 
-func (h history) commitTree(ctx context.Context, tree string, parents []string, message string, author Author, when time.Time) (string, error) {
-	author = author.orFallback()
-	git := h.git
-	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		git = git.withEnv(role+"_NAME="+author.Name, role+"_EMAIL="+author.Email,
-			fmt.Sprintf("%s_DATE=@%d +0000", role, max(when.Unix(), 0)))
+// Recommit makes a commit of ours again as a committer's, with their signature and sign-off. No two
+// signatures need be alike, so the first result is kept in a folder, and serves every repeat.
+func (c *Checkout) Recommit(ctx context.Context, commit string, by Committer, keep string) (string, error) {
+	if err := checkIDs(commit); err != nil {
+		return "", err
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	file := filepath.Join(keep, commit)
+	object, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		if !by.sign && !by.signOff {
+			return commit, nil
+		}
+		if object, err = c.objectBy(ctx, commit, by); err == nil {
+			err = cmp.Or(os.MkdirAll(keep, 0o700), renameio.WriteFile(file, object, 0o600))
+		}
+	}
+	if err == nil {
+		commit, err = c.git.withInput(object).line(ctx, "hash-object", "-t", "commit", "-w", "--stdin")
+	}
+	if err == nil {
+		c.held = append(c.held, commit)
+	}
+	return commit, err
+}
+
+func (c *Checkout) objectBy(ctx context.Context, commit string, by Committer) ([]byte, error) {
+	out, err := c.git.line(ctx, "log", "--max-count=1", "--format=%ct %T %P%n%B", commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	header, message, _ := strings.Cut(out, "\n")
+	fields := strings.Fields(header)
+	seconds, err := strconv.ParseInt(fields[0], 10, 64)
+	if err == nil {
+		commit, err = c.commitTree(ctx, fields[1], fields[2:], message, by, time.Unix(seconds, 0))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.git.run(ctx, "cat-file", "commit", commit)
+}
+
+func (h history) commitTree(ctx context.Context, tree string, parents []string, message string, by Committer, when time.Time) (string, error) {
+	message = by.signedOff(strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD")))
+	date := fmt.Sprintf("_DATE=@%d +0000", max(when.Unix(), 0))
+	git := h.git.withEnv(by.identity()...).withEnv("GIT_AUTHOR"+date, "GIT_COMMITTER"+date).withInput([]byte(message + "\n"))
+	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	message = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "\uFFFD"))
-	return git.withInput([]byte(message+"\n")).line(ctx, args...)
+	if by.sign {
+		return by.signWith(ctx, git, args)
+	}
+	return git.line(ctx, append(args, "--no-gpg-sign")...)
 }
 
 // patchedTree returns the id of a commit's tree with a patch applied.

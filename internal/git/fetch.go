@@ -68,10 +68,7 @@ func (c *Checkout) download(ctx context.Context, remote Remote, extent string, c
 		return nil
 	}
 	args := []string{"fetch", "--quiet", "--force", "--no-write-fetch-head", "--no-recurse-submodules", extent}
-	if remote.localPath() != "" {
-		args = append(args, "--upload-pack="+quickSender)
-	}
-	args = append(args, "--", remote.URL)
+	args = append(append(args, remote.sender()...), "--", remote.URL)
 	for _, commit := range commits {
 		args = append(args, commit+":"+fetchedPrefix+commit)
 	}
@@ -146,7 +143,7 @@ func (c *Checkout) DropRewritten(ctx context.Context, remote Remote, commit stri
 	if err != nil || aside == "" {
 		return err
 	}
-	theirs, err := c.talkingTo(remote).line(ctx, "ls-remote", "--heads", "--tags", "--", remote.URL)
+	theirs, err := c.talkingTo(remote).line(ctx, slices.Concat([]string{"ls-remote", "--heads", "--tags"}, remote.sender(), []string{"--", remote.URL})...)
 	if err != nil {
 		return sortRemoteError(remote, err)
 	}

@@ -12,13 +12,17 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 )
 
+// localGit runs in the operator's repository, which Open has found git to trust. At
+// the far end git would ask again, for the git directory and not the folder that was allowed.
+const localGit = "git -c 'safe.directory=*' "
+
 // quietReceiver is the far end of a push to a local repository, which our own
 // -c options do not reach.
-const quietReceiver = "git -c core.hooksPath=/dev/null -c core.fsmonitor= -c receive.autogc=false " +
+const quietReceiver = localGit + "-c core.hooksPath=/dev/null -c core.fsmonitor= -c receive.autogc=false " +
 	"-c receive.denyCurrentBranch=refuse -c receive.updateServerInfo=false receive-pack"
 
 // quickSender is the far end of a local fetch, where compressing costs more than copying.
-const quickSender = "git -c pack.window=0 -c pack.compression=1 upload-pack"
+const quickSender = localGit + "-c pack.window=0 -c pack.compression=1 upload-pack"
 
 // Remote is a repository to fetch from or push to.
 type Remote struct {
@@ -41,6 +45,14 @@ func (r Remote) localPath() string {
 		return path
 	}
 	return ""
+}
+
+// sender returns the options of a command that reads the remote.
+func (r Remote) sender() []string {
+	if r.localPath() == "" {
+		return nil
+	}
+	return []string{"--upload-pack=" + quickSender}
 }
 
 func (r Remote) check() error {

@@ -2,7 +2,8 @@
 // repository and keeps the private checkouts in which changes are made.
 //
 // Every git process gets its git dir by name, a minimal environment and no
-// terminal, runs no hook, monitor or filter but Git LFS, and ends with its context.
+// terminal, runs no hook, monitor or filter but Git LFS and the user's
+// signing program, and ends with its context.
 package git
 
 import (
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/fault"
 )
 
@@ -61,7 +63,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 func explainOpen(dir string, err error) error {
 	switch {
 	case mentions(err, "dubious ownership", "unsafe repository"):
-		return fault.Finalf("git does not trust %s, because another user owns it: run as that user, or allow it with `git config --global --add safe.directory PATH`", dir)
+		return fault.Finalf("git does not trust %s, because another user owns it: run as that user, or allow it with `git config --global --add safe.directory %s`", dir, plain.ShellQuote(dir))
 	case mentions(err, "not a git repository"):
 		return fault.Finalf("%s is not a git repository: name one, or run `git init` there and make a first commit", dir)
 	case mentions(err, "must be run in a work tree"):
@@ -76,11 +78,11 @@ func explainOpen(dir string, err error) error {
 // Root is the top of the working tree, with symbolic links resolved.
 func (r *Repo) Root() string { return r.git.workTree }
 
-// Identity tells this repository from others, wherever it is moved or cloned:
-// it is the root commit. A shallow clone cannot know that, so it goes by its
-// origin, and keeps that identity if it is deepened later.
+// Identity tells this repository from others, wherever it is moved or cloned: it is the root
+// commit. A shallow clone cannot know that, so it goes by its origin. The first answer
+// stands, so that deepening the clone or rewriting its history does not lose the project.
 func (r *Repo) Identity(ctx context.Context) (string, error) {
-	if id := r.recall("identity"); id != "" {
+	if id := r.recall(identityFile); id != "" {
 		return id, nil
 	}
 	tip := "HEAD"
@@ -89,22 +91,37 @@ func (r *Repo) Identity(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	id, err := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", tip, "--")
-	if err != nil {
+	id, idErr := r.git.line(ctx, "rev-list", "--first-parent", "--max-parents=0", tip, "--")
+	shallow, shallowErr := r.IsShallow(ctx)
+	origin, originErr := r.Origin(ctx)
+	if err := cmp.Or(idErr, shallowErr, originErr); err != nil {
 		return "", err
 	}
-	if shallow, err := r.IsShallow(ctx); !shallow {
-		return id, err
-	}
-	origin, err := r.Origin(ctx)
-	if err != nil {
-		return "", err
-	}
-	if origin != "" {
+	if shallow && origin != "" {
 		id = shortHash(strings.TrimSuffix(origin, ".git"))
 	}
-	r.remember("identity", id)
+	if !shallow {
+		r.remember(rootFile, id)
+	}
+	r.remember(identityFile, id)
 	return id, nil
+}
+
+const (
+	identityFile = "identity"
+	rootFile     = "root-commit"
+)
+
+// FormerRoot returns the root commit by which the repository is known, if head's history has lost it.
+func (r *Repo) FormerRoot(ctx context.Context, head string) string {
+	id := r.recall(rootFile)
+	if shallow, _ := r.IsShallow(ctx); shallow || id == "" {
+		return ""
+	}
+	if kept, _ := r.IsAncestor(ctx, id, head); kept { // git does not know a commit that is gone
+		return ""
+	}
+	return id
 }
 
 // DefaultBranch names the branch that changes are made for: override if it is
@@ -250,20 +267,6 @@ func (r *Repo) Exclude(patterns ...string) error {
 		return nil
 	}
 	return writeFile(path, text)
-}
-
-// Author is whose name a commit bears.
-type Author struct{ Name, Email string }
-
-func (a Author) orFallback() Author {
-	return Author{Name: cmp.Or(a.Name, "ooda"), Email: cmp.Or(a.Email, "ooda@localhost")}
-}
-
-// Author returns the identity that git is configured with, or else ooda's own.
-func (r *Repo) Author(ctx context.Context) (Author, error) {
-	name, nameErr := r.git.lookup(ctx, "config", "--get", "user.name")
-	email, emailErr := r.git.lookup(ctx, "config", "--get", "user.email")
-	return Author{Name: strings.TrimSpace(name), Email: strings.TrimSpace(email)}.orFallback(), cmp.Or(nameErr, emailErr)
 }
 
 // recall reads an answer that must not change although the repository does.

@@ -65,9 +65,6 @@ func TestOpenIgnoresInheritedVariables(t *testing.T) {
 	require.Equal(t, repo.Dir, r.Root())
 	require.True(t, git.Tracks(t.Context(), r.Root(), "sub"))
 	require.False(t, git.Tracks(t.Context(), r.Root(), "s*"))
-	require.NotEmpty(t, must(r.Author(t.Context())).Email)
-	repo.Git("config", "user.name", "Kim")
-	require.Equal(t, "Kim", must(r.Author(t.Context())).Name)
 }
 
 func TestIdentityIsStable(t *testing.T) {
@@ -88,6 +85,19 @@ func TestIdentityIsStable(t *testing.T) {
 	repo.Git("switch", "--orphan", "pages")
 	repo.Commit("Site", nil)
 	require.Equal(t, root, identity(repo))
+}
+
+func TestIdentityOutlastsARewrittenRoot(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t, nil)
+	root, r := repo.Head(), must(git.Open(t.Context(), repo.Dir))
+	require.Equal(t, root, must(r.Identity(t.Context())))
+	require.Empty(t, r.FormerRoot(t.Context(), repo.Commit("Second", nil)))
+
+	repo.Git("reset", "--hard", root)
+	repo.Git("commit", "--amend", "--allow-empty", "--message=Start again")
+	require.Equal(t, root, must(r.Identity(t.Context())))
+	require.Equal(t, root, r.FormerRoot(t.Context(), repo.Head()))
 }
 
 func TestDefaultBranchOutlastsASwitch(t *testing.T) {

@@ -14,7 +14,7 @@ type CommitRange struct{ Base, Head string }
 // Squash makes one commit on onto that holds a change, unless they conflict.
 // No branch moves and no worktree is touched.
 func (r *Repo) Squash(ctx context.Context, change CommitRange, onto, message string) (commit string, conflicts []string, err error) {
-	author, err := r.Author(ctx)
+	by, err := r.Committer(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -28,7 +28,7 @@ func (r *Repo) Squash(ctx context.Context, change CommitRange, onto, message str
 	if err != nil || len(conflicts) > 0 {
 		return "", conflicts, err
 	}
-	commit, err = r.commitTree(ctx, tree, []string{onto}, message, author, time.Now())
+	commit, err = temp.commitTree(ctx, tree, []string{onto}, message, by, time.Now())
 	return commit, nil, err
 }
 

@@ -23,7 +23,7 @@ const (
   node(id: $id) { ... on Issue { lastEditedAt editor { login type: __typename } } } }`
 	queryProtection = `query($id: ID!, $ref: String!) {
   node(id: $id) { ... on Repository { ref(qualifiedName: $ref) {
-    refUpdateRule { requiredApprovingReviewCount requiresCodeOwnerReviews requiresLinearHistory } } } } }`
+    refUpdateRule { requiredApprovingReviewCount requiresCodeOwnerReviews requiresLinearHistory requiresSignatures } } } } }`
 )
 
 // variables are those of all the operations above.

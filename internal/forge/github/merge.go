@@ -121,7 +121,7 @@ func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
 			return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
 		}
 	}
-	result, _, err := m.api.PullRequests.Merge(ctx, m.owner, m.name, m.proposal.Number, m.Message, &gh.PullRequestOptions{
+	result, _, err := m.api.PullRequests.Merge(ctx, m.owner, m.name, m.proposal.Number, m.Body(), &gh.PullRequestOptions{
 		CommitTitle: m.Title, SHA: m.proposal.Head, MergeMethod: m.rules.methods[0], DontDefaultIfBlank: true,
 	})
 	switch {
@@ -145,7 +145,7 @@ func (m *merging) handOver(ctx context.Context) (forge.MergeResult, error) {
 		if allowed := m.target.repo.AllowAutoMerge; allowed != nil && !*allowed && !m.rules.queue {
 			return stopped(forge.Blocked, "The branch's rules require a review, and the repository does not allow auto-merge."), nil
 		}
-		mutation, v.Method, v.Title, v.Message = enableAutoMerge, strings.ToUpper(m.rules.methods[0]), m.Title, m.Message
+		mutation, v.Method, v.Title, v.Message = enableAutoMerge, strings.ToUpper(m.rules.methods[0]), m.Title, m.Body()
 	}
 	if err := m.mutate(ctx, mutation, v); err != nil {
 		return m.afterError(ctx, err)

@@ -4,8 +4,11 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	gh "github.com/google/go-github/v60/github"
+
+	"github.com/ooda/ooda/internal/forge"
 )
 
 // Merge methods, best first: one commit is the easiest to revert.
@@ -21,6 +24,7 @@ type rules struct {
 	checks  []requirement
 	review  bool
 	queue   bool
+	commits forge.CommitRules
 	methods []string
 }
 
@@ -39,6 +43,8 @@ type rule struct {
 		CodeOwners bool          `json:"require_code_owner_review"`
 		LastPush   bool          `json:"require_last_push_approval"`
 		Methods    []string      `json:"allowed_merge_methods"`
+		Pattern    string        `json:"pattern"`
+		Negate     bool          `json:"negate"`
 	}
 }
 
@@ -47,6 +53,7 @@ type protection struct {
 	Approvals  int  `json:"requiredApprovingReviewCount"`
 	CodeOwners bool `json:"requiresCodeOwnerReviews"`
 	Linear     bool `json:"requiresLinearHistory"`
+	Signed     bool `json:"requiresSignatures"`
 }
 
 // rules reads all rules. The part that has no ETag is reused while version
@@ -62,7 +69,24 @@ func (c *client) rules(ctx context.Context, t target, version string) (rules, er
 	if p.Linear {
 		r.allowOnly(squash, rebase)
 	}
+	if p.Signed {
+		r.requireSignatures()
+	}
 	return r, err
+}
+
+// CommitRules implements forge.CommitRuler.
+func (c *client) CommitRules(ctx context.Context) (forge.CommitRules, error) {
+	t, err := c.target(ctx)
+	if err != nil {
+		return forge.CommitRules{}, err
+	}
+	r, err := c.rules(ctx, t, "")
+	// The check of the Developer Certificate of Origin goes by this name.
+	if slices.ContainsFunc(r.checks, func(check requirement) bool { return strings.EqualFold(check.Name, "DCO") }) {
+		r.commits.SignedOff = true
+	}
+	return r.commits, err
 }
 
 // openRules reads the rules that every reader may see, the required checks among them.
@@ -98,9 +122,18 @@ func (r *rules) add(one rule) {
 		}
 	case "required_linear_history":
 		r.allowOnly(squash, rebase)
+	case "required_signatures":
+		r.requireSignatures()
+	case "commit_message_pattern":
+		r.commits.SignedOff = r.commits.SignedOff || !p.Negate && strings.Contains(strings.ToLower(p.Pattern), "signed-off-by")
 	case "merge_queue":
 		r.queue = true
 	}
+}
+
+func (r *rules) requireSignatures() {
+	r.commits.Signed = true
+	r.allowOnly(squash, mergeCommit) // GitHub cannot sign what it rebases
 }
 
 func (r *rules) allowOnly(methods ...string) {
@@ -121,7 +154,7 @@ func (c *client) protection(ctx context.Context, t target) (protection, error) {
 	var full gh.Protection
 	_, err := c.call(ctx, http.MethodGet, c.path("branches", t.Name, "protection"), nil, &full)
 	if !hidden(err) {
-		p := protection{Linear: full.RequireLinearHistory != nil && full.RequireLinearHistory.Enabled}
+		p := protection{Linear: full.RequireLinearHistory != nil && full.RequireLinearHistory.Enabled, Signed: full.GetRequiredSignatures().GetEnabled()}
 		if reviews := full.RequiredPullRequestReviews; reviews != nil {
 			p.Approvals, p.CodeOwners = reviews.RequiredApprovingReviewCount, reviews.RequireCodeOwnerReviews
 		}

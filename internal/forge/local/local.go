@@ -124,8 +124,7 @@ func (l *local) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOption
 	case s.BaseHead != m.Onto:
 		return moved("%s has moved since the change was tested", l.base), nil
 	}
-	message := cmp.Or(plain.Line(m.Title, 200), "Merge "+p.Branch) + "\n\n" + strings.TrimSpace(plain.Text(m.Message))
-	message = fmt.Sprintf("%s\n\n%s: %s", strings.TrimSpace(message), trailer, p.Branch)
+	message := cmp.Or(plain.Line(m.Title, 200), "Merge "+p.Branch) + "\n\n" + plain.Text(m.Body(trailer+": "+p.Branch))
 	commit, conflicts, err := l.repo.Squash(ctx, git.CommitRange{Base: p.Base, Head: p.Head}, m.Onto, message)
 	if err != nil {
 		return forge.MergeResult{}, err

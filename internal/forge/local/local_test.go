@@ -227,7 +227,6 @@ func TestMergeRunsNothingOfTheOperators(t *testing.T) {
 		d.Git("config", key, "touch '"+ran+"'; false")
 	}
 	d.Git("config", "filter.spy.required", "true")
-	d.Git("config", "commit.gpgSign", "true")
 	d.mustLand()
 	require.NoFileExists(t, ran)
 }

@@ -35,6 +35,7 @@ func Empty(t testing.TB) *Repo {
 	t.Helper()
 	r := At(t, newFolder(t))
 	r.Git("init", "--quiet", "--template=", "--initial-branch=main")
+	r.Git("config", "commit.gpgsign", "false") // ooda's own git reads the user's config
 	return r
 }
 
@@ -45,7 +46,7 @@ func At(t testing.TB, dir string) *Repo { return &Repo{Dir: dir, t: t} }
 func (r *Repo) Clone(flags ...string) *Repo {
 	r.t.Helper()
 	clone := At(r.t, newFolder(r.t))
-	clone.Git(append(append([]string{"clone", "--quiet", "--template="}, flags...), "file://"+r.Dir, ".")...)
+	clone.Git(append(append([]string{"clone", "--quiet", "--template=", "--config=commit.gpgsign=false"}, flags...), "file://"+r.Dir, ".")...)
 	return clone
 }
 
@@ -146,4 +147,25 @@ func newFolder(t testing.TB) string {
 	dir := filepath.Join(parent, "the repo")
 	require.NoError(t, os.Mkdir(dir, 0o755))
 	return dir
+}
+
+// SignWithSSH sets the repository's config to sign with a new key, whose signatures git then verifies. It returns the key's file.
+func (r *Repo) SignWithSSH() (key string) {
+	r.t.Helper()
+	if _, err := exec.LookPath("ssh-keygen"); err != nil {
+		r.t.Skip("ssh-keygen is not installed")
+	}
+	key = filepath.Join(r.t.TempDir(), "key")
+	// No two ECDSA signatures are alike.
+	require.NoError(r.t, exec.Command("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", key).Run())
+	public, err := os.ReadFile(key + ".pub")
+	require.NoError(r.t, err)
+	require.NoError(r.t, os.WriteFile(key+".allowed", append([]byte("pat@example.com "), public...), 0o600))
+	for name, value := range map[string]string{
+		"user.name": "Pat", "user.email": "pat@example.com", "user.signingkey": key,
+		"commit.gpgsign": "true", "gpg.format": "ssh", "gpg.ssh.allowedSignersFile": key + ".allowed",
+	} {
+		r.Git("config", name, value)
+	}
+	return key
 }

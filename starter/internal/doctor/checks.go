@@ -101,8 +101,15 @@ func (d *doctor) checkSkills(context.Context) {
 }
 
 func (d *doctor) checkGit(ctx context.Context) {
-	_, branch, head, err := git.OpenDefault(ctx, d.p.Dir, d.p.Config.DefaultBranch)
+	repo, branch, head, err := git.OpenDefault(ctx, d.p.Dir, d.p.Config.DefaultBranch)
 	d.result(err, fmt.Sprintf("the default branch is %s, at %.8s", branch, head))
+	if err != nil {
+		return
+	}
+	if root := repo.FormerRoot(ctx, head); root != "" {
+		d.report(Warning, fmt.Sprintf("the root commit %.8s was rewritten, so a new clone counts as another repository", root),
+			"The project goes on in this clone. To move it, move the folder with its .git.")
+	}
 }
 
 func (d *doctor) checkState(context.Context) {
@@ -199,6 +206,26 @@ func (d *doctor) checkForge(ctx context.Context) {
 		detail = "local: a proposal is a branch in this repository"
 	}
 	d.result(probe(ctx, func(ctx context.Context) error { return forges.Check(ctx, d.p.Dir, cfg, d.vault) }), detail)
+}
+
+func (d *doctor) checkCommits(ctx context.Context) {
+	if failed := FailedChecks(d.found); slices.Contains(failed, "git") || slices.Contains(failed, "forge") {
+		d.report(Skipped, "it needs git and the forge", "")
+		return
+	}
+	var by git.Committer
+	err := probe(ctx, func(ctx context.Context) error {
+		f, err := forges.Open(ctx, d.p.Dir, d.p.Config, d.vault)
+		if err == nil {
+			by, err = forges.TryCommitter(ctx, d.p.Dir, f)
+		}
+		return err
+	})
+	if err != nil {
+		d.report(d.statusIfWriting(), "no change can be made: "+err.Error(), "")
+		return
+	}
+	d.report(OK, by.String(), "")
 }
 
 func (d *doctor) checkModel(ctx context.Context) {

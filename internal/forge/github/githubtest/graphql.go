@@ -114,6 +114,6 @@ func (s *Server) lastEdit(it *item, _ landing) reply {
 }
 
 func (s *Server) refUpdateRule(*call) reply {
-	rule := object{"requiredApprovingReviewCount": s.approvalsNeeded(), "requiresCodeOwnerReviews": false, "requiresLinearHistory": false}
+	rule := object{"requiredApprovingReviewCount": s.approvalsNeeded(), "requiresCodeOwnerReviews": false, "requiresLinearHistory": false, "requiresSignatures": s.settings.SignedCommits}
 	return ok(object{"node": object{"ref": object{"refUpdateRule": rule}}})
 }

@@ -30,7 +30,7 @@ func (s *Server) getProtection(c *call) reply {
 	if s.users[c.user] != Admin || !s.settings.Classic {
 		return notFound
 	}
-	protection := object{}
+	protection := object{"required_signatures": object{"enabled": s.settings.SignedCommits}}
 	if s.settings.RequiredReview {
 		protection["required_pull_request_reviews"] = object{
 			"dismiss_stale_reviews": false, "require_code_owner_reviews": false, "required_approving_review_count": 1,
@@ -56,6 +56,9 @@ func (s *Server) listRules(c *call) reply {
 	}
 	if s.settings.MergeQueue {
 		rules = append(rules, object{"type": "merge_queue"})
+	}
+	if s.settings.SignedCommits {
+		rules = append(rules, object{"type": "required_signatures"})
 	}
 	return ok(page(s, c, rules, func(o object) object { return o }))
 }

@@ -49,6 +49,7 @@ type Settings struct {
 	RequiredReview bool
 	UpToDate       bool // a branch must hold the base's head
 	MergeQueue     bool
+	SignedCommits  bool // only told of, and not enforced
 	Classic        bool // the above are branch protection, not a ruleset
 
 	MergeMethods []string // of squash, merge and rebase; empty allows all
@@ -64,7 +65,7 @@ type Settings struct {
 }
 
 func (s Settings) protected() bool {
-	return len(s.RequiredChecks) > 0 || s.RequiredReview || s.UpToDate || s.MergeQueue
+	return len(s.RequiredChecks) > 0 || s.RequiredReview || s.UpToDate || s.MergeQueue || s.SignedCommits
 }
 
 // Server is one repository on a stand-in for GitHub.
