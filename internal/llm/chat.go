@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
+	"github.com/anthropics/anthropic-sdk-go/v2"
 	openai "github.com/sashabaranov/go-openai"
 )
 
@@ -18,18 +20,31 @@ const noText = "(no text)"
 const refused = "refusal"
 
 // chat is the chat completions format.
-type chat struct{}
+type chat struct{ model string }
 
-func (chat) said(text string, calls []Call) []json.RawMessage {
-	msg := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: cmp.Or(text, noText)}
+// said stands in for the reasoning that Gemini and DeepSeek demand of every earlier call, even another model's.
+func (c chat) said(text string, calls []Call) []json.RawMessage {
+	model := strings.ToLower(c.model)
+	msg := object{"role": encode(openai.ChatMessageRoleAssistant), "content": encode(cmp.Or(text, noText))}
+	var toolCalls []object
 	for _, call := range calls {
-		msg.ToolCalls = append(msg.ToolCalls, openai.ToolCall{ID: call.ID, Type: openai.ToolTypeFunction, Function: call.function()})
+		toolCalls = append(toolCalls, call.toolCall())
+	}
+	if len(toolCalls) > 0 {
+		if strings.Contains(model, "gemini") {
+			toolCalls[0]["extra_content"] = json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+		}
+		msg["tool_calls"] = encode(toolCalls)
+	}
+	if strings.Contains(model, "deepseek") {
+		msg["reasoning_content"] = encode(" ")
 	}
 	return []json.RawMessage{encode(msg)}
 }
 
-func (c Call) function() openai.FunctionCall {
-	return openai.FunctionCall{Name: c.Name, Arguments: string(c.Arguments)}
+func (c Call) toolCall() object {
+	function := openai.FunctionCall{Name: c.Name, Arguments: string(c.Arguments)}
+	return object{"id": encode(c.ID), "type": encode(openai.ToolTypeFunction), "function": encode(function)}
 }
 
 func (chat) result(callID, text string) json.RawMessage {
@@ -50,10 +65,31 @@ func (chat) send(ctx context.Context, c *Client, r request) exchange {
 	for _, tool := range r.tools {
 		req.Tools = append(req.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: new(tool.definition())})
 	}
-	return c.exchange(ctx, r.items, func(ctx context.Context, api *openai.Client) error {
-		_, err := api.CreateChatCompletion(ctx, req)
+	items := r.items
+	if isRoutedClaude(c.cfg.Model) && !r.NoExtras {
+		items = withCacheMarks(items)
+	}
+	return c.exchange(ctx, items, func(ctx context.Context, t *rawTransport) error {
+		_, err := t.openAI().CreateChatCompletion(ctx, req)
 		return err
 	})
+}
+
+// isRoutedClaude reports whether model is Claude, as OpenRouter and gateways like it name it.
+func isRoutedClaude(model string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(model, "~"), "anthropic/")
+}
+
+// withCacheMarks marks the first and the last message. Claude caches nothing unasked.
+func withCacheMarks(items []json.RawMessage) []json.RawMessage {
+	marked := slices.Clone(items)
+	for _, i := range []int{0, len(items) - 1} {
+		var msg object
+		_ = json.Unmarshal(items[i], &msg) // neither is a reply, so we wrote it, with text as its content
+		msg["content"] = encode([]anthropic.TextBlockParam{{Text: stringOf(msg["content"]), CacheControl: anthropic.NewCacheControlEphemeralParam()}})
+		marked[i] = encode(msg)
+	}
+	return marked
 }
 
 // usesCompletionTokens chooses the name of the output limit. Outside OpenAI the
@@ -64,7 +100,7 @@ func (c *Client) usesCompletionTokens(other bool) bool {
 		return c.cfg.TokenLimitField == "max_completion_tokens"
 	}
 	probe := openai.ChatCompletionRequest{Model: c.cfg.Model, MaxTokens: 1}
-	guess := c.host == "api.openai.com" || openai.NewReasoningValidator().Validate(probe) != nil
+	guess := c.host == openAIHost || openai.NewReasoningValidator().Validate(probe) != nil
 	return guess != other
 }
 
@@ -79,7 +115,7 @@ type chatReply struct {
 	Usage json.RawMessage `json:"usage"`
 }
 
-func (chat) parse(body []byte, calls *callReader) (answer, tokens, error) {
+func (chat) parse(_ request, body []byte, calls *callReader) (answer, tokens, error) {
 	var reply chatReply
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return answer{}, tokens{}, err
@@ -97,7 +133,7 @@ func (chat) parse(body []byte, calls *callReader) (answer, tokens, error) {
 		choice.FinishReason = choice.NativeReason
 	case !absent(choice.Error), choice.FinishReason == "error":
 		return answer{}, used, &inlineError{choice.Error}
-	case choice.Message == nil && endingOf(choice.FinishReason, 0).normal():
+	case choice.Message == nil && endingOf(choice.FinishReason, false).normal():
 		return answer{}, used, errors.New("it holds no message")
 	case stringOf(choice.Message["refusal"]) != "":
 		choice.FinishReason = refused
@@ -117,14 +153,14 @@ func readMessage(sent object, reason string, calls *callReader) (answer, error) 
 			return answer{}, err
 		}
 	}
-	end := endingOf(reason, len(toolCalls))
+	end := endingOf(reason, len(toolCalls) > 0)
 	for i, toolCall := range toolCalls {
 		var function object
 		_ = json.Unmarshal(toolCall["function"], &function) // without one, the call names no tool
 		call := calls.read(stringOf(toolCall["id"]), stringOf(function["name"]), function["arguments"], end)
 		toolCalls[i] = object{}
 		maps.Copy(toolCalls[i], toolCall)
-		maps.Copy(toolCalls[i], object{"id": encode(call.ID), "type": encode(openai.ToolTypeFunction), "function": encode(call.function())})
+		maps.Copy(toolCalls[i], call.toolCall())
 	}
 	text := cmp.Or(textOf(msg["content"]), stringOf(msg["refusal"]))
 	msg["role"], msg["tool_calls"] = encode(openai.ChatMessageRoleAssistant), encode(toolCalls)

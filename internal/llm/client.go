@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"net/http"
 	"net/url"
@@ -18,25 +17,26 @@ import (
 	"github.com/ooda/ooda/internal/secrets"
 )
 
-// Client reaches one model on an OpenAI-compatible server. It holds no state
+// Client reaches one model on one server. It holds no state
 // and no connection, so it is cheap to make and safe to share.
 type Client struct {
-	cfg    config.LLM
-	host   string
-	apiKey string
-	header http.Header // from llm.headers
-	vault  *secrets.Vault
-	api    dialect
+	cfg     config.LLM
+	baseURL string
+	host    string
+	apiKey  string
+	header  http.Header // from llm.headers
+	vault   *secrets.Vault
+	api     dialect
 }
 
-// dialect is one of the two wire formats. A transcript is a list of its items.
+// dialect is one of the wire formats. A transcript is a list of its items.
 type dialect interface {
 	// said rebuilds a reply from its text and calls alone.
 	said(text string, calls []Call) []json.RawMessage
 	result(callID, text string) json.RawMessage
 	send(ctx context.Context, c *Client, r request) exchange
-	// parse reads a 2xx body. The usage counts even when there is an error.
-	parse(body []byte, calls *callReader) (answer, tokens, error)
+	// parse reads the 2xx body that answers r. The usage counts even when there is an error.
+	parse(r request, body []byte, calls *callReader) (answer, tokens, error)
 }
 
 // request is one prompt, ready to send.
@@ -83,9 +83,14 @@ func Connect(cfg config.LLM, vault *secrets.Vault) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cfg: cfg, host: base.Host, apiKey: apiKey, header: header, vault: vault, api: chat{}}
-	if cfg.API == config.APIResponses {
+	c := &Client{cfg: cfg, baseURL: strings.TrimRight(cfg.BaseURL, "/"), host: base.Host, apiKey: apiKey, header: header, vault: vault}
+	switch cfg.API {
+	case config.APIResponses:
 		c.api = responses{}
+	case config.APIMessages: // its servers give their address with or without the version
+		c.api, c.baseURL = messages{}, strings.TrimSuffix(c.baseURL, "/v1")+"/v1"
+	default:
+		c.api = chat{model: cfg.Model}
 	}
 	return c, nil
 }
@@ -124,7 +129,7 @@ func (c *Client) complete(ctx context.Context, r request, calls *callReader) (a 
 	if err := c.sort(ctx, x); err != nil {
 		return answer{}, tokens{}, x.mayBeBilled(), err
 	}
-	if a, used, err = c.api.parse(x.body, calls); err != nil {
+	if a, used, err = c.api.parse(r, x.body, calls); err != nil {
 		return answer{}, used, true, c.sortBody(x, err)
 	}
 	a.Source = c.source()
@@ -142,35 +147,14 @@ type plainMessage struct {
 
 func message(role, text string) json.RawMessage { return encode(plainMessage{role, text}) }
 
-// definition describes t to the library.
-func (t Tool) definition() openai.FunctionDefinition {
-	schema := t.Schema
-	if absent(schema) {
-		schema = json.RawMessage(`{"type":"object","properties":{}}`)
+func (t Tool) schema() json.RawMessage {
+	if absent(t.Schema) {
+		return json.RawMessage(`{"type":"object","properties":{}}`)
 	}
-	return openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: schema}
+	return t.Schema
 }
 
-// ErrUnlisted means that the server lists some models, and ours is not among them.
-var ErrUnlisted = errors.New("the server does not list the model")
-
-// Ping checks that the server answers, does not refuse the key, and has our
-// model. It asks for the list of models, which costs nothing.
-func (c *Client) Ping(ctx context.Context) error {
-	var list openai.ModelsList
-	x := c.exchange(ctx, nil, func(ctx context.Context, api *openai.Client) (err error) {
-		list, err = api.ListModels(ctx)
-		return err
-	})
-	if err := c.sort(ctx, x); err != nil {
-		return err
-	}
-	bare := func(name string) string { return strings.TrimPrefix(strings.TrimSuffix(name, ":latest"), "models/") }
-	switch {
-	case !json.Valid(x.body):
-		return c.notAnAPI()
-	case len(list.Models) > 0 && !slices.ContainsFunc(list.Models, func(m openai.Model) bool { return bare(m.ID) == bare(c.cfg.Model) }):
-		return ErrUnlisted
-	}
-	return nil
+// definition describes t to OpenAI's library.
+func (t Tool) definition() openai.FunctionDefinition {
+	return openai.FunctionDefinition{Name: t.Name, Description: t.Description, Parameters: t.schema()}
 }

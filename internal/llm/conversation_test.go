@@ -158,7 +158,7 @@ func TestNoSecretIsStoredOrSent(t *testing.T) {
 
 		seen := reply.Text + err.Error()
 		for _, r := range server.Requests() {
-			assert.Equal(t, "Bearer "+key, r.Header.Get("Authorization"))
+			assert.Contains(t, []string{"Bearer " + key + "|", "|" + key}, r.Header.Get("Authorization")+"|"+r.Header.Get("X-Api-Key"))
 			seen += r.Body
 		}
 		files, err := filepath.Glob(filepath.Join(dir, "*"))

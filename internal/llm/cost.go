@@ -61,7 +61,7 @@ func readCost(raw json.RawMessage) units.Money {
 	return units.Money(math.Ceil(dollars*float64(units.Dollar) - floatError))
 }
 
-// readUsage reads either format's usage. What is absent or absurd is unknown.
+// readUsage reads the usage of OpenAI's formats. What is absent or absurd is unknown.
 func readUsage(raw json.RawMessage) tokens {
 	var u struct {
 		Prompt        int          `json:"prompt_tokens"`
@@ -86,6 +86,23 @@ func readUsage(raw json.RawMessage) tokens {
 	t.written = min(cache.Written, input-t.cached)
 	// Some servers count hidden reasoning in the total only.
 	t.output = max(*output, u.Total-input)
+	return t
+}
+
+// readMessagesUsage reads Anthropic's usage, in which input_tokens leaves out what the cache read or wrote.
+func readMessagesUsage(raw json.RawMessage) tokens {
+	var u struct {
+		Input   *int `json:"input_tokens"`
+		Cached  int  `json:"cache_read_input_tokens"`
+		Written int  `json:"cache_creation_input_tokens"`
+		Output  *int `json:"output_tokens"`
+	}
+	t := tokens{charged: readCost(raw)}
+	if json.Unmarshal(raw, &u) != nil || u.Input == nil || u.Output == nil ||
+		min(*u.Input, u.Cached, u.Written, *u.Output) < 0 || max(*u.Input, u.Cached, u.Written, *u.Output) > mostTokens {
+		return t
+	}
+	t.input, t.cached, t.written, t.output = *u.Input+u.Cached+u.Written, u.Cached, u.Written, *u.Output
 	return t
 }
 

@@ -26,13 +26,13 @@ func (e ending) normal() bool { return e == ending{} }
 // malformedCall matches how Gemini, Groq, llama.cpp and Ollama report a call that they could not read.
 var malformedCall = regexp.MustCompile(`(?i)malformed_function_call|unexpected_tool_call|tool_use_failed|failed to parse (tool call|input at)|error parsing tool call`)
 
-// endingOf reads a server's reason for the end of a reply with so many calls. An unknown reason is not normal.
-func endingOf(reason string, calls int) ending {
+// endingOf reads a server's reason for the end of a reply. An unknown reason is not normal.
+func endingOf(reason string, hasCalls bool) ending {
 	switch strings.ToLower(reason) {
 	case "", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "completed":
 		return ending{}
 	case "tool_calls", "tool_call", "tool_use", "function_call":
-		return ending{Malformed: calls == 0}
+		return ending{Malformed: !hasCalls}
 	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
 		return ending{CutOff: true}
 	}

@@ -95,6 +95,8 @@ func (c *Client) sortStatus(status int, header http.Header, why errorBody) error
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests,
 		status >= http.StatusInternalServerError:
 		return fault.Waitf(retryAfter(header), "%s", said)
+	case strings.Contains(why.text, "anthropic-workspace-id"):
+		return stop("set llm.headers.anthropic-workspace-id to the workspace's id")
 	case status == http.StatusUnauthorized:
 		return stop("set llm.api_key to a variable that holds a valid key")
 	case status == http.StatusForbidden:

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/ooda/ooda/agent/config"
 )
 
 const maxBody = 16 << 20
@@ -40,18 +42,16 @@ func (x exchange) failedStatus() bool { return x.status >= http.StatusMultipleCh
 
 func (x exchange) mayBeBilled() bool { return x.connected && !x.failedStatus() }
 
-// exchange runs one call of the library under the timeout. messages, if not
+// exchange runs one call of a library under the timeout. messages, if not
 // nil, becomes the request's "messages".
-func (c *Client) exchange(ctx context.Context, messages []json.RawMessage, call func(context.Context, *openai.Client) error) exchange {
+func (c *Client) exchange(ctx context.Context, messages []json.RawMessage, call func(context.Context, *rawTransport) error) exchange {
 	ctx, cancel := context.WithTimeout(ctx, c.cfg.Timeout.Duration())
 	defer cancel()
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 
 	t := &rawTransport{client: c, messages: messages}
-	cfg := openai.DefaultConfig(c.apiKey)
-	cfg.BaseURL, cfg.HTTPClient = c.cfg.BaseURL, t
-	if err := call(ctx, openai.NewClientWithConfig(cfg)); !t.reached {
+	if err := call(ctx, t); !t.reached {
 		t.seen.refused = err
 	}
 	t.seen.connected = connected.Load()
@@ -68,7 +68,28 @@ type rawTransport struct {
 	seen     exchange
 }
 
-// Do implements openai.HTTPDoer.
+func (t *rawTransport) openAI() *openai.Client {
+	cfg := openai.DefaultConfig("") // prepare adds the key
+	cfg.BaseURL, cfg.HTTPClient = t.client.baseURL, t
+	return openai.NewClientWithConfig(cfg)
+}
+
+// get asks for what no library has a call for.
+func (c *Client) get(ctx context.Context, url string) exchange {
+	return c.exchange(ctx, nil, func(ctx context.Context, t *rawTransport) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+		if err != nil {
+			return err
+		}
+		resp, err := t.Do(req)
+		if err != nil {
+			return err
+		}
+		return resp.Body.Close()
+	})
+}
+
+// Do is the HTTP client of both libraries.
 func (t *rawTransport) Do(req *http.Request) (*http.Response, error) {
 	if err := t.prepare(req); err != nil {
 		return nil, err
@@ -90,11 +111,17 @@ func (t *rawTransport) Do(req *http.Request) (*http.Response, error) {
 }
 
 func (t *rawTransport) prepare(req *http.Request) error {
-	if req.Method == http.MethodGet && t.client.host == "api.anthropic.com" {
-		// The list of models belongs to Anthropic's own API, not the compatible one.
-		req.Header.Del("Authorization")
-		req.Header.Set("X-Api-Key", t.client.apiKey)
+	// Anthropic's list of models belongs to its own API, even where we use its compatible one.
+	native := t.client.cfg.API == config.APIMessages || req.Method == http.MethodGet && t.client.host == anthropicHost
+	if native {
 		req.Header.Set("Anthropic-Version", "2023-06-01")
+	}
+	switch key := t.client.apiKey; {
+	case key == "":
+	case native:
+		req.Header.Set("X-Api-Key", key)
+	default:
+		req.Header.Set("Authorization", "Bearer "+key)
 	}
 	maps.Copy(req.Header, t.client.header)
 	if t.messages == nil {

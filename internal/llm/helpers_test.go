@@ -138,9 +138,9 @@ func field[T any](t *testing.T, r llmtest.Request, name string) (value T) {
 	return value
 }
 
-// eachAPI runs test for both wire formats.
+// eachAPI runs test for each wire format.
 func eachAPI(t *testing.T, test func(t *testing.T, of func(*llmtest.Server) config.LLM)) {
-	for _, api := range []string{config.APIChat, config.APIResponses} {
+	for _, api := range []string{config.APIChat, config.APIResponses, config.APIMessages} {
 		t.Run(api, func(t *testing.T) {
 			t.Parallel()
 			test(t, func(s *llmtest.Server) config.LLM {

@@ -46,7 +46,7 @@ func live(t *testing.T, api string, contextTokens int) *talk {
 // Whether the model mends the bug is logged, not asserted: the protocol and the
 // books are ours to get right, its skill is not.
 func TestARealModelCallsTools(t *testing.T) {
-	for _, api := range []string{config.APIChat, config.APIResponses} {
+	for _, api := range []string{config.APIChat, config.APIResponses, config.APIMessages} {
 		t.Run(api, func(t *testing.T) {
 			c := live(t, api, 4096)
 			file := "def add(a, b):\n    return a - b\n"

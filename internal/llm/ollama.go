@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"net/http"
 	"strings"
 
 	"github.com/ooda/ooda/internal/fault"
@@ -27,28 +26,14 @@ func (c *Client) checkOllama(ctx context.Context, r request, reply []byte) error
 
 // ollamaContext returns the context of our model, which Ollama tells only while it is loaded, or 0.
 func (c *Client) ollamaContext(ctx context.Context) (tokens int) {
-	ctx, cancel := context.WithTimeout(ctx, c.cfg.Timeout.Duration())
-	defer cancel()
-	root := strings.TrimSuffix(strings.TrimRight(c.cfg.BaseURL, "/"), "/v1")
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, root+"/api/ps", nil)
-	if err != nil {
-		return 0
-	}
-	if c.apiKey != "" {
-		req.Header.Set("Authorization", "Bearer "+c.apiKey)
-	}
-	resp, err := (&rawTransport{client: c}).Do(req)
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = resp.Body.Close() }()
+	x := c.get(ctx, strings.TrimSuffix(c.baseURL, "/v1")+"/api/ps")
 	var loaded struct {
 		Models []struct {
 			Name    string `json:"name"`
 			Context int    `json:"context_length"`
 		} `json:"models"`
 	}
-	_ = json.NewDecoder(resp.Body).Decode(&loaded) // another kind of server lists none
+	_ = json.Unmarshal(x.body, &loaded) // another kind of server lists none
 	for _, model := range loaded.Models {
 		if strings.EqualFold(model.Name, c.cfg.Model) || strings.EqualFold(model.Name, c.cfg.Model+":latest") {
 			return model.Context

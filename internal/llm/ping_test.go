@@ -22,7 +22,7 @@ func TestPingCallsNoModel(t *testing.T) {
 
 func TestAModelThatTheServerLacksIsNoticed(t *testing.T) {
 	cfg := llmtest.New(t).LLM()
-	for model, want := range map[string]error{"scripted": nil, "scripted:latest": nil, "scriptd": llm.ErrUnlisted} {
+	for model, want := range map[string]error{"scripted": nil, "scripted:latest": nil, "scripted-20300101": nil, "scriptd": llm.ErrUnlisted} {
 		cfg.Model = model
 		assert.Equal(t, want, begin(t, cfg).client.Ping(t.Context()), model)
 	}

@@ -46,8 +46,8 @@ func (responses) send(ctx context.Context, c *Client, r request) exchange {
 		described.Parameters["strict"] = false // strict would make every optional argument required
 		req.Tools = append(req.Tools, described)
 	}
-	return c.exchange(ctx, nil, func(ctx context.Context, api *openai.Client) error {
-		_, err := api.CreateResponse(ctx, req)
+	return c.exchange(ctx, nil, func(ctx context.Context, t *rawTransport) error {
+		_, err := t.openAI().CreateResponse(ctx, req)
 		return err
 	})
 }
@@ -62,7 +62,7 @@ type responsesReply struct {
 	Usage  json.RawMessage `json:"usage"`
 }
 
-func (responses) parse(body []byte, calls *callReader) (answer, tokens, error) {
+func (responses) parse(_ request, body []byte, calls *callReader) (answer, tokens, error) {
 	var reply responsesReply
 	if err := json.Unmarshal(body, &reply); err != nil {
 		return answer{}, tokens{}, err
@@ -72,7 +72,7 @@ func (responses) parse(body []byte, calls *callReader) (answer, tokens, error) {
 	case !absent(reply.Error):
 		return answer{}, used, &inlineError{reply.Error}
 	case reply.Status == openai.ResponseStatusIncomplete:
-		return readOutput(reply.Output, endingOf(cmp.Or(reply.Incomplete.Reason, "max_output_tokens"), 0), calls), used, nil
+		return readOutput(reply.Output, endingOf(cmp.Or(reply.Incomplete.Reason, "max_output_tokens"), false), calls), used, nil
 	case reply.Status == openai.ResponseStatusCompleted, reply.Status == "" && reply.Output != nil:
 		return readOutput(reply.Output, refusalIn(reply.Output), calls), used, nil
 	}

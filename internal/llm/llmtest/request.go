@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// Request is what the client sent, in either format.
+// Request is what the client sent, in any format.
 type Request struct {
 	// Turn is the place of this request in its conversation, from 1.
 	Turn     int
@@ -86,6 +86,12 @@ func parse(header http.Header, body []byte) (Request, error) {
 		r.Tools = append(r.Tools, cmp.Or(tool.Name, tool.Function.Name))
 	}
 	items := slices.Concat(wire.Messages, wire.Input)
+	if header.Get("Anthropic-Version") != "" {
+		var err error
+		if items, err = itemsOfMessages(body); err != nil {
+			return r, err
+		}
+	}
 	for _, it := range items {
 		if it.Type == "function_call_output" {
 			it.Role = "tool"

@@ -1,5 +1,5 @@
-// Package llmtest is a scripted OpenAI-compatible server on loopback, for
-// tests. It speaks chat completions and Responses, and fails the test on a
+// Package llmtest is a scripted model server on loopback, for
+// tests. It speaks chat completions, Responses and Messages, and fails the test on a
 // transcript that a real server would refuse.
 package llmtest
 
@@ -65,6 +65,7 @@ func Func(t testing.TB, choose func(Request) Reply) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/chat/completions", s.handler(Reply.chat))
 	mux.HandleFunc("POST /v1/responses", s.handler(Reply.response))
+	mux.HandleFunc("POST /v1/messages", s.handler(Reply.message))
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"object":"list","data":[{"id":"scripted","object":"model"}]}`)
 	})
