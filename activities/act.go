@@ -168,7 +168,7 @@ func (s *stepEnv) beginSkillConversation(ctx context.Context, in ActInput, skill
 			brief += "\n\nEarlier runs found this worth watching: " + item.Item
 		}
 	}
-	return ActResult{Conversation: conv}, s.beginConversation(ctx, conv.Folder, skills.ModelPrompt, brief, skill.ReadOnly)
+	return ActResult{Conversation: conv}, s.beginConversation(ctx, conv.Folder, skills.ModelPrompt, func(int) string { return brief }, skill.ReadOnly)
 }
 
 // reportFromConversation takes the model's last reply as its report.

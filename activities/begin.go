@@ -1,11 +1,8 @@
 package activities
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"time"
 
@@ -14,11 +11,8 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/store"
-	"github.com/ooda/ooda/internal/workspace"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
-
-const guidanceBytes = 16 << 10
 
 // StepInput is the input of a Change's steps.
 type StepInput struct {
@@ -81,26 +75,13 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 		if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
 			return begun, err
 		}
-		guidance, err := withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(co checkout) ([]byte, error) {
-			if err := co.trackSecrets(ctx, begun.Work.Base); err != nil {
-				return nil, err
-			}
-			suites, err := co.Suites(ctx, begun.Work.Base, begun.Work.Base)
-			if err != nil {
-				return nil, err
-			}
-			brief.TestCommand = cmp.Or(s.cfg.TestCommandQuick, workspace.CommandsOf(s.cfg, suites.Own).Test)
-			guidance, err := co.ReadFile(ctx, begun.Work.Base, "AGENTS.md", guidanceBytes)
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil, nil
-			}
-			return guidance, err
+		brief, err = withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(co checkout) (devcycle.Brief, error) {
+			return co.completeBrief(ctx, brief, c, begun.Work.Base)
 		})
 		if err != nil {
 			return begun, err
 		}
-		brief.Guidance = string(guidance)
-		return begun, s.beginConversation(ctx, in.folder(), skill.Body, brief.String(), false)
+		return begun, s.beginConversation(ctx, in.folder(), skill.Body, brief.Text, false, devcycle.Tools()...)
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
@@ -26,6 +25,7 @@ type Conversation struct {
 	Change  string        `json:"change,omitempty"` // none in a cycle, where nobody can be asked
 	Skill   string        `json:"skill"`
 	Work    state.Version `json:"work"`
+	Pushed  string        `json:"pushed,omitempty"` // the patch that is proposed
 	Cursor  state.Cursor  `json:"cursor,omitzero"`
 	Worked  time.Duration `json:"worked_ns,omitempty"`
 	Limit   units.Money   `json:"limit_usd"`           // on all that it spends, as far as the Project has granted
@@ -37,7 +37,7 @@ type Conversation struct {
 func ConversationOf(in StepInput, orders state.Orders) Conversation {
 	c := in.Change
 	return Conversation{
-		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: c.Skill, Work: c.Work, Cursor: c.Cursor,
+		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: c.Skill, Work: c.Work, Pushed: c.Pushed.Patch, Cursor: c.Cursor,
 		Worked: c.Worked, Limit: c.Turn.From + orders.Granted, Extra: c.Extra, Answer: orders.Answer,
 	}
 }
@@ -49,6 +49,8 @@ type CallResult struct {
 	Took     time.Duration  `json:"took_ns,omitempty"`
 	Finished bool           `json:"finished,omitempty"`
 	GiveUp   string         `json:"give_up,omitempty"`
+	ByAuthor bool           `json:"by_author,omitempty"` // GiveUp is the model's own reason
+	Message  string         `json:"message,omitempty"`   // a new state.Version.Message
 	Ask      state.Approval `json:"ask,omitzero"`
 	Need     units.Money    `json:"need_usd,omitempty"` // the reservation that the limit did not cover
 	Cap      units.Money    `json:"cap_usd,omitempty"`  // the skill's, with Need
@@ -61,7 +63,8 @@ func (p *ProjectEnv) conversation(folder string) *llm.Conversation {
 	return llm.Open(p.home.Path(folder, store.Transcript), p.vault.RedactTracked)
 }
 
-func (s *stepEnv) beginConversation(ctx context.Context, folder, system, brief string, readOnly bool) error {
+// beginConversation offers the tools that the settings allow, and the skill's own. brief gets the room that it may take.
+func (s *stepEnv) beginConversation(ctx context.Context, folder, system string, brief func(room int) string, readOnly bool, own ...llm.Tool) error {
 	conversation := s.conversation(folder)
 	if conversation.Begun() {
 		return nil
@@ -73,7 +76,8 @@ func (s *stepEnv) beginConversation(ctx context.Context, folder, system, brief s
 	offered = slices.DeleteFunc(append(tools.Definitions(), offered...), func(tool llm.Tool) bool {
 		return !permissions.Offered(s.settings.Permissions, tool.Name) || readOnly && tools.Edits(tool.Name)
 	})
-	return conversation.Begin(system, brief, offered)
+	offered = append(offered, own...)
+	return conversation.Begin(system, brief(llm.BriefRoom(s.cfg.LLM, system, offered)), offered)
 }
 
 var errRoundOver = errors.New("the round's time is over")
@@ -150,7 +154,7 @@ func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult
 		}
 		progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
 		progress.Finished = reply.Calls == 0 && !reply.Unfinished
-		return nil
+		return s.keepReply(in, reply.Text, progress)
 	})
 }
 
@@ -180,10 +184,4 @@ func (a *Activities) ConversationCost(ctx context.Context, in Conversation) (uni
 // tellModel places a message before the model's next turn.
 func (s *stepEnv) tellModel(in StepInput, key, text string) error {
 	return s.conversation(in.folder()).Tell(in.Change.Cursor.Turn+1, key, text)
-}
-
-// lastReply returns what the model said of its work, if there was a model.
-func (s *stepEnv) lastReply(in StepInput) string {
-	reply, _ := s.conversation(in.folder()).Reply(in.Change.Cursor.Turn)
-	return strings.TrimSpace(reply.Text)
 }

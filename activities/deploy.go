@@ -95,7 +95,7 @@ func askToDeploy(c state.Change, gate Gate, doubt string) state.Approval {
 		why = "A critical alert stands"
 	}
 	question := engine.Ask(c.ID, state.ApproveDeploy, engine.Digest(c.Commit, strconv.Itoa(c.Deploy.Attempt)),
-		fmt.Sprintf("Deploy %.8s (%s)? %s.", c.Commit, c.Action.Title, why))
+		fmt.Sprintf("Deploy %.8s (%s)? %s.", c.Commit, c.Title(), why))
 	if why == "" || c.Allowed(question.ID) {
 		return state.Approval{}
 	}

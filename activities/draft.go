@@ -19,12 +19,14 @@ import (
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
 	checktests "github.com/ooda/ooda/skills/check-tests"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // draft is a version of a change, made real in a checkout.
 type draft struct {
 	state.Version
 	patch     []byte
+	message   devcycle.Message
 	files     []diff.File
 	basePaths []string // only if it adds a path
 	suites    detected
@@ -41,15 +43,11 @@ func (co checkout) makeDraft(ctx context.Context, in StepInput, v state.Version,
 	if d.patch, err = co.env.readPatch(in.folder(), v.Patch); err != nil {
 		return d, err
 	}
-	subject := plain.BreakLinks(c.Action.Title)
-	if previous != "" {
-		subject = fmt.Sprintf("Follow up, round %d: %s", c.Rounds, subject)
-	}
-	if c.Action.Reverts != "" {
-		subject += "\n\n" + revertLine(c.Action.Reverts)
+	if d.message, err = co.env.readMessage(c.ID, v); err != nil {
+		return d, err
 	}
 	v.Head, err = co.Commit(ctx, git.CommitSpec{
-		Base: v.Base, Patch: d.patch, Previous: previous, Message: subject,
+		Base: v.Base, Patch: d.patch, Previous: previous, Message: draftMessage(c, d.message, previous != ""),
 		When: c.StartedAt.Add(time.Duration(c.Rounds) * time.Second),
 	})
 	if err != nil {

@@ -37,8 +37,13 @@ func (a *Activities) Merge(ctx context.Context, in StepInput) (ProposalResult, e
 		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 			return seen, err
 		}
+		message, err := s.readMessage(c.ID, c.Pushed)
+		if err != nil {
+			return seen, err
+		}
+		subject, body := commitWords(c, message)
 		landing, err := s.openForge.Merge(ctx, proposalOf(c), forge.MergeOptions{
-			Onto: c.Proof.Base, Title: plain.BreakLinks(c.Action.Title), Message: mergeMessage(c), Trailers: trailers,
+			Onto: c.Proof.Base, Title: subject, Message: mergeMessage(c, body), Trailers: trailers,
 		})
 		if err != nil {
 			return seen, err
@@ -69,10 +74,10 @@ func withMergeResult(seen ProposalResult, landing forge.MergeResult, now time.Ti
 	return seen
 }
 
-func mergeMessage(c state.Change) string {
+func mergeMessage(c state.Change, body string) string {
 	message := fmt.Sprintf("Written by ooda's %s skill, as change %s.", c.Skill, c.ID)
-	if c.Action.Reverts != "" {
-		message = revertLine(c.Action.Reverts) + "\n\n" + message
+	if body != "" {
+		message = body + "\n\n" + message
 	}
 	if t := c.Proof.Tests; t != nil && t.Counted {
 		message += fmt.Sprintf("\nTests: %d passed, %d failed, %d skipped.", t.Passed, t.Failed, t.Skipped)

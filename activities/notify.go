@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,9 +13,12 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/notify"
+	"github.com/ooda/ooda/internal/store"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // NotifyInput is one notification.
@@ -53,7 +57,10 @@ func (a *Activities) Notify(ctx context.Context, in NotifyInput) (state.Delivery
 	return delivery, err
 }
 
-const longestRedelivery = 10 * time.Minute
+const (
+	longestRedelivery = 10 * time.Minute
+	explanationBytes  = 800
+)
 
 // sendInOrder stops at the first notice that is worth another try. It returns why the target refused the last.
 func (p *ProjectEnv) sendInOrder(ctx context.Context, target notify.Target, in NotifyInput) (refusal string, err error) {
@@ -64,6 +71,10 @@ func (p *ProjectEnv) sendInOrder(ctx context.Context, target notify.Target, in N
 				return "", err
 			}
 			n.Body = summary.String() + "\n" + n.Body
+		}
+		if n.Message != "" {
+			words, _, _ := store.ReadJSON[devcycle.Message](p.home.Path(n.Message)) // the news can do without
+			n.Body = strings.TrimSpace(plain.BothEnds(words.Body, explanationBytes) + "\n" + n.Body)
 		}
 		message := notify.Message{Project: p.Name, Title: p.vault.Redact(n.Title), Body: p.vault.Redact(n.Body), URL: n.URL}
 		err := target.SendOnce(ctx, message, p.home.Path("cycles", "notice-"+n.Key+"."+target.Name))

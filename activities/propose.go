@@ -31,12 +31,14 @@ var proposalText string
 var proposalTemplate = template.Must(template.New("proposal").Funcs(template.FuncMap{
 	"line":   plain.Markdown,
 	"code":   codeSpan,
+	"fenced": plain.Fenced,
 	"quoted": func(text string) string { return plain.Fenced(plain.Clip(text, quotedBytes)) },
 }).Parse(proposalText))
 
 // ProposeResult is what came of proposing.
 type ProposeResult struct {
 	Head    string         `json:"head,omitempty"`
+	Subject string         `json:"subject,omitempty"`
 	Number  int            `json:"number,omitempty"`
 	URL     string         `json:"url,omitempty"`
 	Reasons []string       `json:"reasons,omitempty"`
@@ -74,7 +76,7 @@ func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, 
 				return ProposeResult{Refusal: leak}, nil
 			}
 			question := engine.AskOfHead(&c, state.ApprovePush, d.Head,
-				"Push a change to CI's own files? Pushing it runs it. "+c.Action.Title)
+				"Push a change to CI's own files? Pushing it runs it. "+cmp.Or(d.message.Subject, c.Action.Title))
 			if safety.TouchesCI(d.files) && !c.Allowed(question.ID) {
 				return ProposeResult{Ask: question, Reasons: s.reviewReasons(c, d)}, nil
 			}
@@ -99,36 +101,33 @@ func (co checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeR
 	if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 		return ProposeResult{}, err
 	}
+	title, _ := commitWords(c, d.message)
 	proposal, err := s.openForge.Propose(ctx, forge.Draft{
-		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: plain.BreakLinks(c.Action.Title), Body: body,
+		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: title, Body: body,
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,
 	})
-	return ProposeResult{Head: d.Head, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
+	return ProposeResult{Head: d.Head, Subject: d.message.Subject, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
 }
 
 // proposalFacts is what the template is filled with.
 type proposalFacts struct {
-	Change            state.Change
-	Why               string
-	Summary, FollowUp string // the model's words on its first version, and on its latest
-	Files             []diff.File
-	More              int
-	Command           string
-	ByCI              bool
-	Reasons, Notes    []string
+	Change         state.Change
+	Why            string
+	Explanation    string // the author's
+	Files          []diff.File
+	More           int
+	Command        string
+	ByCI           bool
+	Reasons, Notes []string
 }
 
 func (s *stepEnv) proposalBody(in StepInput, d draft, reasons []string) (string, error) {
 	c := in.Change
 	brief, _, _ := store.ReadJSON[devcycle.Brief](s.home.Change(c.ID, store.BriefFile)) // the proposal can do without
 	facts := proposalFacts{
-		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Summary: s.lastReply(in),
+		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Explanation: d.message.CommitBody(),
 		Files: d.files[:min(len(d.files), listedFiles)], More: max(len(d.files)-listedFiles, 0),
 		Command: resolved(s.testCommand(), d.suites.Commands), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
-	}
-	if c.FirstProposalTurn != 0 && c.FirstProposalTurn != c.Cursor.Turn {
-		in.Change.Cursor.Turn = c.FirstProposalTurn
-		facts.Summary, facts.FollowUp = s.lastReply(in), facts.Summary
 	}
 	facts.Notes = s.notes(in, d.files)
 	if err := store.WriteJSON(s.home.Change(c.ID, store.NotesFile), facts.Notes); err != nil { // for `show`

@@ -34,7 +34,7 @@ func (co checkout) retest(ctx context.Context, in StepInput, base string, update
 	if err != nil {
 		return t, err
 	}
-	moved := state.Version{Base: base}
+	moved := state.Version{Base: base, Message: c.Pushed.Message}
 	if moved.Patch, err = s.savePatch(in.folder(), patch); err != nil {
 		return t, err
 	}

@@ -38,7 +38,7 @@ func (a *Activities) Revert(ctx context.Context, in StepInput) (state.RevertResu
 		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 			return state.RevertResult{}, err
 		}
-		return s.revert(ctx, []state.Merge{{Change: c.ID, Title: c.Action.Title, Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now, true)
+		return s.revert(ctx, []state.Merge{{Change: c.ID, Title: c.Title(), Commit: c.Commit, Base: c.Pushed.Base, Patch: c.Pushed.Patch}}, in.Now, true)
 	})
 }
 

@@ -44,10 +44,17 @@ func timedTest(ctx context.Context, a *Activities, in StepInput, key string, tes
 func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult, error) {
 	return timedTest(ctx, a, in, "tests", func(ctx context.Context, s *stepEnv) (testOutcome, error) {
 		c := in.Change
-		if c.Work.Patch == "" || c.Work.Patch == c.Pushed.Patch && c.Work.Base == c.Pushed.Base {
-			return fatal("it made no edit. " + s.lastReply(in)), nil
+		if c.Work.Patch == "" || engine.AsProposed(&c) {
+			return fatal("it made no edit. " + s.lastWords(in)), nil
 		}
-		return withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(co checkout) (testOutcome, error) { return co.testVersion(ctx, in, c.Work) })
+		t, err := withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(co checkout) (testOutcome, error) { return co.testVersion(ctx, in, c.Work) })
+		if t.Unchanged = c.Work.Patch == c.Tried; err != nil || t.Failure == "" {
+			return t, err
+		}
+		if t.Unchanged {
+			t.Failure = fmt.Sprintf("%s. The author left it so: %s", t.Failure, s.lastWords(in))
+		}
+		return t, store.WriteFile(s.home.Change(c.ID, failedRunFile), []byte(t.output))
 	})
 }
 
@@ -55,6 +62,7 @@ func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult,
 type testOutcome struct {
 	engine.TestResult
 	feedback string
+	output   string // of the tests that failed
 }
 
 func fatal(why string) testOutcome {
@@ -141,7 +149,8 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 			return failed, err
 		}
 	}
-	t.feedback = devcycle.TestsFailed(cmp.Or(t.Failure, "some of the tests that it is meant to mend still fail"), head.Evidence)
+	t.output = head.Explain(devcycle.EvidenceBytes, comparison.NewFailures)
+	t.feedback = devcycle.TestsFailed(cmp.Or(t.Failure, "some of the tests that it is meant to mend still fail"), t.output)
 	if t.Failure != "" {
 		t.Failure = fmt.Sprintf("%s (logs: changes/%s/tests in the state folder)", plain.Line(t.Failure, reasonBytes/2), c.ID)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/tools"
 	"github.com/ooda/ooda/internal/workspace"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // RunTool runs the model's next tool call, if the permissions allow it. The
@@ -23,6 +24,9 @@ import (
 func (a *Activities) RunTool(ctx context.Context, in Conversation) (CallResult, error) {
 	return conversationStep(ctx, a, in, func(ctx context.Context, s *stepEnv, progress *CallResult) error {
 		conversation, turn, i := s.conversation(in.Folder), in.Cursor.Turn, in.Cursor.Done
+		if call, err := conversation.Call(turn, i); err == nil && in.Change != "" && devcycle.Ends(call.Name) {
+			return s.endWork(in, call, progress)
+		}
 		result, done, err := conversation.Result(turn, i)
 		if err != nil {
 			return err

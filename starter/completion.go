@@ -45,7 +45,7 @@ func hinted(id, hint string) cobra.Completion {
 func answerable(_ *operator.Project, s *state.State) (ids []cobra.Completion) {
 	for _, c := range s.OpenChanges() {
 		if c.Asking() {
-			ids = append(ids, hinted(c.Approval.ID, string(c.Approval.Kind)+": "+c.Action.Title))
+			ids = append(ids, hinted(c.Approval.ID, string(c.Approval.Kind)+": "+c.Title()))
 		}
 	}
 	for _, action := range s.Actions {
@@ -59,7 +59,7 @@ func answerable(_ *operator.Project, s *state.State) (ids []cobra.Completion) {
 func showable(p *operator.Project, s *state.State) []cobra.Completion {
 	ids := answerable(p, s)
 	for _, c := range slices.Backward(s.Changes) {
-		ids = append(ids, hinted(c.ID, c.Action.Title))
+		ids = append(ids, hinted(c.ID, c.Title()))
 	}
 	return ids
 }

@@ -1,12 +1,14 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
@@ -27,7 +29,14 @@ func newShowCommand(a *app) *cobra.Command {
 
 func printDetails(a *app, found operator.Details) {
 	out, action := a.printer(), found.Action
-	out.heading("%s", action.Title)
+	message := cmp.Or(found.Message, &devcycle.Message{})
+	out.heading("%s", cmp.Or(message.Subject, action.Title))
+	if message.Body != "" {
+		for line := range strings.SplitSeq(message.Body, "\n") { // behind a bar, so that none passes for a line of ours
+			a.say("  │ %s", line)
+		}
+		out.blankLine()
+	}
 	out.verdict(found.Main)
 	if found.Incident != nil {
 		out.rows("Blame", bold, engine.BlameLines(found.Incident.Breakage))

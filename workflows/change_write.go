@@ -38,7 +38,7 @@ func (c *change) write(ctx workflow.Context) error {
 		c.receiveOrders()
 		return c.Orders.Serial > r.OrdersSeen || r.Approval.ID != "" || historyFull(ctx, c.HistoryLimit)
 	})
-	r.Cursor, r.Work.Patch, r.Worked, r.Spent = conv.Cursor, conv.Work.Patch, conv.Worked, conversationCost(ctx, conv)
+	r.Cursor, r.Work, r.Worked, r.Spent = conv.Cursor, conv.Work, conv.Worked, conversationCost(ctx, conv)
 	if err != nil {
 		return err
 	}
@@ -51,6 +51,8 @@ func (c *change) write(ctx workflow.Context) error {
 		return c.ask(ctx, progress.Ask)
 	case progress.Need > 0:
 		r.Turn = state.TurnRequest{} // the grant is used up: ask for a new one
+	case progress.ByAuthor:
+		engine.GaveUp(r, progress.GiveUp)
 	case progress.GiveUp != "":
 		engine.End(r, state.Failed, progress.GiveUp)
 	case progress.Finished:
@@ -93,7 +95,7 @@ func (c *change) propose(ctx workflow.Context) error {
 		engine.End(r, state.Failed, proposed.Refusal)
 		return nil
 	}
-	r.Number, r.URL, r.Reasons = proposed.Number, proposed.URL, proposed.Reasons
+	r.Number, r.URL, r.Reasons, r.Subject = proposed.Number, proposed.URL, proposed.Reasons, proposed.Subject
 	engine.Pushed(r, proposed.Head, workflow.Now(ctx).UTC())
 	return nil
 }

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"cmp"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ooda/ooda/activities"
@@ -20,6 +22,7 @@ func runConversation(ctx workflow.Context, conv *activities.Conversation, interr
 			return progress, err
 		}
 		conv.Cursor, conv.Work.Patch = progress.Cursor, progress.Patch
+		conv.Work.Message = cmp.Or(progress.Message, conv.Work.Message)
 		conv.Worked += progress.Took
 		if progress.Stops() || interrupted() {
 			return progress, nil

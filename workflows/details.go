@@ -59,7 +59,7 @@ func describeProject(s state.Status) string {
 }
 
 func describeChange(project string, c *state.Change) string {
-	text := fmt.Sprintf("**%s** is %s. %s", plain.Markdown(c.Action.Title), c.Stage, plain.Markdown(c.Wait.Why))
+	text := fmt.Sprintf("**%s** is %s. %s", plain.Markdown(c.Title()), c.Stage, plain.Markdown(c.Wait.Why))
 	if c.Approval.ID != "" {
 		text += fmt.Sprintf("\n\nSend the signal `approve` or `reject` with the input `%q` to the workflow `%s`, not to this one.",
 			c.Approval.ID, ProjectID(project))

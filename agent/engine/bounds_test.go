@@ -66,7 +66,7 @@ func (c *crammer) report(domain string, findings int) state.Report {
 }
 
 func (c *crammer) swell(change *state.Change) {
-	version := state.Version{Base: longSHA, Head: longSHA, Patch: "patches/0123456789ab.patch"}
+	version := state.Version{Base: longSHA, Head: longSHA, Patch: "patches/0123456789ab.patch", Message: "messages/0123456789ab.json"}
 	question := change.ID + "-deploy-01234567"
 	*change = state.Change{
 		ID: change.ID, Seq: change.Seq, Action: change.Action, Stage: state.Retesting, Skill: name(0), Cycle: 999999, StartedAt: c.now,
@@ -81,7 +81,7 @@ func (c *crammer) swell(change *state.Change) {
 		Turn:     state.TurnRequest{ID: change.ID + ".999999", Paid: true, Want: 1234567, Least: 1234567, From: 1234567},
 		Approval: state.Approval{ID: question, Kind: state.ApproveDeploy, Summary: c.text(), Change: change.ID},
 		Approved: slices.Repeat([]string{question}, keptApprovals), Wait: state.Wait{For: state.ForPerson, Why: c.text()},
-		FirstProposalTurn: 999, HasComment: true, MergeDrops: 9, Refusal: state.Refusal{Why: c.text(), Until: c.now},
+		Subject: c.text(), HasComment: true, MergeDrops: 9, Refusal: state.Refusal{Why: c.text(), Until: c.now},
 		Consent: state.Consent{Head: longSHA, Review: "review-12345678901", Direct: true, By: approver(c.text()), Reasons: []string{strings.Repeat("x", consentBytes-4)}},
 	}
 }

@@ -183,8 +183,20 @@ func (p update) announceProgress(last, next state.Change) {
 		proposed = !last.MergeQueued && next.MergeQueued && !next.AutoMerge // the forge wants a review
 	}
 	if proposed && len(next.Reasons) == 0 {
-		p.notify("Proposed: "+next.Action.Title, costLine(next), next.URL)
+		p.announceChange("Proposed: ", next)
 	}
+}
+
+// announceChange tells of a change, in its author's words.
+func (p update) announceChange(lead string, c state.Change) {
+	p.send(state.Notice{Title: lead + c.Title(), Message: messageFile(c), Body: costLine(c), URL: c.URL})
+}
+
+func messageFile(c state.Change) string {
+	if c.Work.Message == "" {
+		return ""
+	}
+	return "changes/" + c.ID + "/" + c.Work.Message
 }
 
 func costLine(c state.Change) string {

@@ -104,28 +104,28 @@ func stopNeeds(s *state.State) (needs []state.Need) {
 
 func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.Need {
 	need := state.Need{Key: changeKey(c), Change: c.ID, URL: c.URL}
-	named := fmt.Sprintf("Change %s (%s)", c.ID, c.Action.Title)
+	named := fmt.Sprintf("Change %s (%s)", c.ID, c.Title())
 	wait := c.LastWait
 	if c.Wait.For == state.ForPerson { // all that a record from before LastWait has
 		wait = c.Wait
 	}
 	switch {
 	case !c.Open() && c.Doubt != "" && c.Alarm == "" && now.Sub(c.MovedAt) < doubtLife:
-		need.Title = "Merged, but not watched: " + c.Action.Title
+		need.Title = "Merged, but not watched: " + c.Title()
 		need.Text = fmt.Sprintf("%s was merged, and its health check proves nothing: %s Look the service over. Run `ooda revert %s` if it did harm.", named, sentence(c.Doubt), c.ID)
 	case !c.Open():
 		return nil
 	case c.Asking():
-		need.Key, need.Title = c.Approval.ID, "Approval needed: "+c.Action.Title
+		need.Key, need.Title = c.Approval.ID, "Approval needed: "+c.Title()
 		need.Text = AskText(c.Approval)
 	case overDailyLimit(s, c) != "":
 		need.Key, need.Title, need.Text = need.Key+"limit", "The daily limit is too low", overDailyLimit(s, c)
 	case wait.For == state.ForPerson && c.Approval.ID == "" && (c.Orders.Stop == "" || c.Stage == state.Closing):
-		need.Key, need.Title, need.Text = need.Key+"person", "A change waits for you: "+c.Action.Title, sentence(named+" waits: "+wait.Why)
+		need.Key, need.Title, need.Text = need.Key+"person", "A change waits for you: "+c.Title(), sentence(named+" waits: "+wait.Why)
 	case c.MovedAt.IsZero(), waitsForMidnight(s, c):
 		return nil
 	default:
-		need.Title, need.Due = "A change is stuck: "+c.Action.Title, c.MovedAt.Add(patience)
+		need.Title, need.Due = "A change is stuck: "+c.Title(), c.MovedAt.Add(patience)
 		if !c.Idle() {
 			need.Due = latest(need.Due, s.WokeAt.Add(afterWake))
 		}

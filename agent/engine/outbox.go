@@ -72,13 +72,16 @@ func (p update) tellOfNeeds() {
 		if need.Title == "" || !p.markTold(need) {
 			continue
 		}
+		message := ""
 		if c := p.Change(need.Change); c != nil && c.Asking() {
-			need.Text = costLine(c.Change) + " " + need.Text
+			if need.Text = costLine(c.Change) + " " + need.Text; c.Stage != state.Writing {
+				message = messageFile(c.Change)
+			}
 		}
 		if same := state.Find(notices, func(n state.Notice) bool { return n.Title == need.Title && need.Change == "" }); same != nil {
 			same.Body += " " + need.Text
 		} else {
-			notices = append(notices, state.Notice{Title: need.Title, Body: need.Text, URL: need.URL})
+			notices = append(notices, state.Notice{Title: need.Title, Message: message, Body: need.Text, URL: need.URL})
 		}
 	}
 	for _, n := range notices {

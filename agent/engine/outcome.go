@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 )
@@ -34,8 +35,12 @@ func (p update) merged(c state.Change) {
 		p.markReverted(state.Merge{Change: c.Action.Undoes, Commit: c.Action.Reverts, Title: strings.TrimSuffix(strings.TrimPrefix(c.Action.Title, `Revert "`), `"`)})
 	}
 	p.seeHead(c.Commit, p.now)
+	title := c.Title()
+	if c.Action.Source == "" { // then the work is known by its title
+		title = c.Action.Title
+	}
 	p.rememberMerge(state.Merge{
-		Change: c.ID, Title: c.Action.Title, Source: c.Action.Source, Skill: c.Action.Skill, Commit: c.Commit, Cycle: cycle, At: p.now,
+		Change: c.ID, Title: title, Source: c.Action.Source, Skill: c.Action.Skill, Commit: c.Commit, Cycle: cycle, At: p.now,
 		Base: c.Pushed.Base, Patch: c.Pushed.Patch,
 	})
 	p.moveConfidence(c, p.Policy.Confidence.MergeBoost, state.Merged)
@@ -44,7 +49,7 @@ func (p update) merged(c state.Change) {
 		p.Incident.Remedy, p.Search = c.Remedy(), nil
 	}
 	if !mends || !c.AutoMerge {
-		p.notify("Merged: "+c.Action.Title, costLine(c), c.URL)
+		p.announceChange("Merged: ", c)
 	}
 }
 
@@ -56,6 +61,9 @@ func (p update) ended(c state.Change) {
 	}
 	if p.Incident != nil && c.Action.MendsTests {
 		p.Incident.Tries++
+	}
+	if c.Commit == "" && c.Cursor.Turn > 0 {
+		action.LastChange = c.ID
 	}
 	switch c.Outcome {
 	case state.Merged:
@@ -88,9 +96,10 @@ func (p update) ended(c state.Change) {
 	case c.Alarm != "":
 		p.afterAlarm(c)
 	case action.Status == state.GivenUp:
-		p.notify("Abandoned: "+c.Action.Title, c.Reason, c.URL)
+		step := fmt.Sprintf(" `ooda show %s` says more, and `ooda approve %s` tries again.", c.ID, action.ID)
+		p.send(state.Notice{Title: "Abandoned: " + c.Title(), Body: sentence(plain.JSONLine(c.Reason, DetailBytes)) + step, URL: c.URL})
 	case c.Outcome == state.Superseded && !c.PushedAt.IsZero():
-		p.notify("No longer needed: "+c.Action.Title, c.Reason, c.URL)
+		p.notify("No longer needed: "+c.Title(), c.Reason, c.URL)
 	}
 	p.record(p.Change(c.ID).Status().Entry(p.now))
 	p.trimQueue()
@@ -100,7 +109,7 @@ func (p update) ended(c state.Change) {
 // retireChange keeps of an ended change what people are shown, and forgets the oldest others.
 func (p update) retireChange(id string) {
 	c := p.Change(id)
-	c.LastWait = state.Wait{}
+	c.LastWait, c.Tried = state.Wait{}, ""
 	c.AnsweredFeedback, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
 	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.TrackedChange) bool { return t.Open() || t.ID == id })
 	kept := lastFitting(append(ended, *c), endedChangeRoom)

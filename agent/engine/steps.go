@@ -24,6 +24,9 @@ func Begun(c *state.Change, work state.Version, limit units.Money) {
 // Written records that the model has finished.
 func Written(c *state.Change) { advance(c, written) }
 
+// GaveUp ends a change, or a round, whose author has given up. Another try would meet the same obstacle.
+func GaveUp(c *state.Change, reason string) { End(c, state.Abandoned, "the author gave up: "+reason) }
+
 // TestResult is what came of testing a change's work, on its own base or on a newer one. With no reason set, it passed.
 type TestResult struct {
 	Proof   state.TestEvidence `json:"proof,omitzero"`
@@ -35,6 +38,7 @@ type TestResult struct {
 	Fatal    string `json:"fatal,omitempty"`    // what no edit can mend, such as a secret in the diff
 	Obsolete string `json:"obsolete,omitempty"` // why the change is no longer needed
 
+	Unchanged       bool `json:"unchanged,omitempty"`        // the model has had this very result, and has left the work as it was
 	Untested        bool `json:"untested,omitempty"`         // it was only rebased, since the proposal itself must be updated
 	ProposalChanged bool `json:"proposal_changed,omitempty"` // someone merged, closed or pushed to it first
 }
@@ -42,7 +46,7 @@ type TestResult struct {
 // NeedsEdit reports whether a result sends the work back to the model.
 func NeedsEdit(c *state.Change, r TestResult) bool {
 	switch {
-	case r.Fatal != "" || r.Obsolete != "" || r.Ask.ID != "":
+	case r.Fatal != "" || r.Obsolete != "" || r.Ask.ID != "" || r.Unchanged:
 		return false
 	case c.Stage == state.Retesting:
 		return r.Failure != "" && canMend(c)
@@ -63,7 +67,7 @@ func Tested(c *state.Change, r TestResult) {
 		c.Work = r.Rebased
 		advance(c, testsFailed)
 	case NeedsEdit(c, r):
-		c.Tries++
+		c.Tries, c.Tried = c.Tries+1, c.Work.Patch
 		advance(c, testsFailed)
 	case r.Fatal != "" || r.Failure != "":
 		End(c, state.Failed, cmp.Or(r.Fatal, r.Failure))
@@ -72,7 +76,7 @@ func Tested(c *state.Change, r TestResult) {
 		c.Work = r.Rebased
 		advance(c, rebased)
 	default:
-		c.Proof, c.Turn = r.Proof, state.TurnRequest{}
+		c.Proof, c.Turn, c.Tried = r.Proof, state.TurnRequest{}, ""
 		advance(c, testsPassed)
 	}
 }
@@ -105,16 +109,19 @@ func Followed(c *state.Change, move Move, handed bool) {
 
 // newRound starts a round of mending on a proposal.
 func newRound(c *state.Change) {
-	if c.Rounds++; c.Rounds == 1 {
-		c.FirstProposalTurn = c.Cursor.Turn
-	}
+	c.Rounds++
 	c.MergeDrops, c.Refusal = 0, state.Refusal{}
-	c.Tries, c.Worked, c.Cursor.Since = 0, 0, c.Cursor.Turn
+	c.Tries, c.Tried, c.Worked, c.Cursor.Since = 0, "", 0, c.Cursor.Turn
 }
 
 // Mending reports whether a change is writing or testing a new version of an open proposal.
 func Mending(c *state.Change) bool {
 	return c.Pushed.Head != "" && (c.Stage == state.Writing || c.Stage == state.Testing)
+}
+
+// AsProposed reports whether a change's work, its message included, is what has been pushed.
+func AsProposed(c *state.Change) bool {
+	return c.Work.Base == c.Pushed.Base && c.Work.Patch == c.Pushed.Patch && c.Work.Message == c.Pushed.Message
 }
 
 // DropRound gives up the work of a round, and goes back to following the proposal as it was pushed.
@@ -134,7 +141,7 @@ func End(c *state.Change, outcome state.Outcome, why string) {
 	inRound := Mending(c) || c.Pushed.Head != "" && c.Stage == state.Proposing
 	if inRound && (outcome == state.Failed || outcome == state.Abandoned) {
 		// A reply with no edit, as to a question, leaves the conversation fit for another round.
-		if c.Stage != state.Testing || c.Work.Base != c.Pushed.Base || c.Work.Patch != c.Pushed.Patch {
+		if c.Stage != state.Testing || !AsProposed(c) {
 			c.Rounds = MaxRounds
 		}
 		c.Unresolved = plain.Line("A round of mending came to nothing: "+why, DetailBytes)

@@ -20,11 +20,11 @@ const (
 	assertionBytes = 240
 
 	changeReasons = 16
-	reasonsBytes  = 1000 // shared between them
-	changeHeard   = 60   // more than this means that its rounds are used up
+	reasonsBytes  = 900 // shared between them
+	changeHeard   = 60  // more than this means that its rounds are used up
 	consentBytes  = 300
 	changeHealthy = 20
-	urlBytes      = 220
+	urlBytes      = 180
 
 	whysBytes = 1600 // shared between the domains left out, and again between the runs
 )
@@ -87,6 +87,7 @@ func trimChange(c state.Change) state.Change {
 	c.Approval.Summary, c.Reason = plain.JSONLine(c.Approval.Summary, DetailBytes), plain.JSONLine(c.Reason, DetailBytes)
 	c.Wait.Why, c.URL = plain.JSONLine(c.Wait.Why, DetailBytes), plain.JSONLine(c.URL, urlBytes)
 	c.Unresolved, c.Alarm = plain.JSONLine(c.Unresolved, DetailBytes/2), plain.JSONLine(c.Alarm, DetailBytes/2)
+	c.Subject, c.Proof.Message = plain.JSONLine(c.Subject, TitleBytes), "" // the proof is of the diff alone
 	c.Deploy.Failure = plain.JSONLine(c.Deploy.Failure, DetailBytes/2)
 	c.Refusal.Why = plain.JSONLine(c.Refusal.Why, DetailBytes/2)
 	if jsonSize(c.Consent.Reasons) > consentBytes { // they count only word for word; after a restore it asks again

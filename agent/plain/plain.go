@@ -111,9 +111,8 @@ var reference = regexp.MustCompile(`(?i)@\w|#\d|\bgh-\d|://\w|\bwww\.\w`)
 // BreakLinks breaks mentions, issue references and links with a zero-width space, so
 // that a forge or a chat neither notifies anyone nor closes an issue.
 func BreakLinks(s string) string {
-	split := func(m string) string { return m[:len(m)-1] + "\u200b" + m[len(m)-1:] }
 	// Twice, since one reference can end in the first letter of the next: @gh-1.
-	return reference.ReplaceAllStringFunc(reference.ReplaceAllStringFunc(Text(s), split), split)
+	return reference.ReplaceAllStringFunc(reference.ReplaceAllStringFunc(Text(s), breakLast), breakLast)
 }
 
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&|~#!$]")

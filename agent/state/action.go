@@ -32,6 +32,7 @@ type Action struct {
 	QueuedAt   time.Time    `json:"queued_at"`
 	EndedAt    time.Time    `json:"ended_at,omitzero"`
 	Attempts   int          `json:"attempts,omitempty"`
+	LastChange string       `json:"last_change,omitempty"` // that ended unmerged, for the next to learn from
 	Asked      bool         `json:"asked,omitempty"`       // the operator approved it by name
 	AnsweredBy string       `json:"answered_by,omitempty"` // who approved or dropped it
 	Origin

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ const (
 	Rejected   Outcome = "rejected"
 	Superseded Outcome = "superseded" // someone else mended its cause
 	Failed     Outcome = "failed"
-	Abandoned  Outcome = "abandoned" // a person would not pay for more, or one who may not write closed it
+	Abandoned  Outcome = "abandoned" // its author gave up, a person would not pay for more, or one who may not write closed it
 	Reverted   Outcome = "reverted"
 )
 
@@ -58,9 +59,10 @@ type Wait struct {
 
 // Version is one state of a change's work.
 type Version struct {
-	Base  string `json:"base,omitempty"`  // the default branch's commit that it builds on
-	Patch string `json:"patch,omitempty"` // a file in the change's folder
-	Head  string `json:"head,omitempty"`  // the commit made of the two
+	Base    string `json:"base,omitempty"`    // the default branch's commit that it builds on
+	Patch   string `json:"patch,omitempty"`   // a file in the change's folder
+	Head    string `json:"head,omitempty"`    // the commit made of the two
+	Message string `json:"message,omitempty"` // a file beside the patch, with the author's words on it
 }
 
 // Cursor is a place in a conversation with the model.
@@ -98,37 +100,38 @@ type Change struct {
 	Work   Version       `json:"work,omitzero"`
 	Cursor Cursor        `json:"cursor,omitzero"`
 	Tries  int           `json:"tries,omitempty"`     // red test runs handed back to the model
+	Tried  string        `json:"tried,omitempty"`     // the patch of the last of them
 	Worked time.Duration `json:"worked_ns,omitempty"` // in this round
 	Proof  TestEvidence  `json:"proof,omitzero"`
 
-	Pushed            Version   `json:"pushed,omitzero"`
-	PushedAt          time.Time `json:"pushed_at,omitzero"`
-	Number            int       `json:"number,omitempty"`
-	URL               string    `json:"url,omitempty"`
-	Reasons           []string  `json:"review_reasons,omitempty"`
-	Rounds            int       `json:"rounds,omitempty"`      // of mending after the proposal
-	FirstProposalTurn int       `json:"opening,omitempty"`     // the model's turn that described the first proposal
-	HasComment        bool      `json:"posted,omitempty"`      // the proposal has a status comment
-	AnsweredFeedback  []string  `json:"heard,omitempty"`       // the feedback that a round has answered
-	Unresolved        string    `json:"unmended,omitempty"`    // what a round could not settle
-	TriedCI           string    `json:"tried_ci,omitempty"`    // the head whose red checks have had a round
-	Merging           bool      `json:"landing,omitempty"`     // a merge of ours may have happened
-	MergeQueued       bool      `json:"handed,omitempty"`      // the forge merges it when its rules allow
-	BranchLeft        bool      `json:"branch_left,omitempty"` // our merge was found under HALT, when its branch could not be removed
-	AutoMerge         bool      `json:"auto,omitempty"`        // no person approved that merge
-	MergeDrops        int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
-	Consent           Consent   `json:"consent,omitzero"`
-	Refusal           Refusal   `json:"refusal,omitzero"`
-	Healthy           []string  `json:"healthy,omitempty"`  // digests of the endpoints that answered before it
-	Commit            string    `json:"commit,omitempty"`   // on the default branch
-	ProbedAt          time.Time `json:"probed_at,omitzero"` // when Healthy was found
-	MergedAt          time.Time `json:"merged_at,omitzero"` // when we saw that it was merged
-	Doubt             string    `json:"doubt,omitempty"`    // why the health check after its merge proves nothing about it
-	Deploy            Deploy    `json:"deploy,omitzero"`
-	FirstProbePassed  bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
-	Alarm             string    `json:"alarm,omitempty"`   // what the merge broke
-	Outcome           Outcome   `json:"outcome,omitempty"`
-	Reason            string    `json:"end_reason,omitempty"` // why it ended so
+	Pushed           Version   `json:"pushed,omitzero"`
+	Subject          string    `json:"subject,omitempty"` // of Pushed, if its author gave one
+	PushedAt         time.Time `json:"pushed_at,omitzero"`
+	Number           int       `json:"number,omitempty"`
+	URL              string    `json:"url,omitempty"`
+	Reasons          []string  `json:"review_reasons,omitempty"`
+	Rounds           int       `json:"rounds,omitempty"`      // of mending after the proposal
+	HasComment       bool      `json:"posted,omitempty"`      // the proposal has a status comment
+	AnsweredFeedback []string  `json:"heard,omitempty"`       // the feedback that a round has answered
+	Unresolved       string    `json:"unmended,omitempty"`    // what a round could not settle
+	TriedCI          string    `json:"tried_ci,omitempty"`    // the head whose red checks have had a round
+	Merging          bool      `json:"landing,omitempty"`     // a merge of ours may have happened
+	MergeQueued      bool      `json:"handed,omitempty"`      // the forge merges it when its rules allow
+	BranchLeft       bool      `json:"branch_left,omitempty"` // our merge was found under HALT, when its branch could not be removed
+	AutoMerge        bool      `json:"auto,omitempty"`        // no person approved that merge
+	MergeDrops       int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
+	Consent          Consent   `json:"consent,omitzero"`
+	Refusal          Refusal   `json:"refusal,omitzero"`
+	Healthy          []string  `json:"healthy,omitempty"`  // digests of the endpoints that answered before it
+	Commit           string    `json:"commit,omitempty"`   // on the default branch
+	ProbedAt         time.Time `json:"probed_at,omitzero"` // when Healthy was found
+	MergedAt         time.Time `json:"merged_at,omitzero"` // when we saw that it was merged
+	Doubt            string    `json:"doubt,omitempty"`    // why the health check after its merge proves nothing about it
+	Deploy           Deploy    `json:"deploy,omitzero"`
+	FirstProbePassed bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
+	Alarm            string    `json:"alarm,omitempty"`   // what the merge broke
+	Outcome          Outcome   `json:"outcome,omitempty"`
+	Reason           string    `json:"end_reason,omitempty"` // why it ended so
 
 	Cap   units.Money `json:"cap_usd,omitempty"`   // the skill's, as last read
 	Extra units.Money `json:"extra_usd,omitempty"` // approved beyond it
@@ -246,6 +249,9 @@ type TrackedChange struct {
 
 // Open reports whether the change has not ended.
 func (c *Change) Open() bool { return c.Stage != Done }
+
+// Title is the author's subject once the change is proposed, and until then its action's title.
+func (c *Change) Title() string { return cmp.Or(c.Subject, c.Action.Title) }
 
 // Allowed reports whether a person has approved the thing with this id.
 func (c *Change) Allowed(id string) bool { return slices.Contains(c.Approved, id) }

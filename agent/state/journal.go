@@ -51,7 +51,7 @@ func (i Incident) Entry() Entry {
 
 // Remedy names a merged change as an incident's remedy.
 func (c Change) Remedy() string {
-	return fmt.Sprintf("change %s, merged as %.7s: %s", c.ID, c.Commit, c.Action.Title)
+	return fmt.Sprintf("change %s, merged as %.7s: %s", c.ID, c.Commit, c.Title())
 }
 
 // Entry returns a change that has ended as the journal holds it. One that is reverted later has a second.

@@ -31,6 +31,8 @@ type Notice struct {
 	Title string    `json:"title"`
 	Body  string    `json:"body,omitempty"`
 	URL   string    `json:"url,omitempty"`
+	// Message names the file, within the state folder, of an author's explanation. That goes before Body.
+	Message string `json:"message,omitempty"`
 	// DigestSince makes it a digest. The journal's account of the time from then to At goes before its Body.
 	DigestSince time.Time `json:"digest_since,omitzero"`
 }

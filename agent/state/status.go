@@ -75,7 +75,7 @@ type Temporal struct {
 // Status describes the change for the operator.
 func (t *TrackedChange) Status() ChangeStatus {
 	status := ChangeStatus{
-		ID: t.ID, Title: t.Action.Title, Status: string(t.Stage), Open: t.Open(), Cycle: t.Cycle, Action: t.Action.ID,
+		ID: t.ID, Title: t.Title(), Status: string(t.Stage), Open: t.Open(), Cycle: t.Cycle, Action: t.Action.ID,
 		Domain: t.Action.Domain, Branch: t.Branch, URL: t.URL, Commit: t.Commit,
 		ReviewReasons: append([]string{}, t.Reasons...), WaitsFor: t.Wait.For, Detail: t.Wait.Why, Tests: t.Proof.Tests, Cost: t.Spent,
 	}

@@ -67,7 +67,7 @@ func TestModesThatAskNobody(t *testing.T) {
 		return e2etest.WriteFile("new.txt", "New.\n")
 	}))
 	s.Ooda("run")
-	assert.ElementsMatch(t, []string{"FileRead", "Grep", "Glob"}, s.model.Requests()[0].Tools)
+	assert.ElementsMatch(t, []string{"FileRead", "Grep", "Glob", "Finish", "GiveUp"}, s.model.Requests()[0].Tools)
 	for i, why := range []string{"plan mode refuses", "deny mode refuses", "nobody can be asked"} {
 		assert.Contains(t, s.heard(i+1), why)
 	}

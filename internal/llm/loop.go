@@ -15,7 +15,7 @@ const (
 )
 
 const loopWarning = "You are repeating the same calls and getting the same results. " +
-	"Try another way, or reply without a tool call and say what blocks you. If this goes on you will be stopped."
+	"Try another way, or give up and say what blocks you. If this goes on you will be stopped."
 
 // loop is the repeat detector: the fingerprints of the latest turns, oldest first.
 type loop struct {

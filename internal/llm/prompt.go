@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/ooda/ooda/agent/config"
 )
 
 const (
@@ -162,4 +164,9 @@ func size(items []json.RawMessage) (bytes int) {
 		bytes += len(item)
 	}
 	return bytes
+}
+
+// BriefRoom is the size in bytes up to which a brief is sent whole, beside a system prompt and tools.
+func BriefRoom(cfg config.LLM, system string, tools []Tool) int {
+	return max(((&Client{cfg: cfg}).promptBudget()-len(system)-len(encode(tools)))/2, leastBrief)
 }

@@ -13,6 +13,7 @@ import (
 type Failure struct {
 	Test
 	Error  string `json:"error,omitempty"`
+	Output string `json:"output,omitempty"` // all that the runner says of it
 	Advice string `json:"advice,omitempty"` // if the error points to the surroundings
 	Alone  bool   `json:"alone,omitempty"`  // the command can run it without the passing tests
 

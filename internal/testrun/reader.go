@@ -196,7 +196,8 @@ func (r *Reader) Result(exit Exit) Result {
 	result.Tests = slices.SortedFunc(maps.Values(r.found.tests), inOrder)
 	for _, f := range r.found.failures {
 		result.Failures = append(result.Failures, Failure{
-			Test: f.Test, Error: plain.BothEnds(cmp.Or(f.err, f.text), maxError), Advice: f.advice, Runner: f.runner, Selector: f.selector, Package: f.pkg,
+			Test: f.Test, Error: plain.BothEnds(cmp.Or(f.err, f.text), maxError), Output: f.text,
+			Advice: f.advice, Runner: f.runner, Selector: f.selector, Package: f.pkg,
 		})
 	}
 	if outside != nil {
@@ -208,7 +209,7 @@ func (r *Reader) Result(exit Exit) Result {
 	}
 	result.Counts.Green, result.Counts.Coverage = result.Verdict == state.Green, mean(r.coverage)
 	if !result.Counts.Green {
-		result.Evidence = cmp.Or(evidence(r.found.failures, len(result.Failing())), r.repeated, r.reports.relative(r.output.evidence()))
+		result.Evidence = cmp.Or(Result{Tests: result.Tests, Failures: result.Failures}.Explain(maxEvidence, nil), r.repeated, r.reports.relative(r.output.evidence()))
 	}
 	return result
 }
@@ -253,26 +254,6 @@ func count(tests []Test) (c state.Tests) {
 		c.Counted = true
 	}
 	return c
-}
-
-// evidence shows each failure in an equal share of the room. It is empty if none has a text.
-func evidence(failures []failure, all int) string {
-	var shown []failure
-	for _, f := range failures {
-		// One compile error fails every package that depends on it.
-		repeat := slices.ContainsFunc(shown, func(s failure) bool { return f.Kind == Build && s.text == f.text })
-		if f.text != "" && !repeat && len(shown) < maxShown {
-			shown = append(shown, f)
-		}
-	}
-	var b strings.Builder
-	for _, f := range shown {
-		fmt.Fprintf(&b, "FAIL %s\n%s\n\n", f.Name, plain.BothEnds(f.text, (maxEvidence-100)/len(shown)-len(f.Name)))
-	}
-	if more := all - len(shown); more > 0 && len(shown) > 0 {
-		fmt.Fprintf(&b, "(and %d more)", more)
-	}
-	return plain.Clip(strings.TrimSpace(b.String()), maxEvidence)
 }
 
 func mean(values []float64) *float64 {

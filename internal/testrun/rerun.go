@@ -41,6 +41,25 @@ func (all Failures) Only(command string) (only string, selected []string) {
 	return only, selected
 }
 
+// OneTest returns how to run a single test with a command: one of the failures if it can, and
+// otherwise a test called NAME. It is empty unless command is a single call of a known runner.
+func (all Failures) OneTest(command string) string {
+	for _, f := range all {
+		if only, _ := (Failures{f}).Only(command); only != "" && f.isTest() {
+			return only
+		}
+	}
+	for _, runner := range []string{"go", "pytest", "unittest", "cargo", "node:test", "jest", "vitest", "mocha"} {
+		// What `npm test` runs cannot be told from its words.
+		if named := strings.Contains(command, strings.TrimSuffix(runner, ":test")); named {
+			if only, _ := (Failures{{Runner: runner, Selector: "NAME"}}).Only(command); only != "" {
+				return only
+			}
+		}
+	}
+	return ""
+}
+
 // narrow adds a runner's filter to the words of a command, which are shell source.
 func narrow(r string, words, tests, packages []string) []string {
 	at := func(program string) int {

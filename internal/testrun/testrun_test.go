@@ -80,7 +80,7 @@ func TestEveryFailureIsCounted(t *testing.T) {
 	}
 	r := read(plainly, output.String(), 1)
 	assert.Len(t, r.Failing(), 5000)
-	assert.Contains(t, r.Evidence, "(and 4992 more)")
+	assert.Contains(t, r.Evidence, "and 4991 more", "8 are shown and one is named")
 }
 
 func suite(cases ...string) string { return "<testsuite>" + strings.Join(cases, "") + "</testsuite>" }

@@ -51,6 +51,8 @@ type Memory struct {
 	Result testrun.Result `json:"result"`
 	// Unreached are the tests that ran before, and that a failure has since kept from running.
 	Unreached []testrun.Test `json:"unreached,omitempty"`
+	// Newest are the failures that came last.
+	Newest []string `json:"newest,omitempty"`
 	// Gone tells of failing tests that this commit skips or drops.
 	Gone         string  `json:"gone,omitempty"`
 	Log          string  `json:"log,omitempty"` // as Input.LogName
@@ -172,6 +174,9 @@ func (in Input) conclude(result testrun.Result) (state.Report, Memory) {
 	if last.Result.Verdict != "" { // on a first run nothing is known to have just broken
 		c := testrun.Compare(last.Result, result, last.Unreached)
 		fresh, m.Unreached, m.Gone = c.NewFailures, c.Unreached, gone(c)
+		if m.Newest = fresh; len(fresh) == 0 && !result.Counts.Green {
+			m.Newest = last.Newest
+		}
 		m.Critical = testrun.Causes(fresh) > criticalFailures
 	}
 	newFailures := testrun.Causes(fresh)

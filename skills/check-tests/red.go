@@ -1,7 +1,6 @@
 package checktests
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,7 +93,15 @@ func (m Memory) finding(title string, tests []string, blames []state.Blame, orig
 	}
 	origin.MendsTests = true
 	return state.Finding{
-		Title: plain.Line(title, 120), Detail: detail + "\n" + plain.BothEnds(cmp.Or(m.Result.Evidence, m.Result.Cause), maxFindingBytes-len(detail)-1),
+		Title: plain.Line(title, 120), Detail: detail + "\n" + m.Result.Explain(maxFindingBytes-len(detail)-1, m.NewestOf(tests)),
 		Reach: 1, Impact: 3, Confidence: 1, Effort: 1, Origin: origin,
 	}
+}
+
+// NewestOf returns those of some failing tests that broke last, or all of them if that is not known.
+func (m Memory) NewestOf(tests []string) []string {
+	if newest := slices.DeleteFunc(slices.Clone(tests), func(name string) bool { return !slices.Contains(m.Newest, name) }); len(newest) > 0 {
+		return newest
+	}
+	return tests
 }

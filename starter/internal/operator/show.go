@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // Details is all that is known of an action, a change or an approval.
@@ -26,6 +27,7 @@ type Details struct {
 	Obstacle   string              `json:"obstacle,omitempty"`
 	Evidence   string              `json:"evidence,omitempty"`
 	Change     *state.ChangeStatus `json:"change,omitempty"`
+	Message    *devcycle.Message   `json:"message,omitempty"` // its author's
 	Approval   *state.Approval     `json:"approval,omitempty"`
 	Stale      string              `json:"stale_approval,omitempty"`
 	Question   *state.Question     `json:"tool_call,omitempty"`
@@ -104,6 +106,11 @@ func (p *Project) addChange(found *Details, change *state.TrackedChange, id stri
 		found.Approval = &change.Approval
 		if question, _, _ := store.ReadJSON[state.Question](p.Home.QuestionPath(change.ID)); question.ID == change.Approval.ID {
 			found.Question = &question
+		}
+	}
+	if change.Work.Message != "" {
+		if message, kept, _ := store.ReadJSON[devcycle.Message](p.Home.Change(change.ID, change.Work.Message)); kept {
+			found.Message = &message
 		}
 	}
 	if change.Work.Patch != "" {

@@ -1,0 +1,75 @@
+package agent_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/llm/llmtest"
+)
+
+func finishing(reply llmtest.Reply, subject, body string) llmtest.Reply {
+	return reply.And("Finish", map[string]string{"subject": subject, "body": body})
+}
+
+func TestAFixIsBriefedAndLandsInItsAuthorsWords(t *testing.T) {
+	t.Parallel()
+	files := e2etest.Shop(e2etest.Sound)
+	files["CLAUDE.md"] = "Prices are in cents.\n"
+	s := newScene(t, "allow", files)
+	s.Commit("cart: tidy the total", gittest.Files{"cart.sh": e2etest.Broken})
+	miss := llmtest.Use("FileEdit", map[string]string{"file_path": "cart.sh", "old_string": "absent", "new_string": "x"})
+	s.model = llmtest.New(t, finishing(miss, "Too early", "The edit fails."), finishing(e2etest.Fix(), "cart: add again [skip ci]", "The tidying flipped a sign.\n\nRefunds may rely on it."))
+	s.Autonomous(s.model)
+	s.Set("safety.first_cycle_observe_only", "false")
+	s.Up()
+
+	change := s.ended()
+	require.Equal(t, state.Merged, change.Outcome, change.Reason)
+	for _, part := range []string{"+" + e2etest.Broken, "-" + e2etest.Sound, "Prices are in cents.", "./: CLAUDE.md, README.md, cart.sh", "sh test.sh", "Commands run at once."} {
+		assert.Contains(t, s.model.Requests()[0].Brief(), part)
+	}
+	assert.Contains(t, s.heard(1), "not handed in yet")
+	assert.Equal(t, 2, s.turns(), "ending costs no call of its own")
+
+	commit := s.Git("log", "-1", "--format=%B")
+	assert.NotContains(t, commit, "[skip ci]")
+	assert.Regexp(t, `^cart: add again \[skip ci\]\n\nThe tidying flipped a sign.\n\nRefunds may rely on it.\n\n`, strings.ReplaceAll(commit, "\u200b", ""))
+	assert.Regexp(t, `^cart: add again \[skip ci\]\n.*The tidying flipped a sign`, s.Ooda("show", change.ID))
+}
+
+func TestASecondAttemptSeesTheFirstAndMayGiveUp(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "allow", e2etest.Shop(e2etest.Sound))
+	s.assign(llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
+		switch {
+		case strings.Contains(r.Brief(), "An earlier attempt"):
+			return llmtest.Use("GiveUp", map[string]string{"reason": "The test asks for the opposite of the task."})
+		case r.Turn == 1:
+			return finishing(e2etest.WriteFile("cart.sh", e2etest.Broken), "Subtract", "As asked.")
+		}
+		return llmtest.Say("The test is wrong.")
+	}))
+	s.Ooda("run")
+	first := s.ended()
+	assert.Equal(t, state.Failed, first.Outcome)
+	assert.Contains(t, first.Reason, "The test is wrong.")
+	assert.Equal(t, 2, s.turns(), "the same feedback is not sent twice")
+
+	s.Set("safety.min_cycle_interval_minutes", "0")
+	s.Ooda("run")
+	now := s.Await("the second attempt has ended", func(now *state.State) bool { return len(now.Changes) == 2 && !now.Changes[1].Open() })
+	requests := s.model.Requests()
+	for _, part := range []string{"+" + e2etest.Broken, "it makes tests fail", "The test is wrong"} {
+		assert.Contains(t, requests[len(requests)-1].Brief(), part)
+	}
+	assert.Equal(t, state.Abandoned, now.Changes[1].Outcome)
+	assert.Equal(t, state.GivenUp, now.Action(first.Action.ID).Status)
+	assert.Contains(t, s.Ooda("status"), "The test asks for the opposite")
+	s.nothingLanded()
+}
