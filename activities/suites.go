@@ -103,7 +103,8 @@ func (co checkout) detect(ctx context.Context, v state.Version, files []diff.Fil
 // nothingToTest reports whether "auto" finds no tests in a project that has never had any
 // run. Once they have run, their going must be reported, and so check-tests stays in play.
 func (s *stepEnv) nothingToTest(ctx context.Context, head string) bool {
-	if s.cfg.TestCommand != config.Auto || s.cfg.TestSource == config.TestsForge || s.home.Saved(engine.TestDomain(s.cfg), engine.CheckTests).Run != "" {
+	if s.cfg.TestCommand != config.Auto || s.cfg.TestSource == config.TestsForge || len(s.cfg.CheckCommands) > 0 ||
+		s.home.Saved(engine.TestDomain(s.cfg), engine.CheckTests).Run != "" {
 		return false
 	}
 	suites, err := workspace.DetectIn(ctx, s.Dir, head) // fails for a commit that only the forge has

@@ -97,7 +97,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	}
 	t.Proof.Version = d.Version
 	command := s.testCommand()
-	if resolved(command, d.suites.Commands) == "" {
+	if resolved(command, d.suites.Commands) == "" && len(s.cfg.LocalChecks()) == 0 {
 		return t, nil
 	}
 	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {

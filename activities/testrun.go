@@ -34,7 +34,7 @@ func (co checkout) testOnce(ctx context.Context, in StepInput, d draft, command 
 			return last.Result, nil
 		}
 	}
-	conditions := fmt.Sprintf("%q %q %q %v %#v", s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
+	conditions := fmt.Sprintf("%q %q %q %q %v %#v", s.cfg.CheckCommands, s.cfg.SetupCommand, s.cfg.SetupEnv, s.cfg.TestJUnitXML, s.cfg.TestTimeout, s.cfg.Sandbox)
 	tree, err := co.TreeID(ctx, d.Head)
 	if err != nil {
 		return testrun.Result{}, err

@@ -35,7 +35,7 @@ var builtIns = []builtIn{
 	{
 		name: engine.CheckTests, contract: checktests.Contract, needsRepo: true, run: withMemory(checkTests),
 		whyCannotRun: func(cfg config.Config) string {
-			return when(cfg.TestCommand == "" && cfg.TestSource != config.TestsForge, "test_command is not set")
+			return when(cfg.TestCommand == "" && len(cfg.CheckCommands) == 0 && cfg.TestSource != config.TestsForge, "test_command is not set")
 		},
 	},
 	{name: engine.DevCycle, contract: devcycle.Contract, needsRepo: true, needsModel: true},

@@ -143,11 +143,11 @@ func changeLine(c state.ChangeStatus) string {
 func testsLine(t state.Tests) string {
 	switch {
 	case t.Counted:
-		return fmt.Sprintf("tests: %d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped)
+		return fmt.Sprintf("tests: %d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped) + t.ChecksNote()
 	case t.Green:
 		return "tests green, by the exit status alone"
 	}
-	return "tests red"
+	return "tests red" + t.ChecksNote()
 }
 
 // waiting lists what needs the operator. The command that answers each stands on a line of its own.

@@ -6,10 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 func newInitCommand(a *app) *cobra.Command {
-	var unattended bool
+	var unattended, noChecks bool
 	command := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Detect how the repository is tested, and write a Level 0 config",
@@ -26,7 +27,7 @@ func newInitCommand(a *app) *cobra.Command {
 				}
 			}
 			p.Notify = a.say // what was written is this command's result
-			if err := p.Init(command.Context(), unattended); err != nil {
+			if err := p.Init(command.Context(), operator.InitOptions{Unattended: unattended, TryChecks: !noChecks}); err != nil {
 				return err
 			}
 			a.warnAll(p.Notices)
@@ -39,5 +40,6 @@ func newInitCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&unattended, "unattended", false, "keep watching a quiet repository instead of halting")
+	command.Flags().BoolVar(&noChecks, "no-checks", false, "do not run setup to try the repository's linters and type checkers")
 	return command
 }

@@ -88,7 +88,7 @@ func (a *app) prepareToEdit(ctx context.Context, p *operator.Project) error {
 	if store.HasConfig(p.Dir) {
 		return a.prepareToRun(ctx, p)
 	}
-	if err := p.Init(ctx, false); err != nil {
+	if err := p.Init(ctx, operator.InitOptions{}); err != nil {
 		return err
 	}
 	a.warnAll(p.Notices)

@@ -7,6 +7,7 @@ package config
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/units"
@@ -24,6 +25,7 @@ type Config struct {
 	TestTimeout      Seconds  `json:"test_timeout_seconds" range:"0.001,604800"`
 	TestSource       string   `json:"test_source" oneof:"local,forge"`
 	TestJUnitXML     string   `json:"test_junit_xml" is:"glob"`
+	CheckCommands    []string `json:"check_commands" is:"command"` // linters, type checkers and the like
 	SetupCommand     string   `json:"setup_command"`
 	SetupEnv         []string `json:"setup_env" is:"variable"` // names of variables that setup may have
 	SetupTimeout     Seconds  `json:"setup_timeout_seconds" range:"0.001,604800"`
@@ -90,6 +92,20 @@ type Search struct {
 
 // Autonomous is the highest level, the only one at which the agent writes.
 const Autonomous = 3
+
+// LocalChecks returns the check commands that a run makes, each once. Where the
+// forge's CI judges, they go only with the quick command, since nothing else runs here.
+func (c Config) LocalChecks() (commands []string) {
+	if c.TestSource == TestsForge && c.TestCommandQuick == "" {
+		return nil
+	}
+	for _, command := range c.CheckCommands {
+		if !slices.Contains(commands, command) {
+			commands = append(commands, command)
+		}
+	}
+	return commands
+}
 
 // Level returns the current level, from 0 to Autonomous.
 func (c Config) Level() int { return c.ProgressiveComplexity.CurrentLevel }

@@ -24,6 +24,7 @@ var formats = map[string]schema.Format{
 	"loopback": loopbackURL,
 	"glob":     glob,
 	"visible":  visible,
+	"command":  checkCommand,
 	"tool":     toolName,
 	"project":  matching(`[^/\\\pC.][^/\\\pC]{0,99}`, "must be a name of up to 100 characters, with no slash and no dot in front"),
 	"branch":   matching(`[^-/.\s\pC~^:?*\[\\][^\s\pC~^:?*\[\\]*`, "must be the name of a branch, such as main"),

@@ -117,6 +117,8 @@ func TestBadValuesNameKeyAndRemedy(t *testing.T) {
 		{"llm.max_output_tokens", `40000`, "llm.context_tokens"},
 		{"sandbox.mode", `false`, "one of auto, partial, off"},
 		{"sandbox.forward_ports", `[70000]`, "to 65535"},
+		{"check_commands", `["go vet ./...", " "]`, "must be a command"},
+		{"check_commands", `["auto"]`, "list the commands"},
 		{"setup_env", `["A=b"]`, "name of an environment variable"},
 		{"default_branch", `"--force"`, "name of a branch"},
 		{"project.name", `"a/b"`, "no slash"},

@@ -73,6 +73,8 @@ func fileReasons(facts Facts, cfg config.Config) []string {
 			runner = append(runner, about("Changes how the tests are run, in", f.Path))
 		} else if problem := testguard.Weakens(f); problem != "" {
 			tests = append(tests, about(problem, f.Path))
+		} else if problem := testguard.LoosensChecks(f, cfg.CheckCommands); problem != "" {
+			runner = append(runner, about(problem, f.Path))
 		}
 		if kind := opaqueKind(f); kind != "" {
 			opaque = append(opaque, about("Adds or changes the "+kind, f.Path))

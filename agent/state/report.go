@@ -1,6 +1,9 @@
 package state
 
-import "github.com/ooda/ooda/agent/contracts"
+import (
+	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/agent/plain"
+)
 
 // Report is what one run of a skill found. It replaces the domain's last one:
 // an alert or a finding that it no longer names has cleared.
@@ -93,6 +96,16 @@ type Tests struct {
 	Failed   int      `json:"failed"`
 	Skipped  int      `json:"skipped"`
 	Coverage *float64 `json:"coverage_pct,omitempty"`
+	// FailedChecks counts those of check_commands, which are in no other count.
+	FailedChecks int `json:"failed_checks,omitempty"`
+}
+
+// ChecksNote follows the counts where a check has failed, which they do not show.
+func (t Tests) ChecksNote() string {
+	if t.FailedChecks == 0 {
+		return ""
+	}
+	return "; " + plain.Count(t.FailedChecks, "check") + " failed"
 }
 
 // Lesson is a skill's proposal for its domain's lens.

@@ -93,11 +93,11 @@ func (p *page) when(t time.Time) string {
 func testsLine(t *state.Tests) string {
 	switch {
 	case t.Counted:
-		return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed)
+		return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed) + t.ChecksNote()
 	case t.Green:
 		return "tests green"
 	}
-	return "tests red"
+	return "tests red" + t.ChecksNote()
 }
 
 // tile is one headline figure.

@@ -47,17 +47,23 @@ const maxSuites = 100
 // Detect reads a commit's files and runs nothing. It prefers the project's own
 // package manager, and fetches one that this host lacks.
 func Detect(ctx context.Context, tree Tree) (Stack, error) {
-	return detect(ctx, tree, func(program string) bool {
-		_, err := exec.LookPath(program)
-		return err == nil
-	})
+	return detect(ctx, tree, onPath)
 }
 
-func detect(ctx context.Context, tree Tree, installed func(string) bool) (Stack, error) {
-	root := folder{dir: ".", repository: &repository{
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+func topOf(ctx context.Context, tree Tree, installed func(string) bool) folder {
+	return folder{dir: ".", repository: &repository{
 		names: tree.Names(), texts: map[string]string{}, installed: installed,
 		load: func(names []string) ([]string, error) { return tree.Read(ctx, names) },
 	}}
+}
+
+func detect(ctx context.Context, tree Tree, installed func(string) bool) (Stack, error) {
+	root := topOf(ctx, tree, installed)
 	var found Stack
 	for _, l := range languages {
 		found = append(found, l.find(root)...)

@@ -29,13 +29,13 @@ func Compare(base, head Result, earlier []Test) Comparison {
 	passes := func(t Test) bool {
 		now, listed := after[t.Name]
 		return now.Outcome == Passed || !t.isTest() && !listed &&
-			(hasPrefixed(ranOnHead, t.Covers) || t.Covers == "" && head.Verdict == state.Green)
+			(hasPrefixed(ranOnHead, t.Covers) || t.Covers == "" && head.testsVerdict() == state.Green)
 	}
 
 	known := slices.Clone(base.Tests)
 	for _, t := range earlier {
 		// A passing test that both sides lack was removed before the base, if the base ran to its end.
-		if before[t.Name].Name == "" && base.Verdict != state.Green && (base.partial() || t.fails() || after[t.Name].Name != "") {
+		if before[t.Name].Name == "" && base.testsVerdict() != state.Green && (base.partial() || t.fails() || after[t.Name].Name != "") {
 			known = append(known, t)
 		}
 	}
@@ -44,12 +44,13 @@ func Compare(base, head Result, earlier []Test) Comparison {
 
 	var c Comparison
 	c.Mended = names(base.Tests, func(t Test) bool { return t.fails() && passes(t) })
+	gotPast := slices.ContainsFunc(c.Mended, func(name string) bool { return before[name].Kind != Check }) // a check hides no test
 	absent := names(base.Tests, func(t Test) bool { return t.ran() && after[t.Name].Name == "" })
 	for _, t := range head.Tests {
 		_, listed := before[t.Name]
 		_, old := slices.BinarySearch(failedBefore, t.Name)
 		// What the base does not list lay behind a failure of the base's, but only if the head got past one.
-		revealed := !listed && len(c.Mended) > 0 && (t.isTest() || !hasPrefixed(absent, t.Covers))
+		revealed := !listed && gotPast && (t.isTest() || !hasPrefixed(absent, t.Covers))
 		if t.fails() && (old || revealed) {
 			c.StillFailing = append(c.StillFailing, t.Name)
 		} else if t.fails() {
@@ -57,7 +58,7 @@ func Compare(base, head Result, earlier []Test) Comparison {
 		}
 	}
 
-	hides := head.partial() || len(c.NewFailures) > 0
+	hides := head.partial() || slices.ContainsFunc(c.NewFailures, func(name string) bool { return after[name].Kind != Check })
 	for _, t := range known {
 		switch now := after[t.Name]; {
 		case t.Outcome == Skipped, now.Outcome == Failed, passes(t):

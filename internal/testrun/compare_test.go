@@ -98,7 +98,7 @@ func TestWhatARunSaysOfAnotherRunsFailure(t *testing.T) {
 		"the command passes":          {failure("!"), ran("+a"), search.Passed},
 		"another failure comes first": {failure("!"), ran("-a"), search.Blocked},
 		"setup fails":                 {named(search.Setup), testrun.SetupFailed("no", ""), search.Failed},
-		"setup passes":                {named(search.Setup), testrun.SetupPassed(), search.Passed},
+		"setup passes":                {named(search.Setup), testrun.NothingRun(), search.Passed},
 		"nothing could be fetched":    {named(search.Setup), testrun.Unknown("no"), search.Blocked},
 		"the tests finish":            {named(search.TimeLimit), ran("-a"), search.Passed},
 		"quick, as nothing builds":    {named(search.TimeLimit), ran("!p"), search.Blocked},

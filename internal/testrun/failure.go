@@ -64,7 +64,7 @@ func (all Failures) AfterRerun(r Result) Failures {
 
 // failsBeyond reports whether a test that is none of those known has failed.
 func (r Result) failsBeyond(known Failures) bool {
-	return slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.isTest() && !known.has(f.Name) })
+	return slices.ContainsFunc(r.Failures, func(f Failure) bool { return f.isTest() && f.Kind != Check && !known.has(f.Name) })
 }
 
 // ToJudge returns the failures as a search takes them.
@@ -81,8 +81,8 @@ func SetupFailed(problem, advice string) Result {
 	return Result{Verdict: state.Unknown, Cause: problem, Failures: Failures{failure}}
 }
 
-// SetupPassed is the result of a run that was to try setup alone.
-func SetupPassed() Result { return Unknown(noTestRan) }
+// NothingRun is the result of a run that got through setup, and was to run no test.
+func NothingRun() Result { return Unknown(noTestRan) }
 
 // Doubt returns why a run that is not green may say nothing of the code, or "".
 func (r Result) Doubt() string {
@@ -108,9 +108,9 @@ func (r Result) Outcome(f Failure) search.Outcome {
 		return search.Absent
 	case f.isTest():
 		return search.Blocked
-	case r.Verdict == state.Green,
+	case r.testsVerdict() == state.Green,
 		f.Name == search.Setup && (r.NoTests() || r.Duration > 0),
-		f.Name == search.TimeLimit && whole && !r.NoTests(),
+		f.Name == search.TimeLimit && whole && r.testsVerdict() != state.Unknown,
 		f.Kind == Build && r.built(f, whole),
 		f.Covers != "" && hasPrefixed(names(r.Tests, Test.ran), f.Covers):
 		return search.Passed
@@ -120,7 +120,7 @@ func (r Result) Outcome(f Failure) search.Outcome {
 
 // whole reports whether every test that there is has had its turn.
 func (r Result) whole() bool {
-	return r.Verdict == state.Green || r.NoTests() || r.Verdict == state.Red && !r.partial()
+	return r.Verdict == state.Green || r.NoTests() || r.BeforeChecks == state.Unknown || r.Verdict == state.Red && !r.partial()
 }
 
 // built reports whether a build failure that the run does not list is gone. Go lists each package that does not build.
@@ -163,7 +163,11 @@ func (r Result) WithFlaky(flaky []string) Result {
 	for i, t := range r.Tests {
 		if t.fails() && slices.Contains(flaky, t.Name) {
 			r.Tests[i].Outcome = Passed
-			r.Counts.Passed, r.Counts.Failed = r.Counts.Passed+1, max(r.Counts.Failed-1, 0)
+			if t.Kind == Check {
+				r.Counts.FailedChecks--
+			} else {
+				r.Counts.Passed, r.Counts.Failed = r.Counts.Passed+1, max(r.Counts.Failed-1, 0)
+			}
 		}
 	}
 	if r.Verdict == state.Red && len(r.Failing()) == 0 {

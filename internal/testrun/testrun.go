@@ -36,6 +36,7 @@ const (
 	Parent Kind = "parent" // a test that fails only through its subtests
 	Build  Kind = "build"  // a package or file that did not compile or load
 	Suite  Kind = "suite"  // a failure outside any test, such as a fixture's or the command's
+	Check  Kind = "check"  // one of check_commands
 )
 
 // Test is one test of a run.
@@ -50,7 +51,7 @@ type Test struct {
 
 func (t Test) isTest() bool { return t.Kind != Build && t.Kind != Suite }
 
-func (t Test) ran() bool { return t.isTest() && t.Outcome != Skipped }
+func (t Test) ran() bool { return t.isTest() && t.Kind != Check && t.Outcome != Skipped }
 
 func (t Test) fails() bool { return t.Outcome == Failed && t.Kind != Parent }
 
@@ -58,6 +59,8 @@ func (t Test) fails() bool { return t.Outcome == Failed && t.Kind != Parent }
 type Result struct {
 	// Verdict is empty in a result that an earlier release stored, which proves nothing.
 	Verdict state.Verdict `json:"verdict"`
+	// BeforeChecks is the verdict of the tests alone, if a check has failed.
+	BeforeChecks state.Verdict `json:"before_checks,omitempty"`
 	// Cause says why the verdict is unknown, and which key to change.
 	Cause  string      `json:"cause,omitempty"`
 	Counts state.Tests `json:"counts"`
@@ -69,7 +72,7 @@ type Result struct {
 	// Rewritten names the watched files that the tests wrote to.
 	Rewritten []string      `json:"rewritten,omitempty"`
 	Evidence  string        `json:"evidence,omitempty"`
-	Duration  time.Duration `json:"duration"`
+	Duration  time.Duration `json:"duration"` // of its longest command, since each has the time limit to itself
 	// Failures are the first few, in detail. A failed setup or a timeout is one too, though alone it leaves the verdict unknown.
 	Failures Failures `json:"failures,omitempty"`
 }
@@ -90,11 +93,14 @@ func (r Result) NoTests() bool { return r.Cause == noTestRan }
 
 // partial reports whether the tree may have tests that the run did not reach.
 func (r Result) partial() bool {
-	return r.Verdict == state.Unknown || r.Stopped || slices.ContainsFunc(r.Tests, func(t Test) bool { return !t.isTest() })
+	return r.testsVerdict() == state.Unknown || r.Stopped || slices.ContainsFunc(r.Tests, func(t Test) bool { return !t.isTest() })
 }
 
 // Summary is the result in a few words.
 func (r Result) Summary() string {
+	if checks := r.failedChecks(); len(checks) > 0 {
+		return r.summaryWith(checks)
+	}
 	c := r.Counts
 	words := fmt.Sprintf("%d passed, %d failed, %d skipped", c.Passed, c.Failed, c.Skipped)
 	switch {

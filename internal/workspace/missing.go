@@ -18,6 +18,7 @@ import (
 
 var (
 	variableName = regexp.MustCompile(`\b[A-Z][A-Z0-9_]{2,}\b`)
+	notFound     = regexp.MustCompile(`(?i)cannot find|no module named|is not installed|no such file|does not exist|ENOENT|(failed to|could not|cannot) (resolve|load|read)`)
 	// fileName needs a dot or a slash, or any word would be one.
 	fileName = regexp.MustCompile(`[\w@+-]*[./][\w@+./-]*\w`)
 )
@@ -43,6 +44,11 @@ func (w *Workspace) adviseOfMissing(ctx context.Context, failures testrun.Failur
 	lacks := map[string]bool{}
 	for i := range failures {
 		f := &failures[i]
+		if said := f.Error + "\n" + f.Advice; notFound.MatchString(said) {
+			if advice := w.adviceOnOutside(said); advice != "" {
+				f.Advice = advice + "."
+			}
+		}
 		for _, name := range fileName.FindAllString(f.Error, -1) {
 			if file := w.missingFile(name, ignored()); f.Advice == "" && file != "" {
 				f.Advice = fmt.Sprintf("The tests need %s, which git ignores, so no fresh clone has it. Make it in setup_command, or pass its settings in sandbox.env.",

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/sandbox"
 )
 
 const (
@@ -65,10 +67,14 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 		return "", err
 	}
 	log := strings.TrimSpace(w.readable(&out))
-	outage := Outage(log)
+	outage, proxyAdvice := Outage(log), ""
+	if outage != "" || result.TimedOut || refused.MatchString(log) {
+		proxyAdvice = sandbox.ProxyAdvice(c.Sandbox, environment(env))
+	}
 	switch {
 	case !online && (outage != "" || result.TimedOut || len(c.SetupEnv) > 0 || notDownloaded.MatchString(log)):
 		return "", &NeedsNetwork{Files: run.offlineFor}
+	case proxyAdvice != "": // no wait would mend it
 	case outage != "":
 		return "", fault.Waitf(0, "setup_command cannot reach the network: %s", plain.Line(outage, 300))
 	case result.TimedOut && fault.Offline(): // npm goes on trying, and says nothing meanwhile
@@ -84,8 +90,10 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 	if line := errorLine.FindString(evidence); line != "" {
 		problem += " (" + plain.Line(line, 100) + ")"
 	}
-	problem += ". " + setupAdvice(evidence)
-	if result.TimedOut {
+	problem += ". " + cmp.Or(w.adviceOnOutside(log), setupAdvice(evidence))
+	if proxyAdvice != "" {
+		problem = setupProblem + cutOff + ". " + proxyAdvice
+	} else if result.TimedOut {
 		problem = fmt.Sprintf(setupProblem+"did not finish in %s. Raise setup_timeout_seconds", c.SetupTimeout.Duration())
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s, then run `ooda recheck`. Log: %s\n%s", problem, logName, evidence)), nil
@@ -93,6 +101,7 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 
 var (
 	notDownloaded = regexp.MustCompile(`(?i)ENOTCACHED|offline|network (connectivity )?(is|was) disabled|no matching distribution|GOPROXY=off|UnknownHost|unknown host|connection refused|ECONNREFUSED`)
+	refused       = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|(failed|unable|cannot|could not|couldn't) (to )?connect|proxy`)
 	// setupNoise matches notices, which package managers print last.
 	setupNoise = regexp.MustCompile(`(?im)^(npm (notice|warn)|\[notice\]|npm (error|ERR!) A complete log|npm (error|ERR!)\s*$).*\n?`)
 	errorLine  = regexp.MustCompile(`(?im)^.*(\b(error|fatal|failed|cannot|not found|denied)\b|ERR[!_]|×).*`)
@@ -112,7 +121,19 @@ const (
 	// setupProblem starts a problem that is setup's own, and not that of fetching the commit.
 	setupProblem    = "setup_command "
 	registryRefused = "A registry refused it: name the variable that holds the credential in setup_env"
+	cutOff          = "cannot use your proxy"
 )
+
+// beyondCommits returns the words by which a problem of setup's shows that no commit can mend it, or "".
+func beyondCommits(problem string) string {
+	sentence, _, _ := strings.Cut(problem, "\n")
+	for _, words := range []string{registryRefused, cutOff} {
+		if strings.Contains(sentence, words) {
+			return words
+		}
+	}
+	return ""
+}
 
 // setupRemedies go from the surest sign to the least.
 var setupRemedies = []struct {

@@ -25,14 +25,15 @@ const maxLogPerRun = 256 << 20
 // offline matches the signs that our own network is down, as against a host that does not exist.
 var offline = regexp.MustCompile(`(?i)network is unreachable|temporary failure in name resolution|server misbehaving|:53\b.*(refused|timeout)|\b(EAI_AGAIN|ENETUNREACH)\b`)
 
-// Test runs a test command once in the prepared tree, within test_timeout_seconds. The redacted log
+// Test runs a test command once in the prepared tree, and then the checks, each within test_timeout_seconds. The redacted log
 // goes to logPath, unless that is empty. Tests that may use the network and find none are a fault.Wait.
 func (w *Workspace) Test(ctx context.Context, command, logPath string) (testrun.Result, error) {
-	return w.test(ctx, command, Trial{Log: logPath})
+	return w.test(ctx, command, w.project.Config.LocalChecks(), Trial{Log: logPath})
 }
 
-func (w *Workspace) test(ctx context.Context, command string, t Trial) (testrun.Result, error) {
-	if strings.TrimSpace(command) == "" {
+func (w *Workspace) test(ctx context.Context, command string, checks []string, t Trial) (testrun.Result, error) {
+	hasTests := strings.TrimSpace(command) != ""
+	if !hasTests && len(checks) == 0 {
 		return testrun.Unknown("No way to run the tests was found. Set test_command."), nil
 	}
 	if w.source == nil {
@@ -42,7 +43,16 @@ func (w *Workspace) test(ctx context.Context, command string, t Trial) (testrun.
 	if err != nil {
 		return testrun.Result{}, fmt.Errorf("write the test log: %w", err)
 	}
-	result, err := w.runLogged(ctx, command, t, log)
+	result := testrun.NothingRun()
+	if hasTests {
+		result, err = w.runLogged(ctx, command, t, log)
+	}
+	if err == nil && result.TakesChecks() {
+		result, err = w.addChecks(ctx, result, checks, hasTests, log)
+	}
+	if err == nil && !t.Step.Alone {
+		w.adviseOfMissing(ctx, result.Failures)
+	}
 	if sign := offline.FindString(result.Doubt()); err == nil && sign != "" && w.project.Config.Sandbox.Network {
 		err = fault.Waitf(0, "the tests need the network, and this machine has none (%s)", sign)
 	}
@@ -108,9 +118,6 @@ func (w *Workspace) runLogged(ctx context.Context, command string, t Trial, log 
 	_, selected := result.Failures.Only(command)
 	for i, f := range result.Failures {
 		result.Failures[i].Alone = slices.Contains(selected, f.Name)
-	}
-	if !t.Step.Alone {
-		w.adviseOfMissing(ctx, result.Failures)
 	}
 	return result, nil
 }

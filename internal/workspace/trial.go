@@ -12,7 +12,7 @@ import (
 	"github.com/ooda/ooda/internal/testrun"
 )
 
-// Trial is one run of the tests on a clean tree. Every verdict rests on such runs: on a head, in a search and on a change.
+// Trial is one run of the tests and the checks on a clean tree. Every verdict rests on such runs: on a head, in a search and on a change.
 type Trial struct {
 	Source
 	Command  string           // as configured, so it may be "auto"
@@ -25,30 +25,34 @@ type Trial struct {
 // Run prepares the tree and makes the trial.
 func (w *Workspace) Run(ctx context.Context, t Trial) (testrun.Result, error) {
 	problem, err := w.Prepare(ctx, t.Source)
-	switch {
-	case err != nil:
-		return testrun.Result{}, err
-	case strings.HasPrefix(problem, setupProblem) && strings.Contains(problem, registryRefused):
-		return testrun.SetupFailed(problem, registryRefused), nil
-	case strings.HasPrefix(problem, setupProblem):
-		return testrun.SetupFailed(problem, ""), nil
-	case problem != "":
-		return testrun.Unknown(problem), nil
+	if err != nil || problem != "" {
+		return resultOfProblem(problem), err
 	}
-	command := t.Command
+	command, checks := t.Command, w.project.Config.LocalChecks()
 	if command == config.Auto {
 		command = w.commands.Test
 	}
 	if t.Step.Alone {
 		alone := t.Failures.Where(func(f testrun.Failure) bool { return f.Alone })
 		if alone.Named(search.Setup) != nil {
-			return testrun.SetupPassed(), nil
+			return testrun.NothingRun(), nil
 		}
-		if only, _ := alone.Only(command); only != "" {
+		checks = slices.DeleteFunc(checks, func(check string) bool { return !alone.HasCheck(check, w.project.Mask) })
+		if only, _ := alone.Only(command); only != "" || alone.OnlyChecks() && len(checks) > 0 {
 			command = only
 		}
 	}
-	return w.test(ctx, command, t)
+	return w.test(ctx, command, checks, t)
+}
+
+func resultOfProblem(problem string) testrun.Result {
+	switch {
+	case problem == "":
+		return testrun.Result{}
+	case strings.HasPrefix(problem, setupProblem):
+		return testrun.SetupFailed(problem, beyondCommits(problem))
+	}
+	return testrun.Unknown(problem)
 }
 
 // Repeat runs a tree again until each failure of its first run is known to be real

@@ -102,8 +102,8 @@ func Open(ctx context.Context, project Options, slot string) (*Workspace, error)
 		return nil, fmt.Errorf("open the workspace %q in %q: it needs a plain name and a cache folder", slot, project.CacheDir)
 	}
 	dir := filepath.Join(project.CacheDir, slot)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the cache folder: %w", err)
+	if err := makeCacheFolder(dir); err != nil {
+		return nil, err
 	}
 	// Tools print real paths, which have to match ours to be cut from tests' names.
 	dir, err := filepath.EvalSymlinks(dir)

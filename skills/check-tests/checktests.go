@@ -7,6 +7,7 @@ import (
 	_ "embed" // for the contract
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -90,7 +91,7 @@ func Run(ctx context.Context, in Input) (report state.Report, memory Memory, err
 }
 
 func (in Input) fromSandbox(ctx context.Context) (state.Report, Memory, error) {
-	if in.Project.Config.TestCommand == "" {
+	if in.Project.Config.TestCommand == "" && len(in.Project.Config.LocalChecks()) == 0 {
 		return setupFinding(in.Head, "No way to run the tests was found. Set test_command."), in.Memory, nil
 	}
 	if refusal, err := in.Project.Refusal(ctx); err != nil || refusal != "" {
@@ -141,12 +142,13 @@ func (in Input) Holds() bool { return in.Reusable() && !in.Memory.searching() }
 func (in Input) configDigest() string {
 	c := in.Project.Config
 	return digest(fmt.Sprintf("%q %v %v %#v", [][]string{
-		{c.TestCommand, c.TestSource, c.TestJUnitXML, c.SetupCommand}, c.SetupEnv,
+		append([]string{c.TestCommand, c.TestSource, c.TestJUnitXML, c.SetupCommand}, c.CheckCommands...), c.SetupEnv,
 	}, c.TestTimeout, c.SetupTimeout, c.Sandbox))
 }
 
 func (in Input) commandDigest() string {
-	return digest(in.Project.Config.TestSource + " " + in.Project.Config.TestCommand)
+	c := in.Project.Config
+	return digest(strings.Join(append([]string{c.TestSource, c.TestCommand}, c.CheckCommands...), " "))
 }
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }

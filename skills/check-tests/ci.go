@@ -21,6 +21,9 @@ func (in Input) greenInCI(ctx context.Context, m Memory) (string, error) {
 	if in.Hosted == nil || m.Result.Counts.Green || in.Project.Config.TestSource == config.TestsForge {
 		return "", nil
 	}
+	if m.Result.Failures.OnlyChecks() { // which CI need not run
+		return "", nil
+	}
 	checks, err := in.Hosted.Checks(ctx, m.Commit)
 	if _, unreadable := errors.AsType[*fault.Final](err); unreadable || checks.Verdict != forge.Green && err == nil {
 		return "", nil

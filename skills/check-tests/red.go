@@ -72,6 +72,10 @@ func (m Memory) fix(tests []string) state.Finding {
 		title = "Fix the tests that do not finish"
 	case tests[0] == testrun.Unnamed, tests[0] == search.Varying:
 		title = "Fix the failing tests"
+	case m.Result.Failures.OnlyChecks() && len(tests) == 1:
+		title = "Fix the failing " + tests[0]
+	case m.Result.Failures.OnlyChecks():
+		title = fmt.Sprintf("Fix %d failing checks", len(tests))
 	case len(tests) > 1:
 		title = fmt.Sprintf("Fix %d failing tests", len(tests))
 	}

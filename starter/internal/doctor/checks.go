@@ -22,6 +22,7 @@ import (
 	"github.com/ooda/ooda/internal/notify"
 	"github.com/ooda/ooda/internal/peer"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
 	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
@@ -182,6 +183,9 @@ func (d *doctor) statusIfWriting() Status {
 }
 
 func (d *doctor) checkSandbox(ctx context.Context) {
+	if err := workspace.CheckCache(d.p.Dir); err != nil {
+		d.report(Failed, err.Error(), "")
+	}
 	if d.p.Config.Sandbox.Mode == config.SandboxOff {
 		d.report(Warning, "it is off, so a model's code runs with your rights", `Set sandbox.mode to "auto".`)
 		return

@@ -9,11 +9,8 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/internal/embedded"
-	"github.com/ooda/ooda/internal/forge/forges"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
-	"github.com/ooda/ooda/starter/internal/operator"
 )
 
 const (
@@ -36,6 +33,11 @@ func (d *doctor) checkTests(ctx context.Context) {
 			d.report(Warning, suite.Name()+" is not run: "+suite.NotRun, "Write a test_command that runs it too.")
 		}
 	}
+	if len(cfg.CheckCommands) == 0 && cfg.TestSource != config.TestsForge {
+		if checks, _ := workspace.DetectChecks(ctx, d.p.Dir, cfg); len(checks) > 0 {
+			d.report(Skipped, "the repository configures checks that are not run: `"+strings.Join(checks, "`, `")+"`", "List those that pass in check_commands.")
+		}
+	}
 	switch {
 	case cfg.TestSource == config.TestsForge:
 		d.report(Skipped, "results come from the forge's CI (test_source)", "")
@@ -54,10 +56,12 @@ func (d *doctor) checkTests(ctx context.Context) {
 
 // runTests runs setup and the tests on the default branch as a cycle would, but for as long as they take.
 func (d *doctor) runTests(ctx context.Context) error {
-	project, head, err := d.testWorkspace(ctx)
+	project, head, err := d.p.Workspaces(ctx)
 	if err != nil {
 		return err
 	}
+	project.Config.TestTimeout = max(project.Config.TestTimeout, noTimeLimit)
+	project.Config.SetupTimeout = max(project.Config.SetupTimeout, noTimeLimit)
 	w, err := workspace.Open(ctx, project, checkoutSlot)
 	if err != nil {
 		return err
@@ -89,31 +93,6 @@ func (d *doctor) runTests(ctx context.Context) error {
 	}
 	d.reportTestRun(result, setup, log)
 	return nil
-}
-
-func (d *doctor) testWorkspace(ctx context.Context) (project workspace.Options, head string, err error) {
-	project = workspace.Options{ProjectDir: d.p.Dir, Config: d.p.Config, DenyPorts: d.temporalPorts(), Mask: d.vault.Redact}
-	project.Config.TestTimeout = max(project.Config.TestTimeout, noTimeLimit)
-	project.Config.SetupTimeout = max(project.Config.SetupTimeout, noTimeLimit)
-	if project.CacheDir, err = workspace.CacheDir(d.p.Dir); err != nil {
-		return project, "", err
-	}
-	f, err := forges.Open(ctx, d.p.Dir, d.p.Config, d.vault)
-	if err != nil {
-		return project, "", err
-	}
-	if project.Remote, err = f.Remote(ctx); err != nil {
-		return project, "", err
-	}
-	branch, err := f.Default(ctx)
-	return project, branch.Head, err
-}
-
-// temporalPorts are those that no confined command may reach, although this process serves none.
-func (d *doctor) temporalPorts() []int {
-	info, _ := embedded.Find(d.p.Home.Path())
-	options, _ := operator.ClientOptions(d.p.Home) // its own check has reported any fault
-	return append(operator.TemporalPorts(options), info.Ports...)
 }
 
 // announce reports a long step, and again each minute. done returns how long it took.

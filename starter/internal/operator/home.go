@@ -75,8 +75,14 @@ func (p *Project) GitExclude(ctx context.Context, more ...string) error {
 	return repo.Exclude(append(patterns, more...)...)
 }
 
+// InitOptions shape a new config.
+type InitOptions struct {
+	Unattended bool
+	TryChecks  bool // which runs setup
+}
+
 // Init restores, or else writes, whichever of the config and the settings is missing.
-func (p *Project) Init(ctx context.Context, unattended bool) error {
+func (p *Project) Init(ctx context.Context, o InitOptions) error {
 	repo, err := git.Open(ctx, p.Dir)
 	if err != nil {
 		return Errorf(Invalid, "%v", err)
@@ -89,11 +95,12 @@ func (p *Project) Init(ctx context.Context, unattended bool) error {
 		return err
 	}
 	_, noSettings := os.Lstat(config.SettingsPath(p.Dir))
-	if noConfig := !store.HasConfig(p.Dir); noConfig || noSettings != nil {
+	noConfig := !store.HasConfig(p.Dir)
+	if noConfig || noSettings != nil {
 		found, _ := workspace.DetectDefault(ctx, p.Dir, p.Config) // there may be no commit yet
 		if noConfig {
 			initial := config.Initial{
-				Name: p.Name(), TestCommand: config.Auto, SetupCommand: config.Auto, Unattended: unattended,
+				Name: p.Name(), TestCommand: config.Auto, SetupCommand: config.Auto, Unattended: o.Unattended,
 			}
 			hint := detectForge(ctx, repo, &initial)
 			path, err := store.CreateConfig(p.Dir, initial)
@@ -112,7 +119,10 @@ func (p *Project) Init(ctx context.Context, unattended bool) error {
 		}
 	}
 	p.Reload()
-	return cmp.Or(p.PrepareHome(ctx), p.Broken)
+	if err := cmp.Or(p.PrepareHome(ctx), p.Broken); err != nil || !noConfig || !o.TryChecks {
+		return err
+	}
+	return p.adoptChecks(ctx)
 }
 
 // detectForge picks GitHub only where there are credentials for it, so that a fresh clone works with no key.
