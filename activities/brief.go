@@ -43,6 +43,7 @@ func (co checkout) completeBrief(ctx context.Context, b devcycle.Brief, c state.
 	b.TestCommand = cmp.Or(s.cfg.TestCommandQuick, workspace.CommandsOf(s.cfg, suites.Own).Test)
 	b.OneTest = memory.Result.Failures.Where(func(f testrun.Failure) bool { return slices.Contains(newest, f.Name) }).OneTest(b.TestCommand)
 	inForce, _ := tools.InForce(ctx, s.settings.Permissions, s.cfg.Sandbox)
+	b.Checks = s.cfg.LocalChecks()
 	b.Allowed = devcycle.Allowed(inForce, s.cfg, b.TestCommand)
 	b.Earlier = s.earlierAttempt(c.Action.LastChange)
 	if c.Action.MendsTests {

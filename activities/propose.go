@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -116,7 +117,7 @@ type proposalFacts struct {
 	Explanation    string // the author's
 	Files          []diff.File
 	More           int
-	Command        string
+	Commands       []string
 	ByCI           bool
 	Reasons, Notes []string
 }
@@ -127,7 +128,7 @@ func (s *stepEnv) proposalBody(in StepInput, d draft, reasons []string) (string,
 	facts := proposalFacts{
 		Change: c, Why: cmp.Or(brief.Task, brief.Evidence), Explanation: d.message.CommitBody(),
 		Files: d.files[:min(len(d.files), listedFiles)], More: max(len(d.files)-listedFiles, 0),
-		Command: resolved(s.testCommand(), d.suites.Commands), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
+		Commands: s.commandsRun(d), ByCI: s.cfg.TestSource == config.TestsForge, Reasons: reasons,
 	}
 	facts.Notes = s.notes(in, d.files)
 	if err := store.WriteJSON(s.home.Change(c.ID, store.NotesFile), facts.Notes); err != nil { // for `show`
@@ -136,6 +137,11 @@ func (s *stepEnv) proposalBody(in StepInput, d draft, reasons []string) (string,
 	var body strings.Builder
 	err := proposalTemplate.Execute(&body, facts)
 	return s.vault.Redact(body.String()), err
+}
+
+// commandsRun lists the test command, if there is one, and the checks.
+func (s *stepEnv) commandsRun(d draft) []string {
+	return slices.DeleteFunc(append([]string{resolved(s.testCommand(), d.suites.Commands)}, s.cfg.LocalChecks()...), func(command string) bool { return command == "" })
 }
 
 // codeSpan shows a name or a command as code, unless it could end the span.

@@ -86,7 +86,7 @@ func TestTheMapOpensShallowFoldersFirst(t *testing.T) {
 
 func TestABriefFitsItsRoomAndCutsEvidenceBetweenFailures(t *testing.T) {
 	b := Brief{
-		Title: "Fix 6 failing tests", Evidence: "At abc: 6 failed.", TestCommand: "go test ./...", GuidanceFile: "CLAUDE.md",
+		Title: "Fix 6 failing tests", Evidence: "At abc: 6 failed.", TestCommand: "go test ./...", Checks: []string{"go vet ./..."}, GuidanceFile: "CLAUDE.md",
 		Guidance: strings.Repeat("Be brief. ", 1600), Culprits: []Culprit{{"abc", patchOf("cart.go", 900)}},
 		Earlier: Attempt{Why: "It failed.", Patch: patchOf("tax.go", 900), Output: strings.Repeat("x", 6000)}, Paths: []string{"cart.go"},
 	}
@@ -99,7 +99,7 @@ func TestABriefFitsItsRoomAndCutsEvidenceBetweenFailures(t *testing.T) {
 		require.Contains(t, text, "FAIL Test0")
 		require.Equal(t, strings.Count(text, "FAIL Test"), strings.Count(text, "x end"), "room %d", room)
 	}
-	for _, part := range []string{"FAIL Test5", "+line of cart.go", "+line of tax.go", "## The repository's CLAUDE.md", "./: cart.go"} {
+	for _, part := range []string{"FAIL Test5", "must pass too\n\ngo vet ./...", "+line of cart.go", "+line of tax.go", "## The repository's CLAUDE.md", "./: cart.go"} {
 		assert.Contains(t, b.Text(40_000), part)
 	}
 }
