@@ -63,7 +63,7 @@ func (b Runner) Named(call llm.Call) (names []string) {
 
 // testCommand matches the start of a command that runs tests, whose program has lost its folder.
 var testCommand = regexp.MustCompile(`^((uv|poetry|pipenv|pdm|hatch) run |(npx|bunx|(bundle|pnpm|npm|yarn) exec) |(python[\d.]*|coverage run)( -[A-Za-z]+)*? -m |-\S+ )*(` +
-	`pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|ctest|bats|gotestsum|cargo nextest|node( -\S+)* --test|` +
+	`pytest|py\.test|unittest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|ctest|bats|gotestsum|go vet|cargo nextest|node( -\S+)* --test|` +
 	`(go|cargo|dotnet|mix|swift|deno|bun|rake|mvnw?|gradlew?|g?make|just|npm|pnpm|yarn)( -\S+| run)* (tests?|check)([:_-]\S*)?|` +
 	`((python[\d.]*|node|ruby|(ba)?sh)( -\S+)* )?(\S*/)?(test_\w+|\S+[._]test|(run[_-]?)?tests?)\.(py|sh|rb|[cm]?js)` +
 	`)( |$)`)

@@ -19,7 +19,7 @@ func TestWhatATestRunOrABuildWroteIsUnmeant(t *testing.T) {
 	all, output, binary := []string{"src/a.py", "runs.csv", "calc"}, []string{"runs.csv", "calc"}, []string{"calc"}
 	for script, want := range map[string][]string{
 		"make test": all, "python3 -m pytest -x tests/ 2>&1 | tail -5": all, "cd api && ./verify --all -v": all, "sh test.sh": all,
-		"source .venv/bin/activate; CI=1 timeout 9 uv run pytest; git diff": all, "go test -run X ./...": all, "npm run test:unit": all,
+		"source .venv/bin/activate; CI=1 timeout 9 uv run pytest; git diff": all, "go vet ./... && go test -run X ./...": all, "npm run test:unit": all,
 		"python tests/test_a.py": all, "npx jest": all, "./gradlew test": all, "node --test": all, "python -m unittest -v": all,
 
 		"sed -i s/a/b/ src/a.py && make test": output, "cd src; echo x >> a.py; pytest": output, "cp /tmp/a.py src/ && pytest": output,
