@@ -32,7 +32,7 @@ func (u *toolCall) keepEdits(ctx context.Context, co checkout, box tools.Runner,
 		text += fmt.Sprintf("\n[Undone, as the output of tests or a build: %s. If that belongs in the change, run it again with keep set to true.]",
 			plain.List(left.Output, namesBytes))
 	}
-	if len(left.Unstaged) > 0 {
+	if len(left.Unstaged) > 0 && tools.Edits(call.Name) { // commands write logs and builds there on purpose
 		text += fmt.Sprintf("\n[Not part of the change, since %s: %s.]", whyUnstaged, plain.List(left.Unstaged, namesBytes))
 	}
 	if err := u.addLeftOut(u.Folder, left); err != nil {
