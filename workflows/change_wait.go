@@ -66,7 +66,6 @@ func (c *change) await(ctx workflow.Context, wait state.Wait, after time.Duratio
 		return
 	}
 	ctx, cancel := workflow.WithCancel(ctx)
-	defer cancel()
 	wake := workflow.NewSelector(ctx)
 	wake.AddReceive(c.inbox, func(workflow.ReceiveChannel, bool) { c.receiveOrders() })
 	wake.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
@@ -74,6 +73,7 @@ func (c *change) await(ctx workflow.Context, wait state.Wait, after time.Duratio
 		wake.AddFuture(workflow.NewTimer(ctx, after), func(workflow.Future) {})
 	}
 	wake.Select(ctx)
+	cancel() // not deferred, or it would also run outside the workflow's scheduler, when the workflow is evicted
 }
 
 func backoff(delay time.Duration, times int, most time.Duration) time.Duration {

@@ -111,7 +111,7 @@ func (y *year) runSlice(in workflows.ProjectInput) workflows.ProjectInput {
 		env.SignalWorkflow(workflows.SignalLook, nil)
 	}, yearSlice+y.span(time.Hour))
 
-	y.env, y.cycling = env, false
+	y.env, y.cycling, y.running = env, false, map[string]bool{}
 	engine.PrepareRestart(&in.State, y.tally[engine.CycleGrant(in.State.CycleCount+1)], y.now)
 	env.ExecuteWorkflow(workflows.Project, in)
 	if y.now = env.Now(); cancelled { // a worker goes on from the snapshot
@@ -143,8 +143,8 @@ func (y *year) operate(env *testsuite.TestWorkflowEnvironment) {
 	if len(s.Actions) > 0 && y.chance(0.4) {
 		env.SignalWorkflow(workflows.SignalApprove, s.Actions[y.random.IntN(len(s.Actions))].ID)
 	}
-	if open := s.OpenChanges(); len(open) > 0 && open[0].Started && y.happens("cancelled change", 0.03) {
-		env.CancelWorkflowByID(workflows.ChangeID("shop", open[0].ID), "")
+	if open := s.OpenChanges(); len(open) > 0 && y.running[workflows.ChangeID("shop", open[0].ID)] && y.happens("cancelled change", 0.03) {
+		assert.NoError(y.t, env.SignalWorkflowByID(workflows.ChangeID("shop", open[0].ID), signalCancel, nil))
 	}
 	switch {
 	case y.haltFile && y.ownHalt && y.chance(0.5):

@@ -22,6 +22,9 @@ func (w *yearWorker) InterceptWorkflow(_ workflow.Context, next interceptor.Work
 	return &yearInbound{interceptor.WorkflowInboundInterceptorBase{Next: next}, w.y}
 }
 
+// signalCancel stands for a request to cancel a child, which the test environment would end on the spot.
+const signalCancel = "cancel"
+
 type yearInbound struct {
 	interceptor.WorkflowInboundInterceptorBase
 	y *year
@@ -32,7 +35,15 @@ func (i *yearInbound) Init(next interceptor.WorkflowOutboundInterceptor) error {
 }
 
 func (i *yearInbound) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
+	id := workflow.GetInfo(ctx).WorkflowExecution.ID
+	i.y.running[id] = true
+	ctx, cancel := workflow.WithCancel(ctx)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		workflow.GetSignalChannel(ctx, signalCancel).Receive(ctx, nil)
+		cancel()
+	})
 	result, err := i.Next.ExecuteWorkflow(ctx, in)
+	delete(i.y.running, id)
 	switch kind := workflow.GetInfo(ctx).WorkflowType.Name; {
 	case kind == "Cycle":
 		i.y.cycling, i.y.lastEnd = false, workflow.Now(ctx)

@@ -40,6 +40,7 @@ type year struct {
 
 	haltFile, ownHalt, haltSent bool
 
+	running      map[string]bool // by workflow id
 	outageEnd    time.Time
 	setupFails   bool
 	head, serial int
@@ -219,7 +220,7 @@ func (y *year) report(in activities.ActInput) state.Report {
 	for _, cause := range causes {
 		origin := state.Origin{Source: fmt.Sprint("cause:", cause), Held: cause%5 == 0}
 		if origin.MendsTests = in.Skill == engine.CheckTests && cause%3 == 0; origin.MendsTests {
-			report.Alerts = append(report.Alerts, state.Alert{Severity: state.Warning, Type: state.AlertTestsRed, Subject: origin.Source})
+			report.Alerts = append(report.Alerts, state.Alert{Severity: state.Warning, Type: state.AlertTestsRed, Subject: origin.Source, Detail: "A test fails."})
 		}
 		report.Findings = append(report.Findings, state.Finding{
 			Title: "Mend " + origin.Source, Reach: 1, Impact: float64(1 + cause%3), Confidence: 0.8, Effort: 2, Origin: origin,
