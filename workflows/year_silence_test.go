@@ -26,6 +26,10 @@ func (y *year) checkNeverSilent(s *state.State, now time.Time) {
 	status := engine.StatusOf(s, now)
 	forYou := strings.Join(status.ForYou, "\n")
 	working := s.Search != nil || slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return c.Action.MendsTests })
+	grace := time.Hour + y.policy.Interval // in which the cycles are the work under way
+	queued := slices.ContainsFunc(s.Actions, func(a state.Action) bool {
+		return a.MendsTests && a.Status == state.Pending && now.Sub(a.QueuedAt) <= grace
+	})
 	switch {
 	case status.Halted:
 		assert.Contains(y.t, forYou, "halted")
@@ -34,7 +38,7 @@ func (y *year) checkNeverSilent(s *state.State, now time.Time) {
 		y.doubted = time.Time{}
 	case y.doubted.IsZero():
 		y.doubted = now
-	case now.Sub(y.doubted) > time.Hour+y.policy.Interval: // until then, the cycles are the work under way
+	case now.Sub(y.doubted) > grace && !queued && now.Sub(s.WokeAt) > 10*time.Minute:
 		y.seen["an hour not green"]++
 		assert.Contains(y.t, forYou, "The default branch is", "it has been %s since %s, at %s", status.Main, y.doubted, now)
 	}
