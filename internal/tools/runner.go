@@ -62,7 +62,7 @@ func (b Runner) runShell(ctx context.Context, args arguments) (string, error) {
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return "", err
 	}
-	text := kept(&output)
+	text := plain.StripANSI(kept(&output))
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
