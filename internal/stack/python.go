@@ -58,6 +58,10 @@ func pythonSuites(f folder) []Suite {
 	usesPytest := py.usesPytest()
 	s := Suite{empty: len(py.tests) == 0 && !py.configuresPytest()}
 	s.Tool, s.Setup = py.setup(usesPytest)
+	tox := (s.Tool == "pip" || s.Tool == "") && !s.empty && py.needsTox()
+	if tox {
+		s = underTox(s)
+	}
 	interpreter := venvPython
 	if s.Setup == "" {
 		interpreter = "python3"
@@ -69,6 +73,7 @@ func pythonSuites(f folder) []Suite {
 		s.allow = append(s.allow, withArguments(".venv/bin/pytest")...)
 	}
 	switch {
+	case tox:
 	case usesPytest:
 		s.Test = interpreter + " -m pytest" + py.pytestOptions()
 	case f.has("manage.py") && !s.empty:

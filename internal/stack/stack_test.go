@@ -119,6 +119,15 @@ func TestDetect(t *testing.T) {
 			files: files{"pyproject.toml": "[tool.poetry.group.dev.dependencies]\npytest = \"^7.2.0\"", "poetry.lock": "", "tests/test_a.py": function},
 			setup: venv + "{ " + poetry + " || " + poetry + " --no-root; } && " + orPytest, test: pytest,
 		},
+		{
+			name:  "tox, which alone knows what the tests need",
+			files: files{"setup.py": "", "tox.ini": "[testenv]\ndeps =\n  pytest\n  freezegun\ncommands =\n  pytest {posargs}\n", "test_a.py": function},
+			setup: underTox(Suite{}).Setup, test: toxRun + " --skip-pkg-install",
+		},
+		{
+			name:  "tox, which adds nothing",
+			files: files{"tox.ini": "[testenv]\ndeps = pytest\ncommands = pytest", "test_a.py": function}, setup: venv + orPytest, test: pytest,
+		},
 		{name: "uv", files: uvProject, setup: "uv sync --group tests && { test -x .venv/bin/pytest || uv pip install pytest; }", test: pytest},
 		{
 			name: "uv missing", files: uvProject, bare: true, test: pytest,
