@@ -55,9 +55,10 @@ type Host interface {
 
 // Gate is the Project's word on whether work may go on.
 type Gate struct {
-	Halting  bool   `json:"halting,omitempty"` // a halt is accepted and not yet in the file
-	Alarmed  string `json:"alarmed,omitempty"` // all work but this change's stops
-	Critical bool   `json:"critical,omitempty"`
+	Halting  bool     `json:"halting,omitempty"` // a halt is accepted and not yet in the file
+	Alarmed  string   `json:"alarmed,omitempty"` // all work but this change's stops
+	Critical bool     `json:"critical,omitempty"`
+	SentBack []string `json:"sent_back,omitempty"` // these changes may not merge as they are
 }
 
 func (a *Activities) project(name string) (*ProjectEnv, error) {

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
@@ -34,7 +35,8 @@ func (a *Activities) Merge(ctx context.Context, in StepInput) (ProposalResult, e
 		if err != nil {
 			return seen, err
 		}
-		if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
+		if gate, err := s.checkBeforeWrite(ctx, c.ID); err != nil || slices.Contains(gate.SentBack, c.ID) {
+			seen.Move.Kind = ""
 			return seen, err
 		}
 		message, err := s.readMessage(c.ID, c.Pushed)

@@ -126,7 +126,7 @@ func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.
 		for _, f := range feedback {
 			seen.Feedback = append(seen.Feedback, f.ID)
 		}
-		return seen, s.tellModel(in, "review-"+engine.Digest(seen.Feedback...), devcycle.Reviewed(feedback))
+		return seen, s.tellFeedback(in, feedback)
 	case engine.MoveMendCI:
 		hosted, _ := s.hosted(ctx) // only a hosted forge has checks, and it is open by now
 		log, err := checktests.FailureLog(ctx, hosted, in.Change.Pushed.Head)

@@ -14,7 +14,7 @@ func newApproveCommand(a *app) *cobra.Command {
 	var always bool
 	command := &cobra.Command{
 		Use:   "approve ID",
-		Short: "Answer an approval with yes, or admit a queued action",
+		Short: "Answer an approval, or a change's open question, with yes, or admit a queued action",
 		Args:  cobra.ExactArgs(1),
 		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, args []string) error {
 			return runAnswer(ctx, a, p, state.Answer{ID: args[0], Approved: true}, always)

@@ -18,7 +18,7 @@ const hintBytes = 70
 func completeArguments(a *app, root *cobra.Command) {
 	_ = root.MarkPersistentFlagDirname("dir") // it fails only for an unknown flag
 	choices := map[string]func(*operator.Project, *state.State) []cobra.Completion{
-		"approve": answerable, "reject": answerable, "show": showable, "revert": revertible, "lens": domainNames, "cascade": domainNames,
+		"approve": answerable, "reject": answerable, "revise": revisable, "show": showable, "revert": revertible, "lens": domainNames, "cascade": domainNames,
 	}
 	for _, command := range root.Commands() {
 		if list := choices[command.Name()]; list != nil {
@@ -51,6 +51,15 @@ func answerable(_ *operator.Project, s *state.State) (ids []cobra.Completion) {
 	for _, action := range s.Actions {
 		if action.Status == state.Pending {
 			ids = append(ids, hinted(action.ID, action.Title))
+		}
+	}
+	return ids
+}
+
+func revisable(_ *operator.Project, s *state.State) (ids []cobra.Completion) {
+	for _, c := range s.OpenChanges() {
+		if !c.Scripted && c.Commit == "" {
+			ids = append(ids, hinted(c.ID, c.Title()))
 		}
 	}
 	return ids

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -56,6 +57,9 @@ func printDetails(a *app, found operator.Details) {
 	}
 	for _, answer := range found.Answers {
 		out.row("Answers", normal, "%s: %s by %s, %s", answer.ID, answer.Verb(), answer.By, clock(answer.At))
+		if answer.Revision > 0 {
+			out.row("Answers", normal, "“%s”", plain.Line(answer.Reason, engine.DetailBytes))
+		}
 	}
 	if found.Stale != "" {
 		out.row("Approval", yellow, "%s does not wait: it has had its answer, or the change has moved on", found.Stale)

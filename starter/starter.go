@@ -84,7 +84,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newStatusCommand(a), newLogCommand(a), newDigestCommand(a), newShowCommand(a), newReportCommand(a), newLensCommand(a),
 	)
 	group("Steer",
-		newHaltCommand(a), newResumeCommand(a), newApproveCommand(a), newRejectCommand(a), newTaskCommand(a),
+		newHaltCommand(a), newResumeCommand(a), newApproveCommand(a), newReviseCommand(a), newRejectCommand(a), newTaskCommand(a),
 		newRecheckCommand(a), newLevelCommand(a), newRevertCommand(a), newRollbackCommand(a), newCascadeCommand(a),
 	)
 	group("Set up",

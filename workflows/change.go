@@ -96,6 +96,11 @@ func (c *change) step(ctx workflow.Context) error {
 	if goOn, err := c.mayKeepMending(ctx); err != nil || !goOn {
 		return err
 	}
+	if engine.RevisionDue(c.record, c.Orders) {
+		if told, err := c.revise(ctx); err != nil || told {
+			return err
+		}
+	}
 	return c.stepOf(c.record.Stage)(ctx)
 }
 

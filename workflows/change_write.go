@@ -27,6 +27,17 @@ func (c *change) begin(ctx workflow.Context) error {
 	return nil
 }
 
+// revise tells the author what maintainers have sent the change back with.
+func (c *change) revise(ctx workflow.Context) (told bool, err error) {
+	in := activities.ReviseInput{StepInput: c.input(ctx), Revisions: c.Orders.Revisions}
+	revised, err := run(ctx, act.Revise, in)
+	if revised.Told {
+		c.record.Cursor = revised.Cursor
+		engine.Revised(c.record, in.Revisions)
+	}
+	return revised.Told, err
+}
+
 // write lets the model work until it is done or needs something.
 func (c *change) write(ctx workflow.Context) error {
 	if !c.holdsTurn(ctx, true) {

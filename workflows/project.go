@@ -107,6 +107,7 @@ func (p *project) answerQueries(ctx workflow.Context) error {
 	return workflow.SetQueryHandler(ctx, QueryGate, func() (activities.Gate, error) {
 		return activities.Gate{
 			Halting: p.State.Halt.Pending || halts.Len() > 0, Alarmed: p.State.Alarmed(), Critical: p.State.Critical(),
+			SentBack: p.State.SentBack(),
 		}, nil
 	})
 }

@@ -28,6 +28,7 @@ var signalKinds = []signalKind{
 	{signalSearch, func(data []byte) state.Event { return state.Event{Searched: decode[state.SearchProgress](data)} }},
 	{SignalTask, func(data []byte) state.Event { return state.Event{Task: new(fieldsOf(data).Text)} }},
 	{SignalReject, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, false)} }},
+	{SignalRevise, func(data []byte) state.Event { return state.Event{Revise: revisionOf(data)} }}, // before a yes to the same head
 	{SignalApprove, func(data []byte) state.Event { return state.Event{Answer: answerOf(data, true)} }},
 	{SignalCascade, func(data []byte) state.Event { return state.Event{Cascade: decode[state.Cascade](data)} }},
 	{SignalRollback, func(data []byte) state.Event { return state.Event{Rollback: decode[int](data)} }},
@@ -117,6 +118,12 @@ func answerOf(data []byte, approved bool) *state.Answer {
 		w.Reason = ""
 	}
 	return &state.Answer{ID: strings.TrimSpace(w.ID), Approved: approved, By: w.By, Reason: w.Reason, Request: w.Request}
+}
+
+// revisionOf takes only an object, since it needs both an id and a text.
+func revisionOf(data []byte) *state.Answer {
+	w := decode[signalFields](data)
+	return &state.Answer{ID: strings.TrimSpace(w.ID), By: w.By, Reason: w.Text, Request: w.Request}
 }
 
 func revertOf(data []byte) *state.RevertRequest {

@@ -22,6 +22,7 @@ const (
 	SignalResume   = "resume"   // no payload
 	SignalApprove  = "approve"  // "ID" or {"id", "by", "reason"}
 	SignalReject   = "reject"   // likewise
+	SignalRevise   = "revise"   // {"id", "by", "text"}
 	SignalTask     = "task"     // "TEXT" or {"text"}
 	SignalCascade  = "cascade"  // a state.Cascade
 	SignalRollback = "rollback" // a cycle's number

@@ -63,6 +63,8 @@ func (p update) dispatch(e state.Event) {
 		p.resume()
 	case e.Answer != nil:
 		p.answer(*e.Answer)
+	case e.Revise != nil:
+		p.revise(*e.Revise)
 	case e.Task != nil:
 		p.task(*e.Task)
 	case e.Cascade != nil:

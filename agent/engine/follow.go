@@ -114,7 +114,7 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 	settling := c.PushedAt.Add(cfg.Forge.ChecksSettle.Duration()).Sub(now)
 	overdue := !now.Before(c.PushedAt.Add(cfg.Forge.ChecksDeadline.Duration()))
 	move := approvalNeeded(c, p, overdue)
-	mayUpdate := c.Rounds < MaxRounds
+	mayUpdate := c.Rounds < roundsAllowed(c)
 	inheritedRed := p.Checks == ChecksRed && c.Proof.StillRed && !c.Action.MendsTests && c.Action.Undoes == "" && mayUpdate
 	switch {
 	case MayPropose(cfg, c) != "":
@@ -188,7 +188,10 @@ func WaitForForge() state.Wait {
 	return state.Wait{For: state.ForRemote, Why: "the forge merges it once the branch's rules are met"}
 }
 
-func canMend(c *state.Change) bool { return !c.Scripted && c.Rounds < MaxRounds }
+// roundsAllowed leaves out of the count the rounds that `revise` has asked for, so that it is always heard.
+func roundsAllowed(c *state.Change) int { return MaxRounds + c.Revised }
+
+func canMend(c *state.Change) bool { return !c.Scripted && c.Rounds < roundsAllowed(c) }
 
 func aboutChecks(clause string, p Proposal) string {
 	if p.ChecksDetail == "" {

@@ -139,7 +139,7 @@ func TestAnApprovalUnderHaltIsKeptForTheResume(t *testing.T) {
 	r.apply(state.Event{Folder: &state.FolderStatus{Halted: true}})
 	r.askTurn(id, 1, 0)
 	assert.True(t, r.say("stale", true, "").Refused)
-	assert.True(t, r.say(id, true, "").Refused, "an approval names one exact thing")
+	assert.True(t, r.say("a1", true, "").Refused, "an action's id answers no question")
 	assert.False(t, r.say("q", true, "").Refused)
 	assert.True(t, r.say("q", false, "").Refused, "it is answered once")
 	orders := r.Change(id).Orders

@@ -19,7 +19,8 @@ const (
 	testsFailed      trigger = "the model must mend it"
 	rebased          trigger = "it must be updated"
 	pushed           trigger = "it is pushed"
-	fixNeeded        trigger = "feedback, or red checks"
+	fixNeeded        trigger = "red checks"
+	feedbackGiven    trigger = "a maintainer's feedback"
 	baseMoved        trigger = "the base has moved"
 	roundDropped     trigger = "a round came to nothing"
 	givenUp          trigger = "rejected, superseded or failed"
@@ -56,6 +57,7 @@ var transitions = []transition{
 	{from(state.Testing, state.Retesting), testsFailed, state.Writing},
 	{from(state.Proposing), pushed, state.Following},
 	{from(state.Following), fixNeeded, state.Writing},
+	{from(state.Writing, state.Testing, state.Proposing, state.Following, state.Retesting), feedbackGiven, state.Writing},
 	{from(state.Following), baseMoved, state.Retesting},
 	{from(state.Retesting), testsPassed, state.Following},
 	{from(state.Retesting), rebased, state.Testing},

@@ -18,7 +18,7 @@ const (
 	afterWake = 10 * time.Minute
 	// deliveryPatience is how long a message may be tried before the status says so.
 	deliveryPatience = 10 * time.Minute
-	// doubtLife is how long a missed watch stays among the needs, since nothing can answer it.
+	// doubtLife is how long a missed watch, or an author's giving up, stays among the needs, since neither has to be answered.
 	doubtLife = 24 * time.Hour
 )
 
@@ -113,6 +113,8 @@ func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.
 	case !c.Open() && c.Doubt != "" && c.Alarm == "" && now.Sub(c.MovedAt) < doubtLife:
 		need.Title = "Merged, but not watched: " + c.Title()
 		need.Text = fmt.Sprintf("%s was merged, and its health check proves nothing: %s Look the service over. Run `ooda revert %s` if it did harm.", named, sentence(c.Doubt), c.ID)
+	case !c.Open() && stillGivenUp(s, c) && now.Sub(c.MovedAt) < doubtLife: // with no title, since its end had a message
+		need.Text = sentence(named+" has ended, as "+c.Reason) + retryStep(c.Change)
 	case !c.Open():
 		return nil
 	case c.Asking():
@@ -133,6 +135,16 @@ func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.
 			FormatDuration(now.Sub(c.MovedAt)), sentence(cmp.Or(wait.Why, c.Wait.Why, "it is still "+string(c.Stage))), c.ID)
 	}
 	return []state.Need{need}
+}
+
+// stillGivenUp reports whether a change's author gave up, and nobody has taken the matter up since.
+func stillGivenUp(s *state.State, c *state.TrackedChange) bool {
+	a := s.Action(c.Action.ID)
+	return strings.HasPrefix(c.Reason, authorGaveUp) && a != nil && a.Status == state.GivenUp && a.LastChange == c.ID && (!a.MendsTests || s.Red())
+}
+
+func retryStep(c state.Change) string {
+	return fmt.Sprintf(" `ooda show %s` says more, and `ooda approve %s` tries again.", c.ID, c.Action.ID)
 }
 
 // AskText puts a question to a person, with the command that answers it.

@@ -82,11 +82,12 @@ func (p update) answer(a state.Answer) {
 func (p update) takeAnswer(a state.Answer) {
 	a.By, a.Reason, a.At = plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2), plain.JSONLine(a.Reason, DetailBytes/2), p.now
 	for _, c := range p.OpenChanges() {
-		if c.Asking() && c.Approval.ID == a.ID {
+		if about := a.ID; c.Asking() && (about == c.Approval.ID || about == c.ID && a.Approved) {
+			a.ID = c.Approval.ID
 			c.Orders.Answer = a
 			c.Orders.Serial++
 			p.recordAnswer(a, c.ID, c.StartedAt)
-			p.note(a.ID, "%s by %s: %s", a.Verb(), a.By, plain.Line(c.Approval.Summary, TitleBytes))
+			p.note(about, "%s by %s: %s", a.Verb(), a.By, plain.Line(c.Approval.Summary, TitleBytes))
 			return
 		}
 	}
@@ -109,8 +110,8 @@ func (p update) answerChange(c *state.TrackedChange, a state.Answer) {
 	switch {
 	case !c.Open() || c.Commit != "" || c.Orders.Stop != "":
 		p.refuse(a.ID, "change %s is already %s", c.ID, cmp.Or(c.Outcome, c.Orders.Stop, state.Merged))
-	case a.Approved && c.Asking():
-		p.refuse(a.ID, "an approval stands for one exact thing: approve %s, not the whole change", c.Approval.ID)
+	case a.Approved && c.Asking(): // whoever names the action may only mean to admit it
+		p.refuse(a.ID, "that is under way as change %s, whose question is %s", c.ID, c.Approval.ID)
 	case a.Approved:
 		p.refuse(a.ID, "change %s asks for no approval now", c.ID)
 	default:

@@ -96,8 +96,7 @@ func (p update) ended(c state.Change) {
 	case c.Alarm != "":
 		p.afterAlarm(c)
 	case action.Status == state.GivenUp:
-		step := fmt.Sprintf(" `ooda show %s` says more, and `ooda approve %s` tries again.", c.ID, action.ID)
-		p.send(state.Notice{Title: "Abandoned: " + c.Title(), Body: sentence(plain.JSONLine(c.Reason, DetailBytes)) + step, URL: c.URL})
+		p.send(state.Notice{Title: "Abandoned: " + c.Title(), Body: sentence(plain.JSONLine(c.Reason, DetailBytes)) + retryStep(c), URL: c.URL})
 	case c.Outcome == state.Superseded && !c.PushedAt.IsZero():
 		p.notify("No longer needed: "+c.Title(), c.Reason, c.URL)
 	}

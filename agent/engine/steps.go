@@ -25,7 +25,9 @@ func Begun(c *state.Change, work state.Version, limit units.Money) {
 func Written(c *state.Change) { advance(c, written) }
 
 // GaveUp ends a change, or a round, whose author has given up. Another try would meet the same obstacle.
-func GaveUp(c *state.Change, reason string) { End(c, state.Abandoned, "the author gave up: "+reason) }
+func GaveUp(c *state.Change, reason string) { End(c, state.Abandoned, authorGaveUp+reason) }
+
+const authorGaveUp = "the author gave up: "
 
 // TestResult is what came of testing a change's work, on its own base or on a newer one. With no reason set, it passed.
 type TestResult struct {
@@ -94,9 +96,7 @@ func Followed(c *state.Change, move Move, handed bool) {
 	c.MergeQueued, c.Merging, c.AutoMerge = handed, handed, c.AutoMerge && move.Auto
 	switch move.Kind {
 	case MoveAnswer:
-		c.Unresolved, c.TriedCI = "", "" // a maintainer has spoken since
-		newRound(c)
-		advance(c, fixNeeded)
+		answerFeedback(c)
 	case MoveMendCI:
 		c.TriedCI = c.Pushed.Head
 		newRound(c)
@@ -107,7 +107,14 @@ func Followed(c *state.Change, move Move, handed bool) {
 	}
 }
 
-// newRound starts a round of mending on a proposal.
+// answerFeedback has the author go on from a maintainer's words. Any call that it had yet to make is dropped.
+func answerFeedback(c *state.Change) {
+	c.Unresolved, c.TriedCI, c.Cursor.Done = "", "", c.Cursor.Calls
+	newRound(c)
+	advance(c, feedbackGiven)
+}
+
+// newRound starts a round of mending.
 func newRound(c *state.Change) {
 	c.Rounds++
 	c.MergeDrops, c.Refusal = 0, state.Refusal{}
@@ -142,7 +149,7 @@ func End(c *state.Change, outcome state.Outcome, why string) {
 	if inRound && (outcome == state.Failed || outcome == state.Abandoned) {
 		// A reply with no edit, as to a question, leaves the conversation fit for another round.
 		if c.Stage != state.Testing || !AsProposed(c) {
-			c.Rounds = MaxRounds
+			c.Rounds = max(c.Rounds, roundsAllowed(c))
 		}
 		c.Unresolved = plain.Line("A round of mending came to nothing: "+why, DetailBytes)
 		DropRound(c)

@@ -97,12 +97,13 @@ type Change struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Branch    string    `json:"branch,omitempty"`
 
-	Work   Version       `json:"work,omitzero"`
-	Cursor Cursor        `json:"cursor,omitzero"`
-	Tries  int           `json:"tries,omitempty"`     // red test runs handed back to the model
-	Tried  string        `json:"tried,omitempty"`     // the patch of the last of them
-	Worked time.Duration `json:"worked_ns,omitempty"` // in this round
-	Proof  TestEvidence  `json:"proof,omitzero"`
+	Work    Version       `json:"work,omitzero"`
+	Cursor  Cursor        `json:"cursor,omitzero"`
+	Tries   int           `json:"tries,omitempty"`     // red test runs handed back to the model
+	Tried   string        `json:"tried,omitempty"`     // the patch of the last of them
+	Revised int           `json:"revised,omitempty"`   // the last of Orders.Revisions that its author has been told
+	Worked  time.Duration `json:"worked_ns,omitempty"` // in this round
+	Proof   TestEvidence  `json:"proof,omitzero"`
 
 	Pushed           Version   `json:"pushed,omitzero"`
 	Subject          string    `json:"subject,omitempty"` // of Pushed, if its author gave one
@@ -214,12 +215,17 @@ type Answer struct {
 	Reason   string    `json:"reason,omitempty"`
 	At       time.Time `json:"at,omitzero"`
 	Request  string    `json:"request,omitempty"` // see Note
+	// Revision numbers, within a change, an answer that sends it back to its author with Reason.
+	Revision int `json:"revision,omitempty"`
 }
 
-// Verb is "approved" or "rejected".
+// Verb is "approved", "sent back" or "rejected".
 func (a Answer) Verb() string {
-	if a.Approved {
+	switch {
+	case a.Approved:
 		return "approved"
+	case a.Revision > 0:
+		return "sent back"
 	}
 	return "rejected"
 }
@@ -233,6 +239,7 @@ type Orders struct {
 	Granted   units.Money `json:"granted_usd,omitempty"`
 	MergeTurn string      `json:"merge_turn,omitempty"`
 	Answer    Answer      `json:"answer,omitzero"`
+	Revisions int         `json:"revisions,omitempty"` // how often it has been sent back; the journal has the texts
 	Stop      Outcome     `json:"stop,omitempty"`
 	Why       string      `json:"why,omitempty"`
 }
@@ -258,8 +265,16 @@ func (c *Change) Allowed(id string) bool { return slices.Contains(c.Approved, id
 
 // Asking reports whether the change has a question that nobody has answered.
 func (t *TrackedChange) Asking() bool {
-	return t.Open() && t.Approval.ID != "" && t.Approval.ID != t.Orders.Answer.ID && t.Orders.Stop == ""
+	return t.Open() && t.Approval.ID != "" && t.Approval.ID != t.Orders.Answer.ID && t.Orders.Stop == "" && !t.SentBack()
 }
+
+// Named reports whether the change is open, and an id is its own, its question's or its action's.
+func (t *TrackedChange) Named(id string) bool {
+	return t.Open() && id != "" && (id == t.ID || id == t.Approval.ID || id == t.Action.ID)
+}
+
+// SentBack reports whether the change has feedback that its author has not been told yet.
+func (t *TrackedChange) SentBack() bool { return t.Orders.Revisions > t.Revised }
 
 // Idle reports whether the change has ended, or waits and has heard all that there is to hear.
 func (t *TrackedChange) Idle() bool {
@@ -289,6 +304,16 @@ func (s *State) Alarmed() string {
 		return c.ID
 	}
 	return ""
+}
+
+// SentBack returns the ids of the open changes that are to go back to their authors.
+func (s *State) SentBack() (ids []string) {
+	for _, c := range s.OpenChanges() {
+		if c.SentBack() {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
 }
 
 // Watched returns the id of a change whose auto-merge is under way or under watch.

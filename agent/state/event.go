@@ -32,6 +32,7 @@ type Event struct {
 	Halt     *string        `json:"halt,omitempty"` // the reason
 	Resume   bool           `json:"resume,omitempty"`
 	Answer   *Answer        `json:"answer,omitempty"`
+	Revise   *Answer        `json:"revise,omitempty"`
 	Task     *string        `json:"task,omitempty"`
 	Cascade  *Cascade       `json:"cascade,omitempty"`
 	Rollback *int           `json:"rollback,omitempty"` // the cycle

@@ -73,3 +73,43 @@ func TestASecondAttemptSeesTheFirstAndMayGiveUp(t *testing.T) {
 	assert.Contains(t, s.Ooda("status"), "The test asks for the opposite")
 	s.nothingLanded()
 }
+
+func TestReviseGoesOnWithTheSameChange(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "", e2etest.Shop(e2etest.Sound))
+	s.permit("ask", "[[permissions.rules]]\ntool = \"FileWrite\"\naction = \"allow\"\n")
+	s.assign(llmtest.New(t,
+		e2etest.Bash("touch never.txt"),
+		finishing(e2etest.WriteFile("prices.txt", "1.50\n"), "Add prices", "In dollars."),
+		finishing(e2etest.WriteFile("prices.txt", "150\n"), "Add prices", "In cents."),
+		finishing(llmtest.Say(""), "List the prices", "In cents."),
+	), "safety.enable_auto_merge", "false")
+	s.Ooda("run")
+	id := s.question(state.ApproveTool).Change
+	assert.Equal(t, 2, s.Try("revise", id, " ").Code)
+	assert.Contains(t, s.Try("revise", "ffffffff", "Anything").All(), "no open change")
+
+	// Under a halt and with no worker, so that the text has to outlive this process.
+	s.Ooda("halt")
+	assert.Contains(t, s.Ooda("revise", id, "Use no shell."), "acts after")
+	s.Ooda("resume")
+	s.Up()
+	first := s.question(state.ApproveMerge)
+	assert.Contains(t, s.heard(1), "Use no shell.")
+
+	s.Ooda("revise", first.ID, "Use", "cents.")
+	s.question(state.ApproveMerge)
+	assert.Contains(t, s.heard(2), "Use cents.")
+	assert.NotContains(t, s.heard(2), "Use no shell.")
+	assert.Equal(t, 1, s.Try("approve", first.ID).Code, "that head is gone")
+
+	s.Ooda("revise", id, "Only reword the subject.")
+	assert.Contains(t, s.question(state.ApproveMerge).Summary, `Merge "List the prices"?`)
+	s.Ooda("approve", id)
+	assert.Equal(t, state.Merged, s.ended().Outcome)
+	assert.Equal(t, "prices.txt", s.Git("diff", "--name-only", "HEAD^", "HEAD"))
+	assert.Equal(t, "150\n", s.Read("prices.txt"))
+	assert.Regexp(t, `^List the prices\n\nIn cents.\n`, s.Git("log", "-1", "--format=%B"))
+	assert.Equal(t, "0.80", s.Status().Domains[state.Implementation].Confidence.String())
+	assert.Contains(t, s.Ooda("show", id), "sent back by")
+}

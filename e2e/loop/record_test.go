@@ -135,7 +135,9 @@ func playApproval(t *testing.T) (*e2etest.Project, temporal) {
 	p.Set("safety.min_cycle_interval_minutes", "0")
 	p.Ooda("task", "Write AGENTS.md")
 	p.Ooda("run")
-	server.signal("reject", state.Answer{ID: awaitChange(p, "the change asks", asks).Approval.ID, Reason: "too long"})
+	id := awaitChange(p, "the change asks", asks).ID
+	p.Ooda("revise", id, "Shorter, please.")
+	server.signal("reject", state.Answer{ID: id, Reason: "too long"})
 	p.Ooda("task", "Write a short AGENTS.md")
 	p.Ooda("run")
 	p.Set("safety.min_cycle_interval_minutes", "60")

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/ooda/ooda/agent/units"
@@ -109,6 +110,9 @@ func (c *Conversation) Begun() bool {
 	return begun
 }
 
+// ErrAnswered is Tell's error for a turn that has its reply.
+var ErrAnswered = fault.Finalf("it is too late to tell the model anything")
+
 // Tell places a user message before a turn that has no reply yet. Within a
 // turn, the first message of each key wins.
 func (c *Conversation) Tell(turn int, key, text string) error {
@@ -123,7 +127,7 @@ func (c *Conversation) Tell(turn int, key, text string) error {
 			return err
 		}
 		if turn < 1 || rec.Answer != nil {
-			return fault.Finalf("it is too late to tell the model anything before turn %d", turn)
+			return fmt.Errorf("turn %d: %w", turn, ErrAnswered)
 		}
 		return save(c.dir, notesFile(turn), append(notes, note{Key: key, Text: c.redact(text)}))
 	})

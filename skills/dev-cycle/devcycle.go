@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/forge"
 )
@@ -15,8 +16,6 @@ import (
 //
 //go:embed SKILL.md
 var Contract []byte
-
-const feedbackBytes = 4 << 10
 
 // EvidenceBytes bounds what the model is shown of a failed test run.
 const EvidenceBytes = 6000
@@ -37,16 +36,19 @@ func Conflicted(files []string) string {
 		"in these files, keeping what both sides meant, then call Finish:\n" + strings.Join(files, "\n")
 }
 
-// Reviewed passes on maintainers' comments.
-func Reviewed(feedback []forge.Feedback) string {
+// Reviewed passes on maintainers' comments. dropped says that the round before came to nothing.
+func Reviewed(feedback []forge.Feedback, dropped bool) string {
 	var text strings.Builder
+	if dropped {
+		text.WriteString("The files are as you last proposed them: no edit of yours since then was kept. ")
+	}
 	text.WriteString("Maintainers have commented on your change. Edit it to answer them, then call Finish with the message for the whole change.\n")
 	for _, f := range feedback {
 		text.WriteString("\n" + f.Author)
 		if f.Path != "" {
 			fmt.Fprintf(&text, " on %s:%d", f.Path, f.Line)
 		}
-		fmt.Fprintf(&text, ":\n%s\n", plain.Clip(f.Body, feedbackBytes))
+		fmt.Fprintf(&text, ":\n%s\n", plain.Clip(f.Body, engine.FeedbackBytes))
 	}
 	return text.String()
 }

@@ -60,6 +60,9 @@ func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, 
 
 // SendAnswer sends an answer in the name of the current user. With always, it also saves rules that allow the change's tool call from now on.
 func (s *Session) SendAnswer(ctx context.Context, change *state.TrackedChange, answer state.Answer, always bool) (receipt Receipt, err error) {
+	if always && change != nil && answer.ID == change.ID && change.Asking() { // the rule and the yes must be for one call
+		answer.ID = change.Approval.ID
+	}
 	if always && s.sentAfter == nil { // first, or the model's next call could ask again
 		rules, err := s.rulesFor(change, answer.ID)
 		if err != nil {
@@ -112,9 +115,7 @@ func (s *Session) awaitEffect(ctx context.Context, before *state.TrackedChange, 
 
 // changeAnswered returns the open change that an id belongs to, or nil.
 func changeAnswered(s *state.State, id string) *state.TrackedChange {
-	return state.Find(s.Changes, func(c state.TrackedChange) bool {
-		return c.Open() && (id == c.ID || id == c.Approval.ID || id == c.Action.ID)
-	})
+	return state.Find(s.Changes, func(c state.TrackedChange) bool { return c.Named(id) })
 }
 
 // rulesFor returns the rules that would allow from now on the tool call that an approval asks about.

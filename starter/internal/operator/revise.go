@@ -1,0 +1,58 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/worker"
+	"github.com/ooda/ooda/workflows"
+)
+
+// revision is the payload of the revise signal.
+type revision struct {
+	ID      string `json:"id"`
+	By      string `json:"by"`
+	Text    string `json:"text"`
+	Request string `json:"request"`
+}
+
+// Revise sends a change back to its author, in the name of by or else of the current user, and
+// waits until the change has taken that in. sent gets the workflow's reply.
+func (p *Project) Revise(ctx context.Context, id, by, text string, sent func(reply string)) (effect *Effect, err error) {
+	request := revision{ID: id, By: cmp.Or(by, currentUser()), Text: p.Vault().Redact(text), Request: p.newRequest()}
+	if refusal := engine.RevisionRefusal(request.Text); refusal != "" {
+		return nil, Errorf(Invalid, "%s", refusal)
+	}
+	var change *state.TrackedChange // these outlive a session, which may have to be opened again
+	taken := false
+	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) error {
+		if !taken {
+			before, err := s.State(ctx)
+			if err != nil {
+				return err
+			}
+			change = cmp.Or(change, changeAnswered(&before, id))
+			reply, err := s.request(ctx, workflows.SignalRevise, request, engine.NoteAbout(id))
+			if err != nil {
+				return err
+			}
+			taken = true
+			sent(reply)
+		}
+		if change == nil || s.unpolledQueue != "" {
+			return nil
+		}
+		// Where another worker goes on with the model, there is no need to wait for it.
+		now, err := s.WaitUntil(ctx, func(now *state.State) bool {
+			c := now.Change(change.ID)
+			return c == nil || c.Idle() || s.worker == nil && !c.SentBack()
+		})
+		if c := now.Change(change.ID); err == nil && c != nil {
+			effect = &Effect{Change: c, Halted: now.Halt.On()}
+		}
+		return err
+	})
+	return effect, err
+}
