@@ -41,7 +41,7 @@ func (p *Project) Revise(ctx context.Context, id, by, text string, sent func(rep
 			taken = true
 			sent(reply)
 		}
-		if change == nil || s.unpolledQueue != "" {
+		if change == nil {
 			return nil
 		}
 		// Where another worker goes on with the model, there is no need to wait for it.

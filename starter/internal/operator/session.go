@@ -280,10 +280,15 @@ func (s *Session) noWorkerAnswers(ctx context.Context) bool {
 
 // queueSignal sends a signal that no worker is there to take, and returns the error that says so.
 func (s *Session) queueSignal(ctx context.Context, queue, signal string, payload any) error {
-	if answer, ok := payload.(state.Answer); ok {
-		if err := s.checkAnswer(answer); err != nil {
-			return err
-		}
+	var err error
+	switch sent := payload.(type) {
+	case state.Answer:
+		err = s.checkAnswer(state.Event{Answer: &sent})
+	case revision:
+		err = s.checkAnswer(state.Event{Revise: &state.Answer{ID: sent.ID, Reason: sent.Text}})
+	}
+	if err != nil {
+		return err
 	}
 	if err := s.signal(ctx, signal, payload); err != nil {
 		return err
@@ -293,13 +298,14 @@ func (s *Session) queueSignal(ctx context.Context, queue, signal string, payload
 }
 
 // checkAnswer tries an answer on the snapshot, so that a mistyped id is refused now.
-func (p *Project) checkAnswer(answer state.Answer) error {
+func (p *Project) checkAnswer(answer state.Event) error {
 	saved, err := p.Snapshot()
 	if err != nil {
 		return err
 	}
 	serial := saved.Serial
-	engine.Apply(&saved, state.Event{At: time.Now(), Answer: &answer})
+	answer.At = time.Now()
+	engine.Apply(&saved, answer)
 	if at := slices.IndexFunc(saved.Notes, func(n state.Note) bool { return n.Serial > serial && n.Refused }); at >= 0 {
 		return errors.New(saved.Notes[at].Text)
 	}
