@@ -42,7 +42,7 @@ func Reviewed(feedback []forge.Feedback, dropped bool) string {
 	if dropped {
 		text.WriteString("The files are as you last proposed them: no edit of yours since then was kept. ")
 	}
-	text.WriteString("Maintainers have commented on your change. Edit it to answer them, then call Finish with the message for the whole change.\n")
+	text.WriteString("Maintainers have commented on your change. Edit it to answer them, then call Finish with the message for the whole change. To answer a mere question, reply with no call.\n")
 	for _, f := range feedback {
 		text.WriteString("\n" + f.Author)
 		if f.Path != "" {
