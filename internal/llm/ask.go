@@ -90,7 +90,10 @@ func (q *question) ask(ctx context.Context) (Reply, error) {
 		switch {
 		case errors.Is(err, errMalformedCall):
 			if malformed++; malformed == mostTries {
-				return Reply{GiveUp: err.Error()}, nil
+				if reply.Need == 0 {
+					reply.GiveUp = err.Error()
+				}
+				return reply, nil
 			}
 			err = q.afterMalformedCall()
 		case switched && errors.Is(err, errLimitField):
@@ -160,7 +163,11 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	}
 	if err != nil {
 		current.record = rec
-		return Reply{}, errors.Join(err, save(q.dir, file, rec))
+		var reply Reply
+		if errors.Is(err, errMalformedCall) && p.output < wanted { // the cap may have cut the call off
+			reply.Need = worstCase(price, bound, wanted) + q.quirks.Surcharge
+		}
+		return reply, errors.Join(err, save(q.dir, file, rec))
 	}
 	rec.Answer, rec.Window, rec.Output = new(redact.answer(a)), p.window, p.output
 	// A reply that was cut short to keep a cap is no failure of the model's.

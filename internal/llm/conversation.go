@@ -21,8 +21,8 @@ type Conversation struct {
 	redact redactor
 }
 
-// Reply is the outcome of asking for a turn. With Stuck or Need set, nothing
-// was sent or saved, and the same turn can be asked again.
+// Reply is the outcome of asking for a turn. With Stuck or Need set, no
+// reply was saved, and the same turn can be asked again.
 type Reply struct {
 	// Calls is how many tools the model wants run. With none, its turn is over.
 	Calls int
@@ -33,7 +33,7 @@ type Reply struct {
 	GiveUp string
 	// Stuck says that the model goes in circles, though warned. Tell clears it.
 	Stuck bool
-	// Need is the worst case of the shortest call, which the limit did not cover.
+	// Need is the worst case of the shortest useful call, which the limit did not cover.
 	Need units.Money
 }
 

@@ -103,6 +103,15 @@ func TestAnErrorAboutTheModelsCallIsNoOutage(t *testing.T) {
 	}
 }
 
+func TestACallThatACapMayHaveCutOffAsksForMoney(t *testing.T) {
+	c := begin(t, priced(inOrder(t, refusal(500, "Failed to parse tool call arguments as JSON")).LLM()))
+	limit := 2 * c.reservation(1)
+	reply, err := c.try(1, limit)
+	require.NoError(t, err)
+	assert.Empty(t, reply.GiveUp)
+	assert.Greater(t, reply.Need, limit)
+}
+
 func TestOnlyTheDefaultOutputLimitGrows(t *testing.T) {
 	for key, want := range map[string][]int{``: {4096, 8192, 16384}, `"max_output_tokens":4096`: {4096, 4096, 4096}} {
 		server := inOrder(t, cutOff())
