@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,7 +69,7 @@ func (e evaluation) attempt(ctx context.Context, b bug, r *result) error {
 	if upstream.Main.Verdict != state.Green {
 		return unsuitable("with its source it is " + verdictOf(upstream))
 	}
-	status, err := e.watch(ctx, p)
+	status, err := p.watch(ctx, e.settings)
 	switch {
 	case err != nil:
 		return err
@@ -99,14 +101,6 @@ func (e evaluation) attempt(ctx context.Context, b bug, r *result) error {
 	return err
 }
 
-// watch runs the first cycle, which only tests.
-func (e evaluation) watch(ctx context.Context, p project) (state.Status, error) {
-	if err := p.init(ctx, e.settings); err != nil {
-		return state.Status{}, err
-	}
-	return p.cycle(ctx, "1")
-}
-
 // testAfresh tests a revision in a project of its own, of which only the log stays.
 func (e evaluation) testAfresh(ctx context.Context, p project, from, revision string) (state.Status, error) {
 	defer func() {
@@ -116,7 +110,9 @@ func (e evaluation) testAfresh(ctx context.Context, p project, from, revision st
 	if err := copyHistory(ctx, from, revision, p.dir); err != nil {
 		return state.Status{}, err
 	}
-	return e.watch(ctx, p)
+	set := maps.Clone(e.settings)
+	set["search.max_minutes"] = json.RawMessage("0") // the verdict will do, without a culprit
+	return p.watch(ctx, set)
 }
 
 // awaitChange returns the first change once it has ended or needs a person. Nobody answers it.

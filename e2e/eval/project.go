@@ -72,16 +72,17 @@ type project struct{ binary, dir string }
 
 func (p project) cache() string { return p.dir + ".cache" }
 
-func (p project) init(ctx context.Context, set settings) error {
+// watch writes the config and runs the first cycle, which only tests.
+func (p project) watch(ctx context.Context, set settings) (state.Status, error) {
 	if _, err := p.ooda(ctx, "init"); err != nil {
-		return err
+		return state.Status{}, err
 	}
 	for key, value := range set {
 		if err := store.SetConfig(p.dir, key, value); err != nil {
-			return err
+			return state.Status{}, err
 		}
 	}
-	return nil
+	return p.cycle(ctx, "1")
 }
 
 func (p project) ooda(ctx context.Context, args ...string) ([]byte, error) {
