@@ -22,6 +22,7 @@ type tap struct {
 	suites  []string
 	open    *failure // whose diagnostics follow
 	failed  int      // the depth of the last failure, if its parent is still to come
+	depth   int      // of the last test
 	count   int      // of the stream's top-level tests
 	planned int
 	begun   bool // a version or a plan has promised an end
@@ -60,12 +61,15 @@ func (t *tap) read(r *Reader, raw []byte) {
 }
 
 func (t *tap) point(r *Reader, depth, number int, failed bool, title string) {
+	// A line that follows deeper ones sums up their group, and is no test itself.
+	group := t.depth > depth
 	if depth == 0 && number == 1 && t.count > 0 {
 		t.endStream()
 	}
 	if depth == 0 && !t.begun && number != t.count+1 || depth > 0 && !t.begun && t.count == 0 {
 		return // such as "ok 200"
 	}
+	t.depth = depth
 	f := failure{Test: Test{Outcome: Passed}}
 	switch directive := strings.ToLower(tapDirective.FindString(title)); {
 	case directive != "" && !strings.Contains(directive, "time="):
@@ -75,13 +79,21 @@ func (t *tap) point(r *Reader, depth, number int, failed bool, title string) {
 	case failed:
 		f.Outcome, t.failed = Failed, depth
 	}
-	title = cmp.Or(strings.ReplaceAll(tapDirective.ReplaceAllString(title, ""), `\#`, "#"), "test "+strconv.Itoa(number))
-	if t.seen == nil {
-		t.seen = nameCounts{}
+	if group && f.fails() {
+		f.Kind = Suite
+		if len(t.suites) > depth {
+			f.Covers = strings.Join(t.suites[:depth+1], " > ") + " > "
+		}
 	}
-	f.Name = t.seen.distinct(strings.Join(append(t.suites[:min(depth, len(t.suites)):min(depth, len(t.suites))], title), " > "))
-	if t.open = &f; !f.fails() {
-		t.close(r)
+	if !group || f.fails() {
+		title = cmp.Or(strings.ReplaceAll(tapDirective.ReplaceAllString(title, ""), `\#`, "#"), "test "+strconv.Itoa(number))
+		if t.seen == nil {
+			t.seen = nameCounts{}
+		}
+		f.Name = t.seen.distinct(strings.Join(append(t.suites[:min(depth, len(t.suites)):min(depth, len(t.suites))], title), " > "))
+		if t.open = &f; !f.fails() {
+			t.close(r)
+		}
 	}
 	if depth == 0 {
 		if t.count++; t.count == t.planned {
@@ -100,7 +112,7 @@ func (t *tap) close(r *Reader) {
 
 func (t *tap) endStream() {
 	t.cut = t.cut || t.begun && t.count != t.planned
-	t.count, t.planned, t.begun = 0, 0, false
+	t.count, t.planned, t.depth, t.begun = 0, 0, 0, false
 }
 
 // finish counts the tests, unless they repeat another report or are the chatter of a test's child.

@@ -60,7 +60,7 @@ func TestTAP(t *testing.T) {
 	}{
 		"TAP version 13\nok 1 - a\nok 2 b # SKIP\nnot ok 3 # TODO\n1..3\n":                   {state.Green, [3]int{1, 0, 2}, nil},
 		"1..2\nok 1 a\nnot ok 2 a\n1..1\nok 1 b\n":                                           {state.Red, [3]int{2, 1, 0}, []string{"a #2"}},
-		"TAP version 14\n# Subtest: box\n    not ok 1 - a\n    1..1\nnot ok 1 - box\n1..1\n": {state.Red, [3]int{0, 2, 0}, []string{"box > a"}},
+		"TAP version 14\n# Subtest: box\n    not ok 1 - a\n    1..1\nnot ok 1 - box\n1..1\n": {state.Red, [3]int{0, 1, 0}, []string{"box > a"}},
 		"web test: 1..1\nweb test: ok 1 a\n":                                                 {state.Green, [3]int{1, 0, 0}, nil},
 		"1..3\nok 1 a\n":                                                                     {state.Unknown, [3]int{1, 0, 0}, nil},
 		"TAP version 13\nok 1 a\n":                                                           {state.Unknown, [3]int{1, 0, 0}, nil},
@@ -71,6 +71,17 @@ func TestTAP(t *testing.T) {
 		assert.Equal(t, want.counts, counts(r), output)
 		assert.Equal(t, want.failing, r.Failing(), output)
 	}
+}
+
+func TestAGroupInTAPIsNoTest(t *testing.T) {
+	run := func(inner, group string) testrun.Result {
+		return read(plainly, "TAP version 14\n1..2\n# Subtest: box\n    "+inner+"\n    1..1\n"+group+" 1 - box # time=4ms\nok 2 - b # SKIP\n", 0)
+	}
+	passing, crashed := run("ok 1 - a", "ok"), run("ok 1 - a", "not ok")
+	assert.Equal(t, [3]int{1, 0, 1}, counts(passing))
+	assert.Equal(t, state.Unknown, run("ok 1 - a # SKIP", "ok").Verdict, "no test ran")
+	assert.Equal(t, []string{"box"}, crashed.Failing(), "it failed outside its tests")
+	assert.Equal(t, testrun.Comparison{Mended: []string{"box"}}, testrun.Compare(crashed, passing, nil))
 }
 
 func TestEveryFailureIsCounted(t *testing.T) {
