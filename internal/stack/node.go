@@ -20,6 +20,7 @@ type packageJSON struct {
 
 var (
 	pinnedManager  = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+[\w.-]*)`)
+	yarnPath       = regexp.MustCompile(`(?m)^"?yarnPath"?:`) // a Yarn that the repository holds
 	nodeTestFile   = regexp.MustCompile(`(^test|[.\-_]test)\.[cm]?js$`)
 	scriptTestFile = regexp.MustCompile(`[._](test|spec)\.[cm]?[jt]sx?$`)
 	inTestFolder   = regexp.MustCompile(`(^|/)test/.*\.[cm]?js$`)
@@ -125,7 +126,11 @@ func managerOf(f folder, pkg packageJSON) nodeManager {
 		return pnpm
 	case name == "yarn" || name == "" && f.has("yarn.lock"):
 		if f.has(".yarnrc.yml") || version != "" && !strings.HasPrefix(version, "1.") {
-			return nodeManager{"yarn", "", "install", "workspaces foreach --all run test"}
+			modern := nodeManager{"yarn", "", "install", "workspaces foreach --all run test"}
+			if yarnPath.MatchString(f.read(".yarnrc.yml")) { // Yarn 1 hands over to it; Corepack would download it again
+				modern.version = "1"
+			}
+			return modern
 		}
 		return nodeManager{"yarn", cmp.Or(version, "1"), "install --frozen-lockfile", "workspaces run test"}
 	}

@@ -120,6 +120,11 @@ func TestDetect(t *testing.T) {
 			setup: venv + "{ " + poetry + " || " + poetry + " --no-root; } && " + orPytest, test: pytest,
 		},
 		{
+			name: "Yarn that the repository holds", bare: true,
+			files: files{"package.json": `{"packageManager": "yarn@4.0.0", "scripts": {"test": "mocha"}}`, ".yarnrc.yml": "yarnPath: .yarn/yarn.cjs"},
+			setup: "npx --yes yarn@1 install", test: "npx --yes --offline yarn@1 test",
+		},
+		{
 			name:  "tox, which alone knows what the tests need",
 			files: files{"setup.py": "", "tox.ini": "[testenv]\ndeps =\n  pytest\n  freezegun\ncommands =\n  pytest {posargs}\n", "test_a.py": function},
 			setup: underTox(Suite{}).Setup, test: toxRun + " --skip-pkg-install",
