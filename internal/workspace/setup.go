@@ -102,9 +102,9 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 var (
 	notDownloaded = regexp.MustCompile(`(?i)ENOTCACHED|offline|network (connectivity )?(is|was) disabled|no matching distribution|GOPROXY=off|UnknownHost|unknown host|connection refused|ECONNREFUSED`)
 	refused       = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|(failed|unable|cannot|could not|couldn't) (to )?connect|proxy`)
-	// setupNoise matches notices, which package managers print last.
-	setupNoise = regexp.MustCompile(`(?im)^(npm (notice|warn)|\[notice\]|npm (error|ERR!) A complete log|npm (error|ERR!)\s*$).*\n?`)
-	errorLine  = regexp.MustCompile(`(?im)^.*(\b(error|fatal|failed|cannot|not found|denied)\b|ERR[!_]|×).*`)
+	// setupNoise matches notices, which package managers print last, and the source line that Node prints before an error.
+	setupNoise = regexp.MustCompile(`(?im)^(npm (notice|warn)|\[notice\]|npm (error|ERR!) A complete log|npm (error|ERR!)\s*$|[ \t]*throw ).*\n?`)
+	errorLine  = regexp.MustCompile(`(?im)^.*(\b(error|fatal|failed|cannot|could not|not found|denied)\b|ERR[!_]|×).*`)
 )
 
 // explainingLines returns the log from its first error on, and its end too if that is far off.
@@ -145,8 +145,12 @@ var setupRemedies = []struct {
 		registryRefused,
 	},
 	{
-		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found)\b|no matching (distribution|version|package)|unknown revision|could not find (artifact|gem)`),
+		regexp.MustCompile(`(?i)\b(E404|ETARGET|404 Not Found|HTTP 404)\b|no matching (distribution|version|package)|unknown revision|could not find (artifact|gem)`),
 		"A package was not found: correct the manifest, or name a private registry's variables in setup_env",
+	},
+	{
+		regexp.MustCompile(`(?i)(could not|couldn't|cannot|unable to|failed to) (fetch|download|clone|access)\b.*\bhttps?://`),
+		"A download failed: see that this machine can reach that address, or name its credential's variable in setup_env",
 	},
 	{
 		regexp.MustCompile(`(?im)command not found|: not found$`),

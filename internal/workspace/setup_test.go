@@ -36,6 +36,20 @@ func TestAFailedInstallShowsItsErrorAndKeepsItsLog(t *testing.T) {
 	assert.True(t, strings.HasPrefix(string(log), "1\n2\n") && strings.HasSuffix(string(log), "available! 100\n"))
 }
 
+func TestAFailedDownloadLeadsTheProblem(t *testing.T) {
+	for log, want := range map[string]string{
+		"! could not fetch remote https://example.com/data\nnpm error code 1": "(! could not fetch remote https://example.com/data). A download failed",
+		"  throw new Error(\n  ^\nError: Server answered with HTTP 404":       "(Error: Server answered with HTTP 404). A package was not found",
+	} {
+		t.Run("", func(t *testing.T) {
+			f := open(t, gittest.Files{"log": log}, setup("cat log; exit 1"))
+			problem, err := f.Prepare(t.Context(), workspace.Source{Commit: f.repo.Head()})
+			require.NoError(t, err)
+			assert.Contains(t, problem, want)
+		})
+	}
+}
+
 func TestNpmInstallsAgainOnlyIfItBuildsTheSources(t *testing.T) {
 	need(t, "npm")
 	needRecordedReads(t)
