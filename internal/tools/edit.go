@@ -32,7 +32,7 @@ func (c checkout) write(name, content string) (string, error) {
 	if err := c.store(name, content); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Wrote %d bytes to %s.", len(content), name), nil
+	return fmt.Sprintf("Wrote %d bytes to %s.", len(content), name), c.noteShown(name, content, true)
 }
 
 // store replaces a file in one step and keeps its mode.
@@ -55,7 +55,6 @@ func (c checkout) store(name, content string) error {
 	}
 	return renameio.WriteFile(name, []byte(content), mode, renameio.WithRoot(c.root), renameio.WithStaticPermissions(mode))
 }
-
 
 func withEndings(text, ending string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", ending)

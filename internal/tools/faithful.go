@@ -3,7 +3,6 @@ package tools
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -21,8 +20,8 @@ func (b Runner) asStored(name, old, content string) (string, error) {
 		return "", errNotUTF8(name)
 	case withEndings(withEndings(old, "\n"), ending) != old:
 		return "", fmt.Errorf("%s has mixed line endings, which FileWrite would not keep: use FileEdit", name)
-	case dropsEnd(was, now) && !b.fitsOnePage(was):
-		return "", fmt.Errorf("%s is longer than one page, and this would drop its end: use FileEdit or, to replace it all, remove it first", name)
+	case !b.knowsWhole(name, old):
+		return "", fmt.Errorf("you have not seen all of %s at once, so FileWrite could drop the rest: use FileEdit or, to replace it all, remove it first", name)
 	}
 	if last := was[len(was)-1]; !strings.HasSuffix(old, "\n") {
 		content = strings.TrimSuffix(content, "\n")
@@ -36,11 +35,6 @@ func (b Runner) asStored(name, old, content string) (string, error) {
 		content = byteOrderMark + content
 	}
 	return content, nil
-}
-
-func dropsEnd(was, now []string) bool {
-	n := min(len(now), 5) // more than a closing bracket or two
-	return len(now) < len(was) && !slices.Equal(was[len(was)-n:], now[len(now)-n:])
 }
 
 func errNotUTF8(name string) error {

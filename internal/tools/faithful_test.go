@@ -14,6 +14,7 @@ import (
 
 var (
 	lineNumber = regexp.MustCompile(`(?m)^\d+\t`)
+	cutNote    = regexp.MustCompile(`\[\d+ more bytes.*\]`)
 	noteLine   = regexp.MustCompile(`(?m)^\[.*\]\n?`)
 )
 
@@ -25,12 +26,35 @@ func TestAWriteThatWouldSpoilAFileIsRefused(t *testing.T) {
 		"UTF-16":             {"\xff\xfea\x00", "b"},
 		"mixed line endings": {"a\r\nb\n", "a\nc\n"},
 		"line numbers":       {"a\nb\n", "1\ta\n2\tc\n"},
-		"drop its end":       {long, long[:5000]},
+		"not seen all":       {long, long[:5000]},
 		"not shown":          {strings.Repeat("x", 5000), shorten(strings.Repeat("x", 5000))},
 	} {
 		f := newFixture(t, map[string]string{"f": c.before})
 		assert.Contains(t, f.run(fileWrite, args{"file_path": "f", "content": c.content}), want)
 		assert.True(t, c.before == f.content("f"), want)
+	}
+}
+
+func TestOnlyAFileThatWasSeenWholeIsReplaced(t *testing.T) {
+	text := strings.Repeat("some line\n", 300)
+	for name, c := range map[string]struct {
+		before              string
+		read                args
+		readRoom, writeRoom int
+		want                string
+	}{
+		"a page that shared its turn": {text, args{}, leastRoom, mostRoom, "not seen all"},
+		"its start":                   {text, args{"limit": 10}, mostRoom, mostRoom, "not seen all"},
+		"its end":                     {text, args{"offset": 290}, mostRoom, mostRoom, "not seen all"},
+		"a line that was cut":         {strings.Repeat("x", 3000), args{}, mostRoom, mostRoom, "not seen all"},
+		"all of it":                   {text, args{}, mostRoom, leastRoom, "Wrote"},
+	} {
+		f := newFixture(t, map[string]string{"f": c.before})
+		f.Room, c.read["file_path"] = c.readRoom, "f"
+		f.run(fileRead, c.read)
+		f.run(fileRead, args{"file_path": "f", "limit": 1})
+		f.Room = c.writeRoom
+		assert.Contains(t, f.run(fileWrite, args{"file_path": "f", "content": "some line\n"}), c.want, name)
 	}
 }
 
@@ -92,13 +116,14 @@ func awkwardFile(random *rand.Rand) (text string, plain bool) {
 // The model here reads a file, changes one word in what it saw, and hands that back in each way that models do.
 func TestNoReadThenWriteOrEditChangesAByteThatWasNotAskedFor(t *testing.T) {
 	f := newFixture(t, nil)
-	f.Room = leastRoom
 	done := map[string]int{}
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		before, plain := awkwardFile(random)
 		require.NoError(t, os.WriteFile(f.path("f"), []byte(before), 0o644))
+		f.Room = leastRoom // as when a turn has many calls
 		raw := f.run(fileRead, args{"file_path": "f"})
+		f.Room = mostRoom
 		seen := lineNumber.ReplaceAllString(noteLine.ReplaceAllString(raw, ""), "")
 		lines := strings.SplitAfter(seen, "\n")
 		at := strings.Count(before[:strings.Index(before, "OLD")], "\n")
@@ -109,6 +134,7 @@ func TestNoReadThenWriteOrEditChangesAByteThatWasNotAskedFor(t *testing.T) {
 		mend := func(text string) string { return strings.Replace(text, "OLD", "NEW", 1) }
 		for way, call := range map[string]args{
 			"write":              {"content": mend(seen)},
+			"write with no note": {"content": mend(cutNote.ReplaceAllString(seen, ""))},
 			"write with numbers": {"content": mend(raw)},
 			"edit the word":      {"old_string": "OLD", "new_string": "NEW"},
 			"edit the lines":     {"old_string": around, "new_string": mend(around)},

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -73,11 +74,17 @@ func (c checkout) read(name string, args arguments) (string, error) {
 	if err != nil || text == "" {
 		return "(the file is empty)", err
 	}
-	shown, err := c.page(c.displayLines(text), args)
+	lines := c.displayLines(text)
+	shown, err := c.page(lines, args)
+	if err != nil {
+		return "", err
+	}
+	// A page that is not all of the file ends with a note, and not with a line.
+	whole := strings.HasSuffix(shown, "\n") && !slices.ContainsFunc(lines, func(line string) bool { return len(line) > maxLineBytes })
 	if !utf8.ValidString(text) {
 		shown = notUTF8 + shown
 	}
-	return shown, err
+	return shown, c.noteShown(name, text, whole)
 }
 
 const notUTF8 = "[this file is not UTF-8: \uFFFD stands for bytes that cannot be shown]\n"
@@ -107,14 +114,6 @@ func (b Runner) page(lines []string, args arguments) (string, error) {
 		fmt.Fprintf(&out, "[lines %d-%d of %d]", from, to, len(lines))
 	}
 	return out.String(), nil
-}
-
-func (b Runner) fitsOnePage(lines []string) bool {
-	size := 0
-	for i, line := range lines {
-		size += len(numberedLine(i+1, line))
-	}
-	return len(lines) <= maxPageLines && size <= b.Room-noteBytes
 }
 
 func numberedLine(n int, line string) string { return fmt.Sprintf("%d\t%s\n", n, shorten(line)) }
