@@ -17,6 +17,10 @@ const (
 	messageWait = 5 * time.Minute
 	// searching is the blames that were told by a message that could not wait.
 	searching = "searching"
+	// untold is the tests that were told by a message that was lost.
+	untold = "untold"
+	// keyIncident marks a notice as the news of a red branch.
+	keyIncident = "incident"
 )
 
 // updateIncident takes in a red verdict. A search that is under way leaves what the last one found.
@@ -84,7 +88,7 @@ func (p update) tellOfIncident() {
 		title = "No culprit was proved"
 	}
 	p.Told, p.Branch.Alerted = state.Told{Tests: tests, Blames: blames}, true
-	p.send(state.Notice{Title: title, Body: p.incidentMessage(red.Detail)})
+	p.send(state.Notice{Title: title, Body: p.incidentMessage(red.Detail), Needs: []string{keyIncident}})
 }
 
 // blamesDigest leaves out a range's newest commit, which may move with the head.

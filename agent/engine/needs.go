@@ -209,14 +209,23 @@ func skillNeeds(s *state.State) (needs []state.Need) {
 
 func skillKey(f state.FailingSkill) string { return Digest(f.Skill, f.Domain) + "/" }
 
+const (
+	keyUndelivered   = "undelivered"
+	undeliveredTitle = "A message was not delivered"
+)
+
+func undeliveredText(u *state.Undelivered) string {
+	return fmt.Sprintf(`The message "%s" was not delivered: %s`, u.First, sentence(u.Why))
+}
+
 func deliveryNeeds(s *state.State) []state.Need {
 	const step = "Run `ooda doctor --notify` to try each target."
-	need := state.Need{Key: "undelivered", Title: "A message was not delivered"}
+	need := state.Need{Key: keyUndelivered, Title: undeliveredTitle}
 	switch u := s.Undelivered; {
 	case !s.Policy.Notifies:
 		return nil
 	case u != nil:
-		need.Text = fmt.Sprintf(`The message "%s" was not delivered: %s %s`, u.First, sentence(u.Why), step)
+		need.Text = undeliveredText(u) + " " + step
 	case len(s.Outbox) > 0 && !s.Outbox[0].At.IsZero():
 		need.Title, need.Due = "", s.Outbox[0].At.Add(deliveryPatience) // its own message would only join the queue
 		need.Key, need.Text = "undeliverable", fmt.Sprintf(`The message "%s" has not been delivered yet, and is being tried again. %s`, plain.Line(s.Outbox[0].Title, TitleBytes), step)

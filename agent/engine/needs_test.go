@@ -135,11 +135,48 @@ func TestALostMessageStaysInSightAndIsSentAgain(t *testing.T) {
 	}
 	assert.Contains(t, r.forYou(), `"Halted" was not delivered: HTTP 404`)
 	r.apply(state.Event{Woken: true})
-	require.Len(t, r.Outbox, 1)
+	require.Equal(t, []string{"Halted"}, r.notices())
 	r.apply(state.Event{Delivered: &state.Delivery{Key: r.Outbox[0].Key}})
 	r.apply(state.Event{Folder: &state.FolderStatus{}})
 	assert.Equal(t, []string{"Resumed"}, r.notices())
 	assert.Empty(t, r.forYou())
+}
+
+// deliver empties the outbox, with a failure or without, and returns the titles that went through it.
+func (r *rig) deliver(failure string) (titles []string) {
+	for len(r.Outbox) > 0 {
+		titles = append(titles, r.Outbox[0].Title)
+		r.apply(state.Event{Delivered: &state.Delivery{Key: r.Outbox[0].Key, Failure: failure}})
+	}
+	return titles
+}
+
+func TestWhatStillStandsIsToldOnceMessagesGetThroughAgain(t *testing.T) {
+	r, ids := rigWithChanges(2, everyMinute)
+	r.deliver("")
+	for _, id := range ids {
+		r.move(id, func(c *state.Change) { c.Approval.ID = "ask-" + id })
+	}
+	r.test("one", state.Red)
+	r.deliver("HTTP 404")
+	r.say("ask-"+ids[0], true, "")
+
+	r.apply(state.Event{Folder: &state.FolderStatus{Halted: true}})
+	assert.Equal(t, []string{"Halted", undeliveredTitle, "Tests are red", "Approval needed: " + r.Change(ids[1]).Title()}, r.deliver(""))
+	assert.NotContains(t, r.forYou(), "not delivered")
+}
+
+func TestMoreNeedsThanTheOutboxHoldsAreAllToldAfterAnOutage(t *testing.T) {
+	r, ids := rigWithChanges(maxOpenChanges, func(cfg *config.Config) { cfg.Safety.MaxOpenPRs = maxOpenChanges })
+	for _, id := range ids {
+		r.move(id, func(c *state.Change) { c.Approval = Ask(id, state.ApproveMerge, "head", strings.Repeat("why ", 100)) })
+	}
+	require.NotNil(t, r.Undelivered, "some were dropped")
+	titles := r.deliver("")
+	for _, id := range ids {
+		assert.Contains(t, titles, "Approval needed: "+r.Change(id).Title())
+	}
+	assert.Nil(t, r.Undelivered)
 }
 
 func TestADigestIsSentEachWeek(t *testing.T) {

@@ -33,11 +33,19 @@ func (p update) send(n state.Notice) {
 }
 
 func (p update) giveUp(n state.Notice, why string) {
-	first := n.Title
-	if p.Undelivered != nil {
-		first = p.Undelivered.First
+	u := cmp.Or(p.Undelivered, &state.Undelivered{Notice: n, First: n.Title})
+	lost := state.Undelivered{Notice: n, First: u.First, Why: plain.JSONLine(why, DetailBytes/2), Needs: without(u.Needs, n.Needs)}
+	if slices.Contains(n.Needs, keyUndelivered) { // the word of a loss must not take the place of what was lost
+		lost.Notice = u.Notice
 	}
-	p.Undelivered = &state.Undelivered{Notice: n, First: first, Why: plain.JSONLine(why, DetailBytes/2)}
+	for _, key := range n.Needs {
+		lost.Needs = push(lost.Needs, key, outboxRoom.items)
+	}
+	p.Undelivered = &lost
+}
+
+func without(keys, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(unwanted, key) })
 }
 
 func (p update) delivered(d state.Delivery) {
@@ -45,12 +53,29 @@ func (p update) delivered(d state.Delivery) {
 	if at < 0 {
 		return
 	}
-	if d.Failure != "" {
-		p.giveUp(p.Outbox[at], d.Failure)
-	} else {
-		p.Undelivered = nil
-	}
+	n := p.Outbox[at]
 	p.Outbox = slices.Delete(p.Outbox, at, at+1)
+	switch u := p.Undelivered; {
+	case d.Failure != "":
+		p.giveUp(n, d.Failure)
+	case u != nil:
+		if u.Needs = without(u.Needs, n.Needs); len(p.Outbox) == 0 {
+			p.makeUpForLosses(n)
+		}
+	}
+}
+
+// makeUpForLosses follows a notice that has reached every target. What the lost ones told of is told
+// afresh if it still stands. They are not sent as they were, or an alarm could follow its all-clear.
+func (p update) makeUpForLosses(arrived state.Notice) {
+	u := p.Undelivered
+	p.Undelivered, p.ToldOf = nil, without(p.ToldOf, u.Needs)
+	if slices.Contains(u.Needs, keyIncident) && p.Incident != nil {
+		p.Told.Tests = untold
+	}
+	if slices.Contains(u.Needs, keyUndelivered) && u.First != arrived.Title {
+		p.notify(undeliveredTitle, undeliveredText(u)+" Messages get through again, and `ooda log --since 7d` has what you may have missed.", "")
+	}
 }
 
 // retryUndelivered sends the last lost message again, under its own key, so that only the targets which lack it get it.
@@ -79,9 +104,9 @@ func (p update) tellOfNeeds() {
 			}
 		}
 		if same := state.Find(notices, func(n state.Notice) bool { return n.Title == need.Title && need.Change == "" }); same != nil {
-			same.Body += " " + need.Text
+			same.Body, same.Needs = same.Body+" "+need.Text, append(same.Needs, need.Key)
 		} else {
-			notices = append(notices, state.Notice{Title: need.Title, Message: message, Body: need.Text, URL: need.URL})
+			notices = append(notices, state.Notice{Title: need.Title, Message: message, Body: need.Text, URL: need.URL, Needs: []string{need.Key}})
 		}
 	}
 	for _, n := range notices {

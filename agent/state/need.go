@@ -32,7 +32,8 @@ type Notice struct {
 	Body  string    `json:"body,omitempty"`
 	URL   string    `json:"url,omitempty"`
 	// Message names the file, within the state folder, of an author's explanation. That goes before Body.
-	Message string `json:"message,omitempty"`
+	Message string   `json:"message,omitempty"`
+	Needs   []string `json:"needs,omitempty"` // the keys of those that it tells of
 	// DigestSince makes it a digest. The journal's account of the time from then to At goes before its Body.
 	DigestSince time.Time `json:"digest_since,omitzero"`
 }
@@ -45,7 +46,8 @@ type Delivery struct {
 
 // Undelivered is the latest notice that was given up.
 type Undelivered struct {
-	Notice Notice `json:"notice"`
-	First  string `json:"first"` // the title of the first one, since a message last reached every target
-	Why    string `json:"why"`
+	Notice Notice   `json:"notice"`
+	First  string   `json:"first"` // the title of the first one, since a message last reached every target
+	Why    string   `json:"why"`
+	Needs  []string `json:"needs,omitempty"` // of all that were given up since then
 }
