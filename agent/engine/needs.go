@@ -110,13 +110,17 @@ func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.
 		wait = c.Wait
 	}
 	switch {
-	case !c.Open() && c.Doubt != "" && c.Alarm == "" && now.Sub(c.MovedAt) < doubtLife:
+	case !c.Open() && c.Doubt != "" && c.Alarm == "" && c.Outcome != state.Reverted && now.Sub(c.MovedAt) < doubtLife:
 		need.Title = "Merged, but not watched: " + c.Title()
 		need.Text = fmt.Sprintf("%s was merged, and its health check proves nothing: %s Look the service over. Run `ooda revert %s` if it did harm.", named, sentence(c.Doubt), c.ID)
 	case !c.Open() && stillGivenUp(s, c) && now.Sub(c.MovedAt) < doubtLife: // with no title, since its end had a message
 		need.Text = sentence(named+" has ended, as "+c.Reason) + retryStep(c.Change)
 	case !c.Open():
 		return nil
+	case c.Alarm != "" && wait.For != state.ForPerson && (wait.For != "" || s.Halt.On()): // no cycle runs meanwhile, so no scan would tell
+		need.Key, need.Title = need.Key+"alarm", "Broken after a merge"
+		need.Text = fmt.Sprintf("%s was merged, and what was healthy is broken: %s It has not been dealt with: %s Look into it now, or wait: it is tried again.",
+			named, sentence(c.Alarm), sentence(cmp.Or(wait.Why, "the project is halted")))
 	case c.Asking():
 		need.Key, need.Title = c.Approval.ID, "Approval needed: "+c.Title()
 		need.Text = AskText(c.Approval)
@@ -124,6 +128,9 @@ func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.
 		need.Key, need.Title, need.Text = need.Key+"limit", "The daily limit is too low", overDailyLimit(s, c)
 	case wait.For == state.ForPerson && c.Approval.ID == "" && (c.Orders.Stop == "" || c.Stage == state.Closing):
 		need.Key, need.Title, need.Text = need.Key+"person", "A change waits for you: "+c.Title(), sentence(named+" waits: "+wait.Why)
+		if c.Alarm != "" {
+			need.Text += " What was healthy before its merge is broken: " + sentence(c.Alarm)
+		}
 	case c.MovedAt.IsZero(), waitsForMidnight(s, c):
 		return nil
 	default:

@@ -42,6 +42,30 @@ func TestAWatchThatWasMissedIsNoSuccess(t *testing.T) {
 	}
 }
 
+func TestAMissedWatchNeedsNobodyOnceItsMergeIsReverted(t *testing.T) {
+	r, ids := rigWithChanges(1)
+	r.move(ids[0], func(c *state.Change) { c.Doubt = "nothing ran" })
+	r.finish(ids[0], state.Merged)
+	require.Contains(t, r.forYou(), "ooda revert")
+	r.apply(state.Event{Revert: &state.RevertRequest{ID: ids[0]}})
+	r.finish(r.OpenChanges()[0].ID, state.Merged)
+	assert.Empty(t, r.forYou())
+}
+
+func TestHarmIsToldAtOnceIfItsRevertHasToWait(t *testing.T) {
+	r, ids := rigWithChanges(1)
+	r.move(ids[0], func(c *state.Change) {
+		c.Stage, c.Commit, c.AutoMerge, c.Alarm = state.Reverting, "abc", true, "the shop is down"
+	})
+	assert.Zero(t, r.told("the shop is down"), "the halt that follows a quick revert says so")
+	for range 3 {
+		r.move(ids[0], func(c *state.Change) { c.Wait = state.Wait{For: state.ForRemote, Why: "the forge answers 502"} })
+		r.move(ids[0], func(c *state.Change) { c.Wait = state.Wait{} })
+	}
+	assert.Regexp(t, "the shop is down.*502", r.forYou())
+	assert.Equal(t, 1, r.told("the shop is down"))
+}
+
 func TestAChangeThatIsLostWithAnAlarmEndsAndHalts(t *testing.T) {
 	r, ids := rigWithChanges(1)
 	r.move(ids[0], func(c *state.Change) { c.Commit, c.AutoMerge, c.Alarm = "abc", true, "the shop is down" })
