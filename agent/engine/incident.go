@@ -28,6 +28,9 @@ func (p update) updateIncident(r state.Report) {
 	if p.Incident == nil {
 		p.Incident = &state.Incident{Start: p.now, Commit: r.Commit}
 	}
+	if r.Commit == p.Branch.Head { // so any fix that was merged has not mended it
+		p.Incident.Remedy = ""
+	}
 	if r.Breakage != nil && (p.Search == nil || len(p.Incident.Blames) == 0) {
 		p.Incident.Breakage = *r.Breakage
 	}

@@ -213,3 +213,13 @@ func TestAClockThatWasOnceAheadDelaysNothingAndLowersNoSpend(t *testing.T) {
 	assert.LessOrEqual(t, r.NextCycleAt(r.now).Sub(r.now), r.Policy.Interval)
 	assert.Equal(t, 2*dollar, r.Ledger.Spent(r.now))
 }
+
+func TestAFixThatLeavesTheBranchRedGetsNoCredit(t *testing.T) {
+	r := newRig(everyMinute)
+	r.test("one", state.Red)
+	r.fixWith(state.Merged)
+	require.NotEmpty(t, r.Incident.Remedy)
+	r.test("two", state.Red)
+	r.test("three", state.Green)
+	assert.Equal(t, 1, r.told("Mended by a commit up to three"), "%+v", r.Outbox)
+}
