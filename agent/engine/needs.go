@@ -151,6 +151,9 @@ func stillGivenUp(s *state.State, c *state.TrackedChange) bool {
 }
 
 func retryStep(c state.Change) string {
+	if c.Action.Undoes != "" {
+		return fmt.Sprintf(" `ooda show %s` says more, and `ooda revert %s` tries again.", c.ID, c.Action.Undoes)
+	}
 	return fmt.Sprintf(" `ooda show %s` says more, and `ooda approve %s` tries again.", c.ID, c.Action.ID)
 }
 

@@ -134,6 +134,8 @@ func (p update) answerAction(action *state.Action, a state.Answer) {
 		p.note(a.ID, "dropped %s: %s", action.ID, action.Title)
 	case !a.Approved || slices.Contains([]state.ActionStatus{state.InProgress, state.Completed, state.Withdrawn}, action.Status):
 		p.refuse(a.ID, "action %s is already %s", action.ID, action.Status)
+	case action.Undoes != "": // in the queue it would wait for level 3, and outlive another revert
+		p.refuse(a.ID, "%s is a revert that has ended: `ooda revert %s` proposes it again", action.ID, action.Undoes)
 	case action.Status != state.Pending && p.openAction(actionFingerprint(*action)) != nil:
 		p.refuse(a.ID, "that work is queued again as %s", p.openAction(actionFingerprint(*action)).ID)
 	case p.noRoomFor(*action) != "":

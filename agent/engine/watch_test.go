@@ -92,3 +92,16 @@ func TestAnyMergeCanBeRevertedAtAnyLevel(t *testing.T) {
 	assert.True(t, revert(state.RevertRequest{ID: ids[0]}).Refused)
 	assert.False(t, revert(state.RevertRequest{ID: "0123abcd", Title: "Long ago", Commit: strings.Repeat("a", 40)}).Refused)
 }
+
+func TestARevertThatFailedIsTriedAgainByTheSameCommand(t *testing.T) {
+	r, ids := rigWithChanges(1, everyMinute)
+	r.finish(ids[0], state.Merged)
+	r.apply(state.Event{Revert: &state.RevertRequest{ID: ids[0]}})
+	revert := r.OpenChanges()[0].Change
+	r.finish(revert.ID, state.Failed)
+	assert.Equal(t, 1, r.told("`ooda revert "+ids[0]+"` tries again"))
+	assert.True(t, r.say(revert.Action.ID, true, "").Refused)
+	assert.Empty(t, r.ids(state.Pending))
+	r.apply(state.Event{Revert: &state.RevertRequest{ID: ids[0]}})
+	assert.Len(t, r.OpenChanges(), 1)
+}
