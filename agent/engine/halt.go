@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/ooda/ooda/agent/config"
@@ -71,6 +72,8 @@ func (p update) applyFolder(folder state.FolderStatus) {
 		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
 		p.WokeAt = p.now
 		p.notify("Resumed", "The halt is lifted, and work goes on.", "")
+	case p.Problem == "" && slices.Contains(p.ToldOf, keyPaused):
+		p.notify("Resumed", "What paused the work is mended, and it goes on.", "")
 	}
 }
 

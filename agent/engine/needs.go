@@ -28,6 +28,8 @@ const (
 	keyUnknown = "unknown/"
 )
 
+const keyPaused = "paused"
+
 func changeKey(c *state.TrackedChange) string { return fmt.Sprintf("%s.%x/", c.ID, c.MovedAt.Unix()) }
 
 // Needs returns all that needs a person now, the most pressing first. The status, the card, the report and the messages all come from it.
@@ -94,7 +96,7 @@ func stopNeeds(s *state.State) (needs []state.Need) {
 		needs = append(needs, state.Need{Key: "halt", Title: "Halted", Text: text})
 	}
 	if s.Problem != "" {
-		needs = append(needs, state.Need{Key: "paused", Title: "Paused", Text: sentence("Work is paused: "+s.Problem) + " It goes on once that is mended."})
+		needs = append(needs, state.Need{Key: keyPaused, Title: "Paused", Text: sentence("Work is paused: "+s.Problem) + " It goes on once that is mended."})
 	}
 	if s.Unaccepted != "" {
 		needs = append(needs, state.Need{Key: Digest(s.Unaccepted), Title: "Tracked files need your trust", Text: "Watching goes on, but " + s.Unaccepted + "."})
@@ -182,7 +184,7 @@ func budgetKey(s *state.State) string { return "budget." + s.Ledger.Day + "/" }
 // alertNeeds leaves the alerts that stand for the verdict to redNeeds and unknownNeeds.
 func alertNeeds(s *state.State) (needs []state.Need) {
 	for _, a := range s.Alerts {
-		if a.Severity == state.Info || isRed(a) || a.Type == state.AlertTestsUnknown {
+		if a.Severity == state.Info || isRed(a) || a.Type == state.AlertTestsUnknown || coveredByCritical(s, a) {
 			continue
 		}
 		need := state.Need{
@@ -197,6 +199,13 @@ func alertNeeds(s *state.State) (needs []state.Need) {
 		needs = append(needs, need)
 	}
 	return needs
+}
+
+// coveredByCritical reports whether a critical alert says all that a warning does, as when every endpoint is down.
+func coveredByCritical(s *state.State, a state.ActiveAlert) bool {
+	return a.Severity == state.Warning && a.Detail != "" && slices.ContainsFunc(s.Alerts, func(b state.ActiveAlert) bool {
+		return b.Severity == state.Critical && !isRed(b) && b.Domain == a.Domain && strings.Contains(b.Detail, a.Detail)
+	})
 }
 
 func skillNeeds(s *state.State) (needs []state.Need) {

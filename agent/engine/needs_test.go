@@ -223,3 +223,20 @@ func TestAFixThatLeavesTheBranchRedGetsNoCredit(t *testing.T) {
 	r.test("three", state.Green)
 	assert.Equal(t, 1, r.told("Mended by a commit up to three"), "%+v", r.Outbox)
 }
+
+func TestAServiceThatIsDownTakesOneMessage(t *testing.T) {
+	r := newRig()
+	warning := state.Alert{Severity: state.Warning, Type: "failing", Detail: "/cart answers 500"}
+	r.win(health, state.Report{Alerts: []state.Alert{warning, {Severity: state.Critical, Type: "down", Detail: "all are down: /cart answers 500"}}})
+	assert.Equal(t, []string{"Critical alert in " + health}, r.deliver(""))
+	r.win(health, state.Report{Alerts: []state.Alert{warning}})
+	assert.Contains(t, r.deliver(""), "Warning in "+health)
+}
+
+func TestTheEndOfAPauseIsTold(t *testing.T) {
+	r := newRig()
+	r.apply(state.Event{Folder: &state.FolderStatus{Problem: "config.json: line 3"}})
+	r.configure()
+	r.configure()
+	assert.Equal(t, []string{"Paused", "Resumed"}, r.notices())
+}

@@ -156,7 +156,7 @@ func AssumeTold(s *state.State) {
 	for _, need := range Needs(s, s.LastCycle) {
 		c := s.Change(need.Change)
 		critical := strings.HasPrefix(need.Title, "Critical")
-		if need.Key == "halt" || need.Key == "paused" || need.Key == budgetKey(s) || critical || c != nil && c.Asking() {
+		if need.Key == "halt" || need.Key == keyPaused || need.Key == budgetKey(s) || critical || c != nil && c.Asking() {
 			s.ToldOf = append(s.ToldOf, need.Key)
 		}
 	}

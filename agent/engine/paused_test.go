@@ -18,5 +18,5 @@ func TestAPauseIsToldOnceAndNotByAGlance(t *testing.T) {
 	for _, problem := range []string{"line 3", "line 4", ""} {
 		r.apply(state.Event{Folder: &state.FolderStatus{Problem: problem}})
 	}
-	assert.Equal(t, []string{"Paused"}, r.notices())
+	assert.Equal(t, []string{"Paused", "Resumed"}, r.notices())
 }
