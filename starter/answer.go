@@ -46,7 +46,7 @@ func printEffect(a *app, effect *operator.Effect) {
 		return
 	}
 	change := effect.Change
-	a.say("%s", changeLine(change.Status()))
+	a.say("%s", change.Status().Line())
 	for _, line := range effect.Learned {
 		a.say("%s", line)
 	}

@@ -117,7 +117,7 @@ func (out *printer) change(label string, c state.ChangeStatus) {
 	if c.Status == state.AwaitingApproval {
 		c.Detail = "" // the question has its own row
 	}
-	out.row(label, style, "%s", changeLine(c))
+	out.row(label, style, "%s", c.Line())
 	facts := []string{c.Title}
 	if c.Tests != nil {
 		facts = append(facts, testsLine(*c.Tests))
@@ -126,18 +126,6 @@ func (out *printer) change(label string, c state.ChangeStatus) {
 		facts = append(facts, c.URL)
 	}
 	out.row(label, faint, "  %s", strings.Join(append(facts, c.Cost.String()), " · "))
-}
-
-// changeLine says in a line how a change stands.
-func changeLine(c state.ChangeStatus) string {
-	line := fmt.Sprintf("change %s: %s", c.ID, c.Status)
-	if c.Commit != "" {
-		line += fmt.Sprintf(" (commit %.8s)", c.Commit)
-	}
-	if c.Detail != "" {
-		line += ": " + c.Detail
-	}
-	return line
 }
 
 func testsLine(t state.Tests) string {

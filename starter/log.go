@@ -1,19 +1,12 @@
 package starter
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/digest"
-	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
-	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
 
@@ -26,7 +19,7 @@ func newLogCommand(a *app) *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("limit", "since")
 	command.RunE = withProject(a.project, func(_ context.Context, p *operator.Project, _ []string) error {
 		if since > 0 {
-			entries, err := p.Home.Since(since.start(), "cycle", "verdict", "incident", "outcome", "answer", "spend")
+			entries, err := p.Home.Since(since.start(), digest.LogKinds...)
 			if err != nil {
 				return err
 			}
@@ -52,7 +45,7 @@ func printLog(a *app, decisions []state.Decision, incidents []state.Incident) {
 	}
 	out := a.printer()
 	for n, d := range decisions {
-		out.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), outcome(d), d.Cost)
+		out.heading("Cycle %d · %s · %s · %s", d.Cycle, clock(d.StartedAt), digest.Outcome(d), d.Cost)
 		if d.Main != nil {
 			out.verdict(*d.Main)
 		}
@@ -69,54 +62,8 @@ func printLog(a *app, decisions []state.Decision, incidents []state.Incident) {
 	}
 }
 
-// outcome says how a cycle ended. Its skills running well is no success unless the default branch is green.
-func outcome(d state.Decision) string {
-	if d.Result == state.Succeeded && d.Main != nil && d.Main.Verdict != state.Green {
-		return "main " + string(d.Main.Verdict)
-	}
-	return string(d.Result)
-}
-
-// printJournal gives a line or two for each entry, and one for each run of cycles in which nothing happened.
 func printJournal(a *app, entries []state.Entry) {
-	var quiet []state.Entry
-	var spent units.Money
-	line := func(at time.Time, format string, args ...any) {
-		a.say("%s  %s", at.Local().Format("2006-01-02 15:04"), fmt.Sprintf(format, args...))
+	for _, line := range digest.Log(entries, clock) {
+		a.say("%s", line)
 	}
-	fold := func() {
-		if len(quiet) > 0 {
-			line(quiet[0].At, "%s, until %s", plain.Count(len(quiet), "quiet cycle"), clock(quiet[len(quiet)-1].At))
-		}
-		quiet = nil
-	}
-	for _, e := range entries {
-		if e.Spend != nil {
-			spent += e.Spend.Amount
-		} else if d := e.Cycle; d != nil && len(d.Did) == 0 && (d.Result == state.Succeeded || d.Result == state.Idle) {
-			quiet = append(quiet, e)
-		} else {
-			fold()
-			line(e.At, "%s", entryLine(e))
-		}
-	}
-	fold()
-	a.say("Spent in that time: %s.", spent)
-}
-
-func entryLine(e state.Entry) string {
-	switch {
-	case e.Cycle != nil:
-		return fmt.Sprintf("cycle %d, %s: %s", e.Cycle.Cycle, outcome(*e.Cycle), cmp.Or(strings.Join(e.Cycle.Did, "; "), e.Cycle.Reason))
-	case e.Verdict != nil:
-		return "main is " + e.Verdict.String()
-	case e.Incident != nil:
-		i := e.Incident
-		return fmt.Sprintf("main is green again after %s: %s", engine.FormatDuration(i.End.Sub(i.Start)), digest.Story(*i))
-	case e.Outcome != nil:
-		return fmt.Sprintf("%s · %s · %s", changeLine(*e.Outcome), e.Outcome.Title, e.Outcome.Cost)
-	case e.Answer != nil:
-		return fmt.Sprintf("%s %s by %s", e.Answer.ID, e.Answer.Verb(), e.Answer.By)
-	}
-	return e.Key
 }

@@ -38,7 +38,7 @@ func (p *progress) show(a *app, s *state.State) {
 		if c.Wait.For == state.ForTurn && !c.Idle() {
 			continue
 		}
-		line := changeLine(c.Status())
+		line := c.Status().Line()
 		if line != p.changes[c.ID] && (!first || c.Open()) {
 			a.warn("%s", line)
 			if p.hints && c.Asking() {

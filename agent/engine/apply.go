@@ -21,7 +21,9 @@ func Apply(s *state.State, e state.Event) {
 	p := update{s, e.At}
 	p.followClock()
 	p.rollOverDay()
+	wasHalted := p.Halt.On()
 	p.dispatch(e)
+	p.recordHalt(wasHalted)
 	p.trackUnknown()
 	p.updateOrders()
 	p.tellOfIncident()

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -74,6 +75,14 @@ func (p update) applyFolder(folder state.FolderStatus) {
 		p.notify("Resumed", "The halt is lifted, and work goes on.", "")
 	case p.Problem == "" && slices.Contains(p.ToldOf, keyPaused):
 		p.notify("Resumed", "What paused the work is mended, and it goes on.", "")
+	}
+}
+
+// recordHalt puts the start or the end of a halt into the journal.
+func (p update) recordHalt(wasHalted bool) {
+	if p.Halt.On() != wasHalted {
+		key := fmt.Sprintf("halt:%d:%t", p.now.UnixMilli(), wasHalted)
+		p.record(state.Entry{Key: key, At: p.now, Halt: &state.HaltChange{Reason: p.Halt.Reason, Lifted: wasHalted}})
 	}
 }
 

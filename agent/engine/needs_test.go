@@ -240,3 +240,18 @@ func TestTheEndOfAPauseIsTold(t *testing.T) {
 	r.configure()
 	assert.Equal(t, []string{"Paused", "Resumed"}, r.notices())
 }
+
+func TestTheJournalKeepsAlertsAndHalts(t *testing.T) {
+	r := newRig(everyMinute)
+	for _, report := range []state.Report{alerting(state.Critical, "shop"), alerting(state.Critical, "shop"), {}} {
+		r.win(health, report)
+	}
+	r.apply(state.Event{Halt: new("lunch")})
+	r.apply(state.Event{Written: true})
+	r.removeHaltFile()
+	alerts, halts := r.journal("alert"), r.journal("halt")
+	require.Len(t, alerts, 2)
+	require.Len(t, halts, 2)
+	assert.Equal(t, []bool{false, true}, []bool{alerts[0].Alert.Cleared, alerts[1].Alert.Cleared})
+	assert.Equal(t, []*state.HaltChange{{Reason: "lunch"}, {Lifted: true}}, []*state.HaltChange{halts[0].Halt, halts[1].Halt})
+}

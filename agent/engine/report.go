@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/ooda/ooda/agent/state"
@@ -98,7 +99,19 @@ func (p update) replaceAlerts(r state.Reported) {
 	if raised = slices.DeleteFunc(raised, func(a state.ActiveAlert) bool { return !holds(p.Alerts, a) }); len(raised) > 0 {
 		p.markProgress()
 	}
+	p.recordAlerts(cleared, true)
+	p.recordAlerts(raised, false)
 	p.announce(r, raised, before, after)
+}
+
+// recordAlerts leaves out a red branch, which the journal has as an incident.
+func (p update) recordAlerts(alerts []state.ActiveAlert, cleared bool) {
+	for _, a := range alerts {
+		if a.Severity != state.Info && !isRed(a) {
+			key := fmt.Sprintf("alert:%d:%s:%t", p.now.UnixMilli(), Digest(a.Domain, string(a.Severity), a.Type, a.Subject), cleared)
+			p.record(state.Entry{Key: key, At: p.now, Alert: &state.AlertChange{ActiveAlert: a, Cleared: cleared}})
+		}
+	}
 }
 
 // announce tells of the end of a critical alert. Its start is a need, and red tests are an incident, which has messages of its own.

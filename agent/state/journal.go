@@ -19,6 +19,20 @@ type Entry struct {
 	Outcome  *ChangeStatus `json:"outcome,omitempty"`
 	Answer   *ChangeAnswer `json:"answer,omitempty"`
 	Spend    *Spend        `json:"spend,omitempty"`
+	Alert    *AlertChange  `json:"alert,omitempty"`
+	Halt     *HaltChange   `json:"halt,omitempty"`
+}
+
+// AlertChange is a warning or a critical alert that was raised, or has cleared.
+type AlertChange struct {
+	ActiveAlert
+	Cleared bool `json:"cleared,omitempty"`
+}
+
+// HaltChange is the start of a halt, or its end.
+type HaltChange struct {
+	Reason string `json:"reason,omitempty"`
+	Lifted bool   `json:"lifted,omitempty"`
 }
 
 // CycleVerdict is what a search made of the failure that a cycle saw.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/ooda/ooda/agent/units"
@@ -90,4 +91,16 @@ func (t *TrackedChange) Status() ChangeStatus {
 		status.WaitsFor, status.Detail = "", ""
 	}
 	return status
+}
+
+// Line says how a change stands.
+func (c ChangeStatus) Line() string {
+	line := fmt.Sprintf("change %s: %s", c.ID, c.Status)
+	if c.Commit != "" {
+		line += fmt.Sprintf(" (commit %.8s)", c.Commit)
+	}
+	if c.Detail != "" {
+		line += ": " + c.Detail
+	}
+	return line
 }
