@@ -27,18 +27,23 @@ type Digest struct {
 	Changes    []state.ChangeStatus `json:"changes"`   // that have ended, each as it stands now
 	Cycles     int                  `json:"cycles"`
 	Spent      units.Money          `json:"spent_usd"`
+
+	judged bool // a head was found green or red in that time
 }
 
 // Of sums up entries, oldest first, from since to until. open is the incident that has not ended, if any.
 func Of(entries []state.Entry, main state.Main, open *state.Incident, since, until time.Time) Digest {
 	d := Digest{Since: since, Until: until, Main: main, Incidents: []state.Incident{}, Changes: []state.ChangeStatus{}}
+	d.judged = main.Verdict != state.Unknown
 	for _, e := range entries {
 		switch {
-		case e.At.Before(since) || e.At.After(until):
+		case e.At.Before(since):
+		case e.Incident != nil && !e.Incident.Start.After(until): // a digest that is sent late may find it ended
+			d.Incidents = append(d.Incidents, *e.Incident)
+		case e.At.After(until):
 		case e.Cycle != nil:
 			d.Cycles++
-		case e.Incident != nil:
-			d.Incidents = append(d.Incidents, *e.Incident)
+			d.judged = d.judged || e.Cycle.Main != nil && e.Cycle.Main.Verdict != state.Unknown
 		case e.Spend != nil:
 			d.Spent += e.Spend.Amount
 		case e.Outcome != nil:
@@ -49,12 +54,13 @@ func Of(entries []state.Entry, main state.Main, open *state.Incident, since, unt
 			}
 		}
 	}
-	if open != nil {
+	if open != nil && !open.Start.After(until) && !slices.ContainsFunc(d.Incidents, func(i state.Incident) bool { return i.Start.Equal(open.Start) }) {
 		d.Incidents = append(d.Incidents, *open)
 	}
 	var red time.Duration
 	for _, i := range d.Incidents {
-		red += cmp.Or(i.End, until).Sub(slices.MaxFunc([]time.Time{i.Start, since}, time.Time.Compare))
+		end := slices.MinFunc([]time.Time{cmp.Or(i.End, until), until}, time.Time.Compare)
+		red += end.Sub(slices.MaxFunc([]time.Time{i.Start, since}, time.Time.Compare))
 	}
 	d.RedSeconds = int(red.Round(time.Second).Seconds())
 	return d
@@ -62,8 +68,11 @@ func Of(entries []state.Entry, main state.Main, open *state.Incident, since, unt
 
 // Red says for how long the default branch was red.
 func (d Digest) Red() string {
-	if len(d.Incidents) == 0 {
+	switch {
+	case len(d.Incidents) == 0 && d.judged:
 		return "never"
+	case len(d.Incidents) == 0:
+		return "not known, as no test run judged it"
 	}
 	return fmt.Sprintf("for %s, in %s", engine.FormatDuration(time.Duration(d.RedSeconds)*time.Second), plain.Count(len(d.Incidents), "incident"))
 }
@@ -111,14 +120,14 @@ const whyBytes = 450
 
 // String is the digest as a message.
 func (d Digest) String() string {
-	lines := []string{
-		"The default branch is " + plain.Line(d.Main.String(), engine.TitleBytes),
-		fmt.Sprintf("In the last %s it was red %s.", engine.FormatDuration(d.Until.Sub(d.Since)), d.Red()),
-	}
-	if len(d.Incidents) == 0 {
-		lines[1] = fmt.Sprintf("In the last %s it was never red.", engine.FormatDuration(d.Until.Sub(d.Since)))
-	} else {
-		lines = append(lines, plain.Clip(strings.Join(d.Why(), "\n"), whyBytes))
+	lines := []string{"The default branch is " + plain.Line(d.Main.String(), engine.TitleBytes)}
+	switch lead := "In the last " + engine.FormatDuration(d.Until.Sub(d.Since)); {
+	case len(d.Incidents) > 0:
+		lines = append(lines, fmt.Sprintf("%s it was red %s.", lead, d.Red()), plain.Clip(strings.Join(d.Why(), "\n"), whyBytes))
+	case d.judged:
+		lines = append(lines, lead+" it was never red.")
+	default:
+		lines = append(lines, lead+" no test run judged it.")
 	}
 	return strings.Join(append(lines, "Done: "+d.Done()+".", fmt.Sprintf("Cost: %s.", d.Spent)), "\n")
 }
