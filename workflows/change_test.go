@@ -182,3 +182,16 @@ func TestRetryAfterIsOnlyTheFloorOfAGrowingWait(t *testing.T) {
 	assert.Equal(t, []time.Duration{m / 2, m, 2 * m, 4 * m, 8 * m, 16 * m, 30 * m, 30 * m}, r.gaps())
 	assert.Equal(t, "slow down", r.reports[0].Wait.Why)
 }
+
+func TestAChangeWhoseStepPanicsRestsAndHearsARejection(t *testing.T) {
+	r := newChangeRig(t)
+	r.script("Test", stepFails(activities.KindFinal))
+	turn := state.TurnRequest{ID: "turn"}
+	r.order(time.Minute, state.Orders{Serial: 2, Stop: state.Rejected})
+	require.Nil(t, r.run(workflows.ChangeInput{
+		Change: state.Change{ID: "c1", Stage: state.Testing, Scripted: true, Turn: turn}, Orders: state.Orders{Serial: 1, Grant: turn.ID},
+	}))
+	assert.Equal(t, []string{"Test"}, r.calls)
+	assert.True(t, slices.ContainsFunc(r.reports, func(c state.Change) bool { return c.Wait.For == state.ForPerson && c.Turn.ID == "" }))
+	assert.Equal(t, state.Rejected, r.last().Outcome)
+}

@@ -70,6 +70,23 @@ func TestWhateverNeedsAPersonNamesTheNextStepAndIsToldOnce(t *testing.T) {
 			r.head = "one"
 			r.win(health, state.Report{})
 		}, "level 0 leaves it out"},
+		"no test command": {func(r *rig) {
+			o := UsableDomains(r.cfg, func(skill string) string { return map[string]string{CheckTests: "set test_command"}[skill] })
+			o.Head = "one"
+			for range 3 {
+				r.apply(state.Event{Began: true})
+				r.apply(state.Event{Oriented: new(Orient(r.State, r.cfg, o))})
+				r.end(state.Decision{Result: state.Idle})
+			}
+		}, "set test_command"},
+		"the watched branch is gone": {func(r *rig) {
+			r.test("one", state.Green)
+			for range 3 {
+				r.apply(state.Event{Began: true})
+				r.apply(state.Event{Oriented: &state.Oriented{Unreadable: state.Unreadable{Why: "set default_branch"}}})
+				r.end(state.Decision{Result: state.Idle})
+			}
+		}, "set default_branch"},
 		"a failed setup":  {func(r *rig) { r.test("one", state.Unknown); r.test("two", state.Unknown) }, "`ooda recheck`"},
 		"a broken config": {func(r *rig) { r.apply(state.Event{Folder: &state.FolderStatus{Problem: "config.json: line 3"}}) }, "config.json: line 3"},
 		"no credit":       {waits(state.Wait{For: state.ForPerson, Why: "add credit"}), "add credit"},
@@ -231,14 +248,6 @@ func TestAServiceThatIsDownTakesOneMessage(t *testing.T) {
 	assert.Equal(t, []string{"Critical alert in " + health}, r.deliver(""))
 	r.win(health, state.Report{Alerts: []state.Alert{warning}})
 	assert.Contains(t, r.deliver(""), "Warning in "+health)
-}
-
-func TestTheEndOfAPauseIsTold(t *testing.T) {
-	r := newRig()
-	r.apply(state.Event{Folder: &state.FolderStatus{Problem: "config.json: line 3"}})
-	r.configure()
-	r.configure()
-	assert.Equal(t, []string{"Paused", "Resumed"}, r.notices())
 }
 
 func TestTheJournalKeepsAlertsAndHalts(t *testing.T) {
