@@ -87,6 +87,7 @@ func TestAMergeThatFillsTheDiskLeavesTheTreeAsItWas(t *testing.T) {
 	t.Parallel()
 	p, fill := onSmallDisk(t)
 	from := p.Head()
+	p.Git("branch", "large")
 	to := p.CommitOn("large", "Grow", gittest.Files{"README.md": "# Other\n", "cart.sh": strings.Repeat("# a long line\n", 1<<18)})
 	repo, err := git.Open(t.Context(), p.Dir)
 	require.NoError(t, err)

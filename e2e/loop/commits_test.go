@@ -17,7 +17,7 @@ func TestNothingIsSpentUntilCommitsCanBeSigned(t *testing.T) {
 	p.Autonomous(llmtest.New(t, e2etest.Fix(), llmtest.Say("total subtracted.")))
 	p.Set("safety.first_cycle_observe_only", "false", "safety.enable_auto_merge", "false")
 	p.Git("config", "user.signingkey", key+"-lost")
-	assert.Regexp(t, `commits .*no change can be made: commit.gpgsign is set, and git cannot sign`, p.Try("doctor").All())
+	assert.Regexp(t, `commits: no change can be made: commit.gpgsign is set, and git cannot sign`, p.Try("doctor").All())
 	p.Ooda("run")
 	assert.Contains(t, p.Ooda("status"), "commit.gpgsign")
 	require.Zero(t, p.Status().Totals.Spent)

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -55,15 +56,10 @@ func TestThreeSkillErrorsHalt(t *testing.T) {
 func TestABadMergeIsRevertedAndAGoodOneRolledBackWhileHalted(t *testing.T) {
 	t.Parallel()
 	p := shop(t)
-	var personal string
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if _, err := os.Stat(p.Path("outage")); err != nil {
-			return
+		if _, err := os.Stat(p.Path("outage")); err == nil {
+			w.WriteHeader(http.StatusInternalServerError)
 		}
-		if personal == "" { // between the merge and its revert
-			personal = p.Commit("A person's work", gittest.Files{"mine.txt": "mine\n"})
-		}
-		w.WriteHeader(http.StatusInternalServerError)
 	}))
 	defer site.Close()
 	p.Set("health_endpoints", "["+strconv.Quote(site.URL)+"]", "domains.service_health.enabled", "false", "safety.enable_rollback", "true",
@@ -80,14 +76,13 @@ func TestABadMergeIsRevertedAndAGoodOneRolledBackWhileHalted(t *testing.T) {
 	assert.Contains(t, status.HaltReason, "answers 500")
 	assert.FileExists(t, p.Path(safety.HaltFile))
 	assert.NoFileExists(t, p.Path("outage"))
-	assert.Equal(t, "A person's work", p.Git("log", "-1", "--format=%s", "HEAD~"))
 	assert.Equal(t, "0.70", status.Domains["bad"].Confidence.String())
 	assert.Equal(t, "0.80", status.Domains["good"].Confidence.String())
 	for _, action := range status.Actions {
 		assert.NotEqual(t, state.Pending, action.Status, action.Title)
 	}
 
-	before := p.Head()
+	before := p.Commit("A person's work", gittest.Files{"mine.txt": "mine\n"})
 	assert.Equal(t, 2, p.Try("rollback", "1").Code, "with no terminal it needs --yes")
 	assert.Contains(t, p.Try("rollback", "9", "--yes").Stderr, "no checkpoint")
 	assert.Equal(t, before, p.Head())
@@ -100,6 +95,27 @@ func TestABadMergeIsRevertedAndAGoodOneRolledBackWhileHalted(t *testing.T) {
 	status = p.Status()
 	assert.True(t, status.Halted)
 	assert.Equal(t, "0.70", status.Domains["good"].Confidence.String())
+}
+
+func TestAMergeWithAPersonsCommitOnTopStandsAndIsTold(t *testing.T) {
+	long(t)
+	p := shop(t)
+	var once sync.Once
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if _, err := os.Stat(p.Path("good.txt")); err == nil {
+			once.Do(func() { p.Commit("A person's work", gittest.Files{"outage": "down\n"}) })
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer site.Close()
+	p.Set("health_endpoints", "["+strconv.Quote(site.URL)+"]", "domains.service_health.enabled", "false", "safety.enable_rollback", "true",
+		"deploy_health_wait_seconds", "0")
+	teach(p, "good", writes, "echo fine >good.txt", "")
+	attend(p, "good")
+
+	assert.Equal(t, 3, p.Try("run").Code)
+	assert.Equal(t, "A person's work", p.Git("log", "-1", "--format=%s"))
+	assert.Contains(t, p.Status().HaltReason, "another commit has landed on top of it")
 }
 
 func TestWithoutRollbackABadMergeStandsAndHalts(t *testing.T) {
