@@ -2,7 +2,6 @@ package activities
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/ooda/ooda/agent/engine"
@@ -78,14 +77,14 @@ func commitWords(c state.Change, m devcycle.Message) (subject, body string) {
 	if body = m.CommitBody(); c.Action.Reverts != "" {
 		body = revertLine(c.Action.Reverts)
 	}
-	return plain.CommitText(cmp.Or(m.Subject, c.Action.Title)), body
+	return plain.CommitSubject(cmp.Or(m.Subject, c.Action.Title)), body
 }
 
 // draftMessage is the message of a commit on a change's branch, which may follow an earlier one.
 func draftMessage(c state.Change, m devcycle.Message, follows bool) string {
 	subject, body := commitWords(c, m)
 	if follows {
-		subject = fmt.Sprintf("Follow up, round %d: %s", c.Rounds, subject)
+		subject = "Follow up: " + subject
 	}
 	return strings.TrimSpace(subject + "\n\n" + body)
 }

@@ -10,5 +10,19 @@ var directive = regexp.MustCompile(`(?im)\[[ \t]*(skip[ _-]*\w|no[ _-]*ci)|\[[ \
 // CommitText is BreakLinks for a commit's message or a proposal's title, which must also give no order.
 func CommitText(s string) string { return directive.ReplaceAllStringFunc(BreakLinks(s), breakLast) }
 
+// scope matches the start of a subject such as "web-app: fix", and knownTrailer what a forge or a bot may read as a trailer even there.
+var (
+	scope        = regexp.MustCompile(`^\w+(-\w+)+:`)
+	knownTrailer = regexp.MustCompile(`(?i)-by:|^(ooda|skip)-`)
+)
+
+// CommitSubject is CommitText for a first line, in which git reads no trailer.
+func CommitSubject(s string) string {
+	if lead := scope.FindString(s); !knownTrailer.MatchString(lead) {
+		return BreakLinks(lead) + CommitText(s[len(lead):])
+	}
+	return CommitText(s)
+}
+
 // breakLast puts a zero-width space before the last character of an ASCII text.
 func breakLast(s string) string { return s[:len(s)-1] + "\u200b" + s[len(s)-1:] }

@@ -20,3 +20,10 @@ func TestCommitTextGivesNoOrder(t *testing.T) {
 		assert.Equal(t, text, CommitText(text))
 	}
 }
+
+func TestASubjectKeepsItsScope(t *testing.T) {
+	assert.Equal(t, "web-app: add again", CommitSubject("web-app: add again"))
+	for _, order := range []string{"web-app: add [skip ci]", "gh-12: add", "Signed-off-by: A", "Ooda-Change: auto/x", "fixup! Add"} {
+		assert.Contains(t, CommitSubject(order), "\u200b", order)
+	}
+}
