@@ -18,7 +18,7 @@ func TestTheFixedPartOfACallIsSmall(t *testing.T) {
 	_, system, _ := strings.Cut(string(Contract), "\n---\n")
 	definitions, err := json.Marshal(append(tools.Definitions(), Tools()...))
 	require.NoError(t, err)
-	assert.Less(t, len(system)+len(definitions), 3300, "docs/models.md has its size in tokens, which must stay under 900")
+	assert.Less(t, len(system)+len(definitions), 3300, "docs/authors.md has its size in tokens, which must stay under 900")
 }
 
 func TestReadEnding(t *testing.T) {
@@ -34,6 +34,9 @@ func TestReadEnding(t *testing.T) {
 		{tool: finish, arguments: `{"subject": "Add\n\nIt subtracted."}`, want: Ending{Message: Message{"Add", "It subtracted."}}},
 		{tool: finish, arguments: finished, earlier: []string{"Error: old_string is not in the file"}, refusal: "an earlier call"},
 		{tool: finish, arguments: finished, earlier: []string{"Refused: no"}, refusal: "an earlier call"},
+		{tool: finish, arguments: finished, earlier: []string{"sed: no such file\n[exit code 2]"}, refusal: "an earlier call"},
+		{tool: finish, arguments: finished, earlier: []string{"[the command ran out of time and was stopped after 1s]"}, refusal: "an earlier call"},
+		{tool: finish, arguments: finished, earlier: []string{"ok\nError: expected\n[exit code 0]"}, want: Ending{Message: Message{"Add", "It subtracted."}}},
 		{tool: finish, arguments: finished, notLast: true, refusal: "last call"},
 		{tool: finish, arguments: `{"subject": " ", "body": "x"}`, refusal: "subject"},
 		{tool: finish, arguments: `{"subject": ["x"]}`, refusal: "string"},

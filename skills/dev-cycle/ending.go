@@ -3,6 +3,7 @@ package devcycle
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/ooda/ooda/internal/llm"
@@ -54,13 +55,12 @@ func ReadEnding(call llm.Call, earlier []string, last bool) (Ending, error) {
 		return Ending{}, errors.New("this must be the last call of its reply, so the work is not handed in yet")
 	}
 	for _, result := range earlier { // the author wrote its message before it saw these
-		if failed(result) {
+		if failure.MatchString(result) {
 			return Ending{}, errors.New("an earlier call in this reply failed, so the work is not handed in yet")
 		}
 	}
 	return Ending{Message: NewMessage(args.Subject, args.Body)}, nil
 }
 
-func failed(result string) bool {
-	return strings.HasPrefix(result, "Error: ") || strings.HasPrefix(result, "Refused: ") || strings.Contains(result, "\nError: its edits were undone")
-}
+// failure matches the result of a call that was refused, that went wrong, or whose command did.
+var failure = regexp.MustCompile(`\A(Error|Refused): |(?m)^(Error: its edits were undone|\[exit code [^0]|\[the command ran out of time)`)
