@@ -9,6 +9,8 @@ import (
 type Effects struct {
 	// Paths are the files and folders that it names in a redirect or to a common file command.
 	Paths []string
+	// Removed are those that it names only to delete them.
+	Removed []string
 	// Programs are the words of each other command that may write. What cannot be resolved has none.
 	Programs [][]string
 }
@@ -16,16 +18,34 @@ type Effects struct {
 // quiet are commands that change the shell and no file.
 var quiet = set(". source export set unset exit wait umask ulimit")
 
+// quietGit are the verbs that change no file in the end: a stash has to be popped by the script that made it.
+var quietGit = set("add stash")
+
+var (
+	removers  = set("find rm rmdir unlink")
+	compilers = set("cc gcc go")
+)
+
 // EffectsOf reads a script.
 func EffectsOf(src string) Effects {
 	s := parse(src)
-	e := Effects{Paths: s.writtenPaths()}
+	var e Effects
+	writes, removes := slices.Clone(s.writes), []string(nil)
+	for _, c := range s.commands {
+		switch {
+		case removers[c.name()]:
+			removes = append(removes, written(c)...)
+		case !compilers[c.name()] && c.name() != "mkdir": // what a build leaves, there or in a new folder, is its output
+			writes = append(writes, written(c)...)
+		}
+	}
+	e.Paths, e.Removed = s.locateAll(writes), s.locateAll(removes)
 	if s.tooComplex || len(s.unresolved) > 0 {
 		e.Programs = append(e.Programs, nil)
 	}
 	for _, c := range s.commands {
-		names := len(written(c)) > 0 && c.name() != "go" && !slices.ContainsFunc(c.words, func(w word) bool { return !w.certain() })
-		if c.passive || names || quiet[c.name()] || readOnly(c) && sideEffect(c) == "" {
+		names := len(written(c)) > 0 && !compilers[c.name()] && !slices.ContainsFunc(c.words, func(w word) bool { return !w.certain() })
+		if c.passive || names || quiet[c.name()] || c.name() == "git" && quietGit[first(c.args())] || readOnly(c) && sideEffect(c) == "" {
 			continue
 		}
 		var words []string
@@ -37,12 +57,19 @@ func EffectsOf(src string) Effects {
 	return e
 }
 
-// writtenPaths lists the paths that a script is seen to write. A relative one is
-// given from the root and from each folder that the script enters.
-func (s *script) writtenPaths() (paths []string) {
-	files, dir, dirs := slices.Clone(s.writes), ".", []string{"."}
+// writtenPaths lists the paths that a script is seen to write or to delete.
+func (s *script) writtenPaths() []string {
+	files := slices.Clone(s.writes)
 	for _, c := range s.commands {
 		files = append(files, written(c)...)
+	}
+	return s.locateAll(files)
+}
+
+// locateAll gives each relative path from the root and from each folder that the script enters.
+func (s *script) locateAll(files []string) (paths []string) {
+	dir, dirs := ".", []string{"."}
+	for _, c := range s.commands {
 		if to := operands(c.args()); c.name() == "cd" && len(to) == 1 {
 			dir = path.Join(dir, to[0])
 			dirs = append(dirs, dir, to[0])

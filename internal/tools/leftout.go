@@ -24,13 +24,13 @@ func (b Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (nam
 	for _, command := range tests {
 		own = append(own, permissions.EffectsOf(command).Programs...)
 	}
-	programs := permissions.EffectsOf(args.Command).Programs
+	effects := permissions.EffectsOf(args.Command)
+	programs := effects.Programs
 	onlyTests := len(programs) > 0 && !slices.ContainsFunc(programs, func(words []string) bool { return !runsTests(words, own) })
-	named := b.Named(call)
+	named, removed := b.inCheckout(effects.Paths, true), b.inCheckout(effects.Removed, true)
 	for _, f := range changed {
-		meant := slices.ContainsFunc(named, func(name string) bool {
-			return name == "." || strings.HasPrefix(f.Path+"/", name+"/")
-		})
+		covers := func(name string) bool { return name == "." || strings.HasPrefix(f.Path+"/", name+"/") }
+		meant := slices.ContainsFunc(named, covers) || f.Status == diff.Deleted && slices.ContainsFunc(removed, covers)
 		if !meant && (onlyTests || f.Binary && f.Status == diff.Added && len(programs) > 0) {
 			names = append(names, f.Names()...)
 		}
@@ -39,22 +39,25 @@ func (b Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (nam
 }
 
 // Named returns the paths in the checkout that a call says that it writes, after links.
-func (b Runner) Named(call llm.Call) (names []string) {
-	args, err := decode(call)
-	switch {
+func (b Runner) Named(call llm.Call) []string {
+	switch args, err := decode(call); {
 	case err != nil:
 	case call.Name == bash:
-		names = permissions.EffectsOf(args.Command).Paths
+		return b.inCheckout(permissions.EffectsOf(args.Command).Paths, true)
 	case Edits(call.Name):
-		names = []string{args.FilePath}
+		return b.inCheckout([]string{args.FilePath}, false)
 	}
-	var inside []string
+	return nil
+}
+
+// inCheckout resolves names. withLinks keeps a link beside its target, since rm, mv and ln work on the link itself.
+func (b Runner) inCheckout(names []string, withLinks bool) (inside []string) {
 	for _, name := range names {
 		resolved, err := b.follow(b.relative(name))
 		if err == nil && filepath.IsLocal(resolved) {
 			inside = append(inside, resolved)
 		}
-		if call.Name == bash && resolved != b.relative(name) { // rm, mv and ln work on the link itself
+		if withLinks && resolved != b.relative(name) {
 			inside = append(inside, b.relative(name))
 		}
 	}

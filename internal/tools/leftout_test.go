@@ -28,9 +28,13 @@ func TestWhatATestRunOrABuildWroteIsUnmeant(t *testing.T) {
 		"make": binary, "go build": binary, "black . && pytest": binary, "sed -i s/a/b/ src/*.py; pytest": binary, "$EDIT; pytest": binary,
 		"python tests/make_data.py": binary, "black tests/test_a.py": binary, "make generate": binary, "./verify --mend": binary,
 
+		"find . -name '*.pyc' -delete; pytest": all, "rm -f runs.csv calc; make test": all, "git stash; pytest; git stash pop": all,
+		"cc -o calc calc.c": binary, "go build -o calc . && ./calc": binary,
 		"cp logo calc": nil,
 	} {
 		assert.Equal(t, want, unmeant(args{"command": script}), script)
 	}
+	moved := []diff.File{{Path: "out/old", Status: diff.Deleted}, {Path: "out/new", Status: diff.Added}}
+	assert.Equal(t, []string{"out/new"}, f.Unmeant(callOf(bash, args{"command": "rm -r out; mkdir out; make test"}), nil, moved))
 	assert.Empty(t, unmeant(args{"command": "npx jest -u", "keep": true}))
 }
