@@ -29,7 +29,7 @@ func (u *toolCall) keepEdits(ctx context.Context, co checkout, box tools.Runner,
 		return llm.Result{}, err
 	}
 	if len(left.Output) > 0 {
-		text += fmt.Sprintf("\n[Undone, as the output of tests or a build: %s. If that belongs in the change, run it again with keep set to true.]",
+		text += fmt.Sprintf("\n[Undone, as the output of tests or a build: %s. To use it, do so in the same command. Only if it belongs in the change, run that again with keep set to true.]",
 			plain.List(left.Output, namesBytes))
 	}
 	if len(left.Unstaged) > 0 && tools.Edits(call.Name) { // commands write logs and builds there on purpose
@@ -44,6 +44,9 @@ func (u *toolCall) keepEdits(ctx context.Context, co checkout, box tools.Runner,
 
 // meantPatch returns the work after a call, without the call's by-products. One that may not even be saved is a fault.Final.
 func (u *toolCall) meantPatch(ctx context.Context, co checkout, box tools.Runner, call llm.Call) (patch []byte, left leftOut, err error) {
+	if co.SetAside() {
+		return nil, left, fault.Finalf("it left a stash or a detached HEAD, and .git lasts only for one command: come back in the same one")
+	}
 	if patch, err = co.Patch(ctx); err != nil {
 		return nil, left, err
 	}

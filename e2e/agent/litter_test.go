@@ -41,7 +41,8 @@ func TestAChangeHoldsWhatTheModelMeantAndNamesTheRest(t *testing.T) {
 		e2etest.Bash(`LC_ALL=C sed -i "s/caf./caf$(printf '\357\277\275')/" cart.sh`),
 		edit("cart.sh", "$1 + $2", "$2 + $1"),
 		e2etest.WriteFile("build/notes.txt", "Ignored.\n"),
-		e2etest.Bash("rm -r try; git show HEAD:runs.csv > runs.csv"),
+		e2etest.Bash("rm -r try; git checkout runs.csv"),
+		e2etest.Bash("git stash"),
 		e2etest.Bash("sh test.sh"),
 	))
 	s.Ooda("run")
@@ -50,6 +51,7 @@ func TestAChangeHoldsWhatTheModelMeantAndNamesTheRest(t *testing.T) {
 	assert.Contains(t, s.heard(3), "Undone, as the output of tests or a build: out.log, runs.csv, shop.bin.")
 	assert.Contains(t, s.heard(4), "is not UTF-8")
 	assert.Contains(t, s.heard(6), "Not part of the change")
+	assert.Contains(t, s.heard(8), "it left a stash")
 	assert.Equal(t, "cart.sh\ndummy.txt", s.Git("diff", "--name-only", "HEAD^", "HEAD"))
 	assert.Equal(t, "total() { echo $(($2 + $1)); }\n# caf\xe9\n", s.Read("cart.sh"))
 	var shown struct{ Notes []string }

@@ -142,6 +142,30 @@ func TestPatchLeavesOutWhatIsNotTheChange(t *testing.T) {
 	require.Len(t, b.snapshot(), 3)
 }
 
+func TestWorkIsRestoredAsAPersonWouldHaveLeftIt(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, gittest.Files{"a": "1\n", "b": "1\n"})
+	patch := b.edit(gittest.Files{"a": "2\n", "b": "2\n", "new": "2\n"})
+	require.NoError(t, os.MkdirAll(b.tree.Path("empty/folder"), 0o755))
+	require.NoError(t, b.RestoreWork(t.Context(), b.base, patch))
+	require.DirExists(t, b.tree.Path("empty/folder"))
+	require.Equal(t, "a\nb", b.tree.Git("diff", "--name-only"))
+
+	b.tree.Git("stash")
+	require.True(t, b.SetAside())
+	b.tree.Git("stash", "pop")
+	require.False(t, b.SetAside())
+
+	b.tree.Git("checkout", "--detach")
+	require.True(t, b.SetAside())
+	b.tree.Git("checkout", "-b", "fix")
+	require.False(t, b.SetAside())
+
+	b.tree.Git("checkout", "a")
+	patch = must(b.Patch(t.Context(), b.base))
+	require.Equal(t, "b\nnew", b.tree.Git("diff", "--name-only", b.base, b.commit(patch, "")))
+}
+
 func TestOnlyTheBaseSaysWhatIsTracked(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, gittest.Files{".gitignore": "*.log\n", "kept.log": "1\n"})

@@ -56,3 +56,21 @@ func (c *Checkout) writeDotGit(ctx context.Context, commit string) error {
 	}
 	return err
 }
+
+// unstageInDotGit follows writeDotGit, which copies an index that has the patch staged.
+// With that, `git diff` would show a command nothing, and `git restore` undo nothing.
+func (c *Checkout) unstageInDotGit(ctx context.Context, commit string) error {
+	return c.inTree().withEnv("GIT_INDEX_FILE="+c.inside(".git/index")).do(ctx, "read-tree", "--reset", "--no-recurse-submodules", commit)
+}
+
+// SetAside reports whether a command has put the work away, in a stash or by checking out another
+// commit. The next Restore forgets the way back, so the files are then nobody's change.
+func (c *Checkout) SetAside() bool {
+	head := c.inside(".git/HEAD")
+	if info, err := os.Lstat(head); err == nil && info.Mode().IsRegular() && info.Size() < 100 {
+		if text, _ := os.ReadFile(head); checkIDs(strings.TrimSpace(string(text))) == nil {
+			return true
+		}
+	}
+	return exists(c.inside(".git/refs/stash"))
+}

@@ -56,7 +56,7 @@ var builtIn = []llm.Tool{
 	},
 	{
 		Name:        bash,
-		Description: "Run a command in a new sandboxed shell at the root. timeout is in seconds. What tests write is dropped unless keep. Avoid rm -rf and git reset --hard, which wait for a person.",
+		Description: "Run a command in a new sandboxed shell at the root. Only files under the root outlast it. timeout is in seconds. What tests write is dropped unless keep. Avoid rm -rf and git reset --hard, which wait for a person.",
 		Schema:      schema(bash, `"command":{"type":"string"},"timeout":{"type":"integer"},"keep":{"type":"boolean"}`),
 	},
 }

@@ -127,7 +127,7 @@ func (w *Workspace) prepareForEditing(ctx context.Context, src Source) (problem 
 			return "", err
 		}
 	}
-	if err := w.Restore(ctx, src.Commit, src.Patch, true); err != nil {
+	if err := w.RestoreWork(ctx, src.Commit, src.Patch); err != nil {
 		return "", err
 	}
 	w.leftovers, err = w.returnLeftovers(ctx)
