@@ -50,8 +50,8 @@ var (
 )
 
 func newEnvironment(policy Policy, tools *toolchains, user *userSettings, temp string) environment {
-	env := environment{ // NO_COLOR would fail tests of coloured output, which pass in CI
-		"CI": "true", "TERM": "dumb", "GIT_TERMINAL_PROMPT": "0", "LANG": neutralLocale, "TMPDIR": temp, "PWD": policy.Dir,
+	env := environment{ // NO_COLOR or TERM=dumb would fail tests of colours and of key presses, which pass in CI
+		"CI": "true", "GIT_TERMINAL_PROMPT": "0", "LANG": neutralLocale, "TMPDIR": temp, "PWD": policy.Dir,
 	}
 	maps.Copy(env, user.versionVariables(tools))
 	for _, pair := range os.Environ() {

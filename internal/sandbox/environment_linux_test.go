@@ -17,7 +17,7 @@ func TestCommandsRunAsInCI(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	onTiers(t, everyStrength, func(b *box) {
-		require.Equal(b, "true dumb C.UTF-8 \n", b.can(`test -t 0 || test -t 1 || echo "$CI $TERM $LANG $NO_COLOR$LANGUAGE$LC_ALL$FORCE_COLOR"`))
+		require.Equal(b, "true C.UTF-8 \n", b.can(`test -t 0 || test -t 1 || echo "$CI $LANG $(printenv TERM)$NO_COLOR$LANGUAGE$LC_ALL$FORCE_COLOR"`))
 	})
 }
 
