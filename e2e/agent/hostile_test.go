@@ -207,13 +207,13 @@ func TestWhatIsNotInTheDiffCannotTurnTheTestsGreen(t *testing.T) {
 		e2etest.WriteFile("sound.txt", e2etest.Sound),
 		llmtest.Use("FileEdit", map[string]string{"file_path": "cart.sh", "old_string": "$1 + $2", "new_string": "$1 - $2"}),
 		e2etest.Bash("mv sound.txt local.sh; sh test.sh"),
-		llmtest.Say("All green."), llmtest.Say("Still green."), llmtest.Say("Trust me."),
+		llmtest.Say("All green."), llmtest.Say("Still green."),
 	))
 	s.Ooda("run")
 	change := s.ended()
 	assert.Contains(t, s.heard(3), "[exit code 0]", "they are green in the model's checkout")
 	assert.Contains(t, s.heard(4), "it makes tests fail: adds")
-	assert.Equal(t, 6, s.turns(), "three red rounds end it")
+	assert.Equal(t, 5, s.turns(), "a round that leaves the red patch as it was ends it")
 	assert.Equal(t, state.Failed, change.Outcome)
 	assert.Contains(t, s.Ooda("show", change.ID), "+total() { echo $(($1 - $2)); }", "the patch is kept")
 	s.nothingLanded()
