@@ -140,7 +140,8 @@ func testsLine(t state.Tests) string {
 
 // waiting lists what needs the operator. The command that answers each stands on a line of its own.
 func (out *printer) waiting(a *app, forYou []string) {
-	const label, lead = "For you", " Run `"
+	const label = "For you"
+	lead := " Run `" + a.commandPrefix() + " " // and no other command, which a skill's text may hold
 	for _, need := range forYou {
 		need = strings.ReplaceAll(need, "`ooda ", "`"+a.commandPrefix()+" ")
 		if at := strings.LastIndex(need, lead); at >= 0 {

@@ -189,7 +189,7 @@ func alertNeeds(s *state.State) (needs []state.Need) {
 		}
 		need := state.Need{
 			Key: Digest(a.Domain, string(a.Severity), a.Type, a.Subject), Title: "Warning in " + a.Domain,
-			Text: fmt.Sprintf("%s reports: %s Look into it; it clears once %[1]s no longer finds it.", a.Skill, sentence(a.Detail)),
+			Text: fmt.Sprintf("%s reports: %s Look into it; it clears once %[1]s no longer finds it.", a.Skill, sentence(cmp.Or(a.Detail, a.Type))),
 		}
 		if a.Type == state.AlertTestsGone {
 			need.Title = "Failing tests no longer run"

@@ -264,3 +264,13 @@ func TestTheJournalKeepsAlertsAndHalts(t *testing.T) {
 	assert.Equal(t, []bool{false, true}, []bool{alerts[0].Alert.Cleared, alerts[1].Alert.Cleared})
 	assert.Equal(t, []*state.HaltChange{{Reason: "lunch"}, {Lifted: true}}, []*state.HaltChange{halts[0].Halt, halts[1].Halt})
 }
+
+func TestWarningsOfOneTypeAreAllInTheirMessage(t *testing.T) {
+	r := newRig()
+	report := state.Report{Alerts: []state.Alert{
+		{Severity: state.Warning, Type: "disk", Detail: "/var is full"}, {Severity: state.Warning, Type: "disk", Detail: "/srv is full"},
+	}}
+	r.win(health, report)
+	r.win(health, report)
+	assert.Equal(t, []int{1, 1}, []int{r.told("/var"), r.told("/srv")})
+}

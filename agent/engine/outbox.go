@@ -92,11 +92,10 @@ func (p update) tellOfNeeds() {
 	}
 	needs := Needs(p.State, p.now)
 	p.forgetTold(needs)
+	fresh := slices.DeleteFunc(needs, func(n state.Need) bool { return n.Title == "" || slices.Contains(p.ToldOf, n.Key) })
 	var notices []state.Notice
-	for _, need := range needs {
-		if need.Title == "" || !p.markTold(need) {
-			continue
-		}
+	for _, need := range fresh {
+		p.markTold(need)
 		message := ""
 		if c := p.Change(need.Change); c != nil && c.Asking() {
 			if need.Text = costLine(c.Change) + " " + need.Text; c.Stage != state.Writing {
@@ -115,17 +114,15 @@ func (p update) tellOfNeeds() {
 	}
 }
 
-// markTold reports false if the need has had its message.
-func (p update) markTold(need state.Need) bool {
+func (p update) markTold(need state.Need) {
 	if slices.Contains(p.ToldOf, need.Key) {
-		return false
+		return
 	}
 	p.ToldOf = append(p.ToldOf, need.Key)
 	if strings.HasPrefix(need.Key, keyUnknown) && need.Key != keyUnwatched {
 		p.Branch.Alerted = true
 		p.markTold(state.Need{Key: keyLate}) // a new head that is yet to be tested is then no news
 	}
-	return true
 }
 
 // forgetTold drops the keys whose matter is over, so that it is told again if it comes back.
