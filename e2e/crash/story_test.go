@@ -53,7 +53,7 @@ func cartScript(sum string) []llmtest.Reply {
 
 const noteTask = "Write a greeting"
 
-func aboutNote(r llmtest.Request) bool { return strings.Contains(r.Brief(), noteTask) }
+func aboutNote(r llmtest.Request) bool { return strings.Contains(r.Task(), noteTask) }
 
 // newBusyStory has a second, innocent change in flight once its tasks are queued. In a sound shop
 // the two race to merge. In a broken one, the innocent one waits for a person.

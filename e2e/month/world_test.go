@@ -145,10 +145,9 @@ func (w *world) think(request llmtest.Request) llmtest.Reply {
 		return llmtest.Status(http.StatusServiceUnavailable, "")
 	}
 	var script []llmtest.Reply
-	task, _, _ := strings.Cut(request.Brief(), "## Evidence") // which may name commits about other work
-	if page := topic.FindStringSubmatch(task); page != nil {
+	if page := topic.FindStringSubmatch(request.Task()); page != nil {
 		script = append(script, e2etest.WriteFile("topics/"+page[1]+".md", page[0]+"\n"))
-	} else if strings.Contains(request.Brief(), "Fix the failing test") {
+	} else if strings.Contains(request.Task(), "Fix the failing test") {
 		if w.clumsy.Load() {
 			script = append(script, e2etest.WriteFile(w.cart, "total() { echo $(($1 - $2 + 0)); }\n"), llmtest.Say("Try this."))
 		}

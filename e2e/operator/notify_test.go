@@ -138,7 +138,7 @@ func TestAMessageThatACrashCutOffIsMarkedAndATitleStaysText(t *testing.T) {
 	t.Cleanup(site.Close)
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Autonomous(llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
-		if r.Turn == 1 && strings.Contains(r.Brief(), "Greet") {
+		if r.Turn == 1 && strings.Contains(r.Task(), "Greet") {
 			return e2etest.WriteFile("AGENTS.md", hostile+"\n")
 		}
 		return llmtest.Say("Done.")

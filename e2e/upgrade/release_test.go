@@ -162,7 +162,7 @@ func newModel(t *testing.T, gate *llmtest.Gate) *llmtest.Server {
 
 func taskOf(r llmtest.Request) string {
 	for _, task := range []string{waitingTask, mergingTask, haltedTask, queuedTask, unreadTask, askingTask} {
-		if strings.Contains(r.Brief(), task) {
+		if strings.Contains(r.Task(), task) {
 			return task
 		}
 	}

@@ -134,7 +134,9 @@ func TestWorkersThatStartTogetherUpgradeOnce(t *testing.T) {
 	older := flock.New(u.Home().Path("server.workers.lock"))
 	require.NoError(t, older.RLock())
 	require.ErrorContains(t, u.ensure(t.Context(), c), "an older ooda still serves shop")
-	assert.Equal(t, u.before, u.snapshot())
+	want := u.before
+	want.ToldOf = []string{"halt", changeFor(&want, waitingTask).Approval.ID} // the release had told of these
+	assert.Equal(t, want, u.snapshot())
 	require.NoError(t, older.Unlock())
 
 	var workers sync.WaitGroup

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // Request is what the client sent, in any format.
@@ -33,6 +34,12 @@ func (r Request) Brief() string {
 		}
 	}
 	return ""
+}
+
+// Task is the brief's first section. The others may name commits about other work.
+func (r Request) Task() string {
+	task, _, _ := strings.Cut(r.Brief(), "\n## ")
+	return task
 }
 
 type function struct {
