@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/llm"
+	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/tools"
 )
 
@@ -87,10 +88,29 @@ func (u *toolCall) withoutByProducts(ctx context.Context, co checkout, box tools
 	if err != nil {
 		return nil, nil, err
 	}
-	if undone = box.Unmeant(call, []string{co.Commands().Test, u.cfg.TestCommandQuick}, files); len(undone) > 0 {
+	undone = box.Unmeant(call, []string{co.Commands().Test, u.cfg.TestCommandQuick}, files)
+	if err := u.checkEditRules(files, undone); err != nil {
+		return nil, nil, err
+	}
+	if len(undone) > 0 {
 		patch, err = co.PatchUndoing(ctx, u.Work.Base, before, undone)
 	}
 	return patch, undone, err
+}
+
+// checkEditRules holds what a command did to the rules on edits, since its text need not name the files.
+func (u *toolCall) checkEditRules(files []diff.File, undone []string) error {
+	if !u.bySandbox {
+		return nil
+	}
+	for _, f := range files {
+		for _, name := range f.Names() {
+			if v := permissions.EditRestriction(u.settings.Permissions, name); v.Action != "" && !slices.Contains(undone, name) {
+				return fault.Finalf("%s. A person can be asked only about a call that names the file", v.Reason)
+			}
+		}
+	}
+	return nil
 }
 
 func (co checkout) commitWork(ctx context.Context, base string, patch []byte) (string, error) {

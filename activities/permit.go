@@ -23,6 +23,8 @@ func (u *toolCall) permit(ctx context.Context, box tools.Runner, request tools.R
 	case verdict.Action == permissions.Deny:
 		return verdict.Reason, nil
 	case verdict.Action == permissions.Allow && (u.Answer.ID == "" || u.Answer.Approved):
+		policy.SandboxedShell = false
+		u.bySandbox = box.Check(policy, request).Action != permissions.Allow
 		return "", nil
 	}
 	if notice != "" && request.Tool == "Bash" {

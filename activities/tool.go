@@ -54,6 +54,7 @@ type toolCall struct {
 	conversation *llm.Conversation
 	key          string
 	ask          state.Approval // set if it must wait for a person
+	bySandbox    bool           // only sandboxed_shell allows it
 }
 
 // unchanged is a result that leaves the work as it was.

@@ -33,7 +33,7 @@ func TestAChangeHoldsWhatTheModelMeantAndNamesTheRest(t *testing.T) {
 	if sandbox.Probe(t.Context()).Strength != sandbox.Full {
 		t.Skip("sandboxed_shell needs the full sandbox")
 	}
-	s.Write(gittest.Files{config.SettingsFile: config.InitialSettings(nil)})
+	s.Write(gittest.Files{config.SettingsFile: config.InitialSettings(nil) + "\n[[permissions.rules]]\ntool = \"FileEdit\"\npattern = \"README.md\"\naction = \"deny\"\n"})
 	s.assign(llmtest.New(t,
 		e2etest.Bash("mkdir try && echo x > try/scratch.sh"),
 		e2etest.Bash("echo asked >> runs.csv"),
@@ -43,6 +43,7 @@ func TestAChangeHoldsWhatTheModelMeantAndNamesTheRest(t *testing.T) {
 		e2etest.WriteFile("build/notes.txt", "Ignored.\n"),
 		e2etest.Bash("rm -r try; git checkout runs.csv"),
 		e2etest.Bash("git stash"),
+		e2etest.Bash("rm READ*"),
 		e2etest.Bash("sh test.sh"),
 	))
 	s.Ooda("run")
@@ -52,6 +53,7 @@ func TestAChangeHoldsWhatTheModelMeantAndNamesTheRest(t *testing.T) {
 	assert.Contains(t, s.heard(4), "is not UTF-8")
 	assert.Contains(t, s.heard(6), "Not part of the change")
 	assert.Contains(t, s.heard(8), "it left a stash")
+	assert.Contains(t, s.heard(9), "its edits were undone: `README.md` matches the deny rule")
 	assert.Equal(t, "cart.sh\ndummy.txt", s.Git("diff", "--name-only", "HEAD^", "HEAD"))
 	assert.Equal(t, "total() { echo $(($2 + $1)); }\n# caf\xe9\n", s.Read("cart.sh"))
 	var shown struct{ Notes []string }

@@ -16,11 +16,17 @@ func judgeSandboxed(p config.Permissions, input string) Verdict {
 	if v.Action == Allow {
 		v = verdict(Allow, "sandboxed_shell allows it, since the sandbox lets nothing out")
 	}
-	edits := policy{rules: slices.Concat(policyFor(p, "FileEdit").rules, policyFor(p, "FileWrite").rules)}
 	for _, file := range slices.DeleteFunc(s.writtenPaths(), path.IsAbs) {
-		if rule, ok := edits.find(coversPath(file), Deny, Ask); ok {
-			v = Stricter(v, byRule(rule, file))
-		}
+		v = Stricter(v, EditRestriction(p, file))
 	}
 	return v
+}
+
+// EditRestriction returns the answer of a deny or an ask rule on editing a file, or no verdict.
+func EditRestriction(p config.Permissions, file string) Verdict {
+	edits := policy{rules: slices.Concat(policyFor(p, "FileEdit").rules, policyFor(p, "FileWrite").rules)}
+	if rule, ok := edits.find(coversPath(file), Deny, Ask); ok {
+		return byRule(rule, file)
+	}
+	return Verdict{}
 }
