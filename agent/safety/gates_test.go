@@ -22,7 +22,7 @@ func TestProtectedPaths(t *testing.T) {
 	cfg.Safety.ProtectedPaths = []string{"db/migrations/", "*.PEM", "./infra/*", "/Dockerfile", "src/**/auth.go"}
 	cfg.Safety.HaltFile = "ops/STOP"
 	for _, file := range strings.Fields(`agent/safety/HALT agent/safety agent/contracts/a/b.md skills/evolve/x SKILLS/mine/run.sh
-		.agent/settings.toml .GitHub/workflows/ci.yml .github CODEOWNERS docs/CODEOWNERS pkg/agents.md config.json ooda.json
+		.agent/settings.toml .GitHub/workflows/ci.yml .github CODEOWNERS docs/CODEOWNERS pkg/agents.md CLAUDE.md config.json ooda.json
 		agent/state/x.json db/migrations/1/up.sql a/b/key.pem infra/a/b.tf Dockerfile src/a/b/auth.go ops/STOP ops/stop/x`) {
 		assert.Contains(t, review(cfg, added(file)), "protected path "+file)
 		assert.Contains(t, review(cfg, diff.File{Path: "x", OldPath: file, Status: diff.Renamed}), "protected path "+file)

@@ -13,7 +13,7 @@ import (
 
 var (
 	alwaysProtected = strings.Fields(`agent/safety/* agent/contracts/* agent/state/* skills/* .agent/* .github/*
-		CODEOWNERS AGENTS.md /ooda.json`)
+		CODEOWNERS AGENTS.md CLAUDE.md /ooda.json`)
 	ciPatterns = strings.Fields(`.github/workflows/* .github/actions/* action.yml action.yaml
 		.gitea/workflows/* .forgejo/workflows/* *.gitlab-ci.yml .gitlab/ci/* .circleci/* .buildkite/* .ci/* .travis.yml
 		Jenkinsfile* azure-pipelines*.yml azure-pipelines*.yaml .azure-pipelines/* bitbucket-pipelines.yml .drone.*
