@@ -4,7 +4,9 @@ package bench_test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +39,11 @@ func BenchmarkSoak(b *testing.B) {
 			"snapshot-KiB":  kibIn(b, home.SnapshotPath()),
 			"checkouts-KiB": kibIn(b, filepath.Join(strings.TrimPrefix(p.Env[0], "HOME="), "cache")),
 		}
-		b.Logf("cycle %d: %.0f", n, got)
+		row := fmt.Sprint("cycle ", n)
+		for _, unit := range slices.Sorted(maps.Keys(got)) {
+			row += fmt.Sprintf(", %.0f %s", got[unit], unit)
+		}
+		b.Log(row)
 	}
 	require.Zero(b, snapshot(b, p.Dir).Failures)
 	require.Less(b, got["snapshot-KiB"], 256.0)
