@@ -84,8 +84,9 @@ func TestMiseGivesTheVersionsOfTheProjectsFolder(t *testing.T) {
 		b.asUser(map[string]string{
 			"home/.config/mise/config.toml":             "[tools]\npython = '3.50.0'\n[env]\nTOKEN = 'marked-secret'\n",
 			data + "/installs/python/3.50.0/bin/python": tool("3.50$TOKEN"), data + "/installs/python/3.51.0/bin/python": tool("3.51"),
-			data + "/installs/python/3.52.0/bin/python": tool("3.52"), data + "/shims/.keep": "",
+			"home/elsewhere/3.52.0/bin/python": tool("3.52"), data + "/shims/.keep": "",
 		})
+		require.NoError(b, os.Symlink(b.root+"/home/elsewhere/3.52.0", b.root+"/"+data+"/installs/python/3.52.0")) // as "mise sync" does
 		mise, _ := exec.LookPath("mise")
 		require.NoError(b, os.Symlink(mise, b.root+"/"+data+"/shims/python"))
 		path := os.Getenv("PATH")

@@ -67,6 +67,23 @@ func (t *toolchains) addRoot(variable, dir string) {
 	}
 }
 
+// addManager adds a version manager's root, and the versions that it only links to, as after `mise sync`.
+func (t *toolchains) addManager(variable, root string) {
+	t.addRoot(variable, root)
+	for _, pattern := range []string{"installs/*/*", "versions/*"} {
+		versions, _ := fs.Glob(os.DirFS(root), pattern)
+		for _, version := range versions {
+			dir := filepath.Join(root, version)
+			if target, _ := resolve(dir); target == "" || helper.Within(target, root) {
+				continue
+			}
+			if bin := t.files.offer(filepath.Join(dir, "bin")); bin != "" {
+				t.addInstall(bin)
+			}
+		}
+	}
+}
+
 // addInstall adds what the programs in a folder need from around it.
 func (t *toolchains) addInstall(dir string) {
 	prefix := filepath.Dir(dir)
@@ -77,11 +94,11 @@ func (t *toolchains) addInstall(dir string) {
 	switch filepath.Base(dir) {
 	case "shims":
 		if variable, ok := managerVariables[strings.TrimPrefix(filepath.Base(prefix), ".")]; ok {
-			t.addRoot(variable, prefix)
+			t.addManager(variable, prefix)
 		}
 		for _, variable := range managerVariables {
 			if prefix == os.Getenv(variable) {
-				t.addRoot(variable, prefix)
+				t.addManager(variable, prefix)
 			}
 		}
 	case "bin":

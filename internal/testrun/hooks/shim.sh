@@ -17,6 +17,17 @@ if [ -z "$real" ]; then
 	echo "sh: $program: not found" >&2
 	exit 127
 fi
+
+# A version manager's shim that has no version to give runs the first such program on PATH, which is this one again.
+if [ "${OODA_TEST_SHIM-}" = "$$ $program" ]; then
+	folders=:$PATH:
+	while [ "${folders#*":$hooks/bin:"}" != "$folders" ]; do
+		folders=${folders%%":$hooks/bin:"*}:${folders#*":$hooks/bin:"}
+	done
+	folders=${folders#:}
+	PATH=${folders%:}
+fi
+export OODA_TEST_SHIM="$$ $program"
 [ -n "${OODA_TEST_HOOKS-}" ] || exec "$real" "$@"
 
 # record runs a runner, and keeps its output and status as a report.
