@@ -94,7 +94,7 @@ func (s *stepEnv) ownFile(files []diff.File) string {
 func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 	skill, _ := s.skills.Find(c.Skill)
 	cfg := s.cfg
-	cfg.TestCommand = resolved(cfg.TestCommand, d.suites.Commands)
+	cfg.TestCommand, cfg.CheckCommands = resolved(cfg.TestCommand, d.suites.Commands), d.suites.checks
 	reasons := safety.Review(safety.Facts{
 		Files: d.files, BasePaths: d.basePaths, StillRed: c.Proof.StillRed, Outsider: c.Action.Outsider,
 		FewerTests: c.Proof.FewerTests, LostTests: s.lostTests(c), NoTestRan: c.Proof.Verdict == state.Unknown,

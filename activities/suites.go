@@ -2,7 +2,10 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,12 +14,16 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/agent/testguard"
 	"github.com/ooda/ooda/internal/stack"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-const suiteNameBytes = 100
+const (
+	suiteNameBytes = 100
+	scriptBytes    = 1 << 20
+)
 
 // knownSuites are those that the default branch had when a fixed test command was first used.
 type knownSuites struct {
@@ -71,6 +78,7 @@ type detected struct {
 	workspace.Commands
 	newSetup bool     // it needs another setup than its base
 	reasons  []string // why it needs a person
+	checks   []string // the check commands, with all that they start
 }
 
 func (co checkout) detect(ctx context.Context, v state.Version, files []diff.File) (d detected, err error) {
@@ -81,6 +89,9 @@ func (co checkout) detect(ctx context.Context, v state.Version, files []diff.Fil
 	}
 	d.Commands = workspace.CommandsOf(cfg, suites.Both)
 	d.newSetup = d.Setup != workspace.CommandsOf(cfg, suites.Base).Setup
+	if d.checks, err = co.expandChecks(ctx, v.Base); err != nil {
+		return d, err
+	}
 	run, err := co.env.asRun(suites)
 	var untested []string
 	for _, f := range files {
@@ -98,6 +109,21 @@ func (co checkout) detect(ctx context.Context, v state.Version, files []diff.Fil
 		explain("After it these tests are no longer detected: %s.", suites.Base.Lost(suites.Own).Names())
 	}
 	return d, err
+}
+
+// expandChecks reads the base, so that a change has no say in what counts as a check.
+func (co checkout) expandChecks(ctx context.Context, base string) (commands []string, err error) {
+	commands = testguard.Expand(co.env.cfg.CheckCommands, func(name string) string {
+		if err != nil || !filepath.IsLocal(name) {
+			return ""
+		}
+		data, readErr := co.ReadFile(ctx, base, name, scriptBytes)
+		if !errors.Is(readErr, fs.ErrNotExist) {
+			err = readErr
+		}
+		return string(data)
+	})
+	return commands, err
 }
 
 // nothingToTest reports whether "auto" finds no tests in a project that has never had any
