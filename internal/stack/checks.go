@@ -111,9 +111,9 @@ func (c checked) pythonChecks() []string {
 		checker{bin + "ruff check --no-fix .", section("ruff") || c.has("ruff.toml", ".ruff.toml") || named(`\bruff[ -]check\b|id: ruff\s`)},
 		checker{bin + "ruff format --check .", named(`\bruff[ .-]format\b`)},
 		checker{bin + "black --check .", section("black") || c.runs(`id: black\b|\bblack --check`)},
-		checker{bin + "flake8 --extend-exclude=.venv", section("flake8") || c.has(".flake8")},
-		checker{bin + mypy, section("mypy")},
-		checker{bin + "pyright", section("pyright") || c.has("pyrightconfig.json")},
+		checker{bin + "flake8 --extend-exclude=.venv", section("flake8") || c.has(".flake8") || c.runs(`\bflake8\b`) && !c.runs(`--exit-zero`)},
+		checker{bin + mypy, section("mypy") || c.runs(`\bmypy\b`)},
+		checker{bin + "pyright", section("pyright") || c.has("pyrightconfig.json") || c.runs(`\bpyright\b`)},
 	)
 }
 

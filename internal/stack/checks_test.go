@@ -22,6 +22,11 @@ func TestChecks(t *testing.T) {
 			files{"pyproject.toml": "[tool.ruff.lint]\n[tool.mypy]\nstrict = true\n[tool.other]\nfiles = []", "src/a.py": "", ".pre-commit-config.yaml": "- id: ruff-format"},
 			[]string{"ruff check --no-fix .", "ruff format --check .", "mypy src"},
 		},
+		"python, named only by CI": {
+			files{"setup.py": "", ci: "run: flake8 && mypy . && pyright"},
+			[]string{"flake8 --extend-exclude=.venv", "mypy .", "pyright"},
+		},
+		"a linter that CI does not hold to": {files{"setup.py": "", ci: "run: flake8 . --exit-zero"}, nil},
 		"python in a folder": {
 			files{"api/pyproject.toml": "[tool.mypy]\nstrict = true\n\nfiles = ['app']", "api/test_a.py": "def test_a(): pass"},
 			[]string{"(cd ./api && .venv/bin/mypy)"},
