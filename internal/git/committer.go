@@ -19,8 +19,8 @@ import (
 const (
 	ownName  = "ooda"
 	ownEmail = "ooda@localhost"
-	// signTimeout ends a wait for a passphrase that nobody is there to give.
-	signTimeout = time.Minute
+	// SignTimeout ends a wait for a passphrase that nobody is there to give.
+	SignTimeout = time.Minute
 )
 
 // signerVariables lead a signing program to its keys and its agent.
@@ -152,7 +152,7 @@ func (c Committer) signWith(ctx context.Context, git runner, args []string) (str
 			git = git.withEnv(name + "=" + value)
 		}
 	}
-	limited, cancel := context.WithTimeout(ctx, signTimeout)
+	limited, cancel := context.WithTimeout(ctx, SignTimeout)
 	defer cancel()
 	commit, err := git.withConfig(c.settings...).line(limited, append(args, "--gpg-sign")...)
 	var why string

@@ -29,6 +29,7 @@ func (r *Reader) Check(command, root string, exit Exit) CheckRun {
 		return run
 	}
 	said := strings.ReplaceAll(r.output.evidence(), root+"/", "")
+	said = cmp.Or(scriptBanner.ReplaceAllString(said, ""), said)
 	run.Outcome, run.Alone = Failed, true
 	run.Error = plain.BothEnds(cmp.Or(said, fmt.Sprintf("It ended with status %d, and printed nothing.", exit.Code)), maxError)
 	if run.Advice = r.checkCause(strings.Split(said, "\n")); exit.TimedOut {
@@ -39,12 +40,17 @@ func (r *Reader) Check(command, root string, exit Exit) CheckRun {
 	return run
 }
 
-var missingScript = regexp.MustCompile(`(?i)missing script:|no rule to make target|is not installed for the toolchain`)
+var (
+	missingScript = regexp.MustCompile(`(?i)missing script:|no rule to make target|is not installed for the toolchain`)
+	// scriptBanner is how npm and pnpm repeat a script before it runs, which would fill a short quote.
+	scriptBanner = regexp.MustCompile(`\A\s*> .*\n> .*(\n\s*|\z)`)
+)
 
 func (r *Reader) checkCause(lines []string) string {
 	const advice = "A check needs something that is missing (%s). Install it with setup_command, add its folder to sandbox.read_paths, or correct check_commands."
+	const offline = "A check reaches for the network, which the sandbox closes (%s). Have setup_command install what it downloads, or set sandbox.network to true."
 	lines = lines[max(0, len(lines)-40):]
-	return cmp.Or(r.match(lines, "", symptom{missingProgram.sign, advice}, symptom{missingScript, advice}),
+	return cmp.Or(r.match(lines, "", symptom{missingProgram.sign, advice}, symptom{missingScript, advice}, symptom{noNetwork, offline}),
 		strings.ReplaceAll(r.environmentCause(lines, ""), "test_command", "check_commands"))
 }
 
@@ -80,6 +86,18 @@ func (r Result) WithCheck(run CheckRun) Result {
 	return r
 }
 
+// WithoutChecks returns what the tests alone gave, with the evidence as it is.
+func (r Result) WithoutChecks() Result {
+	if r.BeforeChecks == state.Unknown {
+		r.Cause = noTestRan
+	}
+	r.Verdict, r.BeforeChecks = r.testsVerdict(), ""
+	r.Counts.Green, r.Counts.FailedChecks = r.Verdict == state.Green, 0
+	r.Tests = slices.DeleteFunc(slices.Clone(r.Tests), func(t Test) bool { return t.Kind == Check })
+	r.Failures = r.Failures.Where(func(f Failure) bool { return f.Kind != Check })
+	return r
+}
+
 func (r Result) testsVerdict() state.Verdict { return cmp.Or(r.BeforeChecks, r.Verdict) }
 
 func (r Result) failedChecks() []string {
@@ -87,7 +105,7 @@ func (r Result) failedChecks() []string {
 }
 
 func (r Result) summaryWith(failedChecks []string) string {
-	r.Verdict, r.Counts.Green, r.Tests = r.testsVerdict(), r.testsVerdict() == state.Green, slices.DeleteFunc(slices.Clone(r.Tests), func(t Test) bool { return t.Kind == Check })
+	r = r.WithoutChecks()
 	note := plain.Count(len(failedChecks), "check") + " failed"
 	if r.Verdict == state.Unknown {
 		return note

@@ -35,7 +35,7 @@ var (
 			"The tests tried to download a dependency, and have no network (%s). Fetch it in setup_command.",
 		},
 		{
-			regexp.MustCompile(`(?i)network is unreachable|failure in name resolution|could not resolve host|\b(EAI_AGAIN|ENETUNREACH)\b|getaddrinfo ENOTFOUND|dial tcp: lookup |name or service not known|nodename nor servname`),
+			noNetwork,
 			"The tests reach for the network, which the sandbox closes (%s). Set sandbox.network to true, or leave those tests out of test_command.",
 		},
 		{
@@ -140,3 +140,5 @@ func (r *Reader) match(lines []string, source string, symptoms ...symptom) strin
 	}
 	return ""
 }
+
+var noNetwork = regexp.MustCompile(`(?i)network is unreachable|failure in name resolution|could not resolve host|\b(EAI_AGAIN|ENETUNREACH)\b|getaddrinfo ENOTFOUND|dial tcp: lookup |name or service not known|nodename nor servname`)

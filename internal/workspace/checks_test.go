@@ -69,3 +69,18 @@ func TestAMendedCheckExcusesNoNewTest(t *testing.T) {
 	head := f.run(workspace.Trial{Command: "echo 'ok 1 - a'; echo 'not ok 2 - b'; false"})
 	assert.Equal(t, []string{"b"}, testrun.Compare(base, head, nil).NewFailures)
 }
+
+func TestAFailingCheckShowsItsOwnWordsAndTheRemedy(t *testing.T) {
+	f := open(t, gittest.Files{"a": ""}, checks(`printf '\n> lint\n> eslint .\n\na.js:2: no var\n'; false`, "echo npm error code EAI_AGAIN; false"))
+	result := f.run(workspace.Trial{Command: "echo 'ok 1 - a'"})
+	require.Len(t, result.Failures, 2)
+	assert.Equal(t, "a.js:2: no var", result.Failures[0].Error)
+	assert.Contains(t, result.Failures[1].Advice, "Have setup_command install what it downloads")
+	assert.Equal(t, state.Tests{Green: true, Counted: true, Passed: 1}, result.WithoutChecks().Counts)
+}
+
+func TestChecksSeeAChangeAsIfItWereCommitted(t *testing.T) {
+	f := open(t, gittest.Files{"a": "one\n"}, checks(`test -z "$(git status --porcelain)"`, "git ls-files --error-unmatch new"))
+	const patch = "diff --git a/new b/new\nnew file mode 100644\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+two\n"
+	assert.Empty(t, f.run(workspace.Trial{Source: workspace.Source{Patch: []byte(patch)}}).Failing())
+}

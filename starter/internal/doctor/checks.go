@@ -33,11 +33,15 @@ const probeTimeout = 20 * time.Second
 
 // probe asks an outside service one thing.
 func probe(ctx context.Context, ask func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	return probeWithin(ctx, probeTimeout, ask)
+}
+
+func probeWithin(ctx context.Context, limit time.Duration, ask func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := ask(ctx)
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("no answer came within %s", probeTimeout)
+		return fmt.Errorf("no answer came within %s", limit)
 	}
 	return err
 }
@@ -218,7 +222,7 @@ func (d *doctor) checkCommits(ctx context.Context) {
 		return
 	}
 	var by git.Committer
-	err := probe(ctx, func(ctx context.Context) error {
+	err := probeWithin(ctx, probeTimeout+git.SignTimeout, func(ctx context.Context) error { // so that signing gives its own cause
 		f, err := forges.Open(ctx, d.p.Dir, d.p.Config, d.vault)
 		if err == nil {
 			by, err = forges.TryCommitter(ctx, d.p.Dir, f)

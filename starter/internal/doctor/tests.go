@@ -91,8 +91,24 @@ func (d *doctor) runTests(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.reportTestRun(result, setup, log)
+	d.reportTestRun(result.WithoutChecks(), setup, log)
+	d.reportChecks(result, log)
 	return nil
+}
+
+// reportChecks gives each of check_commands that ran a finding of its own.
+func (d *doctor) reportChecks(result testrun.Result, log string) {
+	for _, test := range result.Tests {
+		switch failure := result.Failures.Named(test.Name); {
+		case test.Kind != testrun.Check:
+		case failure == nil:
+			d.report(OK, test.Name+" passes", "")
+		case failure.Advice != "":
+			d.report(Failed, test.Name+" cannot be judged", failure.Advice+" The log is in "+log)
+		default:
+			d.report(Warning, test.Name+" fails: "+plain.Line(failure.Error, 200), "The log is in "+log)
+		}
+	}
 }
 
 // announce reports a long step, and again each minute. done returns how long it took.
