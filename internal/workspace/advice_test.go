@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -26,12 +28,17 @@ import (
 // runWith makes one trial, in a test that sets variables or changes the config.
 func runWith(t *testing.T, repo *gittest.Repo, cfg config.Config) testrun.Result {
 	t.Helper()
+	return runAt(t, repo, repo.Head(), cfg)
+}
+
+func runAt(t *testing.T, repo *gittest.Repo, commit string, cfg config.Config) testrun.Result {
+	t.Helper()
 	w, err := workspace.Open(t.Context(), workspace.Options{
 		CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir}, Mask: strings.Clone,
 	}, workspace.Observe)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, w.Close()) }()
-	result, err := w.Run(t.Context(), workspace.Trial{Source: workspace.Source{Commit: repo.Head()}, Command: cfg.TestCommand})
+	result, err := w.Run(t.Context(), workspace.Trial{Source: workspace.Source{Commit: commit}, Command: cfg.TestCommand})
 	require.NoError(t, err)
 	return result
 }
@@ -84,6 +91,23 @@ func TestTheAdviceOnADependencyOutsideTheRepositoryMendsIt(t *testing.T) {
 
 	cfg.Sandbox.ReadPaths, cfg.SetupCommand = []string{repo.Path("../prices")}, install+"--no-save "+repo.Path("../prices")
 	assert.Equal(t, state.Green, runWith(t, repo, cfg).Verdict)
+}
+
+func TestTheAdviceOnAnotherUsersRepositoryLetsItsTestsRun(t *testing.T) {
+	needFullSandbox(t)
+	global := filepath.Join(t.TempDir(), "config")
+	t.Setenv("GIT_CONFIG_GLOBAL", global)
+	repo, cfg := gittest.New(t, gittest.Files{"a": ""}), config.Default()
+	head := repo.Head()
+	if exec.Command("chown", "-R", "4242", repo.Dir).Run() != nil {
+		t.Skip("only root can give a folder away")
+	}
+	if _, err := git.Open(t.Context(), repo.Dir); err != nil { // the system's config may trust every folder
+		require.ErrorContains(t, err, "git config --global --add safe.directory '"+repo.Dir+"'")
+	}
+	require.NoError(t, exec.Command("git", "config", "--file", global, "safe.directory", repo.Dir).Run())
+	cfg.TestCommand = "git ls-files --error-unmatch a"
+	assert.Equal(t, state.Green, runAt(t, repo, head, cfg).Verdict)
 }
 
 func TestAHomeThatCannotBeWrittenNamesTheVariable(t *testing.T) {
