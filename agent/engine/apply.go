@@ -29,6 +29,7 @@ func Apply(s *state.State, e state.Event) {
 	p.tellOfIncident()
 	p.tellOfNeeds()
 	p.sendDigest()
+	p.redeliverWhenDue()
 }
 
 func (p update) dispatch(e state.Event) {

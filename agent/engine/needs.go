@@ -39,7 +39,7 @@ func Needs(s *state.State, now time.Time) []state.Need {
 
 // NextMessageAt returns when time alone will bring a message about, or the zero time.
 func NextMessageAt(s *state.State, now time.Time) (at time.Time) {
-	times := []time.Time{s.Told.Due, nextDigestAt(s)}
+	times := []time.Time{s.Told.Due, nextDigestAt(s), nextRedeliveryAt(s)}
 	for _, n := range allNeeds(s, now) {
 		times = append(times, n.Due)
 	}
@@ -190,6 +190,9 @@ func alertNeeds(s *state.State) (needs []state.Need) {
 		need := state.Need{
 			Key: Digest(a.Domain, string(a.Severity), a.Type, a.Subject), Title: "Warning in " + a.Domain,
 			Text: fmt.Sprintf("%s reports: %s Look into it; it clears once %[1]s no longer finds it.", a.Skill, sentence(cmp.Or(a.Detail, a.Type))),
+		}
+		if a.Type == state.AlertSlow { // one late answer is nothing that a person can mend
+			need.Due = afterACycle(s, a.Since.Add(patience))
 		}
 		if a.Type == state.AlertTestsGone {
 			need.Title = "Failing tests no longer run"

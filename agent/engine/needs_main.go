@@ -22,13 +22,17 @@ func redNeeds(s *state.State) []state.Need {
 	if s.Incident != nil {
 		need.Key += fmt.Sprint(s.Incident.Tries)
 	}
-	if ready := state.Find(s.Actions, func(a state.Action) bool { return startable(s, a) }); ready != nil {
-		since := ready.QueuedAt
-		for _, c := range s.Changes {
-			if c.Action.MendsTests {
-				since = latest(since, c.MovedAt)
-			}
+	var since time.Time // from when the cycles have had their turn
+	ready := state.Find(s.Actions, func(a state.Action) bool { return startable(s, a) })
+	if ready != nil {
+		since = ready.QueuedAt
+	}
+	for _, c := range s.Changes { // a fix that is no longer needed has seen a head that the cycles have not
+		if c.Action.MendsTests && (ready != nil || c.Outcome == state.Superseded && s.Incident != nil && c.MovedAt.After(s.Incident.Start)) {
+			since = latest(since, c.MovedAt)
 		}
+	}
+	if !since.IsZero() {
 		need.Due = afterACycle(s, since.Add(patience+s.Policy.Interval))
 	}
 	need.Text = "The default branch is red. " + sentence(red.Detail) + " " + nextStepWhenRed(s)

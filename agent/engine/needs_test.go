@@ -274,3 +274,50 @@ func TestWarningsOfOneTypeAreAllInTheirMessage(t *testing.T) {
 	r.win(health, report)
 	assert.Equal(t, []int{1, 1}, []int{r.told("/var"), r.told("/srv")})
 }
+
+func TestALostAlarmIsTriedAgainUnasked(t *testing.T) {
+	r := newRig()
+	r.configure(atLevel(1))
+	r.test("one", state.Red)
+	r.deliver("no answer")
+	tries := 0
+	for range 30 * 24 * 4 {
+		r.sleep(firstRedelivery)
+		r.apply(state.Event{})
+		tries += len(r.deliver("no answer"))
+	}
+	assert.InDelta(t, 14, tries, 2, "ever more slowly, and not for ever")
+
+	r = newRig()
+	r.configure(atLevel(1))
+	r.test("one", state.Red)
+	r.deliver("no answer")
+	r.sleep(firstRedelivery + time.Second)
+	assert.Contains(t, r.deliver(""), "Tests are red")
+	assert.NotContains(t, r.forYou(), "not delivered")
+}
+
+func TestAFixThatAPersonForestalledRaisesNoAlarmBeforeTheNextTests(t *testing.T) {
+	r := newRig()
+	r.test("one", state.Red)
+	r.sleep(time.Minute)
+	r.fixWith(state.Superseded)
+	r.sleep(time.Minute)
+	assert.Zero(t, r.told("still red"))
+	r.sleep(2 * time.Hour)
+	assert.Equal(t, 1, r.told("still red"))
+}
+
+func TestOnlyLastingSlownessIsTold(t *testing.T) {
+	slow := state.Report{Alerts: []state.Alert{{Severity: state.Warning, Type: state.AlertSlow, Subject: "shop", Detail: "shop is slow"}}}
+	r := newRig()
+	r.test("one", state.Green)
+	for _, report := range []state.Report{slow, {}, slow, slow} {
+		r.win(health, report)
+		assert.Zero(t, r.told("slow"))
+		r.sleep(25 * time.Minute)
+	}
+	r.win(health, slow)
+	r.sleep(25 * time.Minute)
+	assert.Equal(t, 1, r.told("slow"))
+}

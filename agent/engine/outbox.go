@@ -14,6 +14,11 @@ import (
 // needBytes bounds the message about one or more needs.
 const needBytes = 900
 
+const (
+	firstRedelivery = 15 * time.Minute
+	redeliveryLife  = 7 * 24 * time.Hour
+)
+
 func (p update) notify(title, body, url string) {
 	p.send(state.Notice{Title: title, Body: plain.JSONLine(body, DetailBytes), URL: url})
 }
@@ -33,8 +38,9 @@ func (p update) send(n state.Notice) {
 }
 
 func (p update) giveUp(n state.Notice, why string) {
-	u := cmp.Or(p.Undelivered, &state.Undelivered{Notice: n, First: n.Title})
-	lost := state.Undelivered{Notice: n, First: u.First, Why: plain.JSONLine(why, DetailBytes/2), Needs: without(u.Needs, n.Needs)}
+	u := cmp.Or(p.Undelivered, &state.Undelivered{Notice: n, First: n.Title, Since: p.now})
+	lost := *u
+	lost.Notice, lost.Why, lost.Needs, lost.At = n, plain.JSONLine(why, DetailBytes/2), without(u.Needs, n.Needs), p.now
 	if slices.Contains(n.Needs, keyUndelivered) { // the word of a loss must not take the place of what was lost
 		lost.Notice = u.Notice
 	}
@@ -82,6 +88,22 @@ func (p update) makeUpForLosses(arrived state.Notice) {
 func (p update) retryUndelivered() {
 	if u := p.Undelivered; u != nil && len(p.Outbox) == 0 && p.Policy.Notifies {
 		p.Outbox = []state.Notice{u.Notice}
+	}
+}
+
+// nextRedeliveryAt returns when the last lost message is tried again, or the zero time. Without
+// that, a target that comes back would stay silent until something new happened.
+func nextRedeliveryAt(s *state.State) time.Time {
+	u := s.Undelivered
+	if u == nil || u.At.Sub(u.Since) > redeliveryLife {
+		return time.Time{}
+	}
+	return u.At.Add(min(max(u.At.Sub(u.Since), firstRedelivery), 24*time.Hour))
+}
+
+func (p update) redeliverWhenDue() {
+	if at := nextRedeliveryAt(p.State); !at.IsZero() && !p.now.Before(at) {
+		p.retryUndelivered()
 	}
 }
 

@@ -79,7 +79,11 @@ func (p update) replaceAlerts(r state.Reported) {
 		}
 	}
 	for _, a := range r.Report.Alerts {
-		after = append(after, state.ActiveAlert{Domain: r.Domain, Skill: r.Skill, Alert: a})
+		active := state.ActiveAlert{Domain: r.Domain, Skill: r.Skill, Alert: a, Since: p.now}
+		if known := state.Find(before, func(b state.ActiveAlert) bool { return b.Type == a.Type && b.Subject == a.Subject }); known != nil {
+			active.Since = known.Since
+		}
+		after = append(after, active)
 	}
 	if r.Report.Partial { // a run that could not tell has not seen the tests turn green
 		if at := slices.IndexFunc(before, isRed); at >= 0 && !slices.ContainsFunc(after, isRed) {

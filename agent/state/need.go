@@ -50,4 +50,7 @@ type Undelivered struct {
 	First  string   `json:"first"` // the title of the first one, since a message last reached every target
 	Why    string   `json:"why"`
 	Needs  []string `json:"needs,omitempty"` // of all that were given up since then
+	// Since and At are when the first and the latest were given up.
+	Since time.Time `json:"since,omitzero"`
+	At    time.Time `json:"at,omitzero"`
 }

@@ -56,6 +56,9 @@ type Alert struct {
 // AlertTestsRed is the type of the alert for a default branch whose tests fail.
 const AlertTestsRed = "tests_failing"
 
+// AlertSlow is the type of the alert for an endpoint that answered late.
+const AlertSlow = "endpoint_slow"
+
 // AlertTestsUnknown is the type of the alert for a run that could not judge the default branch.
 const AlertTestsUnknown = "test_setup"
 

@@ -138,6 +138,7 @@ type ActiveAlert struct {
 	Domain string `json:"domain"`
 	Skill  string `json:"skill"`
 	Alert
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Memo is a note from the agent to its later self, which may move a score.

@@ -119,6 +119,7 @@ func (w *world) audit() {
 	require.InDelta(t, s.CycleCount, len(log), 1, "every cycle is in the log, but for one that has only just ended")
 
 	assert.False(t, s.Halt.On(), s.Halt.Reason)
+	assert.EqualValues(t, w.now().Sub(opening)/(7*day), w.digests.Load(), "a digest a week")
 	streak, gap, observed := 0, time.Duration(0), opening
 	for _, d := range log {
 		assert.Contains(t, []state.Result{state.Succeeded, state.Skipped}, d.Result, "cycle %d: %s", d.Cycle, d.Reason)

@@ -154,7 +154,7 @@ func (w *world) outage() {
 
 // incidental is an alert that comes of a busy machine or an earlier scene.
 func incidental(alert state.ActiveAlert) bool {
-	return alert.Type == "endpoint_slow" || alert.Severity == state.Info
+	return alert.Type == state.AlertSlow || alert.Severity == state.Info
 }
 
 func (w *world) serviceOutage() {

@@ -44,6 +44,7 @@ type world struct {
 
 	offline, serviceDown, clumsy atomic.Bool
 
+	digests  atomic.Int32 // which come by the calendar, and are not among the messages
 	commits  int
 	reds     []red
 	mu       sync.Mutex
@@ -72,7 +73,7 @@ func newWorld(t *testing.T, files gittest.Files, cart, command string, perRun ti
 	require.NoError(t, store.CreateSettings(w.repo.Dir, nil))
 	w.repo.Write(gittest.Files{".git/info/exclude": "/config.json\n/.agent\n/agent\n"})
 	w.repo.Set("llm", w.model.Config(), "progressive_complexity.current_level", "3",
-		"notifications.webhook.url", w.secret("WEBHOOK", w.serve(http.HandlerFunc(w.receive))))
+		"notifications.webhook.url", w.secret("WEBHOOK", w.serveChat()))
 	return w
 }
 
@@ -90,6 +91,19 @@ func (w *world) serve(handler http.Handler) string {
 			panic(http.ErrAbortHandler) // which drops the connection
 		}
 		handler.ServeHTTP(reply, request)
+	}))
+	w.t.Cleanup(server.Close)
+	return server.URL
+}
+
+// serveChat serves the webhook, whose gateway answers in an outage: a hang-up would leave a message's fate unknown.
+func (w *world) serveChat() string {
+	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		if w.offline.Load() {
+			reply.WriteHeader(http.StatusBadGateway)
+		} else {
+			w.receive(request)
+		}
 	}))
 	w.t.Cleanup(server.Close)
 	return server.URL
@@ -122,13 +136,17 @@ func (w *world) withEndpoint() {
 	w.repo.Set("health_endpoints", fmt.Sprintf("[%q]", service.URL))
 }
 
-func (w *world) receive(_ http.ResponseWriter, request *http.Request) {
+func (w *world) receive(request *http.Request) {
 	var payload struct{ Text string }
 	_ = json.NewDecoder(request.Body).Decode(&payload) // an empty message fails the story
 	title, _, _ := strings.Cut(strings.TrimPrefix(payload.Text, "["+name+"] "), "\n")
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.messages = append(w.messages, message{w.now(), title, payload.Text})
+	if title == "Digest" {
+		w.digests.Add(1)
+	} else {
+		w.messages = append(w.messages, message{w.now(), title, payload.Text})
+	}
 }
 
 func (w *world) heard() []message {

@@ -23,8 +23,12 @@ const (
 	markSent = "sent\n"
 )
 
-// maxUnanswered keeps a target that takes every message and never answers from getting it for a day.
-const maxUnanswered = 3
+// A target that takes every message and never answers is given up after maxUnanswered copies, so that
+// it holds up no later message. A caller that comes back after unansweredRest may send one more.
+const (
+	maxUnanswered  = 3
+	unansweredRest = 10 * time.Minute
+)
 
 // SendOnce is Send for a caller that retries, and may crash. None of the services takes an
 // idempotency key, so the file at mark records each request as it leaves. A message
@@ -42,8 +46,12 @@ func (t Target) SendOnce(ctx context.Context, msg Message, mark string) error {
 	if err != nil || bytes.Contains(before, []byte(markSent)) {
 		return err
 	}
-	if bytes.Count(before, []byte(markLeft)) >= maxUnanswered {
-		return fault.Finalf("%s took the message %d times and never answered", t.Name, maxUnanswered)
+	info, err := os.Stat(mark)
+	if err != nil {
+		return err
+	}
+	if copies := bytes.Count(before, []byte(markLeft)); copies >= maxUnanswered && time.Since(info.ModTime()) < unansweredRest {
+		return fault.Finalf("%s took the message %d times and never answered", t.Name, copies)
 	}
 	file, err := os.OpenFile(mark, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -64,6 +66,11 @@ func TestATargetThatNeverAnswersIsGivenUp(t *testing.T) {
 	}
 	assert.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Final))
 	assert.EqualValues(t, maxUnanswered, requests.Load())
+
+	require.NoError(t, os.Chtimes(mark, time.Time{}, time.Now().Add(-unansweredRest)))
+	require.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Wait))
+	assert.ErrorAs(t, target.SendOnce(t.Context(), Message{}, mark), new(*fault.Final))
+	assert.EqualValues(t, maxUnanswered+1, requests.Load(), "one more, after a rest")
 }
 
 func TestATelegramGroupIsFollowedToItsNewID(t *testing.T) {

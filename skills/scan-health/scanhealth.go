@@ -93,7 +93,7 @@ func judgeLatency(report *state.Report, r Reading, baseline float64, lens state.
 	}
 	if millis > limit || spike {
 		report.Alerts = append(report.Alerts, state.Alert{
-			Severity: state.Warning, Type: "endpoint_slow", Subject: r.Key,
+			Severity: state.Warning, Type: state.AlertSlow, Subject: r.Key,
 			Detail: fmt.Sprintf("%s took %.0f ms; its baseline is %.0f ms", r.Name, millis, next),
 		})
 	}
