@@ -137,7 +137,7 @@ func TestPatchLeavesOutWhatIsNotTheChange(t *testing.T) {
 	require.FileExists(t, b.tree.Path("node_modules/a/b.js"))
 	require.NoDirExists(t, b.tree.Path("agent/safety"))
 	require.Equal(t, b.base, b.tree.Head())
-	require.Contains(t, b.tree.Git("diff", "HEAD"), "src/target/arm.go")
+	require.Contains(t, b.tree.Git("status", "--short", "--untracked-files"), "src/target/arm.go")
 	b.restore(nil, false)
 	require.Len(t, b.snapshot(), 3)
 }
