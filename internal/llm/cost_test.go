@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -212,7 +213,9 @@ func TestAnAbandonedCallIsBookedAtItsReservation(t *testing.T) {
 		c := begin(t, cfg)
 		need := c.worstCase(1, cfg)
 		_, err := c.try(1, plenty)
-		assert.ErrorAs(t, err, new(*fault.Wait))
+		var wait *fault.Wait
+		require.ErrorAs(t, err, &wait)
+		assert.Greater(t, wait.After, 5*time.Second, "an activity would retry a shorter wait unseen")
 		assert.ErrorContains(t, err, "llm.timeout_seconds")
 		assert.Equal(t, need, c.usage().Cost)
 	})

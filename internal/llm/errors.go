@@ -19,6 +19,10 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 )
 
+// afterTimeout is too long a wait for an activity's own retries. Each of those would take
+// the whole timeout and book its worst case, and nobody would hear why until the last.
+const afterTimeout = 10 * time.Second
+
 // Refusals that a different request may mend. Each comes wrapped around
 // the fault.Final that stands if none does.
 var (
@@ -67,7 +71,7 @@ func (c *Client) sort(ctx context.Context, x exchange) error {
 	case errors.Is(x.broken, errBodyTooLarge):
 		return fault.Finalf("%s: %v: check llm.base_url", c.host, x.broken)
 	case x.connected && errors.Is(x.broken, context.DeadlineExceeded):
-		return fault.Waitf(0, "the model at %s did not answer within %s: if it is only slow, raise llm.timeout_seconds", c.host, c.cfg.Timeout.Duration())
+		return fault.Waitf(afterTimeout, "the model at %s did not answer within %s: if it is only slow, raise llm.timeout_seconds", c.host, c.cfg.Timeout.Duration())
 	}
 	cause := x.broken
 	if withURL, ok := errors.AsType[*url.Error](cause); ok {
