@@ -31,6 +31,10 @@ var (
 
 	sandboxSymptoms = []symptom{
 		{
+			regexp.MustCompile(`^mise ERROR Failed to install |^(py|rb|nod|go)env: version .* is not installed`),
+			"A pinned version is not installed (%s). Install it yourself with that version manager, then run `ooda recheck`.",
+		},
+		{
 			regexp.MustCompile(`module lookup disabled|^go: .*(dial tcp|toolchain not available)|\.(zip|mod|info)": dial tcp|you're using offline mode|Cannot access .* in offline mode|No cached .* for offline mode|^error: failed to (get|download) `),
 			"The tests tried to download a dependency, and have no network (%s). Fetch it in setup_command.",
 		},

@@ -28,3 +28,9 @@ exec "$(PATH=${PATH%%"${0%/*}:"*}${PATH#*"${0%/*}:"} command -v "${0##*/}")" "$@
 	p.want("python3 a.py && python3 b.py", state.Green)
 	require.Contains(t, p.log.String(), "system a.py\nsystem b.py\n")
 }
+
+func TestAPinnedVersionThatIsNotInstalledIsNamed(t *testing.T) {
+	p := newProject(t, "sh", files{})
+	result := p.run("echo 'mise ERROR Failed to install core:python@3.13.1: Read-only file system (os error 30)'; false")
+	require.Regexp(t, `A pinned version is not installed .*python@3.13.1`, result.Doubt())
+}
