@@ -126,7 +126,8 @@ func TestNoReadThenWriteOrEditChangesAByteThatWasNotAskedFor(t *testing.T) {
 		f.Room = mostRoom
 		seen := lineNumber.ReplaceAllString(noteLine.ReplaceAllString(raw, ""), "")
 		lines := strings.SplitAfter(seen, "\n")
-		at := strings.Count(before[:strings.Index(before, "OLD")], "\n")
+		ahead, _, _ := strings.Cut(before, "OLD")
+		at := strings.Count(ahead, "\n")
 		if at >= len(lines)-1 {
 			continue // the word is on a later page
 		}

@@ -37,14 +37,12 @@ type results struct {
 
 func (b Runner) results(limit int) *results { return &results{limit: limit, room: b.Room - noteBytes} }
 
-// add reports whether there was room.
-func (r *results) add(line string) bool {
+func (r *results) add(line string) {
 	r.room -= len(line) + 1
 	r.cut = len(r.lines) == r.limit || r.room < 0
 	if !r.cut {
 		r.lines = append(r.lines, line)
 	}
-	return !r.cut
 }
 
 func (r *results) String() string {

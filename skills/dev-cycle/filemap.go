@@ -33,7 +33,7 @@ func fileMap(paths []string, limit int) string {
 				folders = append(folders, fmt.Sprintf("%s/ (%d)", path.Base(name), files[name]))
 			}
 		}
-		names := append(folders, others...) // so that a crowded folder still shows the way down
+		names := slices.Concat(folders, others) // so that a crowded folder still shows the way down
 		return plain.Text(folder + "/: " + plain.List(names, limit) + "\n")
 	}
 	if len(paths) == 0 {
