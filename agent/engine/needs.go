@@ -137,6 +137,9 @@ func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.
 		return nil
 	default:
 		need.Title, need.Due = "A change is stuck: "+c.Title(), c.MovedAt.Add(patience)
+		if c.MergeQueued && !c.AutoMerge && len(c.Reasons) == 0 { // it waits for a review, which its proposal's message asked for
+			need.Title = ""
+		}
 		if !c.Idle() {
 			need.Due = latest(need.Due, s.WokeAt.Add(afterWake))
 		}

@@ -321,3 +321,14 @@ func TestOnlyLastingSlownessIsTold(t *testing.T) {
 	r.sleep(25 * time.Minute)
 	assert.Equal(t, 1, r.told("slow"))
 }
+
+func TestAWaitForAReviewIsListedAndNotToldTwice(t *testing.T) {
+	r := newRig()
+	r.test("one", state.Green)
+	r.order("a job")
+	id := r.work("a1")
+	r.move(id, func(c *state.Change) { c.Stage, c.PushedAt, c.MergeQueued = state.Following, r.now, true })
+	r.sleep(2 * time.Hour)
+	assert.Equal(t, 1, r.told("a job"))
+	assert.Contains(t, r.forYou(), id)
+}
