@@ -14,6 +14,7 @@ import (
 // yearSilence is what the checks for silence remember.
 type yearSilence struct {
 	doubted  time.Time            // since when the head has not been green, with nothing being done about it
+	judged   bool                 // a test run has given a verdict since then
 	asking   map[string]time.Time // by change: since when it has waited for a person
 	verdict  state.Verdict        // in the state that was last seen
 	standing []state.Need         // likewise
@@ -36,8 +37,8 @@ func (y *year) checkNeverSilent(s *state.State, now time.Time) {
 		y.doubted = time.Time{}
 	case status.Main.Verdict == state.Green || working || status.Main.Verdict != y.verdict:
 		y.doubted = time.Time{}
-	case y.doubted.IsZero():
-		y.doubted = now
+	case y.doubted.IsZero(), y.judged && s.Branch.UnknownSince.After(y.doubted): // a merge moved the head as its tests ended
+		y.doubted, y.judged = now, false
 	case now.Sub(y.doubted) > grace && !queued && now.Sub(s.WokeAt) > 10*time.Minute:
 		y.seen["an hour not green"]++
 		assert.Contains(y.t, forYou, "The default branch is", "it has been %s since %s, at %s", status.Main, y.doubted, now)

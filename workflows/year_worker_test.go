@@ -77,5 +77,12 @@ func (o *yearOutbound) ExecuteChildWorkflow(ctx workflow.Context, name string, a
 	}
 	options := workflow.GetChildWorkflowOptions(ctx)
 	options.ParentClosePolicy = enumspb.PARENT_CLOSE_POLICY_TERMINATE // no change outlives its slice
-	return o.Next.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), name, args...)
+	// The test environment starts a child on a goroutine, which would race with the other workflows
+	// and give each run another year. A timer fires only once all of them rest.
+	still, _ := workflow.NewDisconnectedContext(ctx)
+	_ = workflow.Sleep(still, 1)
+	child := o.Next.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), name, args...)
+	_ = child.GetChildWorkflowExecution().Get(still, nil) // the caller reads any failure
+	_ = workflow.Sleep(still, 1)
+	return child
 }

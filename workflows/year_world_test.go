@@ -241,6 +241,7 @@ func (y *year) judge(report *state.Report) {
 	default:
 		report.Verdict = state.Green
 	}
+	y.judged = y.judged || !y.setupFails
 }
 
 // askModel keeps to the limit that the workflow hands it, and to nothing else.
