@@ -146,7 +146,7 @@ func gradleSettings(s *userSettings) (string, error) {
 
 // gradleScripts applies the user's init scripts, which is where Gradle's mirrors are set. They are
 // programs, from which no credential can be taken out, so each counts only if the operator has made it readable.
-func gradleScripts(s *userSettings) (text string, _ error) {
+func gradleScripts(s *userSettings) (text string, _ error) { //nolint:unparam // homeFiles sets the signature
 	top, _ := filepath.Glob(filepath.Join(s.gradleHome(), "init.gradle*"))
 	more, _ := filepath.Glob(filepath.Join(s.gradleHome(), "init.d", "*.gradle*"))
 	for _, script := range slices.Concat(top, more) {
