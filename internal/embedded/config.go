@@ -87,5 +87,8 @@ func tuning() dynamicconfig.StaticClient {
 		dynamicconfig.EnableParentClosePolicyWorker.Key(): false,
 		// This would call Temporal's makers.
 		dynamicconfig.EnableServerVersionCheck.Key(): false,
+
+		// Each cycle is a workflow, and by default the last 128,000 stay in memory though they have ended.
+		dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 1024,
 	}
 }
