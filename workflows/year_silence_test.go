@@ -47,8 +47,10 @@ func (y *year) checkNeverSilent(s *state.State, now time.Time) {
 
 	for _, c := range status.Changes {
 		since, known := y.asking[c.ID]
+		tracked := s.Change(c.ID)
+		answered := !tracked.Asking() && (tracked.Approval.ID != "" || tracked.Orders.Stop != "") // which it has yet to hear
 		switch {
-		case !c.Open || c.WaitsFor != state.ForPerson || status.Halted:
+		case !c.Open || c.WaitsFor != state.ForPerson || status.Halted || answered:
 			delete(y.asking, c.ID)
 		case !known:
 			y.asking[c.ID] = now

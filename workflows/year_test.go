@@ -235,7 +235,7 @@ func (y *year) checkConfidence(s *state.State) {
 		}
 		restored := y.restoring && d.Confidence < want
 		if d.Confidence != want && !restored && len(outcomes[name]) < 2 { // two may have come in either order
-			y.t.Errorf("confidence in %s is %s, and its outcomes make it %s", name, d.Confidence, want)
+			y.t.Errorf("confidence in %s is %s, and its outcomes make it %s: %q", name, d.Confidence, want, s.Learned)
 		}
 		y.confidence[name] = d.Confidence
 	}

@@ -65,16 +65,20 @@ func (p update) launched(id string) {
 	}
 }
 
-func stop(c *state.TrackedChange, outcome state.Outcome, why string) {
+func (p update) stop(c *state.TrackedChange, outcome state.Outcome, why string) {
 	if c.Orders.Stop == "" && c.Commit == "" {
 		c.Orders.Stop, c.Orders.Why = outcome, why
 		c.Orders.Serial++
+		p.markMoved(c)
 	}
 }
 
+// markMoved also follows the end of a long wait, or the change would count as stuck until it reports.
+func (p update) markMoved(c *state.TrackedChange) { c.MovedAt, c.LastWait = p.now, state.Wait{} }
+
 func (p update) supersede(action string) {
 	if c := p.changeFor(action); c != nil {
-		stop(c, state.Superseded, "its cause has gone")
+		p.stop(c, state.Superseded, "its cause has gone")
 	}
 }
 
@@ -140,7 +144,7 @@ func (p update) progress(next state.Change) {
 	next = trimChange(next)
 	c.Change = next
 	if moved(last, next) || c.MovedAt.IsZero() {
-		c.MovedAt, c.LastWait = p.now, state.Wait{}
+		p.markMoved(c)
 	}
 	if w := next.Wait; w.For != "" && w.For != state.ForTurn && w.For != state.ForResume && next.Approval.ID == "" {
 		c.LastWait = state.Wait{For: w.For, Why: plain.JSONLine(w.Why, DetailBytes)}

@@ -10,6 +10,11 @@ import (
 
 func (p update) rollOverDay() {
 	if today := state.Day(p.now); today > p.Ledger.Day {
+		for _, c := range p.OpenChanges() {
+			if waitsForMidnight(p.State, c) {
+				p.markMoved(c)
+			}
+		}
 		p.Ledger = state.Ledger{Day: today, Grants: p.Ledger.Grants, Before: state.DaySpend{Day: p.Ledger.Day, Settled: p.Ledger.Settled}}
 	}
 }

@@ -332,3 +332,21 @@ func TestAWaitForAReviewIsListedAndNotToldTwice(t *testing.T) {
 	assert.Equal(t, 1, r.told("a job"))
 	assert.Contains(t, r.forYou(), id)
 }
+
+func TestALateAnswerMakesNoChangeStuck(t *testing.T) {
+	for name, answer := range map[string]func(r *rig, id string){
+		"approved": func(r *rig, id string) { r.say("ask", true, "") },
+		"rejected": func(r *rig, id string) { r.say(id, false, "") },
+	} {
+		r := newRig()
+		r.test("one", state.Green)
+		r.order("a job")
+		id := r.work("a1")
+		r.move(id, func(c *state.Change) { c.Approval.ID, c.Wait = "ask", state.Wait{For: state.ForPerson} })
+		r.sleep(3 * time.Hour)
+		answer(r, id)
+		assert.Zero(t, r.told("stuck"), name)
+		r.sleep(2 * time.Hour)
+		assert.Equal(t, 1, r.told("stuck"), "%s, and it does not go on", name)
+	}
+}

@@ -86,6 +86,7 @@ func (p update) takeAnswer(a state.Answer) {
 			a.ID = c.Approval.ID
 			c.Orders.Answer = a
 			c.Orders.Serial++
+			p.markMoved(c)
 			p.recordAnswer(a, c.ID, c.StartedAt)
 			p.note(about, "%s by %s: %s", a.Verb(), a.By, plain.Line(c.Approval.Summary, TitleBytes))
 			return
@@ -116,7 +117,7 @@ func (p update) answerChange(c *state.TrackedChange, a state.Answer) {
 		p.refuse(a.ID, "change %s asks for no approval now", c.ID)
 	default:
 		c.Orders.Answer = a
-		stop(c, state.Rejected, a.Reason)
+		p.stop(c, state.Rejected, a.Reason)
 		p.recordAnswer(a, c.ID, c.StartedAt)
 		p.note(a.ID, "rejected change %s", c.ID)
 	}

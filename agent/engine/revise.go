@@ -30,6 +30,7 @@ func (p update) revise(a state.Answer) {
 	}
 	c.Orders.Revisions++
 	c.Orders.Serial++
+	p.markMoved(c)
 	by := plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2)
 	text := strings.TrimSpace(plain.Text(a.Reason))
 	p.recordAnswer(state.Answer{ID: c.ID, By: by, Reason: text, At: p.now, Revision: c.Orders.Revisions}, c.ID, c.StartedAt)
