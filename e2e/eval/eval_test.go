@@ -131,7 +131,7 @@ func evaluateWith(t *testing.T, capUSD float64, script ...llmtest.Reply) result 
 	repo, _ := upstream(t)
 	o := options{config: filepath.Join(t.TempDir(), "config.json"), out: t.TempDir(), binary: e2etest.Binary(t),
 		bugs: []string{repo.Dir}, newest: 1, parallel: 1, capUSD: capUSD, timeout: 20 * time.Minute}
-	config := `{"llm": ` + llmtest.New(t, script...).Config() + `, "sandbox": {"mode": "` + string(strength.Mode()) + `"}}`
+	config := `{"llm": ` + llmtest.New(t, script...).Config() + `, "sandbox": {"mode": "` + strength.Mode() + `"}}`
 	require.NoError(t, os.WriteFile(o.config, []byte(config), 0o600))
 	var printed strings.Builder
 	require.NoError(t, run(t.Context(), o, &printed, io.Discard), &printed)

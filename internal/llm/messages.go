@@ -109,7 +109,7 @@ func (messages) send(ctx context.Context, c *Client, r request) exchange {
 // messageParams marks two places for the cache: the end of the tools and the system prompt,
 // which changes share and trims keep, and the end of the prompt, where the next turn starts.
 func messageParams(cfg config.LLM, r request) anthropic.MessageNewParams {
-	req, prompt := anthropic.MessageNewParams{Model: anthropic.Model(cfg.Model), MaxTokens: int64(r.output)}, arrange(r)
+	req, prompt := anthropic.MessageNewParams{Model: cfg.Model, MaxTokens: int64(r.output)}, arrange(r)
 	var mark anthropic.CacheControlEphemeralParam
 	if !r.NoExtras {
 		mark = anthropic.NewCacheControlEphemeralParam()
