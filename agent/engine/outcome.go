@@ -105,12 +105,13 @@ func (p update) ended(c state.Change) {
 	p.retireChange(c.ID)
 }
 
-// retireChange keeps of an ended change what people are shown, and forgets the oldest others.
+// retireChange keeps of an ended change what people are shown, and forgets those that ended longest ago.
 func (p update) retireChange(id string) {
 	c := p.Change(id)
 	c.LastWait, c.Tried = state.Wait{}, ""
 	c.AnsweredFeedback, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
 	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.TrackedChange) bool { return t.Open() || t.ID == id })
+	slices.SortStableFunc(ended, func(a, b state.TrackedChange) int { return a.MovedAt.Compare(b.MovedAt) })
 	kept := lastFitting(append(ended, *c), endedChangeRoom)
 	p.Changes = slices.DeleteFunc(p.Changes, func(t state.TrackedChange) bool {
 		return !t.Open() && !slices.ContainsFunc(kept, func(k state.TrackedChange) bool { return k.ID == t.ID })
