@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,20 +58,22 @@ func aboutNote(r llmtest.Request) bool { return strings.Contains(r.Task(), noteT
 // the two race to merge. In a broken one, the innocent one waits for a person.
 func newBusyStory(t *testing.T, cart string) (s *story) {
 	script := cartScript(cart[strings.Index(cart, "$1"):][:len("$1 + $2")])
-	var home atomic.Pointer[store.Home]
+	bothBegun := llmtest.NewGate() // so that neither gets ahead
 	s = storyOf(t, cart, llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
-		for t.Context().Err() == nil { // neither gets ahead before the other has begun
-			if now, _, _ := home.Load().Load(); len(now.Changes) > 1 {
-				break
-			}
-			time.Sleep(50 * time.Millisecond)
-		}
 		if aboutNote(r) {
-			return []llmtest.Reply{e2etest.WriteFile("hello.txt", "hello\n"), llmtest.Say("Written.")}[r.Turn-1]
+			return []llmtest.Reply{e2etest.WriteFile("hello.txt", "hello\n"), llmtest.Say("Written.")}[r.Turn-1].After(bothBegun)
 		}
-		return script[r.Turn-1]
+		return script[r.Turn-1].After(bothBegun)
 	}))
-	home.Store(new(s.Home()))
+	home := s.Home()
+	go func() {
+		defer bothBegun.Release()
+		for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+			if now, _, _ := home.Load(); len(now.Changes) > 1 {
+				return
+			}
+		}
+	}()
 	return s
 }
 
