@@ -136,7 +136,11 @@ func (d *doctor) reportTestRun(result testrun.Result, setup time.Duration, log s
 	summary := fmt.Sprintf("%s, in %s", result.Summary(), engine.FormatDuration(result.Duration))
 	switch {
 	case result.Doubt() != "":
-		d.report(Failed, result.Doubt(), "The log is in "+log)
+		doubt := result.Doubt()
+		if c := result.Counts; c.Passed+c.Failed > 0 { // which tells one test's trouble from the whole suite's
+			doubt = fmt.Sprintf("%d passed, %d failed, %d skipped. %s", c.Passed, c.Failed, c.Skipped, doubt)
+		}
+		d.report(Failed, doubt, "The log is in "+log)
 		return
 	case result.Counts.Green:
 		d.report(OK, summary, "")
