@@ -37,7 +37,7 @@ func TestASignalIsUnreadUntilTheRunHasSavedIt(t *testing.T) {
 				case last.Halt != nil:
 					halts++
 				case last.Answer != nil:
-					assert.Contains(t, last.Answer.ID, "-merge-")
+					assert.Regexp(t, `^\w{8}(-merge-|$)`, last.Answer.ID, "a change or its question")
 					answers++
 				}
 
