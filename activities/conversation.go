@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
+	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // Conversation is a conversation with the model, by reference: the transcript and the patches are files.
@@ -154,6 +155,10 @@ func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult
 		}
 		progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
 		progress.Finished = reply.Calls == 0 && !reply.Unfinished
+		if progress.Finished && in.Change != "" && in.Cursor.Turn == 0 { // small models describe the edit instead
+			progress.Finished = false
+			return conversation.Tell(progress.Cursor.Turn+1, "no-call", devcycle.NoCall)
+		}
 		return s.keepReply(in, reply.Text, progress)
 	})
 }

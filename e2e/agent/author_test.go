@@ -43,6 +43,15 @@ func TestAFixIsBriefedAndLandsInItsAuthorsWords(t *testing.T) {
 	assert.Regexp(t, `^cart: add again \[skip ci\]\n.*The tidying flipped a sign`, s.Ooda("show", change.ID))
 }
 
+func TestAModelThatOnlyDescribesItsEditIsAskedToMakeIt(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "allow", e2etest.Shop(e2etest.Sound))
+	s.assign(llmtest.New(t, llmtest.Say("Put hello into hello.txt."), finishing(e2etest.WriteFile("hello.txt", "hello\n"), "Greet", "")))
+	s.Ooda("run")
+	assert.Contains(t, s.heard(1), "You called no tool")
+	assert.Equal(t, state.Merged, s.ended().Outcome)
+}
+
 func TestASecondAttemptSeesTheFirstAndMayGiveUp(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "allow", e2etest.Shop(e2etest.Sound))

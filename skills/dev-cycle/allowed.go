@@ -43,6 +43,6 @@ func Allowed(p config.Permissions, cfg config.Config, testCommand string) []stri
 		lines = append(lines, "There is no network.")
 	}
 	protected := plain.List(append([]string{"CI's files", "dependencies"}, cfg.Safety.ProtectedPaths...), 200)
-	return append(lines, fmt.Sprintf("A change needs a person's review if it has over %d files or %d lines, or touches %s.",
+	return append(lines, fmt.Sprintf("A change needs a person's review if it has over %d files or %d lines, or touches any of: %s.",
 		cfg.Safety.MaxFilesPerPR, cfg.Safety.MaxLinesPerPR, protected))
 }

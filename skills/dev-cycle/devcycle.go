@@ -20,6 +20,9 @@ var Contract []byte
 // EvidenceBytes bounds what the model is shown of a failed test run.
 const EvidenceBytes = 6000
 
+// NoCall answers a first reply that called no tool.
+const NoCall = "You called no tool, so no file has changed. Make the edit yourself with a tool call, and then call Finish. If it cannot be done, call GiveUp."
+
 // TestsFailed hands a red run back to the model.
 func TestsFailed(why, evidence string) string {
 	return fmt.Sprintf("Your change is not ready: %s. Mend that and call Finish, or GiveUp if the test is wrong.\n\n%s", why, evidence)
