@@ -335,7 +335,7 @@ func TestAWaitForAReviewIsListedAndNotToldTwice(t *testing.T) {
 
 func TestALateAnswerMakesNoChangeStuck(t *testing.T) {
 	for name, answer := range map[string]func(r *rig, id string){
-		"approved": func(r *rig, id string) { r.say("ask", true, "") },
+		"approved": func(r *rig, _ string) { r.say("ask", true, "") },
 		"rejected": func(r *rig, id string) { r.say(id, false, "") },
 	} {
 		r := newRig()

@@ -57,7 +57,7 @@ func aboutNote(r llmtest.Request) bool { return strings.Contains(r.Task(), noteT
 // newBusyStory has a second, innocent change in flight once its tasks are queued. In a sound shop
 // the two race to merge. In a broken one, the innocent one waits for a person.
 func newBusyStory(t *testing.T, cart string) (s *story) {
-	script := cartScript(cart[strings.Index(cart, "$1"):][:len("$1 + $2")])
+	script := cartScript(map[string]string{e2etest.Sound: "$1 + $2", e2etest.Broken: "$1 - $2"}[cart])
 	bothBegun := llmtest.NewGate() // so that neither gets ahead
 	s = storyOf(t, cart, llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {
 		if aboutNote(r) {
