@@ -50,6 +50,7 @@ type project struct {
 	background []background
 	sent       map[string]int // by change: the serial of the orders that it has
 	timer      wakeTimer
+	savedNotes int // how many of State.Learned the last save held
 }
 
 // run brings everything up to date, then sleeps in one place until a signal, a
@@ -192,6 +193,7 @@ func (p *project) sendOrders(ctx workflow.Context) {
 // save writes the snapshot. If that is newer than this run, the run ends, and a worker goes on from the snapshot or says why not.
 func (p *project) save(ctx workflow.Context) error {
 	p.State.Position.Event, p.State.Position.At = workflow.GetInfo(ctx).GetCurrentHistoryLength(), workflow.Now(ctx).UTC()
+	p.savedNotes = len(p.State.Learned)
 	saved, err := runLocal(ctx, act.Save, p.State)
 	if saved.Refusal != "" {
 		return temporal.NewNonRetryableApplicationError(saved.Refusal, string(activities.KindFinal), nil)

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -82,13 +83,18 @@ func (p *project) collectCycle(ctx workflow.Context) {
 		return
 	}
 	p.receive(ctx) // a change's last report must be in before the cycle may call it lost
+	// If a crash has this workflow task run again, it may find more signals, but the journal keeps
+	// the cycle's first record. So what they teach is left to the next cycle's.
+	saved := min(p.savedNotes, len(p.State.Learned))
+	later := slices.Clone(p.State.Learned[saved:])
+	p.State.Learned = p.State.Learned[:saved]
 	for _, e := range result.Events {
 		if e.Ended != nil && e.Ended.Result == state.Interrupted && c.overrun != "" {
 			e.Ended.Result, e.Ended.Reason = c.overrun, c.why
 		}
 		p.apply(ctx, e)
 	}
-	p.cycle = nil
+	p.State.Learned, p.cycle = append(p.State.Learned, later...), nil
 	p.readFolder(ctx) // the worker's permission was for the cycle that has just ended
 }
 
