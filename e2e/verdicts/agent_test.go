@@ -22,6 +22,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/store"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 )
@@ -62,6 +63,7 @@ type agent struct {
 type host struct{ activities.Host }
 
 func (host) Ports() []int                                          { return nil }
+func (host) Limiter() *limiter.Limiter                             { return nil }
 func (host) Gate(context.Context, string) (activities.Gate, error) { return activities.Gate{}, nil }
 
 // newAgent starts at level 3, with both commands "auto".

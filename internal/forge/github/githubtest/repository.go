@@ -30,7 +30,7 @@ func (s *Server) getProtection(c *call) reply {
 	if s.users[c.user] != Admin || !s.settings.Classic {
 		return notFound
 	}
-	protection := object{"required_signatures": object{"enabled": s.settings.SignedCommits}}
+	protection := object{"required_signatures": object{"enabled": s.settings.SignedCommits, "url": s.URL + "/required_signatures"}}
 	if s.settings.RequiredReview {
 		protection["required_pull_request_reviews"] = object{
 			"dismiss_stale_reviews": false, "require_code_owner_reviews": false, "required_approving_review_count": 1,
