@@ -58,7 +58,7 @@ func (n *Node) Restore(ctx context.Context, dir, store string) error {
 	case n.Origin == Deleted:
 		return RemoveAll(dir)
 	case n.Origin == Unwatched && !stat(dir).isDir():
-		return errors.New(dir + " is no longer a folder")
+		return errors.Join(RemoveAll(dir), os.Mkdir(dir, 0o700)) // the caller knows whether it may be empty
 	case n.Origin == Unwatched:
 		return nil
 	case n.Origin == Given:
