@@ -82,7 +82,7 @@ func (c *crammer) swell(change *state.Change) {
 		Approval: state.Approval{ID: question, Kind: state.ApproveDeploy, Summary: c.text(), Change: change.ID},
 		Approved: slices.Repeat([]string{question}, keptApprovals), Wait: state.Wait{For: state.ForPerson, Why: c.text()},
 		Subject: c.text(), HasComment: true, MergeDrops: 9, Refusal: state.Refusal{Why: c.text(), Until: c.now},
-		Consent: state.Consent{Head: longSHA, Review: "review-12345678901", Direct: true, By: approver(c.text()), Reasons: []string{strings.Repeat("x", consentBytes-4)}},
+		Consent: state.Consent{Head: longSHA, Review: "review-12345678901", Direct: true, By: answerer(c.text()), Reasons: []string{strings.Repeat("x", consentBytes-4)}},
 	}
 }
 

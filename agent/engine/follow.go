@@ -229,13 +229,13 @@ func consent(c *state.Change, p Proposal) state.Consent {
 	}
 	if p.Review != "" && p.Review != given.Review {
 		given.Head, given.Review, given.Reasons = p.Head, p.Review, c.Reasons
-		given.By = approver(p.Reviewer)
+		given.By = answerer(p.Reviewer)
 	}
 	return given
 }
 
-// approver names whoever gave a yes. A signal need not say.
-func approver(name string) string { return plain.JSONLine(cmp.Or(name, "signal"), TitleBytes/2) }
+// answerer names whoever gave an answer. A signal need not say.
+func answerer(name string) string { return plain.JSONLine(cmp.Or(name, "signal"), TitleBytes/2) }
 
 func reviewReasons(c *state.Change, p Proposal, drops int) []string {
 	reasons := slices.Clone(p.Reasons)

@@ -191,7 +191,7 @@ func alertNeeds(s *state.State) (needs []state.Need) {
 			continue
 		}
 		need := state.Need{
-			Key: Digest(a.Domain, string(a.Severity), a.Type, a.Subject), Title: "Warning in " + a.Domain,
+			Key: alertKey(a), Title: "Warning in " + a.Domain,
 			Text: fmt.Sprintf("%s reports: %s Look into it; it clears once %[1]s no longer finds it.", a.Skill, sentence(cmp.Or(a.Detail, a.Type))),
 		}
 		if a.Type == state.AlertSlow { // one late answer is nothing that a person can mend
@@ -205,6 +205,10 @@ func alertNeeds(s *state.State) (needs []state.Need) {
 		needs = append(needs, need)
 	}
 	return needs
+}
+
+func alertKey(a state.ActiveAlert) string {
+	return Digest(a.Domain, string(a.Severity), a.Type, a.Subject)
 }
 
 // coveredByCritical reports whether a critical alert says all that a warning does, as when every endpoint is down.

@@ -80,7 +80,7 @@ func (p update) answer(a state.Answer) {
 }
 
 func (p update) takeAnswer(a state.Answer) {
-	a.By, a.Reason, a.At = plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2), plain.JSONLine(a.Reason, DetailBytes/2), p.now
+	a.By, a.Reason, a.At = answerer(a.By), plain.JSONLine(a.Reason, DetailBytes/2), p.now
 	for _, c := range p.OpenChanges() {
 		if about := a.ID; c.Asking() && (about == c.Approval.ID || about == c.ID && a.Approved) {
 			a.ID = c.Approval.ID

@@ -29,7 +29,7 @@ func answered(c *state.Change, answer state.Answer) {
 	case answer.Approved && kind == state.ApproveBudget:
 		c.Extra += BudgetStep(c.Cap, c.Need)
 	case answer.Approved && kind == state.ApproveMerge:
-		c.Consent = state.Consent{Head: c.Pushed.Head, Reasons: c.Reasons, Review: c.Consent.Review, Direct: true, By: approver(answer.By)}
+		c.Consent = state.Consent{Head: c.Pushed.Head, Reasons: c.Reasons, Review: c.Consent.Review, Direct: true, By: answerer(answer.By)}
 	case answer.Approved:
 		c.Approved = push(c.Approved, answer.ID, keptApprovals)
 	case kind == state.ApproveBudget:

@@ -112,7 +112,7 @@ func (p update) replaceAlerts(r state.Reported) {
 func (p update) recordAlerts(alerts []state.ActiveAlert, cleared bool) {
 	for _, a := range alerts {
 		if a.Severity != state.Info && !isRed(a) {
-			key := fmt.Sprintf("alert:%d:%s:%t", p.now.UnixMilli(), Digest(a.Domain, string(a.Severity), a.Type, a.Subject), cleared)
+			key := fmt.Sprintf("alert:%d:%s:%t", p.now.UnixMilli(), alertKey(a), cleared)
 			p.record(state.Entry{Key: key, At: p.now, Alert: &state.AlertChange{ActiveAlert: a, Cleared: cleared}})
 		}
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -39,7 +38,7 @@ func (p update) requestRevert(r state.RevertRequest) {
 		p.ActionCount++
 		action := state.Action{
 			ID: fmt.Sprint("a", p.ActionCount), Title: plain.JSONLine(`Revert "`+merge.Title+`"`, TitleBytes), Domain: state.Implementation, RICE: taskRICE,
-			QueuedAt: p.now, Asked: true, AnsweredBy: plain.JSONLine(cmp.Or(r.By, "signal"), TitleBytes/2),
+			QueuedAt: p.now, Asked: true, AnsweredBy: answerer(r.By),
 			Origin: state.Origin{Source: "revert:" + r.ID, Reverts: merge.Commit, Undoes: r.ID},
 		}
 		p.Actions = append(p.Actions, action)

@@ -31,7 +31,7 @@ func (p update) revise(a state.Answer) {
 	c.Orders.Revisions++
 	c.Orders.Serial++
 	p.markMoved(c)
-	by := plain.JSONLine(cmp.Or(a.By, "signal"), TitleBytes/2)
+	by := answerer(a.By)
 	text := strings.TrimSpace(plain.Text(a.Reason))
 	p.recordAnswer(state.Answer{ID: c.ID, By: by, Reason: text, At: p.now, Revision: c.Orders.Revisions}, c.ID, c.StartedAt)
 	p.note(a.ID, "sent change %s back to its author", c.ID)
