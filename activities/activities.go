@@ -90,6 +90,17 @@ func withHalt[Out any](ctx context.Context, a *Activities, project string, step 
 	})
 }
 
+// withConfig runs a rule that reads the config and has no effect, so HALT has nothing to end.
+func withConfig[Out any](ctx context.Context, a *Activities, project string, rule func(*stepEnv) Out) (Out, error) {
+	return withHeartbeat(ctx, a, project, func(_ context.Context, p *ProjectEnv) (out Out, err error) {
+		s, err := a.newStepEnv(p)
+		if err != nil {
+			return out, err
+		}
+		return rule(s), nil
+	})
+}
+
 // checkHalt looks at the file. A worker's first step also asks the Project,
 // which may hold a halt signal that came while no worker was up.
 func (a *Activities) checkHalt(ctx context.Context, p *ProjectEnv) error {

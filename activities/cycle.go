@@ -46,9 +46,17 @@ func (a *Activities) CheckHalt(ctx context.Context, in CycleRef) (None, error) {
 	})
 }
 
-// Observe finds the default branch's head, and the domains that can run.
+// pruneEvery is the number of cycles between two walks of the state folder.
+const pruneEvery = 10
+
+// Observe finds the default branch's head and the domains that can run, and prunes old files.
 func (a *Activities) Observe(ctx context.Context, in CycleView) (engine.Observation, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (engine.Observation, error) {
+		if in.Number%pruneEvery == 1 {
+			if err := s.home.Prune(in.State.OpenChanges(), s.cfg.Retention, time.Now()); err != nil {
+				activity.GetLogger(ctx).Error("Old transcripts and outputs were not pruned", "error", err)
+			}
+		}
 		o, branch := s.observe(ctx, in.Number)
 		if last := s.watched.Load(); branch != "" && (last == nil || *last != branch) {
 			if repo, err := git.Open(ctx, s.Dir); err == nil {
@@ -85,24 +93,14 @@ func (s *stepEnv) usableDomains(cycle int) engine.Observation {
 	return engine.UsableDomains(s.cfg, func(skill string) string { return s.whyCannotRun(skill, cycle) })
 }
 
-// Orient says what to bring up to date before deciding, and prunes old files.
+// Orient says what to bring up to date before deciding.
 func (a *Activities) Orient(ctx context.Context, in CycleView) (state.Oriented, error) {
-	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (state.Oriented, error) {
-		if in.Number%pruneEvery == 1 {
-			if err := s.home.Prune(in.State.OpenChanges(), s.cfg.Retention, time.Now()); err != nil {
-				activity.GetLogger(ctx).Error("Old transcripts and outputs were not pruned", "error", err)
-			}
-		}
-		return engine.Orient(&in.State, s.cfg, in.Observation), nil
-	})
+	return withConfig(ctx, a, in.Project, func(s *stepEnv) state.Oriented { return engine.Orient(&in.State, s.cfg, in.Observation) })
 }
-
-// pruneEvery is the number of cycles between two walks of the state folder.
-const pruneEvery = 10
 
 // Decide scores the domains and picks one.
 func (a *Activities) Decide(ctx context.Context, in CycleView) (state.Choice, error) {
-	return withHalt(ctx, a, in.Project, func(_ context.Context, s *stepEnv) (state.Choice, error) { return s.decide(in), nil })
+	return withConfig(ctx, a, in.Project, func(s *stepEnv) state.Choice { return s.decide(in) })
 }
 
 func (s *stepEnv) decide(in CycleView) state.Choice {

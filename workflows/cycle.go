@@ -51,11 +51,11 @@ func (c *cycle) run(ctx workflow.Context) error {
 		return err
 	}
 	c.decision.Head = view.Observation.Head
-	if view.Oriented, err = run(ctx, act.Orient, view); err != nil {
+	if view.Oriented, err = runLocal(ctx, act.Orient, view); err != nil {
 		return err
 	}
 	c.record(state.Event{Oriented: &view.Oriented})
-	if c.decision.Choice, err = run(ctx, act.Decide, view); err != nil {
+	if c.decision.Choice, err = runLocal(ctx, act.Decide, view); err != nil {
 		return err
 	}
 	if err := c.act(ctx); err != nil {

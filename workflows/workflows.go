@@ -89,8 +89,8 @@ func run[In, Out any](ctx workflow.Context, step activities.Func[In, Out], in In
 	return out, err
 }
 
-// runLocal is run for a short read or write of the project's folder. Local activities have
-// slots of their own, which work cannot fill, and keep their input out of history.
+// runLocal is run for a short read or write of the project's folder. Local activities have slots of
+// their own, which work cannot fill, need no trip to the server, and keep their input out of history.
 func runLocal[In, Out any](ctx workflow.Context, step activities.Func[In, Out], in In) (out Out, err error) {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: 30 * time.Second,

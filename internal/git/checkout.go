@@ -58,6 +58,7 @@ type Checkout struct {
 	clone      string
 	others     []string
 	held       []string // commits fetched or made since the checkout was opened
+	listed     fileList
 	submodules map[string]*Checkout
 	depth      int // how many checkouts it lies within
 }
@@ -85,6 +86,24 @@ func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
 		return nil, errors.Join(fmt.Errorf("open the checkout in %s: %w", dir, err), lock.Unlock())
 	}
 	return c, nil
+}
+
+// fileList is the files of the commit or tree that was last asked for.
+type fileList struct {
+	id    string
+	files []entry
+}
+
+// listFiles spares the steps of one run each listing the same commit. Callers leave the result as it is.
+func (c *Checkout) listFiles(ctx context.Context, id string) ([]entry, error) {
+	if c.listed.id != id {
+		files, err := c.files(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		c.listed = fileList{id, files}
+	}
+	return c.listed.files, nil
 }
 
 func newCheckout(gitDir, tree string) *Checkout {

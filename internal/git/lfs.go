@@ -27,6 +27,10 @@ func (c *Checkout) lfs(remote Remote) runner {
 
 // fetchLFS stores the content of a commit's LFS files, and reports whether it has any.
 func (c *Checkout) fetchLFS(ctx context.Context, remote Remote, commit string) (used bool, err error) {
+	all, err := c.listFiles(ctx, commit)
+	if err != nil || !slices.ContainsFunc(all, func(e entry) bool { return strings.HasSuffix(e.path, ".gitattributes") }) {
+		return false, err
+	}
 	err = c.git.withEnv("GIT_LITERAL_PATHSPECS=0").do(ctx, "grep", "--quiet", "--fixed-strings", "filter=lfs", commit, "--", "*.gitattributes")
 	if saidNo(err) {
 		return false, nil

@@ -28,11 +28,14 @@ func (c *Checkout) RestoreWork(ctx context.Context, commit string, patch []byte)
 type kept struct{ ignored, emptyFolders bool }
 
 func (c *Checkout) restore(ctx context.Context, commit string, patch []byte, keep kept) error {
-	tree, err := c.patchedTree(ctx, commit, patch)
+	tree, err := commit, checkIDs(commit)
+	if len(patch) > 0 {
+		tree, err = c.patchedTree(ctx, commit, patch)
+	}
 	if err != nil {
 		return err
 	}
-	files, err := c.files(ctx, tree)
+	files, err := c.listFiles(ctx, tree)
 	if err != nil {
 		return err
 	}

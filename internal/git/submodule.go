@@ -30,16 +30,16 @@ type submodule struct{ name, url, update string }
 
 // fetchSubmodules fetches those that `git clone --recursive` would.
 func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit string) error {
+	files, err := c.listFiles(ctx, commit)
+	if err != nil || !slices.ContainsFunc(files, func(e entry) bool { return e.mode == modeSubmodule }) {
+		return err
+	}
 	byPath, err := c.declaredSubmodules(ctx, commit)
 	if err != nil || len(byPath) == 0 {
 		return err
 	}
 	if c.depth >= maxSubmoduleDepth {
 		return missingf("Submodules are nested more than %d deep.", maxSubmoduleDepth)
-	}
-	files, err := c.files(ctx, commit)
-	if err != nil {
-		return err
 	}
 	for _, e := range files {
 		if module, ok := byPath[e.path]; ok && e.mode == modeSubmodule && filepath.IsLocal(e.path) && module.update != "none" {
@@ -142,7 +142,10 @@ func sameHostURL(parent, raw string) string {
 }
 
 func (c *Checkout) restoreSubmodules(ctx context.Context, files []entry, keepIgnored bool) error {
-	for _, e := range slices.DeleteFunc(files, func(e entry) bool { return e.mode != modeSubmodule }) {
+	for _, e := range files {
+		if e.mode != modeSubmodule {
+			continue
+		}
 		sub := c.submodule(e.path)
 		var err error
 		if exists(sub.gitFile(soundMark)) && sub.hasWhole(ctx, e.id) {
