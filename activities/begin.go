@@ -2,12 +2,10 @@ package activities
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/internal/store"
@@ -40,6 +38,8 @@ type BeginInput struct {
 type BeginResult struct {
 	Work state.Version `json:"work"`
 	Cap  units.Money   `json:"cap_usd"`
+	// Adaptable says that a model has been briefed to go on from a given patch.
+	Adaptable bool `json:"adaptable,omitempty"`
 	// Fatal and Obsolete are as in a test's result.
 	Fatal    string `json:"fatal,omitempty"`
 	Obsolete string `json:"obsolete,omitempty"`
@@ -52,7 +52,7 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 			return begun, err
 		}
 		c := in.Change
-		skill, _ := s.skills.Find(c.Skill)
+		skill, _ := s.skills.Find(engine.AuthorSkill(&c))
 		brief := devcycle.Brief{
 			Title: c.Action.Title, Task: s.vault.Redact(in.Brief.Task), Rejections: in.Brief.Rejections,
 			Evidence: engine.Evidence(s.home.Saved(c.Action.Domain, c.Action.Skill), c.Action),
@@ -61,58 +61,6 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 		if err := store.WriteJSON(s.home.Change(c.ID, store.BriefFile), brief); err != nil {
 			return begun, err
 		}
-		begun = BeginResult{Work: c.Work, Cap: skill.Cap(s.cfg)}
-		if c.Action.Reverts != "" {
-			return s.beginRevert(ctx, in.StepInput, begun)
-		}
-		if c.Scripted {
-			patch, err := s.readPatch("", c.Work.Patch)
-			if err == nil {
-				begun.Work.Patch, err = s.savePatch(in.folder(), patch)
-			}
-			return begun, err
-		}
-		if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
-			return begun, err
-		}
-		brief, err = withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(co checkout) (devcycle.Brief, error) {
-			return co.completeBrief(ctx, brief, c, begun.Work.Base)
-		})
-		if err != nil {
-			return begun, err
-		}
-		return begun, s.beginConversation(ctx, in.folder(), skill.Body, brief.Text, false, devcycle.Tools()...)
-	})
-}
-
-// beginRevert makes the patch that undoes a culprit on the default branch as it is now.
-func (s *stepEnv) beginRevert(ctx context.Context, in StepInput, begun BeginResult) (_ BeginResult, err error) {
-	if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
-		return begun, err
-	}
-	return withCheckout(ctx, s, slotGit, []string{begun.Work.Base}, func(co checkout) (BeginResult, error) {
-		culprit := in.Change.Action.Reverts
-		if kept, _ := co.IsAncestor(ctx, culprit, begun.Work.Base); !kept { // git does not know a commit that is gone
-			begun.Obsolete = "the default branch no longer has that commit"
-			return begun, ctx.Err()
-		}
-		commits := []string{culprit}
-		if id := in.Change.Action.Undoes; id != "" {
-			record, _, _ := s.home.Record(id) // once its files are pruned, the commit that landed has to do
-			if own, err := co.ownCommits(ctx, []state.Merge{{Change: id, Base: record.Pushed.Base, Patch: record.Pushed.Patch}}); err == nil {
-				commits = own
-			}
-		}
-		patch, conflicts, err := co.Revert(ctx, begun.Work.Base, commits)
-		switch {
-		case err != nil:
-		case len(conflicts) > 0:
-			begun.Fatal = fmt.Sprintf("the revert of %.12s conflicts with later commits, so do it by hand: %s", culprit, plain.List(conflicts, namesBytes))
-		case len(patch) == 0:
-			begun.Obsolete = "someone has reverted it already"
-		default:
-			begun.Work.Patch, err = s.savePatch(in.folder(), patch)
-		}
-		return begun, err
+		return s.authorOf(c).begin(ctx, in.StepInput, brief, BeginResult{Work: c.Work, Cap: skill.Cap(s.cfg)})
 	})
 }

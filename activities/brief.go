@@ -28,6 +28,18 @@ const (
 	longestRange = 5
 )
 
+// prepareBrief settles the commit that a model starts from, and completes the brief for it.
+func (s *stepEnv) prepareBrief(ctx context.Context, c state.Change, brief devcycle.Brief, work *state.Version) (_ devcycle.Brief, err error) {
+	if !c.Scripted {
+		if work.Base, err = s.defaultHead(ctx); err != nil {
+			return brief, err
+		}
+	}
+	return withCheckout(ctx, s, slotGit, []string{work.Base}, func(co checkout) (devcycle.Brief, error) {
+		return co.completeBrief(ctx, brief, c, work.Base)
+	})
+}
+
 // completeBrief adds what the repository, the settings and earlier runs can tell an author.
 func (co checkout) completeBrief(ctx context.Context, b devcycle.Brief, c state.Change, base string) (devcycle.Brief, error) {
 	s := co.env

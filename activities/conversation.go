@@ -16,7 +16,6 @@ import (
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/tools"
-	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
 
 // Conversation is a conversation with the model, by reference: the transcript and the patches are files.
@@ -38,7 +37,7 @@ type Conversation struct {
 func ConversationOf(in StepInput, orders state.Orders) Conversation {
 	c := in.Change
 	return Conversation{
-		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: c.Skill, Work: c.Work, Pushed: c.Pushed.Patch, Cursor: c.Cursor,
+		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: engine.AuthorSkill(&c), Work: c.Work, Pushed: c.Pushed.Patch, Cursor: c.Cursor,
 		Worked: c.Worked, Limit: c.Turn.From + orders.Granted, Extra: c.Extra, Answer: orders.Answer,
 	}
 }
@@ -114,52 +113,15 @@ func conversationStep(ctx context.Context, a *Activities, in Conversation, step 
 	})
 }
 
-// CallModel makes one model call, inside the caps. A retry returns the saved reply.
+// CallModel has the author take one turn, inside the caps. A retry returns the saved reply.
 func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult, error) {
 	ctx, cancel := outliveAttempt(ctx)
 	defer cancel()
 	return conversationStep(ctx, a, in, func(ctx context.Context, s *stepEnv, progress *CallResult) error {
-		if turns := s.cfg.LLM.MaxTurns; in.Cursor.Turn-in.Cursor.Since >= turns {
-			progress.GiveUp = fmt.Sprintf("the model had not finished after %d turns (llm.max_turns)", turns)
-			return nil
+		if in.Change == "" { // a skill's brief is no change
+			return builtinAuthor{s}.takeTurn(ctx, in, progress)
 		}
-		if !a.Host.MaySpend() {
-			return errNeedsWorker
-		}
-		client, err := s.model()
-		if err != nil {
-			return err
-		}
-		if in.Change != "" && in.Cursor.Turn == 0 {
-			if err := s.checkSetup(ctx, in); err != nil {
-				return err
-			}
-		}
-		skill, _ := s.skills.Find(in.Skill)
-		limit := skill.Cap(s.cfg)
-		conversation := s.conversation(in.Folder)
-		conversation.Diff = func() ([]byte, error) { return s.readPatch(in.Folder, in.Work.Patch) }
-		reply, err := conversation.Ask(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
-		switch {
-		case err != nil:
-			return err
-		case reply.Stuck:
-			progress.GiveUp = "the model kept repeating the same calls"
-			return nil
-		case reply.GiveUp != "":
-			progress.GiveUp = reply.GiveUp
-			return nil
-		case reply.Need > 0:
-			progress.Need, progress.Cap = reply.Need, limit
-			return s.askForBudget(in, progress)
-		}
-		progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
-		progress.Finished = reply.Calls == 0 && !reply.Unfinished
-		if progress.Finished && in.Change != "" && in.Cursor.Turn == 0 { // small models describe the edit instead
-			progress.Finished = false
-			return conversation.Tell(progress.Cursor.Turn+1, "no-call", devcycle.NoCall)
-		}
-		return s.keepReply(in, reply.Text, progress)
+		return s.modelAuthor().takeTurn(ctx, in, progress)
 	})
 }
 

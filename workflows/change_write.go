@@ -22,6 +22,7 @@ func (c *change) begin(ctx workflow.Context) error {
 	case begun.Obsolete != "":
 		engine.End(c.record, state.Superseded, begun.Obsolete)
 	default:
+		c.record.Adaptable = begun.Adaptable
 		engine.Begun(c.record, begun.Work, begun.Cap)
 	}
 	return nil

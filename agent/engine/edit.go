@@ -18,7 +18,7 @@ func (p update) proposeEdit(r state.Reported) {
 	title, source := plain.JSONLine(r.Edit.Title, TitleBytes), r.Edit.Source
 	action := state.Action{Title: title, Domain: r.Domain, Skill: r.Skill, Origin: state.Origin{Source: source}}
 	switch {
-	case slices.ContainsFunc(p.OpenChanges(), func(c *state.TrackedChange) bool { return c.Scripted && c.Skill == r.Skill }):
+	case slices.ContainsFunc(p.OpenChanges(), func(c *state.TrackedChange) bool { return (c.Scripted || c.Adaptable) && c.Skill == r.Skill }):
 		p.did("%s has a change open already", r.Skill)
 		return
 	case p.barred(actionFingerprint(action), false) || p.mergedMeanwhile(source, title):
@@ -46,7 +46,8 @@ func (p update) proposeEdit(r state.Reported) {
 		p.Actions = append(p.Actions, action)
 	}
 	p.startChange(state.Change{
-		ID: r.Edit.Change, Skill: r.Skill, Cycle: p.Running.Number, Scripted: true, Trusted: r.Edit.Trusted, Work: r.Edit.Work,
+		ID: r.Edit.Change, Skill: r.Skill, Cycle: p.Running.Number, Scripted: true, Trusted: r.Edit.Trusted,
+		Adaptable: r.Edit.Adaptable, Work: r.Edit.Work,
 	}, p.Action(action.ID))
 }
 

@@ -191,7 +191,7 @@ func WaitForForge() state.Wait {
 // roundsAllowed leaves out of the count the rounds that `revise` has asked for, so that it is always heard.
 func roundsAllowed(c *state.Change) int { return MaxRounds + c.Revised }
 
-func canMend(c *state.Change) bool { return !c.Scripted && c.Rounds < roundsAllowed(c) }
+func canMend(c *state.Change) bool { return c.Editable() && c.Rounds < roundsAllowed(c) }
 
 func aboutChecks(clause string, p Proposal) string {
 	if p.ChecksDetail == "" {

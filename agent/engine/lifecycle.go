@@ -82,6 +82,9 @@ func advance(c *state.Change, on trigger) {
 			if c.Stage = t.to; c.Stage != state.Following && c.Stage != state.Retesting {
 				c.MergeTurn = ""
 			}
+			if c.Stage == state.Writing { // whoever began the work, it is now a model's
+				c.Scripted, c.Trusted = false, false
+			}
 			return
 		}
 	}

@@ -68,7 +68,7 @@ func (p update) ended(c state.Change) {
 	switch c.Outcome {
 	case state.Merged:
 		action.Status = state.Completed
-		if action.Skill != "" && !action.MendsTests && !c.Scripted {
+		if action.Skill != "" && !action.MendsTests && !c.Scripted && !c.Adaptable {
 			p.bar(*action) // an issue or a comment may outlive its fix; red tests and diffs do not
 		}
 	case state.Superseded:
@@ -84,7 +84,7 @@ func (p update) ended(c state.Change) {
 		p.moveConfidence(c, -p.Policy.Confidence.RejectPenalty, state.Rejected)
 	case state.Failed:
 		action.Status = state.Pending
-		if action.Attempts++; action.Attempts >= maxAttempts || c.Scripted {
+		if action.Attempts++; action.Attempts >= maxAttempts || c.Scripted || c.Adaptable {
 			action.Status = state.GivenUp
 			p.bar(*action)
 		}

@@ -43,7 +43,7 @@ func whyNotRevisable(c *state.TrackedChange, id string) string {
 		return fmt.Sprintf("%q is no open change: `ooda status` lists them", id)
 	case !c.Open() || c.Commit != "" || c.Orders.Stop != "" || c.Stage == state.Closing:
 		return fmt.Sprintf("change %s is already %s: `ooda task` asks for a new one", c.ID, cmp.Or(c.Outcome, c.Orders.Stop, state.Merged))
-	case c.Scripted:
+	case !c.Editable():
 		return fmt.Sprintf("change %s is a revert or a skill's own edit, so it has no author to go back to: approve or reject it", c.ID)
 	case c.Merging && !c.MergeQueued:
 		return fmt.Sprintf("change %s is being merged: look again with `ooda show %[1]s`", c.ID)

@@ -21,6 +21,14 @@ func Begun(c *state.Change, work state.Version, limit units.Money) {
 	}
 }
 
+// AuthorSkill is the skill under whose cap and allowance a model works on a change.
+func AuthorSkill(c *state.Change) string {
+	if c.Adaptable {
+		return DevCycle
+	}
+	return c.Skill
+}
+
 // Written records that the model has finished.
 func Written(c *state.Change) { advance(c, written) }
 
@@ -53,7 +61,7 @@ func NeedsEdit(c *state.Change, r TestResult) bool {
 	case c.Stage == state.Retesting:
 		return r.Failure != "" && canMend(c)
 	}
-	return (r.Failure != "" || r.Proof.StillRed && c.Action.MendsTests) && !c.Scripted && c.Tries+1 < MaxRounds
+	return (r.Failure != "" || r.Proof.StillRed && c.Action.MendsTests) && c.Editable() && c.Tries+1 < MaxRounds
 }
 
 // Tested records a test result that asks nothing.

@@ -132,3 +132,16 @@ func TestWhatATestResultLeadsTo(t *testing.T) {
 		assert.Equal(t, []any{c.stage, c.outcome, c.base}, []any{c.change.Stage, c.change.Outcome, c.change.Work.Base}, name)
 	}
 }
+
+func TestAnAdaptablePatchThatFailsBecomesAModelsWork(t *testing.T) {
+	given := state.Change{Stage: state.Testing, Skill: "bump", Scripted: true, Trusted: true, Adaptable: true}
+
+	green := given
+	engine.Tested(&green, engine.TestResult{})
+	assert.Equal(t, []any{state.Proposing, true}, []any{green.Stage, green.Trusted})
+
+	red := given
+	engine.Tested(&red, engine.TestResult{Failure: "it makes tests fail"})
+	assert.Equal(t, []any{state.Writing, false, false}, []any{red.Stage, red.Scripted, red.Trusted})
+	assert.Equal(t, engine.DevCycle, engine.AuthorSkill(&red))
+}

@@ -87,12 +87,14 @@ type TestEvidence struct {
 
 // Change is the whole resumable record of one action's way to the default branch.
 type Change struct {
-	ID        string    `json:"id"`
-	Stage     Stage     `json:"stage"`
-	Action    Action    `json:"action,omitzero"`
-	Skill     string    `json:"skill,omitempty"`    // that writes it
-	Scripted  bool      `json:"scripted,omitempty"` // a skill handed in the patch, so no model mends it
-	Trusted   bool      `json:"trusted,omitempty"`  // and no model wrote it
+	ID       string `json:"id"`
+	Stage    Stage  `json:"stage"`
+	Action   Action `json:"action,omitzero"`
+	Skill    string `json:"skill,omitempty"`    // that writes it
+	Scripted bool   `json:"scripted,omitempty"` // a skill handed in the patch, so no model mends it
+	Trusted  bool   `json:"trusted,omitempty"`  // and no model wrote it
+	// Adaptable says that the given patch goes to a model if it needs an edit. From then on it is neither Scripted nor Trusted.
+	Adaptable bool      `json:"adaptable,omitempty"`
 	Cycle     int       `json:"cycle,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	Branch    string    `json:"branch,omitempty"`
@@ -256,6 +258,9 @@ type TrackedChange struct {
 
 // Open reports whether the change has not ended.
 func (c *Change) Open() bool { return c.Stage != Done }
+
+// Editable reports whether a model may edit the work.
+func (c *Change) Editable() bool { return !c.Scripted || c.Adaptable }
 
 // Title is the author's subject once the change is proposed, and until then its action's title.
 func (c *Change) Title() string { return cmp.Or(c.Subject, c.Action.Title) }
