@@ -142,7 +142,7 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 		if input.Project, err = s.workspaces(ctx); err != nil {
 			return skills.Output{}, err
 		}
-		input.Hosted, _ = s.hosted(ctx) // it is open by now
+		input.Forge = s.openForge
 	}
 	out, err := skill.Run(ctx, input)
 	if err != nil || skill.Name != engine.CheckTests || s.cfg.TestSource == config.TestsForge {

@@ -25,11 +25,11 @@ func (a *Activities) Deploy(ctx context.Context, in StepInput) (DeployResult, er
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (out DeployResult, err error) {
 		c := in.Change
 		out.Deploy = c.Deploy
-		hosted, err := s.hosted(ctx)
+		deployer, err := forgeAs[forge.Deployer](ctx, s)
 		if err == nil && c.BranchLeft {
 			s.removeBranch(ctx, c)
 		}
-		if err != nil || hosted == nil || s.cfg.DeployWorkflow == "" {
+		if err != nil || deployer == nil || s.cfg.DeployWorkflow == "" {
 			return out, err
 		}
 		if c.Deploy.SentAt.IsZero() {
@@ -41,7 +41,7 @@ func (a *Activities) Deploy(ctx context.Context, in StepInput) (DeployResult, er
 			if err != nil {
 				return out, err
 			}
-			doubt, wait, err := s.whyNotGreen(ctx, hosted, in)
+			doubt, wait, err := s.whyNotGreen(ctx, in)
 			if out.After = wait; err != nil || wait > 0 {
 				return out, err
 			}
@@ -49,20 +49,23 @@ func (a *Activities) Deploy(ctx context.Context, in StepInput) (DeployResult, er
 				return out, nil
 			}
 		}
-		out.Deploy, out.After, err = rundeploy.Advance(ctx, hosted, s.cfg, c.Commit, c.Deploy, in.Now)
+		out.Deploy, out.After, err = rundeploy.Advance(ctx, deployer, s.cfg, c.Commit, c.Deploy, in.Now)
 		return out, err
 	})
 }
 
 // whyNotGreen returns why the merged head cannot be called green, or how long to wait for its checks.
 // A person may have merged it red, unfinished, or with commits that we never tested.
-func (s *stepEnv) whyNotGreen(ctx context.Context, hosted forge.Hosted, in StepInput) (doubt string, wait time.Duration, err error) {
+func (s *stepEnv) whyNotGreen(ctx context.Context, in StepInput) (doubt string, wait time.Duration, err error) {
 	c := in.Change
 	standing, _, err := s.proposalStatus(ctx, c)
 	if err != nil {
 		return "", 0, err
 	}
-	checks, err := hosted.Checks(ctx, standing.Head)
+	var checks forge.Checks
+	if ci, ok := s.openForge.(forge.CI); ok {
+		checks, err = ci.Checks(ctx, standing.Head)
+	}
 	switch ours := standing.Head == c.Pushed.Head; {
 	case err != nil:
 		return "", 0, err

@@ -109,11 +109,11 @@ func (a *Activities) CancelMerge(ctx context.Context, in StepInput) (ProposalRes
 }
 
 func (s *stepEnv) cancelMerge(ctx context.Context, c state.Change) error {
-	hosted, err := s.hosted(ctx)
-	if err != nil || hosted == nil {
+	queue, err := forgeAs[forge.MergeQueue](ctx, s)
+	if err != nil || queue == nil {
 		return err
 	}
-	return hosted.Withdraw(ctx, proposalOf(c))
+	return queue.Withdraw(ctx, proposalOf(c))
 }
 
 // Close ends the proposal of a change that will not be merged. A branch that a person has taken over stays open.

@@ -128,8 +128,8 @@ func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.
 		}
 		return seen, s.tellFeedback(in, feedback)
 	case engine.MoveMendCI:
-		hosted, _ := s.hosted(ctx) // only a hosted forge has checks, and it is open by now
-		log, err := checktests.FailureLog(ctx, hosted, in.Change.Pushed.Head)
+		ci, _ := s.openForge.(forge.CI) // no other forge has red checks
+		log, err := checktests.FailureLog(ctx, ci, in.Change.Pushed.Head)
 		if err != nil {
 			return seen, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
@@ -46,7 +47,7 @@ func withSearch[Out any](ctx context.Context, a *Activities, ref SearchRef, step
 	return withHalt(ctx, a, ref.Project, func(ctx context.Context, s *stepEnv) (Out, error) {
 		return withCheckout(ctx, s, workspace.Search, nil, func(co checkout) (out Out, err error) {
 			in := checktests.Input{Project: co.project, Memory: s.testMemory(ref.Domain), Now: time.Now().UTC()}
-			if in.Hosted, err = s.hosted(ctx); err != nil || !in.Current(ref.ID) {
+			if in.CI, err = forgeAs[forge.CI](ctx, s); err != nil || !in.Current(ref.ID) {
 				return out, err
 			}
 			return step(ctx, co, checktests.Search{Input: in, Home: s.home, Workspace: co.Workspace})

@@ -61,11 +61,11 @@ func (s *stepEnv) forge(ctx context.Context) (f forge.Forge, err error) {
 	return s.openForge, err
 }
 
-// hosted returns the forge if it has issues, CI and deploys, and otherwise nil.
-func (s *stepEnv) hosted(ctx context.Context) (forge.Hosted, error) {
+// forgeAs returns the forge if it has the optional interface T, and otherwise nil.
+func forgeAs[T any](ctx context.Context, s *stepEnv) (T, error) {
 	f, err := s.forge(ctx)
-	hosted, _ := f.(forge.Hosted)
-	return hosted, err
+	able, _ := f.(T)
+	return able, err
 }
 
 func (s *stepEnv) defaultBranch(ctx context.Context) (forge.Branch, error) {

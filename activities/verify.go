@@ -93,18 +93,18 @@ func (s *stepEnv) verifyEndpoints(ctx context.Context, in StepInput, deployed bo
 // verifyChecks waits for CI on the merged commit. A check that failed before the
 // merge too is not its doing, nor is one that was cancelled, as by a later push.
 func (s *stepEnv) verifyChecks(ctx context.Context, in StepInput) (VerifyResult, error) {
-	hosted, err := s.hosted(ctx)
-	if err != nil || hosted == nil {
+	ci, err := forgeAs[forge.CI](ctx, s)
+	if err != nil || ci == nil {
 		return VerifyResult{}, err
 	}
-	after, err := hosted.Checks(ctx, in.Change.Commit)
+	after, err := ci.Checks(ctx, in.Change.Commit)
 	switch {
 	case err != nil || after.Verdict == forge.Green:
 		return VerifyResult{}, err
 	case after.Verdict == forge.Pending, after.Verdict == forge.Unknown && s.awaitsChecks(in):
 		return VerifyResult{After: s.cfg.Forge.Poll.Duration()}, nil
 	}
-	before, err := hosted.Checks(ctx, in.Change.Proof.Base)
+	before, err := ci.Checks(ctx, in.Change.Proof.Base)
 	broken := slices.DeleteFunc(after.Failed, func(name string) bool {
 		return slices.Contains(before.Failed, name) || slices.Contains(after.Cancelled, name)
 	})

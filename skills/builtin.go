@@ -7,6 +7,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
@@ -42,7 +43,7 @@ var builtIns = []builtIn{
 	{
 		name: "plan-backlog", contract: planbacklog.Contract, needsRepo: true, run: planBacklog,
 		whyCannotRun: func(cfg config.Config) string {
-			return when(cfg.Forge.Kind == config.ForgeLocal, "the local forge has no issues")
+			return when(!cfg.Forge.Hosted(), "the "+cfg.Forge.Kind+" forge has no issues")
 		},
 	},
 	{
@@ -65,17 +66,19 @@ func when(condition bool, reason string) string {
 }
 
 func checkTests(ctx context.Context, in Input, memory checktests.Memory) (state.Report, checktests.Memory, error) {
+	ci, _ := in.Forge.(forge.CI)
 	return checktests.Run(ctx, checktests.Input{
-		Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, Hosted: in.Hosted,
+		Project: in.Project, Head: in.Head, Lens: in.Lens, Memory: memory, Now: in.Now, LogPath: in.LogPath, CI: ci,
 		Run: in.Run, LogName: in.LogName, Fresh: in.Fresh,
 	})
 }
 
 func planBacklog(ctx context.Context, in Input) (Output, error) {
-	if in.Hosted == nil {
-		return Output{}, failuref("the local forge has no issues")
+	tracker, ok := in.Forge.(forge.Tracker)
+	if !ok {
+		return Output{}, failuref("the %s forge has no issues", in.Project.Config.Forge.Kind)
 	}
-	issues, err := in.Hosted.Issues(ctx)
+	issues, err := tracker.Issues(ctx)
 	return Output{Report: planbacklog.Judge(issues, in.Project.Config.Backlog.Auto, in.Issues)}, err
 }
 

@@ -14,8 +14,8 @@ import (
 // Input is what one run of a skill may use.
 type Input struct {
 	Project workspace.Options
-	Hosted  forge.Hosted // nil on the local forge
-	Head    string       // of the default branch
+	Forge   forge.Forge // nil unless the skill needs the repository
+	Head    string      // of the default branch
 	Domain  string
 	Lens    state.Lens
 	Memory  json.RawMessage // from its last run

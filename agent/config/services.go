@@ -50,6 +50,9 @@ const (
 	ForgeGitHub = "github"
 )
 
+// Hosted reports whether the forge has an API, and so issues, reviews and CI.
+func (f Forge) Hosted() bool { return f.Kind == ForgeGitHub }
+
 // App is a GitHub App's installation. Either every field is set or none.
 type App struct {
 	ID             int64 `json:"id" range:"0,1e15"`

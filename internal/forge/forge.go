@@ -35,26 +35,6 @@ type Forge interface {
 	Advance(ctx context.Context, branch, from, to string) (MergeResult, error)
 }
 
-// Hosted is a forge that also has issues, CI and deploys.
-type Hosted interface {
-	Forge
-	// Withdraw takes a proposal back from the forge's auto-merge or merge queue,
-	// and leaves it open. With neither pending it writes nothing.
-	Withdraw(ctx context.Context, p Proposal) error
-	// Issues lists the open issues, without pull requests.
-	Issues(ctx context.Context) ([]Issue, error)
-	// Checks sums up CI on one commit.
-	Checks(ctx context.Context, commit string) (Checks, error)
-	// FailureLog returns the bounded ends of the logs of the jobs that failed on a commit.
-	FailureLog(ctx context.Context, commit string) (string, error)
-	// FindRun returns the newest run that a dispatch of d made; its ID is 0 if there is none.
-	FindRun(ctx context.Context, d Deploy) (Run, error)
-	// Dispatch starts a deploy unless FindRun finds one. The ID is 0 if the forge does not tell it.
-	Dispatch(ctx context.Context, d Deploy) (Run, error)
-	// Run reads a deploy's run.
-	Run(ctx context.Context, id int64) (Run, error)
-}
-
 // Branch is a name and the commit it points at.
 type Branch struct{ Name, Head string }
 

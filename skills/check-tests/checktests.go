@@ -36,10 +36,10 @@ type Input struct {
 	Lens    state.Lens
 	Memory  Memory
 	Now     time.Time
-	Run     string       // names this run, and the search that a failure starts
-	LogPath string       // where the test log goes
-	LogName string       // what reports call it
-	Hosted  forge.Hosted // nil on a forge with no CI
+	Run     string   // names this run, and the search that a failure starts
+	LogPath string   // where the test log goes
+	LogName string   // what reports call it
+	CI      forge.CI // nil on a forge with no CI
 	// Fresh asks for a new run whatever is remembered, with setup from nothing.
 	Fresh bool
 }

@@ -199,7 +199,6 @@ func TestSetupFindingsQueueNothingAndAreNotReused(t *testing.T) {
 }
 
 type ci struct {
-	forge.Hosted
 	verdict forge.Verdict
 	log     string
 	others  map[string]forge.Verdict // by commit
@@ -213,9 +212,9 @@ func (c ci) FailureLog(context.Context, string) (string, error) { return c.log, 
 
 func TestRedHereButGreenInCI(t *testing.T) {
 	p := newProject(t, suite(90, "a"))
-	p.Hosted = ci{verdict: forge.Pending}
+	p.CI = ci{verdict: forge.Pending}
 	assert.Len(t, p.cycle().Findings, 1)
-	p.Hosted = ci{verdict: forge.Green}
+	p.CI = ci{verdict: forge.Green}
 	r := p.cycle()
 	assert.Equal(t, "warning test_setup", alerts(r))
 	assert.True(t, r.Partial && len(r.Findings) == 0)
@@ -223,7 +222,7 @@ func TestRedHereButGreenInCI(t *testing.T) {
 
 func TestAFlakyTestIsNoQuarrelWithCI(t *testing.T) {
 	p := newProject(t, everyNth(2))
-	p.Hosted = ci{verdict: forge.Green}
+	p.CI = ci{verdict: forge.Green}
 	r := p.cycle()
 	assert.Equal(t, state.Green, r.Verdict, r.Cause)
 	assert.Len(t, r.Flaky, 1)
@@ -231,7 +230,7 @@ func TestAFlakyTestIsNoQuarrelWithCI(t *testing.T) {
 
 func TestNoCulpritIsSoughtWhileCIIsGreen(t *testing.T) {
 	p := green(t, suite(90))
-	p.Hosted = ci{verdict: forge.Green}
+	p.CI = ci{verdict: forge.Green}
 	p.breaks(suite(90, "a"))
 	p.innocent(3)
 	r := p.cycle()
@@ -243,17 +242,17 @@ func TestVerdictFromTheForge(t *testing.T) {
 	p := newProject(t, "exit 1")
 	p.Project.Config.TestSource = config.TestsForge
 	assert.Equal(t, "warning test_setup", alerts(p.cycle()), "a forge with no CI")
-	p.Hosted = ci{verdict: forge.Pending}
+	p.CI = ci{verdict: forge.Pending}
 	pending := p.cycle()
 	assert.True(t, pending.Partial && len(pending.Alerts) == 0)
-	p.Hosted = ci{verdict: forge.Green}
+	p.CI = ci{verdict: forge.Green}
 	assert.True(t, p.cycle().Tests.Green)
 
-	p.Hosted = ci{verdict: forge.Red, log: "2026-01-02T03:04:05.6Z --- FAIL: TestA (0.00s)\n2026-01-02T03:04:05.6Z FAIL\tm\t0.1s\n"}
+	p.CI = ci{verdict: forge.Red, log: "2026-01-02T03:04:05.6Z --- FAIL: TestA (0.00s)\n2026-01-02T03:04:05.6Z FAIL\tm\t0.1s\n"}
 	assert.Contains(t, p.commit("Break it", "").Alerts[0].Detail, "m.TestA")
-	p.Hosted = ci{verdict: forge.Red, log: strings.Repeat("noise\n", 5000) + "it broke"}
+	p.CI = ci{verdict: forge.Red, log: strings.Repeat("noise\n", 5000) + "it broke"}
 	assert.Regexp(t, "(?s)CI job build.*it broke$", p.commit("Again", "").Findings[0].Detail)
-	p.Hosted = ci{verdict: forge.Green}
+	p.CI = ci{verdict: forge.Green}
 	assert.Empty(t, p.cycle().Alerts, "CI was run again")
 	assert.False(t, p.ran)
 }

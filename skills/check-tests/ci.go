@@ -18,13 +18,13 @@ const maxPending = 10
 
 // greenInCI explains a failure here on a commit that the forge's CI has passed, or returns "".
 func (in Input) greenInCI(ctx context.Context, m Memory) (string, error) {
-	if in.Hosted == nil || m.Result.Counts.Green || in.Project.Config.TestSource == config.TestsForge {
+	if in.CI == nil || m.Result.Counts.Green || in.Project.Config.TestSource == config.TestsForge {
 		return "", nil
 	}
 	if m.Result.Failures.OnlyChecks() { // which CI need not run
 		return "", nil
 	}
-	checks, err := in.Hosted.Checks(ctx, m.Commit)
+	checks, err := in.CI.Checks(ctx, m.Commit)
 	if _, unreadable := errors.AsType[*fault.Final](err); unreadable || checks.Verdict != forge.Green && err == nil {
 		return "", nil
 	}
@@ -37,10 +37,10 @@ func (in Input) greenInCI(ctx context.Context, m Memory) (string, error) {
 
 // fromForge asks each time, since a person may have run CI again.
 func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
-	if in.Hosted == nil {
+	if in.CI == nil {
 		return setupFinding(in.Head, `This forge runs no CI. Set test_source to "local", or forge.kind to "github".`), in.Memory, nil
 	}
-	checks, err := in.Hosted.Checks(ctx, in.Head)
+	checks, err := in.CI.Checks(ctx, in.Head)
 	switch {
 	case err != nil:
 		return state.Report{}, in.Memory, err
@@ -64,7 +64,7 @@ func (in Input) newestFinished(ctx context.Context) (state.Report, Memory, error
 	for commit, passed := in.Head, 0; err == nil && passed < maxPending && len(parents[commit]) > 0; passed++ {
 		commit = parents[commit][0]
 		var checks forge.Checks
-		if checks, err = in.Hosted.Checks(ctx, commit); err == nil && finished(checks) {
+		if checks, err = in.CI.Checks(ctx, commit); err == nil && finished(checks) {
 			in.Head = commit
 			return in.fromChecks(ctx, checks)
 		}
@@ -100,13 +100,13 @@ func (in Input) resultInCI(ctx context.Context, commit string, checks forge.Chec
 	case checks.Verdict != forge.Red:
 		return testrun.Unknown("CI has no result"), nil
 	}
-	log, err := FailureLog(ctx, in.Hosted, commit)
+	log, err := FailureLog(ctx, in.CI, commit)
 	return testrun.FailedInCI(in.Project.Mask(log), checks.Failed), err
 }
 
 // FailureLog goes on without a log that may not be read: the names of the checks can be enough.
-func FailureLog(ctx context.Context, hosted forge.Hosted, commit string) (string, error) {
-	log, err := hosted.FailureLog(ctx, commit)
+func FailureLog(ctx context.Context, ci forge.CI, commit string) (string, error) {
+	log, err := ci.FailureLog(ctx, commit)
 	if refused, ok := errors.AsType[*fault.Final](err); ok {
 		return "The log could not be read: " + refused.Reason, nil
 	}

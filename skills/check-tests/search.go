@@ -203,7 +203,7 @@ func (s Search) Trial(ctx context.Context, n int, step search.Step) error {
 func (s Search) run(ctx context.Context, step search.Step, failures testrun.Failures) (result testrun.Result, err error) {
 	cfg, w := s.Project.Config, s.Workspace
 	if cfg.TestSource == config.TestsForge {
-		checks, err := s.Hosted.Checks(ctx, step.Commit)
+		checks, err := s.CI.Checks(ctx, step.Commit)
 		if err != nil {
 			return result, err
 		}

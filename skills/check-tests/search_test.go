@@ -251,7 +251,7 @@ func TestCIIsTheEvidenceFromTheNewestCommitThatHasFinished(t *testing.T) {
 		p.innocent(1)
 		results[p.repo.Head()], commits = verdict, append(commits, p.repo.Head())
 	}
-	p.Hosted = ci{others: results}
+	p.CI = ci{others: results}
 	r := p.cycle()
 	assert.Equal(t, []string{"suspect " + commits[2]}, blamed(t, r))
 	assert.Equal(t, []string{commits[4], commits[5]}, []string{r.Commit, r.Pending})

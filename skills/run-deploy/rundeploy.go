@@ -25,7 +25,7 @@ const longestPoll = 15 * time.Second
 // Advance takes a deploy one step on: it dispatches, or looks at the run. It
 // returns how long to wait before the next step, or 0 when there is none.
 func Advance(
-	ctx context.Context, host forge.Hosted, cfg config.Config, commit string, d state.Deploy, now time.Time,
+	ctx context.Context, host forge.Deployer, cfg config.Config, commit string, d state.Deploy, now time.Time,
 ) (state.Deploy, time.Duration, error) {
 	if d.DoneAt.IsZero() {
 		run, err := look(ctx, host, d, forge.Deploy{
@@ -56,7 +56,7 @@ func Advance(
 	return d, max(d.DoneAt.Add(cfg.DeployHealthWait.Duration()).Sub(now), 0), nil
 }
 
-func look(ctx context.Context, host forge.Hosted, d state.Deploy, deploy forge.Deploy) (forge.Run, error) {
+func look(ctx context.Context, host forge.Deployer, d state.Deploy, deploy forge.Deploy) (forge.Run, error) {
 	switch {
 	case d.SentAt.IsZero():
 		return host.Dispatch(ctx, deploy)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 const (
@@ -16,27 +17,15 @@ const (
 	enterprisePath = "/api/v3/"
 )
 
-var (
-	repoName = regexp.MustCompile(`^\w[\w.-]*/\.*[\w-][\w.-]*$`)
-	scpLike  = regexp.MustCompile(`^(?:[^@/]+@)?([^:/]+):/?([^/].*)$`)
-	// People with two accounts name github.com so in their SSH config.
-	sshAlias = regexp.MustCompile(`^github(\.com)?([-_][\w-]+)?$`)
-)
+// People with two accounts name github.com so in their SSH config.
+var sshAlias = regexp.MustCompile(`^github(\.com)?([-_][\w-]+)?$`)
 
 // Detect tells from a remote's URL whether it is on GitHub, and gives the
 // values of Options.Repo and Options.BaseURL. An Enterprise host is known by
 // its name (github.*, ghe.*, *.ghe.com) or by GH_HOST.
 func Detect(originURL string) (repo, baseURL string, ok bool) {
-	origin := strings.TrimSpace(originURL)
-	if m := scpLike.FindStringSubmatch(origin); m != nil && !strings.Contains(origin, "://") {
-		origin = "ssh://" + m[1] + "/" + m[2]
-	}
-	u, err := url.Parse(origin)
-	if err != nil || u.Host == "" {
-		return "", "", false
-	}
-	repo = strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")
-	if !repoName.MatchString(repo) {
+	u, repo, ok := hosted.ParseOrigin(originURL)
+	if _, _, err := hosted.SplitRepo(repo); !ok || err != nil {
 		return "", "", false
 	}
 	host := strings.ToLower(u.Hostname())
@@ -57,7 +46,7 @@ func Detect(originURL string) (repo, baseURL string, ok bool) {
 // apiAddress reads forge.base_url, which may name the API or just the host.
 func apiAddress(raw string) (*url.URL, error) {
 	u, err := url.Parse(cmp.Or(raw, "https://"+publicHost))
-	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || !private(u) {
+	if err != nil || !hosted.FitForToken(u) {
 		return nil, fault.Finalf("forge.base_url must be an https address without credentials, such as https://github.example.com/api/v3")
 	}
 	u.Host = strings.ToLower(u.Host)
@@ -77,9 +66,4 @@ func webHost(api *url.URL) string {
 		return strings.TrimPrefix(api.Hostname(), "api.")
 	}
 	return api.Hostname()
-}
-
-// private reports whether a token sent to u is hidden from the network.
-func private(u *url.URL) bool {
-	return u.Scheme == "https" || u.Scheme == "http" && config.IsLoopback(u.Hostname())
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Advance implements forge.Forge.
-func (c *client) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
+func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
 	landing, err := c.fastForward(ctx, from, to)
 	if landing.Outcome == forge.Landed {
 		// A branch left behind must not hide that the commit has landed.
@@ -19,7 +19,7 @@ func (c *client) Advance(ctx context.Context, branch, from, to string) (forge.Me
 	return landing, err
 }
 
-func (c *client) fastForward(ctx context.Context, from, to string) (forge.MergeResult, error) {
+func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeResult, error) {
 	t, err := c.target(ctx)
 	if err != nil {
 		return forge.MergeResult{}, err
@@ -41,7 +41,7 @@ func (c *client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 	switch {
 	case err == nil:
 		return landed, nil
-	case !ok, r.status == http.StatusForbidden && !t.Protected:
+	case !ok, r.Status == http.StatusForbidden && !t.Protected:
 		return forge.MergeResult{}, classify(err, push)
 	}
 	now, err := c.branchHead(ctx, t.Name)
@@ -51,5 +51,5 @@ func (c *client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 	case now != from:
 		return moved, nil
 	}
-	return stopped(forge.Refused, r.message), nil
+	return stopped(forge.Refused, r.Message), nil
 }

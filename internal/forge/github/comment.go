@@ -2,22 +2,15 @@ package github
 
 import (
 	"context"
-	"strings"
 
 	gh "github.com/google/go-github/v60/github"
 
-	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
-// statusMarker opens our comment. The author does not tell, since the token may
-// be a maintainer's own; and a reply that quotes us does not start with it.
-const statusMarker = "<!-- ooda:status -->"
-
-func marked(body string) bool { return strings.HasPrefix(body, statusMarker) }
-
 // SetStatus implements forge.Forge.
-func (c *client) SetStatus(ctx context.Context, p forge.Proposal, markdown string) error {
+func (c *Client) SetStatus(ctx context.Context, p forge.Proposal, markdown string) error {
 	pr, err := c.pull(ctx, p.Number)
 	if err != nil {
 		return err
@@ -25,15 +18,15 @@ func (c *client) SetStatus(ctx context.Context, p forge.Proposal, markdown strin
 	return c.setStatus(ctx, pr, markdown)
 }
 
-func (c *client) setStatus(ctx context.Context, pr *gh.PullRequest, markdown string) error {
-	body := plain.Clip(statusMarker+"\n"+markdown, maxBody)
+func (c *Client) setStatus(ctx context.Context, pr *gh.PullRequest, markdown string) error {
+	body := hosted.StatusBody(markdown)
 	ours, err := c.statusComment(ctx, pr)
 	switch {
 	case err != nil:
 		return err
 	case ours == nil:
 		_, _, err = c.api.Issues.CreateComment(ctx, c.owner, c.name, pr.GetNumber(), &gh.IssueComment{Body: &body})
-	case !sameText(ours.GetBody(), body):
+	case !hosted.SameText(ours.GetBody(), body):
 		_, _, err = c.api.Issues.EditComment(ctx, c.owner, c.name, ours.GetID(), &gh.IssueComment{Body: &body})
 	}
 	return classifyOnPull(err, pr.GetNumber(), writePulls)
@@ -41,13 +34,13 @@ func (c *client) setStatus(ctx context.Context, pr *gh.PullRequest, markdown str
 
 // statusComment returns our comment, or nil. Anyone can type the marker, so it
 // counts only from us or from a maintainer.
-func (c *client) statusComment(ctx context.Context, pr *gh.PullRequest) (*comment, error) {
+func (c *Client) statusComment(ctx context.Context, pr *gh.PullRequest) (*comment, error) {
 	comments, err := c.comments(ctx, pr.GetNumber())
 	if err != nil {
 		return nil, err
 	}
 	for _, comment := range comments {
-		if !marked(comment.GetBody()) {
+		if !hosted.IsStatus(comment.GetBody()) {
 			continue
 		}
 		if c.isUs(comment, pr) {
@@ -62,6 +55,6 @@ func (c *client) statusComment(ctx context.Context, pr *gh.PullRequest) (*commen
 
 // isUs knows us without a request, which not every kind of token could make:
 // we opened the pull request, or else adopted it as an App.
-func (c *client) isUs(by comment, pr *gh.PullRequest) bool {
+func (c *Client) isUs(by comment, pr *gh.PullRequest) bool {
 	return by.GetUser().GetLogin() == pr.GetUser().GetLogin() || c.appID != 0 && by.App.ID == c.appID
 }

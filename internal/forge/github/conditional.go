@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 // A private repository's description holds a short-lived credential.
@@ -47,7 +49,7 @@ func (t *conditional) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	case known && resp.StatusCode == http.StatusNotModified:
 		saved.fill(resp)
-	case resp.StatusCode == http.StatusOK && isJSON(resp) && resp.Header.Get("ETag") != "":
+	case resp.StatusCode == http.StatusOK && hosted.IsJSON(resp) && resp.Header.Get("ETag") != "":
 		if err := t.save(key, req, resp); err != nil {
 			return nil, err
 		}

@@ -3,19 +3,18 @@ package github
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"os/exec"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge/hosted"
 	"github.com/ooda/ooda/internal/git"
 )
 
@@ -40,10 +39,8 @@ func newCredentials(o Options, base *url.URL, repo string) (*credentials, error)
 	switch {
 	case token != "" && o.App != nil:
 		return nil, fault.Finalf("the forge has both a token and a GitHub App: remove one from the config")
-	case strings.ContainsFunc(token, notInToken):
-		return nil, fault.Finalf("the variable that forge.token names holds more than a token: remove spaces and line breaks")
 	case token != "":
-		return &credentials{obtain: func(context.Context) (string, error) { return token, nil }}, nil
+		return &credentials{obtain: func(context.Context) (string, error) { return token, nil }}, hosted.CheckToken(token)
 	case o.App != nil:
 		mint, err := minter(*o.App, base, repo)
 		return &credentials{obtain: mint, onSecret: o.OnSecret}, err
@@ -51,8 +48,6 @@ func newCredentials(o Options, base *url.URL, repo string) (*credentials, error)
 	ask := func(ctx context.Context) (string, error) { return askGH(ctx, webHost(base)) }
 	return &credentials{obtain: ask, onSecret: o.OnSecret}, nil
 }
-
-func notInToken(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }
 
 func (c *credentials) token(ctx context.Context) (string, error) {
 	c.mu.Lock()
@@ -78,11 +73,11 @@ func minter(app App, base *url.URL, repo string) (func(context.Context) (string,
 	if app.ID <= 0 || app.InstallationID <= 0 {
 		return nil, fault.Finalf("a GitHub App needs its ID and its installation's ID in the config")
 	}
-	signing, err := ghinstallation.NewAppsTransport(bounded{http.DefaultTransport}, app.ID, app.PrivateKey)
+	signing, err := ghinstallation.NewAppsTransport(hosted.Bounded{Next: http.DefaultTransport}, app.ID, app.PrivateKey)
 	if err != nil {
 		return nil, fault.Finalf("the GitHub App's private key is not an RSA key in PEM form: use the .pem file from the App's settings")
 	}
-	api := newAPI(base, sameOriginTransport{origin: base, next: signing})
+	api := newAPI(base, hosted.SameOrigin{Origin: base, Next: signing})
 	return func(ctx context.Context) (string, error) {
 		minted, _, err := api.Apps.CreateInstallationToken(ctx, app.InstallationID, &gh.InstallationTokenOptions{Repositories: []string{repo}})
 		return minted.GetToken(), classify(err, signInAsApp)
@@ -101,7 +96,7 @@ func askGH(ctx context.Context, host string) (string, error) {
 		return "", ctx.Err()
 	case limited.Err() != nil:
 		return "", fault.Waitf(0, "`gh auth token` does not answer: unlock the keychain, or set GITHUB_TOKEN")
-	case err != nil, token == "", strings.ContainsFunc(token, notInToken):
+	case err != nil, token == "", hosted.CheckToken(token) != nil:
 		return "", fault.Finalf("no token for %s: set GITHUB_TOKEN (the variable that forge.token names), or run `gh auth login`", host)
 	}
 	return token, nil
@@ -116,10 +111,8 @@ func LoggedIn(ctx context.Context, baseURL string) bool {
 	return err == nil
 }
 
-const gitUser = "x-access-token"
-
 // Remote implements forge.Forge.
-func (c *client) Remote(ctx context.Context) (git.Remote, error) {
+func (c *Client) Remote(ctx context.Context) (git.Remote, error) {
 	repo, err := c.repository(ctx)
 	if err != nil {
 		return git.Remote{}, err
@@ -128,28 +121,13 @@ func (c *client) Remote(ctx context.Context) (git.Remote, error) {
 	if err != nil {
 		return git.Remote{}, err
 	}
-	basic := base64.StdEncoding.EncodeToString([]byte(gitUser + ":" + token))
-	return git.Remote{
-		URL:     address,
-		Branch:  cmp.Or(c.branch, repo.GetDefaultBranch()),
-		Secrets: []string{token, basic},
-		Env: []string{
-			"GIT_TERMINAL_PROMPT=0",
-			"GIT_CONFIG_COUNT=4",
-			// An empty value clears what the user's own config holds.
-			"GIT_CONFIG_KEY_0=credential.helper", "GIT_CONFIG_VALUE_0=",
-			"GIT_CONFIG_KEY_1=http." + address + ".extraHeader", "GIT_CONFIG_VALUE_1=",
-			"GIT_CONFIG_KEY_2=http." + address + ".extraHeader", "GIT_CONFIG_VALUE_2=Authorization: Basic " + basic,
-			// Git would take the header along.
-			"GIT_CONFIG_KEY_3=http.followRedirects", "GIT_CONFIG_VALUE_3=false",
-		},
-	}, nil
+	return hosted.Remote(address, cmp.Or(c.branch, repo.GetDefaultBranch()), token), nil
 }
 
 // gitAccess returns the clone URL, once it is known to be fit for the token.
-func (c *client) gitAccess(ctx context.Context, repo *gh.Repository) (address, token string, err error) {
+func (c *Client) gitAccess(ctx context.Context, repo *gh.Repository) (address, token string, err error) {
 	u, err := url.Parse(repo.GetCloneURL())
-	if err != nil || u.User != nil || !private(u) || !strings.EqualFold(u.Hostname(), webHost(c.base)) {
+	if err != nil || !hosted.FitForToken(u) || !strings.EqualFold(u.Hostname(), webHost(c.base)) {
 		return "", "", fault.Finalf("the repository's clone URL is not an https address on %s, so it gets no token: check forge.base_url", webHost(c.base))
 	}
 	token, err = c.credentials.token(ctx)

@@ -120,7 +120,11 @@ func TestCheck(t *testing.T) {
 	check := func(change func(*github.Options)) error {
 		options := s.options
 		change(&options)
-		return github.Check(t.Context(), options)
+		f, err := github.New(options)
+		if err != nil {
+			return err
+		}
+		return f.Probe(t.Context())
 	}
 	require.NoError(t, check(func(o *github.Options) { o.Reviewers = []string{colleague, "acme/core"} }))
 	require.NoError(t, check(func(o *github.Options) { o.Token, o.App = "", s.App() }))

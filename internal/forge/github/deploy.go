@@ -31,11 +31,11 @@ type attempt struct {
 	Run      forge.Run
 }
 
-func (c *client) attemptKey(d forge.Deploy) string {
+func (c *Client) attemptKey(d forge.Deploy) string {
 	return fmt.Sprint("dispatch ", c.base, c.path(d.Workflow, d.Commit), " ", d.Since.UTC().Format(time.RFC3339Nano))
 }
 
-func (c *client) lastAttempt(d forge.Deploy) attempt {
+func (c *Client) lastAttempt(d forge.Deploy) attempt {
 	var a attempt
 	if !c.cache.load(c.attemptKey(d), &a) {
 		return attempt{}
@@ -43,9 +43,9 @@ func (c *client) lastAttempt(d forge.Deploy) attempt {
 	return a
 }
 
-// FindRun implements forge.Hosted. A dispatch names a branch, so its run may be
+// FindRun implements forge.Deployer. A dispatch names a branch, so its run may be
 // of a later commit that holds d.Commit.
-func (c *client) FindRun(ctx context.Context, d forge.Deploy) (forge.Run, error) {
+func (c *Client) FindRun(ctx context.Context, d forge.Deploy) (forge.Run, error) {
 	t, err := c.target(ctx)
 	if err != nil {
 		return forge.Run{}, err
@@ -55,7 +55,7 @@ func (c *client) FindRun(ctx context.Context, d forge.Deploy) (forge.Run, error)
 }
 
 // findRun also returns the ID of the workflow's newest run.
-func (c *client) findRun(ctx context.Context, t target, d forge.Deploy, a attempt) (found forge.Run, newest int64, err error) {
+func (c *Client) findRun(ctx context.Context, t target, d forge.Deploy, a attempt) (found forge.Run, newest int64, err error) {
 	runs, err := list(runPages, func(o gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		page, resp, err := c.api.Actions.ListWorkflowRunsByFileName(ctx, c.owner, c.name, path.Base(d.Workflow),
 			&gh.ListWorkflowRunsOptions{Event: "workflow_dispatch", Branch: t.Name, ListOptions: o})
@@ -88,9 +88,9 @@ func (a attempt) mayHaveMade(run *gh.WorkflowRun, d forge.Deploy) bool {
 	return !run.GetCreatedAt().Before(d.Since.Truncate(time.Second))
 }
 
-// Dispatch implements forge.Hosted. If the default branch has moved past
+// Dispatch implements forge.Deployer. If the default branch has moved past
 // d.Commit, its head is what GitHub deploys, so its checks must be green.
-func (c *client) Dispatch(ctx context.Context, d forge.Deploy) (forge.Run, error) {
+func (c *Client) Dispatch(ctx context.Context, d forge.Deploy) (forge.Run, error) {
 	t, err := c.target(ctx)
 	if err != nil {
 		return forge.Run{}, err
@@ -111,7 +111,7 @@ func (c *client) Dispatch(ctx context.Context, d forge.Deploy) (forge.Run, error
 	return c.dispatchOnce(ctx, t, d, attempt{SentAt: time.Now(), After: newest})
 }
 
-func (c *client) deployable(ctx context.Context, t target, commit string) error {
+func (c *Client) deployable(ctx context.Context, t target, commit string) error {
 	if t.Commit.SHA == commit {
 		return nil
 	}
@@ -132,12 +132,12 @@ func (c *client) deployable(ctx context.Context, t target, commit string) error 
 	return fault.Finalf("nothing was deployed: %s has moved past %.12s, and the checks of its head are not green. Deploy it by hand", t.Name, commit)
 }
 
-func (c *client) dispatchOnce(ctx context.Context, t target, d forge.Deploy, a attempt) (forge.Run, error) {
+func (c *Client) dispatchOnce(ctx context.Context, t target, d forge.Deploy, a attempt) (forge.Run, error) {
 	if err := c.cache.save(c.attemptKey(d), a); err != nil {
 		return forge.Run{}, fmt.Errorf("cannot record the deploy before starting it: %w", err)
 	}
 	run, err := c.sendDispatch(ctx, t, d, true)
-	if r, ok := refused(err, http.StatusBadRequest, http.StatusUnprocessableEntity); ok && r.says("return_run_details") {
+	if r, ok := refused(err, http.StatusBadRequest, http.StatusUnprocessableEntity); ok && r.Says("return_run_details") {
 		run, err = c.sendDispatch(ctx, t, d, false) // an older Enterprise Server
 	}
 	if err == nil {
@@ -149,7 +149,7 @@ func (c *client) dispatchOnce(ctx context.Context, t target, d forge.Deploy, a a
 	return run, classify(err, deploy)
 }
 
-func (c *client) sendDispatch(ctx context.Context, t target, d forge.Deploy, details bool) (forge.Run, error) {
+func (c *Client) sendDispatch(ctx context.Context, t target, d forge.Deploy, details bool) (forge.Run, error) {
 	request := struct {
 		Ref     string            `json:"ref"`
 		Inputs  map[string]string `json:"inputs,omitempty"`
@@ -168,14 +168,14 @@ func (c *client) sendDispatch(ctx context.Context, t target, d forge.Deploy, det
 // hadNoEffect reports whether a failed request was turned down or never sent.
 func hadNoEffect(err error) bool {
 	if r, ok := refusalOf(err); ok {
-		return r.status < http.StatusInternalServerError
+		return r.Status < http.StatusInternalServerError
 	}
 	var network *net.OpError
 	return errors.As(err, &network) && network.Op == "dial"
 }
 
-// Run implements forge.Hosted.
-func (c *client) Run(ctx context.Context, id int64) (forge.Run, error) {
+// Run implements forge.Deployer.
+func (c *Client) Run(ctx context.Context, id int64) (forge.Run, error) {
 	run, _, err := c.api.Actions.GetWorkflowRunByID(ctx, c.owner, c.name, id)
 	if _, missing := refused(err, http.StatusNotFound); missing {
 		// A new run is not shown at once; the deploy's timeout ends the wait for a deleted one.

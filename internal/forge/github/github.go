@@ -13,15 +13,12 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"time"
 
 	gh "github.com/google/go-github/v60/github"
 
-	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
-
-const requestTimeout = time.Minute
 
 // Options says which repository to work on, and as whom.
 type Options struct {
@@ -47,8 +44,8 @@ type App struct {
 	PrivateKey         []byte // PEM
 }
 
-// client implements forge.Hosted. It is safe for concurrent use.
-type client struct {
+// Client implements forge.Forge and all its optional interfaces. It is safe for concurrent use.
+type Client struct {
 	owner, name string
 	branch      string
 	reviewers   []string
@@ -61,41 +58,43 @@ type client struct {
 	writers sync.Map // login → bool
 }
 
+var _ interface {
+	forge.Forge
+	forge.Prober
+	forge.Tracker
+	forge.CI
+	forge.MergeQueue
+	forge.Deployer
+	forge.CommitRuler
+} = (*Client)(nil)
+
 // New returns the forge of one repository. It makes no request.
-func New(o Options) (forge.Hosted, error) {
-	c, err := newClient(o)
+func New(o Options) (*Client, error) {
+	owner, name, err := hosted.SplitRepo(o.Repo)
 	if err != nil {
 		return nil, err
-	}
-	return c, nil
-}
-
-func newClient(o Options) (*client, error) {
-	if !repoName.MatchString(o.Repo) {
-		return nil, fault.Finalf("forge.repo must be owner/name, as in octocat/hello-world")
 	}
 	base, err := apiAddress(o.BaseURL)
 	if err != nil {
 		return nil, err
 	}
-	c := &client{branch: o.DefaultBranch, reviewers: o.Reviewers, base: base, cache: &cache{dir: o.CacheDir}}
-	c.owner, c.name, _ = strings.Cut(o.Repo, "/")
+	c := &Client{owner: owner, name: name, branch: o.DefaultBranch, reviewers: o.Reviewers, base: base, cache: &cache{dir: o.CacheDir}}
 	if o.App != nil {
 		c.appID = o.App.ID
 	}
 	if c.credentials, err = newCredentials(o, base, c.name); err != nil {
 		return nil, err
 	}
-	c.api = newAPI(base, &authorizing{
-		origin:      base,
-		credentials: c.credentials,
-		next:        &conditional{cache: c.cache, next: bounded{http.DefaultTransport}},
+	c.api = newAPI(base, &hosted.Authorizing{
+		Origin: base,
+		Token:  c.credentials.token,
+		Next:   &conditional{cache: c.cache, next: hosted.Bounded{Next: http.DefaultTransport}},
 	})
 	return c, nil
 }
 
 func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {
-	api := gh.NewClient(&http.Client{Transport: transport, Timeout: requestTimeout})
+	api := gh.NewClient(&http.Client{Transport: transport, Timeout: hosted.RequestTimeout})
 	api.BaseURL = base
 	api.UserAgent = "ooda"
 	return api
@@ -103,13 +102,13 @@ func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {
 
 // path is the API path of something in the repository. Slashes in the parts
 // stay, since branch names hold them.
-func (c *client) path(parts ...string) string {
+func (c *Client) path(parts ...string) string {
 	p := url.URL{Path: "repos/" + c.owner + "/" + c.name + "/" + strings.Join(parts, "/")}
 	return p.EscapedPath()
 }
 
 // call makes a request whose fields go-github v60 does not know.
-func (c *client) call(ctx context.Context, method, path string, body, reply any) (*gh.Response, error) {
+func (c *Client) call(ctx context.Context, method, path string, body, reply any) (*gh.Response, error) {
 	req, err := c.api.NewRequest(method, path, body)
 	if err != nil {
 		return nil, err
@@ -150,7 +149,7 @@ func list[T any](limit int, read func(gh.ListOptions) ([]T, *gh.Response, error)
 func orEmpty[P any](page *P) *P { return cmp.Or(page, new(P)) }
 
 // listPath is list for items whose fields go-github v60 does not know.
-func listPath[T any](ctx context.Context, c *client, path string) (listing[T], error) {
+func listPath[T any](ctx context.Context, c *Client, path string) (listing[T], error) {
 	return list(maxPages, func(o gh.ListOptions) ([]T, *gh.Response, error) {
 		var page []T
 		resp, err := c.call(ctx, http.MethodGet, fmt.Sprintf("%s?page=%d&per_page=%d", path, o.Page, o.PerPage), nil, &page)

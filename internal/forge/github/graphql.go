@@ -62,7 +62,7 @@ func (e *graphError) status() int {
 }
 
 // graph runs an operation, and returns what a query found under "node".
-func graph[T any](ctx context.Context, c *client, operation string, v variables) (T, error) {
+func graph[T any](ctx context.Context, c *Client, operation string, v variables) (T, error) {
 	path := "graphql"
 	if strings.HasSuffix(c.base.Path, enterprisePath) {
 		path = "../graphql"
@@ -83,7 +83,7 @@ func graph[T any](ctx context.Context, c *client, operation string, v variables)
 	return reply.Data.Node, err
 }
 
-func (c *client) mutate(ctx context.Context, mutation string, v variables) error {
+func (c *Client) mutate(ctx context.Context, mutation string, v variables) error {
 	_, err := graph[struct{}](ctx, c, mutation, v)
 	return err
 }

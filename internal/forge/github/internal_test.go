@@ -15,6 +15,7 @@ import (
 
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 func TestDetect(t *testing.T) {
@@ -78,9 +79,9 @@ func TestRulesetsNarrowTheMethods(t *testing.T) {
 }
 
 func TestARequiredCheckMustComeFromItsApp(t *testing.T) {
-	seen := ci{checks: []check{{name: "test", result: passed, app: 2}}}
-	require.Equal(t, forge.Pending, seen.sum([]requirement{{"test", 1}}).Verdict)
-	require.Equal(t, forge.Green, seen.sum([]requirement{{"test", 2}}).Verdict)
+	seen := hosted.CI{Checks: []hosted.Check{{Name: "test", Result: hosted.Passed, App: 2}}}
+	require.Equal(t, forge.Pending, seen.Sum(hosted.Unmet(seen, []requirement{{"test", 1}})).Verdict)
+	require.Equal(t, forge.Green, seen.Sum(hosted.Unmet(seen, []requirement{{"test", 2}})).Verdict)
 }
 
 func TestGraphQLErrorsAreSorted(t *testing.T) {
@@ -91,7 +92,7 @@ func TestGraphQLErrorsAreSorted(t *testing.T) {
 	require.ErrorAs(t, sorted("RATE_LIMITED"), &wait)
 	require.Equal(t, time.Minute, wait.After)
 	require.ErrorAs(t, sorted("INTERNAL"), &wait)
-	require.ErrorContains(t, sorted("FORBIDDEN"), mergePulls.needs)
+	require.ErrorContains(t, sorted("FORBIDDEN"), mergePulls.Needs)
 }
 
 func TestTheStoreDropsTheLeastRecentlyUsed(t *testing.T) {
@@ -121,7 +122,7 @@ func TestSavedRepliesArePrivateAndMayBeDamaged(t *testing.T) {
 		_, _ = fmt.Fprint(w, `{"name": "shop", "temp_clone_token": "SECRET"}`)
 	}))
 	defer server.Close()
-	c, err := newClient(Options{Repo: "acme/shop", BaseURL: server.URL, Token: "token", CacheDir: t.TempDir()})
+	c, err := New(Options{Repo: "acme/shop", BaseURL: server.URL, Token: "token", CacheDir: t.TempDir()})
 	require.NoError(t, err)
 	read := func() {
 		repo, err := c.repository(t.Context())

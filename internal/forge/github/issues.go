@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,21 +12,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 const (
-	taskLabel    = "ooda"
-	branchPrefix = "auto/"
-
 	backlogPages = 5
 	lookups      = 4 // at once; GitHub limits concurrent requests
 )
 
-var closing = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:https?://[^/\s]+/)?([\w.-]+/[\w.-]+)?(?:#|/issues/)(\d+)\b`)
-
-// Issues implements forge.Hosted. Of a long backlog it reads the newest, and
+// Issues implements forge.Tracker. Of a long backlog it reads the newest, and
 // those that have the label.
-func (c *client) Issues(ctx context.Context) ([]forge.Issue, error) {
+func (c *Client) Issues(ctx context.Context) ([]forge.Issue, error) {
 	open, err := c.openIssues(ctx)
 	if err != nil || len(open) == 0 {
 		return nil, err
@@ -53,7 +47,7 @@ func (c *client) Issues(ctx context.Context) ([]forge.Issue, error) {
 	return issues, nil
 }
 
-func (c *client) openIssues(ctx context.Context) ([]*gh.Issue, error) {
+func (c *Client) openIssues(ctx context.Context) ([]*gh.Issue, error) {
 	read := func(labels ...string) (listing[*gh.Issue], error) {
 		return list(backlogPages, func(o gh.ListOptions) ([]*gh.Issue, *gh.Response, error) {
 			return c.api.Issues.ListByRepo(ctx, c.owner, c.name, &gh.IssueListByRepoOptions{State: "open", Labels: labels, ListOptions: o})
@@ -62,7 +56,7 @@ func (c *client) openIssues(ctx context.Context) ([]*gh.Issue, error) {
 	all, err := read()
 	if all.cut {
 		var labelled listing[*gh.Issue]
-		labelled, err = read(taskLabel)
+		labelled, err = read(hosted.TaskLabel)
 		all.items = append(all.items, labelled.items...)
 	}
 	seen := map[int]bool{}
@@ -74,23 +68,21 @@ func (c *client) openIssues(ctx context.Context) ([]*gh.Issue, error) {
 }
 
 // takenIssues finds the issues that other people's open pull requests say they close.
-func (c *client) takenIssues(ctx context.Context) (map[int]bool, error) {
+func (c *Client) takenIssues(ctx context.Context) (map[int]bool, error) {
 	pulls, err := c.pulls(ctx, backlogPages, gh.PullRequestListOptions{State: "open"})
 	taken := map[int]bool{}
 	for _, pr := range pulls {
-		if strings.HasPrefix(pr.GetHead().GetRef(), branchPrefix) && !fromFork(pr) {
+		if strings.HasPrefix(pr.GetHead().GetRef(), hosted.BranchPrefix) && !fromFork(pr) {
 			continue
 		}
-		for _, m := range closing.FindAllStringSubmatch(pr.GetTitle()+"\n"+pr.GetBody(), -1) {
-			if number, err := strconv.Atoi(m[2]); err == nil && (m[1] == "" || strings.EqualFold(m[1], c.owner+"/"+c.name)) {
-				taken[number] = true
-			}
+		for _, number := range hosted.Closes(c.owner+"/"+c.name, pr.GetTitle()+"\n"+pr.GetBody()) {
+			taken[number] = true
 		}
 	}
 	return taken, err
 }
 
-func (c *client) describe(ctx context.Context, issue *gh.Issue) (out forge.Issue, err error) {
+func (c *Client) describe(ctx context.Context, issue *gh.Issue) (out forge.Issue, err error) {
 	out = forge.Issue{
 		Number: issue.GetNumber(), Title: issue.GetTitle(), Body: issue.GetBody(), URL: issue.GetHTMLURL(),
 		ThumbsUp: issue.GetReactions().GetPlusOne(), CreatedAt: issue.GetCreatedAt().Time,
@@ -99,35 +91,30 @@ func (c *client) describe(ctx context.Context, issue *gh.Issue) (out forge.Issue
 	for _, label := range issue.Labels {
 		out.Labels = append(out.Labels, label.GetName())
 	}
-	if out.ByMaintainer, err = c.mayWrite(ctx, issue.User); err == nil && hasLabel(issue.Labels, taskLabel) {
+	if out.ByMaintainer, err = c.mayWrite(ctx, issue.User); err == nil && hasLabel(issue.Labels, hosted.TaskLabel) {
 		out.Requested, err = c.requested(ctx, issue, out.ByMaintainer)
 	}
 	return out, err
 }
 
-// requested reports whether a maintainer put the label on the text as it is
-// now. Issue templates, triagers and bots can label too.
-func (c *client) requested(ctx context.Context, issue *gh.Issue, byMaintainer bool) (bool, error) {
+// requested reports whether a maintainer put the label on the text as it is now.
+func (c *Client) requested(ctx context.Context, issue *gh.Issue, byMaintainer bool) (bool, error) {
 	events, err := c.events(ctx, issue.GetNumber())
 	if err != nil || events.cut {
 		return false, classify(err, readIssues)
 	}
-	for _, event := range slices.Backward(events.items) {
-		labelled := event.GetEvent() == "labeled" && strings.EqualFold(event.GetLabel().GetName(), taskLabel)
-		if !labelled && event.GetEvent() != "renamed" {
-			continue
-		}
-		if may, err := c.mayWrite(ctx, event.Actor); err != nil || !may {
-			return false, err
-		}
-		if labelled && byMaintainer {
-			return true, nil
-		}
-		if labelled {
-			return c.untouchedSince(ctx, issue, event.GetCreatedAt().Time)
+	history := make([]hosted.Event, len(events.items))
+	for i, event := range events.items {
+		history[i] = hosted.Event{At: event.GetCreatedAt().Time, Actor: person(event.Actor), Renamed: event.GetEvent() == "renamed"}
+		if event.GetEvent() == "labeled" {
+			history[i].Label = event.GetLabel().GetName()
 		}
 	}
-	return false, nil
+	at, err := hosted.RequestedAt(history, c.writer(ctx))
+	if at.IsZero() || byMaintainer {
+		return !at.IsZero(), err
+	}
+	return c.untouchedSince(ctx, issue, at)
 }
 
 // edit is the last change to an issue's body.
@@ -137,7 +124,7 @@ type edit struct {
 }
 
 // untouchedSince reports whether an outsider's issue still says what a maintainer saw.
-func (c *client) untouchedSince(ctx context.Context, issue *gh.Issue, labelled time.Time) (bool, error) {
+func (c *Client) untouchedSince(ctx context.Context, issue *gh.Issue, labelled time.Time) (bool, error) {
 	// With the label's time in it, going back to an earlier text does not bring back its verdict.
 	version := fmt.Sprintf("%d %x", labelled.UnixNano(), sha256.Sum256([]byte(issue.GetBody())))
 	last, err := remember(c.cache, "edit "+issue.GetURL(), version, func() (edit, error) {

@@ -31,9 +31,9 @@ func TestTheLiveTourOnTheStandIn(t *testing.T) { tour(t, newScene(t, hub.Setting
 
 func tour(t *testing.T, options github.Options) {
 	ctx := t.Context()
-	require.NoError(t, github.Check(ctx, options))
 	f, err := github.New(options)
 	require.NoError(t, err)
+	require.NoError(t, f.Probe(ctx))
 	_, err = f.Issues(ctx)
 	require.NoError(t, err)
 

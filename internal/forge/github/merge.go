@@ -9,11 +9,12 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 // merging is one attempt to land a pull request.
 type merging struct {
-	*client
+	*Client
 	forge.MergeOptions
 	proposal forge.Proposal
 	pr       *gh.PullRequest
@@ -23,8 +24,8 @@ type merging struct {
 
 // Merge implements forge.Forge. It keeps to the branch's rules even when the
 // token is an admin's and GitHub would let it pass.
-func (c *client) Merge(ctx context.Context, p forge.Proposal, how forge.MergeOptions) (forge.MergeResult, error) {
-	m := merging{client: c, MergeOptions: how, proposal: p}
+func (c *Client) Merge(ctx context.Context, p forge.Proposal, how forge.MergeOptions) (forge.MergeResult, error) {
+	m := merging{Client: c, MergeOptions: how, proposal: p}
 	landing, err := m.run(ctx)
 	if landing.Outcome == forge.Landed {
 		// A branch left behind must not hide that the change has landed.
@@ -35,7 +36,7 @@ func (c *client) Merge(ctx context.Context, p forge.Proposal, how forge.MergeOpt
 
 func (m *merging) run(ctx context.Context) (landing forge.MergeResult, err error) {
 	// The pull request is read last: a merge that ends meanwhile must not pass for a moved base.
-	if m.target, err = m.client.target(ctx); err != nil {
+	if m.target, err = m.Client.target(ctx); err != nil {
 		return forge.MergeResult{}, err
 	}
 	if m.pr, err = m.pull(ctx, m.proposal.Number); err != nil {
@@ -44,7 +45,7 @@ func (m *merging) run(ctx context.Context) (landing forge.MergeResult, err error
 	if landing, ok := m.settled(); ok {
 		return landing, nil
 	}
-	if m.rules, err = m.client.rules(ctx, m.target, ""); err != nil {
+	if m.rules, err = m.Client.rules(ctx, m.target, ""); err != nil {
 		return forge.MergeResult{}, err
 	}
 	if landing, ok := m.obstacle(); ok {
@@ -117,7 +118,7 @@ func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
 		if err != nil {
 			return forge.MergeResult{}, err
 		}
-		if unmet := seen.unmet(m.rules.checks); len(unmet) > 0 {
+		if unmet := hosted.Unmet(seen, m.rules.checks); len(unmet) > 0 {
 			return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
 		}
 	}
@@ -130,7 +131,7 @@ func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
 	case err == nil:
 		return stopped(forge.Blocked, "GitHub accepted the request but did not merge."), nil
 	}
-	if r, ok := refused(err, http.StatusMethodNotAllowed); ok && r.says("merge queue") {
+	if r, ok := refused(err, http.StatusMethodNotAllowed); ok && r.Says("merge queue") {
 		m.rules.queue = true // classic protection shows its queue to nobody
 		return m.handOver(ctx)
 	}
@@ -155,7 +156,7 @@ func (m *merging) handOver(ctx context.Context) (forge.MergeResult, error) {
 
 // afterError first looks whether the request took effect all the same.
 func (m *merging) afterError(ctx context.Context, cause error) (forge.MergeResult, error) {
-	if r, _ := refusalOf(cause); r.limited {
+	if r, _ := refusalOf(cause); r.Limited {
 		return forge.MergeResult{}, classify(cause, mergePulls) // GitHub wants no request until then
 	}
 	if pr, err := m.pull(ctx, m.proposal.Number); err == nil {
@@ -168,16 +169,16 @@ func (m *merging) afterError(ctx context.Context, cause error) (forge.MergeResul
 	switch {
 	case !ok:
 		return forge.MergeResult{}, classify(cause, mergePulls)
-	case r.status == http.StatusConflict, r.says("was modified", "expected head"):
-		return stopped(forge.Moved, r.message), nil
-	case r.says("not mergeable", "status check", "review", "resolved", "draft", "in progress", "clean status", "unstable status", "auto merge"):
-		return stopped(forge.Blocked, r.message), nil
+	case r.Status == http.StatusConflict, r.Says("was modified", "expected head"):
+		return stopped(forge.Moved, r.Message), nil
+	case r.Says("not mergeable", "status check", "review", "resolved", "draft", "in progress", "clean status", "unstable status", "auto merge"):
+		return stopped(forge.Blocked, r.Message), nil
 	}
-	return stopped(forge.Refused, r.message), nil
+	return stopped(forge.Refused, r.Message), nil
 }
 
-// Withdraw implements forge.Hosted.
-func (c *client) Withdraw(ctx context.Context, p forge.Proposal) error {
+// Withdraw implements forge.MergeQueue.
+func (c *Client) Withdraw(ctx context.Context, p forge.Proposal) error {
 	pr, err := c.pull(ctx, p.Number)
 	if err != nil || pr.GetState() != "open" {
 		return err
@@ -199,7 +200,7 @@ func (c *client) Withdraw(ctx context.Context, p forge.Proposal) error {
 }
 
 // takeBack does not fail for having come too late: Status tells of the merge.
-func (c *client) takeBack(ctx context.Context, mutation string, pr *gh.PullRequest) error {
+func (c *Client) takeBack(ctx context.Context, mutation string, pr *gh.PullRequest) error {
 	err := c.mutate(ctx, mutation, variables{ID: pr.GetNodeID()})
 	if _, ok := refused(err, http.StatusUnprocessableEntity); ok {
 		if now, err := c.pull(ctx, pr.GetNumber()); err != nil || now.GetState() != "open" {

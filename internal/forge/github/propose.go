@@ -12,19 +12,19 @@ import (
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 const (
 	maxTitle = 256
-	maxBody  = 65000 // GitHub takes 65,536 characters
 
 	// needsPersonLabel marks what would be a draft, if it could be one.
 	needsPersonLabel = "ooda:needs-person"
 )
 
 // Propose implements forge.Forge.
-func (c *client) Propose(ctx context.Context, d forge.Draft) (forge.Proposal, error) {
-	d.Title, d.Body = plain.Line(d.Title, maxTitle), plain.Clip(d.Body, maxBody)
+func (c *Client) Propose(ctx context.Context, d forge.Draft) (forge.Proposal, error) {
+	d.Title, d.Body = plain.Line(d.Title, maxTitle), plain.Clip(d.Body, hosted.MaxBody)
 	t, err := c.target(ctx)
 	if err != nil {
 		return forge.Proposal{}, err
@@ -49,7 +49,7 @@ func (c *client) Propose(ctx context.Context, d forge.Draft) (forge.Proposal, er
 // adopt returns the branch's pull request, an open one for choice, or nil.
 // Anyone may open one from a public branch and would then own its text, so an
 // outsider's is closed instead.
-func (c *client) adopt(ctx context.Context, t target, branch string) (*gh.PullRequest, error) {
+func (c *Client) adopt(ctx context.Context, t target, branch string) (*gh.PullRequest, error) {
 	found, err := c.pulls(ctx, maxPages, gh.PullRequestListOptions{State: "all", Head: t.repo.GetOwner().GetLogin() + ":" + branch})
 	if err != nil {
 		return nil, err
@@ -78,15 +78,15 @@ func (c *client) adopt(ctx context.Context, t target, branch string) (*gh.PullRe
 	return newest, nil
 }
 
-func (c *client) create(ctx context.Context, t target, d forge.Draft, draft bool) (*gh.PullRequest, error) {
+func (c *Client) create(ctx context.Context, t target, d forge.Draft, draft bool) (*gh.PullRequest, error) {
 	pr, _, err := c.api.PullRequests.Create(ctx, c.owner, c.name, &gh.NewPullRequest{
 		Title: &d.Title, Body: &d.Body, Head: &d.Branch, Base: &t.Name, Draft: &draft,
 	})
 	r, invalid := refused(err, http.StatusUnprocessableEntity)
 	switch {
-	case invalid && draft && r.says("draft pull requests are not supported"):
+	case invalid && draft && r.Says("draft pull requests are not supported"):
 		return c.create(ctx, t, d, false)
-	case invalid && r.says("already exists"):
+	case invalid && r.Says("already exists"):
 		if pr, err = c.adopt(ctx, t, d.Branch); pr == nil && err == nil {
 			err = errors.New("GitHub has a pull request for " + d.Branch + " but does not list it yet")
 		}
@@ -96,8 +96,8 @@ func (c *client) create(ctx context.Context, t target, d forge.Draft, draft bool
 }
 
 // complete does whatever an open pull request still lacks, since an attempt may end at any step.
-func (c *client) complete(ctx context.Context, pr *gh.PullRequest, d forge.Draft, r rules) error {
-	if !sameText(pr.GetTitle(), d.Title) || !sameText(pr.GetBody(), d.Body) {
+func (c *Client) complete(ctx context.Context, pr *gh.PullRequest, d forge.Draft, r rules) error {
+	if !hosted.SameText(pr.GetTitle(), d.Title) || !hosted.SameText(pr.GetBody(), d.Body) {
 		if err := c.edit(ctx, pr.GetNumber(), gh.PullRequest{Title: &d.Title, Body: &d.Body}); err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func (c *client) complete(ctx context.Context, pr *gh.PullRequest, d forge.Draft
 }
 
 // requestReviews asks each reviewer who has neither been asked nor answered.
-func (c *client) requestReviews(ctx context.Context, pr *gh.PullRequest) error {
+func (c *Client) requestReviews(ctx context.Context, pr *gh.PullRequest) error {
 	if len(c.reviewers) == 0 {
 		return nil
 	}
@@ -140,12 +140,12 @@ func (c *client) requestReviews(ctx context.Context, pr *gh.PullRequest) error {
 	}
 	_, _, err = c.api.PullRequests.RequestReviewers(ctx, c.owner, c.name, pr.GetNumber(), wanted)
 	if _, ok := refused(err, http.StatusUnprocessableEntity); ok {
-		return nil // a reviewer who has left is no reason to lose the change; Check names them
+		return nil // a reviewer who has left is no reason to lose the change; Probe names them
 	}
 	return classifyOnPull(err, pr.GetNumber(), writePulls)
 }
 
-func (c *client) wantedReviewers(skip []string) gh.ReviewersRequest {
+func (c *Client) wantedReviewers(skip []string) gh.ReviewersRequest {
 	var wanted gh.ReviewersRequest
 	for _, name := range c.reviewers {
 		name = strings.TrimPrefix(name, "@")
@@ -162,7 +162,7 @@ func (c *client) wantedReviewers(skip []string) gh.ReviewersRequest {
 }
 
 // Close implements forge.Forge. The reason goes into the status comment.
-func (c *client) Close(ctx context.Context, p forge.Proposal, reason string) error {
+func (c *Client) Close(ctx context.Context, p forge.Proposal, reason string) error {
 	pr, err := c.pull(ctx, p.Number)
 	if err != nil {
 		return err

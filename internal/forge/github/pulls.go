@@ -10,9 +10,10 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
-func (c *client) pull(ctx context.Context, number int) (*gh.PullRequest, error) {
+func (c *Client) pull(ctx context.Context, number int) (*gh.PullRequest, error) {
 	pr, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, number)
 	if _, missing := refused(err, http.StatusNotFound); missing {
 		// Lost access answers 404 too, and does not pass by itself.
@@ -25,15 +26,15 @@ func (c *client) pull(ctx context.Context, number int) (*gh.PullRequest, error) 
 
 // classifyOnPull is classify for a pull request known to exist: a new one
 // answers 404 for a short while.
-func classifyOnPull(err error, number int, p purpose) error {
+func classifyOnPull(err error, number int, p hosted.Purpose) error {
 	if _, missing := refused(err, http.StatusNotFound); missing {
-		return fault.Waitf(0, "GitHub does not show pull request %d yet. If that lasts, check %s", number, p.needs)
+		return fault.Waitf(0, "GitHub does not show pull request %d yet. If that lasts, check %s", number, p.Needs)
 	}
 	return classify(err, p)
 }
 
 // pulls lists pull requests, newest first.
-func (c *client) pulls(ctx context.Context, pages int, filter gh.PullRequestListOptions) ([]*gh.PullRequest, error) {
+func (c *Client) pulls(ctx context.Context, pages int, filter gh.PullRequestListOptions) ([]*gh.PullRequest, error) {
 	found, err := list(pages, func(o gh.ListOptions) ([]*gh.PullRequest, *gh.Response, error) {
 		filter.ListOptions = o
 		return c.api.PullRequests.List(ctx, c.owner, c.name, &filter)
@@ -41,13 +42,13 @@ func (c *client) pulls(ctx context.Context, pages int, filter gh.PullRequestList
 	return found.items, classify(err, readPulls)
 }
 
-func (c *client) edit(ctx context.Context, number int, change gh.PullRequest) error {
+func (c *Client) edit(ctx context.Context, number int, change gh.PullRequest) error {
 	_, _, err := c.api.PullRequests.Edit(ctx, c.owner, c.name, number, &change)
 	return classifyOnPull(err, number, writePulls)
 }
 
 // reviews lists a pull request's reviews, oldest first.
-func (c *client) reviews(ctx context.Context, number int) (listing[*gh.PullRequestReview], error) {
+func (c *Client) reviews(ctx context.Context, number int) (listing[*gh.PullRequestReview], error) {
 	found, err := list(maxPages, func(o gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
 		return c.api.PullRequests.ListReviews(ctx, c.owner, c.name, number, &o)
 	})
@@ -61,20 +62,20 @@ type comment struct {
 }
 
 // comments lists a pull request's conversation, oldest first.
-func (c *client) comments(ctx context.Context, number int) ([]comment, error) {
+func (c *Client) comments(ctx context.Context, number int) ([]comment, error) {
 	found, err := listPath[comment](ctx, c, c.path("issues", itoa(number), "comments"))
 	return found.items, classifyOnPull(err, number, readPulls)
 }
 
 // events lists what happened to an issue or a pull request, oldest first.
-func (c *client) events(ctx context.Context, number int) (listing[*gh.IssueEvent], error) {
+func (c *Client) events(ctx context.Context, number int) (listing[*gh.IssueEvent], error) {
 	return list(maxPages, func(o gh.ListOptions) ([]*gh.IssueEvent, *gh.Response, error) {
 		return c.api.Issues.ListIssueEvents(ctx, c.owner, c.name, number, &o)
 	})
 }
 
 // lastEvent returns the newest event of one of the kinds on a pull request, or nil.
-func (c *client) lastEvent(ctx context.Context, number int, kinds ...string) (*gh.IssueEvent, error) {
+func (c *Client) lastEvent(ctx context.Context, number int, kinds ...string) (*gh.IssueEvent, error) {
 	events, err := c.events(ctx, number)
 	for _, event := range slices.Backward(events.items) {
 		if slices.Contains(kinds, event.GetEvent()) {
@@ -86,7 +87,7 @@ func (c *client) lastEvent(ctx context.Context, number int, kinds ...string) (*g
 
 // inQueue reports whether the merge queue holds a pull request. Only its
 // events say so in a reply that has an ETag.
-func (c *client) inQueue(ctx context.Context, t target, number int) (bool, error) {
+func (c *Client) inQueue(ctx context.Context, t target, number int) (bool, error) {
 	if !t.Protected {
 		return false, nil
 	}
@@ -104,12 +105,6 @@ func fromFork(pr *gh.PullRequest) bool {
 
 func hasLabel(labels []*gh.Label, name string) bool {
 	return slices.ContainsFunc(labels, func(l *gh.Label) bool { return strings.EqualFold(l.GetName(), name) })
-}
-
-// sameText ignores what GitHub does to a text when it is saved.
-func sameText(a, b string) bool {
-	normal := func(s string) string { return strings.TrimSpace(strings.ReplaceAll(s, "\r\n", "\n")) }
-	return normal(a) == normal(b)
 }
 
 func itoa[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }

@@ -9,6 +9,7 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 // target is the default branch, on which changes land.
@@ -32,12 +33,12 @@ type target struct {
 	repo *gh.Repository
 }
 
-func (c *client) repository(ctx context.Context) (*gh.Repository, error) {
+func (c *Client) repository(ctx context.Context) (*gh.Repository, error) {
 	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.name)
 	return repo, classify(err, readRepo)
 }
 
-func (c *client) target(ctx context.Context) (target, error) {
+func (c *Client) target(ctx context.Context) (target, error) {
 	repo, err := c.repository(ctx)
 	if err != nil {
 		return target{}, err
@@ -49,13 +50,13 @@ func (c *client) target(ctx context.Context) (target, error) {
 }
 
 // Default implements forge.Forge.
-func (c *client) Default(ctx context.Context) (forge.Branch, error) {
+func (c *Client) Default(ctx context.Context) (forge.Branch, error) {
 	t, err := c.target(ctx)
 	return forge.Branch{Name: t.Name, Head: t.Commit.SHA}, err
 }
 
 // branchHead returns where a branch points, or "" if there is none.
-func (c *client) branchHead(ctx context.Context, branch string) (string, error) {
+func (c *Client) branchHead(ctx context.Context, branch string) (string, error) {
 	// Unlike a plain read, this one answers a missing branch with a list that has an ETag.
 	var refs []*gh.Reference
 	if _, err := c.call(ctx, http.MethodGet, c.path("git/matching-refs/heads", branch), nil, &refs); err != nil {
@@ -70,7 +71,7 @@ func (c *client) branchHead(ctx context.Context, branch string) (string, error) 
 }
 
 // removeBranch deletes a branch, unless someone has moved it from head.
-func (c *client) removeBranch(ctx context.Context, branch, head string) error {
+func (c *Client) removeBranch(ctx context.Context, branch, head string) error {
 	if at, err := c.branchHead(ctx, branch); err != nil || at != head {
 		return err
 	}
@@ -82,7 +83,7 @@ func (c *client) removeBranch(ctx context.Context, branch, head string) error {
 }
 
 // holds reports whether commit is head or one of its ancestors.
-func (c *client) holds(ctx context.Context, head, commit string) (bool, error) {
+func (c *Client) holds(ctx context.Context, head, commit string) (bool, error) {
 	if head == commit {
 		return true, nil
 	}
@@ -96,7 +97,7 @@ func (c *client) holds(ctx context.Context, head, commit string) (bool, error) {
 
 // mayWrite reports whether a user is a person with write permission. An
 // author's association with the repository does not tell.
-func (c *client) mayWrite(ctx context.Context, user *gh.User) (bool, error) {
+func (c *Client) mayWrite(ctx context.Context, user *gh.User) (bool, error) {
 	login := user.GetLogin()
 	if login == "" || isBot(user) {
 		return false, nil
@@ -111,6 +112,19 @@ func (c *client) mayWrite(ctx context.Context, user *gh.User) (bool, error) {
 	may := level.GetPermission() == "write" || level.GetPermission() == "admin"
 	c.writers.Store(login, may)
 	return may, nil
+}
+
+// writer is mayWrite for a login that came from person.
+func (c *Client) writer(ctx context.Context) hosted.MayWrite {
+	return func(login string) (bool, error) { return c.mayWrite(ctx, &gh.User{Login: &login}) }
+}
+
+// person returns a user's login, or "" for a bot.
+func person(user *gh.User) string {
+	if isBot(user) {
+		return ""
+	}
+	return user.GetLogin()
 }
 
 func isBot(user *gh.User) bool {

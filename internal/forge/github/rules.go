@@ -58,7 +58,7 @@ type protection struct {
 
 // rules reads all rules. The part that has no ETag is reused while version
 // stays the same; a caller that is about to write passes "".
-func (c *client) rules(ctx context.Context, t target, version string) (rules, error) {
+func (c *Client) rules(ctx context.Context, t target, version string) (rules, error) {
 	r, err := c.openRules(ctx, t)
 	if err != nil || !t.Protection.Enabled {
 		return r, err
@@ -76,7 +76,7 @@ func (c *client) rules(ctx context.Context, t target, version string) (rules, er
 }
 
 // CommitRules implements forge.CommitRuler.
-func (c *client) CommitRules(ctx context.Context) (forge.CommitRules, error) {
+func (c *Client) CommitRules(ctx context.Context) (forge.CommitRules, error) {
 	t, err := c.target(ctx)
 	if err != nil {
 		return forge.CommitRules{}, err
@@ -90,7 +90,7 @@ func (c *client) CommitRules(ctx context.Context) (forge.CommitRules, error) {
 }
 
 // openRules reads the rules that every reader may see, the required checks among them.
-func (c *client) openRules(ctx context.Context, t target) (rules, error) {
+func (c *Client) openRules(ctx context.Context, t target) (rules, error) {
 	r := rules{methods: allowedMethods(t.repo)}
 	for _, check := range t.Protection.Checks.Checks {
 		r.checks = append(r.checks, requirement{check.Context, check.AppID})
@@ -150,7 +150,7 @@ func allowedMethods(repo *gh.Repository) []string {
 
 // protection asks REST, which tells only admins, and then GraphQL, which tells
 // what binds the one who asks.
-func (c *client) protection(ctx context.Context, t target) (protection, error) {
+func (c *Client) protection(ctx context.Context, t target) (protection, error) {
 	var full gh.Protection
 	_, err := c.call(ctx, http.MethodGet, c.path("branches", t.Name, "protection"), nil, &full)
 	if !hidden(err) {

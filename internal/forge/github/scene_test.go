@@ -55,7 +55,7 @@ func newScene(t *testing.T, settings hub.Settings) *scene {
 }
 
 // forge builds one anew, as each attempt does.
-func (s *scene) forge() forge.Hosted {
+func (s *scene) forge() *github.Client {
 	f, err := github.New(s.options)
 	require.NoError(s.t, err)
 	return f

@@ -6,11 +6,9 @@ import (
 
 	gh "github.com/google/go-github/v60/github"
 
-	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
-
-const maxReason = 1000
 
 // Values of a pull request's mergeable_state.
 const (
@@ -22,7 +20,7 @@ const (
 )
 
 // Status implements forge.Forge.
-func (c *client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
+func (c *Client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
 	pr, err := c.pull(ctx, p.Number)
 	if err != nil {
 		return forge.ProposalStatus{}, err
@@ -47,7 +45,7 @@ func (c *client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalSt
 	return s, nil
 }
 
-func (c *client) readClosed(ctx context.Context, p forge.Proposal, s *forge.ProposalStatus) error {
+func (c *Client) readClosed(ctx context.Context, p forge.Proposal, s *forge.ProposalStatus) error {
 	closed, err := c.lastEvent(ctx, p.Number, "closed")
 	if err != nil {
 		return err
@@ -60,15 +58,10 @@ func (c *client) readClosed(ctx context.Context, p forge.Proposal, s *forge.Prop
 		}
 		s.ClosedByOutsider = !may
 	}
-	talk, err := c.discussion(ctx, p.Number, s.Head)
-	s.Feedback = talk.feedback
-	if len(s.Feedback) > 0 {
-		s.Reason = plain.Line(s.Feedback[len(s.Feedback)-1].Body, maxReason)
-	}
-	return err
+	return c.readDiscussion(ctx, p.Number, s)
 }
 
-func (c *client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequest, t target, s *forge.ProposalStatus) error {
+func (c *Client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequest, t target, s *forge.ProposalStatus) error {
 	s.State = forge.Open
 	if s.Head != p.Head {
 		// A pull request learns of a push a moment after its branch does, and
@@ -96,13 +89,8 @@ func (c *client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequ
 	if err != nil {
 		return err
 	}
-	s.Checks = seen.sum(r.checks)
-	talk, err := c.discussion(ctx, p.Number, s.Head)
-	s.Feedback, s.ChangesRequestedBy = talk.feedback, talk.objector
-	if talk.approval != nil {
-		s.Approved, s.By, s.Review = true, talk.approval.GetUser().GetLogin(), reviewID(talk.approval)
-	}
-	return err
+	s.Checks = seen.Sum(hosted.Unmet(seen, r.checks))
+	return c.readDiscussion(ctx, p.Number, s)
 }
 
 // conflicts is false while GitHub has not worked it out.

@@ -1,0 +1,49 @@
+package forge
+
+import "context"
+
+// What only some forges can do. A caller asserts the one that it needs.
+
+// Prober can prove, without writing, that it can be read and pushed to. Its error says what to mend.
+type Prober interface {
+	Probe(ctx context.Context) error
+}
+
+// Tracker has issues.
+type Tracker interface {
+	// Issues lists the open issues, without pull requests.
+	Issues(ctx context.Context) ([]Issue, error)
+}
+
+// CI has the results of checks.
+type CI interface {
+	// Checks sums up CI on one commit.
+	Checks(ctx context.Context, commit string) (Checks, error)
+	// FailureLog returns the bounded ends of the logs of the jobs that failed on a commit.
+	FailureLog(ctx context.Context, commit string) (string, error)
+}
+
+// MergeQueue can be left to merge by itself, which Merge reports as Queued.
+type MergeQueue interface {
+	// Withdraw takes a proposal back from the forge's auto-merge or merge queue,
+	// and leaves it open. With neither pending it writes nothing.
+	Withdraw(ctx context.Context, p Proposal) error
+}
+
+// Deployer runs workflows on request.
+type Deployer interface {
+	// FindRun returns the newest run that a dispatch of d made; its ID is 0 if there is none.
+	FindRun(ctx context.Context, d Deploy) (Run, error)
+	// Dispatch starts a deploy unless FindRun finds one. The ID is 0 if the forge does not tell it.
+	Dispatch(ctx context.Context, d Deploy) (Run, error)
+	// Run reads a deploy's run.
+	Run(ctx context.Context, id int64) (Run, error)
+}
+
+// CommitRuler has branches that make demands of each commit.
+type CommitRuler interface {
+	CommitRules(ctx context.Context) (CommitRules, error)
+}
+
+// CommitRules is what the default branch demands of each commit.
+type CommitRules struct{ Signed, SignedOff bool }
