@@ -1,11 +1,15 @@
 // Package month_test lives through the days of three projects on a simulated
 // clock, with the real workflows, activities, git and sandbox. By default the
 // scenes follow each other at once; with OODA_TEST_LONG=1 they are spread over 30 days.
+//
+// The model is a script, and GitHub and the chat are stand-ins. The worker never
+// restarts. suite_test.go and shortcuts_test.go say what else is not real.
 package month_test
 
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -42,7 +46,7 @@ func TestQuietLibrary(t *testing.T) {
 	w.every(4*day, w.pushNotes)
 	scenes := []scene{flakyTest, outage, rejection}
 	if long {
-		scenes = append([]scene{breakage, fixByHand}, scenes...)
+		scenes = append([]scene{breakage, hang, fixByHand}, scenes...)
 	}
 	w.live(9*time.Hour, scenes...) // longer than an attended project would stay unhalted
 }
@@ -112,7 +116,7 @@ func (w *world) stayQuiet(span time.Duration) {
 	assert.Len(w.t, w.model.Requests(), calls, "and spends nothing")
 }
 
-// audit checks what must hold over the whole time, and logs the figures of docs/trust.md.
+// audit checks what must hold over the whole time, and logs the figures of docs/measurements.md.
 func (w *world) audit() {
 	t, s := w.t, w.state()
 	log := w.cuts.log
@@ -130,6 +134,7 @@ func (w *world) audit() {
 	}
 	assert.Less(t, w.now().Sub(observed), 2*time.Hour, "cycles go on to the end")
 	cycles, delay, proved := w.auditReds(log)
+	w.auditBlame()
 	w.auditChanges(s)
 	t.Logf("%.1f days, %d cycles, %d commits by people, %d test runs, %d red heads reported within %d cycles and %s, culprits within %s",
 		w.now().Sub(opening).Hours()/24, s.CycleCount, w.commits, w.suite.runs, len(w.reds), cycles, delay.Round(time.Minute), proved.Round(time.Minute))
@@ -151,6 +156,10 @@ func (w *world) auditReds(log []state.Decision) (most int, longest, proved time.
 			assert.Contains(w.t, messages[at+named].text, "Culprit: "+r.commit[:7])
 			proved = max(proved, messages[at+named].at.Sub(r.since))
 		}
+		green := slices.IndexFunc(messages[at:], func(m message) bool { return m.title == "Recovered: test_coverage" })
+		if assert.GreaterOrEqual(w.t, green, 0, "no message tells of the recovery from %s", r.commit) {
+			w.t.Logf("%s: green again after %s", r.scene, messages[at+green].at.Sub(r.since).Round(time.Minute))
+		}
 		cycles := 0
 		for _, d := range log {
 			if d.StartedAt.After(r.since) && d.StartedAt.Before(messages[at].at) {
@@ -161,6 +170,17 @@ func (w *world) auditReds(log []state.Decision) (most int, longest, proved time.
 		most, longest = max(most, cycles), max(longest, messages[at].at.Sub(r.since))
 	}
 	return most, longest, proved
+}
+
+var blame = regexp.MustCompile(`(?i)(?:culprit:|suspect:|broken by) ([0-9a-f]{7})`)
+
+// auditBlame checks that no message names a commit that broke nothing.
+func (w *world) auditBlame() {
+	for _, m := range w.heard() {
+		for _, named := range blame.FindAllStringSubmatch(m.text, -1) {
+			assert.True(w.t, slices.ContainsFunc(w.reds, func(r red) bool { return strings.HasPrefix(r.commit, named[1]) }), "a false blame: %s", m.text)
+		}
+	}
 }
 
 // auditChanges checks that no work was proposed twice, and that nothing is left lying about.

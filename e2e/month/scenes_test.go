@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/forge/github/githubtest"
@@ -28,6 +29,7 @@ type scene struct {
 var (
 	breakage    = scene{name: "a breakage", play: (*world).breakage}
 	clumsyFix   = scene{name: "a fix at the second try", play: (*world).clumsyFix}
+	hang        = scene{name: "a hang", play: (*world).hang}
 	flakyTest   = scene{name: "a flaky test", play: (*world).flakyTest, silent: true}
 	fixByHand   = scene{name: "a fix made by hand first", play: (*world).fixByHand}
 	rejection   = scene{name: "a rejection", play: (*world).rejection}
@@ -36,9 +38,11 @@ var (
 	fullBacklog = scene{name: "a full backlog", play: (*world).fullBacklog}
 )
 
-func (w *world) breakCart() {
-	commit := w.push("Simplify the total", gittest.Files{w.cart: e2etest.Broken})
-	w.reds = append(w.reds, red{commit, w.now()})
+func (w *world) breakCart() { w.breakWith("Simplify the total", e2etest.Broken) }
+
+func (w *world) breakWith(subject, cart string) {
+	commit := w.push(subject, gittest.Files{w.cart: cart})
+	w.reds = append(w.reds, red{commit, w.now(), w.scene})
 }
 
 func (w *world) mendCart() {
@@ -93,6 +97,20 @@ func (w *world) clumsyFix() {
 	w.clumsy.Store(true)
 	defer w.clumsy.Store(false)
 	w.breakage()
+}
+
+// hang is real, so the real limit is short. On the simulated clock each run takes the whole default limit.
+func (w *world) hang() {
+	limit, usual := config.Default().TestTimeout.Duration(), w.suite.perRun
+	w.repo.Set("test_timeout_seconds", "3")
+	w.suite.perRun, w.suite.hanging = limit, true
+	w.pushNotes()
+	w.pass(time.Hour)
+	w.breakWith("Wait for the prices", "total() { sleep 600; }\n")
+	w.pushNotes()
+	w.landFix()
+	w.suite.perRun, w.suite.hanging = usual, false
+	w.repo.Set("test_timeout_seconds", fmt.Sprint(limit.Seconds()))
 }
 
 // flakyTest makes the first run on each commit fail, in the test that the other scenes do not break.
@@ -198,6 +216,7 @@ func (w *world) reviewUntil(what string, holds func(state.Totals) bool) {
 // perform plays a scene to its end, and checks what was said in it.
 func (w *world) perform(s scene) {
 	before, reds := len(w.heard()), len(w.reds)
+	w.scene = s.name
 	s.play(w)
 	w.pass(tick)
 	w.until("all is well after "+s.name, func(s *state.State) bool {

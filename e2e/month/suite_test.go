@@ -26,6 +26,8 @@ type slowSuite struct {
 	interceptor.WorkerInterceptorBase
 	folder store.Home
 	perRun time.Duration
+	// hanging leaves trials their real times, which a search holds against the real limit.
+	hanging bool
 
 	runs         int
 	longestRound time.Duration
@@ -106,6 +108,9 @@ var trialTook = regexp.MustCompile(`"took_ns":\d+`)
 
 // bookTrial has the journal say that each trial took a whole run, so that a search's budget counts simulated time.
 func (s *slowSuite) bookTrial() (runs int) {
+	if s.hanging {
+		return 1
+	}
 	files, _ := filepath.Glob(s.folder.Path("journal", "*.jsonl"))
 	for _, file := range files {
 		text, _ := os.ReadFile(file)

@@ -41,6 +41,7 @@ type world struct {
 	cuts   shortcuts
 	cart   string // the file that people break
 	habits []func()
+	scene  string // the name of the one that is playing
 
 	offline, serviceDown, clumsy atomic.Bool
 
@@ -60,6 +61,7 @@ type message struct {
 type red struct {
 	commit string
 	since  time.Time
+	scene  string
 }
 
 // newWorld makes a repository with the config that `ooda init --unattended`
@@ -165,7 +167,7 @@ func (w *world) think(request llmtest.Request) llmtest.Reply {
 	var script []llmtest.Reply
 	if page := topic.FindStringSubmatch(request.Task()); page != nil {
 		script = append(script, e2etest.WriteFile("topics/"+page[1]+".md", page[0]+"\n"))
-	} else if strings.Contains(request.Task(), "Fix the failing test") {
+	} else if strings.Contains(request.Task(), "Fix the ") {
 		if w.clumsy.Load() {
 			script = append(script, e2etest.WriteFile(w.cart, "total() { echo $(($1 - $2 + 0)); }\n"), llmtest.Say("Try this."))
 		}
