@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -41,7 +42,7 @@ func printCard(a *app, p *operator.Project, d state.Decision, status state.Statu
 			cost += c.Cost
 		}
 	}
-	out.rows("Learned", normal, operator.Without(slices.Concat(d.Learned, status.Learned), shown))
+	out.rows("Learned", normal, plain.Without(slices.Concat(d.Learned, status.Learned), shown))
 	out.row("Cost", normal, "%s; %s", cost, operator.SpendLine(status))
 	out.waiting(a, status.ForYou)
 	out.blankLine()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/starter/internal/operator"
@@ -194,7 +195,7 @@ func (r *runner) reportWithoutCycle(now *state.State) {
 	if r.progress.doing != "" {
 		out.health(status)
 	}
-	out.rows("Learned", normal, operator.Without(status.Learned, r.shown))
+	out.rows("Learned", normal, plain.Without(status.Learned, r.shown))
 	if r.cycles == 0 || len(status.ForYou) > 0 {
 		out.waiting(r.app, status.ForYou)
 	}

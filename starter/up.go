@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
@@ -95,7 +96,7 @@ func (f *follower) update(now *state.State) {
 	}
 	f.searching = now.Search != nil
 	f.progress.show(f.app, now)
-	for _, line := range operator.Without(now.Learned, f.shown) {
+	for _, line := range plain.Without(now.Learned, f.shown) {
 		f.warn("%s", line)
 	}
 	f.shown = now.Learned

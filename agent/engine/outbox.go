@@ -40,7 +40,7 @@ func (p update) send(n state.Notice) {
 func (p update) giveUp(n state.Notice, why string) {
 	u := cmp.Or(p.Undelivered, &state.Undelivered{Notice: n, First: n.Title, Since: p.now})
 	lost := *u
-	lost.Notice, lost.Why, lost.Needs, lost.At = n, plain.JSONLine(why, DetailBytes/2), without(u.Needs, n.Needs), p.now
+	lost.Notice, lost.Why, lost.Needs, lost.At = n, plain.JSONLine(why, DetailBytes/2), plain.Without(u.Needs, n.Needs), p.now
 	if slices.Contains(n.Needs, keyUndelivered) { // the word of a loss must not take the place of what was lost
 		lost.Notice = u.Notice
 	}
@@ -48,10 +48,6 @@ func (p update) giveUp(n state.Notice, why string) {
 		lost.Needs = push(lost.Needs, key, outboxRoom.items)
 	}
 	p.Undelivered = &lost
-}
-
-func without(keys, unwanted []string) []string {
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(unwanted, key) })
 }
 
 func (p update) delivered(d state.Delivery) {
@@ -65,7 +61,7 @@ func (p update) delivered(d state.Delivery) {
 	case d.Failure != "":
 		p.giveUp(n, d.Failure)
 	case u != nil:
-		if u.Needs = without(u.Needs, n.Needs); len(p.Outbox) == 0 {
+		if u.Needs = plain.Without(u.Needs, n.Needs); len(p.Outbox) == 0 {
 			p.makeUpForLosses(n)
 		}
 	}
@@ -75,7 +71,7 @@ func (p update) delivered(d state.Delivery) {
 // afresh if it still stands. They are not sent as they were, or an alarm could follow its all-clear.
 func (p update) makeUpForLosses(arrived state.Notice) {
 	u := p.Undelivered
-	p.Undelivered, p.ToldOf = nil, without(p.ToldOf, u.Needs)
+	p.Undelivered, p.ToldOf = nil, plain.Without(p.ToldOf, u.Needs)
 	if slices.Contains(u.Needs, keyIncident) && p.Incident != nil {
 		p.Told.Tests = untold
 	}

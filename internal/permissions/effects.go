@@ -9,6 +9,8 @@ import (
 type Effects struct {
 	// Paths are the files and folders that it names in a redirect or to a common file command.
 	Paths []string
+	// Outputs are those of Paths that take what one of Programs prints.
+	Outputs []string
 	// Removed are those that it names only to delete them.
 	Removed []string
 	// Programs are the words of each other command that may write. What cannot be resolved has none.
@@ -29,8 +31,8 @@ var (
 // EffectsOf reads a script.
 func EffectsOf(src string) Effects {
 	s := parse(src)
-	var e Effects
-	writes, removes := slices.Clone(s.writes), []string(nil)
+	var removes, outputs []string
+	writes := slices.Clone(s.writes)
 	for _, c := range s.commands {
 		switch {
 		case removers[c.name()]:
@@ -39,9 +41,17 @@ func EffectsOf(src string) Effects {
 			writes = append(writes, written(c)...)
 		}
 	}
-	e.Paths, e.Removed = s.locateAll(writes), s.locateAll(removes)
+	for _, c := range s.captures {
+		if len(parse(c.commands).programs()) > 0 {
+			outputs = append(outputs, c.file)
+		}
+	}
+	return Effects{Paths: s.locateAll(writes), Outputs: s.locateAll(outputs), Removed: s.locateAll(removes), Programs: s.programs()}
+}
+
+func (s *script) programs() (programs [][]string) {
 	if s.tooComplex || len(s.unresolved) > 0 {
-		e.Programs = append(e.Programs, nil)
+		programs = append(programs, nil)
 	}
 	for _, c := range s.commands {
 		names := len(written(c)) > 0 && !compilers[c.name()] && !slices.ContainsFunc(c.words, func(w word) bool { return !w.certain() })
@@ -52,9 +62,9 @@ func EffectsOf(src string) Effects {
 		for _, w := range c.words {
 			words = append(words, w.text)
 		}
-		e.Programs = append(e.Programs, words)
+		programs = append(programs, words)
 	}
-	return e
+	return programs
 }
 
 // writtenPaths lists the paths that a script is seen to write or to delete.

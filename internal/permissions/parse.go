@@ -22,6 +22,7 @@ type script struct {
 	commands   []command
 	statements []string // as written, outermost first
 	writes     []string // the files that it redirects into
+	captures   []capture
 	unresolved []string // why some of it cannot be known without running it
 	doubts     []string // the same, for what it only may run
 	tooComplex bool
@@ -30,12 +31,16 @@ type script struct {
 	dir         string // where the last cd went, if that is known to be absolute
 }
 
+// capture is a file that takes the output of some commands, by a redirect or through tee.
+type capture struct{ commands, file string }
+
 // scope is what a command inherits from those around it.
 type scope struct {
 	depth int
 	stdin string
-	guess bool // it may be mere text, so it can only restrict
-	tail  bool // it is the end of a launcher's arguments, whose shorter ends are read too
+	piped string // the commands whose output it reads
+	guess bool   // it may be mere text, so it can only restrict
+	tail  bool   // it is the end of a launcher's arguments, whose shorter ends are read too
 }
 
 func parse(src string) *script {
@@ -87,7 +92,7 @@ func (s *script) walk(src string, root syntax.Node, in scope) {
 		case *syntax.BinaryCmd:
 			if node.Op == syntax.Pipe || node.Op == syntax.PipeAll {
 				s.walk(src, node.X, in)
-				s.walk(src, node.Y, scope{depth: in.depth, guess: in.guess, stdin: sourceOf(src, node.X)})
+				s.walk(src, node.Y, scope{depth: in.depth, guess: in.guess, stdin: sourceOf(src, node.X), piped: sourceOf(src, node.X)})
 				return false
 			}
 		case *syntax.Subshell:
@@ -130,6 +135,9 @@ func (s *script) statement(src string, stmt *syntax.Stmt, in scope) {
 			in.stdin = target.text
 		case writesFile(r.Op, target) && !in.guess:
 			s.writes = append(s.writes, locate(s.dir, target.text))
+			if stmt.Cmd != nil {
+				s.captures = append(s.captures, capture{in.piped + "\n" + sourceOf(src, stmt.Cmd), locate(s.dir, target.text)})
+			}
 		}
 		if (r.Op == syntax.RdrAll || r.Op == syntax.AppAll) && stmt.Cmd != nil && stmt.Cmd.End().After(r.Pos()) {
 			s.unknown(in, "the words after &> are a new command to some shells")
@@ -154,6 +162,11 @@ func (s *script) call(src string, call *syntax.CallExpr, in scope) {
 	}
 	for _, arg := range call.Args {
 		c.words = append(c.words, readWord(src, arg))
+	}
+	if len(c.words) > 0 && c.name() == "tee" {
+		for _, file := range written(c) {
+			s.captures = append(s.captures, capture{in.piped, locate(s.dir, file)})
+		}
 	}
 	s.run(c, in)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/diff"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/permissions"
 )
@@ -28,6 +29,9 @@ func (b Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (nam
 	programs := effects.Programs
 	onlyTests := len(programs) > 0 && !slices.ContainsFunc(programs, func(words []string) bool { return !runsTests(words, own) })
 	named, removed := b.inCheckout(effects.Paths, true), b.inCheckout(effects.Removed, true)
+	if onlyTests { // a saved log is what the tests wrote too
+		named = plain.Without(named, b.inCheckout(effects.Outputs, true))
+	}
 	for _, f := range changed {
 		covers := func(name string) bool { return name == "." || strings.HasPrefix(f.Path+"/", name+"/") }
 		meant := slices.ContainsFunc(named, covers) || f.Status == diff.Deleted && slices.ContainsFunc(removed, covers)

@@ -22,6 +22,9 @@ func TestWhatATestRunOrABuildWroteIsUnmeant(t *testing.T) {
 		"source .venv/bin/activate; CI=1 timeout 9 uv run pytest; git diff": all, "go vet ./... && go test -run X ./...": all, "npm run test:unit": all,
 		"python tests/test_a.py": all, "npx jest": all, "./gradlew test": all, "node --test": all, "python -m unittest -v": all,
 
+		"pytest > runs.csv 2>&1": all, "make test | grep FAIL >> runs.csv": all, "(cd src; pytest) | tee runs.csv": all,
+
+		"echo x > src/a.py && pytest > runs.csv": output, "cat > src/a.py <<EOF\npytest\nEOF\npytest": output, "echo x | tee src/a.py; pytest": output,
 		"sed -i s/a/b/ src/a.py && make test": output, "cd src; echo x >> a.py; pytest": output, "cp /tmp/a.py src/ && pytest": output,
 		"echo x > " + f.path("src/a.py") + "; pytest": output,
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
@@ -110,7 +111,7 @@ func (s *Session) awaitEffect(ctx context.Context, before *state.TrackedChange, 
 	if err != nil || change == nil {
 		return nil, err
 	}
-	return &Effect{Change: change, Learned: Without(now.Learned, learned), Halted: now.Halt.On()}, nil
+	return &Effect{Change: change, Learned: plain.Without(now.Learned, learned), Halted: now.Halt.On()}, nil
 }
 
 // changeAnswered returns the open change that an id belongs to, or nil.

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ooda/ooda/agent/state"
 )
@@ -18,9 +17,4 @@ func SpendLine(status state.Status) string {
 		return fmt.Sprintf("%s today, with no daily limit", status.SpentToday)
 	}
 	return fmt.Sprintf("%s of %s today", status.SpentToday, status.DailyLimit)
-}
-
-// Without returns the lines that have not been shown.
-func Without(lines, shown []string) []string {
-	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(shown, line) })
 }
