@@ -14,7 +14,7 @@ type Initial struct {
 	SetupCommand string
 	ForgeKind    string
 	Repo         string
-	BaseURL      string // of GitHub Enterprise
+	BaseURL      string // of Gitea or GitHub Enterprise
 	Unattended   bool   // never halt for having found nothing new, and send a digest
 }
 
@@ -59,8 +59,11 @@ func (i Initial) Encode(folder Folder, name string) ([]byte, error) {
 		HealthEndpoints: []string{},
 	}
 	file.Forge.Kind, file.Forge.Repo, file.Forge.BaseURL = cmp.Or(i.ForgeKind, defaults.Forge.Kind), i.Repo, i.BaseURL
-	if i.ForgeKind == ForgeGitHub {
+	switch i.ForgeKind {
+	case ForgeGitHub:
 		file.Forge.Token = gitHubToken
+	case ForgeGitea:
+		file.Forge.Token = GiteaToken
 	}
 	file.Safety.MinCycleInterval = defaults.Safety.MinCycleInterval
 	file.Cost.DailyLimit = defaults.Cost.DailyLimit

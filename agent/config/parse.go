@@ -88,6 +88,9 @@ func cleanName(name string) string {
 
 const gitHubToken Ref = "$GITHUB_TOKEN"
 
+// GiteaToken is the reference that `ooda init` writes for Gitea.
+const GiteaToken Ref = "$GITEA_TOKEN"
+
 // derive fills in the defaults that depend on other keys.
 func (c *Config) derive(root schema.Node) {
 	if price := c.LLM.Price; price != nil {
@@ -155,15 +158,33 @@ func (c Config) checkSkills(r *review, own []string) {
 	}
 }
 
+func (c Config) checkGitea(r *review) {
+	if c.Forge.BaseURL == "" {
+		r.fault("forge.base_url", "is required when forge.kind is gitea, as in https://git.example.com")
+	}
+	if c.Forge.Token == "" {
+		r.fault("forge.token", "is required when forge.kind is gitea, as in "+string(GiteaToken))
+	}
+	if c.Forge.App != (App{}) {
+		r.fault("forge.app", "is only for GitHub: remove it")
+	}
+	if c.DeployWorkflow != "" {
+		r.fault("deploy_workflow", "is only for GitHub: remove it, and have a push to the default branch start the deploy")
+	}
+}
+
 func (c Config) checkServices(r *review) {
-	if c.Forge.Kind == ForgeGitHub && c.Forge.Repo == "" {
-		r.fault("forge.repo", "is required when forge.kind is github, as owner/name")
+	if c.Forge.Hosted() && c.Forge.Repo == "" {
+		r.fault("forge.repo", "is required when forge.kind is "+c.Forge.Kind+", as owner/name")
+	}
+	if c.Forge.Kind == ForgeGitea {
+		c.checkGitea(r)
 	}
 	if app := c.Forge.App; app != (App{}) && (app.ID == 0 || app.InstallationID == 0 || app.PrivateKey == "") {
 		r.fault("forge.app", "needs all of id, installation_id and private_key")
 	}
 	if c.TestSource == TestsForge && c.Forge.Kind == ForgeLocal {
-		r.fault("test_source", "can be forge only when forge.kind is github: a local forge has no CI")
+		r.fault("test_source", "can be forge only when forge.kind is github or gitea: a local forge has no CI")
 	}
 	if c.LLM.MaxOutputTokens >= c.LLM.ContextTokens {
 		r.fault("llm.max_output_tokens", "must be less than llm.context_tokens, to leave room for the prompt")

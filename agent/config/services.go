@@ -33,10 +33,10 @@ func (c Config) Refs() []Ref {
 
 // Forge says where changes are proposed.
 type Forge struct {
-	Kind           string   `json:"kind" oneof:"local,github"`
+	Kind           string   `json:"kind" oneof:"local,github,gitea"`
 	Repo           string   `json:"repo" is:"repo"` // owner/name
 	Token          Ref      `json:"token" is:"ref"`
-	BaseURL        string   `json:"base_url" is:"url"` // GitHub Enterprise
+	BaseURL        string   `json:"base_url" is:"url"` // of Gitea or GitHub Enterprise
 	App            App      `json:"app"`
 	Reviewers      []string `json:"reviewers"`
 	Poll           Seconds  `json:"poll_seconds" range:"0.001,86400"`
@@ -48,10 +48,11 @@ type Forge struct {
 const (
 	ForgeLocal  = "local"
 	ForgeGitHub = "github"
+	ForgeGitea  = "gitea"
 )
 
 // Hosted reports whether the forge has an API, and so issues, reviews and CI.
-func (f Forge) Hosted() bool { return f.Kind == ForgeGitHub }
+func (f Forge) Hosted() bool { return f.Kind == ForgeGitHub || f.Kind == ForgeGitea }
 
 // App is a GitHub App's installation. Either every field is set or none.
 type App struct {

@@ -77,7 +77,7 @@ func (p *Project) Command(args ...string) *exec.Cmd {
 	command := exec.Command(Binary(p.t), args...)
 	command.Dir = p.Dir
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return slices.ContainsFunc([]string{"TEMPORAL_", "GITHUB_", "GH_", "OPENAI_", "GIT_CONFIG"}, func(prefix string) bool {
+		return slices.ContainsFunc([]string{"TEMPORAL_", "GITHUB_", "GH_", "GITEA_", "OPENAI_", "GIT_CONFIG"}, func(prefix string) bool {
 			return strings.HasPrefix(entry, prefix)
 		})
 	}), p.Env...)

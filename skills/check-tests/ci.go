@@ -38,7 +38,7 @@ func (in Input) greenInCI(ctx context.Context, m Memory) (string, error) {
 // fromForge asks each time, since a person may have run CI again.
 func (in Input) fromForge(ctx context.Context) (state.Report, Memory, error) {
 	if in.CI == nil {
-		return setupFinding(in.Head, `This forge runs no CI. Set test_source to "local", or forge.kind to "github".`), in.Memory, nil
+		return setupFinding(in.Head, `This forge runs no CI. Set test_source to "local", or forge.kind to "github" or "gitea".`), in.Memory, nil
 	}
 	checks, err := in.CI.Checks(ctx, in.Head)
 	switch {

@@ -14,6 +14,7 @@ import (
 var kinds = map[string]func(context.Context, project) (forge.Forge, error){
 	config.ForgeLocal:  openLocal,
 	config.ForgeGitHub: openGitHub,
+	config.ForgeGitea:  openGitea,
 }
 
 // project is what a forge is opened for.
