@@ -77,6 +77,7 @@ func (p *ProjectEnv) sendInOrder(ctx context.Context, target notify.Target, in N
 			n.Body = strings.TrimSpace(plain.BothEnds(words.Body, explanationBytes) + "\n" + n.Body)
 		}
 		message := notify.Message{Project: p.Name, Title: p.vault.Redact(n.Title), Body: p.vault.Redact(n.Body), URL: n.URL}
+		message.Console = p.console.Load().PageURL(p.Name, n.Page)
 		err := target.SendOnce(ctx, message, p.home.Path("cycles", "notice-"+n.Key+"."+target.Name))
 		final, refused := errors.AsType[*fault.Final](err)
 		if refusal = ""; refused {

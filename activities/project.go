@@ -36,6 +36,7 @@ type ProjectEnv struct {
 
 	// targets are those of the last sound config, so that a broken one can be told of.
 	targets atomic.Pointer[config.Notifications]
+	console atomic.Pointer[config.Console] // likewise, for the messages' links
 
 	cycleWait atomic.Pointer[limiter.Stopwatch] // for command slots, of the latest cycle
 	watched   atomic.Pointer[string]            // the default branch, as last recorded

@@ -43,6 +43,7 @@ func (a *Activities) newStepEnv(p *ProjectEnv) (*stepEnv, error) {
 	}
 	files := load(context.Background(), p.place)
 	p.targets.Store(&files.Config.Notifications)
+	p.console.Store(&files.Config.Console)
 	if err := files.Err(); err != nil {
 		return nil, fault.Finalf("%v", err)
 	}
@@ -83,7 +84,8 @@ func (s *stepEnv) defaultHead(ctx context.Context) (string, error) {
 
 func (s *stepEnv) workspaces(ctx context.Context) (workspace.Options, error) {
 	project := workspace.Options{
-		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: s.host.Ports(), Limiter: s.host.Limiter(), Mask: s.vault.Redact,
+		CacheDir: s.cache, ProjectDir: s.Dir, Config: s.cfg, DenyPorts: append(s.place.ConsolePorts(), s.host.Ports()...),
+		Limiter: s.host.Limiter(), Mask: s.vault.Redact,
 	}
 	f, err := s.forge(ctx)
 	if err == nil {

@@ -77,7 +77,7 @@ func (f *Fleet) Serve(ctx context.Context, c client.Client, temporal embedded.In
 		return err
 	}
 	monitor.registry.MustRegister(fleetMetrics{f})
-	monitor.Serve(c, f.Log, f.troubles)
+	monitor.Serve(c, f.Log, f.Troubles)
 	f.Log.Info("Serving", "projects", len(f.served), "unserved", len(f.unserved), "queue", f.Queue,
 		"temporal", temporal.Address, "metrics", monitor.Address(), "pid", os.Getpid())
 	for ticks := time.Tick(retryInterval); ctx.Err() == nil; {
@@ -208,8 +208,14 @@ func (f *Fleet) list() (served []ProjectRef, unserved int) {
 	return served, len(f.unserved)
 }
 
-// troubles says of each folder that nothing is running why that is so.
-func (f *Fleet) troubles() (lines []string) {
+// Served lists the projects that the fleet serves now.
+func (f *Fleet) Served() []ProjectRef {
+	served, _ := f.list()
+	return served
+}
+
+// Troubles says of each folder that nothing is running why that is so.
+func (f *Fleet) Troubles() (lines []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for dir, why := range f.unserved {

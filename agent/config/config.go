@@ -62,6 +62,7 @@ type Config struct {
 	Notifications Notifications `json:"notifications"`
 	Retention     Retention     `json:"retention"`
 	Server        Server        `json:"server"`
+	Console       Console       `json:"console"`
 }
 
 // Server says who may use the embedded Temporal server.

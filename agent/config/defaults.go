@@ -56,6 +56,7 @@ func Default() Config {
 		Sandbox:       Sandbox{Mode: SandboxAuto},
 		Notifications: Notifications{Digest: DigestOff, Telegram: Telegram{BaseURL: "https://api.telegram.org"}},
 		Retention:     Retention{Days: 30, MaxMB: 512},
+		Console:       Console{Listen: "127.0.0.1:0"},
 	}
 }
 

@@ -22,6 +22,8 @@ var formats = map[string]schema.Format{
 	"ref":      reference,
 	"url":      webURL,
 	"loopback": loopbackURL,
+	"listen":   ListenAddress,
+	"origin":   origin,
 	"glob":     glob,
 	"visible":  visible,
 	"command":  checkCommand,

@@ -157,7 +157,7 @@ func cram(filler string) *crammer {
 		c.apply(state.Event{Reported: &state.Reported{Domain: domain, Skill: domain, Report: TrimReport(c.report(domain, 2))}})
 		update{c.State, c.now}.did("%s", c.text())
 		update{c.State, c.now}.learn(c.text())
-		update{c.State, c.now}.notify(c.text(), c.text(), "")
+		update{c.State, c.now}.notifyOf(state.Change{ID: "0123abcd"}, c.text(), c.text())
 		c.say(c.text(), true, "")
 		c.apply(state.Event{Recheck: new(c.text())})
 	}

@@ -193,7 +193,7 @@ func (p update) announceProgress(last, next state.Change) {
 
 // announceChange tells of a change, in its author's words.
 func (p update) announceChange(lead string, c state.Change) {
-	p.send(state.Notice{Title: lead + c.Title(), Message: messageFile(c), Body: costLine(c), URL: c.URL})
+	p.send(state.Notice{Title: lead + c.Title(), Message: messageFile(c), Body: costLine(c), URL: c.URL, Page: state.ChangePage(c.ID)})
 }
 
 func messageFile(c state.Change) string {

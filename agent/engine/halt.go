@@ -72,9 +72,9 @@ func (p update) applyFolder(folder state.FolderStatus) {
 	case p.Halt.File:
 		p.Halt, p.Quiet, p.Failures = state.Halt{}, 0, 0
 		p.WokeAt = p.now
-		p.notify("Resumed", "The halt is lifted, and work goes on.", "")
+		p.notify("Resumed", "The halt is lifted, and work goes on.")
 	case p.Problem == "" && slices.Contains(p.ToldOf, keyPaused):
-		p.notify("Resumed", "What paused the work is mended, and it goes on.", "")
+		p.notify("Resumed", "What paused the work is mended, and it goes on.")
 	}
 }
 

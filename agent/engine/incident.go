@@ -91,7 +91,7 @@ func (p update) tellOfIncident() {
 		title = "No culprit was proved"
 	}
 	p.Told, p.Branch.Alerted = state.Told{Tests: tests, Blames: blames}, true
-	p.send(state.Notice{Title: title, Body: p.incidentMessage(red.Detail), Needs: []string{keyIncident}})
+	p.send(state.Notice{Title: title, Body: p.incidentMessage(red.Detail), Page: i.Page(), Needs: []string{keyIncident}})
 }
 
 // blamesDigest leaves out a range's newest commit, which may move with the head.

@@ -62,7 +62,7 @@ func (p update) forfeit(id string) {
 func (p update) warnOfSpend() {
 	if limit := p.Policy.Cost.DailyLimit; p.Ledger.Warned == 0 && p.Ledger.Settled < limit && nearLimit(p.State, p.Ledger.Settled) {
 		p.Ledger.Warned = 1
-		p.notify("Budget warning", fmt.Sprintf("%s of today's %s is spent.", p.Ledger.Settled, limit), "")
+		p.notify("Budget warning", fmt.Sprintf("%s of today's %s is spent.", p.Ledger.Settled, limit))
 	}
 }
 

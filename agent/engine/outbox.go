@@ -19,8 +19,11 @@ const (
 	redeliveryLife  = 7 * 24 * time.Hour
 )
 
-func (p update) notify(title, body, url string) {
-	p.send(state.Notice{Title: title, Body: plain.JSONLine(body, DetailBytes), URL: url})
+func (p update) notify(title, body string) { p.notifyOf(state.Change{}, title, body) }
+
+// notifyOf is notify with the links to a change.
+func (p update) notifyOf(c state.Change, title, body string) {
+	p.send(state.Notice{Title: title, Body: plain.JSONLine(body, DetailBytes), URL: c.URL, Page: state.ChangePage(c.ID)})
 }
 
 // send queues a notice whose body is bounded already.
@@ -76,7 +79,7 @@ func (p update) makeUpForLosses(arrived state.Notice) {
 		p.Told.Tests = untold
 	}
 	if slices.Contains(u.Needs, keyUndelivered) && u.First != arrived.Title {
-		p.notify(undeliveredTitle, undeliveredText(u)+" Messages get through again, and `ooda log --since 7d` has what you may have missed.", "")
+		p.notify(undeliveredTitle, undeliveredText(u)+" Messages get through again, and `ooda log --since 7d` has what you may have missed.")
 	}
 }
 
@@ -123,7 +126,7 @@ func (p update) tellOfNeeds() {
 		if same := state.Find(notices, func(n state.Notice) bool { return n.Title == need.Title && need.Change == "" }); same != nil {
 			same.Body, same.Needs = same.Body+" "+need.Text, append(same.Needs, need.Key)
 		} else {
-			notices = append(notices, state.Notice{Title: need.Title, Message: message, Body: need.Text, URL: need.URL, Needs: []string{need.Key}})
+			notices = append(notices, state.Notice{Title: need.Title, Message: message, Body: need.Text, URL: need.URL, Page: state.ChangePage(need.Change), Needs: []string{need.Key}})
 		}
 	}
 	for _, n := range notices {

@@ -96,9 +96,9 @@ func (p update) ended(c state.Change) {
 	case c.Alarm != "":
 		p.afterAlarm(c)
 	case action.Status == state.GivenUp:
-		p.send(state.Notice{Title: "Abandoned: " + c.Title(), Body: sentence(plain.JSONLine(c.Reason, DetailBytes)) + retryStep(c), URL: c.URL})
+		p.send(state.Notice{Title: "Abandoned: " + c.Title(), Body: sentence(plain.JSONLine(c.Reason, DetailBytes)) + retryStep(c), URL: c.URL, Page: state.ChangePage(c.ID)})
 	case c.Outcome == state.Superseded && !c.PushedAt.IsZero():
-		p.notify("No longer needed: "+c.Title(), c.Reason, c.URL)
+		p.notifyOf(c, "No longer needed: "+c.Title(), c.Reason)
 	}
 	p.record(p.Change(c.ID).Status().Entry(p.now))
 	p.trimQueue()
@@ -131,7 +131,7 @@ func (p update) afterAlarm(c state.Change) {
 		reason = fmt.Sprintf("what was healthy before change %s is broken: %s. %s", c.ID, c.Alarm, c.Reason)
 	}
 	if p.Halt.On() { // whose reason stays
-		p.notify("Broken after a merge", reason, c.URL)
+		p.notifyOf(c, "Broken after a merge", reason)
 	}
 	p.halt(reason)
 }

@@ -128,7 +128,7 @@ func (p update) announce(r state.Reported, raised, before, after []state.ActiveA
 		p.announceSuites(raised)
 		p.announceVerdict(r, raised, slices.ContainsFunc(before, isRed))
 	} else if slices.ContainsFunc(before, critical) && !slices.ContainsFunc(after, critical) {
-		p.notify("Recovered: "+r.Domain, r.Report.Summary, "")
+		p.notify("Recovered: "+r.Domain, r.Report.Summary)
 	}
 }
 

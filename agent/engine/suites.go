@@ -43,6 +43,6 @@ func (p update) announceSuites(raised []state.ActiveAlert) {
 		details = append(details, a.Detail)
 	}
 	if len(details) > 0 {
-		p.notify("Some tests are not run", strings.Join(details, " "), "")
+		p.notify("Some tests are not run", strings.Join(details, " "))
 	}
 }

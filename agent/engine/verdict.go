@@ -109,7 +109,7 @@ func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wa
 	verdict := "The default branch is " + state.Main{Commit: r.Report.Commit, Verdict: r.Report.Verdict, Cause: r.Report.Cause}.String()
 	p.Branch.Alerted = p.Branch.Alerted || wasRed && p.Incident == nil // as an earlier release leaves it
 	gone := slices.IndexFunc(raised, func(a state.ActiveAlert) bool { return a.Type == state.AlertTestsGone })
-	story := ""
+	story, page := "", p.Incident.Page()
 	if r.Report.Verdict == state.Green {
 		story = p.endIncident(r.Report.Commit, gone >= 0)
 	}
@@ -118,6 +118,6 @@ func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wa
 		p.Branch.Alerted = r.Report.Verdict != state.Green
 	case r.Report.Verdict == state.Green && p.Branch.Alerted:
 		p.Branch.Alerted = false
-		p.send(state.Notice{Title: "Recovered: " + r.Domain, Body: strings.TrimSpace(r.Report.Summary + ". " + verdict + " " + story)})
+		p.send(state.Notice{Title: "Recovered: " + r.Domain, Body: strings.TrimSpace(r.Report.Summary + ". " + verdict + " " + story), Page: page})
 	}
 }

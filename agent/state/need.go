@@ -31,6 +31,7 @@ type Notice struct {
 	Title string    `json:"title"`
 	Body  string    `json:"body,omitempty"`
 	URL   string    `json:"url,omitempty"`
+	Page  string    `json:"page,omitempty"` // of the console; none is the project's
 	// Message names the file, within the state folder, of an author's explanation. That goes before Body.
 	Message string   `json:"message,omitempty"`
 	Needs   []string `json:"needs,omitempty"` // the keys of those that it tells of

@@ -42,6 +42,13 @@ type Status struct {
 	Running      *bool             `json:"running,omitempty"` // this and the rest are known to the command, and never to history
 	StateDir     string            `json:"state_dir,omitempty"`
 	HaltFile     string            `json:"halt_file,omitempty"`
+	Console      *Console          `json:"console,omitempty"`
+}
+
+// Console says where a running console can be found. Neither address signs anyone in.
+type Console struct {
+	URL       string `json:"url"`
+	PublicURL string `json:"public_url,omitempty"`
 }
 
 // AwaitingApproval is the status of a change that has asked a person.

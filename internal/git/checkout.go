@@ -88,6 +88,11 @@ func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
 	return c, nil
 }
 
+// CheckoutLog is Log for the checkout in dir. It only reads, so it need not wait for whoever has that open.
+func CheckoutLog(ctx context.Context, dir, to string, limit int) ([]CommitInfo, error) {
+	return newCheckout(filepath.Join(dir, "git"), filepath.Join(dir, "tree")).Log(ctx, "", to, limit)
+}
+
 // fileList is the files of the commit or tree that was last asked for.
 type fileList struct {
 	id    string

@@ -32,6 +32,7 @@ const (
 type Message struct {
 	Project, Title, Body string
 	URL                  string // a link of our own making; optional
+	Console              string // the message's page there; optional
 	Repeat               bool   // an earlier copy may have arrived
 }
 
@@ -57,8 +58,8 @@ var (
 // sendWebhook posts msg to a Slack or Discord webhook, or one like them.
 func sendWebhook(ctx context.Context, webhookURL string, msg Message) error {
 	payload := webhookPayload{
-		Text:    slackText.Replace(msg.text() + msg.link("\n", "")),
-		Content: "```text\n" + discordCode.Replace(msg.text()) + "\n```" + msg.link("\n<", ">"),
+		Text:    slackText.Replace(msg.text() + msg.links("\n", "")),
+		Content: "```text\n" + discordCode.Replace(msg.text()) + "\n```" + msg.links("\n<", ">"),
 	}
 	if u, err := url.Parse(webhookURL); err == nil && strings.HasPrefix(u.Path, "/api/webhooks/") { // Discord's
 		query := u.Query()
@@ -79,7 +80,7 @@ type telegramPayload struct {
 
 // sendTelegram sends msg to a chat as a bot.
 func sendTelegram(ctx context.Context, baseURL, token, chat string, msg Message) error {
-	payload := telegramPayload{Chat: chat, Text: msg.text() + msg.link("\n", "")}
+	payload := telegramPayload{Chat: chat, Text: msg.text() + msg.links("\n", "")}
 	payload.LinkPreview.Disabled = true
 	telegram := endpoint{
 		name: "Telegram",
@@ -113,17 +114,21 @@ func (m Message) text() string {
 	if m.Repeat {
 		title += " (possibly a repeat)"
 	}
-	return strings.TrimSpace("[" + project + "] " + title + "\n" + plain.Clip(plain.BreakLinks(m.Body), maxBody))
+	return strings.TrimSpace("[" + project + "] " + title + "\n" + plain.Clip(plain.BreakLinks(m.Body), maxBody-len(link(m.Console, "\n<", ">"))))
 }
 
-// link wraps the URL, or leaves out one that is more than a plain web address.
-func (m Message) link(before, after string) string {
-	u, err := url.Parse(m.URL)
+func (m Message) links(before, after string) string {
+	return link(m.URL, before, after) + link(m.Console, before, after)
+}
+
+// link wraps an address, or leaves out one that is more than a plain web address.
+func link(address, before, after string) string {
+	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.User != nil ||
-		len(m.URL) > maxURL || strings.ContainsAny(m.URL, " <>`|@") || plain.Text(m.URL) != m.URL {
+		len(address) > maxURL || strings.ContainsAny(address, " <>`|@") || plain.Text(address) != address {
 		return ""
 	}
-	return before + m.URL + after
+	return before + address + after
 }
 
 // Target is one place that messages go to.

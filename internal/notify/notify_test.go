@@ -55,7 +55,7 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestOnlyPlainLinksAreSent(t *testing.T) {
 	for _, link := range []string{"", "javascript:alert(1)", "https://a.example/> @everyone", "https://me:pw@a.example"} {
-		assert.Empty(t, Message{URL: link}.link("<", ">"), link)
+		assert.Empty(t, Message{URL: link, Console: link}.links("<", ">"), link)
 	}
 }
 

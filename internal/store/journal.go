@@ -148,6 +148,25 @@ func (h Home) Trials(episode string) (trials []search.Trial, err error) {
 	return trials, err
 }
 
+// IncidentTrials returns the trials that found an incident and those that were made during it, oldest first.
+func (h Home) IncidentTrials(i state.Incident) (trials []search.Trial, err error) {
+	files := slices.DeleteFunc(h.glob(journalFiles), func(file string) bool { return file < journalFile(i.Start.AddDate(0, 0, -31)) })
+	lines, err := h.readLines(files, "trial:")
+	lines = slices.DeleteFunc(lines, func(l line) bool { return l.Trial == nil || !i.End.IsZero() && l.At.After(i.End) })
+	var first string // the search that saw the failure
+	for _, l := range lines {
+		if l.Trial.Commit == i.Commit && !l.At.After(i.Start) {
+			first = l.Trial.Search
+		}
+	}
+	for _, l := range lines {
+		if l.Trial.Search == first || l.At.After(i.Start) {
+			trials = append(trials, *l.Trial)
+		}
+	}
+	return trials, err
+}
+
 // Journal yields the entries of some kinds, such as "incident", newest first.
 func (h Home) Journal(kinds ...string) iter.Seq2[state.Entry, error] {
 	return func(yield func(state.Entry, error) bool) {

@@ -119,5 +119,9 @@ func (h Home) Save(s *state.State) error {
 	if err == nil {
 		whole.Journal = nil
 	}
-	return errors.Join(err, WriteJSON(h.SnapshotPath(), whole))
+	if unwritten := WriteJSON(h.SnapshotPath(), whole); unwritten != nil {
+		return errors.Join(err, unwritten)
+	}
+	h.saveSummary(s)
+	return err
 }

@@ -80,13 +80,14 @@ func (s *Session) SendAnswer(ctx context.Context, change *state.TrackedChange, a
 	if answer.Approved {
 		signal = workflows.SignalApprove
 	}
-	answer.By, answer.Request = cmp.Or(answer.By, currentUser()), s.newRequest()
+	answer.By, answer.Request = cmp.Or(answer.By, CurrentUser()), s.newRequest()
 	answer.Reason = s.Vault().Redact(answer.Reason)
 	receipt.Reply, err = s.request(ctx, signal, answer, engine.NoteAbout(answer.ID))
 	return receipt, err
 }
 
-func currentUser() string {
+// CurrentUser is the name under which this process answers.
+func CurrentUser() string {
 	if me, err := user.Current(); err == nil {
 		return me.Username
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/ooda/ooda/agent/plain"
@@ -35,7 +36,7 @@ func (p *Project) Workspaces(ctx context.Context) (project workspace.Options, he
 func (p *Project) deniedPorts() []int {
 	info, _ := embedded.Find(p.Home.Path())
 	options, _ := ClientOptions(p.Home) // whoever connects is told of any fault
-	return append(TemporalPorts(options), info.Ports...)
+	return slices.Concat(TemporalPorts(options), info.Ports, p.Place.ConsolePorts())
 }
 
 // adoptChecks tries the checks that the repository configures, and writes those that pass into the config.

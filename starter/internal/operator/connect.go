@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -55,6 +56,16 @@ func (c *Connection) Close() {
 	if c.server != nil {
 		c.server.Stop()
 	}
+}
+
+// WorkflowURL returns a workflow's page in Temporal's UI, or "" if that is not known.
+func (c *Connection) WorkflowURL(id string) string {
+	if c == nil || c.Info.UI == "" {
+		return ""
+	}
+	cluster, _ := c.Client.(worker.Cluster)
+	namespace := cmp.Or(cluster.Namespace, embedded.Namespace)
+	return strings.TrimRight(c.Info.UI, "/") + "/namespaces/" + url.PathEscape(namespace) + "/workflows/" + url.PathEscape(id)
 }
 
 // RemoteOptions returns the Temporal that the environment or a profile names. Its HostPort is empty if none does.

@@ -38,6 +38,9 @@ type Project struct {
 	// Notify is told of side effects that a person should know of, such as a moved state folder.
 	Notify func(format string, args ...any)
 
+	// Via is set in a process that serves the project already. Sessions then use it, and start no server or worker.
+	Via *Connection
+
 	// sentAfter is the state's serial from before a signal whose reply has not been read yet.
 	sentAfter *int
 	requestID string // of that signal, where others may send the like at the same moment

@@ -21,8 +21,7 @@ type revision struct {
 // Revise sends a change back to its author, in the name of by or else of the current user, and
 // waits until the change has taken that in. sent gets the workflow's reply.
 func (p *Project) Revise(ctx context.Context, id, by, text string, sent func(reply string)) (effect *Effect, err error) {
-	request := revision{ID: id, By: cmp.Or(by, currentUser()), Text: p.Vault().Redact(text), Request: p.newRequest()}
-	if refusal := engine.RevisionRefusal(request.Text); refusal != "" {
+	if refusal := engine.RevisionRefusal(p.Vault().Redact(text)); refusal != "" {
 		return nil, Errorf(Invalid, "%s", refusal)
 	}
 	var change *state.TrackedChange // these outlive a session, which may have to be opened again
@@ -34,7 +33,7 @@ func (p *Project) Revise(ctx context.Context, id, by, text string, sent func(rep
 				return err
 			}
 			change = cmp.Or(change, changeAnswered(&before, id))
-			reply, err := s.request(ctx, workflows.SignalRevise, request, engine.NoteAbout(id))
+			reply, err := s.SendRevision(ctx, id, by, text)
 			if err != nil {
 				return err
 			}
@@ -55,4 +54,10 @@ func (p *Project) Revise(ctx context.Context, id, by, text string, sent func(rep
 		return err
 	})
 	return effect, err
+}
+
+// SendRevision only sends the feedback, and returns the workflow's reply.
+func (s *Session) SendRevision(ctx context.Context, id, by, text string) (string, error) {
+	request := revision{ID: id, By: cmp.Or(by, CurrentUser()), Text: s.Vault().Redact(text), Request: s.newRequest()}
+	return s.request(ctx, workflows.SignalRevise, request, engine.NoteAbout(id))
 }

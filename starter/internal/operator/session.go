@@ -49,6 +49,9 @@ func (p *Project) InSession(ctx context.Context, mode worker.Mode, use func(cont
 	if p.Name() == "" {
 		return p.Broken
 	}
+	if p.Via != nil {
+		return use(ctx, &Session{Project: p, Connection: p.Via})
+	}
 	if err := cmp.Or(p.Place.Unimported(), p.PrepareHome(ctx)); err != nil {
 		return err
 	}
@@ -242,6 +245,15 @@ func (p *Project) send(ctx context.Context, signal string, payload any, about st
 		return err
 	})
 	return reply, err
+}
+
+// AwaitSnapshot waits until the snapshot holds all that the workflow has replied so far.
+func (s *Session) AwaitSnapshot(ctx context.Context) error {
+	_, err := s.WaitUntil(ctx, func(live *state.State) bool {
+		saved, _, _ := s.Home.Load()
+		return saved.Serial >= live.Serial
+	})
+	return err
 }
 
 // Follow calls changed with each new snapshot, until ctx ends. It costs Temporal nothing.

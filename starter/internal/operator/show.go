@@ -44,6 +44,12 @@ func (p *Project) Show(ctx context.Context, id string) (Details, error) {
 	if err != nil {
 		return Details{}, err
 	}
+	p.readLocalHead(ctx, &current)
+	return p.ShowIn(current, id)
+}
+
+// ShowIn is Show for a state that has been read.
+func (p *Project) ShowIn(current state.State, id string) (Details, error) {
 	action, change := p.lookUp(&current, id)
 	if action == nil {
 		return Details{}, fmt.Errorf("there is no action, change or approval %q: `ooda status` lists them", id)
@@ -57,13 +63,12 @@ func (p *Project) Show(ctx context.Context, id string) (Details, error) {
 			return Details{}, err
 		}
 	}
-	p.readLocalHead(ctx, &current)
 	if found.Main = engine.MainOf(&current); found.Action.MendsTests && found.Action.Open() {
 		found.Incident = current.Incident
 	}
 	// A patch keeps the repository's secrets, in its context and in the lines that it deletes.
 	question := found.Question
-	found, err = secrets.Redacted(p.Vault(), found)
+	found, err := secrets.Redacted(p.Vault(), found)
 	found.Question = question // whoever approves a call must see all of it
 	return found, err
 }

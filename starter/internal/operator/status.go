@@ -88,7 +88,17 @@ func (p *Project) Status(ctx context.Context) (state.Status, *state.State, error
 	if _, info := p.RunningTemporal(); info.Address != "" {
 		status.Temporal = &state.Temporal{Address: info.Address, UI: info.UI, WorkflowID: workflows.ProjectID(p.Name())}
 	}
+	if consoles := p.Place.Consoles(); len(consoles) > 0 {
+		status.Console = &consoles[0].Console
+	}
 	return status, current, nil
+}
+
+// SavedStatus is Status from the snapshot alone, which asks nothing of Temporal.
+func (p *Project) SavedStatus(ctx context.Context) (state.Status, *state.State, error) {
+	saved, err := p.Snapshot()
+	p.readLocalHead(ctx, &saved)
+	return p.statusOf(&saved), &saved, err
 }
 
 // readLocalHead keeps a verdict from passing for that of a commit made since. A

@@ -56,7 +56,7 @@ func (p *Project) Rollback(ctx context.Context, cycle int) (string, error) {
 
 // Revert proposes the revert of a merged change, and waits until that asks for its approval. sent gets the workflow's reply.
 func (p *Project) Revert(ctx context.Context, id string, sent func(reply string)) (effect *Effect, err error) {
-	request := state.RevertRequest{ID: id, By: currentUser(), Request: p.newRequest()}
+	request := state.RevertRequest{ID: id, By: CurrentUser(), Request: p.newRequest()}
 	switch ended, err := p.Home.Outcome(id); {
 	case err != nil:
 		return nil, err
