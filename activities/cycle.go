@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/notify"
@@ -82,6 +83,9 @@ func (s *stepEnv) observe(ctx context.Context, cycle int) (_ engine.Observation,
 	if o.Head = head; unreadable != nil {
 		_, final := errors.AsType[*fault.Final](unreadable)
 		o.Unreadable = state.Unreadable{Why: unreadable.Error(), Outage: !final}
+	}
+	if clone, ok := s.openForge.(forge.Drifter); ok {
+		o.Drift, _ = clone.Drift(ctx) // the cycle can do without
 	}
 	if s.cfg.Level() == config.Autonomous { // as of the next cycle, since the first only observes
 		o.NoAuthor = cmp.Or(s.whyCannotRun(engine.DevCycle, cycle+1), s.whyNoModel())

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,9 @@ func printCard(a *app, p *operator.Project, d state.Decision, status state.Statu
 	out := a.printer()
 	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.FormatDuration(d.EndedAt.Sub(d.StartedAt)))
 	out.health(status)
+	if note := cmp.Or(status.Drift, p.UnwatchedOrigin()); note != "" {
+		out.row("Note", yellow, "%s", note)
+	}
 	out.choice(d.Choice, false)
 	out.runs(d)
 	out.alerts("Saw", status.Alerts)

@@ -183,8 +183,8 @@ func (c Config) checkServices(r *review) {
 	if app := c.Forge.App; app != (App{}) && (app.ID == 0 || app.InstallationID == 0 || app.PrivateKey == "") {
 		r.fault("forge.app", "needs all of id, installation_id and private_key")
 	}
-	if c.TestSource == TestsForge && c.Forge.Kind == ForgeLocal {
-		r.fault("test_source", "can be forge only when forge.kind is github or gitea: a local forge has no CI")
+	if c.TestSource == TestsForge && !c.Forge.Hosted() {
+		r.fault("test_source", "can be forge only when forge.kind is github or gitea: a "+c.Forge.Kind+" forge has no CI")
 	}
 	if c.LLM.MaxOutputTokens >= c.LLM.ContextTokens {
 		r.fault("llm.max_output_tokens", "must be less than llm.context_tokens, to leave room for the prompt")

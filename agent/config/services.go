@@ -33,7 +33,7 @@ func (c Config) Refs() []Ref {
 
 // Forge says where changes are proposed.
 type Forge struct {
-	Kind           string   `json:"kind" oneof:"local,github,gitea"`
+	Kind           string   `json:"kind" oneof:"local,git,github,gitea"`
 	Repo           string   `json:"repo" is:"repo"` // owner/name
 	Token          Ref      `json:"token" is:"ref"`
 	BaseURL        string   `json:"base_url" is:"url"` // of Gitea or GitHub Enterprise
@@ -42,11 +42,14 @@ type Forge struct {
 	Poll           Seconds  `json:"poll_seconds" range:"0.001,86400"`
 	ChecksSettle   Seconds  `json:"checks_settle_seconds" range:"0,86400"`
 	ChecksDeadline Minutes  `json:"checks_deadline_minutes" range:"0.001,10080"`
+	// AllowDirectPush lets the git forge, which shows no CI, merge with no person's approval.
+	AllowDirectPush bool `json:"allow_direct_push"`
 }
 
 // The values of Forge.Kind.
 const (
 	ForgeLocal  = "local"
+	ForgeGit    = "git"
 	ForgeGitHub = "github"
 	ForgeGitea  = "gitea"
 )

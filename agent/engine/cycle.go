@@ -26,7 +26,7 @@ func (p update) orient(o state.Oriented) {
 	}
 	p.forgetDomains(o.Configured)
 	p.seeHeadInCycle(o.Head)
-	p.Branch.Unwatched, p.Branch.Unreadable, p.NoAuthor = o.Unwatched, o.Unreadable, o.NoAuthor
+	p.Branch.Unwatched, p.Branch.Unreadable, p.Branch.Drift, p.NoAuthor = o.Unwatched, o.Unreadable, o.Drift, o.NoAuthor
 	p.Failing = slices.DeleteFunc(p.Failing, func(f state.FailingSkill) bool { return gone(f.Domain) })
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.ActiveAlert) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)

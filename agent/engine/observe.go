@@ -33,6 +33,7 @@ type Observation struct {
 	// NoAuthor says why it can only revert.
 	NoAuthor   string           `json:"no_author,omitempty"`
 	Unreadable state.Unreadable `json:"unreadable,omitzero"` // why there is no Head
+	Drift      string           `json:"drift,omitempty"`     // as in state.Branch
 }
 
 // WhyNotAllowed returns why a skill may not run in a cycle, or "". Every link of a chain passes it.
@@ -90,7 +91,7 @@ func UsableDomains(cfg config.Config, unfit func(skill string) string) Observati
 // Orient says what must be brought up to date before the cycle decides.
 func Orient(s *state.State, cfg config.Config, o Observation) state.Oriented {
 	oriented := state.Oriented{Head: o.Head, Domains: o.Domains, Configured: slices.Sorted(maps.Keys(cfg.Domains)), Unreadable: o.Unreadable}
-	oriented.Unreadable.Why = plain.JSONLine(o.Unreadable.Why, DetailBytes)
+	oriented.Unreadable.Why, oriented.Drift = plain.JSONLine(o.Unreadable.Why, DetailBytes), plain.JSONLine(o.Drift, DetailBytes)
 	oriented.Unwatched, oriented.NoAuthor = unwatched(cfg, o), plain.JSONLine(o.NoAuthor, DetailBytes)
 	if interval := cfg.Memory.ContrarianCheckInterval; (s.CycleCount+1)%interval == 0 && len(o.Domains) > 0 && len(s.Picks) > 0 {
 		oriented.Memos = []state.Memo{contrarian(s, o.Domains, interval)}

@@ -118,6 +118,10 @@ func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wa
 		p.Branch.Alerted = r.Report.Verdict != state.Green
 	case r.Report.Verdict == state.Green && p.Branch.Alerted:
 		p.Branch.Alerted = false
-		p.send(state.Notice{Title: "Recovered: " + r.Domain, Body: strings.TrimSpace(r.Report.Summary + ". " + verdict + " " + story), Page: page})
+		title, body := "Recovered: "+r.Domain, strings.TrimSpace(r.Report.Summary+". "+verdict+" "+story)
+		if p.Branch.Drift != "" {
+			title, body = title+", in this clone only", body+" "+p.Branch.Drift
+		}
+		p.send(state.Notice{Title: title, Body: body, Page: page})
 	}
 }

@@ -104,6 +104,18 @@ func TestOnlyGreenIsARecovery(t *testing.T) {
 	assert.Equal(t, []string{"Recovered: " + coverage}, r.notices()[2:])
 }
 
+func TestARecoveryInACloneThatDiffersFromOriginSaysSo(t *testing.T) {
+	r := newRig()
+	r.test("one", state.Red)
+	o := r.survey()
+	o.Head, o.Drift = "two", "It is 1 commit ahead."
+	r.apply(state.Event{Oriented: new(Orient(r.State, r.cfg, o))})
+	r.apply(state.Event{Reported: &state.Reported{Domain: coverage, Skill: CheckTests, Report: state.Report{Commit: "two", Verdict: state.Green}}})
+	assert.Equal(t, "Recovered: "+coverage+", in this clone only", r.notices()[1])
+	assert.Contains(t, r.Outbox[1].Body, o.Drift)
+	assert.Contains(t, StatusOf(r.State, time.Time{}).Warnings, o.Drift)
+}
+
 func TestAFailingTestThatGoesIsNoRecovery(t *testing.T) {
 	r := newRig()
 	r.test("one", state.Red)

@@ -50,6 +50,7 @@ func Review(facts Facts, cfg config.Config) []string {
 		{facts.NoTestCommand, "No test command is set (test_command), so nothing checked the change."},
 		{facts.Outsider, "It was asked for by someone who cannot write to the repository."},
 		{!cfg.Safety.EnableAutoMerge, "Auto-merge is off (safety.enable_auto_merge)."},
+		{cfg.Forge.Kind == config.ForgeGit && !cfg.Forge.AllowDirectPush, "Merging pushes to origin, whose CI ooda cannot see (forge.allow_direct_push)."},
 	} {
 		if gate.closed {
 			reasons = append(reasons, gate.reason)

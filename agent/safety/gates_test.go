@@ -110,3 +110,11 @@ func TestTouches(t *testing.T) {
 		assert.Equal(t, want, [2]bool{TouchesCI(files), TouchesManifest(files)}, file)
 	}
 }
+
+func TestAPushToOriginNeedsAPersonUnlessItIsAllowed(t *testing.T) {
+	cfg := config.Default()
+	cfg.Forge.Kind = config.ForgeGit
+	assert.Contains(t, review(cfg, added("a.go")), "forge.allow_direct_push")
+	cfg.Forge.AllowDirectPush = true
+	assert.Empty(t, review(cfg, added("a.go")))
+}

@@ -67,6 +67,7 @@ type Oriented struct {
 	Configured []string   `json:"configured,omitempty"` // all that the config has
 	Memos      []Memo     `json:"memos,omitempty"`
 	Unwatched  string     `json:"unwatched,omitempty"` // why none of them runs the tests
+	Drift      string     `json:"drift,omitempty"`
 	NoAuthor   string     `json:"no_author,omitempty"`
 	Unreadable Unreadable `json:"unreadable,omitzero"`
 }

@@ -17,6 +17,7 @@ type Status struct {
 	Problem      string            `json:"problem,omitempty"`
 	Unaccepted   string            `json:"unaccepted,omitempty"`
 	Main         Main              `json:"main"`
+	Drift        string            `json:"drift,omitempty"`
 	ForYou       []string          `json:"for_you"`
 	Search       *Search           `json:"search,omitempty"`
 	Incident     *Incident         `json:"incident,omitempty"`

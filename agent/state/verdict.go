@@ -40,6 +40,7 @@ type Branch struct {
 	SeenAt time.Time `json:"seen_at,omitzero"`
 	// Unwatched says why no cycle runs the tests, if none does.
 	Unwatched string `json:"unwatched,omitempty"`
+	Drift     string `json:"drift,omitempty"`   // how the clone that is watched differs from its origin
 	Pending   string `json:"pending,omitempty"` // a head whose CI was still running
 
 	Tested       string     `json:"tested,omitempty"`

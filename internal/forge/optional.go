@@ -4,7 +4,7 @@ import "context"
 
 // What only some forges can do. A caller asserts the one that it needs.
 
-// Prober can prove, without writing, that it can be read and pushed to. Its error says what to mend.
+// Prober can prove, without writing, that it can be read and, unless it is a PushTrier, pushed to. Its error says what to mend.
 type Prober interface {
 	Probe(ctx context.Context) error
 }
@@ -47,3 +47,14 @@ type CommitRuler interface {
 
 // CommitRules is what the default branch demands of each commit.
 type CommitRules struct{ Signed, SignedOff bool }
+
+// PushTrier serves for watching with no right to push. It can prove that right apart, without writing.
+type PushTrier interface {
+	TryPush(ctx context.Context) error
+}
+
+// Drifter is a copy of a repository that lives elsewhere.
+type Drifter interface {
+	// Drift says in a sentence how the default branch is known to differ from the original's, or is "".
+	Drift(ctx context.Context) (string, error)
+}

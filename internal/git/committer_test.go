@@ -55,7 +55,7 @@ func TestASignedCommitIsMadeOnce(t *testing.T) {
 		"Land it\n\nApproved-by: Pat": "Approved-by: Pat," + signOff,
 		"Land it\n\n" + signOff:       signOff,
 	} {
-		landed, _, err := must(git.Open(t.Context(), repo.Dir)).Squash(t.Context(), git.CommitRange{Base: repo.Head(), Head: commit}, repo.Head(), message)
+		landed, _, err := must(git.Open(t.Context(), repo.Dir)).Squash(t.Context(), git.CommitRange{Base: repo.Head(), Head: commit}, repo.Head(), message, must(git.CommitterOf(t.Context(), repo.Dir)))
 		require.NoError(t, err)
 		require.Equal(t, "ooda, Pat, G, "+trailers, repo.Git("log", "-1", whoMadeIt, landed))
 	}

@@ -36,8 +36,11 @@ func (c *Checkout) Fetch(ctx context.Context, remote Remote, commits ...string) 
 	c.origin, c.branch = withoutCredentials(cmp.Or(remote.Origin, remote.URL)), remote.Branch
 	wanted := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool { return c.hasWhole(ctx, commit) })
 	err := c.download(ctx, remote, "--update-shallow", wanted)
-	if remote.localPath() != "" && lacksObjects(err) {
+	switch {
+	case remote.isClone() && lacksObjects(err):
 		err = c.downloadFromPartial(ctx, remote, wanted)
+	case mentions(err, "unadvertised object"):
+		err = c.downloadByBranch(ctx, remote, wanted)
 	}
 	if err != nil {
 		return sortRemoteError(remote, err)
@@ -72,7 +75,18 @@ func (c *Checkout) download(ctx context.Context, remote Remote, extent string, c
 	for _, commit := range commits {
 		args = append(args, commit+":"+fetchedPrefix+commit)
 	}
-	return c.talkingTo(remote).do(ctx, args...)
+	return c.git.talkingTo(remote).do(ctx, args...)
+}
+
+// downloadByBranch serves a remote that gives only what a branch points at, as does
+// any SSH server that is not set up for version 2 of git's protocol.
+func (c *Checkout) downloadByBranch(ctx context.Context, remote Remote, commits []string) error {
+	err := c.git.talkingTo(remote).do(ctx, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow",
+		"--", remote.URL, "+"+branchPrefix+"*:"+fetchedPrefix+"heads/*")
+	if err != nil {
+		return err
+	}
+	return c.download(ctx, remote, "--update-shallow", commits) // which asks for nothing that is here
 }
 
 func lacksObjects(err error) bool {
@@ -143,7 +157,7 @@ func (c *Checkout) DropRewritten(ctx context.Context, remote Remote, commit stri
 	if err != nil || aside == "" {
 		return err
 	}
-	theirs, err := c.talkingTo(remote).line(ctx, slices.Concat([]string{"ls-remote", "--heads", "--tags"}, remote.sender(), []string{"--", remote.URL})...)
+	theirs, err := c.git.talkingTo(remote).line(ctx, slices.Concat([]string{"ls-remote", "--heads", "--tags"}, remote.sender(), []string{"--", remote.URL})...)
 	if err != nil {
 		return sortRemoteError(remote, err)
 	}

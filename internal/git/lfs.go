@@ -21,7 +21,7 @@ func (c *Checkout) lfs(remote Remote) runner {
 	} else if !strings.HasPrefix(remote.URL, "http") {
 		endpoint = remote.URL
 	}
-	return c.talkingTo(remote).withConfig("remote.lfs.url="+remote.URL, "lfs.url="+endpoint, "lfs.pushurl="+endpoint,
+	return c.git.talkingTo(remote).withConfig("remote.lfs.url="+remote.URL, "lfs.url="+endpoint, "lfs.pushurl="+endpoint,
 		"lfs.storage=lfs", "lfs.locksverify=false", "lfs.fetchrecentalways=false", "lfs.transfer.maxretries=1")
 }
 
@@ -102,7 +102,7 @@ func (c *Checkout) pushLFS(ctx context.Context, remote Remote, commit string) er
 	for _, f := range files {
 		args = append(args, f.id)
 	}
-	return sortLFSError(remote, c.lfs(remote).do(ctx, args...))
+	return sortLFSError(remote.forPush(), c.lfs(remote.forPush()).do(ctx, args...))
 }
 
 func lfsOutage(remote Remote, err error) bool {

@@ -1,10 +1,12 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +30,13 @@ const quickSender = localGit + "-c pack.window=0 -c pack.compression=1 upload-pa
 type Remote struct {
 	// URL is an absolute local path or a URL without credentials.
 	URL string
+	// PushURL is where pushes go, if not to URL.
+	PushURL string
+	// Server says that a local path is not the operator's clone but the place that it
+	// pushes to, whose hooks and settings are its rules and so have their say.
+	Server bool
+	// Advice is what else may explain a failure to reach it.
+	Advice string
 	// Env carries credentials (GIT_CONFIG_COUNT and its keys) for the one
 	// process that talks to the remote.
 	Env []string
@@ -47,9 +56,17 @@ func (r Remote) localPath() string {
 	return ""
 }
 
+// isClone reports whether the remote is the operator's own repository.
+func (r Remote) isClone() bool { return r.localPath() != "" && !r.Server }
+
+func (r Remote) forPush() Remote {
+	r.URL = cmp.Or(r.PushURL, r.URL)
+	return r
+}
+
 // sender returns the options of a command that reads the remote.
 func (r Remote) sender() []string {
-	if r.localPath() == "" {
+	if !r.isClone() {
 		return nil
 	}
 	return []string{"--upload-pack=" + quickSender}
@@ -64,8 +81,8 @@ func (r Remote) check() error {
 
 // talkingTo reads the user's git config, which is where proxies, certificate
 // authorities and trusted folders are set.
-func (c *Checkout) talkingTo(remote Remote) runner {
-	git := c.git.withEnv(remote.Env...).withConfig("protocol.version=2", "protocol.file.allow=always",
+func (r runner) talkingTo(remote Remote) runner {
+	git := r.withEnv(remote.Env...).withConfig("protocol.version=2", "protocol.file.allow=always",
 		"http.lowSpeedLimit=1", "http.lowSpeedTime=120", "fetch.prune=false", "push.pushOption=", "push.negotiate=false")
 	git.ownConfig, git.secrets = false, remote.Secrets
 	return git
@@ -78,36 +95,83 @@ func (c *Checkout) Push(ctx context.Context, remote Remote, commit, branch strin
 	if err := errors.Join(remote.check(), checkIDs(commit), checkBranch(branch)); err != nil {
 		return false, err
 	}
-	args := []string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
-	if remote.localPath() != "" {
-		args = append(args, "--receive-pack="+quietReceiver, "--no-thin") // a partial clone may lack what a delta builds on
-	}
 	if err := c.pushLFS(ctx, remote, commit); err != nil {
 		return false, err
 	}
-	git := c.talkingTo(remote)
-	out, err := git.line(ctx, append(args, "--", remote.URL, commit+":"+branchPrefix+branch)...)
+	switch refusal, err := c.push(ctx, remote, commit, branch); {
+	case errors.Is(err, ErrMoved):
+		return false, nil
+	case refusal == "":
+		return err == nil, err
+	case strings.Contains(refusal, "checked out"):
+		return false, fault.Waitf(0, "the branch %s is checked out in %s: switch to another branch there, so that it can be updated", branch, remote.URL)
+	default:
+		return false, fault.Finalf("%s refused the push to %s %s", remote.forPush().URL, branch, refusal)
+	}
+}
+
+func (r Remote) pushCommand() []string {
+	args := []string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
+	if r.isClone() {
+		args = append(args, "--receive-pack="+quietReceiver, "--no-thin") // a partial clone may lack what a delta builds on
+	}
+	return args
+}
+
+// push sets a branch of the remote to commit, or deletes it for "". The error is
+// ErrMoved if another commit is in the way. If the far end says no, refusal has its words.
+func (c *Checkout) push(ctx context.Context, remote Remote, commit, branch string, flags ...string) (refusal string, err error) {
+	remote = remote.forPush()
+	git := c.git.talkingTo(remote)
+	out, err := git.line(ctx, slices.Concat(remote.pushCommand(), flags, []string{"--", remote.URL, commit + ":" + branchPrefix + branch})...)
 	exit, failed := errors.AsType[*exitError](err)
 	if !failed {
-		return err == nil, err
+		return "", err
 	}
 	_, refusal, refused := strings.Cut(git.scrub(out), "[remote rejected]")
 	refusal, _, _ = strings.Cut(refusal, "\n")
+	refusal = plain.Line(refusal, 300)
 	switch {
 	case strings.Contains(out, "\t[rejected]"):
-		return false, nil
+		return "", ErrMoved
 	case !refused:
-		return false, sortRemoteError(remote, err)
-	case strings.Contains(refusal, "checked out"):
-		return false, fault.Waitf(0, "the branch %s is checked out in %s: switch to another branch there, so that it can be updated", branch, remote.URL)
-	case containsAny(strings.ToLower(refusal), " lock", "failed to update", "unpack", "internal server error", "timeout", "already exists", "incorrect old value"):
-		return false, fmt.Errorf("push %s%s: %w", branch, plain.Line(refusal, 300), err)
+		return "", sortRemoteError(remote, err)
+	case containsAny(strings.ToLower(refusal), "cannot lock", "to lock", "failed to update", "unpack", "internal server error", "timeout", "already exists", "incorrect old value"):
+		return "", fmt.Errorf("push %s %s: %w", branch, refusal, err)
 	}
-	return false, fault.Finalf("%s refused the push to %s %s: %s", remote.URL, branch, plain.Line(refusal, 300), exit.summary())
+	return strings.TrimSpace(refusal + " " + serversWords(exit.stderr)), nil
 }
+
+// serversWords picks out of git's messages what the far end said.
+func serversWords(stderr string) string {
+	var words []string
+	for line := range strings.Lines(stderr) {
+		if said, ok := strings.CutPrefix(line, "remote:"); ok {
+			words = append(words, strings.Fields(said)...)
+		}
+	}
+	return plain.Line(strings.Join(words, " "), 600)
+}
+
+// lostCommit is in the error for a commit that the remote will not give.
+const lostCommit = "does not have the commit"
 
 // sortRemoteError tells an outage from a lack of access. Git gives only words to go by.
 func sortRemoteError(remote Remote, err error) error {
+	err = sortByWords(remote, err)
+	if remote.Advice == "" {
+		return err
+	}
+	if final, ok := errors.AsType[*fault.Final](err); ok {
+		return fault.Finalf("%s. %s", remote.Advice, final.Reason)
+	}
+	if wait, ok := errors.AsType[*fault.Wait](err); ok {
+		return fault.Waitf(wait.After, "%s. %s", wait.Reason, remote.Advice)
+	}
+	return err
+}
+
+func sortByWords(remote Remote, err error) error {
 	exit, ok := errors.AsType[*exitError](err)
 	switch {
 	case !ok:
@@ -122,10 +186,12 @@ func sortRemoteError(remote Remote, err error) error {
 	case mentions(err, "certificate"):
 		return fault.Finalf("the certificate of %s is not trusted: set http.sslCAInfo in git's global config (%s)", remote.URL, exit.summary())
 	case mentions(err, "not our ref", "unadvertised object"):
-		return fault.Finalf("%s does not have the commit, as happens when history is rewritten: %s", remote.URL, exit.summary())
+		return fault.Finalf("%s %s, as happens when history is rewritten: %s", remote.URL, lostCommit, exit.summary())
 	case remote.localPath() == "" && mentions(err, "unable to access", "could not resolve", "connection", "timed out",
-		"unreachable", "rpc failed", "early eof", "hung up", "unexpected disconnect", "error: 5"):
+		"unreachable", "rpc failed", "no route to host", "early eof", "hung up", "unexpected disconnect", "error: 5"):
 		return fault.Waitf(0, "cannot reach %s: %s", remote.URL, exit.summary())
+	case remote.Server && mentions(err, "could not read from remote repository", "not allowed", "unable to find remote helper"): // each SSH server has its own words for no
+		return fault.Finalf("%s cannot be used: check that `git fetch` and `git push` work in your clone with no prompt (%s)", remote.URL, exit.summary())
 	}
 	return err
 }

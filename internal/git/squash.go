@@ -13,11 +13,7 @@ type CommitRange struct{ Base, Head string }
 
 // Squash makes one commit on onto that holds a change, unless they conflict.
 // No branch moves and no worktree is touched.
-func (r *Repo) Squash(ctx context.Context, change CommitRange, onto, message string) (commit string, conflicts []string, err error) {
-	by, err := r.Committer(ctx)
-	if err != nil {
-		return "", nil, err
-	}
+func (r *Repo) Squash(ctx context.Context, change CommitRange, onto, message string, by Committer) (commit string, conflicts []string, err error) {
 	temp, discard, err := r.tempGitDir(ctx)
 	if err != nil {
 		return "", nil, err

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,14 +57,18 @@ func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, m
 		return err
 	}
 	hosted := remote
-	hosted.URL, hosted.Branch = "", ""
+	hosted.URL, hosted.PushURL, hosted.Branch = "", "", ""
 	if hosted.Origin = module.url; strings.HasPrefix(module.url, ".") {
 		hosted.Origin = sameHostURL(c.origin, module.url)
 	}
 	if remote.localPath() == "" {
 		hosted.URL = sameHostURL(remote.URL, module.url)
 	}
-	sub.clone = operatorsCopy(ctx, cmp.Or(remote.localPath(), c.clone), e.path, module)
+	clone := c.clone
+	if remote.isClone() {
+		clone = remote.localPath()
+	}
+	sub.clone = operatorsCopy(ctx, clone, e.path, module)
 	for _, source := range []Remote{hosted, {URL: sub.clone, Origin: hosted.Origin}} {
 		if source.URL == "" {
 			continue
@@ -124,21 +127,37 @@ func operatorsCopy(ctx context.Context, root, path string, module submodule) str
 }
 
 func sameHostURL(parent, raw string) string {
-	base, err := url.Parse(parent)
+	base, err := parseAddress(parent)
 	if err != nil {
 		return ""
 	}
-	if strings.HasPrefix(raw, "./") || strings.HasPrefix(raw, "../") {
-		return base.JoinPath(raw).String()
+	resolved := base.JoinPath(raw)
+	if strings.HasPrefix(base.Path, "//") { // host:/path
+		resolved.Path = "/" + resolved.Path
 	}
-	if !strings.Contains(raw, "://") { // user@host:path
-		raw = "ssh://" + strings.Replace(raw, ":", "/", 1)
+	if !strings.HasPrefix(raw, "./") && !strings.HasPrefix(raw, "../") {
+		u, err := parseAddress(raw)
+		if err != nil || !strings.EqualFold(u.Hostname(), base.Hostname()) {
+			return ""
+		}
+		resolved = &url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: u.Path}
 	}
-	u, err := url.Parse(raw)
-	if err != nil || !strings.EqualFold(u.Hostname(), base.Hostname()) {
-		return ""
+	if isSCPLike(parent) { // its path starts in the user's home, which a URL's does not
+		return scpLike.FindString(parent) + strings.TrimPrefix(resolved.Path, "/")
 	}
-	return (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: u.Path}).String()
+	return resolved.String()
+}
+
+func isSCPLike(address string) bool {
+	return scpLike.MatchString(address) && !strings.Contains(address, "://")
+}
+
+// parseAddress also reads user@host:path.
+func parseAddress(address string) (*url.URL, error) {
+	if isSCPLike(address) {
+		address = "ssh://" + strings.Replace(address, ":", "/", 1)
+	}
+	return url.Parse(address)
 }
 
 func (c *Checkout) restoreSubmodules(ctx context.Context, files []entry, keepIgnored bool) error {

@@ -15,6 +15,9 @@ func TryCommitter(ctx context.Context, dir string, f forge.Forge) (git.Committer
 	if ruler, ok := f.(forge.CommitRuler); ok && err == nil {
 		rules, err = ruler.CommitRules(ctx)
 	}
+	if trier, ok := f.(forge.PushTrier); ok && err == nil {
+		err = trier.TryPush(ctx)
+	}
 	switch {
 	case err != nil:
 		return by, err

@@ -13,6 +13,7 @@ import (
 // kinds opens each value of forge.kind.
 var kinds = map[string]func(context.Context, project) (forge.Forge, error){
 	config.ForgeLocal:  openLocal,
+	config.ForgeGit:    openGit,
 	config.ForgeGitHub: openGitHub,
 	config.ForgeGitea:  openGitea,
 }

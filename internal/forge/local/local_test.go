@@ -298,3 +298,23 @@ func TestCheckedOutBranchIsKept(t *testing.T) {
 
 	require.Error(t, merged.forge.Close(t.Context(), forge.Proposal{Branch: "main", Head: merged.Branch("main")}, ""))
 }
+
+func TestDriftFromOriginIsTold(t *testing.T) {
+	t.Parallel()
+	origin := gittest.New(t, gittest.Files{"app.txt": "x\n"})
+	drift := func(repo *gittest.Repo) string {
+		told, err := open(t, repo.Dir).(forge.Drifter).Drift(t.Context())
+		require.NoError(t, err)
+		return told
+	}
+	clone := origin.Clone()
+	require.Empty(t, drift(origin))
+	require.Empty(t, drift(clone))
+	clone.Commit("Ours", nil)
+	require.Contains(t, drift(clone), "it is 1 commit ahead. To watch origin")
+	origin.Commit("Theirs", nil)
+	require.Contains(t, drift(clone), "have not been fetched")
+	clone.Git("fetch", "--quiet")
+	require.NoError(t, os.RemoveAll(origin.Dir))
+	require.Contains(t, drift(clone), "1 commit ahead and 1 commit behind")
+}

@@ -210,8 +210,11 @@ func (d *doctor) checkSandbox(ctx context.Context) {
 func (d *doctor) checkForge(ctx context.Context) {
 	cfg := d.p.Config
 	detail := cfg.Forge.Repo + " can be read and pushed to"
-	if cfg.Forge.Kind == config.ForgeLocal {
-		detail = "local: a proposal is a branch in this repository"
+	switch cfg.Forge.Kind {
+	case config.ForgeLocal:
+		detail = "local: only this clone is watched, and a proposal is a branch in it"
+	case config.ForgeGit:
+		detail = "git: origin can be read, and a proposal is a branch there"
 	}
 	d.result(probe(ctx, func(ctx context.Context) error { return forges.Check(ctx, d.p.Dir, cfg, d.vault) }), detail)
 }

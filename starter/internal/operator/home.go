@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/internal/forge/github"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/trust"
@@ -123,19 +122,4 @@ func (p *Project) Init(ctx context.Context, o InitOptions) error {
 		return err
 	}
 	return p.adoptChecks(ctx)
-}
-
-// detectForge picks GitHub only where there are credentials for it, so that a fresh clone works with no key.
-func detectForge(ctx context.Context, repo *git.Repo, initial *config.Initial) (hint string) {
-	initial.ForgeKind = config.ForgeLocal
-	origin, _ := repo.Origin(ctx) // without one, the forge is local
-	name, baseURL, onGitHub := github.Detect(origin)
-	if !onGitHub {
-		return ""
-	}
-	if os.Getenv("GITHUB_TOKEN") == "" && !github.LoggedIn(ctx, baseURL) {
-		return " It is on GitHub: with GITHUB_TOKEN set, docs/github.md shows how to use pull requests."
-	}
-	initial.ForgeKind, initial.Repo, initial.BaseURL = config.ForgeGitHub, name, baseURL
-	return ""
 }

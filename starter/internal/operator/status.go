@@ -82,6 +82,9 @@ func (p *Project) Status(ctx context.Context) (state.Status, *state.State, error
 	p.readLocalHead(ctx, current)
 	status := p.statusOf(current)
 	status.StateDir, status.Running = p.Home.Path(), &running
+	if note := p.UnwatchedOrigin(); note != "" && status.Drift == "" {
+		status.Warnings = append(status.Warnings, note)
+	}
 	if trouble != "" {
 		status.Warnings = append(status.Warnings, trouble)
 	}
@@ -102,7 +105,7 @@ func (p *Project) SavedStatus(ctx context.Context) (state.Status, *state.State, 
 }
 
 // readLocalHead keeps a verdict from passing for that of a commit made since. A
-// hosted forge is not asked, so that status needs no network and no token.
+// server is not asked, so that status needs no network and no token.
 func (p *Project) readLocalHead(ctx context.Context, current *state.State) {
 	if p.Broken != nil || p.Config.Forge.Kind != config.ForgeLocal {
 		return
@@ -111,6 +114,9 @@ func (p *Project) readLocalHead(ctx context.Context, current *state.State) {
 	f, err := forges.Open(ctx, p.Dir, p.Config, p.Vault())
 	if err == nil {
 		branch, err = f.Default(ctx)
+	}
+	if clone, ok := f.(forge.Drifter); ok {
+		current.Branch.Drift, _ = clone.Drift(ctx) // the status can do without
 	}
 	current.Branch.Head, current.Branch.Unreadable = branch.Head, state.Unreadable{}
 	if err != nil {
