@@ -69,7 +69,7 @@ func (s *stepEnv) act(ctx context.Context, in ActInput) (ActResult, error) {
 		return ActResult{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
 	}
 	skill, _ := s.skills.Find(in.Skill)
-	if skill.Kind == skills.Command {
+	if skill.Kind == skills.Command || skill.Name == engine.UpdateDeps {
 		if why, err := (workspace.Options{Config: s.cfg}).Refusal(ctx); err != nil || why != "" {
 			return ActResult{Run: state.Run{Result: state.Skipped, Summary: why}}, err
 		}
@@ -125,7 +125,7 @@ func (s *stepEnv) runSkill(ctx context.Context, in ActInput, skill skills.Skill,
 	name, err := s.savePatch(in.folder(), out.Patch)
 	saved.Edit = &state.Edit{
 		Change: newChangeID(), Title: plain.Line(cmp.Or(out.Title, strings.TrimSuffix(skill.Description, ".")), titleBytes),
-		Source: engine.EditSource + engine.Digest(git.PatchID(out.Patch)), Trusted: skill.Kind == skills.Command,
+		Source: cmp.Or(out.Source, engine.EditSource+engine.Digest(git.PatchID(out.Patch))), Trusted: skill.Kind != skills.Model,
 		Work: state.Version{Base: in.Head, Patch: path.Join(in.folder(), name)},
 	}
 	return saved, err
@@ -143,6 +143,12 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 			return skills.Output{}, err
 		}
 		input.Forge = s.openForge
+	}
+	if skill.Name == engine.UpdateDeps {
+		var err error
+		if input.Updates, err = s.updatesInput(skill, in.Number); err != nil {
+			return skills.Output{}, err
+		}
 	}
 	out, err := skill.Run(ctx, input)
 	if err != nil || skill.Name != engine.CheckTests || s.cfg.TestSource == config.TestsForge {
@@ -195,7 +201,7 @@ func (s *stepEnv) actResult(in ActInput, skill skills.Skill, saved state.SkillRu
 	result := ActResult{
 		Run: state.Run{Result: state.Succeeded, Summary: report.Summary, Tests: report.Tests},
 		Reported: &state.Reported{
-			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: !skill.ReadOnly, Edit: saved.Edit,
+			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: !skill.ReadOnly || skill.Name == engine.UpdateDeps, Edit: saved.Edit,
 			Cascades: engine.Cascades(s.cfg, in.Domain, saved.Report.Events),
 		},
 	}

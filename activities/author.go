@@ -27,6 +27,8 @@ func (s *stepEnv) authorOf(c state.Change) author {
 	switch {
 	case c.Action.Reverts != "":
 		return revertAuthor{s}
+	case isUpdate(c):
+		return updateAuthor{s}
 	case c.Scripted:
 		return patchAuthor{s}
 	}

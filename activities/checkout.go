@@ -33,8 +33,12 @@ func (co checkout) restore(ctx context.Context, in Conversation) error {
 	if err != nil {
 		return err
 	}
+	update, err := co.env.readUpdate(in.Folder)
+	if err != nil {
+		return err
+	}
 	generation, _, _ := store.ReadJSON[string](co.env.home.Path(in.Folder, generationFile)) // at worst, one more rebuild
-	problem, err := co.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Owner: in.Folder + generation, Editing: true, Untrusted: true})
+	problem, err := co.Prepare(ctx, workspace.Source{Commit: in.Work.Base, Patch: patch, Update: update, Owner: in.Folder + generation, Editing: true, Untrusted: true})
 	if err == nil && problem != "" { // setup saw no edit of the model's, so only the operator can mend it
 		sentence, _, _ := strings.Cut(problem, "\n")
 		return fault.Finalf("%s", sentence)

@@ -101,7 +101,7 @@ func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 		NoTestCommand: c.Proof.Tests == nil && s.cfg.TestSource != config.TestsForge,
 		MaxFiles:      skill.MaxFiles, MaxLines: skill.MaxLines, ConfigFile: filepath.Base(store.ConfigPath(s.Dir)),
 	}, cfg)
-	reasons = slices.Concat(reasons, d.suites.reasons, d.secrets.Ask)
+	reasons = slices.Concat(s.updateReasons(c, d), reasons, d.suites.reasons, d.secrets.Ask)
 	if commit := c.Action.Reverts; commit != "" {
 		reasons = slices.Insert(reasons, 0, fmt.Sprintf("It undoes the work of commit %.7s.", commit))
 	}

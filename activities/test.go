@@ -95,6 +95,10 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 		t.feedback = devcycle.TestsFailed(t.Failure, "")
 		return t, nil
 	}
+	if t.Failure, err = co.undoesUpdate(ctx, in, d); t.Failure != "" || err != nil {
+		t.feedback = devcycle.TestsFailed(t.Failure, "")
+		return t, err
+	}
 	t.Proof.Version = d.Version
 	command := s.testCommand()
 	if resolved(command, d.suites.Commands) == "" && len(s.cfg.LocalChecks()) == 0 {
@@ -219,7 +223,7 @@ func (s *stepEnv) askForSetup(c state.Change, d draft) (state.Approval, error) {
 			names = append(names, f.Path)
 		}
 	}
-	if !d.changesSetup() || c.Trusted || d.suites.Setup == "" {
+	if !d.changesSetup() || c.Trusted || isUpdate(c) || d.suites.Setup == "" { // an update is set up without the network
 		return state.Approval{}, nil
 	}
 	if len(names) == 0 {
@@ -235,6 +239,9 @@ func (s *stepEnv) askForSetup(c state.Change, d draft) (state.Approval, error) {
 // setupQuestion has one id for a patch, whichever of its files it names.
 func (s *stepEnv) setupQuestion(c state.Change, d draft, names []string) (state.Approval, error) {
 	thing, err := s.saltedID(c.ID, d.Patch)
-	return engine.Ask(c.ID, state.ApproveSetup, thing,
-		fmt.Sprintf("Run setup, with the network, on the model's edit of %s?", plain.List(names, namesBytes))), err
+	question := "Run setup, with the network, on the model's edit of %s?"
+	if isUpdate(c) && c.Trusted {
+		question = "Run setup, and with it the new versions' install scripts, with the network, on the update of %s?"
+	}
+	return engine.Ask(c.ID, state.ApproveSetup, thing, fmt.Sprintf(question, plain.List(names, namesBytes))), err
 }

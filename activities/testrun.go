@@ -75,13 +75,21 @@ func (s *stepEnv) lastGreenPath() string { return s.home.Path("evolve", "last_gr
 // trialOf returns the run of a draft's tests, which notes those of its files that they write to.
 func (s *stepEnv) trialOf(c state.Change, d draft, command, log string) (workspace.Trial, error) {
 	question, err := s.setupQuestion(c, d, nil)
-	return workspace.Trial{
+	if err != nil {
+		return workspace.Trial{}, err
+	}
+	trial := workspace.Trial{
 		Source: workspace.Source{
 			Commit: d.Base, Patch: d.patch, Owner: c.ID + d.Patch,
 			SetupOnPatch: d.changesSetup() || c.Allowed(question.ID), Untrusted: len(d.patch) > 0 && !c.Trusted,
 		},
 		Command: command, Log: log, Watched: d.writtenFiles(),
-	}, err
+	}
+	if isUpdate(c) && len(d.patch) > 0 { // whoever wrote the patch, the new versions are strangers' code
+		trial.Untrusted, trial.SetupOnPatch = true, c.Allowed(question.ID)
+		trial.Update, err = s.readUpdate(StepInput{Change: c}.folder())
+	}
+	return trial, err
 }
 
 // runTests runs the tests, and then their failures until chance does not explain them. A compile error is not run again.

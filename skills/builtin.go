@@ -13,6 +13,7 @@ import (
 	planbacklog "github.com/ooda/ooda/skills/plan-backlog"
 	rundeploy "github.com/ooda/ooda/skills/run-deploy"
 	scanhealth "github.com/ooda/ooda/skills/scan-health"
+	updatedeps "github.com/ooda/ooda/skills/update-deps"
 )
 
 // RunDeploy is the built-in skill that deploys.
@@ -31,7 +32,7 @@ type builtIn struct {
 }
 
 // builtIns is every built-in skill. To add one, add its folder and a row here,
-// and put its name in the default of safety.skill_allowlist.
+// and unless it is off until enabled, put its name in the default of safety.skill_allowlist.
 var builtIns = []builtIn{
 	{
 		name: engine.CheckTests, contract: checktests.Contract, needsRepo: true, run: withMemory(checkTests),
@@ -56,6 +57,7 @@ var builtIns = []builtIn{
 			return when(len(cfg.HealthEndpoints) == 0, "health_endpoints is empty")
 		},
 	},
+	{name: engine.UpdateDeps, contract: updatedeps.Contract, needsRepo: true, run: updateDeps},
 }
 
 func when(condition bool, reason string) string {

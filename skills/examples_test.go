@@ -1,20 +1,14 @@
 package skills
 
 import (
-	"archive/zip"
-	"errors"
-	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/internal/git/gittest"
-	"github.com/ooda/ooda/internal/sandbox"
 )
 
 func withExamples(t *testing.T, files gittest.Files) *bench {
@@ -54,45 +48,4 @@ func TestExampleTodoActions(t *testing.T) {
 	report := b.run("todo-actions").Report
 	assert.Len(t, report.Findings, 40)
 	assert.Equal(t, "TODO and FIXME comments: 102", report.Summary)
-}
-
-func TestExampleBumpDeps(t *testing.T) {
-	b := withExamples(t, gittest.Files{
-		"go.mod":  "module example.com/shop\n\ngo 1.21\n\nrequire example.com/tax v1.0.0\n",
-		"shop.go": "package shop\n\nimport _ \"example.com/tax\"\n",
-	})
-	proxy := moduleProxy(t, "example.com/tax", "v1.0.0", "v1.1.0")
-	rules := &b.in.Project.Config.Sandbox
-	rules.ReadPaths = []string{proxy}
-	rules.Env = []string{"GOPROXY=" + (&url.URL{Scheme: "file", Path: proxy}).String(), "GOSUMDB=off", "GOTOOLCHAIN=local"}
-	out, err := b.try("bump-deps")
-	if err != nil && !errors.As(err, new(*Failure)) && sandbox.Probe(t.Context()).Strength != sandbox.Full {
-		t.Skipf("this host's sandbox cannot open the network: %v", err)
-	}
-	require.NoError(t, err)
-	assert.Contains(t, string(out.Patch), "+require example.com/tax v1.1.0\n")
-	assert.Contains(t, string(out.Patch), "+example.com/tax v1.1.0 h1:")
-}
-
-// moduleProxy lays out a folder from which Go can fetch the versions of one module.
-func moduleProxy(t *testing.T, module string, versions ...string) string {
-	mod := []byte("module " + module + "\n")
-	files := fstest.MapFS{"list": {Data: []byte(strings.Join(versions, "\n"))}}
-	for _, version := range versions {
-		var zipped strings.Builder
-		archive := zip.NewWriter(&zipped)
-		for name, text := range map[string][]byte{"go.mod": mod, "tax.go": []byte("package tax\n")} {
-			file, err := archive.Create(module + "@" + version + "/" + name)
-			require.NoError(t, err)
-			_, err = file.Write(text)
-			require.NoError(t, err)
-		}
-		require.NoError(t, archive.Close())
-		files[version+".zip"] = &fstest.MapFile{Data: []byte(zipped.String())}
-		files[version+".mod"] = &fstest.MapFile{Data: mod}
-		files[version+".info"] = &fstest.MapFile{Data: []byte(`{"Version": "` + version + `"}`)}
-	}
-	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(filepath.Join(dir, module, "@v"), files))
-	return dir
 }

@@ -49,7 +49,7 @@ func TestLoadSortsFoldersIntoKinds(t *testing.T) {
 		kinds[skill.Name] = append(kinds[skill.Name], skill.Kind)
 	}
 	assert.Equal(t, map[string][]Kind{
-		"scan-health": {BuiltIn}, "plan-backlog": {BuiltIn}, "run-deploy": {BuiltIn}, "dev-cycle": {BuiltIn},
+		"scan-health": {BuiltIn}, "plan-backlog": {BuiltIn}, "run-deploy": {BuiltIn}, "dev-cycle": {BuiltIn}, "update-deps": {BuiltIn},
 		"check-tests": {BuiltIn, Invalid},
 		"lint":        {Command}, "review": {Model}, "empty": {Invalid}, "broken": {Invalid}, "huge": {Invalid},
 	}, kinds)

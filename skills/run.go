@@ -25,6 +25,7 @@ type Input struct {
 	LogPath string
 	LogName string // the same place in words, with no absolute path
 	Fresh   bool   // check-tests reuses no result and no setup
+	Updates UpdatesInput
 }
 
 // Output is what it made.
@@ -33,6 +34,7 @@ type Output struct {
 	Memory json.RawMessage
 	Patch  []byte // against Head
 	Title  string // for the change that the patch may become
+	Source string // of that change, where the diff is not what tells it from another
 }
 
 // Failure is a skill's own fault, which a retry will not mend.

@@ -81,6 +81,7 @@ func printDigest(a *app, d digestResult) {
 	for _, c := range d.Changes {
 		out.row("Done", faint, "%s %s: %s", c.ID, c.Status, c.Title)
 	}
+	out.updates(d.Updates)
 	out.row("Cost", normal, "%s", d.Spent)
 	out.waiting(a, d.ForYou)
 }

@@ -89,7 +89,7 @@ func newSkillNewCommand(a *app) *cobra.Command {
 
 func newSkillEnableCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "enable NAME", Short: "Give a skill that you have put in skills/ its domain and its allowlist entry", Args: cobra.ExactArgs(1),
+		Use: "enable NAME", Short: "Give update-deps, or a skill that you have put in skills/, its domain and its allowlist entry", Args: cobra.ExactArgs(1),
 		RunE: withSkill(a, func(ctx context.Context, p *operator.Project, name string) error {
 			switch skill, found := p.Skills.Find(name); {
 			case !found:
@@ -114,7 +114,7 @@ func withSkill(a *app, run func(ctx context.Context, p *operator.Project, name s
 		if err != nil {
 			return usagef("%.80q %v", args[0], err)
 		}
-		if skills.IsBuiltIn(name) {
+		if skills.IsBuiltIn(name) && (name != engine.UpdateDeps || command.Name() != "enable") {
 			return usagef("%s is a built-in skill: choose another name", name)
 		}
 		p, err := a.validProject()
@@ -163,7 +163,11 @@ func enableSkill(ctx context.Context, a *app, p *operator.Project, name string) 
 		domain := struct {
 			PrimarySkill string  `json:"primary_skill"`
 			Weight       float64 `json:"weight"`
-		}{name, 1}
+			MinInterval  float64 `json:"min_interval_hours,omitempty"`
+		}{name, 1, 0}
+		if name == engine.UpdateDeps { // once a day, and lighter than the tests, which the low levels must keep
+			domain.Weight, domain.MinInterval = 0.4, 24
+		}
 		if err := p.SetConfig(ctx, "domains."+name, domain); err != nil {
 			return err
 		}

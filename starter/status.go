@@ -75,6 +75,7 @@ func printStatus(a *app, p *operator.Project, current *state.State, status state
 			}
 		}
 	}
+	out.updates(status.Updates)
 	for _, name := range slices.Sorted(maps.Keys(status.Domains)) {
 		out.row("Domains", normal, "%s", domainLine(name, status.Domains[name]))
 	}

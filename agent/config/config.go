@@ -52,6 +52,8 @@ type Config struct {
 	Memory                Memory                `json:"memory"`
 	Backlog               Backlog               `json:"backlog"`
 
+	Updates Updates `json:"updates"`
+
 	Safety Safety           `json:"safety"`
 	Cost   Cost             `json:"cost"`
 	Skills map[string]Skill `json:"skills" keys:"name"`
@@ -195,6 +197,13 @@ type Backlog struct {
 	Auto bool `json:"auto"`
 }
 
+// Updates tunes the skill update-deps.
+type Updates struct {
+	MinAge Days `json:"min_age_days" range:"0,3650"`
+	// OfflineDatabase is a folder of osv-scanner's databases. With one, no package's name is sent to look up advisories.
+	OfflineDatabase string `json:"offline_database" is:"absolute"`
+}
+
 // Safety holds the gates and breakers.
 type Safety struct {
 	HaltFile              string           `json:"halt_file" is:"path"` // a second HALT path; relative ones start at the project's folder
@@ -237,6 +246,12 @@ type Minutes float64
 
 // Hours is a length of time as the file gives it. Fractions are allowed.
 type Hours float64
+
+// Days is a length of time as the file gives it. Fractions are allowed.
+type Days float64
+
+// Duration converts d.
+func (d Days) Duration() time.Duration { return times(float64(d), 24*time.Hour) }
 
 // Duration converts s.
 func (s Seconds) Duration() time.Duration { return times(float64(s), time.Second) }

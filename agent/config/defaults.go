@@ -33,6 +33,7 @@ func Default() Config {
 		Signals:        Signals{HealthAlertBonus: 5, AlertCooldown: 4, MaxConsecutiveAlertCycles: 3},
 		Saturation:     Saturation{WarnThreshold: 5, BoostThreshold: 10, HaltThreshold: 15, AutoHalt: true, ImplementationBoost: 5},
 		Memory:         Memory{ContrarianCheckInterval: 10},
+		Updates:        Updates{MinAge: 3},
 		Safety: Safety{
 			ConfidenceThreshold:   60,
 			MinCycleInterval:      30,

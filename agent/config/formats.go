@@ -37,6 +37,7 @@ var formats = map[string]schema.Format{
 	"line":     matching(`[ -~]*`, "must be one line of ASCII"),
 	"variable": matching(variablePattern, "must be the name of an environment variable, without $ or a value"),
 	"path":     matching(`[^~$\\\pC][^\\\pC]*`, "must be a path with / between its parts; ~ and $NAME are not expanded"),
+	"absolute": matching(`/\PC*`, "must be an absolute path; ~ and $NAME are not expanded"),
 	"assignment": matching(variablePattern+`(?s:=.*)?`,
 		"must be NAME, to pass a variable on, or NAME=value"),
 }

@@ -23,8 +23,9 @@ type Digest struct {
 	Until      time.Time            `json:"until"`
 	Main       state.Main           `json:"main"`
 	RedSeconds int                  `json:"red_seconds"`
-	Incidents  []state.Incident     `json:"incidents"` // oldest first; the last may not have ended
-	Changes    []state.ChangeStatus `json:"changes"`   // that have ended, each as it stands now
+	Incidents  []state.Incident     `json:"incidents"`         // oldest first; the last may not have ended
+	Changes    []state.ChangeStatus `json:"changes"`           // that have ended, each as it stands now
+	Updates    *state.Updates       `json:"updates,omitempty"` // as they stand now
 	Cycles     int                  `json:"cycles"`
 	Spent      units.Money          `json:"spent_usd"`
 
@@ -128,6 +129,9 @@ func (d Digest) String() string {
 		lines = append(lines, lead+" it was never red.")
 	default:
 		lines = append(lines, lead+" no test run judged it.")
+	}
+	if u := d.Updates; u != nil {
+		lines = append(lines, plain.Clip(strings.Join(append([]string{"Dependencies: " + u.Summary() + "."}, u.Lines()...), "\n"), whyBytes))
 	}
 	return strings.Join(append(lines, "Done: "+d.Done()+".", fmt.Sprintf("Cost: %s.", d.Spent)), "\n")
 }

@@ -50,6 +50,9 @@ func (p update) startChange(c state.Change, a *state.Action) {
 	if a.Reverts != "" {
 		c.Scripted, c.Trusted = true, !a.OffMain
 	}
+	if a.Update != "" {
+		c.Scripted, c.Trusted, c.Adaptable = true, true, true
+	}
 	c.Action.Task = "" // the first step reads it from the queue, which keeps every later payload small
 	c.Branch = "auto/" + c.Skill + "/" + c.ID
 	p.Changes = append(p.Changes, state.TrackedChange{Change: c, MovedAt: p.now})

@@ -112,7 +112,7 @@ func (p update) countWin(win state.Decision) {
 	driven := slices.ContainsFunc(win.Scores, func(s state.Score) bool { return s.Domain == win.Domain && s.Alert > 0 })
 	p.Picks, p.Streak = push(p.Picks, win.Domain, MaxPicks), before+1
 	p.updateDomain(win.Domain, func(d *state.Domain) {
-		d.LastRun, d.Missed = p.now, win.Result == state.Skipped
+		d.LastRun, d.Missed, d.Overtaken = p.now, win.Result == state.Skipped, false
 		d.Runs++
 		if before == 0 || !driven {
 			d.AlertWins = 0

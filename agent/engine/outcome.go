@@ -44,6 +44,9 @@ func (p update) merged(c state.Change) {
 		Base: c.Pushed.Base, Patch: c.Pushed.Patch,
 	})
 	p.moveConfidence(c, p.Policy.Confidence.MergeBoost, state.Merged)
+	if c.Action.Skill == UpdateDeps && worstAlert(p.State, c.Action.Domain) == state.Warning {
+		p.updateDomain(c.Action.Domain, func(d *state.Domain) { d.Overtaken = true })
+	}
 	mends := p.Incident != nil && c.Action.MendsTests
 	if mends {
 		p.Incident.Remedy, p.Search = c.Remedy(), nil

@@ -71,7 +71,7 @@ func WhyBlocked(s *state.State, a state.Action) string {
 		return fmt.Sprintf("%d changes are open (safety.max_open_prs)", len(s.OpenChanges()))
 	case s.Policy.MaxPerCycle == 0:
 		return "safety.max_prs_per_cycle is 0"
-	case s.NoAuthor != "" && a.Reverts == "" && !awaitsItsSkill(a):
+	case s.NoAuthor != "" && a.Reverts == "" && !awaitsItsSkill(a) && a.Update != state.UpdateUntried:
 		return s.NoAuthor
 	case s.Watched() != "":
 		return underWatch(s)
@@ -79,6 +79,8 @@ func WhyBlocked(s *state.State, a state.Action) string {
 		return ""
 	case a.Held:
 		return fmt.Sprintf("it needs a maintainer's word (`ooda approve %s`)", cmp.Or(a.ID, "ID"))
+	case a.Update != "" && groupUnderWay(s):
+		return "the change with the routine updates goes first"
 	case confidence < s.Policy.Threshold:
 		return fmt.Sprintf("confidence in %s is %s, under %s", a.Domain, confidence, s.Policy.Threshold)
 	case s.Red() && !a.MendsTests:

@@ -24,6 +24,7 @@ type Report struct {
 	Search   string    `json:"search,omitempty"`
 	Breakage *Breakage `json:"breakage,omitempty"` // of a red Commit
 	Flaky    []Flake   `json:"flaky,omitempty"`
+	Updates  *Updates  `json:"updates,omitempty"` // only update-deps gives them
 	// Pending is a head whose CI is still running. Commit is then the newest that has finished, if any has.
 	Pending string `json:"pending,omitempty"`
 	// Standing holds the fingerprints (for built-in skills, the sources) of causes that last, but are not put forward.
@@ -79,12 +80,13 @@ type Finding struct {
 // Origin says where work came from, and so how far to trust it. Only built-in
 // skills may fill it in.
 type Origin struct {
-	Source     string `json:"source,omitempty"` // a stable key: "issue:12", or "tests:" and a digest
-	Issue      int    `json:"issue,omitempty"`
-	MendsTests bool   `json:"mends_tests,omitempty"` // it is the fix for a red default branch
-	Held       bool   `json:"held,omitempty"`        // not to be worked on until a person approves it
-	Approved   bool   `json:"approved,omitempty"`    // a person asked for it
-	Outsider   bool   `json:"outsider,omitempty"`    // its author cannot write to the repository
+	Source     string     `json:"source,omitempty"` // a stable key: "issue:12", or "tests:" and a digest
+	Issue      int        `json:"issue,omitempty"`
+	MendsTests bool       `json:"mends_tests,omitempty"` // it is the fix for a red default branch
+	Held       bool       `json:"held,omitempty"`        // not to be worked on until a person approves it
+	Approved   bool       `json:"approved,omitempty"`    // a person asked for it
+	Outsider   bool       `json:"outsider,omitempty"`    // its author cannot write to the repository
+	Update     UpdateKind `json:"update,omitempty"`      // it starts from an update of a dependency
 	// Reverts is the commit that it undoes, with no model. OffMain marks one that only a merged branch had as its head.
 	Reverts string `json:"reverts,omitempty"`
 	OffMain bool   `json:"off_main,omitempty"`

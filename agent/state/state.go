@@ -125,8 +125,9 @@ type Domain struct {
 	Commit     string           `json:"commit,omitempty"` // that its last report was about
 	Summary    string           `json:"summary,omitempty"`
 	Tests      *Tests           `json:"tests,omitempty"`
-	Imported   bool             `json:"imported,omitempty"` // kept although the config does not name it
-	Missed     bool             `json:"missed,omitempty"`   // an outage or the like cost it the last cycle that it won
+	Imported   bool             `json:"imported,omitempty"`  // kept although the config does not name it
+	Missed     bool             `json:"missed,omitempty"`    // an outage or the like cost it the last cycle that it won
+	Overtaken  bool             `json:"overtaken,omitempty"` // a merge may have cleared its warning, so it need not sit out its interval
 	AlertWins  int              `json:"alert_wins,omitempty"`
 	// Acknowledged takes the bonus off the domain's warnings until they change.
 	Acknowledged bool     `json:"acknowledged,omitempty"`

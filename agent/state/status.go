@@ -42,6 +42,7 @@ type Status struct {
 	Temporal     *Temporal         `json:"temporal,omitempty"`
 	Running      *bool             `json:"running,omitempty"` // this and the rest are known to the command, and never to history
 	StateDir     string            `json:"state_dir,omitempty"`
+	Updates      *Updates          `json:"updates,omitempty"`
 	HaltFile     string            `json:"halt_file,omitempty"`
 	Console      *Console          `json:"console,omitempty"`
 }

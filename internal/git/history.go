@@ -90,6 +90,14 @@ func (h history) IsAncestor(ctx context.Context, ancestor, descendant string) (b
 	return h.git.ask(ctx, "merge-base", "--is-ancestor", ancestor, descendant)
 }
 
+// MergeBase returns the newest commit that two others share, or "".
+func (h history) MergeBase(ctx context.Context, a, b string) (string, error) {
+	if err := checkIDs(a, b); err != nil {
+		return "", err
+	}
+	return h.git.lookup(ctx, "merge-base", a, b)
+}
+
 // ReadFile returns the first limit bytes of a file in a commit. Where there is
 // no regular file, a symbolic link included, the error is fs.ErrNotExist.
 func (h history) ReadFile(ctx context.Context, commit, path string, limit int) ([]byte, error) {

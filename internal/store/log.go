@@ -86,7 +86,11 @@ func (h Home) Since(since time.Time, kinds ...string) ([]state.Entry, error) {
 // Digest sums up the journal from since to until.
 func (h Home) Digest(main state.Main, open *state.Incident, since, until time.Time) (digest.Digest, error) {
 	entries, err := h.Since(since, digest.Kinds...)
-	return digest.Of(entries, main, open, since, until), err
+	summary := digest.Of(entries, main, open, since, until)
+	if updates := h.Updates(); updates != nil && updates.CheckedAt.After(since) {
+		summary.Updates = updates
+	}
+	return summary, err
 }
 
 // Outcome returns how a change ended, as the journal last has it, or nil.

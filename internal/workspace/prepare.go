@@ -26,6 +26,8 @@ type Source struct {
 	FreshSetup bool
 	// SetupOnPatch lets setup see an untrusted patch while it has the network and setup_env.
 	SetupOnPatch bool
+	// Update is the part of an untrusted Patch that moves dependencies, if any.
+	Update *Update
 	// Untrusted marks a model's patch or commands, which never run unconfined unless the operator says so.
 	Untrusted bool
 }
@@ -96,6 +98,14 @@ func (w *Workspace) prepareClean(ctx context.Context, src Source, commit string)
 	if err != nil {
 		return "", err
 	}
+	if withheld && src.Update != nil {
+		if _, err := w.download(ctx, *src.Update); err != nil {
+			return "", err
+		}
+		if len(changed) == 0 {
+			changed = []string{theUpdate}
+		}
+	}
 	if len(changed) > 0 { // setup builds or copies what the patch edits, and has by now downloaded what it needs
 		if record, problem, err = w.setUp(ctx, setupRun{commit: commit, untrusted: true, offlineFor: changed}); err != nil || problem != "" {
 			return problem, err
@@ -120,7 +130,13 @@ func (w *Workspace) prepareForEditing(ctx context.Context, src Source) (problem 
 		if problem, err := w.runSetup(ctx, setupRun{commit: src.Commit}); err != nil || problem != "" {
 			return problem, err
 		}
-		if problem, err := w.keepLeftovers(ctx, src.Commit); err != nil || problem != "" {
+		installed := src.Commit
+		if src.Update != nil {
+			if installed, err = w.installForEditing(ctx, *src.Update); err != nil {
+				return "", err
+			}
+		}
+		if problem, err := w.keepLeftovers(ctx, installed); err != nil || problem != "" {
 			return problem, err
 		}
 		if err := w.writeRecord(&setupRecord{Key: key, At: time.Now(), Commit: src.Commit}); err != nil {

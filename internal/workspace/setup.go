@@ -45,14 +45,18 @@ func (e *NeedsNetwork) Unwrap() error { return fault.Finalf("%s", e.Error()) }
 // offlineEnv has package managers make do with what they have downloaded, and not wait for more.
 var offlineEnv = []string{"npm_config_offline=true", "UV_OFFLINE=1", "CARGO_NET_OFFLINE=true", "PIP_RETRIES=0", "YARN_ENABLE_OFFLINE_MODE=1"}
 
+// setupVariables has of sandbox.env what is written out in the config, but none of the worker's variables.
+func (w *Workspace) setupVariables() []string {
+	env := slices.DeleteFunc(slices.Clone(w.project.Config.Sandbox.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
+	return slices.Insert(env, 0, "UV_LINK_MODE=copy") // through a hard link, an edit in .venv would reach uv's cache
+}
+
 func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string, err error) {
 	c := w.project.Config
 	if w.commands.Setup == "" {
 		return "", nil
 	}
-	// Of sandbox.env, setup gets what is written out in the config, but none of the worker's variables.
-	env := slices.DeleteFunc(slices.Clone(c.Sandbox.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
-	env = slices.Insert(env, 0, "UV_LINK_MODE=copy") // through a hard link, an edit in .venv would reach uv's cache
+	env := w.setupVariables()
 	online := len(run.offlineFor) == 0
 	if online {
 		env = append(env, c.SetupEnv...)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -145,6 +146,9 @@ func (p *Project) statusOf(current *state.State) state.Status {
 			status.Warnings = append(status.Warnings, fmt.Sprintf(
 				"The snapshot was found damaged, and is kept as %s. Delete that copy to clear this note.", p.Home.Path("evolve", file.Name())))
 		}
+	}
+	if slices.ContainsFunc(p.DomainsUsing(engine.UpdateDeps), func(name string) bool { return p.Config.Domains[name].Active() }) {
+		status.Updates = p.Home.Updates()
 	}
 	return status
 }

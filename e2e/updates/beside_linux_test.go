@@ -1,0 +1,116 @@
+package updates_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/deps/depstest"
+	"github.com/ooda/ooda/internal/git/gittest"
+)
+
+// BenchmarkFindingUpdatesBesideRenovate has each look up the updates of the repositories in OODA_BENCH_REPOS, with empty
+// caches. Ours is a whole `ooda run`, with the start of its Temporal server, its checkout and its scan for advisories.
+func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
+	repos := filepath.SplitList(os.Getenv("OODA_BENCH_REPOS"))
+	if len(repos) == 0 {
+		b.Skip("set OODA_BENCH_REPOS to a list of clones")
+	}
+	for _, dir := range repos {
+		b.Run(filepath.Base(dir), func(b *testing.B) {
+			for b.Loop() {
+				p := e2etest.In(b, gittest.At(b, dir).Clone())
+				report := filepath.Join(b.TempDir(), "report.json")
+				measure(b, "renovate", renovate(b, p.Dir, "--platform=local", "--dry-run=lookup", "--report-type=file", "--report-path="+report))
+
+				p.Env = append(p.Env, "RUSTUP_HOME="+filepath.Join(os.Getenv("HOME"), ".rustup"))
+				p.Set("updates.min_age_days", "0", "updates.offline_database", strconv.Quote(depstest.New(b).Dir))
+				p.Ooda("skill", "enable", "update-deps")
+				measure(b, "ooda", p.Command("run"))
+				found := p.Status().Updates
+				require.NotNil(b, found)
+				var ours []string
+				for _, d := range found.Packages {
+					ours = append(ours, d.Name+" "+d.Newer)
+				}
+				b.Logf("ooda: %s %q\nRenovate: %s", strings.Join(slices.Sorted(slices.Values(ours)), ", "), found.Unchecked, strings.Join(reported(b, report), ", "))
+			}
+		})
+	}
+}
+
+// measure reports the CPU time of a command and its descendants, and the most memory that they held together.
+func measure(b *testing.B, name string, command *exec.Cmd) {
+	var printed bytes.Buffer
+	command.Stdout, command.Stderr = &printed, &printed
+	require.NoError(b, command.Start())
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for peak := uint64(0); ; {
+		select {
+		case err := <-ended:
+			require.NoError(b, err, printed.String())
+			b.ReportMetric((command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds(), name+"-cpu-s")
+			b.ReportMetric(float64(peak)/(1<<20), name+"-MiB")
+			return
+		case <-time.After(50 * time.Millisecond):
+			peak = max(peak, treeMemory(command.Process.Pid))
+		}
+	}
+}
+
+// treeMemory sums proportional set sizes, so that what processes share counts once. One that ends meanwhile counts for nothing.
+func treeMemory(root int) (sum uint64) {
+	all, _ := procfs.AllProcs()
+	children := map[int][]int{}
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil {
+			children[stat.PPID] = append(children[stat.PPID], stat.PID)
+		}
+	}
+	for pids := []int{root}; len(pids) > 0; pids = append(pids[1:], children[pids[0]]...) {
+		if process, err := procfs.NewProc(pids[0]); err == nil {
+			memory, _ := process.ProcSMapsRollup()
+			sum += memory.Pss
+		}
+	}
+	return sum
+}
+
+// reported lists the updates in Renovate's report.
+func reported(b *testing.B, file string) (updates []string) {
+	var report struct {
+		Repositories map[string]struct {
+			PackageFiles map[string][]struct {
+				Deps []struct {
+					DepName string
+					Updates []struct{ NewVersion string }
+				}
+			}
+		}
+	}
+	data, err := os.ReadFile(file)
+	require.NoError(b, err)
+	require.NoError(b, json.Unmarshal(data, &report))
+	for _, files := range report.Repositories["local"].PackageFiles {
+		for _, file := range files {
+			for _, dep := range file.Deps {
+				for _, update := range dep.Updates {
+					updates = append(updates, dep.DepName+" "+update.NewVersion)
+				}
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(updates)))
+}

@@ -1,0 +1,166 @@
+package deps
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const (
+	cargoManifest = "Cargo.toml"
+	cargoLockfile = "Cargo.lock"
+)
+
+type cargo struct {
+	folder
+	releases map[string][]Release
+}
+
+func newCargo(f folder) Manager { return &cargo{f, map[string][]Release{}} }
+
+func (c *cargo) Locked(context.Context) (packages []Package, err error) {
+	var lock struct {
+		Package []struct {
+			Name, Version, Source string
+			Dependencies          []string // "NAME", or "NAME VERSION" and perhaps a source
+		}
+	}
+	err = c.decode(cargoLockfile, toml.Unmarshal, &lock)
+	direct := map[string]bool{}
+	for _, p := range lock.Package {
+		for _, needed := range p.Dependencies {
+			needed, _, _ = strings.Cut(needed, " (")
+			direct[needed] = direct[needed] || p.Source == ""
+		}
+	}
+	for _, p := range lock.Package {
+		if strings.HasPrefix(p.Source, "registry+") || strings.HasPrefix(p.Source, "sparse+") {
+			packages = append(packages, Package{Ecosystem: Cargo, Dir: c.dir, Name: p.Name, Version: p.Version, Direct: direct[p.Name] || direct[p.Name+" "+p.Version]})
+		}
+	}
+	return packages, err
+}
+
+// indexPath is where a registry's index has a crate.
+func indexPath(name string) string {
+	switch name = strings.ToLower(name); len(name) {
+	case 0, 1, 2:
+		return fmt.Sprintf("%d/%s", len(name), name)
+	case 3:
+		return "3/" + name[:1] + "/" + name
+	}
+	return name[:2] + "/" + name[2:4] + "/" + name
+}
+
+// readIndex has Cargo bring its copy of the index up to date, and reads that: no command of Cargo's prints a release's date.
+func (c *cargo) readIndex(ctx context.Context, names []string) error {
+	script := "cargo update --dry-run >&2\n"
+	for _, name := range names {
+		script += `cat "$CARGO_HOME"/registry/index/*/.cache/` + quote(indexPath(name)) + " || :\n"
+	}
+	printed, err := c.run(ctx, "cargo", script)
+	if err != nil {
+		return err
+	}
+	oldestRust := c.rustVersion()
+	for record := range strings.SplitSeq(printed, "\x00") {
+		var entry struct {
+			Name, Vers  string
+			Yanked      bool
+			Pubtime     time.Time
+			RustVersion string `json:"rust_version"`
+		}
+		if !strings.HasPrefix(record, "{") || json.Unmarshal([]byte(record), &entry) != nil {
+			continue
+		}
+		releases := c.releases[entry.Name]
+		if !entry.Yanked && (oldestRust == "" || entry.RustVersion == "" || Compare(entry.RustVersion, oldestRust) <= 0) {
+			releases = append(releases, Release{Version: entry.Vers, At: entry.Pubtime})
+		}
+		c.releases[entry.Name] = releases
+	}
+	return nil
+}
+
+// rustVersion returns the oldest Rust that the project promises to build with, or "". The tests would not notice a broken promise.
+func (c *cargo) rustVersion() string {
+	data, _ := c.read(cargoManifest) // Cargo has read it by now
+	for _, s := range tomlStrings(strings.TrimPrefix(string(data), byteOrderMark)) {
+		if strings.TrimPrefix(strings.Join(s.keys, "."), "workspace.") == "package.rust-version" {
+			return s.value
+		}
+	}
+	return ""
+}
+
+func (c *cargo) Newest(ctx context.Context, queries []Query) (answers []Answer, err error) {
+	var names []string
+	for _, q := range queries {
+		if _, known := c.releases[q.Name]; !known {
+			names = append(names, q.Name)
+		}
+	}
+	if len(names) > 0 {
+		err = c.readIndex(ctx, names)
+	}
+	for _, q := range queries {
+		releases, known := c.releases[q.Name]
+		answer := Answer{Release: q.pick(releases)}
+		if !known {
+			answer.Err = refusef("Cargo's copy of the index does not have %s", q.Name)
+		}
+		answers = append(answers, answer)
+	}
+	return answers, err
+}
+
+func cargoRequirements(texts []tomlString) (found []requirement) {
+	renamed := map[string]string{}
+	for _, s := range texts {
+		if last := len(s.keys) - 1; s.keys[last] == "package" {
+			renamed[strings.Join(s.keys[:last], ".")] = s.value
+		}
+	}
+	for _, s := range texts {
+		at := slices.IndexFunc(s.keys, func(key string) bool { return strings.HasSuffix(key, "dependencies") }) + 1
+		if at > 0 && (len(s.keys) == at+1 || len(s.keys) == at+2 && s.keys[at+1] == "version") {
+			found = append(found, requirement{cmp.Or(renamed[strings.Join(s.keys[:at+1], ".")], s.keys[at]), s.value, s})
+		}
+	}
+	return found
+}
+
+func (c *cargo) Set(ctx context.Context, updates []Update, _ time.Time) error {
+	edited, err := c.widenManifests(cargoManifest, cargoLockfile, cargoRequirements, updates)
+	if err == nil && edited {
+		_, err = c.run(ctx, "cargo", "cargo update --workspace")
+	}
+	if err != nil {
+		return err
+	}
+	for _, u := range updates {
+		locked, err := c.Locked(ctx) // each update may have moved the next
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(locked, func(p Package) bool { return p.Name == u.Name && sameSeries(p.Version, u.To.Version) })
+		if at < 0 || locked[at].Version == u.To.Version {
+			continue
+		}
+		if _, err := c.run(ctx, "cargo", "cargo update "+quote("--package="+u.Name+"@"+locked[at].Version, "--precise="+u.To.Version)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cargo) Download(ctx context.Context) error {
+	_, err := c.run(ctx, "cargo", "cargo fetch")
+	return err
+}

@@ -1,0 +1,119 @@
+package deps
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+)
+
+// maxSteps bounds how many of a package's releases are looked at.
+const maxSteps = 20
+
+// Ripe reports whether a release is old enough to be taken.
+type Ripe func(Package, Release) bool
+
+// Newer is what a registry has above a locked version. Each release may be none.
+type Newer struct {
+	Package
+	Minor Release // the newest ripe one of the same series
+	Major Release // the newest ripe one of a later series
+	Young Release // the newest of all, if it is not ripe
+	Err   error   // why the registry could not say
+}
+
+// FindNewer walks down from each package's newest release until it has a ripe one of the package's own series.
+func (p Project) FindNewer(ctx context.Context, packages []Package, ripe Ripe) ([]Newer, error) {
+	found, below := make([]Newer, len(packages)), map[int]string{}
+	for i, pkg := range packages {
+		found[i].Package, below[i] = pkg, ""
+	}
+	for step := 0; step < maxSteps && len(below) > 0; step++ {
+		var asked []int
+		var queries []Query
+		for i, pkg := range packages {
+			if bound, open := below[i]; open {
+				asked, queries = append(asked, i), append(queries, Query{Package: pkg, Below: bound})
+			}
+		}
+		answers, err := p.Ask(ctx, queries)
+		if err != nil {
+			return nil, err
+		}
+		for at, answer := range answers {
+			i := asked[at]
+			if below[i] = found[i].take(answer, step == 0, ripe); below[i] == "" {
+				delete(below, i)
+			}
+		}
+	}
+	return found, nil
+}
+
+// take notes an answer, and returns the version below which to ask next, or "".
+func (n *Newer) take(answer Answer, newest bool, ripe Ripe) string {
+	switch {
+	case answer.Err != nil || answer.Version == "" || Compare(answer.Version, n.Version) <= 0:
+		n.Err = answer.Err
+	case !ripe(n.Package, answer.Release):
+		if newest {
+			n.Young = answer.Release
+		}
+		return answer.Version
+	case sameSeries(answer.Version, n.Version):
+		n.Minor = answer.Release
+	default:
+		n.Major = answer.Release
+		return dotted(nextSeries(n.Version).numbers)
+	}
+	return ""
+}
+
+// Ask is Newest for queries of which several may be for one name.
+func (p Project) Ask(ctx context.Context, queries []Query) ([]Answer, error) {
+	var rounds [][]int
+	seen := map[string]int{}
+	for i, q := range queries {
+		if seen[q.Name] == len(rounds) {
+			rounds = append(rounds, nil)
+		}
+		rounds[seen[q.Name]] = append(rounds[seen[q.Name]], i)
+		seen[q.Name]++
+	}
+	answers := make([]Answer, len(queries))
+	for _, round := range rounds {
+		var distinct []Query
+		for _, i := range round {
+			distinct = append(distinct, queries[i])
+		}
+		found, err := p.Newest(ctx, distinct)
+		if err != nil {
+			return nil, err
+		}
+		for at, i := range round {
+			answers[i] = found[at]
+		}
+	}
+	return answers, nil
+}
+
+// askAround asks a tool about many items at once. If it fails as it does for one that the registry lacks, halving finds which.
+func askAround[T any](items []T, unknown *regexp.Regexp, ask func([]T) error, failed func(T, error)) error {
+	if len(items) == 0 {
+		return nil
+	}
+	err := ask(items)
+	if refusal, ok := errors.AsType[*Refusal](err); !ok || !unknown.MatchString(refusal.Output) {
+		return err
+	}
+	if len(items) == 1 {
+		failed(items[0], err)
+		return nil
+	}
+	for half := range slices.Chunk(items, (len(items)+1)/2) {
+		if err := askAround(half, unknown, ask, failed); err != nil {
+			return err
+		}
+	}
+	return nil
+}

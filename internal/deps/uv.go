@@ -1,0 +1,189 @@
+package deps
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const uvLockfile = "uv.lock"
+
+var (
+	uvUnknown = regexp.MustCompile(`No solution found`)
+	// pythonRequirement matches a name, its extras and its versions, up to a marker.
+	pythonRequirement = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:\[[^\]]*\])?[\s(]*([<>=!~][^;)]*)`)
+	pythonSeparators  = regexp.MustCompile(`[-_.]+`)
+	pythonSections    = regexp.MustCompile(`^(project\.dependencies|project\.optional-dependencies\..*|dependency-groups\..*|tool\.uv\.dev-dependencies)$`)
+)
+
+type uv struct{ folder }
+
+func newUV(f folder) Manager { return uv{f} }
+
+type uvEntry struct {
+	Name, Version string
+	Source        struct{ Registry, Editable, Virtual string }
+	Wheels        []struct{}
+	Dependencies  []struct{ Name string }
+	Extras        map[string][]struct{ Name string } `toml:"optional-dependencies"`
+	Groups        map[string][]struct{ Name string } `toml:"dev-dependencies"`
+}
+
+func (u uv) readLock() ([]uvEntry, error) {
+	var lock struct{ Package []uvEntry }
+	err := u.decode(uvLockfile, toml.Unmarshal, &lock)
+	return lock.Package, err
+}
+
+func (u uv) Locked(context.Context) (packages []Package, err error) {
+	entries, err := u.readLock()
+	direct := map[string]bool{}
+	for _, e := range entries {
+		if e.Source.Editable == "" && e.Source.Virtual == "" {
+			continue
+		}
+		groups := slices.Concat(slices.Collect(maps.Values(e.Extras)), slices.Collect(maps.Values(e.Groups)))
+		for _, needed := range slices.Concat(append(groups, e.Dependencies)...) {
+			direct[needed.Name] = true
+		}
+	}
+	for _, e := range entries {
+		// A lower version beside it is for an older Python, and moves with it.
+		highest := !slices.ContainsFunc(entries, func(other uvEntry) bool { return other.Name == e.Name && Compare(other.Version, e.Version) > 0 })
+		if e.Source.Registry != "" {
+			packages = append(packages, Package{Ecosystem: PyPI, Dir: u.dir, Name: e.Name, Version: e.Version, Direct: direct[e.Name] && highest})
+		}
+	}
+	return packages, err
+}
+
+// Newest asks for each package at the index from which it is locked, and at no other.
+func (u uv) Newest(ctx context.Context, queries []Query) ([]Answer, error) {
+	entries, err := u.readLock()
+	if err != nil {
+		return nil, err
+	}
+	byIndex := map[string][]int{}
+	for i, q := range queries {
+		if at := slices.IndexFunc(entries, func(e uvEntry) bool { return e.Name == q.Name && e.Source.Registry != "" }); at >= 0 {
+			byIndex[entries[at].Source.Registry] = append(byIndex[entries[at].Source.Registry], i)
+		}
+	}
+	answers := make([]Answer, len(queries))
+	for index, asked := range byIndex {
+		err := askAround(asked, uvUnknown, func(asked []int) error {
+			var wanted []string
+			for _, i := range asked {
+				wanted = append(wanted, pythonBound(queries[i]))
+			}
+			found, err := u.compile(ctx, index, wanted)
+			for _, i := range asked {
+				answers[i].Release = found[queries[i].Name]
+			}
+			return err
+		}, func(i int, err error) { answers[i].Err = err })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+func pythonBound(q Query) string {
+	switch {
+	case q.Below == "":
+		return q.Name
+	case q.OrEqual:
+		return q.Name + "<=" + q.Below
+	}
+	return q.Name + "<" + q.Below
+}
+
+// compile has uv choose a version for each requirement. Since it is not to follow their dependencies, it builds none.
+func (u uv) compile(ctx context.Context, index string, wanted []string) (map[string]Release, error) {
+	printed, err := u.run(ctx, "uv", "printf '%s\\n' "+quote(wanted...)+
+		" | uv pip compile - --no-deps --no-sources --refresh --format pylock.toml "+quote("--index="+index, "--default-index="+index))
+	if err != nil {
+		return nil, err
+	}
+	type file struct {
+		At time.Time `toml:"upload-time"`
+	}
+	var lock struct {
+		Packages []struct {
+			Name, Version string
+			Sdist         file
+			Wheels        []file
+		}
+	}
+	if err := toml.Unmarshal([]byte(printed), &lock); err != nil {
+		return nil, refusef("what uv printed cannot be read: %v", err)
+	}
+	found := map[string]Release{}
+	for _, p := range lock.Packages {
+		// A file may be added to a release at any time, so the last one gives its age.
+		last := slices.MaxFunc(append(p.Wheels, p.Sdist), func(a, b file) int { return a.At.Compare(b.At) })
+		found[p.Name] = Release{Version: p.Version, At: last.At}
+	}
+	return found, nil
+}
+
+// pythonName is a package's name as lockfiles write it.
+func pythonName(name string) string {
+	return strings.ToLower(pythonSeparators.ReplaceAllString(name, "-"))
+}
+
+func pythonRequirements(texts []tomlString) (found []requirement) {
+	for _, s := range texts {
+		if match := pythonRequirement.FindStringSubmatch(s.value); match != nil && pythonSections.MatchString(strings.Join(s.keys, ".")) {
+			found = append(found, requirement{pythonName(match[1]), match[2], s})
+		}
+	}
+	return found
+}
+
+// Set passes no cutoff, for which uv would move back whatever is locked and younger.
+func (u uv) Set(ctx context.Context, updates []Update, _ time.Time) error {
+	entries, err := u.readLock()
+	if err != nil {
+		return err
+	}
+	if _, err := u.widenManifests("pyproject.toml", uvLockfile, pythonRequirements, updates); err != nil {
+		return err
+	}
+	var flags []string
+	for _, e := range entries {
+		// What has always been built from source may still be, for as long as it does not move.
+		if e.needsBuild() && !slices.ContainsFunc(updates, func(update Update) bool { return update.Name == e.Name }) {
+			flags = append(flags, "--no-binary-package="+e.Name)
+		}
+	}
+	for _, update := range updates {
+		flags = append(flags, "--upgrade-package="+update.Name+"<="+update.To.Version)
+	}
+	_, err = u.run(ctx, "uv", "uv lock --no-build "+quote(flags...))
+	return err
+}
+
+func (e uvEntry) needsBuild() bool { return len(e.Wheels) == 0 && e.Source.Virtual == "" }
+
+func (u uv) Download(ctx context.Context) error {
+	entries, err := u.readLock()
+	if err != nil {
+		return err
+	}
+	flags := []string{"--frozen", "--no-build", "--all-packages"}
+	for _, e := range entries {
+		if e.needsBuild() {
+			flags = append(flags, "--no-install-package="+e.Name)
+		}
+	}
+	sync := "uv sync " + quote(flags...)
+	_, err = u.run(ctx, "uv", sync+" --all-groups --all-extras || "+sync) // extras may exclude each other
+	return err
+}
