@@ -72,6 +72,8 @@ func checksOf(checks forge.Checks) engine.Checks {
 		return engine.ChecksGreen
 	case checks.Verdict == forge.Red:
 		return engine.ChecksRed
+	case checks.Verdict == forge.Pending && checks.Required:
+		return engine.ChecksRequired
 	case checks.Verdict == forge.Pending && !checks.Missing:
 		return engine.ChecksPending
 	}
@@ -93,8 +95,12 @@ func (s *stepEnv) nextMove(ctx context.Context, in StepInput) (forge.ProposalSta
 	if err != nil {
 		return standing, seen, err
 	}
+	byCI := s.cfg.TestSource == config.TestsForge
+	if doubt := standing.Checks.Doubt; byCI && doubt != "" && standing.Checks.Verdict == forge.Green {
+		standing.Checks = forge.Checks{Verdict: forge.Unknown, Detail: doubt}
+	}
 	seen.Move = engine.NextMove(&c, engine.Proposal{
-		Head: standing.Head, BaseHead: standing.BaseHead, Conflict: standing.Conflict, Behind: standing.Behind,
+		Head: standing.Head, BaseHead: standing.BaseHead, Draft: standing.Draft && byCI, Conflict: standing.Conflict, Behind: standing.Behind,
 		Review: standing.Review, Reviewer: standing.By, Objector: standing.ChangesRequestedBy, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
 		Checks: checksOf(standing.Checks), ChecksDetail: plain.Line(standing.Checks.Detail, reasonBytes/3),
 		NewFeedback: len(standing.Feedback) > 0, Reasons: s.reviewReasons(c, d),
@@ -134,6 +140,13 @@ func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.
 			return seen, err
 		}
 		return seen, s.tellModel(in, "checks", devcycle.ChecksFailed(standing.Checks.Detail, log))
+	case engine.MoveReady:
+		seen.Move.Kind = ""
+		if _, err := s.checkBeforeWrite(ctx, in.Change.ID); err != nil {
+			return seen, err
+		}
+		drafts, _ := s.openForge.(forge.Drafts) // no other forge tells of a draft
+		return seen, drafts.MarkReady(ctx, proposalOf(in.Change))
 	case engine.MoveWait:
 		return seen, s.postComment(ctx, in.Change, waitingComment(seen.Move))
 	}

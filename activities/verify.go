@@ -101,8 +101,10 @@ func (s *stepEnv) verifyChecks(ctx context.Context, in StepInput) (VerifyResult,
 	switch {
 	case err != nil || after.Verdict == forge.Green:
 		return VerifyResult{}, err
-	case after.Verdict == forge.Pending, after.Verdict == forge.Unknown && s.awaitsChecks(in):
+	case after.Verdict != forge.Red && s.awaitsChecks(in):
 		return VerifyResult{After: s.cfg.Forge.Poll.Duration()}, nil
+	case after.Verdict == forge.Pending: // all other work waits for this
+		return VerifyResult{Health: engine.Health{Doubt: "its checks had not finished by forge.checks_deadline_minutes"}}, nil
 	}
 	before, err := ci.Checks(ctx, in.Change.Proof.Base)
 	broken := slices.DeleteFunc(after.Failed, func(name string) bool {
@@ -111,7 +113,7 @@ func (s *stepEnv) verifyChecks(ctx context.Context, in StepInput) (VerifyResult,
 	if err != nil || len(broken) == 0 {
 		return VerifyResult{}, err
 	}
-	return VerifyResult{Health: engine.Health{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", ")}}, nil
+	return VerifyResult{Health: engine.Health{Broken: "checks fail on the merged commit: " + strings.Join(broken, ", "), Doubt: after.Doubt}}, nil
 }
 
 func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, error) {

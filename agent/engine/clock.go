@@ -37,7 +37,7 @@ func (p update) followClock() {
 		bringBack(&p.Failing[i].Since)
 	}
 	for _, c := range p.OpenChanges() {
-		bringBack(&c.MovedAt, &c.PushedAt)
+		bringBack(&c.MovedAt, &c.PushedAt, &c.CheckWait.Since)
 		if ClockWasAhead(c.Refusal.Until, p.now.Add(clockSkew)) {
 			c.Refusal.Until = p.now
 		}

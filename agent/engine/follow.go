@@ -22,6 +22,7 @@ type Checks int
 const (
 	ChecksUnknown Checks = iota // none has appeared, or a required one has not
 	ChecksPending
+	ChecksRequired // one is running without which the forge does not merge
 	ChecksRed
 	ChecksGreen
 	ChecksOurs // the forge has none, and our own tests stand for them
@@ -30,6 +31,7 @@ const (
 // Proposal is the facts about an open proposal.
 type Proposal struct {
 	Head, BaseHead string
+	Draft          bool // and CI, which is its judge, may pass over drafts
 	Conflict       bool
 	Behind         bool   // it must be brought up to date before it is merged
 	Review         string // names the forge's review that approves this head
@@ -52,6 +54,7 @@ const (
 	MoveAnswer MoveKind = "answer" // a maintainer's feedback
 	MoveMendCI MoveKind = "mend"
 	MoveRetest MoveKind = "retest"
+	MoveReady  MoveKind = "ready" // it is a draft no longer
 	MoveMerge  MoveKind = "merge"
 )
 
@@ -67,6 +70,8 @@ type Move struct {
 	Auto     bool           `json:"auto,omitempty"`  // the merge has had, and will have, no person's approval
 	Keep     bool           `json:"keep,omitempty"`  // the forge may go ahead with a merge that was handed to it
 	Lands    bool           `json:"lands,omitempty"` // it is the merge, or the last test before it, and so needs the turn to merge
+
+	CheckWait state.CheckWait `json:"check_wait,omitzero"`
 }
 
 // Ask makes the question whose id stands for one exact thing.
@@ -111,9 +116,12 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 		move := Move{Reasons: []string{"A person has pushed to its branch."}}
 		return move.wait(state.ForPerson, "a person has pushed to the branch, so it is theirs now: merge or close it by hand")
 	}
-	settling := c.PushedAt.Add(cfg.Forge.ChecksSettle.Duration()).Sub(now)
-	overdue := !now.Before(c.PushedAt.Add(cfg.Forge.ChecksDeadline.Duration()))
+	checkWait := nextCheckWait(c.CheckWait, p, now)
+	since := cmp.Or(checkWait.Since, c.PushedAt)
+	settling := since.Add(cfg.Forge.ChecksSettle.Duration()).Sub(now)
+	overdue := !now.Before(since.Add(cfg.Forge.ChecksDeadline.Duration()))
 	move := approvalNeeded(c, p, overdue)
+	move.CheckWait = checkWait
 	mayUpdate := c.Rounds < roundsAllowed(c)
 	inheritedRed := p.Checks == ChecksRed && c.Proof.StillRed && !c.Action.MendsTests && c.Action.Undoes == "" && mayUpdate
 	switch {
@@ -136,7 +144,9 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 		return move.stuck(c, aboutChecks("its checks are red", p))
 	case move.Approval.ID != "":
 		return move.wait(state.ForPerson, "it needs a person's approval")
-	case p.Checks == ChecksPending, p.Checks == ChecksUnknown && !overdue:
+	case p.Draft && (p.Checks == ChecksGreen || p.Checks == ChecksUnknown && settling <= 0 || overdue):
+		return move.then(MoveReady)
+	case p.Checks == ChecksRequired, p.Checks == ChecksPending && (!overdue || p.Queued), p.Checks == ChecksUnknown && !overdue:
 		return move.keep().wait(state.ForRemote, aboutChecks("its checks have not finished", p))
 	case p.Checks == ChecksGreen && settling > 0:
 		move.After = settling
@@ -155,6 +165,15 @@ func NextMove(c *state.Change, p Proposal, cfg config.Config, now time.Time) Mov
 		return move.wait(state.ForPerson, c.Refusal.Why)
 	}
 	return move.land(MoveMerge)
+}
+
+// nextCheckWait gives checks their time anew when a draft has become ready, or finished ones run again.
+func nextCheckWait(last state.CheckWait, p Proposal, now time.Time) state.CheckWait {
+	next := state.CheckWait{Since: last.Since, Draft: p.Draft, Finished: p.Checks == ChecksGreen || p.Checks == ChecksRed}
+	if last.Draft && !p.Draft || last.Finished && (p.Checks == ChecksPending || p.Checks == ChecksRequired) {
+		next.Since = now
+	}
+	return next
 }
 
 func (m Move) wait(party state.WaitKind, why string) Move {
@@ -207,6 +226,9 @@ func approvalNeeded(c *state.Change, p Proposal, overdue bool) Move {
 		move.Drops++
 	}
 	move.Reasons = reviewReasons(c, p, move.Drops)
+	if p.Checks == ChecksPending && overdue && !p.Queued {
+		move.Reasons = append(move.Reasons, aboutChecks("Its checks have not finished by forge.checks_deadline_minutes", p)+".")
+	}
 	given := move.Consent.Head != ""
 	unseen := slices.ContainsFunc(move.Reasons, func(reason string) bool { return !slices.Contains(move.Consent.Reasons, reason) })
 	thing := Digest(append([]string{p.Head}, move.Reasons...)...)

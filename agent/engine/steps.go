@@ -94,13 +94,14 @@ func Tested(c *state.Change, r TestResult) {
 // Pushed records that the work is in the proposal, as the commit head.
 func Pushed(c *state.Change, head string, now time.Time) {
 	c.Work.Head = head
-	c.Pushed, c.PushedAt = c.Work, now
+	c.Pushed, c.PushedAt, c.CheckWait = c.Work, now, state.CheckWait{}
 	advance(c, pushed)
 }
 
 // Followed records what a poll of the proposal has found, and the move that follows from it.
 func Followed(c *state.Change, move Move, handed bool) {
 	c.Reasons, c.Approval, c.Consent, c.MergeDrops = move.Reasons, move.Approval, move.Consent, move.Drops
+	c.CheckWait = move.CheckWait
 	c.MergeQueued, c.Merging, c.AutoMerge = handed, handed, c.AutoMerge && move.Auto
 	switch move.Kind {
 	case MoveAnswer:

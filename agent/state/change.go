@@ -110,6 +110,7 @@ type Change struct {
 	Pushed           Version   `json:"pushed,omitzero"`
 	Subject          string    `json:"subject,omitempty"` // of Pushed, if its author gave one
 	PushedAt         time.Time `json:"pushed_at,omitzero"`
+	CheckWait        CheckWait `json:"check_wait,omitzero"`
 	Number           int       `json:"number,omitempty"`
 	URL              string    `json:"url,omitempty"`
 	Reasons          []string  `json:"review_reasons,omitempty"`
@@ -157,6 +158,13 @@ type Consent struct {
 	Review  string   `json:"review,omitempty"` // the last approving review on the forge that was counted
 	Direct  bool     `json:"direct,omitempty"` // given by command or signal, so it outlives that review
 	By      string   `json:"by,omitempty"`
+}
+
+// CheckWait says since when a proposal's checks have had time, if that is later than its push.
+type CheckWait struct {
+	Since    time.Time `json:"since,omitzero"`     // it was no longer a draft, or checks ran again
+	Draft    bool      `json:"draft,omitempty"`    // at the last look
+	Finished bool      `json:"finished,omitempty"` // likewise
 }
 
 // Refusal is the forge's no to a merge, which is not tried again for a while.

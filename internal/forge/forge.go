@@ -73,6 +73,7 @@ type ProposalStatus struct {
 	By                 string // who merged, closed or approved, if known
 	Reason             string // a maintainer's last word on a closed proposal
 	ClosedByOutsider   bool   // it was closed by a bot or by someone who may not write, which is no verdict on it
+	Draft              bool   // set only by a forge that implements Drafts
 	Conflict           bool   // the forge knows that it does not merge cleanly
 	Behind             bool   // the branch's rules demand that it be brought up to date
 	Approved           bool   // someone who may write approved this very head, and nobody who may write asks for changes
@@ -112,6 +113,8 @@ type Checks struct {
 	Failed    []string // names
 	Cancelled []string // those of Failed that were stopped before they had a result
 	Missing   bool     // it is Pending only because a required check has not appeared
+	Required  bool     // it is Pending for a check that the branch's rules demand
+	Doubt     string   // why the verdict may say nothing of the commit's code
 	Detail    string   // a sentence for the operator
 }
 

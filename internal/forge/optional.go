@@ -23,6 +23,12 @@ type CI interface {
 	FailureLog(ctx context.Context, commit string) (string, error)
 }
 
+// Drafts has proposals that are drafts, which CI may pass over.
+type Drafts interface {
+	// MarkReady ends a proposal's being a draft. For any other it writes nothing.
+	MarkReady(ctx context.Context, p Proposal) error
+}
+
 // MergeQueue can be left to merge by itself, which Merge reports as Queued.
 type MergeQueue interface {
 	// Withdraw takes a proposal back from the forge's auto-merge or merge queue,

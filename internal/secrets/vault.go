@@ -4,6 +4,7 @@ package secrets
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,12 +20,14 @@ const minLength = 8
 type Vault struct {
 	getenv func(string) string
 
-	mu          sync.RWMutex
-	held        set               // ooda's own credentials
-	passed      map[string]passed // those that commands are given
-	passedForms set               // the held ones among them
-	tracked     set               // the secrets in the repository's files
-	objects     map[string]bool   // the git objects that were searched for them
+	mu            sync.RWMutex
+	held          set     // ooda's own credentials
+	expiring      []named // and those that end by themselves, oldest first
+	expiringForms set
+	passed        map[string]passed // those that commands are given
+	passedForms   set               // the held ones among them
+	tracked       set               // the secrets in the repository's files
+	objects       map[string]bool   // the git objects that were searched for them
 }
 
 // New returns an empty vault that reads variables through getenv.
@@ -73,7 +76,7 @@ func (v *Vault) Resolve(key string, ref config.Ref) (string, error) {
 	return value, nil
 }
 
-// Hold remembers credentials that came another way, such as a minted token.
+// Hold remembers credentials that came another way, such as from a program.
 // Values under 8 bytes are ignored.
 func (v *Vault) Hold(values ...string) {
 	v.mu.Lock()
@@ -88,7 +91,7 @@ func (v *Vault) Hold(values ...string) {
 func (v *Vault) findHeld(text string) []span {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return append(v.held.find(text), v.passedForms.find(text)...)
+	return slices.Concat(v.held.find(text), v.expiringForms.find(text), v.passedForms.find(text))
 }
 
 // HoldsAnyOf reports whether text has a held value. It does not unpack the binary hunks of a patch.

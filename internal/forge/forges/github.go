@@ -15,7 +15,7 @@ func openGitHub(_ context.Context, p project) (_ forge.Forge, err error) {
 		Repo: f.Repo, BaseURL: f.BaseURL, Reviewers: f.Reviewers, DefaultBranch: p.cfg.DefaultBranch,
 		// Beside the state, not in the cache: every worker must see which deploys were dispatched.
 		CacheDir: store.HomeOf(p.dir).Path("evolve", "github"),
-		OnSecret: func(token string) { p.vault.Hold(token) },
+		Vault:    p.vault,
 	}
 	switch {
 	case f.App.ID != 0:

@@ -9,7 +9,7 @@ import (
 	"github.com/ooda/ooda/internal/forge"
 )
 
-// Advance implements forge.Forge.
+// Advance implements forge.Forge. Like Merge, it keeps to the branch's rules whatever the token may do.
 func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
 	landing, err := c.fastForward(ctx, from, to)
 	if landing.Outcome == forge.Landed {
@@ -25,7 +25,7 @@ func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 		return forge.MergeResult{}, err
 	}
 	landed, moved := forge.MergeResult{Outcome: forge.Landed, Commit: to}, stopped(forge.Moved, t.Name+" has moved.")
-	if t.Commit.SHA != from {
+	if t.Commit.SHA != from || from == to {
 		done, err := c.holds(ctx, t.Commit.SHA, to)
 		switch {
 		case err != nil:
@@ -34,6 +34,12 @@ func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 			return landed, nil
 		}
 		return moved, nil
+	}
+	switch rules, err := c.rules(ctx, t, ""); {
+	case err != nil:
+		return forge.MergeResult{}, err
+	case rules.noPush:
+		return stopped(forge.Refused, "The rules of "+t.Name+" may demand that changes come through a pull request."), nil
 	}
 	ref := &gh.Reference{Ref: new("refs/heads/" + t.Name), Object: &gh.GitObject{SHA: &to}}
 	_, _, err = c.api.Git.UpdateRef(ctx, c.owner, c.name, ref, false)

@@ -27,9 +27,10 @@ func TestChecks(t *testing.T) {
 		detail         string
 	}{
 		"none":                        {want: forge.Unknown, detail: "GITHUB_TOKEN"},
-		"green with no statuses":      {jobs: jobs{lint, job("docs", hub.Skipped), job("size", "neutral")}, want: forge.Green},
+		"green with no statuses":      {jobs: jobs{lint, job("docs", hub.Skipped), job("size", hub.Neutral)}, want: forge.Green},
 		"statuses alone":              {statuses: jobs{lint}, want: forge.Green},
 		"all skipped":                 {jobs: jobs{job("test", hub.Skipped)}, want: forge.Unknown},
+		"only neutral":                {jobs: jobs{job("test", hub.Neutral)}, want: forge.Unknown, detail: "nothing was tested"},
 		"a job runs":                  {jobs: jobs{lint, job("test", hub.Running)}, want: forge.Pending, detail: "test"},
 		"a status is pending":         {jobs: jobs{lint}, statuses: jobs{job("ci", hub.Running)}, want: forge.Pending},
 		"a status has an error":       {jobs: jobs{lint}, statuses: jobs{job("ci", "error")}, want: forge.Red},
@@ -99,4 +100,66 @@ func TestFailureLog(t *testing.T) {
 	}
 	require.Less(t, len(log), 10<<10)
 	require.True(t, utf8.ValidString(log))
+}
+
+func TestOnlyARequiredCheckIsWaitedForWithoutEnd(t *testing.T) {
+	s := newScene(t, hub.Settings{RequiredChecks: []string{"test"}})
+	p := s.propose()
+	s.SetStatuses(p.Head, job("preview", hub.Running))
+	for _, result := range []string{hub.Running, hub.Success} {
+		s.SetJobs(p.Head, job("test", result))
+		checks := s.look(p).Checks
+		require.Equal(t, forge.Pending, checks.Verdict)
+		require.Equal(t, result == hub.Running, checks.Required)
+	}
+	require.Equal(t, forge.Landed, s.merge(p).Outcome)
+}
+
+func TestOnlyTheRunsThatACommitStartedJudgeIt(t *testing.T) {
+	s := newScene(t, hub.Settings{})
+	head := s.Head("main")
+	read := func() forge.Checks {
+		checks, err := s.forge().Checks(t.Context(), head)
+		require.NoError(t, err)
+		return checks
+	}
+	s.AddRun(head, "stale.yml", "schedule", job("stale", hub.Success))
+	require.Equal(t, forge.Unknown, read().Verdict)
+
+	s.SetJobs(head, job("test", hub.Success))
+	for _, event := range []string{"schedule", "dynamic", "workflow_dispatch", "issues", "workflow_run"} {
+		s.AddRun(head, "ci.yml", event, hub.Job{Name: "other", Result: hub.Failure, Log: "unrelated\n"}, job("slow", hub.Running))
+	}
+	require.Equal(t, forge.Green, read().Verdict)
+
+	s.Configure(hub.Settings{NoActionsAPI: true})
+	require.Contains(t, read().Doubt, "Actions: read")
+
+	s.Configure(hub.Settings{})
+	s.SetJobs(head, job("test", hub.Failure))
+	require.Equal(t, forge.Checks{Verdict: forge.Red, Failed: []string{"test"}, Detail: "Failed: test."}, read())
+	log, err := s.forge().FailureLog(t.Context(), head)
+	require.NoError(t, err)
+	require.NotContains(t, log, "unrelated")
+}
+
+func TestAJobThatSkippedTheDraftIsInDoubtUntilItsWorkflowRunsAgain(t *testing.T) {
+	s := newScene(t, hub.Settings{})
+	s.draft.NeedsPerson = true
+	p := s.propose()
+	s.SetJobs(p.Head, job("deploy", hub.Skipped)) // a push knows of no draft
+	s.AddRun(p.Head, "label.yml", "pull_request_target", job("label", hub.Success))
+	s.AddRun(p.Head, "test.yml", "pull_request", job("test", hub.Skipped))
+	require.True(t, s.look(p).Draft)
+	for range 2 {
+		require.NoError(t, s.forge().MarkReady(t.Context(), p))
+	}
+	require.Equal(t, 1, s.Count(hub.MarkReady))
+	require.Contains(t, s.look(p).Checks.Doubt, "test.yml skipped a job on the draft")
+
+	s.AddRun(p.Head, "test.yml", "pull_request", job("test", hub.Success), job("publish", hub.Skipped))
+	standing := s.look(p)
+	require.False(t, standing.Draft)
+	require.Equal(t, forge.Green, standing.Checks.Verdict)
+	require.Empty(t, standing.Checks.Doubt)
 }

@@ -12,35 +12,60 @@ import (
 const (
 	actionsApp = "github-actions"
 	cancelled  = "cancelled"
+	skipped    = "skipped"
 
 	gapCheckRuns = "This token cannot read check runs: use a classic token, or an App with the permission Checks: read."
 	gapStatuses  = "This token cannot read commit statuses: give it the permission Commit statuses: read."
 )
 
+// events says which workflow runs count, by what started them.
+type events bool
+
+const (
+	anyEvent events = false
+	// ownEvent leaves out what only happened while the commit was the head: a
+	// schedule, Dependabot, a dispatch, an issue.
+	ownEvent events = true
+)
+
+func (e events) count(run *gh.WorkflowRun) bool {
+	return e == anyEvent || slices.Contains([]string{"push", "pull_request", "pull_request_target", "merge_group"}, run.GetEvent())
+}
+
+// commitCI is CI on a commit, and the workflow runs behind it.
+type commitCI struct {
+	hosted.CI
+	runs       []*gh.WorkflowRun // that count: the newest of each workflow and event
+	runsHidden bool
+	replaced   map[int64]bool // the check suites of the runs that those replace
+	skipping   map[int64]bool // the check suites with a skipped job
+}
+
 // readCI gathers the three lists in which GitHub keeps results.
-func (c *Client) readCI(ctx context.Context, commit string) (hosted.CI, error) {
-	seen := hosted.CI{Hint: actionsHint}
-	runs, replaced, err := c.workflowRuns(ctx, commit)
-	if err != nil {
-		return hosted.CI{}, err
+func (c *Client) readCI(ctx context.Context, commit string, by events) (commitCI, error) {
+	seen := commitCI{CI: hosted.CI{Hint: actionsHint}, replaced: map[int64]bool{}, skipping: map[int64]bool{}}
+	if err := c.readRuns(ctx, commit, by, &seen); hidden(err) {
+		seen.runsHidden = true // Actions is off or out of reach; the check runs must do
+	} else if err != nil {
+		return commitCI{}, classify(err, readRuns)
 	}
-	if err := c.readCheckRuns(ctx, commit, replaced, &seen); hidden(err) {
+	if err := c.readCheckRuns(ctx, commit, by, &seen); hidden(err) {
 		// Actions' jobs can still show that something failed, if not that all is well.
 		seen.Gap = gapCheckRuns
-		if err := c.readJobs(ctx, runs, &seen); err != nil {
-			return hosted.CI{}, err
+		if err := c.readJobs(ctx, seen.runs, &seen.CI); err != nil {
+			return commitCI{}, err
 		}
 	} else if err != nil {
-		return hosted.CI{}, classify(err, readChecks)
+		return commitCI{}, classify(err, readChecks)
 	}
-	if err := c.readStatuses(ctx, commit, &seen); hidden(err) {
+	if err := c.readStatuses(ctx, commit, &seen.CI); hidden(err) {
 		seen.Gap = gapStatuses
 	} else if err != nil {
-		return hosted.CI{}, classify(err, readChecks)
+		return commitCI{}, classify(err, readChecks)
 	}
 	// A job that waits for another has no check run yet, and a workflow that
 	// cannot start never has one.
-	for _, run := range runs {
+	for _, run := range seen.runs {
 		r := resultOf(run.GetStatus(), run.GetConclusion())
 		if run.GetConclusion() == "action_required" {
 			r = hosted.Running // it waits for a maintainer's approval, which no commit mends
@@ -53,34 +78,39 @@ func (c *Client) readCI(ctx context.Context, commit string) (hosted.CI, error) {
 	return seen, nil
 }
 
-// workflowRuns returns the newest run of each workflow and event on a commit,
-// and the check suites of the runs that those replace.
-func (c *Client) workflowRuns(ctx context.Context, commit string) (newest []*gh.WorkflowRun, replaced map[int64]bool, err error) {
+func (c *Client) readRuns(ctx context.Context, commit string, by events, into *commitCI) error {
 	runs, err := list(maxPages, func(o gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
 		page, resp, err := c.api.Actions.ListRepositoryWorkflowRuns(ctx, c.owner, c.name, &gh.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: o})
 		return orEmpty(page).WorkflowRuns, resp, err
 	})
-	if hidden(err) {
-		return nil, nil, nil // Actions is off or out of reach; the check runs must do
-	}
-	replaced = map[int64]bool{}
 	for _, run := range runs.items {
-		if slices.ContainsFunc(runs.items, func(other *gh.WorkflowRun) bool { return replaces(other, run) }) {
-			replaced[run.GetCheckSuiteID()] = true
-		} else {
-			newest = append(newest, run)
+		switch {
+		case !by.count(run):
+		case slices.ContainsFunc(runs.items, func(other *gh.WorkflowRun) bool { return replaces(other, run) }):
+			into.replaced[run.GetCheckSuiteID()] = true
+		default:
+			into.runs = append(into.runs, run)
 		}
 	}
-	return newest, replaced, classify(err, readRuns)
+	return err
+}
+
+// counts reports whether a check run belongs to CI on the commit.
+func (s commitCI) counts(check *gh.CheckRun, by events) bool {
+	suite := check.GetCheckSuite().GetID()
+	if by == anyEvent || s.runsHidden || check.GetApp().GetSlug() != actionsApp {
+		return !s.replaced[suite]
+	}
+	return slices.ContainsFunc(s.runs, func(run *gh.WorkflowRun) bool { return run.GetCheckSuiteID() == suite })
 }
 
 // replaces reports whether a is a later try at b. One that was skipped tried nothing.
 func replaces(a, b *gh.WorkflowRun) bool {
-	return a.GetID() > b.GetID() && a.GetConclusion() != "skipped" && a.GetWorkflowID() == b.GetWorkflowID() &&
+	return a.GetID() > b.GetID() && a.GetConclusion() != skipped && a.GetWorkflowID() == b.GetWorkflowID() &&
 		a.GetEvent() == b.GetEvent() && a.GetHeadBranch() == b.GetHeadBranch()
 }
 
-func (c *Client) readCheckRuns(ctx context.Context, commit string, replaced map[int64]bool, into *hosted.CI) error {
+func (c *Client) readCheckRuns(ctx context.Context, commit string, by events, into *commitCI) error {
 	runs, err := list(maxPages, func(o gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
 		page, resp, err := c.api.Checks.ListCheckRunsForRef(ctx, c.owner, c.name, commit, &gh.ListCheckRunsOptions{ListOptions: o})
 		return orEmpty(page).CheckRuns, resp, err
@@ -89,8 +119,11 @@ func (c *Client) readCheckRuns(ctx context.Context, commit string, replaced map[
 		into.Gap = hosted.GapTooMany
 	}
 	for _, run := range runs.items {
-		if replaced[run.GetCheckSuite().GetID()] {
+		if !into.counts(run, by) {
 			continue
+		}
+		if run.GetConclusion() == skipped {
+			into.skipping[run.GetCheckSuite().GetID()] = true
 		}
 		one := hosted.Check{
 			Name: run.GetName(), Result: resultOf(run.GetStatus(), run.GetConclusion()), App: run.GetApp().GetID(),

@@ -26,7 +26,7 @@ type conditional struct {
 type savedReply struct {
 	ETag string
 	// Derived says that ETag was digest(request, Body). It can then be worked
-	// out for another token, and an App has a new one for each attempt.
+	// out for another token, and an App has a new one each hour.
 	Derived bool
 	Link    string
 	Body    []byte

@@ -3,8 +3,10 @@ package github
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -16,60 +18,90 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge/hosted"
 	"github.com/ooda/ooda/internal/git"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 const (
-	// An App's token lasts an hour. Renewing well before leaves time for a slow clone.
-	tokenReuse = 30 * time.Minute
-	ghTimeout  = 20 * time.Second
+	// tokenLife is how long an App's token lasts at most.
+	tokenLife = time.Hour
+	// tokenMargin is what a token must have left, since git uses it later in the step.
+	tokenMargin = 10 * time.Minute
+	ghTimeout   = 20 * time.Second
 )
 
 // credentials hands out the token, and obtains it when it is first needed.
 type credentials struct {
-	obtain   func(context.Context) (string, error)
-	onSecret func(string)
+	vault *secrets.Vault
+	host  string
+	// mint is set for an App, whose tokens the vault keeps under name.
+	mint func(context.Context) (secrets.Expiring, error)
+	name string
 
-	mu    sync.Mutex
-	value string
-	until time.Time
+	mu      sync.Mutex
+	lasting string // the configured token, or gh's
 }
 
-func newCredentials(o Options, base *url.URL, repo string) (*credentials, error) {
-	token := strings.TrimSpace(o.Token)
+func newCredentials(o Options, base *url.URL, repo string) (c *credentials, err error) {
+	c = &credentials{vault: cmp.Or(o.Vault, secrets.New(os.Getenv)), host: webHost(base), lasting: strings.TrimSpace(o.Token)}
 	switch {
-	case token != "" && o.App != nil:
-		return nil, fault.Finalf("the forge has both a token and a GitHub App: remove one from the config")
-	case token != "":
-		return &credentials{obtain: func(context.Context) (string, error) { return token, nil }}, hosted.CheckToken(token)
+	case c.lasting != "" && o.App != nil:
+		err = fault.Finalf("the forge has both a token and a GitHub App: remove one from the config")
+	case c.lasting != "":
+		err = hosted.CheckToken(c.lasting)
 	case o.App != nil:
-		mint, err := minter(*o.App, base, repo)
-		return &credentials{obtain: mint, onSecret: o.OnSecret}, err
+		c.name = fmt.Sprint(base, o.Repo, " ", o.App.ID, o.App.InstallationID)
+		c.mint, err = minter(*o.App, base, repo)
 	}
-	ask := func(ctx context.Context) (string, error) { return askGH(ctx, webHost(base)) }
-	return &credentials{obtain: ask, onSecret: o.OnSecret}, nil
+	return c, err
 }
 
-func (c *credentials) token(ctx context.Context) (string, error) {
+func (c *credentials) token(ctx context.Context) (_ string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// The wall clock, since the monotonic one stands still while a laptop sleeps.
-	now := time.Now().Round(0)
-	if now.Before(c.until) {
-		return c.value, nil
+	if c.mint != nil {
+		return c.appToken(ctx)
 	}
-	value, err := c.obtain(ctx)
-	if err != nil {
-		return "", err
+	if c.lasting == "" {
+		c.lasting, err = askGH(ctx, c.host)
+		c.vault.Hold(c.lasting)
 	}
-	if c.onSecret != nil {
-		c.onSecret(value)
+	return c.lasting, err
+}
+
+func (c *credentials) appToken(ctx context.Context) (string, error) {
+	if kept := c.vault.Current(c.name); time.Until(kept.Expires) > tokenMargin {
+		return kept.Value, nil
 	}
-	c.value, c.until = value, now.Add(tokenReuse)
-	return value, nil
+	minted, err := c.mint(ctx)
+	if err == nil {
+		c.vault.HoldExpiring(c.name, minted, time.Now())
+	}
+	return minted.Value, err
+}
+
+// renewing tries once more with a new token when GitHub has ended an App's before its time.
+type renewing struct {
+	credentials *credentials
+	next        http.RoundTripper
+}
+
+func (t renewing) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err != nil || resp.StatusCode != http.StatusUnauthorized || t.credentials.mint == nil {
+		return resp, err
+	}
+	_ = resp.Body.Close()
+	t.credentials.vault.Retire(t.credentials.name, strings.TrimPrefix(resp.Request.Header.Get("Authorization"), "Bearer "))
+	if req = req.Clone(req.Context()); req.GetBody != nil {
+		if req.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return t.next.RoundTrip(req)
 }
 
 // minter returns a function that mints a token good for this one repository.
-func minter(app App, base *url.URL, repo string) (func(context.Context) (string, error), error) {
+func minter(app App, base *url.URL, repo string) (func(context.Context) (secrets.Expiring, error), error) {
 	if app.ID <= 0 || app.InstallationID <= 0 {
 		return nil, fault.Finalf("a GitHub App needs its ID and its installation's ID in the config")
 	}
@@ -78,9 +110,14 @@ func minter(app App, base *url.URL, repo string) (func(context.Context) (string,
 		return nil, fault.Finalf("the GitHub App's private key is not an RSA key in PEM form: use the .pem file from the App's settings")
 	}
 	api := newAPI(base, hosted.SameOrigin{Origin: base, Next: signing})
-	return func(ctx context.Context) (string, error) {
-		minted, _, err := api.Apps.CreateInstallationToken(ctx, app.InstallationID, &gh.InstallationTokenOptions{Repositories: []string{repo}})
-		return minted.GetToken(), classify(err, signInAsApp)
+	return func(ctx context.Context) (secrets.Expiring, error) {
+		minted, resp, err := api.Apps.CreateInstallationToken(ctx, app.InstallationID, &gh.InstallationTokenOptions{Repositories: []string{repo}})
+		if err != nil {
+			return secrets.Expiring{}, classify(err, signInAsApp)
+		}
+		life := min(minted.GetExpiresAt().Sub(fault.ServerTime(resp.Header)), tokenLife)
+		// By the wall clock, since the monotonic one stands still while a laptop sleeps.
+		return secrets.Expiring{Value: minted.GetToken(), Expires: time.Now().Round(0).Add(life)}, nil
 	}, nil
 }
 

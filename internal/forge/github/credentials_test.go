@@ -1,6 +1,7 @@
 package github_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,26 +14,40 @@ import (
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
-func TestAnAppHasAFreshTokenForEachAttempt(t *testing.T) {
+func TestAnAppsTokenServesUntilItIsNearlyOverOrTurnedDown(t *testing.T) {
 	s := newScene(t, hub.Settings{})
 	s.actAsApp()
-	var told []string
-	s.options.OnSecret = func(token string) { told = append(told, token) }
+	s.options.Vault = secrets.New(os.Getenv)
 	s.forge()
 	require.Empty(t, s.Requests(), "building a forge costs nothing")
 
 	p := s.propose()
-	s.ExpireAppTokens()
-	require.Equal(t, forge.Landed, s.merge(p).Outcome)
-	require.Equal(t, 2, s.Count(hub.MintToken))
-	require.Len(t, told, 2)
-	require.NotEqual(t, told[0], told[1])
+	s.look(p)
+	first, err := s.forge().Remote(t.Context())
+	require.NoError(t, err)
+	require.True(t, s.options.Vault.HoldsAnyOf(first.Secrets[0]))
+	require.Equal(t, 1, s.Count(hub.MintToken))
 	require.JSONEq(t, `{"repositories": ["shop"]}`, s.Requests()[0].Body)
 
+	s.ExpireAppTokens()
+	s.look(p)
+	s.FailOnce(hub.MergePull, hub.Fault{Status: http.StatusUnauthorized, Message: "Bad credentials"})
+	require.Equal(t, forge.Landed, s.merge(p).Outcome)
+	require.Equal(t, 3, s.Count(hub.MintToken))
+
+	s.ExpireAppTokens()
+	s.Configure(hub.Settings{TokenLife: 5 * time.Minute})
+	second, err := s.forge().Remote(t.Context())
+	require.NoError(t, err)
+	third, err := s.forge().Remote(t.Context())
+	require.NoError(t, err)
+	require.NotEqual(t, second.Secrets[0], third.Secrets[0], "git gets no token that is about to end")
+
 	s.options.App.InstallationID++
-	_, err := s.forge().Default(t.Context())
+	_, err = s.forge().Default(t.Context())
 	requireFinal(t, err, "installation ID")
 }
 
@@ -40,8 +55,7 @@ func TestTheTokenOfGH(t *testing.T) {
 	server := hub.New(t, gittest.New(t, gittest.Files{"app.txt": "x"}).Dir)
 	bin, options := t.TempDir(), server.Options()
 	t.Setenv("PATH", bin)
-	var told string
-	options.Token, options.OnSecret = "", func(token string) { told = token }
+	options.Token, options.Vault = "", secrets.New(os.Getenv)
 	read := func() error {
 		f, err := github.New(options)
 		require.NoError(t, err)
@@ -53,7 +67,7 @@ func TestTheTokenOfGH(t *testing.T) {
 	script := "#!/bin/sh\n[ \"$*\" = 'auth token --hostname 127.0.0.1' ] && echo " + server.Token + "\n"
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "gh"), []byte(script), 0o700))
 	require.NoError(t, read())
-	require.Equal(t, server.Token, told)
+	require.True(t, options.Vault.HoldsAnyOf(server.Token))
 }
 
 // pushFile pushes one new file to a branch, as the agent does.

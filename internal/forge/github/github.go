@@ -1,8 +1,8 @@
 // Package github is the forge for repositories on GitHub and GitHub Enterprise.
 //
-// A forge is built anew for each attempt at an activity, so its credentials and
-// its idea of who may write are never old. What must outlive an attempt, such
-// as the ETags that make polling free, is kept on disk.
+// A forge is built anew for each attempt at an activity, so its idea of who may
+// write is never old. What must outlive an attempt is kept outside it: an App's
+// token in memory, and the ETags that make polling free on disk.
 package github
 
 import (
@@ -18,6 +18,7 @@ import (
 
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/hosted"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 // Options says which repository to work on, and as whom.
@@ -34,8 +35,8 @@ type Options struct {
 
 	// CacheDir keeps ETags and the record of dispatched deploys.
 	CacheDir string
-	// OnSecret is told of each token that is minted or read from gh, before its first use.
-	OnSecret func(string)
+	// Vault gets each token that is minted or read from gh, before its first use. It hands an App's on to later attempts.
+	Vault *secrets.Vault
 }
 
 // App is one installation of a GitHub App.
@@ -63,6 +64,7 @@ var _ interface {
 	forge.Prober
 	forge.Tracker
 	forge.CI
+	forge.Drafts
 	forge.MergeQueue
 	forge.Deployer
 	forge.CommitRuler
@@ -85,16 +87,16 @@ func New(o Options) (*Client, error) {
 	if c.credentials, err = newCredentials(o, base, c.name); err != nil {
 		return nil, err
 	}
-	c.api = newAPI(base, &hosted.Authorizing{
+	c.api = newAPI(base, renewing{c.credentials, &hosted.Authorizing{
 		Origin: base,
 		Token:  c.credentials.token,
 		Next:   &conditional{cache: c.cache, next: hosted.Bounded{Next: http.DefaultTransport}},
-	})
+	}})
 	return c, nil
 }
 
 func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {
-	api := gh.NewClient(&http.Client{Transport: transport, Timeout: hosted.RequestTimeout})
+	api := gh.NewClient(&http.Client{Transport: skipUndecodable{transport}, Timeout: hosted.RequestTimeout})
 	api.BaseURL = base
 	api.UserAgent = "ooda"
 	return api

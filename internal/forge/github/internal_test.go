@@ -75,7 +75,7 @@ func TestRulesetsNarrowTheMethods(t *testing.T) {
 	for _, one := range all {
 		r.add(one)
 	}
-	require.Equal(t, rules{methods: []string{rebase}, review: true}, r)
+	require.Equal(t, rules{methods: []string{rebase}, review: true, noPush: true}, r)
 }
 
 func TestARequiredCheckMustComeFromItsApp(t *testing.T) {

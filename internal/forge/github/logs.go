@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
@@ -13,7 +14,10 @@ const errorMark = "##[error]"
 
 // FailureLog implements forge.CI. A check without a log gives its own summary.
 func (c *Client) FailureLog(ctx context.Context, commit string) (string, error) {
-	seen, err := c.readCI(ctx, commit)
+	seen, err := c.readCI(ctx, commit, ownEvent)
+	if err == nil && seen.Sum(nil).Verdict != forge.Red { // on a pull request, any run may be what failed
+		seen, err = c.readCI(ctx, commit, anyEvent)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 
 	gh "github.com/google/go-github/v60/github"
 
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/hosted"
 )
@@ -113,14 +114,8 @@ func (m *merging) rulesMet() bool {
 }
 
 func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
-	if len(m.rules.checks) > 0 && !m.rulesMet() {
-		seen, err := m.readCI(ctx, m.proposal.Head)
-		if err != nil {
-			return forge.MergeResult{}, err
-		}
-		if unmet := hosted.Unmet(seen, m.rules.checks); len(unmet) > 0 {
-			return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
-		}
+	if !m.rulesMet() && (m.target.Protected || m.pr.GetMergeableState() == stateBlocked) {
+		return m.whyNotMet(ctx)
 	}
 	result, _, err := m.api.PullRequests.Merge(ctx, m.owner, m.name, m.proposal.Number, m.Body(), &gh.PullRequestOptions{
 		CommitTitle: m.Title, SHA: m.proposal.Head, MergeMethod: m.rules.methods[0], DontDefaultIfBlank: true,
@@ -136,6 +131,20 @@ func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
 		return m.handOver(ctx)
 	}
 	return m.afterError(ctx, err)
+}
+
+// whyNotMet stands in for GitHub's refusal, which an admin's token would not get.
+func (m *merging) whyNotMet(ctx context.Context) (forge.MergeResult, error) {
+	seen, err := m.readCI(ctx, m.proposal.Head, anyEvent)
+	switch unmet := hosted.Unmet(seen.CI, m.rules.checks); {
+	case err != nil:
+		return forge.MergeResult{}, err
+	case len(unmet) > 0:
+		return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
+	case m.pr.GetMergeableState() != stateBlocked:
+		return forge.MergeResult{}, fault.Waitf(listingPoll, "GitHub has not yet worked out whether the rules of %s are met", m.target.Name)
+	}
+	return stopped(forge.Blocked, "GitHub says that a rule of "+m.target.Name+" is not met, such as a team's review, an open conversation or a lock. The pull request names it."), nil
 }
 
 // handOver leaves the merge to GitHub, for this head only.

@@ -72,6 +72,7 @@ func TestAnAdminsTokenDoesNotPassTheRules(t *testing.T) {
 		"a required review":          {hub.Settings{RequiredReview: true, Classic: true}, forge.Queued},
 		"a review and no auto-merge": {hub.Settings{RequiredReview: true, NoAutoMerge: true}, forge.Blocked},
 		"a queue":                    {hub.Settings{MergeQueue: true}, forge.Queued},
+		"a required team":            {hub.Settings{RequiredTeam: true}, forge.Blocked},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, c.settings)
@@ -111,11 +112,44 @@ func TestWithdrawKeepsGitHubFromMerging(t *testing.T) {
 	}
 }
 
-func TestAdvanceOnAProtectedBranchIsRefused(t *testing.T) {
-	s := newScene(t, hub.Settings{RequiredReview: true})
-	landing, err := s.forge().Advance(t.Context(), ourBranch, s.draft.Base, s.draft.Head)
-	require.NoError(t, err)
-	require.Equal(t, forge.Refused, landing.Outcome)
-	require.Contains(t, landing.Reason, "through a pull request")
-	require.Equal(t, s.draft.Head, s.Head(ourBranch), "the branch stays, to be proposed")
+func TestAnAdminsTokenWaitsForALockAndForGitHubsWord(t *testing.T) {
+	s := newScene(t, hub.Settings{Locked: true, Classic: true})
+	s.options.Token = s.TokenOf(hub.Maintainer)
+	p := s.propose()
+	require.Equal(t, forge.Blocked, s.merge(p).Outcome)
+	s.Configure(hub.Settings{Locked: true, Undecided: true})
+	_, err := s.tryMerge(p)
+	_ = requireWait(t, err)
+	require.Zero(t, s.Count(hub.MergePull))
+
+	s.Configure(hub.Settings{NoForcePush: true})
+	require.Equal(t, forge.Landed, s.merge(p).Outcome)
+}
+
+func TestAdvanceKeepsToTheRulesWhoeverHasTheToken(t *testing.T) {
+	for name, c := range map[string]struct {
+		settings hub.Settings
+		user     string
+		want     forge.Outcome
+	}{
+		"a review":                 {hub.Settings{RequiredReview: true}, hub.Agent, forge.Refused},
+		"an admin, and a review":   {hub.Settings{RequiredReview: true, Classic: true}, hub.Maintainer, forge.Refused},
+		"an admin, and a check":    {hub.Settings{RequiredChecks: []string{"test"}, Classic: true}, hub.Maintainer, forge.Refused},
+		"an admin, and a team":     {hub.Settings{RequiredTeam: true}, hub.Maintainer, forge.Refused},
+		"an admin, and a lock":     {hub.Settings{Locked: true, Classic: true}, hub.Maintainer, forge.Refused},
+		"a ruleset that allows it": {hub.Settings{NoForcePush: true}, hub.Agent, forge.Landed},
+		"protection that does":     {hub.Settings{NoForcePush: true, Classic: true}, hub.Maintainer, forge.Landed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, c.settings)
+			s.options.Token = s.TokenOf(c.user)
+			landing, err := s.forge().Advance(t.Context(), ourBranch, s.draft.Base, s.draft.Head)
+			require.NoError(t, err)
+			require.Equal(t, c.want, landing.Outcome)
+			if c.want == forge.Refused {
+				require.Contains(t, landing.Reason, "through a pull request")
+				require.Equal(t, []string{s.draft.Base, s.draft.Head}, []string{s.Head("main"), s.Head(ourBranch)}, "the branch stays, to be proposed")
+			}
+		})
+	}
 }

@@ -24,6 +24,7 @@ type rules struct {
 	checks  []requirement
 	review  bool
 	queue   bool
+	noPush  bool // a commit may have to come by a pull request, or pass something first
 	commits forge.CommitRules
 	methods []string
 }
@@ -54,6 +55,8 @@ type protection struct {
 	CodeOwners bool `json:"requiresCodeOwnerReviews"`
 	Linear     bool `json:"requiresLinearHistory"`
 	Signed     bool `json:"requiresSignatures"`
+	// TakesPush is known only to an admin.
+	TakesPush bool `json:"takesPush"`
 }
 
 // rules reads all rules. The part that has no ETag is reused while version
@@ -66,6 +69,7 @@ func (c *Client) rules(ctx context.Context, t target, version string) (rules, er
 	key := "protection " + t.repo.GetURL() + " " + t.Name
 	p, err := remember(c.cache, key, version, func() (protection, error) { return c.protection(ctx, t) })
 	r.review = r.review || p.Approvals > 0 || p.CodeOwners
+	r.noPush = r.noPush || !p.TakesPush
 	if p.Linear {
 		r.allowOnly(squash, rebase)
 	}
@@ -111,7 +115,11 @@ func (c *Client) openRules(ctx context.Context, t target) (rules, error) {
 	return r, classify(err, readRepo)
 }
 
+// keptByPush are the rules that one plain commit on top of the head cannot break.
+var keptByPush = []string{"creation", "deletion", "non_fast_forward", "required_linear_history", "copilot_code_review"}
+
 func (r *rules) add(one rule) {
+	r.noPush = r.noPush || !slices.Contains(keptByPush, one.Type)
 	switch p := one.Parameters; one.Type {
 	case "required_status_checks":
 		r.checks = append(r.checks, p.Checks...)
@@ -158,6 +166,8 @@ func (c *Client) protection(ctx context.Context, t target) (protection, error) {
 		if reviews := full.RequiredPullRequestReviews; reviews != nil {
 			p.Approvals, p.CodeOwners = reviews.RequiredApprovingReviewCount, reviews.RequireCodeOwnerReviews
 		}
+		p.TakesPush = full.RequiredPullRequestReviews == nil && len(t.Protection.Checks.Contexts)+len(t.Protection.Checks.Checks) == 0 &&
+			full.Restrictions == nil && !full.GetLockBranch().GetEnabled() && !p.Signed
 		return p, classify(err, readRepo)
 	}
 	type repository struct {

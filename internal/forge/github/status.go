@@ -16,6 +16,7 @@ const (
 	stateHooks    = "has_hooks"
 	stateUnstable = "unstable" // only checks that are not required fail
 	stateBehind   = "behind"
+	stateBlocked  = "blocked" // a rule of the branch is not met
 	stateDirty    = "dirty"
 )
 
@@ -62,7 +63,7 @@ func (c *Client) readClosed(ctx context.Context, p forge.Proposal, s *forge.Prop
 }
 
 func (c *Client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequest, t target, s *forge.ProposalStatus) error {
-	s.State = forge.Open
+	s.State, s.Draft = forge.Open, pr.GetDraft()
 	if s.Head != p.Head {
 		// A pull request learns of a push a moment after its branch does, and
 		// our own last push must not look like a person's.
@@ -85,11 +86,16 @@ func (c *Client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequ
 		return err
 	}
 	s.NeedsReview, s.Queued = r.review, queued || pr.AutoMerge != nil
-	seen, err := c.readCI(ctx, s.Head)
+	seen, err := c.readCI(ctx, s.Head, anyEvent)
 	if err != nil {
 		return err
 	}
-	s.Checks = seen.Sum(hosted.Unmet(seen, r.checks))
+	s.Checks = seen.Sum(hosted.Unmet(seen.CI, r.checks))
+	if !s.Draft && s.Checks.Verdict == forge.Green {
+		if s.Checks.Doubt, err = c.skippedAsDraft(ctx, p.Number, seen); err != nil {
+			return err
+		}
+	}
 	return c.readDiscussion(ctx, p.Number, s)
 }
 

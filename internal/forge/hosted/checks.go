@@ -78,6 +78,7 @@ func (s CI) Sum(unmet []string) forge.Checks {
 		sum.Verdict, sum.Detail = forge.Red, "Failed: "+strings.Join(sum.Failed, ", ")+"."
 	case len(waiting) > 0:
 		sum.Verdict, sum.Detail = forge.Pending, "Still running: "+strings.Join(waiting, ", ")+"."
+		sum.Required = slices.ContainsFunc(waiting, func(name string) bool { return slices.Contains(unmet, name) })
 	case s.Gap != "":
 		sum.Verdict, sum.Detail = forge.Unknown, s.Gap
 	case len(unmet) > 0:
@@ -85,7 +86,7 @@ func (s CI) Sum(unmet []string) forge.Checks {
 	case len(s.Checks) == 0:
 		sum.Verdict, sum.Detail = forge.Unknown, "No check has appeared."
 	case len(s.names(Passed)) == 0:
-		sum.Verdict, sum.Detail = forge.Unknown, "Every check was skipped, so nothing was tested."
+		sum.Verdict, sum.Detail = forge.Unknown, "Every check was skipped or neutral, so nothing was tested."
 	default:
 		sum.Verdict, sum.Detail = forge.Green, fmt.Sprintf("All checks passed (%d).", len(s.Checks))
 	}

@@ -37,6 +37,9 @@ func (s *Server) getStatus(c *call) reply {
 }
 
 func (s *Server) listRuns(c *call) reply {
+	if s.settings.NoActionsAPI {
+		return failure(http.StatusForbidden, "Resource not accessible by integration")
+	}
 	workflow, commit := c.params["workflow_id"], c.URL.Query().Get("head_sha")
 	var found []*run
 	for _, r := range slices.Backward(s.runs) {

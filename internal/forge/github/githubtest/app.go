@@ -1,6 +1,7 @@
 package githubtest
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
@@ -43,7 +44,7 @@ func (s *Server) mintToken(c *call) reply {
 	case c.number("installation_id") != installationID:
 		return notFound
 	}
-	return created(object{"token": s.newToken("ghs_", AppBot), "expires_at": time.Now().Add(time.Hour)})
+	return created(object{"token": s.newToken("ghs_", AppBot), "expires_at": time.Now().Add(cmp.Or(s.settings.TokenLife, time.Hour))})
 }
 
 func signedByApp(jwt string) bool {

@@ -15,6 +15,7 @@ const (
 	Failure   = "failure"
 	Cancelled = "cancelled"
 	Skipped   = "skipped"
+	Neutral   = "neutral"
 )
 
 // Job is one job of CI, which shows as a check run.
@@ -25,7 +26,7 @@ type Job struct {
 }
 
 func (j Job) passed() bool {
-	return j.Result == Success || j.Result == Skipped || j.Result == "neutral"
+	return j.Result == Success || j.Result == Skipped || j.Result == Neutral
 }
 
 // Commit is a head that was pushed or merged.
@@ -51,6 +52,8 @@ type run struct {
 	Deploy
 	jobs []Job
 	at   time.Time
+	// file and event are set for any but the run of ci.yml on a push.
+	file, event string
 }
 
 // result is the run's own if it has one, else the sum of its jobs.
@@ -104,6 +107,29 @@ func (s *Server) StartRun(commit, result string) {
 	s.do(func() { s.addRun(Deploy{Commit: commit, Result: result}) })
 }
 
+// AddRun adds a run of another workflow, or on another event than a push, such as "schedule".
+func (s *Server) AddRun(commit, workflow, event string, jobs ...Job) {
+	s.do(func() {
+		r := s.addRun(Deploy{Commit: commit})
+		r.file, r.event, r.jobs = workflow, event, s.upsert(nil, jobs)
+	})
+}
+
+// OnReady has f called with the head of each draft that is marked ready, before that is answered.
+func (s *Server) OnReady(f func(Commit)) { s.do(func() { s.onReady = f }) }
+
+// runOnReady calls out without the lock.
+func (s *Server) runOnReady() {
+	var commits []Commit
+	var f func(Commit)
+	s.locked(func() { commits, s.readied, f = s.readied, nil, s.onReady })
+	for _, commit := range commits {
+		if f != nil {
+			f(commit)
+		}
+	}
+}
+
 // SetStatuses is SetJobs for commit statuses, with Log as the description.
 func (s *Server) SetStatuses(commit string, statuses ...Job) {
 	s.do(func() { s.statuses[commit] = s.upsert(s.statuses[commit], statuses) })
@@ -126,7 +152,7 @@ func (s *Server) addRun(d Deploy) *run {
 
 func (s *Server) latestRun(commit string) *run {
 	for _, r := range slices.Backward(s.runs) {
-		if r.Commit == commit && r.Workflow == "" {
+		if r.Commit == commit && r.Workflow == "" && r.event == "" {
 			return r
 		}
 	}

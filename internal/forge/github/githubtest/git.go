@@ -100,7 +100,7 @@ func (s *Server) serveGit(w http.ResponseWriter, c *call) (changed bool) {
 			http.Error(w, "Permission to "+Repo+" denied to "+c.user, http.StatusForbidden)
 			return
 		}
-		if s.settings.protected() && s.users[c.user] != Admin {
+		if s.settings.barsPush() && s.users[c.user] != Admin {
 			backend.Env = append(backend.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=receive.hideRefs", "GIT_CONFIG_VALUE_0=refs/heads/"+s.DefaultBranch)
 		}
 		r := c.Clone(c.Context())

@@ -55,6 +55,10 @@ func (s *Server) mergeState(pr *item) (state, rule string) {
 		return "blocked", fmt.Sprintf("Required status check %q is expected.", s.settings.RequiredChecks[unmet])
 	case s.settings.RequiredReview && !s.approved(pr):
 		return "blocked", "At least 1 approving review is required by reviewers with write access."
+	case s.settings.RequiredTeam && !s.approved(pr):
+		return "blocked", "Waiting on a review from a required team."
+	case s.settings.Locked:
+		return "blocked", "Cannot change this locked branch."
 	case slices.ContainsFunc(jobs, func(j Job) bool { return !j.passed() }):
 		return "unstable", ""
 	}

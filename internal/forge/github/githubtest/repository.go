@@ -31,6 +31,7 @@ func (s *Server) getProtection(c *call) reply {
 		return notFound
 	}
 	protection := object{"required_signatures": object{"enabled": s.settings.SignedCommits, "url": s.URL + "/required_signatures"}}
+	protection["lock_branch"] = object{"enabled": s.settings.Locked}
 	if s.settings.RequiredReview {
 		protection["required_pull_request_reviews"] = object{
 			"dismiss_stale_reviews": false, "require_code_owner_reviews": false, "required_approving_review_count": 1,
@@ -43,16 +44,25 @@ func (s *Server) listRules(c *call) reply {
 	if s.settings.Classic || !s.settings.protected() {
 		return ok([]object{})
 	}
-	rules := []object{
-		{"type": "max_file_size", "parameters": object{"max_file_size": 10}}, // newer than go-github v60
-		{"type": "pull_request", "parameters": object{
-			"required_approving_review_count": s.approvalsNeeded(), "dismiss_stale_reviews_on_push": true,
-			"require_code_owner_review": false, "require_last_push_approval": false, "required_review_thread_resolution": false,
-		}},
-		{"type": "required_status_checks", "parameters": object{
-			"strict_required_status_checks_policy": s.settings.UpToDate,
-			"required_status_checks":               each(s.settings.RequiredChecks, func(name string) object { return object{"context": name} }),
-		}},
+	rules := []object{{"type": "non_fast_forward"}}
+	teams := []object{}
+	if s.settings.RequiredTeam {
+		teams = append(teams, object{"file_patterns": []string{"*"}, "minimum_approvals": 1, "reviewer": object{"id": 1, "type": "Team"}})
+	}
+	if s.settings.needsPull() {
+		rules = append(rules,
+			object{"type": "max_file_size", "parameters": object{"max_file_size": 10}}, // newer than go-github v60
+			object{"type": "pull_request", "parameters": object{
+				"required_approving_review_count": s.approvalsNeeded(), "required_reviewers": teams, "dismiss_stale_reviews_on_push": true,
+				"require_code_owner_review": false, "require_last_push_approval": false, "required_review_thread_resolution": false,
+			}},
+			object{"type": "required_status_checks", "parameters": object{
+				"strict_required_status_checks_policy": s.settings.UpToDate,
+				"required_status_checks":               each(s.settings.RequiredChecks, func(name string) object { return object{"context": name} }),
+			}})
+	}
+	if s.settings.Locked {
+		rules = append(rules, object{"type": "update"})
 	}
 	if s.settings.MergeQueue {
 		rules = append(rules, object{"type": "merge_queue"})
@@ -118,7 +128,7 @@ func (s *Server) updateRef(c *call) reply {
 	switch {
 	case s.heads[branch] == "":
 		return unprocessable("Reference does not exist")
-	case branch == s.DefaultBranch && s.settings.protected() && s.users[c.user] != Admin:
+	case branch == s.DefaultBranch && s.settings.barsPush() && s.users[c.user] != Admin:
 		return unprocessable("Repository rule violations found\n\nChanges must be made through a pull request.")
 	case !want.Force && !s.isAncestor(s.heads[branch], want.SHA):
 		return unprocessable("Update is not a fast forward")

@@ -1,7 +1,7 @@
 // Package githubtest is a stateful stand-in for GitHub on loopback. It serves
 // one repository: real git over HTTP, and the REST and GraphQL calls that ooda
 // makes. Its Go methods are what people and CI do there; they are safe for
-// concurrent use, also from the functions given to OnPush, OnDeploy and AfterWrite.
+// concurrent use, also from the functions given to OnPush, OnReady, OnDeploy and AfterWrite.
 //
 // When OODA_GITHUB_OPENAPI names GitHub's OpenAPI description, every REST request
 // and reply is checked against it, and a mismatch fails the test.
@@ -50,6 +50,9 @@ type Settings struct {
 	UpToDate       bool // a branch must hold the base's head
 	MergeQueue     bool
 	SignedCommits  bool // only told of, and not enforced
+	RequiredTeam   bool // a ruleset demands Maintainer's team's review, and no number of approvals
+	Locked         bool // the branch is read-only
+	NoForcePush    bool // which protects the branch, and demands nothing of a change
 	Classic        bool // the above are branch protection, not a ruleset
 
 	MergeMethods []string // of squash, merge and rebase; empty allows all
@@ -62,10 +65,18 @@ type Settings struct {
 	IgnoreHeadFilter bool // the list of pull requests is not narrowed by branch
 	NoChecksAPI      bool // check runs answer 403, as to a fine-grained token
 	OpaqueETags      bool // ETags depend on the body alone
+	NoActionsAPI     bool // workflow runs answer 403, as without that permission
+	Undecided        bool // mergeable_state is "unknown", as while GitHub works it out
+
+	TokenLife time.Duration // of an App's token; an hour if zero
 }
 
-func (s Settings) protected() bool {
-	return len(s.RequiredChecks) > 0 || s.RequiredReview || s.UpToDate || s.MergeQueue || s.SignedCommits
+func (s Settings) protected() bool { return s.barsPush() || s.NoForcePush }
+
+func (s Settings) barsPush() bool { return s.needsPull() || s.SignedCommits || s.Locked }
+
+func (s Settings) needsPull() bool {
+	return len(s.RequiredChecks) > 0 || s.RequiredReview || s.RequiredTeam || s.UpToDate || s.MergeQueue
 }
 
 // Server is one repository on a stand-in for GitHub.
@@ -86,6 +97,7 @@ type Server struct {
 	tokens   map[string]string // to logins
 	heads    map[string]string // branches, as last seen
 	untested []Commit
+	readied  []Commit
 	items    []*item // issues and pull requests; the number is the index plus one
 	runs     []*run
 	started  []Deploy
@@ -94,6 +106,7 @@ type Server struct {
 	lastTime time.Time
 
 	onPush     func(Commit) []Job
+	onReady    func(Commit)
 	onDeploy   func(Deploy) string
 	afterWrite func(Request)
 	faults     []injected
@@ -156,6 +169,7 @@ func (s *Server) do(f func()) {
 		s.noticePushes()
 	})
 	s.runCI()
+	s.runOnReady()
 	s.runDeploy()
 }
 

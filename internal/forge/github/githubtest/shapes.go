@@ -1,6 +1,7 @@
 package githubtest
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"strings"
@@ -67,6 +68,7 @@ func (s *Server) repositoryJSON() object {
 			"name": strings.TrimPrefix(Repo, owner+"/"), "full_name": Repo, "owner": s.userJSON(owner), "url": s.URL + "/repos/" + Repo,
 			"clone_url": s.CloneURL, "default_branch": s.DefaultBranch, "has_issues": true, "allow_auto_merge": !s.settings.NoAutoMerge,
 			"allow_squash_merge": s.allows("squash"), "allow_merge_commit": s.allows("merge"), "allow_rebase_merge": s.allows("rebase"),
+			"custom_properties": object{"tier": "gold", "teams": []string{"web", "shop"}, "audited": true, "owner": nil},
 		})
 	fill(o, false, "fork private archived disabled has_downloads has_projects has_wiki has_pages has_discussions")
 	fill(o, 0, "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count network_count subscribers_count")
@@ -164,6 +166,9 @@ func (s *Server) pullJSON(pr *item) object {
 	case Merged:
 		o["merged_by"] = s.userJSON(pr.MergedBy)
 	}
+	if s.settings.Undecided {
+		o["mergeable"], o["mergeable_state"] = nil, "unknown"
+	}
 	return fill(fill(o, 0, "additions deletions changed_files comments review_comments commits"), nil, "mergeable merged_by")
 }
 
@@ -231,7 +236,7 @@ func (s *Server) runURL(r *run) string { return fmt.Sprint(s.web, "/", Repo, "/a
 func (s *Server) runJSON(r *run) object {
 	name, event := r.Workflow, "workflow_dispatch"
 	if name == "" {
-		name, event = "ci.yml", "push"
+		name, event = cmp.Or(r.file, "ci.yml"), cmp.Or(r.event, "push")
 	}
 	return withResult(s.entity(r.ID, "jobs logs check_suite cancel rerun artifacts workflow", "head_branch head_commit pull_requests", object{
 		"name": name, "display_title": name, "path": ".github/workflows/" + name, "workflow_id": idOf(name), "event": event,
