@@ -126,18 +126,11 @@ func (c Committer) Try(ctx context.Context) error {
 	if !c.sign {
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "ooda-sign-")
+	temp, discard, err := emptyGitDir(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
-	if err := initGitDir(ctx, dir); err != nil {
-		return err
-	}
-	temp := history{privateRunner(dir)}
+	defer discard()
 	tree, err := temp.git.line(ctx, "write-tree")
 	if err == nil {
 		_, err = temp.commitTree(ctx, tree, nil, "Try the signing key", c, time.Now())

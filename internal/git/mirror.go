@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -37,19 +35,13 @@ func (r Remote) Heads(ctx context.Context, branches ...string) (map[string]strin
 
 // TryPush proves that the remote lets us push, and changes nothing there.
 func (r Remote) TryPush(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "ooda-push-")
+	temp, discard, err := emptyGitDir(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
-	if err := initGitDir(ctx, dir); err != nil {
-		return err
-	}
+	defer discard()
 	r = r.forPush()
-	_, err = r.ask(ctx, privateRunner(dir), slices.Concat(r.pushCommand(), []string{"--dry-run", "--", r.URL, ":refs/heads/auto/none"})...)
+	_, err = r.ask(ctx, temp.git, slices.Concat(r.pushCommand(), []string{"--dry-run", "--", r.URL, ":refs/heads/auto/none"})...)
 	if saidNo(err) { // it turned down the deletion, so it let us in
 		return nil
 	}

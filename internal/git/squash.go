@@ -72,17 +72,27 @@ func (r *Repo) applied(ctx context.Context, temp history, change CommitRange, on
 // tempGitDir makes a throwaway git dir that reads the repository's objects but none
 // of its config, so a merge in it runs none of the operator's drivers.
 func (r *Repo) tempGitDir(ctx context.Context) (temp history, discard func(), err error) {
-	dir, err := os.MkdirTemp("", "ooda-merge-")
+	if temp, discard, err = emptyGitDir(ctx); err != nil {
+		return history{}, nil, err
+	}
+	alternates := filepath.Join(temp.git.gitDir, "objects", "info", "alternates")
+	if err := os.WriteFile(alternates, []byte(filepath.Join(r.commonDir, "objects")+"\n"), 0o600); err != nil {
+		discard()
+		return history{}, nil, err
+	}
+	return temp, discard, nil
+}
+
+// emptyGitDir makes a throwaway git dir.
+func emptyGitDir(ctx context.Context) (temp history, discard func(), err error) {
+	dir, err := os.MkdirTemp("", "ooda-git-")
 	if err == nil {
 		dir, err = filepath.Abs(dir)
 	}
 	if err != nil {
 		return history{}, nil, err
 	}
-	if err = initGitDir(ctx, dir); err == nil {
-		err = os.WriteFile(filepath.Join(dir, "objects", "info", "alternates"), []byte(filepath.Join(r.commonDir, "objects")+"\n"), 0o600)
-	}
-	if err != nil {
+	if err := initGitDir(ctx, dir); err != nil {
 		return history{}, nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return history{privateRunner(dir)}, func() { _ = os.RemoveAll(dir) }, nil

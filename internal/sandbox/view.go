@@ -26,7 +26,7 @@ type view struct {
 var homeSecrets = []string{
 	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc",
 	".yarnrc", ".yarnrc.yml", ".config/pnpm", ".pip", ".config/pip", ".config/uv", ".config/go/env", ".pgpass",
-	".cargo/credentials", ".cargo/credentials.toml", ".config/gh", ".config/gcloud", ".config/temporalio",
+	".cargo/credentials", ".cargo/credentials.toml", ".config/git/credentials", ".config/gh", ".config/gcloud", ".config/temporalio",
 	".m2/settings.xml", ".m2/settings-security.xml", ".gem/credentials", ".bundle/config", ".config/composer/auth.json", ".composer/auth.json",
 	".gradle/gradle.properties", ".local/share/keyrings",
 }
