@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/testsuite"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/store"
@@ -76,4 +78,32 @@ func TestAMergeIsRevertedOnlyWhileNoOtherCommitIsOnTop(t *testing.T) {
 			assert.Equal(t, stands, undone.Doubt == commitOnTop)
 		})
 	}
+}
+
+// checksOnly is a forge that has only the checks of some commits.
+type checksOnly struct {
+	forge.Forge
+	forge.CI
+	on map[string]forge.Checks
+}
+
+func (f checksOnly) Checks(_ context.Context, commit string) (forge.Checks, error) {
+	return f.on[commit], nil
+}
+
+func TestTheWatchOverAMergesChecksEndsAndKeepsItsDoubts(t *testing.T) {
+	c := state.Change{Commit: "merged", Deploy: state.Deploy{Since: time.Now()}}
+	verify := func(checks forge.Checks, after time.Duration) VerifyResult {
+		s := &stepEnv{cfg: config.Default(), openForge: checksOnly{on: map[string]forge.Checks{c.Commit: checks}}}
+		found, err := s.verifyChecks(t.Context(), StepInput{Change: c, Now: c.Deploy.Since.Add(after)})
+		require.NoError(t, err)
+		return found
+	}
+	assert.Equal(t, VerifyResult{After: time.Minute}, verify(forge.Checks{Verdict: forge.Pending}, 0))
+	late := verify(forge.Checks{Verdict: forge.Pending}, time.Hour)
+	assert.Zero(t, late.After)
+	assert.Contains(t, late.Doubt, "had not finished")
+	red := verify(forge.Checks{Verdict: forge.Red, Failed: []string{"nightly"}, Doubt: "it may be a schedule's"}, 0)
+	assert.Contains(t, red.Broken, "nightly")
+	assert.Equal(t, "it may be a schedule's", red.Doubt)
 }
