@@ -105,8 +105,8 @@ func List(items []string, limit int) string {
 	return text
 }
 
-// reference matches the start of a mention, an issue reference or a link.
-var reference = regexp.MustCompile(`(?i)@\w|#\d|\bgh-\d|://\w|\bwww\.\w`)
+// reference matches the start of a mention, an issue reference or a link. On Gitea and GitLab, !1 is a pull request.
+var reference = regexp.MustCompile(`(?i)@\w|[#!]\d|\bgh-\d|://\w|\bwww\.\w`)
 
 // BreakLinks breaks mentions, issue references and links with a zero-width space, so
 // that a forge or a chat neither notifies anyone nor closes an issue.

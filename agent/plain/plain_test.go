@@ -20,7 +20,7 @@ func TestExamples(t *testing.T) {
 		{Tail("abc✓de", 7), "…de"},
 		{JSONLine("a<b", 8), "a<b"},
 		{JSONLine("a<b", 7), "a…"},
-		{strings.ReplaceAll(BreakLinks("@al fixes #12, GH-3, @gh-4 http://x www.x a # b"), "\u200b", "|"), "@|al fixes #|12, GH-|3, @|gh-|4 http://|x www.|x a # b"},
+		{strings.ReplaceAll(BreakLinks("@al fixes #12, !5, GH-3, @gh-4 http://x www.x a # b"), "\u200b", "|"), "@|al fixes #|12, !|5, GH-|3, @|gh-|4 http://|x www.|x a # b"},
 		{Markdown("# [a](b)\n<img> `*`"), "\\# \\[a\\](b) \\<img\\> \\`\\*\\`"},
 		{Fenced("a\n"), "```text\na\n```"},
 		{Fenced("`\n````\n`"), "`````text\n`\n````\n`\n`````"},

@@ -36,6 +36,19 @@ func TestProtectedPaths(t *testing.T) {
 	assert.NotEmpty(t, review(cfg, added("ops/STOP")))
 }
 
+func TestEveryForgesCIFilesAreProtectedAndAskBeforeAPush(t *testing.T) {
+	for _, file := range strings.Fields(`.github/workflows/ci.yml .gitea/workflows/ci.yaml .gitea/actions/a/run.sh .forgejo/workflows/ci.yml
+		.forgejo/actions/a/run.sh .gitlab-ci.yml .gitlab-ci/test.sh ci/build.gitlab-ci.yaml .gitlab/ci/a.sh .gitlab/build.yml .woodpecker.yml
+		.woodpecker/test.yaml .crow/test.yaml .drone.yml .builds/debian.yml bitbucket-pipelines.yml Jenkinsfile .circleci/config.yml`) {
+		assert.Contains(t, review(config.Default(), added(file)), "protected path "+file)
+		assert.True(t, TouchesCI([]diff.File{added(file)}), file)
+	}
+	for _, file := range strings.Fields(`.gitea/ISSUE_TEMPLATE/bug.md .forgejo/pull_request_template.md .gitlab/issue_templates/bug.md`) {
+		assert.Contains(t, review(config.Default(), added(file)), "protected path "+file)
+		assert.False(t, TouchesCI([]diff.File{added(file)}), file)
+	}
+}
+
 func TestEachGate(t *testing.T) {
 	sized := func(files, lines int) []diff.File {
 		changes := make([]diff.File, files)

@@ -13,9 +13,10 @@ import (
 
 var (
 	alwaysProtected = strings.Fields(`agent/safety/* agent/contracts/* agent/state/* skills/* .agent/* .github/*
-		CODEOWNERS AGENTS.md CLAUDE.md /ooda.json`)
+		.gitea/* .forgejo/* .gitlab/* CODEOWNERS AGENTS.md CLAUDE.md /ooda.json`)
 	ciPatterns = strings.Fields(`.github/workflows/* .github/actions/* action.yml action.yaml
-		.gitea/workflows/* .forgejo/workflows/* *.gitlab-ci.yml .gitlab/ci/* .circleci/* .buildkite/* .ci/* .travis.yml
+		.gitea/workflows/* .gitea/actions/* .forgejo/workflows/* .forgejo/actions/* .crow .crow.y*ml .tangled/workflows/*
+		*.gitlab-ci.y*ml .gitlab-ci* .gitlab/ci/* .gitlab/**/*.y*ml .circleci/* .buildkite/* .ci/* .travis.yml
 		Jenkinsfile* azure-pipelines*.yml azure-pipelines*.yaml .azure-pipelines/* bitbucket-pipelines.yml .drone.*
 		.woodpecker* appveyor.yml .appveyor.yml .cirrus.* .semaphore/* .teamcity/* .tekton/* .builds/* .build.yml
 		cloudbuild.yaml cloudbuild.yml buildspec.yml codemagic.yaml bitrise.yml`)
@@ -32,7 +33,7 @@ func touches(files []diff.File, matches func(string) bool) bool {
 }
 
 func protectedPatterns(configFile string, safety config.Safety) []string {
-	patterns := slices.Concat(alwaysProtected, safety.ProtectedPaths)
+	patterns := slices.Concat(alwaysProtected, ciPatterns, safety.ProtectedPaths)
 	if path.Base(configFile) != "ooda.json" {
 		patterns = append(patterns, "/config.json")
 	}
