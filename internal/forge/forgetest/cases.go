@@ -10,10 +10,7 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 )
 
-var cases = []struct {
-	name string
-	run  func(t *testing.T, s *scene)
-}{
+var cases = []testCase{
 	{"the default branch is followed", func(t *testing.T, s *scene) {
 		head := s.personCommits(mainBranch)
 		branch, err := s.Forge.Default(t.Context())
@@ -67,6 +64,15 @@ var cases = []struct {
 		require.Equal(t, forge.Landed, s.merge(p, moved).Outcome)
 		require.Equal(t, "mended", s.fileOnMain("app.txt"))
 		require.Equal(t, "more notes", s.fileOnMain("notes.txt"))
+	}},
+	{"a moved base is a conflict only if it is one", func(t *testing.T, s *scene) {
+		p := s.propose(s.pushFix())
+		s.personCommits(mainBranch)
+		require.False(t, s.look(p).Conflict)
+
+		theirs := s.commit(mainBranch, "Mend it another way", gittest.Files{"app.txt": "different\n"})
+		s.eventually("the conflict shows", func() bool { return s.look(p).Conflict })
+		require.Equal(t, theirs, s.look(p).BaseHead)
 	}},
 	{"a branch that a person pushed to is theirs", func(t *testing.T, s *scene) {
 		p := s.propose(s.pushFix())

@@ -2,17 +2,29 @@
 package forgetest
 
 import (
+	"errors"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 )
 
-const mainBranch = "main"
+const (
+	mainBranch = "main"
+	// patience is how long a forge may take over what it does in the background.
+	patience = 2 * time.Minute
+)
+
+type testCase struct {
+	name string
+	run  func(t *testing.T, s *scene)
+}
 
 // Subject is a forge under test, with the means to act on it as a person.
 type Subject struct {
@@ -22,12 +34,16 @@ type Subject struct {
 	Repo *gittest.Repo
 	// MergeByHand and RejectByHand do to a proposal what a maintainer would.
 	MergeByHand, RejectByHand func(p forge.Proposal)
+	// CommitByHand pushes a commit as a maintainer. If nil, the commit is made in Repo itself.
+	CommitByHand func(branch, message string, files gittest.Files) string
+	// People is nil for a forge that has no issues, reviews and checks.
+	People *People
 }
 
 // Run runs the suite. For each case, open must return a new forge whose
 // repository is seed or a clone of it, with no rules that bar a merge.
 func Run(t *testing.T, open func(t *testing.T, seed *gittest.Repo) Subject) {
-	for _, c := range cases {
+	for _, c := range slices.Concat(cases, hostedCases) {
 		t.Run(c.name, func(t *testing.T) {
 			seed := gittest.New(t, gittest.Files{"app.txt": "broken\n", "notes.txt": "notes\n"})
 			seed.Git("switch", "--quiet", "--detach")
@@ -86,11 +102,24 @@ func (s *scene) look(p forge.Proposal) forge.ProposalStatus {
 	return standing
 }
 
-func (s *scene) merge(p forge.Proposal, onto string) forge.MergeResult {
+// merge tries again while the forge asks it to wait, as a worker does.
+func (s *scene) merge(p forge.Proposal, onto string) (landing forge.MergeResult) {
 	s.t.Helper()
-	landing, err := s.Forge.Merge(s.t.Context(), p, forge.MergeOptions{Onto: onto, Title: "Mend the app", Message: "It was broken."})
+	var err error
+	s.eventually("the forge gives an answer", func() bool {
+		landing, err = s.Forge.Merge(s.t.Context(), p, forge.MergeOptions{Onto: onto, Title: "Mend the app", Message: "It was broken."})
+		_, wait := errors.AsType[*fault.Wait](err)
+		return !wait
+	})
 	require.NoError(s.t, err)
 	return landing
+}
+
+func (s *scene) eventually(what string, holds func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(200 * time.Millisecond) {
+		require.True(s.t, time.Now().Before(deadline), "still waiting until "+what)
+	}
 }
 
 func (s *scene) advance(d forge.Draft) forge.MergeResult {
@@ -106,5 +135,12 @@ func (s *scene) fileOnMain(name string) string { return s.Repo.Git("show", mainB
 
 // personCommits adds a commit that no proposal conflicts with.
 func (s *scene) personCommits(branch string) string {
-	return s.Repo.CommitOn(branch, "Add to the notes", gittest.Files{"notes.txt": "more notes\n"})
+	return s.commit(branch, "Add to the notes", gittest.Files{"notes.txt": "more notes\n"})
+}
+
+func (s *scene) commit(branch, message string, files gittest.Files) string {
+	if s.CommitByHand != nil {
+		return s.CommitByHand(branch, message, files)
+	}
+	return s.Repo.CommitOn(branch, message, files)
 }

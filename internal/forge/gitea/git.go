@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/hosted"
 	"github.com/ooda/ooda/internal/git"
@@ -26,30 +25,29 @@ func (c *Client) remote(branch string) git.Remote {
 	return hosted.Remote(c.cloneURL(), branch, c.options.Token)
 }
 
-// checkout opens a private checkout with the default branch's head and the commits, for what the API cannot do.
-func (c *Client) checkout(ctx context.Context, t target, commits ...string) (*git.Checkout, error) {
-	co, err := git.OpenCheckout(ctx, c.options.CacheDir)
+// mirror opens a private copy with the default branch's head and the commits, for what the API cannot do.
+func (c *Client) mirror(ctx context.Context, t target, commits ...string) (*git.Mirror, error) {
+	m, err := git.OpenMirror(ctx, c.options.CacheDir, c.remote(t.Name))
 	if err != nil {
 		return nil, err
 	}
-	if err := co.Fetch(ctx, c.remote(t.Name), append(commits, t.Commit.ID)...); err != nil {
-		return nil, errors.Join(err, co.Close())
+	if err = m.Fetch(ctx, append(commits, t.Commit.ID)...); err == nil {
+		err = m.DropRewritten(ctx, t.Commit.ID)
 	}
-	return co, nil
+	if err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
 }
 
 // conflicts asks git. Gitea also calls a pull request unmergeable while it looks, and while it is a draft.
 func (c *Client) conflicts(ctx context.Context, t target, p forge.Proposal) (bool, error) {
-	co, err := c.checkout(ctx, t, p.Base, p.Head)
+	m, err := c.mirror(ctx, t, p.Head)
 	if err != nil {
 		return false, err
 	}
-	defer func() { _ = co.Close() }()
-	patch, err := co.PatchBetween(ctx, p.Base, p.Head)
-	if err != nil {
-		return false, err
-	}
-	_, files, err := co.Rebase(ctx, p.Base, patch, t.Commit.ID)
+	defer func() { _ = m.Close() }()
+	files, err := m.Repo().Conflicts(ctx, git.CommitRange{Base: p.Base, Head: p.Head}, t.Commit.ID)
 	return len(files) > 0, err
 }
 
@@ -59,26 +57,29 @@ func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.Me
 	if err != nil {
 		return forge.MergeResult{}, err
 	}
-	co, err := c.checkout(ctx, t, to)
+	m, err := c.mirror(ctx, t, to)
 	if err != nil {
 		return forge.MergeResult{}, err
 	}
-	defer func() { _ = co.Close() }()
-	landed, err := co.IsAncestor(ctx, to, t.Commit.ID)
-	if err == nil && !landed && t.Commit.ID == from {
-		if t.Protected && (!t.UserCanPush || t.RequiredApprovals > 0 || t.EnableStatusCheck) { // also where we could push past the rules
-			return stopped(forge.Refused, t.Name+" is protected, and takes changes by pull request."), nil
-		}
-		landed, err = co.Push(ctx, c.remote(t.Name), to, t.Name)
-		if final, ok := errors.AsType[*fault.Final](err); ok && t.Protected {
-			return stopped(forge.Refused, final.Reason), nil
-		}
-	}
-	switch {
+	defer func() { _ = m.Close() }()
+	moved := stopped(forge.Moved, t.Name+" has moved.")
+	switch done, err := m.Repo().IsAncestor(ctx, to, t.Commit.ID); {
 	case err != nil:
 		return forge.MergeResult{}, err
-	case !landed:
-		return stopped(forge.Moved, t.Name+" has moved."), nil
+	case done:
+		return c.landed(ctx, branch, to, to), nil
+	case t.Commit.ID != from:
+		return moved, nil
+	case t.Protected && (!t.UserCanPush || t.RequiredApprovals > 0 || t.EnableStatusCheck): // also if we could push past the rules
+		return stopped(forge.Refused, t.Name+" is protected, and takes changes by pull request."), nil
+	}
+	switch refusal, err := m.FastForward(ctx, t.Name, from, to); {
+	case errors.Is(err, git.ErrMoved):
+		return moved, nil
+	case err != nil:
+		return forge.MergeResult{}, err
+	case refusal != "":
+		return stopped(forge.Refused, refusal), nil
 	}
 	return c.landed(ctx, branch, to, to), nil
 }

@@ -28,7 +28,7 @@ type Options struct {
 	Reviewers     []string // logins or org/team, asked where the rules require a review
 	DefaultBranch string   // overrides the repository's own
 
-	// CacheDir is for a private checkout, and what a refused merge has taught us.
+	// CacheDir is for a mirror, and what a refused merge has taught us.
 	CacheDir string
 }
 

@@ -21,6 +21,8 @@ func (c *Client) Probe(ctx context.Context) error {
 		return fault.Finalf("%s is archived, so nothing can be pushed: unarchive it", c.options.Repo)
 	case t.repo.Mirror:
 		return fault.Finalf("%s is a mirror, so nothing can be pushed: name the repository that it mirrors", c.options.Repo)
+	case t.repo.Permissions == nil || !t.repo.Permissions.Push: // a reader may start a push too, to propose by AGit
+		return fault.Finalf("the token's account has no write access to the repository %s: give it that", c.options.Repo)
 	case !t.repo.HasPullRequests:
 		return fault.Finalf("%s has pull requests turned off: enable them in its settings", c.options.Repo)
 	}
@@ -29,6 +31,9 @@ func (c *Client) Probe(ctx context.Context) error {
 	}
 	if _, _, err := c.api(ctx).ListRepoIssues(c.owner, c.name, sdk.ListIssueOption{ListOptions: sdk.ListOptions{PageSize: 1}, Type: sdk.IssueTypePull}); err != nil {
 		return classify(err, useIssues)
+	}
+	if _, _, err := c.api(ctx).GetMyUserInfo(); err != nil {
+		return classify(err, readPeople)
 	}
 	if err := c.checkTeams(ctx); err != nil {
 		return err

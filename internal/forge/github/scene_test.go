@@ -29,6 +29,7 @@ func TestForgeSuite(t *testing.T) {
 			Forge: f, Repo: gittest.At(t, server.Dir),
 			MergeByHand:  func(p forge.Proposal) { server.Merge(p.Number, hub.Maintainer) },
 			RejectByHand: func(p forge.Proposal) { server.Close(p.Number, hub.Maintainer) },
+			People:       people(server),
 		}
 	})
 }

@@ -67,7 +67,9 @@ func (r *Repo) urlFor(login string) string {
 // eventually waits for what Gitea does in the background.
 func (r *Repo) eventually(what string, holds func() bool) {
 	r.t.Helper()
-	require.Eventually(r.t, holds, patience, 100*time.Millisecond, what)
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+		require.True(r.t, time.Now().Before(deadline), "still waiting until "+what)
+	}
 }
 
 // Grant makes an account a collaborator.

@@ -68,7 +68,7 @@ BATCH_LENGTH = 1
 [cron.update_checker]
 ENABLED = false
 [log]
-LEVEL = Warn
+LEVEL = Error
 `
 
 // Server is a Gitea on a Unix socket, behind a proxy on loopback through which tests see the bot's writes.
