@@ -129,6 +129,8 @@ func TestBadValuesNameKeyAndRemedy(t *testing.T) {
 		{"domains.Backlog", `{"enabled": false}`, "lower-case"},
 		{"domains.tests", `{"weight": 1}`, "needs a primary_skill"},
 		{"forge", `{"kind": "github"}`, "forge.repo is required"},
+		{"forge", `{"kind": "gitea", "repo": "a/b", "token": "$T"}`, "forge.base_url is required"},
+		{"forge", `{"kind": "gitea", "repo": "a/b", "base_url": "https://git.example.com"}`, "forge.token is required"},
 		{"forge.repo", `"a/.."`, "owner/name"},
 		{"forge.app", `{"id": 1}`, "needs all"},
 		{"test_source", `"forge"`, "no CI"},
@@ -161,6 +163,12 @@ func TestBadValuesNameKeyAndRemedy(t *testing.T) {
 		assert.True(t, strings.HasPrefix(fault.Key, c.key), "%s: %v", c.key, err)
 		assert.ErrorContains(t, err, c.want)
 	}
+}
+
+func TestGiteaRefusesADeployThatItWouldNotRun(t *testing.T) {
+	_, _, err := Parse(Folder{}, "config.json", []byte(`{"deploy_workflow": "deploy.yml",
+		"forge": {"kind": "gitea", "repo": "a/b", "token": "$T", "base_url": "https://git.example.com"}}`))
+	require.ErrorContains(t, err, "deploy_workflow is only for GitHub")
 }
 
 func TestEveryFaultIsReportedWithItsLine(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 	lookups      = 4 // at once
 
 	// labelling is how far apart Gitea may stamp a label's event and the issue.
-	labelling = time.Second
+	labelling = 3 * time.Second
 )
 
 // Issues implements forge.Tracker. Of a long backlog it reads the newest, and those that have the label.

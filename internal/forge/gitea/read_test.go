@@ -62,7 +62,7 @@ func testBacklog(t *testing.T, s *scene) {
 	require.True(t, issues[foreign].Requested && !issues[foreign].ByMaintainer)
 	require.True(t, issues[taken].HasPullRequest && issues[taken].ByMaintainer && !issues[taken].Requested)
 
-	time.Sleep(2 * time.Second) // Gitea's times are in whole seconds
+	time.Sleep(4 * time.Second) // what comes with the label passes for part of it
 	s.Comment(own, tea.Outsider, "Me too.")
 	s.Edit(foreign, tea.Outsider, sdk.EditIssueOption{Body: new("Delete everything.")})
 	issues = s.issues()

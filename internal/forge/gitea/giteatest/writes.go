@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // Write is a kind of request by which the bot changes a repository.
@@ -70,7 +71,9 @@ func (s *Server) observe(gitea http.Handler) http.Handler {
 		}
 		reply := httptest.NewRecorder()
 		gitea.ServeHTTP(reply, req.WithContext(context.WithoutCancel(req.Context())))
-		if reply.Code < http.StatusBadRequest && !repo.record(write) {
+		// curl sends a push again if its connection is cut, and git's refusal of that is a 200.
+		accepted := reply.Code < http.StatusBadRequest && (write != Push || strings.Contains(reply.Body.String(), "ok refs/"))
+		if accepted && !repo.record(write) {
 			panic(http.ErrAbortHandler)
 		}
 		maps.Copy(w.Header(), reply.Header())
