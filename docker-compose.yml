@@ -1,4 +1,8 @@
 # Temporal on PostgreSQL, its UI, and workers for every repository in ./projects.
+# The console is at http://127.0.0.1:8234, and this prints a link that signs in:
+#
+#   docker compose exec worker ooda -C /projects/NAME console
+#
 # Whoever reaches Temporal or the UI can approve a change, so the host cannot,
 # unless you add docker-compose.ports.yml. See docs/operations.md.
 name: ooda
@@ -90,7 +94,7 @@ services:
     restart: unless-stopped
     init: true
     user: ${OODA_UID:-1000}:${OODA_GID:-1000} # the owner of the repositories
-    entrypoint: [sh, -c, exec ooda worker --metrics 9464 /projects/*/]
+    entrypoint: [sh, -c, exec ooda worker --metrics 9464 --console 0.0.0.0:8234 /projects/*/]
     environment:
       TEMPORAL_ADDRESS: temporal:7233
     env_file:
@@ -109,6 +113,15 @@ services:
       start_period: 30s
     depends_on:
       namespace: {condition: service_completed_successfully}
+
+  # One port for the consoles of any number of workers, which share their sign-in links.
+  console:
+    image: caddy:2.10.2-alpine
+    restart: unless-stopped
+    command: [caddy, reverse-proxy, --from, ":8234", --to, "worker:8234"]
+    ports: ["127.0.0.1:8234:8234"]
+    networks: [outside]
+    depends_on: [worker]
 
 volumes:
   postgres:

@@ -111,6 +111,10 @@ func runDemo(ctx context.Context, a *app) error {
 	if err := errors.Join(playDemo(ctx, a, out), site.Close()); err != nil {
 		return err
 	}
+	// `ooda up` may be next, which must not run cycles back to back.
+	if err := store.SetConfig(a.dir, "safety.min_cycle_interval_minutes", config.Default().Safety.MinCycleInterval); err != nil {
+		return err
+	}
 	return afterDemo(a)
 }
 
@@ -166,5 +170,8 @@ func afterDemo(a *app) error {
 	if cache, err := workspace.CacheDir(p.Dir); err == nil {
 		out.row("Tidy up", faint, "rm -rf %s %s", shellQuote(a.dir), shellQuote(cache))
 	}
+	out.blankLine()
+	out.heading("Or read and answer it in your browser, at the link that this prints")
+	out.row("Console", bold, "%s up", prefix)
 	return nil
 }

@@ -81,7 +81,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newInitCommand(a), newRunCommand(a), newUpCommand(a), newDemoCommand(a), newServerCommand(a), newWorkerCommand(a),
 	)
 	group("Look",
-		newStatusCommand(a), newLogCommand(a), newDigestCommand(a), newShowCommand(a), newReportCommand(a), newLensCommand(a),
+		newStatusCommand(a), newConsoleCommand(a), newLogCommand(a), newDigestCommand(a), newShowCommand(a), newReportCommand(a), newLensCommand(a),
 	)
 	group("Steer",
 		newHaltCommand(a), newResumeCommand(a), newApproveCommand(a), newReviseCommand(a), newRejectCommand(a), newTaskCommand(a),

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -89,6 +90,9 @@ func printStatus(a *app, p *operator.Project, current *state.State, status state
 	out.width = 0 // a path is copied whole
 	if !status.Halted {
 		out.row("Halt", faint, "%s", a.howToHalt(p))
+	}
+	if c := status.Console; c != nil {
+		out.row("Console", faint, "%s; `%s console` prints a link that signs in", cmp.Or(c.PublicURL, c.URL), a.commandPrefix())
 	}
 	out.row("State", faint, "%s", status.StateDir)
 	if t := status.Temporal; t != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/starter/internal/console"
 	"github.com/ooda/ooda/starter/internal/operator"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
@@ -31,8 +32,16 @@ func newUpCommand(a *app) *cobra.Command {
 				return err
 			}
 			warnOfSandbox(ctx, a, p)
+			pages, err := console.Serve(console.Options{
+				Listen: p.Config.Console.Listen, PublicURLs: []string{p.Config.Console.PublicURL}, Dir: p.Place.OwnConsole(), Log: p.Log,
+				Projects: onlyProject(p.Ref()),
+			})
+			if err != nil {
+				return err
+			}
+			defer pages.Close()
 			saved, _, unreadable := p.Home.Load() // which the session reports
-			f := follower{app: a, project: p, progress: progress{hints: true}, lastCard: saved.CycleCount, shown: saved.Learned}
+			f := follower{app: a, project: p, console: pages, progress: progress{hints: true}, lastCard: saved.CycleCount, shown: saved.Learned}
 			if unreadable != nil {
 				f.lastCard = -1
 			}
@@ -45,10 +54,15 @@ func newUpCommand(a *app) *cobra.Command {
 	}
 }
 
+func onlyProject(ref worker.ProjectRef) func() []worker.ProjectRef {
+	return func() []worker.ProjectRef { return []worker.ProjectRef{ref} }
+}
+
 // follower prints what a running project does, each thing once.
 type follower struct {
 	*app
 	project    *operator.Project
+	console    *console.Server
 	progress   progress
 	searching  bool
 	lastCard   int      // the last cycle that has had its card; -1 until the workflow says
@@ -58,6 +72,8 @@ type follower struct {
 }
 
 func (f *follower) follow(ctx context.Context, s *operator.Session) error {
+	f.console.Connect(s.Connection)
+	defer f.console.Connect(nil)
 	now, err := s.State(ctx)
 	if err != nil {
 		return err
@@ -66,6 +82,7 @@ func (f *follower) follow(ctx context.Context, s *operator.Session) error {
 		f.lastCard = now.CycleCount
 	}
 	f.say("%s is up at %s. Temporal: %s, workflow %s.", s.Name(), operator.LevelName(now.Policy.Level), s.Info.Address, workflows.ProjectID(s.Name()))
+	f.say("Console: %s", f.howToSignIn(f.console.Info))
 	if s.Info.UI != "" {
 		f.say("UI: %s", s.Info.UI)
 	}

@@ -27,10 +27,11 @@ func readCompose(t *testing.T, name string) (file composeFile) {
 	return file
 }
 
-func TestComposePublishesPortsOnlyThroughItsOverride(t *testing.T) {
+func TestComposePublishesTemporalOnlyThroughItsOverride(t *testing.T) {
 	base, override := readCompose(t, "docker-compose.yml"), readCompose(t, "docker-compose.ports.yml")
+	signedIn := map[string][]string{"console": {"127.0.0.1:8234:8234"}}
 	for name, service := range base.Services {
-		assert.Empty(t, service.Ports, name)
+		assert.Equal(t, signedIn[name], service.Ports, name)
 		assert.NotEmpty(t, service.Networks, "%s is on the default network", name)
 	}
 	for _, name := range []string{"postgres", "temporal", "ui"} {

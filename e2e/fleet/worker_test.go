@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -59,7 +60,19 @@ func TestAWorkerServesAFleetOverTLS(t *testing.T) {
 	assert.Contains(t, outside(t, waiting, "status", "--all").Wait().Stdout, "approve "+approval)
 	assert.Contains(t, waiting.Ooda("task", "One for a worker that is up"), "queued")
 
+	link := strings.TrimSpace(broken.Ooda("console"))
+	jar, _ := cookiejar.New(nil)
+	browser, read := &http.Client{Jar: jar}, func(response *http.Response, err error) string {
+		require.NoError(t, err)
+		defer func() { _ = response.Body.Close() }()
+		page, _ := io.ReadAll(response.Body)
+		return string(page)
+	}
+	assert.Regexp(t, `(?s)Need you.*>waiting</a>.*Approval needed`, read(browser.Get(link)), "a link from any project opens the worker's console")
+	assert.Contains(t, read(browser.PostForm(waiting.Status().Console.URL+"/p/waiting/task", url.Values{"text": {"One from the console"}})), "Queued as")
+
 	stopped := worker.Stop()
+	assert.NotContains(t, stopped.All(), "token=")
 	assert.Zero(t, stopped.Code)
 	assert.NotEmpty(t, worker.logged("Step ends"))
 	assert.NotContains(t, stopped.All(), apiKey)

@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/store"
 )
 
 const workerSecret = "only-the-worker-has-this"
@@ -69,7 +70,10 @@ func TestATestCommandStaysInsideItsWalls(t *testing.T) {
 	touchHalt(p)
 	p.Up()
 	command := fmt.Sprintf("'%s' try-walls '%s'", self, p.Dir)
-	for _, port := range dial(t, p.Dir).Ports {
+	console := store.Locate(p.Dir).ConsolePorts()
+	require.Len(t, console, 1)
+	p.Set("sandbox.forward_ports", fmt.Sprint(console)) // not even this opens it
+	for _, port := range append(console, dial(t, p.Dir).Ports...) {
 		command += " " + strconv.Itoa(port)
 	}
 	p.Set("test_command", strconv.Quote("cat with-network; "+command), "setup_command", strconv.Quote(command+" > with-network"),

@@ -22,6 +22,7 @@ func TestDemo(t *testing.T) {
 	p.Env = append(p.Env, "TEMPORAL_ADDRESS=unix://"+filepath.Join(t.TempDir(), "nobody"))
 	printed := p.Ooda("demo", dir)
 	assert.Regexp(t, `(?s)prices.html answers 404.*merged.*2 of 2 endpoints are healthy.*Culprit: \w+ "Tidy the discount" by The developer.*Merge "Revert`, printed)
+	assert.Regexp(t, `in your browser.*\n  Console .* up\n$`, printed)
 	repo := gittest.At(t, dir)
 	assert.Contains(t, repo.Git("show", "HEAD:site/prices.html"), "Tea: 3.50")
 	assert.Contains(t, repo.Read("cart.sh"), "-gt 10")

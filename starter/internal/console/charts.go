@@ -1,4 +1,4 @@
-package report
+package console
 
 import (
 	"fmt"
@@ -31,7 +31,7 @@ type point struct {
 }
 
 // steps draws a value that holds until it next changes.
-func (p *page) steps(points []point, top float64) string {
+func (p *cycles) steps(points []point, top float64) string {
 	var path strings.Builder
 	for i, at := range points {
 		x, y := 100*float64(at.n)/float64(len(p.Decisions)), height(at.value, top)
@@ -46,13 +46,13 @@ func (p *page) steps(points []point, top float64) string {
 
 func height(value, top float64) string { return fmt.Sprintf("%.2f", 100-100*value/top) }
 
-func (p *page) frame(ticks ...string) chart {
+func (p *cycles) axes(ticks ...string) chart {
 	return chart{Ticks: ticks, From: fmt.Sprintf("cycle %d", p.Decisions[0].Cycle), To: "now"}
 }
 
 // Confidence charts each domain's confidence against the threshold.
-func (p *page) Confidence() chart {
-	c := p.frame("1.0", "0.5", "0")
+func (p *cycles) Confidence() chart {
+	c := p.axes("1.0", "0.5", "0")
 	c.Rule = height(p.Threshold.Float(), 1)
 	for _, name := range p.domains {
 		var points []point
@@ -66,14 +66,14 @@ func (p *page) Confidence() chart {
 		}
 		if n := len(points); n > 0 {
 			points[0].n = min(points[0].n, len(p.Decisions)-1) // a line needs some length
-			c.Lines = append(c.Lines, series{Name: name, Hue: p.hue(name), Path: p.steps(points, 1), Last: fmt.Sprintf("%.2f", points[n-1].value)})
+			c.Lines = append(c.Lines, series{Name: name, Hue: p.Hue(name), Path: p.steps(points, 1), Last: fmt.Sprintf("%.2f", points[n-1].value)})
 		}
 	}
 	return c
 }
 
 // Spend charts the running total.
-func (p *page) Spend() chart {
+func (p *cycles) Spend() chart {
 	total := p.Status.Totals.Spent
 	var points []point
 	for n, d := range p.Decisions {
@@ -81,7 +81,7 @@ func (p *page) Spend() chart {
 	}
 	points = append(points, point{len(p.Decisions), total.Float()})
 	top := ceiling(total.Float())
-	c := p.frame(units.USD(top).String(), units.USD(top/2).String(), "$0")
+	c := p.axes(units.USD(top).String(), units.USD(top/2).String(), "$0")
 	path := p.steps(points, top)
 	c.Lines = []series{{Name: "spent in all", Hue: "money", Last: total.String(), Path: path, Area: path + "V100H0Z"}}
 	return c
@@ -112,11 +112,11 @@ type mark struct {
 }
 
 // Timeline puts each cycle in the lane of the domain that won it.
-func (p *page) Timeline() []lane {
+func (p *cycles) Timeline() []lane {
 	var lanes []lane
 	slot := 100 / float64(max(len(p.Decisions), 1))
 	for _, name := range append(slices.Clone(p.domains), "") {
-		l := lane{Name: name, Hue: p.hue(name)}
+		l := lane{Name: name, Hue: p.Hue(name)}
 		for n, d := range p.Decisions {
 			if d.Domain == name {
 				l.Marks = append(l.Marks, mark{percent((float64(n) + 0.08) * slot), percent(0.84 * slot), markClass(d), d})
