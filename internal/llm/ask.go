@@ -22,11 +22,8 @@ const lockPoll = 25 * time.Millisecond
 // server finds a prompt too long, the next Ask sends a shorter one. An attempt
 // that fails may still have cost money, which Usage shows.
 func (c *Conversation) Ask(ctx context.Context, client *Client, turn int, limit units.Money) (Reply, error) {
-	if !c.Begun() {
-		return Reply{}, fault.Finalf("the change's transcript is missing: restore it from a backup, or reject the change")
-	}
-	lock := flock.New(c.dir.path(askLock))
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+	lock, err := c.lockTurn(ctx)
+	if err != nil {
 		return Reply{}, err
 	}
 	defer func() { _ = lock.Unlock() }()
@@ -43,6 +40,16 @@ func (c *Conversation) Ask(ctx context.Context, client *Client, turn int, limit 
 		return Reply{}, err
 	}
 	return q.ask(ctx)
+}
+
+// lockTurn waits until no other attempt, in any process, is taking a turn.
+func (c *Conversation) lockTurn(ctx context.Context) (*flock.Flock, error) {
+	if !c.Begun() {
+		return nil, fault.Finalf("the change's transcript is missing: restore it from a backup, or reject the change")
+	}
+	lock := flock.New(c.dir.path(askLock))
+	_, err := lock.TryLockContext(ctx, lockPoll)
+	return lock, err
 }
 
 // follow returns the reply in rec, and tells the model if it did not count.
@@ -131,17 +138,16 @@ func (q *question) afterMalformedCall() error {
 // any point leaves the most that the attempt can have cost.
 func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	current := q.transcript.current()
-	file, unsent := turnFile(current.turn), current.record
+	file, rec := turnFile(current.turn), current.record
 	last, _, _ := load[tokenCount](q.dir, measuredFile) // without it the bound is only higher
 	bound, parts := inputBound(p.request, q.client.source(), last)
 	price, wanted := *q.client.cfg.Price, p.output
-	p.output = affordable(price, bound, wanted, q.limit-unsent.Before.Cost-unsent.Spent.Cost-q.quirks.Surcharge)
-	worst := worstCase(price, bound, p.output) + q.quirks.Surcharge
-	if worst > 0 && unsent.Before.Cost+unsent.Spent.Cost+worst > q.limit {
-		return Reply{Need: worst}, nil
+	held, fits := rec.quote(price, q.quirks.Surcharge, q.limit, bound, wanted)
+	if !fits {
+		return Reply{Need: held.worst}, nil
 	}
-	rec := unsent
-	rec.Spent, rec.Reserved = rec.Spent.plus(Usage{Calls: 1, Cost: worst}), rec.Reserved+1
+	p.output = held.output
+	rec.reserve(held)
 	if err := save(q.dir, file, rec); err != nil {
 		return Reply{}, err
 	}
@@ -149,16 +155,8 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	// A guess at a secret could break a reply's signed or encrypted fields, or change what a call does.
 	redact := redactor(q.client.vault.RedactHeld)
 	a, used, billed, err := q.client.complete(ctx, p.request, &callReader{turn: current.turn, taken: q.transcript.callIDs(), redact: redact})
-	switch {
-	case !billed:
-		rec = unsent
-	case used.known():
-		rec.Spent, rec.Reserved = unsent.Spent.plus(used.usage(price)), unsent.Reserved
-	default:
-		rec.Spent.Cost += max(0, used.charged-worst)
-	}
-	if surcharge := used.charged - used.priced(price); surcharge > q.quirks.Surcharge {
-		q.quirks.Surcharge = surcharge
+	rec.book(held, price, used, billed)
+	if q.quirks.learnSurcharge(price, used) {
 		_ = save(q.dir, quirksFile, q.quirks) // the next reply teaches it again
 	}
 	if err != nil {

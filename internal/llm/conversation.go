@@ -64,6 +64,8 @@ type record struct {
 	Reserved int     `json:"reserved,omitempty"`
 	Answer   *answer `json:"answer,omitempty"`
 	Output   int     `json:"output,omitempty"` // the limit that Answer had
+	// Run is set if an outside agent took the turn.
+	Run *runRecord `json:"run,omitempty"`
 
 	// What the next turn builds on.
 	Failures int    `json:"failures,omitempty"` // replies in a row that did not end normally

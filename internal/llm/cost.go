@@ -153,6 +153,7 @@ func total(charges ...charge) units.Money {
 // The small fix that CallsFor assumes, in tokens.
 const (
 	typicalOpening = 2000
+	agentOpening   = 10_000 // with an outside agent's own instructions and tools
 	typicalGrowth  = 800
 	typicalOutput  = 250
 	// New text is reserved at about this many times its real count.
@@ -162,12 +163,22 @@ const (
 // CallsFor estimates how many calls of a typical small fix limit buys, with no
 // cache hits, before the next call's reservation would pass it. It is at most
 // cfg.MaxTurns, and 0 for a model with no price.
-func CallsFor(cfg config.LLM, limit units.Money) int {
+func CallsFor(cfg config.LLM, limit units.Money) int { return callsFrom(cfg, typicalOpening, limit) }
+
+// AuthorCalls is CallsFor for whichever author is configured.
+func AuthorCalls(cfg config.Config, limit units.Money) int {
+	if cfg.Author.Outside() {
+		return callsFrom(cfg.LLM, agentOpening, limit)
+	}
+	return CallsFor(cfg.LLM, limit)
+}
+
+func callsFrom(cfg config.LLM, opening int, limit units.Money) int {
 	if cfg.Price == nil {
 		return 0
 	}
 	var spent units.Money
-	prompt, added := 0, typicalOpening
+	prompt, added := 0, opening
 	for calls := range cfg.MaxTurns {
 		bound := prompt + added*typicalMargin
 		if calls == 0 {
@@ -199,22 +210,36 @@ type tokenCount struct {
 // of its parts. Parts that the server has already counted are taken at its
 // count, and the rest at tokenBound.
 func inputBound(r request, source string, last tokenCount) (bound int, parts []string) {
+	weighed := []Part{Weigh(source, string(encode(r.tools)))}
+	for _, item := range r.items {
+		weighed = append(weighed, Weigh(source, string(item)))
+	}
+	return boundOf(weighed, last)
+}
+
+// Part is a piece of a prompt that later prompts may repeat.
+type Part struct {
+	Digest string
+	Tokens int // at most
+}
+
+// Weigh returns the part that text is, for the server and model that source stands for.
+func Weigh(source, text string) Part {
+	return Part{Digest: digest(source, text), Tokens: tokenBound(text) + framingTokens}
+}
+
+func boundOf(weighed []Part, last tokenCount) (bound int, parts []string) {
 	counted := map[string]int{}
 	for _, part := range last.Parts {
 		counted[part]++
 	}
 	whole, sinceLast := templateTokens, last.Tokens
-	weigh := func(text string) {
-		part, size := digest(source, text), tokenBound(text)+framingTokens
-		parts = append(parts, part)
-		whole += size
-		if counted[part]--; counted[part] < 0 {
-			sinceLast += size
+	for _, part := range weighed {
+		parts = append(parts, part.Digest)
+		whole += part.Tokens
+		if counted[part.Digest]--; counted[part.Digest] < 0 {
+			sinceLast += part.Tokens
 		}
-	}
-	weigh(string(encode(r.tools)))
-	for _, item := range r.items {
-		weigh(string(item))
 	}
 	// The first part differs only for another model, whose count says nothing here.
 	if last.Tokens == 0 || len(last.Parts) == 0 || last.Parts[0] != parts[0] {

@@ -16,7 +16,10 @@ import (
 	"github.com/ooda/ooda/agent/config"
 )
 
-const maxBody = 16 << 20
+const (
+	maxBody          = 16 << 20
+	anthropicVersion = "2023-06-01"
+)
 
 var errBodyTooLarge = errors.New("the reply is larger than 16 MiB")
 
@@ -113,17 +116,7 @@ func (t *rawTransport) Do(req *http.Request) (*http.Response, error) {
 func (t *rawTransport) prepare(req *http.Request) error {
 	// Anthropic's list of models belongs to its own API, even where we use its compatible one.
 	native := t.client.cfg.API == config.APIMessages || req.Method == http.MethodGet && t.client.host == anthropicHost
-	if native {
-		req.Header.Set("Anthropic-Version", "2023-06-01")
-	}
-	switch key := t.client.apiKey; {
-	case key == "":
-	case native:
-		req.Header.Set("X-Api-Key", key)
-	default:
-		req.Header.Set("Authorization", "Bearer "+key)
-	}
-	maps.Copy(req.Header, t.client.header)
+	t.client.authorize(req.Header, native)
 	if t.messages == nil {
 		return nil
 	}
@@ -135,4 +128,19 @@ func (t *rawTransport) prepare(req *http.Request) error {
 	body := encode(fields)
 	req.Body, req.GetBody, req.ContentLength = io.NopCloser(bytes.NewReader(body)), nil, int64(len(body))
 	return nil
+}
+
+// authorize adds the key, in Anthropic's own way if native, and the configured headers.
+func (c *Client) authorize(header http.Header, native bool) {
+	if native {
+		header.Set("Anthropic-Version", anthropicVersion)
+	}
+	switch key := c.apiKey; {
+	case key == "":
+	case native:
+		header.Set("X-Api-Key", key)
+	default:
+		header.Set("Authorization", "Bearer "+key)
+	}
+	maps.Copy(header, c.header)
 }

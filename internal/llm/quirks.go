@@ -53,6 +53,13 @@ func (s *serverQuirks) grow(cfg config.LLM) {
 	s.Output = min(2*max(s.Output, cfg.MaxOutputTokens), mostGrowth*cfg.MaxOutputTokens)
 }
 
+// learnSurcharge reports whether a call has raised the surcharge.
+func (s *serverQuirks) learnSurcharge(price config.Price, used tokens) bool {
+	before := s.Surcharge
+	s.Surcharge = max(before, used.charged-used.priced(price))
+	return s.Surcharge > before
+}
+
 // adapt changes the next request so that it may avoid the refusal of r, and reports whether it could.
 func (s *serverQuirks) adapt(cfg config.LLM, r request, refusal error) bool {
 	switch {

@@ -35,7 +35,11 @@ func (c *Conversation) Render(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		s.render(&out)
+		output, _, err := load[string](c.dir, outputFile(turn))
+		if err != nil {
+			return err
+		}
+		s.render(&out, output)
 		spent = spent.plus(s.record.Spent)
 	}
 	fmt.Fprintf(&out, "\nTotal: model calls %d, %s\n", spent.Calls, spent.figures())
@@ -43,13 +47,16 @@ func (c *Conversation) Render(w io.Writer) error {
 	return err
 }
 
-func (s step) render(out *strings.Builder) {
+func (s step) render(out *strings.Builder, output string) {
 	if told := paragraphs(s.told, s.record.Loop.warning()); told != "" {
 		fmt.Fprintf(out, "\nTold\n%s", quoted(told, shownText))
 	}
 	fmt.Fprintf(out, "\nTurn %d: %s\n", s.turn, s.record.Spent.figures())
 	if n := s.record.Reserved; n > 0 {
 		fmt.Fprintf(out, "  (attempts booked at their worst case, for want of reported usage: %d)\n", n)
+	}
+	if run := s.record.Run; run != nil {
+		run.render(out, output)
 	}
 	a := s.record.Answer
 	if a == nil {
@@ -63,6 +70,20 @@ func (s step) render(out *strings.Builder) {
 	for i, call := range a.Calls {
 		fmt.Fprintf(out, "  → %s %s\n%s", plain.Line(call.Name, shownName),
 			plain.Line(string(call.Arguments), shownArguments), quoted(s.results[i], shownResult))
+	}
+}
+
+func (r *runRecord) render(out *strings.Builder, output string) {
+	for i, call := range r.Calls {
+		fmt.Fprintf(out, "  call %d: %s\n", i+1, call.figures())
+	}
+	if output != "" {
+		fmt.Fprintf(out, "  The agent printed\n%s", quoted(output, outputBytes))
+	}
+	if r.Failure != "" {
+		fmt.Fprintf(out, "  (%s)\n", plain.Line(r.Failure, shownArguments))
+	} else if output != "" {
+		out.WriteString("  Its reply\n")
 	}
 }
 

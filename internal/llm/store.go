@@ -26,6 +26,7 @@ const (
 
 func turnFile(turn int) string       { return fmt.Sprintf("%04d.turn.json", turn) }
 func diffFile(turn int) string       { return fmt.Sprintf("%04d.diff.json", turn) }
+func outputFile(turn int) string     { return fmt.Sprintf("%04d.output.json", turn) }
 func notesFile(turn int) string      { return fmt.Sprintf("%04d.notes.json", turn) }
 func resultFile(turn, i int) string  { return fmt.Sprintf("%04d.%d.result.json", turn, i) }
 func startedFile(turn, i int) string { return fmt.Sprintf("%04d.%d.started.json", turn, i) }
