@@ -35,7 +35,13 @@ func (s *stepEnv) authorOf(c state.Change) author {
 	return s.modelAuthor()
 }
 
-func (s *stepEnv) modelAuthor() modelAuthor { return builtinAuthor{s} }
+// modelAuthor is the configured one. Both keep the same transcript, so either can go on from the other.
+func (s *stepEnv) modelAuthor() modelAuthor {
+	if s.cfg.Author.Outside() {
+		return outsideAuthor{s}
+	}
+	return builtinAuthor{s}
+}
 
 // patchAuthor is a skill that has handed in its patch.
 type patchAuthor struct{ *stepEnv }

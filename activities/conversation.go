@@ -27,6 +27,7 @@ type Conversation struct {
 	Work    state.Version `json:"work"`
 	Pushed  string        `json:"pushed,omitempty"` // the patch that is proposed
 	Cursor  state.Cursor  `json:"cursor,omitzero"`
+	Round   int           `json:"round,omitempty"` // of mending, after the proposal
 	Worked  time.Duration `json:"worked_ns,omitempty"`
 	Limit   units.Money   `json:"limit_usd"`           // on all that it spends, as far as the Project has granted
 	Extra   units.Money   `json:"extra_usd,omitempty"` // approved beyond the skill's cap
@@ -38,7 +39,7 @@ func ConversationOf(in StepInput, orders state.Orders) Conversation {
 	c := in.Change
 	return Conversation{
 		Project: in.Project, Folder: in.folder(), Change: c.ID, Skill: engine.AuthorSkill(&c), Work: c.Work, Pushed: c.Pushed.Patch, Cursor: c.Cursor,
-		Worked: c.Worked, Limit: c.Turn.From + orders.Granted, Extra: c.Extra, Answer: orders.Answer,
+		Round: c.Rounds, Worked: c.Worked, Limit: c.Turn.From + orders.Granted, Extra: c.Extra, Answer: orders.Answer,
 	}
 }
 

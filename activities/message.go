@@ -29,9 +29,8 @@ func (s *stepEnv) endWork(in Conversation, call llm.Call, progress *CallResult) 
 	case unusable != nil:
 		result.Text = "Error: " + unusable.Error()
 	case ending.GiveUp != "":
-		progress.GiveUp, progress.ByAuthor = plain.Line(s.vault.Redact(ending.GiveUp), engine.DetailBytes), true
 		progress.Cursor.Done = at.Calls
-		if err := s.saveMessage(in, devcycle.Message{}.With(ending.GiveUp), progress); err != nil {
+		if err := s.giveUp(in, ending.GiveUp, progress); err != nil {
 			return err
 		}
 	default:
@@ -41,6 +40,12 @@ func (s *stepEnv) endWork(in Conversation, call llm.Call, progress *CallResult) 
 		}
 	}
 	return conversation.SaveResult(at.Turn, at.Done, result)
+}
+
+// giveUp ends the work with the author's own reason.
+func (s *stepEnv) giveUp(in Conversation, reason string, progress *CallResult) error {
+	progress.GiveUp, progress.ByAuthor = plain.Line(s.vault.Redact(reason), engine.DetailBytes), true
+	return s.saveMessage(in, devcycle.Message{}.With(reason), progress)
 }
 
 // keepReply adds a plain reply that ends the work to the change's message. One that

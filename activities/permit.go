@@ -30,24 +30,28 @@ func (u *toolCall) permit(ctx context.Context, box tools.Runner, request tools.R
 	if notice != "" && request.Tool == "Bash" {
 		verdict.Reason += "; " + notice
 	}
-	request = box.Resolve(request)
-	thing, err := u.saltedID(u.Change, u.key, request.Tool, request.Input, request.Detail)
+	refusal, u.ask, err = u.consent(u.Conversation, u.key, box.Resolve(request), verdict)
+	return refusal, err
+}
+
+// consent returns a person's no to a call, or the question that it still waits on, or neither.
+func (s *stepEnv) consent(in Conversation, key string, request tools.Request, verdict permissions.Verdict) (refusal string, ask state.Approval, err error) {
+	thing, err := s.saltedID(in.Change, key, request.Tool, request.Input, request.Detail)
 	if err != nil {
-		return "", err
+		return "", ask, err
 	}
 	summary := "Allow " + request.Summary + "?"
 	if verdict.Warning != "" {
 		summary += " Warning: " + verdict.Warning
 	}
-	question := engine.Ask(u.Change, state.ApproveTool, thing, summary)
-	switch answered := u.Answer.ID == question.ID; {
-	case answered && !u.Answer.Approved: // whatever the settings have come to allow since
-		return "a maintainer said no: " + cmp.Or(u.Answer.Reason, "no reason was given"), nil
+	question := engine.Ask(in.Change, state.ApproveTool, thing, summary)
+	switch answered := in.Answer.ID == question.ID; {
+	case answered && !in.Answer.Approved: // whatever the settings have come to allow since
+		return "a maintainer said no: " + cmp.Or(in.Answer.Reason, "no reason was given"), ask, nil
 	case answered || verdict.Action == permissions.Allow:
-		return "", nil
+		return "", ask, nil
 	}
-	u.ask = question
-	return "", store.WriteJSON(u.home.QuestionPath(u.Change), state.Question{
+	return "", question, store.WriteJSON(s.home.QuestionPath(in.Change), state.Question{
 		ID: question.ID, Tool: request.Tool, Input: request.Input, Detail: request.Detail,
 		Reason: verdict.Reason, Warning: verdict.Warning,
 	})

@@ -60,6 +60,7 @@ type Config struct {
 
 	Forge         Forge         `json:"forge"`
 	LLM           LLM           `json:"llm"`
+	Author        Author        `json:"author"`
 	Sandbox       Sandbox       `json:"sandbox"`
 	Notifications Notifications `json:"notifications"`
 	Retention     Retention     `json:"retention"`

@@ -54,6 +54,7 @@ func Default() Config {
 			BaseURL: "https://api.openai.com/v1", API: APIChat,
 			MaxOutputTokens: 4096, ContextTokens: 32768, MaxTurns: 40, Timeout: 300,
 		},
+		Author:        Author{Kind: AuthorBuiltin, Silence: 300},
 		Sandbox:       Sandbox{Mode: SandboxAuto},
 		Notifications: Notifications{Digest: DigestOff, Telegram: Telegram{BaseURL: "https://api.telegram.org"}},
 		Retention:     Retention{Days: 30, MaxMB: 512},

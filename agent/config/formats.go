@@ -123,7 +123,7 @@ func glob(text string) (string, error) {
 }
 
 // tools are the model's built-in tools.
-var tools = []string{"Bash", "FileRead", "FileWrite", "FileEdit", "Grep", "Glob"}
+var tools = []string{"Bash", "FileRead", "FileWrite", "FileEdit", "Grep", "Glob", "Agent"}
 
 func knownTool(name string) bool {
 	return name == "*" || strings.HasPrefix(strings.ToLower(name), "mcp__") ||

@@ -19,7 +19,7 @@ var configSchema = schema.Schema{
 	Formats: formats,
 	Fresh:   []any{newDomain(1, ""), Endpoint{Method: "GET"}},
 	Guarded: []string{
-		"safety", "cost", "skills", "sandbox", "progressive_complexity", "implementation", "saturation",
+		"safety", "cost", "skills", "sandbox", "author", "progressive_complexity", "implementation", "saturation",
 		"confidence", "domains.*.enabled", "domains.*.status", "llm.price", "llm.max_output_tokens", "llm.max_turns",
 	},
 	Unused:  unusedKeys,
@@ -106,6 +106,9 @@ func (c *Config) derive(root schema.Node) {
 		f.Token = gitHubToken
 	}
 	c.LLM.OutputStated = root.Find("llm.max_output_tokens").Stated()
+	if api, only := onlyAPI[c.Author.Kind]; only && !root.Find("llm.api").Stated() {
+		c.LLM.API = api
+	}
 	usualURL, usualKey := Default().LLM.BaseURL, Ref("$OPENAI_API_KEY")
 	if c.LLM.API == APIMessages {
 		usualURL, usualKey = "https://api.anthropic.com/v1", "$ANTHROPIC_API_KEY"
@@ -190,6 +193,7 @@ func (c Config) checkServices(r *review) {
 		r.fault("llm.max_output_tokens", "must be less than llm.context_tokens, to leave room for the prompt")
 	}
 	c.LLM.checkHeaders(r)
+	c.Author.check(r)
 	if bot := c.Notifications.Telegram; bot.Enabled && (bot.BotToken == "" || bot.ChatID == "") {
 		r.fault("notifications.telegram", "needs bot_token and chat_id when it is enabled")
 	}

@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/client"
 )
 
-// TestMain lets the test binary also play a Temporal client and an MCP server.
+// TestMain lets the test binary also play a Temporal client, an MCP server and an outside agent.
 func TestMain(m *testing.M) {
 	var err error
 	switch args := os.Args[1:]; {
@@ -20,6 +20,8 @@ func TestMain(m *testing.M) {
 		err = approveBySignal(args[1], args[2])
 	case len(args) == 2 && args[0] == "mcp":
 		err = serveSlowTool(args[1])
+	case len(args) > 1 && args[0] == "agent":
+		err = playAgent(args[1], args[2:])
 	default:
 		os.Exit(m.Run())
 	}

@@ -69,6 +69,9 @@ func (s *scene) change(what string, holds func(*state.TrackedChange) bool) state
 // turns is how far the conversation has come. Requests would be no measure: on
 // a starved machine a late heartbeat drops a call, which is then sent again.
 func (s *scene) turns() (last int) {
+	if s.model == nil {
+		return 0
+	}
 	for _, request := range s.model.Requests() {
 		last = max(last, request.Turn)
 	}

@@ -76,6 +76,8 @@ type policy struct {
 	kind  kind
 	mode  config.Mode
 	rules []config.Rule
+	// byNameOnly says that only a rule that names Agent allows it.
+	byNameOnly bool
 }
 
 func policyFor(p config.Permissions, tool string) policy {
@@ -84,6 +86,9 @@ func policyFor(p config.Permissions, tool string) policy {
 		if match(strings.ToLower(rule.Tool), strings.ToLower(tool)) {
 			pol.rules = append(pol.rules, rule)
 		}
+	}
+	if strings.EqualFold(tool, Agent) {
+		return pol.forAgent(p)
 	}
 	return pol
 }
@@ -111,6 +116,8 @@ func (p policy) judgeInput(input string, applies func(config.Rule) bool) Verdict
 	switch {
 	case p.kind == reading:
 		return verdict(Allow, "the tool only reads")
+	case p.byNameOnly:
+		return verdict(Ask, "the settings have deny or ask rules, which cannot see inside an outside agent, and no rule that names %s allows it", Agent)
 	case p.mode == config.ModeAllow:
 		return allowedByMode
 	case p.kind == editing && (p.mode == config.ModeAcceptEdits || p.mode == config.ModeAuto):

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -68,6 +69,9 @@ func supervise(ctx context.Context, spec helper.Spec, command Command) (int, err
 	cmd.ExtraFiles = []*os.File{theirs}
 	cmd.SysProcAttr = processAttributes(spec)
 	cmd.Stdout, cmd.Stderr = command.writers()
+	if command.Stdin != "" {
+		cmd.Stdin = strings.NewReader(command.Stdin)
+	}
 	cmd.WaitDelay = helperGrace
 	cmd.Cancel = func() error {
 		_ = control.Close()

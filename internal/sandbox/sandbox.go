@@ -47,7 +47,7 @@ type Policy struct {
 	DenyPorts []int
 }
 
-// Command is a shell script to run. Its standard input is empty.
+// Command is a shell script to run.
 type Command struct {
 	// Script is run by bash if there is one, else by sh.
 	Script string
@@ -55,6 +55,8 @@ type Command struct {
 	Timeout time.Duration
 	// Untrusted marks model-written code, which needs more than a partial strength.
 	Untrusted bool
+	// Stdin is its standard input.
+	Stdin string
 	// Output receives standard output and standard error; nil discards them.
 	Output io.Writer
 	// Stdout, if set, receives standard output in place of Output.

@@ -127,6 +127,7 @@ type ShellOptions struct {
 	// Stdout, if set, takes standard output in its place.
 	Output, Stdout io.Writer
 	Env            []string // NAME=value
+	Stdin          string
 }
 
 var errUnprepared = errors.New("the workspace has not been prepared")
@@ -167,7 +168,7 @@ func (w *Workspace) run(ctx context.Context, script string, o ShellOptions, untr
 	}
 	defer release()
 	return sandbox.Run(ctx, policy, sandbox.Command{
-		Script: script, Timeout: o.Timeout, Untrusted: untrusted, Output: o.Output, Stdout: o.Stdout,
+		Script: script, Timeout: o.Timeout, Untrusted: untrusted, Stdin: o.Stdin, Output: o.Output, Stdout: o.Stdout,
 	})
 }
 

@@ -283,7 +283,7 @@ func (d *doctor) checkBudget(ctx context.Context) {
 func (d *doctor) checkCap(ctx context.Context) {
 	advice, better := d.p.CapAdvice()
 	status := OK
-	if daily := d.p.Config.Cost.DailyLimit; better > 0 || daily > 0 && llm.CallsFor(d.p.Config.LLM, daily) == 0 {
+	if daily := d.p.Config.Cost.DailyLimit; better > 0 || daily > 0 && llm.AuthorCalls(d.p.Config, daily) == 0 {
 		status = Warning
 	}
 	d.report(status, advice, "")

@@ -59,7 +59,7 @@ func Run(ctx context.Context, p *operator.Project, options Options) ([]Finding, 
 		{"config", d.checkConfig, false}, {"settings", d.checkSettings, false}, {"skills", d.checkSkills, true},
 		{"git", d.checkGit, false}, {"state", d.checkState, false}, {"temporal", d.checkTemporal, false}, {"running", d.checkRunning, true},
 		{"sandbox", d.checkSandbox, false}, {"forge", d.checkForge, true}, {"commits", d.checkCommits, true}, {"model", d.checkModel, true},
-		{"budget", d.checkBudget, true}, {"notifications", d.checkNotifications, true}, {"tests", d.checkTests, true},
+		{"author", d.checkAuthor, true}, {"budget", d.checkBudget, true}, {"notifications", d.checkNotifications, true}, {"tests", d.checkTests, true},
 	} {
 		if d.check = check.name; check.needsConfig && slices.Contains(FailedChecks(d.found), "config") {
 			d.report(Skipped, "it needs a sound config", "")

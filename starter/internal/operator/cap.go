@@ -21,22 +21,22 @@ const (
 func (p *Project) CapAdvice() (advice string, better units.Money) {
 	skill, _ := p.Skills.Find(engine.DevCycle)
 	limit := skill.Cap(p.Config)
-	calls, wanted := llm.CallsFor(p.Config.LLM, limit), min(enoughCalls, p.Config.LLM.MaxTurns)
+	calls, wanted := llm.AuthorCalls(p.Config, limit), min(enoughCalls, p.Config.LLM.MaxTurns)
 	advice = fmt.Sprintf("The cap of %s on a change buys about %d calls of %s.", limit, calls, p.Config.LLM.Model)
-	if daily := p.Config.Cost.DailyLimit; daily > 0 && llm.CallsFor(p.Config.LLM, daily) == 0 {
-		advice += fmt.Sprintf(" But one call sets aside about %s, and the daily limit is %s, so no change can start: raise cost.daily_limit_usd.", firstCallCost(p.Config.LLM), daily)
+	if daily := p.Config.Cost.DailyLimit; daily > 0 && llm.AuthorCalls(p.Config, daily) == 0 {
+		advice += fmt.Sprintf(" But one call sets aside about %s, and the daily limit is %s, so no change can start: raise cost.daily_limit_usd.", firstCallCost(p.Config), daily)
 	}
 	if calls >= wanted {
 		return advice, 0
 	}
-	for better = units.Dollar / 4; llm.CallsFor(p.Config.LLM, better) < wanted && better < 1000*units.Dollar; {
+	for better = units.Dollar / 4; llm.AuthorCalls(p.Config, better) < wanted && better < 1000*units.Dollar; {
 		better *= 2
 	}
 	return advice + fmt.Sprintf(" A small fix can take %d: set %s to %.2f.", wanted, CapKey, better.Float()), better
 }
 
 // firstCallCost is the least limit, in whole cents, that buys a first call.
-func firstCallCost(model config.LLM) units.Money {
+func firstCallCost(cfg config.Config) units.Money {
 	const cent, mostCents = units.Dollar / 100, 100_000
-	return cent * units.Money(sort.Search(mostCents, func(cents int) bool { return llm.CallsFor(model, cent*units.Money(cents)) > 0 }))
+	return cent * units.Money(sort.Search(mostCents, func(cents int) bool { return llm.AuthorCalls(cfg, cent*units.Money(cents)) > 0 }))
 }
