@@ -3,6 +3,7 @@ package gitea
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
@@ -63,11 +64,18 @@ func (r requirement) Matches(c hosted.Check) bool {
 	return doublestar.MatchUnvalidated(flat.Replace(string(r)), flat.Replace(c.Name))
 }
 
-func (t target) requiredChecks() (required []requirement) {
+// sum judges a pull request's checks by the branch's rules.
+func (t target) sum(seen hosted.CI) forge.Checks {
+	var required []requirement
 	for _, pattern := range t.StatusCheckContexts {
 		if t.EnableStatusCheck && doublestar.ValidatePattern(pattern) { // Gitea ignores the others too
 			required = append(required, requirement(pattern))
 		}
 	}
-	return required
+	sum := seen.Sum(hosted.Unmet(seen, required))
+	// A pattern demands every check that it matches, and with no pattern all are demanded.
+	sum.Required = sum.Verdict == forge.Pending && t.EnableStatusCheck && slices.ContainsFunc(seen.Checks, func(c hosted.Check) bool {
+		return c.Result == hosted.Running && (len(required) == 0 || slices.ContainsFunc(required, func(r requirement) bool { return r.Matches(c) }))
+	})
+	return sum
 }

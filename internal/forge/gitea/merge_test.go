@@ -26,6 +26,10 @@ func testProtection(t *testing.T, s *scene) {
 	require.Equal(t, "Required, and not reported yet: lint.", standing.Checks.Detail)
 	s.SetStatus(p.Head, "lint", "skipped", "")
 	require.Equal(t, forge.Unknown, s.look(p).Checks.Verdict, "Gitea would call this a success")
+	s.SetStatus(p.Head, "preview", sdk.StatusPending, "")
+	require.False(t, s.look(p).Checks.Required)
+	s.SetStatus(p.Head, "ci/build", sdk.StatusPending, "")
+	require.True(t, s.look(p).Checks.Required)
 
 	s.Review(p.Number, tea.Outsider, sdk.ReviewStateApproved, "")
 	requireStopped(t, s.merge(p), forge.Blocked, "1 approving review, and this head has 0")

@@ -8,7 +8,6 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"github.com/ooda/ooda/internal/forge"
-	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 // Status implements forge.Forge.
@@ -67,6 +66,6 @@ func (c *Client) readOpen(ctx context.Context, t target, p forge.Proposal, pr *s
 		}
 	}
 	seen, _, err := c.readCI(ctx, s.Head)
-	s.Checks = seen.Sum(hosted.Unmet(seen, t.requiredChecks()))
+	s.Checks = t.sum(seen)
 	return err
 }
