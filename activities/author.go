@@ -29,6 +29,8 @@ func (s *stepEnv) authorOf(c state.Change) author {
 		return revertAuthor{s}
 	case isUpdate(c):
 		return updateAuthor{s}
+	case c.Action.Pins:
+		return pinAuthor{s}
 	case c.Scripted:
 		return patchAuthor{s}
 	}

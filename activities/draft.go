@@ -105,6 +105,9 @@ func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 	if commit := c.Action.Reverts; commit != "" {
 		reasons = slices.Insert(reasons, 0, fmt.Sprintf("It undoes the work of commit %.7s.", commit))
 	}
+	if c.Action.Pins {
+		reasons = slices.Insert(reasons, 0, "It holds a dependency at an older version.")
+	}
 	if runs := c.Proof.FlakeRuns; runs > 0 {
 		reasons = append(reasons, fmt.Sprintf("It is for a flaky test, which has passed %d runs in a row with it.", runs))
 	} else if strings.HasPrefix(c.Action.Source, checktests.FlakySource) {

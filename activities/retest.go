@@ -41,7 +41,7 @@ func (co checkout) retest(ctx context.Context, in StepInput, base string, update
 	switch {
 	case len(patch) == 0:
 		return obsolete("the default branch has it already"), nil
-	case len(conflicts) > 0 && c.Action.Reverts != "":
+	case len(conflicts) > 0 && c.Action.NeedsNoModel():
 		return obsolete("a later commit has changed the same lines"), nil
 	case len(conflicts) > 0 && c.Scripted:
 		return obsolete("it conflicts with the default branch; the skill's next run makes it afresh"), nil

@@ -138,7 +138,7 @@ func (s *stepEnv) whyCannotRun(skill string, cycle int) string {
 	if found, known := s.skills.Find(skill); known && !found.ReadOnly && s.unaccepted != "" {
 		return s.unaccepted
 	}
-	if skill == engine.DevCycle && s.cfg.OnRed != config.OnRedFix { // a revert needs no model
+	if skill == engine.DevCycle && (s.cfg.OnRed != config.OnRedFix || s.hasPin()) { // neither a revert nor a pin needs a model
 		return s.skills.WhyCannotRun(s.cfg, skill, cycle, "")
 	}
 	return s.skills.WhyCannotRun(s.cfg, skill, cycle, s.whyNoModel())

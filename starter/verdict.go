@@ -20,10 +20,13 @@ func (out *printer) verdict(main state.Main) {
 func (out *printer) health(status state.Status) {
 	out.verdict(status.Main)
 	if i := status.Incident; i != nil {
-		if len(i.Blames) == 1 && status.Main.Verdict == state.Red { // whose cause names it
-			out.row("Evidence", normal, "%s", i.Blames[0].Why)
-		} else {
+		switch {
+		case len(i.Blames)+len(i.Releases) != 1 || status.Main.Verdict != state.Red:
 			out.rows("Blame", bold, engine.BlameLines(i.Breakage))
+		case len(i.Blames) == 1: // the cause has named it
+			out.row("Evidence", normal, "%s", i.Blames[0].Why)
+		default:
+			out.row("Evidence", normal, "%s", i.Releases[0].Why)
 		}
 		if i.Assertion != "" {
 			out.row("Error", normal, "%s", i.Assertion)

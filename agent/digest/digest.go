@@ -91,6 +91,8 @@ func Story(i state.Incident) string {
 	line := cmp.Or(plain.List(i.Tests, engine.TitleBytes), "The tests") + " failed"
 	if len(i.Blames) > 0 {
 		line += fmt.Sprintf(" (%s: %s)", i.Blames[0].Kind, i.Blames[0])
+	} else if len(i.Releases) > 0 {
+		line += fmt.Sprintf(" (upstream: %s)", i.Releases[0])
 	}
 	switch {
 	case i.End.IsZero():

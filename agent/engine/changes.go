@@ -47,7 +47,7 @@ func (p update) startChange(c state.Change, a *state.Action) {
 	a.Status = state.InProgress
 	advance(&c, requested)
 	c.Action, c.StartedAt = *a, p.now
-	if a.Reverts != "" {
+	if a.NeedsNoModel() {
 		c.Scripted, c.Trusted = true, !a.OffMain
 	}
 	if a.Update != "" {

@@ -31,7 +31,7 @@ func (p update) updateIncident(r state.Report) {
 	if r.Commit == p.Branch.Head { // so any fix that was merged has not mended it
 		p.Incident.Remedy = ""
 	}
-	if r.Breakage != nil && (p.Search == nil || len(p.Incident.Blames) == 0) {
+	if r.Breakage != nil && (p.Search == nil || !p.Incident.Explained()) {
 		p.Incident.Breakage = *r.Breakage
 	}
 }
@@ -73,7 +73,7 @@ func (p update) tellOfIncident() {
 		p.Told.Due = time.Time{}
 		return
 	}
-	tests, blames := Digest(red.Subject), blamesDigest(i.Blames)
+	tests, blames := Digest(red.Subject), blamesDigest(i.Breakage)
 	title := "Tests are red"
 	switch {
 	case p.Search != nil && tests != p.Told.Tests:
@@ -82,10 +82,10 @@ func (p update) tellOfIncident() {
 		}
 		blames = searching
 	case tests != p.Told.Tests:
-	case p.Search != nil, blames == p.Told.Blames, len(i.Blames) == 0 && p.Told.Blames != searching:
+	case p.Search != nil, blames == p.Told.Blames, !i.Explained() && p.Told.Blames != searching:
 		p.Told.Due = time.Time{}
 		return
-	case len(i.Blames) > 0 && i.Blames[0].Kind == state.Culprit:
+	case len(i.Blames) > 0 && i.Blames[0].Kind == state.Culprit, len(i.Releases) > 0 && i.Releases[0].Kind == state.Culprit:
 		title = "Culprit found"
 	default:
 		title = "No culprit was proved"
@@ -94,10 +94,16 @@ func (p update) tellOfIncident() {
 	p.send(state.Notice{Title: title, Body: p.incidentMessage(red.Detail), Page: i.Page(), Needs: []string{keyIncident}})
 }
 
-// blamesDigest leaves out a range's newest commit, which may move with the head.
-func blamesDigest(blames []state.Blame) string {
+// blamesDigest leaves out a range's newest commit, which may move with the head, and the version that a package has reached.
+func blamesDigest(breakage state.Breakage) string {
 	var parts []string
-	for _, b := range blames {
+	for _, b := range breakage.Releases {
+		parts = append(parts, string(b.Kind))
+		for _, r := range b.Releases {
+			parts = append(parts, r.Name, r.From)
+		}
+	}
+	for _, b := range breakage.Blames {
 		if parts = append(parts, string(b.Kind), b.Passes); b.Kind != state.Range {
 			parts = append(parts, b.Commits[0])
 		}
@@ -127,7 +133,7 @@ func (p update) incidentMessage(failing string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 }
 
-// BlameLines says which commits broke the tests, and how well that is proved.
+// BlameLines says which commits or releases broke the tests, and how well that is proved.
 func BlameLines(b state.Breakage) (lines []string) {
 	for _, blame := range b.Blames {
 		lead := map[state.BlameKind]string{state.Culprit: "Culprit:", state.Suspect: "Suspect:", state.Range: "The culprit is"}[blame.Kind]
@@ -139,6 +145,9 @@ func BlameLines(b state.Breakage) (lines []string) {
 			line += ", for " + plain.List(blame.Tests, TitleBytes)
 		}
 		lines = append(lines, fmt.Sprintf("%s: %s.", line, blame.Why))
+	}
+	for _, blame := range b.Releases {
+		lines = append(lines, fmt.Sprintf("Upstream: %s: %s.", blame.Claim(), blame.Why))
 	}
 	if len(lines) == 0 && b.NoBlame != "" {
 		return []string{"No commit is blamed: " + b.NoBlame + "."}

@@ -30,7 +30,7 @@ type Observation struct {
 	LeftOut []state.LeftOut `json:"left_out,omitempty"`
 	// NoWriting says why implementation cannot run although the level allows it.
 	NoWriting string `json:"no_writing,omitempty"`
-	// NoAuthor says why it can only revert.
+	// NoAuthor says why it can only revert or pin.
 	NoAuthor   string           `json:"no_author,omitempty"`
 	Unreadable state.Unreadable `json:"unreadable,omitzero"` // why there is no Head
 	Drift      string           `json:"drift,omitempty"`     // as in state.Branch

@@ -54,7 +54,7 @@ func pending(s *state.State, now time.Time) []state.Action {
 	waiting := slices.DeleteFunc(slices.Clone(s.Actions), func(a state.Action) bool { return a.Status != state.Pending })
 	slices.SortStableFunc(waiting, func(a, b state.Action) int {
 		return cmp.Or(
-			trueFirst(a.Asked, b.Asked), trueFirst(a.Reverts != "", b.Reverts != ""), trueFirst(a.MendsTests, b.MendsTests),
+			trueFirst(a.Asked, b.Asked), trueFirst(a.NeedsNoModel(), b.NeedsNoModel()), trueFirst(a.MendsTests, b.MendsTests),
 			trueFirst(a.Approved, b.Approved), cmp.Compare(effectiveRICE(s, b, now), effectiveRICE(s, a, now)),
 		)
 	})
@@ -71,7 +71,7 @@ func WhyBlocked(s *state.State, a state.Action) string {
 		return fmt.Sprintf("%d changes are open (safety.max_open_prs)", len(s.OpenChanges()))
 	case s.Policy.MaxPerCycle == 0:
 		return "safety.max_prs_per_cycle is 0"
-	case s.NoAuthor != "" && a.Reverts == "" && !awaitsItsSkill(a) && a.Update != state.UpdateUntried:
+	case s.NoAuthor != "" && !a.NeedsNoModel() && !awaitsItsSkill(a) && a.Update != state.UpdateUntried:
 		return s.NoAuthor
 	case s.Watched() != "":
 		return underWatch(s)
@@ -110,8 +110,8 @@ func waitsForOtherRemedy(s *state.State, a state.Action) string {
 	return ""
 }
 
-// isFix reports whether work is to mend a red branch by other means than a revert.
-func isFix(o state.Origin) bool { return o.MendsTests && o.Reverts == "" }
+// isFix reports whether work is to mend a red branch by other means than a revert or a pin.
+func isFix(o state.Origin) bool { return o.MendsTests && !o.NeedsNoModel() }
 
 func workable(s *state.State, now time.Time) []state.Action {
 	return slices.DeleteFunc(pending(s, now), func(a state.Action) bool { return WhyBlocked(s, a) != "" })

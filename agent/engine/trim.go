@@ -14,6 +14,7 @@ const (
 
 	MaxBlames      = 3
 	blamedTests    = 3
+	blamedReleases = 2
 	rangeCommits   = 5
 	subjectBytes   = 80
 	whyBytes       = 150
@@ -75,6 +76,15 @@ func trimBreakage(b *state.Breakage) *state.Breakage {
 		blame.Subject, blame.Author = plain.JSONLine(blame.Subject, subjectBytes), plain.JSONLine(blame.Author, nameBytes/2)
 		blame.Why = plain.JSONLine(blame.Why, whyBytes)
 		out.Blames = append(out.Blames, blame)
+	}
+	for _, blame := range b.Releases[:min(len(b.Releases), MaxBlames-len(out.Blames))] {
+		blame.Releases = slices.Clone(blame.Releases[:min(len(blame.Releases), blamedReleases)])
+		for i, r := range blame.Releases {
+			short := func(text string) string { return plain.JSONLine(text, nameBytes/2) }
+			blame.Releases[i] = state.Release{Installer: r.Installer, Dir: short(r.Dir), Name: plain.JSONLine(r.Name, nameBytes), From: short(r.From), To: short(r.To)}
+		}
+		blame.Tests, blame.Why = lines(blame.Tests, 1, TitleBytes), plain.JSONLine(blame.Why, whyBytes)
+		out.Releases = append(out.Releases, blame)
 	}
 	return &out
 }

@@ -72,8 +72,8 @@ func (g *guiltSearch[P]) narrow() {
 	if slices.ContainsFunc(g.fewest, func(p P) bool { return g.suffices([]P{p}) }) {
 		return
 	}
-	for _, p := range g.fewest {
-		g.suffices(without(g.fewest, p))
+	for dropped := true; dropped; {
+		dropped = slices.ContainsFunc(g.fewest, func(p P) bool { return g.suffices(without(g.fewest, p)) })
 	}
 }
 

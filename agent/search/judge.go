@@ -31,6 +31,7 @@ const (
 	undecided    judgement = iota
 	flaky                  // it has passed on the head too
 	broken                 // the code is at fault
+	upstream               // a release of a package is
 	surroundings           // it fails on the control too
 	unproven               // it has never passed here, and may well be the surroundings' doing
 )
@@ -189,7 +190,7 @@ func (t *test) against(control string) (judgement, *Step) {
 		if step := t.confirmFailing(t.now, control, "as the control, again"); step != nil {
 			return undecided, step
 		}
-		return surroundings, nil
+		return t.againstOldVersions(control)
 	}
 	// An outage that ended before the pass would explain the failures so far.
 	firstPass := slices.IndexFunc(t.now, func(r run) bool { return r.outcome == Passed })

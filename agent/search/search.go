@@ -19,13 +19,14 @@ const (
 
 // Conclusion is what the trials say of the head. Each failure is in one of its lists.
 type Conclusion struct {
-	Verdict      state.Verdict `json:"verdict"`
-	Broken       []string      `json:"broken,omitempty"`
-	Flaky        []string      `json:"flaky,omitempty"`        // they passed on the head too
-	Surroundings []string      `json:"surroundings,omitempty"` // they fail on the control too
-	Unproven     []string      `json:"unproven,omitempty"`     // they have never passed here, and the surroundings may be at fault
-	Undecided    []string      `json:"undecided,omitempty"`
-	Blames       []state.Blame `json:"blames,omitempty"`
+	Verdict      state.Verdict        `json:"verdict"`
+	Broken       []string             `json:"broken,omitempty"`
+	Flaky        []string             `json:"flaky,omitempty"`        // they passed on the head too
+	Surroundings []string             `json:"surroundings,omitempty"` // they fail on the control too
+	Unproven     []string             `json:"unproven,omitempty"`     // they have never passed here, and the surroundings may be at fault
+	Undecided    []string             `json:"undecided,omitempty"`
+	Blames       []state.Blame        `json:"blames,omitempty"`
+	Releases     []state.ReleaseBlame `json:"releases,omitempty"`
 	// Interrupted is set when an outage may have cut the search short, so that it is worth trying again.
 	Interrupted bool `json:"interrupted,omitempty"`
 }
@@ -34,13 +35,15 @@ type Conclusion struct {
 // The verdict comes first, and then the culprits.
 func Next(in Input) (c Conclusion, next *Step) {
 	line := in.mainline()
-	var toBlame []*test
+	var toBlame, byRelease []*test
 	for _, f := range in.Failures {
 		t := in.testOf(f, line)
 		judgement, step := t.judge()
 		c.add(judgement, f.Name)
 		if next = cmp.Or(next, step); judgement == broken {
 			toBlame = append(toBlame, t)
+		} else if judgement == upstream {
+			byRelease = append(byRelease, t)
 		}
 	}
 	limit := in.limitReached()
@@ -56,6 +59,7 @@ func Next(in Input) (c Conclusion, next *Step) {
 		firstTry := blame.Kind == "" && len(line) > 1 && len(t.now) == len(t.all) && !in.FromCI
 		c.Interrupted = c.Interrupted || outage || firstTry || len(c.Surroundings) > 0
 	}
+	blameStep = cmp.Or(blameStep, c.blameReleases(byRelease, limit))
 	switch c.Verdict = state.Unknown; {
 	case len(c.Broken) > 0:
 		c.Verdict = state.Red
@@ -98,7 +102,7 @@ func (in *Input) untilGreen() *Step {
 }
 
 func (in *Input) fullRunsOfHead() []Trial {
-	return slices.DeleteFunc(slices.Clone(in.Trials), func(t Trial) bool { return t.Search != in.ID || t.Commit != in.Head || t.Alone })
+	return slices.DeleteFunc(slices.Clone(in.Trials), func(t Trial) bool { return t.Search != in.ID || !t.IsRerunOf(in.Head) })
 }
 
 func (in *Input) headWasGreen() bool {
@@ -123,7 +127,7 @@ func (in *Input) limitReached() string {
 }
 
 func (c *Conclusion) add(j judgement, name string) {
-	list := [...]*[]string{undecided: &c.Undecided, flaky: &c.Flaky, broken: &c.Broken, surroundings: &c.Surroundings, unproven: &c.Unproven}[j]
+	list := [...]*[]string{undecided: &c.Undecided, flaky: &c.Flaky, broken: &c.Broken, upstream: &c.Broken, surroundings: &c.Surroundings, unproven: &c.Unproven}[j]
 	*list = append(*list, name)
 }
 

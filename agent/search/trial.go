@@ -32,14 +32,20 @@ type Step struct {
 	Commit string `json:"commit"`
 	// Onto is set for a commit that was never the default branch's head. It is that
 	// branch as it stood before the merge, whose setup the trial uses.
-	Onto  string        `json:"onto,omitempty"`
-	Alone bool          `json:"alone,omitempty"`    // only the failing tests
-	Limit time.Duration `json:"limit_ns,omitempty"` // in place of the configured time limit
-	Why   string        `json:"why,omitempty"`
+	Onto  string          `json:"onto,omitempty"`
+	Alone bool            `json:"alone,omitempty"`    // only the failing tests
+	Limit time.Duration   `json:"limit_ns,omitempty"` // in place of the configured time limit
+	Held  []state.Release `json:"held,omitempty"`     // packages that setup keeps at their old versions
+	Why   string          `json:"why,omitempty"`
 }
 
 // full reports whether the trial is of the configured command, with its whole time.
 func (s Step) full() bool { return !s.Alone && s.Limit == 0 }
+
+// IsRerunOf reports whether the trial is of all the tests of a commit, with a setup like any other.
+func (s Step) IsRerunOf(commit string) bool {
+	return s.Commit == commit && !s.Alone && len(s.Held) == 0
+}
 
 // Trial is one run on a clean tree.
 type Trial struct {
@@ -50,6 +56,8 @@ type Trial struct {
 	Errors   map[string]uint32  `json:"errors,omitempty"` // a checksum of each failure's error
 	Took     time.Duration      `json:"took_ns"`
 	Ran      time.Duration      `json:"ran_ns,omitempty"` // without setup
+	// Moved is what setup installed in other versions than at the last green. Only a trial of that commit or of the head has it.
+	Moved []state.Release `json:"moved,omitempty"`
 }
 
 // Failure is something that has failed on the head.
@@ -131,10 +139,11 @@ func (r runs) longestPass() (longest time.Duration) {
 	return longest
 }
 
+// runsOf leaves out the trials that held packages back, which say nothing of a commit as it is.
 func runsOf(trials []Trial, name string) runs {
 	all := make(runs, 0, len(trials))
 	for i := range trials {
-		if outcome := trials[i].Outcomes[name]; outcome != "" {
+		if outcome := trials[i].Outcomes[name]; outcome != "" && len(trials[i].Held) == 0 {
 			all = append(all, run{&trials[i], outcome})
 		}
 	}

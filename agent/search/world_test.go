@@ -21,6 +21,8 @@ type behaviour struct {
 	company bool    // the break shows only among the other tests
 	needy   int     // from this commit on it fails alone, and passes among the others
 	sign    bool
+	by      []string   // the packages whose new versions break it
+	behind  *behaviour // it cannot run while that one fails
 }
 
 func sound(name string) *behaviour { return &behaviour{name: name, breaks: never, needy: never} }
@@ -37,6 +39,7 @@ type world struct {
 	head         int
 	green        string
 	tests        []*behaviour
+	moved        []string // packages that have made a release
 	unbuilt      map[int]bool
 	down, up     time.Duration // the surroundings fail between these times
 	whole, alone time.Duration // what a run takes
@@ -63,13 +66,16 @@ func number(id string) (commit int) {
 	return commit
 }
 
-func (w *world) outcome(b *behaviour, commit int, alone bool) search.Outcome {
+func (w *world) outcome(b *behaviour, t search.Trial) search.Outcome {
+	commit, alone := number(t.Commit), t.Alone
 	switch {
-	case w.unbuilt[commit]:
+	case w.unbuilt[commit], b.behind != nil && w.outcome(b.behind, t) == search.Failed:
 		return search.Blocked
 	case commit < b.added:
 		return search.Absent
 	case w.down <= w.clock && w.clock < w.up, commit >= b.breaks && (!b.company || !alone), alone && commit >= b.needy, w.random.Float64() < b.rate:
+		return search.Failed
+	case slices.ContainsFunc(t.Moved, func(r state.Release) bool { return slices.Contains(b.by, r.Name) }):
 		return search.Failed
 	}
 	return search.Passed
@@ -81,12 +87,17 @@ func (w *world) run(step search.Step, asked []search.Failure) search.Trial {
 	if step.Alone {
 		t.Took = w.alone
 	}
+	for _, name := range w.moved {
+		if release := (state.Release{Name: name, From: "1", To: "2"}); !slices.Contains(step.Held, release) {
+			t.Moved = append(t.Moved, release)
+		}
+	}
 	for _, b := range w.tests {
 		at := slices.IndexFunc(asked, func(f search.Failure) bool { return f.Name == b.name })
 		if step.Alone && (at < 0 || !asked[at].Alone) {
 			continue
 		}
-		outcome := w.outcome(b, number(step.Commit), step.Alone)
+		outcome := w.outcome(b, t)
 		if at >= 0 || outcome == search.Failed {
 			t.Outcomes[b.name] = outcome
 		}
@@ -108,7 +119,7 @@ func (w *world) search() (search.Conclusion, bool) {
 		trial := w.run(*step, in.Failures)
 		for _, b := range w.tests {
 			known := slices.ContainsFunc(in.Failures, func(f search.Failure) bool { return f.Name == b.name })
-			if trial.Commit == in.Head && trial.Outcomes[b.name] == search.Failed && !known {
+			if trial.Commit == in.Head && len(trial.Held) == 0 && trial.Outcomes[b.name] == search.Failed && !known {
 				in.Failures = append(in.Failures, search.Failure{Name: b.name, Alone: len(w.trials) == before && !w.noFilter, Sign: b.sign})
 			}
 		}

@@ -91,7 +91,11 @@ type Origin struct {
 	Reverts string `json:"reverts,omitempty"`
 	OffMain bool   `json:"off_main,omitempty"`
 	Undoes  string `json:"undoes,omitempty"` // the change of ours whose revert a person has asked for
+	Pins    bool   `json:"pins,omitempty"`   // it holds back the releases that broke the tests
 }
+
+// NeedsNoModel reports whether dev-cycle makes the work's patch by itself.
+func (o Origin) NeedsNoModel() bool { return o.Reverts != "" || o.Pins }
 
 // Tests is the count of one test run.
 type Tests struct {

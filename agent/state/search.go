@@ -71,11 +71,15 @@ func (b Blame) RevertCommand() string {
 
 // Breakage is what is known of a red commit.
 type Breakage struct {
-	Tests     []string `json:"tests"`               // the first few
-	Assertion string   `json:"assertion,omitempty"` // of the first
-	Blames    []Blame  `json:"blames,omitempty"`    // culprits first
-	NoBlame   string   `json:"no_blame,omitempty"`  // why a finished search names no commit
+	Tests     []string       `json:"tests"`               // the first few
+	Assertion string         `json:"assertion,omitempty"` // of the first
+	Blames    []Blame        `json:"blames,omitempty"`    // culprits first
+	Releases  []ReleaseBlame `json:"releases,omitempty"`
+	NoBlame   string         `json:"no_blame,omitempty"` // why a finished search names no commit
 }
+
+// Explained reports whether a commit or a release is named.
+func (b Breakage) Explained() bool { return len(b.Blames)+len(b.Releases) > 0 }
 
 // Incident is the time from a red default branch to a green one.
 type Incident struct {

@@ -42,7 +42,7 @@ type State struct {
 	Incident *Incident      `json:"incident,omitempty"`
 	Told     Told           `json:"told,omitzero"`
 	Flaky    []Flake        `json:"flaky,omitempty"`     // the worst few; check-tests remembers all
-	NoAuthor string         `json:"no_author,omitempty"` // why the last cycle could have started only a revert
+	NoAuthor string         `json:"no_author,omitempty"` // why the last cycle could have started only a revert or a pin
 
 	Domains  map[string]Domain `json:"domains,omitempty"`
 	Alerts   []ActiveAlert     `json:"alerts,omitempty"`

@@ -46,7 +46,7 @@ func TestQuietLibrary(t *testing.T) {
 	w.every(4*day, w.pushNotes)
 	scenes := []scene{flakyTest, outage, rejection}
 	if long {
-		scenes = append([]scene{breakage, hang, fixByHand}, scenes...)
+		scenes = append([]scene{breakage, hang, breakingRelease, fixByHand}, scenes...)
 	}
 	w.live(9*time.Hour, scenes...) // longer than an attended project would stay unhalted
 }
@@ -185,7 +185,7 @@ func (w *world) auditBlame() {
 
 // auditChanges checks that no work was proposed twice, and that nothing is left lying about.
 func (w *world) auditChanges(s *state.State) {
-	remedies := len(w.reds) + s.Totals.Rejected // the revert follows a rejected fix
+	remedies := len(w.reds) + w.releases + s.Totals.Rejected // the revert follows a rejected fix
 	if w.hub == nil {
 		assert.LessOrEqual(w.t, s.Totals.Proposed, remedies)
 		assert.Empty(w.t, w.repo.Git("branch", "--list", "auto/*"))

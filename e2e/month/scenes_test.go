@@ -215,7 +215,7 @@ func (w *world) reviewUntil(what string, holds func(state.Totals) bool) {
 
 // perform plays a scene to its end, and checks what was said in it.
 func (w *world) perform(s scene) {
-	before, reds := len(w.heard()), len(w.reds)
+	before, reds := len(w.heard()), len(w.reds)+w.releases
 	w.scene = s.name
 	s.play(w)
 	w.pass(tick)
@@ -233,6 +233,6 @@ func (w *world) perform(s scene) {
 		}
 	}
 	w.t.Logf("day %.1f, %s: %q", w.now().Sub(opening).Hours()/24, s.name, titles)
-	assert.Equal(w.t, len(w.reds)-reds, alarms, "one message for each breakage in %s", s.name)
+	assert.Equal(w.t, len(w.reds)+w.releases-reds, alarms, "one message for each breakage in %s", s.name)
 	assert.Equal(w.t, s.silent, len(titles) == 0, "messages in %s", s.name)
 }

@@ -48,6 +48,7 @@ type world struct {
 	digests  atomic.Int32 // which come by the calendar, and are not among the messages
 	commits  int
 	reds     []red
+	releases int // that broke the tests, with no commit
 	mu       sync.Mutex
 	messages []message
 }

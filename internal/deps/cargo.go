@@ -24,14 +24,20 @@ type cargo struct {
 
 func newCargo(f folder) Manager { return &cargo{f, map[string][]Release{}} }
 
-func (c *cargo) Locked(context.Context) (packages []Package, err error) {
-	var lock struct {
-		Package []struct {
-			Name, Version, Source string
-			Dependencies          []string // "NAME", or "NAME VERSION" and perhaps a source
-		}
+type cargoLock struct {
+	Package []struct {
+		Name, Version, Source string
+		Dependencies          []string // "NAME", or "NAME VERSION" and perhaps a source
 	}
-	err = c.decode(cargoLockfile, toml.Unmarshal, &lock)
+}
+
+func (c *cargo) Locked(context.Context) ([]Package, error) {
+	var lock cargoLock
+	err := c.decode(cargoLockfile, toml.Unmarshal, &lock)
+	return lock.packages(c.dir), err
+}
+
+func (lock cargoLock) packages(dir string) (packages []Package) {
 	direct := map[string]bool{}
 	for _, p := range lock.Package {
 		for _, needed := range p.Dependencies {
@@ -41,10 +47,10 @@ func (c *cargo) Locked(context.Context) (packages []Package, err error) {
 	}
 	for _, p := range lock.Package {
 		if strings.HasPrefix(p.Source, "registry+") || strings.HasPrefix(p.Source, "sparse+") {
-			packages = append(packages, Package{Ecosystem: Cargo, Dir: c.dir, Name: p.Name, Version: p.Version, Direct: direct[p.Name] || direct[p.Name+" "+p.Version]})
+			packages = append(packages, Package{Ecosystem: Cargo, Dir: dir, Name: p.Name, Version: p.Version, Direct: direct[p.Name] || direct[p.Name+" "+p.Version]})
 		}
 	}
-	return packages, err
+	return packages
 }
 
 // indexPath is where a registry's index has a crate.

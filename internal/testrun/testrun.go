@@ -10,6 +10,7 @@ import (
 
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/deps"
 )
 
 // Unnamed is the name of the failure of a run that names none.
@@ -75,6 +76,8 @@ type Result struct {
 	Duration  time.Duration `json:"duration"` // of its longest command, since each has the time limit to itself
 	// Failures are the first few, in detail. A failed setup or a timeout is one too, though alone it leaves the verdict unknown.
 	Failures Failures `json:"failures,omitempty"`
+	// Versions are those that setup resolved, where no lockfile has decided them.
+	Versions deps.Versions `json:"versions,omitempty"`
 }
 
 // Unknown is the result of a run that could not be made or judged.

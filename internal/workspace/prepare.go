@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ooda/ooda/internal/deps"
 	"github.com/ooda/ooda/internal/filetree"
 	"github.com/ooda/ooda/internal/git"
 )
@@ -22,6 +23,8 @@ type Source struct {
 	// Editing is for a tree from which Patch is taken, and which judges nothing. Setup sees
 	// only Commit, its edits to tracked files are undone, and ignored files stay for the owner.
 	Editing bool
+	// Held are packages that setup keeps at these versions, whatever has been released since.
+	Held deps.Versions
 	// FreshSetup does setup again from nothing, downloads included.
 	FreshSetup bool
 	// SetupOnPatch lets setup see an untrusted patch while it has the network and setup_env.
@@ -37,7 +40,7 @@ type Source struct {
 // a sentence for the operator, then from the second line the evidence. A lost
 // network is a fault.Wait, and a patch that needs SetupOnPatch a *NeedsNetwork.
 func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, err error) {
-	w.source, w.leftovers = nil, nil
+	w.source, w.leftovers, w.versions = nil, nil, nil
 	commit, err := w.fetch(ctx, src)
 	if missing, ok := errors.AsType[*git.IncompleteError](err); ok {
 		return missing.Reason, nil
@@ -81,13 +84,14 @@ func (w *Workspace) prepareClean(ctx context.Context, src Source, commit string)
 	record, key := w.readRecord(), w.setupKey(src, commit)
 	if record.Key == key && !record.expired() && !src.FreshSetup {
 		if changed, err := w.changedInputs(ctx, record, commit, withheld); err == nil && len(changed) == 0 && w.reset(ctx, record, commit) == nil {
+			w.versions = record.Versions
 			return "", nil
 		}
 	}
 	if err := w.forget(ctx, record, src); err != nil {
 		return "", err
 	}
-	first := setupRun{commit: commit, untrusted: src.Untrusted}
+	first := setupRun{commit: commit, held: src.Held, untrusted: src.Untrusted}
 	if withheld {
 		first = setupRun{commit: src.Commit}
 	}
@@ -157,7 +161,7 @@ func (w *Workspace) setupKey(src Source, commit string) string {
 	}
 	c, remote := w.project.Config, w.project.Remote
 	all := fmt.Sprintf("%#v", []any{
-		w.Dir(), src.Owner, commit, src.Editing, src.SetupOnPatch, remote.URL, remote.Origin, remote.Branch,
+		w.Dir(), src.Owner, commit, src.Editing, src.SetupOnPatch, src.Held, remote.URL, remote.Origin, remote.Branch,
 		w.commands.Setup, c.SetupEnv, c.Sandbox.Mode, c.Sandbox.Env, c.Sandbox.ReadPaths,
 	})
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(all)))
@@ -196,12 +200,19 @@ func (w *Workspace) setUp(ctx context.Context, run setupRun) (record *setupRecor
 		err = filetree.Tick(w.slotDir)
 	}
 	if err == nil {
+		run.constraints, err = w.hold(run.held)
+	}
+	if err == nil {
 		problem, err = w.runSetup(ctx, run)
 	}
-	if err != nil || problem != "" {
-		return nil, problem, err
+	if err != nil {
+		return nil, "", err
 	}
 	record = &setupRecord{At: time.Now(), Commit: run.commit, Inputs: w.observeReads(before), Downloads: w.filledCaches()}
+	if w.versions, err = w.installed(ctx, run.commit); err != nil || problem != "" {
+		return nil, problem, err
+	}
+	record.Versions = w.versions
 	if record.Tree, err = filetree.Save(ctx, w.Dir(), w.saved("tree"), before); err == nil {
 		record.Cache, err = filetree.Save(ctx, w.slotFile(cacheFolder), w.saved(cacheFolder), nil, toolCaches...)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/internal/deps"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/sandbox"
 )
@@ -29,7 +30,9 @@ type setupRun struct {
 	commit    string
 	untrusted bool
 	// offlineFor names the edits for which setup runs without the network and setup_env.
-	offlineFor []string
+	offlineFor  []string
+	held        deps.Versions
+	constraints string // the file by which pip holds them
 }
 
 // NeedsNetwork says that setup uses files which a model has edited, and cannot do without the network.
@@ -65,7 +68,7 @@ func (w *Workspace) runSetup(ctx context.Context, run setupRun) (problem string,
 	}
 	out := plain.HeadTailBuffer{Head: setupLogBytes, Tail: setupLogBytes}
 	result, err := w.run(ctx, w.commands.Setup, ShellOptions{
-		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: environment(env),
+		Timeout: c.SetupTimeout.Duration(), Network: online, Output: &out, Env: withConstraints(environment(env), run.constraints),
 	}, run.untrusted)
 	if err != nil || result.ExitCode == 0 && !result.TimedOut {
 		return "", err

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/ooda/ooda/internal/deps"
 	"github.com/ooda/ooda/internal/filetree"
 )
 
@@ -33,6 +34,7 @@ type setupRecord struct {
 	Inputs      setupInputs
 	Tree, Cache *filetree.Node
 	Downloads   []string // the caches that it filled
+	Versions    deps.Versions
 }
 
 func (r *setupRecord) expired() bool {

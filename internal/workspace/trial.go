@@ -23,8 +23,9 @@ type Trial struct {
 }
 
 // Run prepares the tree and makes the trial.
-func (w *Workspace) Run(ctx context.Context, t Trial) (testrun.Result, error) {
+func (w *Workspace) Run(ctx context.Context, t Trial) (result testrun.Result, err error) {
 	problem, err := w.Prepare(ctx, t.Source)
+	defer func() { result.Versions = w.versions }()
 	if err != nil || problem != "" {
 		return resultOfProblem(problem), err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/safety"
+	"github.com/ooda/ooda/internal/deps"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/limiter"
 	"github.com/ooda/ooda/internal/sandbox"
@@ -80,9 +81,10 @@ type Workspace struct {
 	project Options
 	slotDir string
 
-	commands  Commands // for the source of the last Prepare
-	source    *Source  // what Prepare last made of the tree; nil if it did not finish
-	leftovers []string // files of setup's that are in the tree
+	commands  Commands      // for the source of the last Prepare
+	source    *Source       // what Prepare last made of the tree; nil if it did not finish
+	leftovers []string      // files of setup's that are in the tree
+	versions  deps.Versions // that setup resolved, even if it then failed
 }
 
 // The slots whose caches are treated apart.

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/deps"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
@@ -63,6 +64,8 @@ type Memory struct {
 	// LastGreen is the control, for as long as the test command is GreenCommand. Another command's green says nothing.
 	LastGreen    string `json:"last_green,omitempty"`
 	GreenCommand string `json:"green_command,omitempty"` // a digest
+	// GreenVersions are those that LastGreen passed with.
+	GreenVersions deps.Versions `json:"green_versions,omitempty"`
 	// Search judges the run's failures, and has ended once there is a Conclusion. Episode is the first search since the last green.
 	Search     string             `json:"search,omitempty"`
 	Episode    string             `json:"episode,omitempty"`
@@ -123,8 +126,9 @@ func (in Input) test(ctx context.Context) (testrun.Result, error) {
 		return testrun.Result{}, err
 	}
 	defer func() { _ = w.Close() }()
+	fresh := in.Fresh || in.Memory.Conclusion != nil && len(in.Memory.Conclusion.Releases) > 0 // the next release may have mended it
 	return w.Run(ctx, workspace.Trial{
-		Source: workspace.Source{Commit: in.Head, Owner: slot, FreshSetup: in.Fresh}, Command: in.Project.Config.TestCommand, Log: in.LogPath,
+		Source: workspace.Source{Commit: in.Head, Owner: slot, FreshSetup: fresh}, Command: in.Project.Config.TestCommand, Log: in.LogPath,
 	})
 }
 
@@ -158,10 +162,10 @@ func (in Input) conclude(result testrun.Result) (state.Report, Memory) {
 	last := in.Memory
 	m := Memory{
 		Commit: in.Head, Config: in.configDigest(), At: in.Now, Result: result,
-		LastGreen: last.LastGreen, GreenCommand: last.GreenCommand, Flaky: last.Flaky, FlakyRuns: last.FlakyRuns,
+		LastGreen: last.LastGreen, GreenCommand: last.GreenCommand, GreenVersions: last.GreenVersions, Flaky: last.Flaky, FlakyRuns: last.FlakyRuns,
 	}
 	if result.Counts.Green {
-		m.LastGreen, m.GreenCommand = in.Head, in.commandDigest()
+		m.LastGreen, m.GreenCommand, m.GreenVersions = in.Head, in.commandDigest(), result.Versions
 		m.countFlakes([]search.Trial{m.firstTrial()}, in.Now)
 	} else if m.Search, m.Episode = in.Run, last.Episode; m.Episode == "" || last.Config != m.Config {
 		m.Episode = in.Run

@@ -29,7 +29,7 @@ func (m Memory) broken() []string {
 func (m Memory) addRed(r *state.Report, cfg config.Config) {
 	c, broken := m.Conclusion, m.broken()
 	first := m.Result.Failures.Named(c.Broken[0])
-	r.Breakage = &state.Breakage{Tests: broken[:min(len(broken), keptNames)], Blames: c.Blames, Assertion: first.Error, NoBlame: "the tests have passed on no commit that was tried"}
+	r.Breakage = &state.Breakage{Tests: broken[:min(len(broken), keptNames)], Blames: c.Blames, Releases: c.Releases, Assertion: first.Error, NoBlame: "the tests have passed on no commit that was tried"}
 	if m.Shallow {
 		r.Breakage.NoBlame += ", and the clone is shallow: run `git fetch --unshallow`"
 	}
@@ -40,6 +40,8 @@ func (m Memory) addRed(r *state.Report, cfg config.Config) {
 	if len(c.Blames) > 0 {
 		lead := map[state.BlameKind]string{state.Culprit: "Broken by", state.Suspect: "Probably broken by", state.Range: "Broken by"}[c.Blames[0].Kind]
 		r.Cause = fmt.Sprintf("%s %s. %s", lead, plain.Line(c.Blames[0].String(), 150), r.Cause)
+	} else if len(c.Releases) > 0 {
+		r.Cause = releasesCause(c.Releases)
 	}
 	alert := state.Alert{Severity: state.Warning, Type: state.AlertTestsRed, Subject: keyOf(broken)}
 	if alert.Detail = fmt.Sprintf("Failing at %.7s: %s.", m.Commit, plain.List(broken, 170)); first.Advice != "" {
@@ -51,8 +53,17 @@ func (m Memory) addRed(r *state.Report, cfg config.Config) {
 		alert.Severity = state.Critical
 	}
 	r.Alerts = append(r.Alerts, alert)
-	if first.Name != search.Setup { // with no setup a model has no tree to work in
-		r.Findings = append(r.Findings, m.fix(broken))
+	if len(c.ToPin()) > 0 {
+		r.Findings = append(r.Findings, m.pin())
+	}
+	switch byCommits := slices.DeleteFunc(slices.Clone(c.Broken), c.ByRelease); {
+	case first.Name == search.Setup: // with no setup a model has no tree to work in
+	case len(byCommits) == 0: // whether to adapt the code, or wait for the next release, is a person's choice
+		fix := m.fix(broken)
+		fix.Held = true
+		r.Findings = append(r.Findings, fix)
+	default:
+		r.Findings = append(r.Findings, m.fix(slices.DeleteFunc(broken, c.ByRelease)))
 	}
 	for _, blame := range c.Blames[:min(len(c.Blames), engine.MaxBlames)] {
 		if blame.Kind != state.Range && cfg.OnRed != config.OnRedFix && cfg.Level() == config.Autonomous {
@@ -89,7 +100,10 @@ func (m Memory) revert(blame state.Blame) state.Finding {
 
 func (m Memory) finding(title string, tests []string, blames []state.Blame, origin state.Origin) state.Finding {
 	detail := fmt.Sprintf("At %.7s: %s.\nFailing: %s\n", m.Commit, m.Result.Summary(), plain.List(tests, 1000))
-	for _, line := range engine.BlameLines(state.Breakage{Blames: blames[:min(len(blames), engine.MaxBlames)]}) {
+	releases := slices.DeleteFunc(slices.Clone(m.Conclusion.Releases), func(b state.ReleaseBlame) bool {
+		return !origin.Pins && !slices.Contains(tests, b.Tests[0])
+	})
+	for _, line := range engine.BlameLines(state.Breakage{Blames: blames[:min(len(blames), engine.MaxBlames)], Releases: releases[:min(len(releases), engine.MaxBlames)]}) {
 		detail += plain.Line(line, 500) + "\n"
 	}
 	if m.Log != "" && m.Result.Duration > 0 {

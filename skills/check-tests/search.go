@@ -48,7 +48,15 @@ func (in Input) Current(id string) bool {
 }
 
 func (m Memory) firstTrial() search.Trial {
-	return m.Result.Trial(m.Search, search.Step{Commit: m.Commit}, m.asked())
+	return m.trialOf(m.Result, search.Step{Commit: m.Commit})
+}
+
+func (m Memory) trialOf(result testrun.Result, step search.Step) search.Trial {
+	trial := result.Trial(m.Search, step, m.asked())
+	if step.Commit == m.LastGreen || step.Commit == m.Commit {
+		trial.Moved = m.GreenVersions.Moved(result.Versions, result.Failures.Named(search.Setup) != nil)
+	}
+	return trial
 }
 
 func (s Search) file(name string) string {
@@ -87,7 +95,7 @@ func (s Search) trials() (all, own []search.Trial, err error) {
 func (s Search) withReruns(own []search.Trial) (m Memory, green testrun.Result) {
 	m = s.Memory
 	for n, trial := range own {
-		if n == 0 || trial.Commit != m.Commit || trial.Alone {
+		if n == 0 || !trial.IsRerunOf(m.Commit) {
 			continue
 		}
 		result, _, _ := store.ReadJSON[testrun.Result](s.file(fmt.Sprint(n, ".json"))) // at worst, one more trial
@@ -142,6 +150,7 @@ func (s Search) Plan(ctx context.Context) (plan Plan, err error) {
 	}
 	if m.countFlakes(own, s.Now); conclusion.Verdict == state.Green {
 		m.Result, m.LastGreen, m.GreenCommand, m.Episode = green, m.Commit, s.commandDigest(), ""
+		m.GreenVersions = green.Versions
 		m.Result.Flaky, m.Critical, m.Unreached, m.Earlier = conclusion.Flaky, false, nil, nil
 	}
 	return s.end(ctx, plan, m)
@@ -186,16 +195,17 @@ func (s Search) Trial(ctx context.Context, n int, step search.Step) error {
 	_, refused := errors.AsType[*fault.Final](err)
 	_, outage := errors.AsType[*fault.Wait](err)
 	// An old commit may need a host that is gone, which is no reason to give up on the others.
-	if (refused || outage && s.Project.Config.TestSource != config.TestsForge) && step.Commit != m.Commit && step.Commit != m.LastGreen {
+	old := step.Commit != m.Commit && step.Commit != m.LastGreen
+	if refused && len(step.Held) > 0 || old && (refused || outage && s.Project.Config.TestSource != config.TestsForge) {
 		result, err = testrun.Unknown(err.Error()), nil
 	}
-	if err == nil && step.Commit == m.Commit && !step.Alone {
+	if err == nil && step.IsRerunOf(m.Commit) {
 		err = store.WriteJSON(s.file(fmt.Sprint(n, ".json")), result)
 	}
 	if err != nil {
 		return err
 	}
-	trial := result.Trial(m.Search, step, m.asked())
+	trial := m.trialOf(result, step)
 	trial.Took = worked()
 	return s.Home.AddTrial(m.Episode, n, trial, time.Now().UTC())
 }
@@ -213,7 +223,7 @@ func (s Search) run(ctx context.Context, step search.Step, failures testrun.Fail
 		return result, err
 	}
 	// Each search does setup anew, so that the head never passes on older dependencies than it failed with.
-	source := workspace.Source{Commit: step.Commit, Owner: s.Memory.Search}
+	source := workspace.Source{Commit: step.Commit, Owner: s.Memory.Search, Held: s.Memory.GreenVersions.Before(step.Held)}
 	if step.Onto != "" { // only a branch's sum was reviewed, so one of its commits is trusted no more than a model's patch
 		source.Commit, source.Untrusted = step.Onto, true
 		if source.Patch, err = w.PatchBetween(ctx, step.Onto, step.Commit); err != nil {
@@ -221,5 +231,8 @@ func (s Search) run(ctx context.Context, step search.Step, failures testrun.Fail
 		}
 	}
 	log := s.file(fmt.Sprintf("%.7s.log", step.Commit))
+	if len(step.Held) > 0 {
+		log = s.file("old-versions.log")
+	}
 	return w.Run(ctx, workspace.Trial{Source: source, Command: cfg.TestCommand, Step: step, Failures: failures, Log: log})
 }
