@@ -34,11 +34,12 @@ type ReleaseBlame struct {
 
 // String names the releases.
 func (b ReleaseBlame) String() string {
-	names := make([]string, 0, len(b.Releases)+1)
-	for _, r := range b.Releases {
+	const most = 3
+	var names []string
+	for _, r := range b.Releases[:min(len(b.Releases), most)] {
 		names = append(names, r.String())
 	}
-	if more := b.Count - len(b.Releases); more > 0 {
+	if more := b.Count - len(names); more > 0 {
 		names = append(names, fmt.Sprint(more, " more"))
 	}
 	if b.Kind == Range && b.Count > 1 {

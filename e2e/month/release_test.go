@@ -11,33 +11,24 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/deps/depstest"
 	"github.com/ooda/ooda/internal/git/gittest"
 )
 
 var breakingRelease = scene{name: "a breaking release", play: (*world).breakingRelease}
-
-// installer stands in for pip. It takes each package's newest NAME-VERSION file from a folder, within the bounds that it is given.
-const installer = `site=.venv/lib/sh/site-packages; mkdir -p $site; echo > .venv/pyvenv.cfg
-constraints=${PIP_CONSTRAINT#file://}
-for name in $(sed '/^#/d; s/<.*//' requirements.txt); do
-  bound=$(sed -n "s/^$name<=//p" requirements.txt $constraints | head -n 1)
-  release=$(cd "$1"; ls $name-${bound:-*} | tail -n 1)
-  mkdir $site/$release.dist-info; cp "$1/$release" $site/$name.sh
-done
-`
 
 // breakingRelease has three packages move, of which one breaks a test. An innocent edit of the requirements brings them in.
 func (w *world) breakingRelease() {
 	const requirements = "money\nsums\ntax\n"
 	registry := w.t.TempDir()
 	publish := func(version, sums string) {
-		for name, code := range map[string]string{"money": "", "sums": sums, "tax": ""} {
+		for name, code := range map[string]string{"money": ":", "sums": sums, "tax": ":"} {
 			require.NoError(w.t, os.WriteFile(filepath.Join(registry, name+"-"+version), []byte(code), 0o644))
 		}
 	}
 	publish("1.0", e2etest.Sound)
 	w.push("Take the total from a package", gittest.Files{
-		".gitignore": ".venv\n", "install.sh": installer, "requirements.txt": requirements, w.cart: ". .venv/lib/sh/site-packages/sums.sh\n",
+		".gitignore": ".venv\n", "install.sh": depstest.Installer, "requirements.txt": requirements, w.cart: ". .venv/lib/sh/site-packages/sums.sh\n",
 	})
 	w.repo.Set("setup_command", fmt.Sprintf("%q", "sh install.sh "+registry), "sandbox.read_paths", fmt.Sprintf("[%q]", registry))
 	w.pass(2 * time.Hour)
