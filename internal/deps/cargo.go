@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -151,22 +154,47 @@ func (c *cargo) Set(ctx context.Context, updates []Update, _ time.Time) error {
 		return err
 	}
 	for _, u := range updates {
-		locked, err := c.Locked(ctx) // each update may have moved the next
-		if err != nil {
-			return err
-		}
-		at := slices.IndexFunc(locked, func(p Package) bool { return p.Name == u.Name && sameSeries(p.Version, u.To.Version) })
-		if at < 0 || locked[at].Version == u.To.Version {
-			continue
-		}
-		if _, err := c.run(ctx, "cargo", "cargo update "+quote("--package="+u.Name+"@"+locked[at].Version, "--precise="+u.To.Version)); err != nil {
+		if err := c.move(ctx, u); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *cargo) Download(ctx context.Context) error {
+// cargoBlocker matches the locked package that Cargo names as being in an update's way.
+var cargoBlocker = regexp.MustCompile("previously selected package `(\\S+) v([^`\\s]+)")
+
+// move locks one update. For a precise version Cargo moves nothing else that is locked, so each package that it names as being in the way is updated first.
+func (c *cargo) move(ctx context.Context, u Update) error {
+	for unlocked := map[string]bool{}; ; {
+		locked, err := c.Locked(ctx) // any earlier step may have moved it
+		at := slices.IndexFunc(locked, func(p Package) bool { return p.Name == u.Name && sameSeries(p.Version, u.To.Version) })
+		if err != nil || at < 0 || locked[at].Version == u.To.Version {
+			return err
+		}
+		_, err = c.run(ctx, "cargo", "cargo update "+quote("--package="+u.Name+"@"+locked[at].Version, "--precise="+u.To.Version))
+		refusal, refused := errors.AsType[*Refusal](err)
+		if !refused {
+			return err
+		}
+		blocker := cargoBlocker.FindStringSubmatch(refusal.Output)
+		if blocker == nil || unlocked[blocker[0]] {
+			return err
+		}
+		unlocked[blocker[0]] = true
+		if _, err := c.run(ctx, "cargo", "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback cargo update --recursive "+quote("--package="+blocker[1]+"@"+blocker[2])); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *cargo) Download(ctx context.Context, _ []Package) error {
 	_, err := c.run(ctx, "cargo", "cargo fetch")
 	return err
+}
+
+func (c *cargo) Locks(dir string) bool {
+	var manifest struct{ Package struct{ Name string } }
+	lock, _ := c.read(cargoLockfile) // Locked tells of one that cannot be read
+	return c.decode(path.Join(dir, cargoManifest), toml.Unmarshal, &manifest) == nil && strings.Contains(string(lock), fmt.Sprintf("name = %q", manifest.Package.Name))
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -73,8 +74,10 @@ type Manager interface {
 	Newest(ctx context.Context, queries []Query) ([]Answer, error)
 	// Set rewrites manifests and lockfile. Where the tool can, it brings along nothing released after the cutoff.
 	Set(ctx context.Context, updates []Update, cutoff time.Time) error
-	// Download puts what is locked into the tool's cache.
-	Download(ctx context.Context) error
+	// Download puts what is locked into the tool's cache. It may leave out what is not among the fresh packages.
+	Download(ctx context.Context, fresh []Package) error
+	// Locks reports whether the lockfile is that of the manifest in a folder below its own.
+	Locks(dir string) bool
 }
 
 // Project is a folder with a lockfile.
@@ -123,7 +126,7 @@ func isOwn(file string) bool {
 	return !slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(dir string) bool { return slices.Contains(notOwn, dir) })
 }
 
-// Projects finds the tree's lockfiles, and the manifests that have none beside or above them.
+// Projects finds the tree's lockfiles, and the manifests that have none.
 func Projects(tree Tree) (projects []Project, unlocked []string) {
 	for _, file := range tree.Paths {
 		if kind, ok := lockfiles[path.Base(file)]; ok && isOwn(file) {
@@ -136,12 +139,19 @@ func Projects(tree Tree) (projects []Project, unlocked []string) {
 	}
 	for _, file := range tree.Paths {
 		ecosystem, ok := manifests[path.Base(file)]
-		locks := func(p Project) bool { return p.Ecosystem == ecosystem && isWithin(file, p.Dir()) }
-		if ok && isOwn(file) && !slices.ContainsFunc(projects, locks) {
+		locks := func(p Project) bool { return p.Ecosystem == ecosystem && p.locks(path.Dir(file)) }
+		if ok && isOwn(file) && !isExample.MatchString(file) && !slices.ContainsFunc(projects, locks) {
 			unlocked = append(unlocked, file)
 		}
 	}
 	return projects, unlocked
+}
+
+// isExample matches a manifest that is there to be read, and of which nobody expects a lockfile.
+var isExample = regexp.MustCompile(`(^|/)(examples?|samples?)/`)
+
+func (p Project) locks(dir string) bool {
+	return dir == p.Dir() || isWithin(dir, p.Dir()) && (p.Manager == nil || p.Locks(strings.TrimPrefix(dir, p.Dir()+"/")))
 }
 
 func isWithin(file, dir string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }

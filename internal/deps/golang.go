@@ -214,7 +214,9 @@ func (g *goModules) renameImports(u Update, locked []Package) error {
 	return nil
 }
 
-func (g *goModules) Download(ctx context.Context) error {
+func (g *goModules) Download(ctx context.Context, _ []Package) error {
 	_, err := g.run(ctx, "go", goAlone+"go mod download")
 	return err
 }
+
+func (g *goModules) Locks(string) bool { return false }

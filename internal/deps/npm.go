@@ -245,7 +245,13 @@ func (r npmRequirement) writeInto(text string) (string, error) {
 	return text[:value.StartOffset] + `"` + r.versions + `"` + text[value.EndOffset:], nil
 }
 
-func (n *npm) Download(ctx context.Context) error {
+func (n *npm) Download(ctx context.Context, _ []Package) error {
 	_, err := n.run(ctx, "npm", "npm ci"+npmQuiet)
 	return err
+}
+
+func (n *npm) Locks(dir string) bool {
+	lock, _ := n.readLock() // Locked tells of one that cannot be read
+	_, member := lock.Packages[dir]
+	return member
 }

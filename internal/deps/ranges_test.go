@@ -106,7 +106,7 @@ dev = [{include-group = "x"}, "py.yaml==` + version + `"]
 
 func TestProjectsAreTheRepositorysOwn(t *testing.T) {
 	projects, unlocked := Projects(Tree{Paths: []string{
-		"go.mod", "tools/go.mod", "testdata/go.mod", "web/package.json", "web/yarn.lock", "web/ui/package.json", "docs/requirements.txt", "vendor/a/Cargo.toml",
+		"go.mod", "tools/go.mod", "testdata/go.mod", "web/package.json", "web/yarn.lock", "web/ui/package.json", "docs/requirements.txt", "vendor/a/Cargo.toml", "examples/a/setup.py",
 	}})
 	require.Len(t, projects, 3)
 	assert.Equal(t, "tools", projects[1].Dir())

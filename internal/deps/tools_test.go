@@ -190,7 +190,8 @@ func TestNPM(t *testing.T) {
 
 	fix := Update{Package: Package{NPM, ".", "wrappy", "1.0.1", false}, To: Release{Version: "1.0.2"}, Fixes: []string{"TEST-1"}}
 	assert.Equal(t, []string{"wrappy 1.0.1 to 1.0.2"}, apply(t, p, cutoff, fix))
-	require.NoError(t, p.Download(t.Context()))
+	require.NoError(t, p.Download(t.Context(), nil))
+	assert.Equal(t, []bool{true, false}, []bool{p.locks("part"), p.locks("site")})
 }
 
 func TestUV(t *testing.T) {
@@ -203,7 +204,10 @@ func TestUV(t *testing.T) {
 	assert.Equal(t, []string{"docopt 0.6.2: , ", "iniconfig 0.1: , 1.1.1", "six 1.15.0: 1.16.0, "}, lines)
 	assert.Equal(t, []string{"iniconfig 0.1 to 1.1.1", "six 1.15.0 to 1.16.0"}, apply(t, p, cutoff, updates...))
 	assert.Equal(t, manifest("==1.16.0", ">=0.1,<2"), read(t, tree, "pyproject.toml"))
-	require.NoError(t, p.Download(t.Context()))
+	require.NoError(t, p.Download(t.Context(), []Package{{Name: "six"}, {Name: "docopt"}}))
+	installed, _ := filepath.Glob(filepath.Join(tree.Dir, ".venv/lib/*/site-packages/*.dist-info"))
+	require.Len(t, installed, 1, "neither what is not new, nor what would have to be built")
+	assert.Equal(t, "six-1.16.0.dist-info", filepath.Base(installed[0]))
 }
 
 func TestCargo(t *testing.T) {
@@ -217,4 +221,14 @@ func TestCargo(t *testing.T) {
 	assert.Equal(t, []string{"cfg-if 0.1.10: , 1.0.0", "fnv 1.0.5: 1.0.7, "}, lines)
 	assert.Equal(t, []string{"cfg-if 0.1.10 to 1.0.0", "fnv 1.0.5 to 1.0.7"}, apply(t, p, cutoff, updates...))
 	assert.Equal(t, manifest("1.0.0"), read(t, tree, "Cargo.toml"))
+}
+
+func TestCargoMovesWhatIsInAnUpdatesWay(t *testing.T) {
+	cutoff := realRegistry(t)
+	_, p := newTree(t, map[string]string{"Cargo.toml": "[package]\nname = 'x'\nversion = '0.1.0'\n[dependencies]\nonce_cell = '1'\nthread_local = '1'\n", "src/lib.rs": ""},
+		[]string{"CARGO_HOME=" + t.TempDir()}, "cargo update && cargo update thread_local --precise 1.0.1 && cargo update once_cell --precise 1.2.0", "Cargo.lock")
+	moved := apply(t, p, cutoff, move(Cargo, "thread_local", "1.0.1", "1.1.3"))
+	require.Len(t, moved, 2)
+	assert.Equal(t, "thread_local 1.0.1 to 1.1.3", moved[0])
+	assert.Contains(t, moved[1], "once_cell 1.2.0 to ")
 }

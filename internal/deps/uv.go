@@ -2,6 +2,7 @@ package deps
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -20,6 +21,9 @@ var (
 	pythonSeparators  = regexp.MustCompile(`[-_.]+`)
 	pythonSections    = regexp.MustCompile(`^(project\.dependencies|project\.optional-dependencies\..*|dependency-groups\..*|tool\.uv\.dev-dependencies)$`)
 )
+
+// ErrOtherPython is the answer for a package that the project uses only with another Python than this machine's.
+var ErrOtherPython = errors.New("it is for another version of Python")
 
 type uv struct{ folder }
 
@@ -86,7 +90,11 @@ func (u uv) Newest(ctx context.Context, queries []Query) ([]Answer, error) {
 				answers[i].Release = found[queries[i].Name]
 			}
 			return err
-		}, func(i int, err error) { answers[i].Err = err })
+		}, func(i int, err error) {
+			if answers[i].Err = err; strings.Contains(err.Error(), "the current Python version") {
+				answers[i].Err = ErrOtherPython
+			}
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -172,18 +180,23 @@ func (u uv) Set(ctx context.Context, updates []Update, _ time.Time) error {
 
 func (e uvEntry) needsBuild() bool { return len(e.Wheels) == 0 && e.Source.Virtual == "" }
 
-func (u uv) Download(ctx context.Context) error {
+func (u uv) Download(ctx context.Context, fresh []Package) error {
 	entries, err := u.readLock()
 	if err != nil {
 		return err
 	}
 	flags := []string{"--frozen", "--no-build", "--all-packages"}
 	for _, e := range entries {
-		if e.needsBuild() {
+		if e.needsBuild() || !slices.ContainsFunc(fresh, func(p Package) bool { return p.Name == e.Name }) { // an extra may weigh gigabytes
 			flags = append(flags, "--no-install-package="+e.Name)
 		}
 	}
 	sync := "uv sync " + quote(flags...)
 	_, err = u.run(ctx, "uv", sync+" --all-groups --all-extras || "+sync) // extras may exclude each other
 	return err
+}
+
+func (u uv) Locks(dir string) bool {
+	entries, _ := u.readLock() // Locked tells of one that cannot be read
+	return slices.ContainsFunc(entries, func(e uvEntry) bool { return e.Source.Editable == dir || e.Source.Virtual == dir })
 }

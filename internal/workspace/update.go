@@ -75,23 +75,41 @@ func (w *Workspace) download(ctx context.Context, update Update) (commit string,
 	if err != nil {
 		return "", err
 	}
-	tree, err := w.checkOutForTools(ctx, commit)
+	var before []deps.Package
+	err = w.eachChanged(ctx, update.Base, changes, func(_ deps.Project, locked []deps.Package) error {
+		before = append(before, locked...)
+		return nil
+	})
 	if err != nil {
 		return "", err
+	}
+	return commit, w.eachChanged(ctx, commit, changes, func(p deps.Project, locked []deps.Package) error {
+		return p.Download(ctx, slices.DeleteFunc(locked, func(pkg deps.Package) bool { return slices.Contains(before, pkg) }))
+	})
+}
+
+// eachChanged checks a commit out, and visits its projects whose lockfiles are among the changes. Of the tools' refusals, only an outage is an error.
+func (w *Workspace) eachChanged(ctx context.Context, commit string, changes []git.ChangedPath, visit func(deps.Project, []deps.Package) error) error {
+	tree, err := w.checkOutForTools(ctx, commit)
+	if err != nil {
+		return err
 	}
 	projects, _ := deps.Projects(tree)
 	for _, p := range projects {
 		if p.Manager == nil || !slices.ContainsFunc(changes, func(c git.ChangedPath) bool { return c.Path == p.Lockfile }) {
 			continue
 		}
-		err := p.Download(ctx)
+		locked, err := p.Locked(ctx)
+		if err == nil {
+			err = visit(p, locked)
+		}
 		if refusal, ok := errors.AsType[*deps.Refusal](err); !ok && err != nil {
-			return "", err
+			return err
 		} else if ok && Outage(refusal.Output) != "" {
-			return "", fault.Waitf(0, "the new versions cannot be downloaded: %s", plain.Line(Outage(refusal.Output), 300))
+			return fault.Waitf(0, "the new versions cannot be downloaded: %s", plain.Line(Outage(refusal.Output), 300))
 		}
 	}
-	return commit, nil
+	return nil
 }
 
 // installForEditing gives an author the new versions to work against, and returns the commit that the tree then holds.

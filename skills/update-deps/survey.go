@@ -89,7 +89,9 @@ func (r *run) surveyProject(ctx context.Context, s *survey, p deps.Project, bot 
 	s.newer = append(s.newer, newer...)
 	var failed []string
 	for _, n := range newer {
-		if n.Err != nil {
+		if errors.Is(n.Err, deps.ErrOtherPython) { // which nobody could mend
+			s.limits = append(s.limits, n.Name+" is not checked: "+n.Err.Error())
+		} else if n.Err != nil {
 			failed, err = append(failed, n.Name), n.Err
 		}
 	}
