@@ -38,11 +38,11 @@ func TestSkillNewListAndEnable(t *testing.T) {
 		Faults           []string
 	}
 	require.NoError(t, json.Unmarshal([]byte(p.Ooda("skill", "list", "--json")), &listed))
-	require.Len(t, listed, 9)
-	assert.Equal(t, "invalid", listed[5].Kind)
-	assert.Len(t, listed[5].Faults, 3, "two required keys, and the version")
-	assert.Contains(t, listed[6].Idle, "ooda skill enable copied")
-	assert.Empty(t, listed[7].Idle)
+	require.Len(t, listed, 10)
+	assert.Equal(t, "invalid", listed[6].Kind)
+	assert.Len(t, listed[6].Faults, 3, "two required keys, and the version")
+	assert.Contains(t, listed[7].Idle, "ooda skill enable copied")
+	assert.Empty(t, listed[8].Idle)
 	assert.Equal(t, 2, p.Try("skill", "enable", "broken").Code)
 
 	p.Set("safety.skill_allowlist", "[]")
