@@ -2,6 +2,7 @@ package updates_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -17,11 +18,40 @@ import (
 
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/deps/depstest"
+	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/workspace"
+	updatedeps "github.com/ooda/ooda/skills/update-deps"
 )
 
+// skillCache names the cache folder of a test binary that is to run the skill in its folder, and nothing else.
+const skillCache = "OODA_BENCH_SKILL_CACHE"
+
+func TestMain(m *testing.M) {
+	cache := os.Getenv(skillCache)
+	if cache == "" {
+		os.Exit(m.Run())
+	}
+	dir := must(os.Getwd())
+	out := must(updatedeps.Run(context.Background(), updatedeps.Input{
+		Project: workspace.Options{CacheDir: cache, ProjectDir: dir, Config: must(e2etest.LoadConfig(dir)), Remote: git.Remote{URL: dir}, Mask: strings.Clone},
+		Head:    strings.TrimSpace(string(must(exec.Command("git", "rev-parse", "HEAD").Output()))), Now: time.Now(), ReadOnly: "it only looks",
+	}))
+	if out.Report.Partial || out.Report.Updates.Outdated == 0 {
+		panic(strings.Join(out.Report.Updates.Lines(), "\n"))
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // BenchmarkFindingUpdatesBesideRenovate has each look up the updates of the repositories in OODA_BENCH_REPOS, with empty
-// caches. Ours is a whole `ooda run`, with the start of its Temporal server, its checkout and its scan for advisories.
+// caches. "skill" is update-deps in a process of its own, with its checkout and its scan for advisories. "run" is a whole
+// `ooda run`, which also starts a Temporal server.
 func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
 	repos := filepath.SplitList(os.Getenv("OODA_BENCH_REPOS"))
 	if len(repos) == 0 {
@@ -32,12 +62,15 @@ func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
 			for b.Loop() {
 				p := e2etest.In(b, gittest.At(b, dir).Clone())
 				report := filepath.Join(b.TempDir(), "report.json")
-				measure(b, "renovate", renovate(b, p.Dir, "--platform=local", "--dry-run=lookup", "--report-type=file", "--report-path="+report))
+				measure(b, "renovate", renovate(b, p.Dir, "--platform=local", "--dry-run=lookup", "--range-strategy=update-lockfile", "--report-type=file", "--report-path="+report))
 
 				p.Env = append(p.Env, "RUSTUP_HOME="+filepath.Join(os.Getenv("HOME"), ".rustup"))
 				p.Set("updates.min_age_days", "0", "updates.offline_database", strconv.Quote(depstest.New(b).Dir))
 				p.Ooda("skill", "enable", "update-deps")
-				measure(b, "ooda", p.Command("run"))
+				skill := p.Command()
+				skill.Path, skill.Env = must(os.Executable()), append(skill.Env, skillCache+"="+b.TempDir())
+				measure(b, "skill", skill)
+				measure(b, "run", p.Command("run"))
 				found := p.Status().Updates
 				require.NotNil(b, found)
 				var ours []string

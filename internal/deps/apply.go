@@ -55,8 +55,9 @@ func movesBetween(before, after []Package, updates []Update) (moved []Update, er
 		}
 		u := Update{Package: p, To: Release{Version: p.Version}}
 		u.Version = ""
-		for _, old := range before { // which of its versions is gone
-			if old.Name == p.Name && !slices.ContainsFunc(after, func(kept Package) bool { return kept.Name == old.Name && kept.Version == old.Version }) {
+		for _, old := range before { // the version that is gone, or else one that stays beside it
+			gone := !slices.ContainsFunc(after, func(kept Package) bool { return kept.Name == old.Name && kept.Version == old.Version })
+			if old.Name == p.Name && (gone || u.Version == "") {
 				u.Version = old.Version
 			}
 		}

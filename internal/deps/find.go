@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
+	"strings"
 )
 
 // maxSteps bounds how many of a package's releases are looked at.
@@ -97,23 +97,34 @@ func (p Project) Ask(ctx context.Context, queries []Query) ([]Answer, error) {
 	return answers, nil
 }
 
-// askAround asks a tool about many items at once. If it fails as it does for one that the registry lacks, halving finds which.
-func askAround[T any](items []T, unknown *regexp.Regexp, ask func([]T) error, failed func(T, error)) error {
-	if len(items) == 0 {
+// askAround asks a tool about many packages at once. If it fails as it does for one that the registry
+// lacks, it is asked about those that it names apart from the rest, or else about each half.
+func askAround(names []string, unknown *regexp.Regexp, ask func([]string) error, failed func(string, error)) error {
+	if len(names) == 0 {
 		return nil
 	}
-	err := ask(items)
-	if refusal, ok := errors.AsType[*Refusal](err); !ok || !unknown.MatchString(refusal.Output) {
+	err := ask(names)
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok || !unknown.MatchString(refusal.Output) {
 		return err
 	}
-	if len(items) == 1 {
-		failed(items[0], err)
+	if len(names) == 1 {
+		failed(names[0], err)
 		return nil
 	}
-	for half := range slices.Chunk(items, (len(items)+1)/2) {
-		if err := askAround(half, unknown, ask, failed); err != nil {
-			return err
+	var some, rest []string
+	for _, name := range names {
+		if strings.Contains(refusal.Output, name) {
+			some = append(some, name)
+		} else {
+			rest = append(rest, name)
 		}
 	}
-	return nil
+	if len(some) == 0 || len(rest) == 0 {
+		some, rest = names[:len(names)/2], names[len(names)/2:]
+	}
+	if err := askAround(some, unknown, ask, failed); err != nil {
+		return err
+	}
+	return askAround(rest, unknown, ask, failed)
 }

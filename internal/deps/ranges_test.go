@@ -113,3 +113,19 @@ func TestProjectsAreTheRepositorysOwn(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(projects, func(p Project) bool { return p.Lockfile == "web/yarn.lock" && p.Manager == nil }))
 	assert.Equal(t, []string{"docs/requirements.txt"}, unlocked)
 }
+
+func TestOnePackageThatARegistryLacksHidesNoOther(t *testing.T) {
+	for _, printed := range []string{"E404 'gone@*' is not in this registry", "E404"} {
+		var answered, failed []string
+		err := askAround([]string{"one", "two", "gone", "four"}, npmUnknown, func(names []string) error {
+			if slices.Contains(names, "gone") {
+				return &Refusal{Output: printed}
+			}
+			answered = append(answered, names...)
+			return nil
+		}, func(name string, _ error) { failed = append(failed, name) })
+		require.NoError(t, err)
+		assert.ElementsMatch(t, []string{"one", "two", "four"}, answered)
+		assert.Equal(t, []string{"gone"}, failed)
+	}
+}

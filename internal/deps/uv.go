@@ -72,30 +72,33 @@ func (u uv) Newest(ctx context.Context, queries []Query) ([]Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	byIndex := map[string][]int{}
+	byIndex, place := map[string][]string{}, map[string]int{}
 	for i, q := range queries {
 		if at := slices.IndexFunc(entries, func(e uvEntry) bool { return e.Name == q.Name && e.Source.Registry != "" }); at >= 0 {
-			byIndex[entries[at].Source.Registry] = append(byIndex[entries[at].Source.Registry], i)
+			index := entries[at].Source.Registry
+			byIndex[index], place[q.Name] = append(byIndex[index], q.Name), i
 		}
 	}
 	answers := make([]Answer, len(queries))
-	for index, asked := range byIndex {
-		err := askAround(asked, uvUnknown, func(asked []int) error {
+	for index, names := range byIndex {
+		ask := func(names []string) error {
 			var wanted []string
-			for _, i := range asked {
-				wanted = append(wanted, pythonBound(queries[i]))
+			for _, name := range names {
+				wanted = append(wanted, pythonBound(queries[place[name]]))
 			}
 			found, err := u.compile(ctx, index, wanted)
-			for _, i := range asked {
-				answers[i].Release = found[queries[i].Name]
+			for _, name := range names {
+				answers[place[name]].Release = found[name]
 			}
 			return err
-		}, func(i int, err error) {
-			if answers[i].Err = err; strings.Contains(err.Error(), "the current Python version") {
-				answers[i].Err = ErrOtherPython
+		}
+		failed := func(name string, err error) {
+			if strings.Contains(err.Error(), "the current Python version") {
+				err = ErrOtherPython
 			}
-		})
-		if err != nil {
+			answers[place[name]].Err = err
+		}
+		if err := askAround(names, uvUnknown, ask, failed); err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +118,7 @@ func pythonBound(q Query) string {
 // compile has uv choose a version for each requirement. Since it is not to follow their dependencies, it builds none.
 func (u uv) compile(ctx context.Context, index string, wanted []string) (map[string]Release, error) {
 	printed, err := u.run(ctx, "uv", "printf '%s\\n' "+quote(wanted...)+
-		" | uv pip compile - --no-deps --no-sources --refresh --format pylock.toml "+quote("--index="+index, "--default-index="+index))
+		" | uv pip compile - --no-deps --no-sources --format pylock.toml "+quote("--index="+index, "--default-index="+index))
 	if err != nil {
 		return nil, err
 	}
