@@ -157,6 +157,9 @@ func TestACommandAsksToStartAndHearsFeedback(t *testing.T) {
 		if grep -q 'Call it hints'; then mv notes.txt hints.txt; echo 'Add hints'; else echo one > notes.txt; echo 'Add notes'; fi`,
 		"safety.enable_auto_merge", "false")
 	s.permit("allow", "[[permissions.rules]]\ntool = \"Bash\"\npattern = \"curl *\"\naction = \"deny\"\n")
+	found := s.Try("doctor").All()
+	assert.Contains(t, found, "never called the model")
+	assert.Contains(t, found, "no rule that names Agent allows it")
 	s.Up()
 	s.Ooda("approve", s.question(state.ApproveTool).ID)
 	s.Ooda("revise", s.question(state.ApproveMerge).ID, "Call it hints")

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/secrets"
 )
 
 func percentile(times []time.Duration, p int) float64 {
@@ -32,6 +33,7 @@ func BenchmarkFirstByte(b *testing.B) {
 		text, _ := json.Marshal(fmt.Sprint(n, string(source[:2000])))
 		return `{"role": "tool", "content": ` + string(text) + `}`
 	}
+	secrets.OfProcess().Redact(string(source)) // a worker has loaded the rules by then
 	for _, kilobytes := range []int{10, 100, 400} {
 		b.Run(fmt.Sprint(kilobytes, "KB"), func(b *testing.B) {
 			r := newRig(b, plenty, answers, func(cfg *config.LLM) { cfg.MaxTurns = 1 << 30 })
@@ -61,6 +63,7 @@ func BenchmarkFirstByte(b *testing.B) {
 			b.ReportMetric(percentile(direct, 50), "direct-ms")
 			b.ReportMetric(percentile(metered, 50)-percentile(direct, 50), "added-ms")
 			b.ReportMetric(percentile(metered, 95)-percentile(direct, 95), "added-p95-ms")
+			b.ReportMetric(percentile(metered, 0)-percentile(direct, 0), "added-least-ms")
 			b.ReportMetric(percentile([]time.Duration{cold}, 50), "all-new-ms")
 		})
 	}

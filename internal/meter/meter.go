@@ -4,6 +4,7 @@
 package meter
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -149,12 +150,12 @@ func (m *Meter) serve(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 		panic(http.ErrAbortHandler)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if err != nil {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBody)+bytes.MinRead))
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBody)); err != nil {
 		m.refuse(w, http.StatusRequestEntityTooLarge, errors.New("the request is cut short, or larger than 16 MiB"))
 		return
 	}
-	asked, err := m.reader.read(format, body)
+	asked, err := m.reader.read(format, body.Bytes())
 	if err != nil {
 		m.refuse(w, http.StatusBadRequest, err)
 		return

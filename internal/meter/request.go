@@ -143,7 +143,7 @@ func (r *request) encode(limitField string, output int) []byte {
 	}
 	body := []byte{'{'}
 	for _, name := range slices.Sorted(maps.Keys(r.fields)) {
-		body = fmt.Appendf(body, "%q:%s,", name, r.fields[name])
+		body = append(append(append(body, `"`+name+`":`...), r.fields[name]...), ',')
 	}
 	return append(body[:len(body)-1], '}')
 }
