@@ -107,7 +107,6 @@ func serveFleetConsole(fleet *worker.Fleet, projects []*operator.Project, listen
 	} else if err != nil {
 		fleet.Log.Warn("`ooda console` will not find the console in every project", "error", err.Error())
 	}
-	options.Listen = cmp.Or(options.Listen, usual)
 	return console.Serve(options)
 }
 

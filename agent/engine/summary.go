@@ -13,7 +13,7 @@ import (
 // Summary is what a list of many projects shows of one.
 type Summary struct {
 	Verdict state.Verdict `json:"verdict"`
-	Halted  bool          `json:"halted,omitempty"`
+	Halt    state.Halt    `json:"halt,omitzero"`
 	Working bool          `json:"working,omitempty"`
 	Ledger  state.Ledger  `json:"ledger,omitzero"`
 	Needs   []SummaryNeed `json:"needs,omitempty"` // with those that are not due yet
@@ -27,7 +27,7 @@ type SummaryNeed struct {
 
 // SummaryOf sums a project up.
 func SummaryOf(s *state.State, now time.Time) Summary {
-	summary := Summary{Verdict: MainOf(s).Verdict, Halted: s.Halt.On(), Working: Working(s), Ledger: s.Ledger}
+	summary := Summary{Verdict: MainOf(s).Verdict, Halt: s.Halt, Working: Working(s), Ledger: s.Ledger}
 	for _, need := range allNeeds(s, now) {
 		summary.Needs = append(summary.Needs, SummaryNeed{cmp.Or(need.Title, plain.Line(need.Text, TitleBytes)), need.Due})
 	}

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/starter/internal/operator"
@@ -31,7 +32,7 @@ const (
 
 // Options says what a console serves, and where.
 type Options struct {
-	Listen     string   // HOST:PORT
+	Listen     string   // HOST:PORT; none is a free port on loopback
 	PublicURLs []string // at which a proxy serves it
 	Dir        store.ConsoleDir
 	Projects   func() []worker.ProjectRef
@@ -54,7 +55,7 @@ type Server struct {
 
 // Serve starts a console. Call it before any work starts: from then on, no confined command reaches its port.
 func Serve(o Options) (*Server, error) {
-	listener, err := net.Listen("tcp", o.Listen)
+	listener, err := net.Listen("tcp", cmp.Or(o.Listen, config.Default().Console.Listen))
 	if err != nil {
 		return nil, operator.Errorf(operator.Invalid, "the console cannot be served (%v): free that address, or give another in console.listen or to `worker --console`", err)
 	}

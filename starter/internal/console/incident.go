@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
@@ -22,6 +23,7 @@ type incidentView struct {
 	state.Incident
 	Search  *state.Search
 	Commits []commitRow
+	Held    []heldRow
 	Trials  int
 	Undo    []string
 	Changes []state.ChangeStatus
@@ -34,6 +36,12 @@ type commitRow struct {
 	Blame   state.BlameKind
 	Trials  []trialMark
 	Skipped int
+}
+
+// heldRow is the trials of the head with some packages kept at their old versions.
+type heldRow struct {
+	Packages string
+	Trials   []trialMark
 }
 
 type trialMark struct {
@@ -58,6 +66,7 @@ func incidentPage(v *visit) (string, any, error) {
 	trials, err := v.project.Home.IncidentTrials(*incident)
 	view := incidentView{frame: v.titled("", "Incident of "+when(incident.Start)), Incident: *incident, Trials: len(trials)}
 	view.Commits = drawCommits(*incident, trials, v.ancestry(v.Context(), trials))
+	view.Held = drawHeld(*incident, trials)
 	if incident.End.IsZero() {
 		view.Search, view.Undo = v.state.Search, engine.RevertCommands(v.status)
 	}
@@ -99,7 +108,10 @@ func drawCommits(incident state.Incident, trials []search.Trial, log []git.Commi
 		rows = append(rows, commitRow{CommitInfo: commit})
 	}
 	for n, trial := range trials {
-		mark := trialMark{n + 1, outcomeOf(trial, incident.Tests), trial.Why, trial.Took.Round(10 * time.Millisecond)}
+		if len(trial.Held) > 0 { // it says nothing of the commit as it is
+			continue
+		}
+		mark := markOf(n, trial, incident)
 		at := slices.IndexFunc(rows, func(row commitRow) bool { return row.SHA == trial.Commit })
 		if at < 0 { // a search closes in from both ends, so each new commit lies just above the newest that has passed
 			if at = slices.IndexFunc(rows, func(row commitRow) bool { return row.Outcome == search.Passed }); at < 0 {
@@ -122,6 +134,30 @@ func drawCommits(incident state.Incident, trials []search.Trial, log []git.Commi
 		}
 	}
 	return foldGaps(rows)
+}
+
+func drawHeld(incident state.Incident, trials []search.Trial) (rows []heldRow) {
+	for n, trial := range trials {
+		if len(trial.Held) == 0 {
+			continue
+		}
+		var names []string
+		for _, release := range trial.Held {
+			names = append(names, release.Name+" "+release.From)
+		}
+		slices.Sort(names)
+		packages := plain.List(names, engine.DetailBytes)
+		at := slices.IndexFunc(rows, func(row heldRow) bool { return row.Packages == packages })
+		if at < 0 {
+			at, rows = len(rows), append(rows, heldRow{Packages: packages})
+		}
+		rows[at].Trials = append(rows[at].Trials, markOf(n, trial, incident))
+	}
+	return rows
+}
+
+func markOf(n int, trial search.Trial, incident state.Incident) trialMark {
+	return trialMark{n + 1, outcomeOf(trial, incident.Tests), trial.Why, trial.Took.Round(10 * time.Millisecond)}
 }
 
 // outcomeOf sums a trial up for the incident's tests, or for all if it has a word on none of those.

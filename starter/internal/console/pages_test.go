@@ -163,6 +163,10 @@ func TestAWorkerListsWhatNeedsAPersonFirstAndHaltsAll(t *testing.T) {
 
 	r.send("/halt", url.Values{})
 	assert.Contains(t, calm.HaltFile().Read().Reason, "by tester")
+	saved, err := calm.Snapshot()
+	require.NoError(t, err)
+	require.NoError(t, calm.Home.Save(&saved)) // as its worker would
+	assert.Contains(t, r.get("/"), "Resume the 1 project")
 	_, page := r.send("/resume", url.Values{})
 	assert.Contains(t, page, "Resumed 1 project.")
 	assert.False(t, calm.HaltFile().Read().Halted)
@@ -191,6 +195,22 @@ func TestTrialsAreDrawnBesideTheirCommits(t *testing.T) {
 	}
 	assert.Equal(t, []string{"9 failed 1", "8 0", "7 0", "6 failed 2 culprit", "5 passed 2", "4 passed 1", "4", "0 passed 1"}, draw("9 8 7 6 5 4 3 2 1 x 0"))
 	assert.Equal(t, []string{"9 failed 1", "6 failed 2 culprit", "5 passed 2", "4 passed 1", "0 passed 1"}, draw(""), "with no history to read")
+}
+
+func TestAnIncidentShowsTheReleaseAtFault(t *testing.T) {
+	p, release := newProject(t, "shop"), state.Release{Name: "<dep>", From: "1.0", To: "2.0"}
+	incident := state.Incident{Start: incidentStart, Commit: "head", Breakage: state.Breakage{Tests: []string{"adds"}, Releases: []state.ReleaseBlame{
+		{Kind: state.Culprit, Releases: []state.Release{release}, Count: 1, Tests: []string{"adds"}},
+	}}}
+	require.NoError(t, p.Home.Save(&state.State{Project: "shop", Incident: &incident}))
+	for n, trial := range []search.Trial{
+		{Step: search.Step{Commit: "head"}, Outcomes: map[string]search.Outcome{"adds": search.Failed}},
+		{Step: search.Step{Commit: "head", Held: []state.Release{release}}, Outcomes: map[string]search.Outcome{"adds": search.Passed}},
+	} {
+		require.NoError(t, p.Home.AddTrial("s", n, trial, incidentStart))
+	}
+	assert.Regexp(t, `(?s)<li class="failed .*Trial 1: failed.*held at.*&lt;dep&gt; 1.0.*Trial 2: passed.*&lt;dep&gt; 1.0 to 2.0 broke adds`,
+		serve(t, false, p.Ref()).signInAs("tester").get("/p/shop/"+incident.Page()))
 }
 
 func TestAModelsTextPassesForNoTurnOrCall(t *testing.T) {

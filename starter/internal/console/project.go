@@ -64,6 +64,11 @@ func projectPage(v *visit) (string, any, error) {
 	return "project", view, err
 }
 
+// SpentShare is how much of the daily limit is used. It is drawn only where there is one.
+func (view projectView) SpentShare() string {
+	return percent(100 * view.Status.SpentToday.Float() / view.Status.DailyLimit.Float())
+}
+
 func queueOf(s *state.State) (queue []queueRow) {
 	for _, action := range s.Actions {
 		if action.Status == state.Pending {

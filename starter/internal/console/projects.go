@@ -32,15 +32,15 @@ type projectsView struct {
 	frame
 	Needy, Others []projectRow
 	Troubles      []string
-	Halted        int
+	HaltedWithAll int
 }
 
 type projectRow struct {
-	Name            string
-	Verdict         state.Verdict
-	Halted, Working bool
-	Needs           []string
-	Spent           units.Money
+	Name                   string
+	Verdict                state.Verdict
+	HaltedWithAll, Working bool
+	Needs                  []string
+	Spent                  units.Money
 }
 
 func (s *Server) firstPage(w http.ResponseWriter, r *http.Request) {
@@ -56,8 +56,8 @@ func (s *Server) firstPage(w http.ResponseWriter, r *http.Request) {
 		} else {
 			view.Others = append(view.Others, row)
 		}
-		if row.Halted {
-			view.Halted++
+		if row.HaltedWithAll {
+			view.HaltedWithAll++
 		}
 		view.Working = view.Working || row.Working
 	}
@@ -78,7 +78,8 @@ func (s *Server) projectRows() []projectRow {
 		if err != nil {
 			summary.Needs = []engine.SummaryNeed{{Title: "Its state cannot be read"}}
 		}
-		rows[i] = projectRow{ref.Name, summary.Verdict, summary.Halted, summary.Working, summary.Due(now), summary.Spent(now)}
+		withAll := summary.Halt.On() && strings.HasPrefix(summary.Halt.Reason, haltedWithAll)
+		rows[i] = projectRow{ref.Name, summary.Verdict, withAll, summary.Working, summary.Due(now), summary.Spent(now)}
 		return nil
 	})
 	order := []state.Verdict{state.Red, state.Unknown, state.Green}

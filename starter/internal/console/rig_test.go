@@ -32,7 +32,7 @@ type rig struct {
 
 func serve(t testing.TB, fleet bool, projects ...worker.ProjectRef) *rig {
 	options := Options{
-		Listen: "127.0.0.1:0", PublicURLs: []string{"https://ooda.example.com"}, Dir: store.ConsoleDir(t.TempDir()),
+		PublicURLs: []string{"https://ooda.example.com"}, Dir: store.ConsoleDir(t.TempDir()),
 		Projects: func() []worker.ProjectRef { return projects }, Log: slog.New(slog.DiscardHandler),
 	}
 	if fleet {
