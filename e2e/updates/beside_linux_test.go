@@ -62,7 +62,7 @@ func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
 			for b.Loop() {
 				p := e2etest.In(b, gittest.At(b, dir).Clone())
 				report := filepath.Join(b.TempDir(), "report.json")
-				measure(b, "renovate", renovate(b, p.Dir, "--platform=local", "--dry-run=lookup", "--range-strategy=update-lockfile", "--report-type=file", "--report-path="+report))
+				measure(b, "renovate", renovate(b, p.Dir, "--platform=local", "--dry-run=lookup", "--report-type=file", "--report-path="+report))
 
 				p.Env = append(p.Env, "RUSTUP_HOME="+filepath.Join(os.Getenv("HOME"), ".rustup"))
 				p.Set("updates.min_age_days", "0", "updates.offline_database", strconv.Quote(depstest.New(b).Dir))

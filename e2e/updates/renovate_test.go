@@ -33,7 +33,8 @@ func renovate(t testing.TB, dir string, args ...string) *exec.Cmd {
 	command := exec.Command("sh", append([]string{"-c", `exec renovate "$@"`, "sh", "--onboarding=false", "--require-config=optional", "--binary-source=global"}, args...)...)
 	command.Dir = dir
 	command.Env = append(os.Environ(), "PATH="+path+string(filepath.ListSeparator)+os.Getenv("PATH"), "RENOVATE_BASE_DIR="+t.TempDir(), "RENOVATE_FORCE="+string(force),
-		`RENOVATE_PACKAGE_RULES=[{"matchDatasources": ["!go", "!npm", "!pypi", "!crate"], "enabled": false}]`)
+		`RENOVATE_PACKAGE_RULES=[{"matchDatasources": ["!go", "!npm", "!pypi", "!crate"], "enabled": false},
+			{"matchManagers": ["pep621"], "rangeStrategy": "update-lockfile"}]`)
 	return command
 }
 
