@@ -73,7 +73,9 @@ func BenchmarkAThousandProjects(b *testing.B) {
 		for cycle := range 20 {
 			s.Log = append(s.Log, cycleAt(cycle, time.Now()))
 		}
-		require.NoError(b, store.HomeOf(ref.Dir).Save(&s))
+		place, err := store.Locate(ref.Dir).Settle(b.Context(), "", nil) // as a worker does at its start
+		require.NoError(b, err)
+		require.NoError(b, place.Home.Save(&s))
 		projects = append(projects, ref)
 	}
 	timePage(b, serve(b, true, projects...), "/", "project-999")

@@ -97,7 +97,7 @@ func forEach(projects []worker.ProjectRef, do func(int, worker.ProjectRef) error
 	for i, ref := range projects {
 		group.Go(func() error {
 			if err := do(i, ref); err != nil {
-				failures[i] = fmt.Errorf("%s: %s", ref.Name, err.Error())
+				failures[i] = errors.New(ref.Name + ": " + err.Error()) // not a refusal, since the others went on
 			}
 			return nil
 		})
