@@ -48,6 +48,7 @@ type Deployer interface {
 
 // CommitRuler has branches that make demands of each commit.
 type CommitRuler interface {
+	// CommitRules fails with a fault.Final if no commit of ours could meet them.
 	CommitRules(ctx context.Context) (CommitRules, error)
 }
 

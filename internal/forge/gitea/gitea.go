@@ -46,6 +46,7 @@ var _ interface {
 	forge.Prober
 	forge.Tracker
 	forge.CI
+	forge.CommitRuler
 } = (*Client)(nil)
 
 // New returns the forge of one repository. It makes no request.

@@ -125,6 +125,8 @@ func (c *Client) whyRefused(cause error, p forge.Proposal) (forge.MergeResult, e
 		return stopped(forge.Moved, r.Message), nil
 	case r.Says("behind the base"):
 		return c.markBehind(p.Head)
+	case r.Says("wont sign", "won't sign"):
+		return c.markUnsigned(p, r.Message)
 	case r.Says("status checks", "approvals", "requested changes", "review requests", "in progress"):
 		return stopped(forge.Blocked, r.Message), nil
 	}

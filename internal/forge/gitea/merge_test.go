@@ -65,6 +65,29 @@ func testBehind(t *testing.T, s *scene) {
 	require.False(t, s.look(s.propose(s.draft("mended again"))).Behind)
 }
 
+func testSigning(t *testing.T, s *scene) {
+	rulesFor := func(login string) error {
+		s.options.Token = s.Token(login)
+		rules, err := s.forge().CommitRules(t.Context())
+		require.Zero(t, rules, "Gitea's key is needed, not the operator's")
+		return err
+	}
+	require.NoError(t, rulesFor(tea.Owner))
+	s.Protect(sdk.CreateBranchProtectionOption{RequireSignedCommits: true})
+	requireFinal(t, rulesFor(tea.Owner), "Gitea has no key")
+	require.NoError(t, rulesFor(tea.Bot), "the bot may not read that rule")
+
+	p := s.propose(s.draft("mended"))
+	requireStopped(t, s.merge(p), forge.Refused, "takes only signed commits")
+	requireFinal(t, rulesFor(tea.Bot), "would not sign the merge of pull request 1")
+	s.Close(p.Number, tea.Maintainer)
+	require.NoError(t, rulesFor(tea.Bot))
+
+	// By default Gitea takes its key from the git config of its own copy.
+	s.Bare.Git("config", "user.signingkey", s.Bare.SignWithSSH()+".pub")
+	require.NoError(t, rulesFor(tea.Owner))
+}
+
 func testStylesAndDrafts(t *testing.T, s *scene) {
 	_, _, err := s.As(tea.Owner).EditRepo(s.Owner, s.Name, sdk.EditRepoOption{HasPullRequests: new(true), AllowSquash: new(false)})
 	require.NoError(t, err)

@@ -29,6 +29,7 @@ func TestOnARealServer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *scene){
 		"the rules of a protected branch are kept":  testProtection,
 		"a branch that must be up to date":          testBehind,
+		"a branch that takes only signed commits":   testSigning,
 		"merge styles and a held title":             testStylesAndDrafts,
 		"an outsider's pull request is not adopted": testAdoption,
 		"a lost reply to a close":                   testLostClose,
