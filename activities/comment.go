@@ -24,7 +24,7 @@ func (a *Activities) UpdateComment(ctx context.Context, in StepInput) (None, err
 
 // postComment keeps the one status comment. A conversation that takes none, such as a locked one, holds nothing up.
 func (s *stepEnv) postComment(ctx context.Context, c state.Change, markdown string) error {
-	f, err := s.forge(ctx)
+	f, err := s.forgeOf(ctx, c)
 	if err != nil {
 		return err
 	}

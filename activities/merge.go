@@ -109,14 +109,15 @@ func (a *Activities) CancelMerge(ctx context.Context, in StepInput) (ProposalRes
 }
 
 func (s *stepEnv) cancelMerge(ctx context.Context, c state.Change) error {
-	queue, err := forgeAs[forge.MergeQueue](ctx, s)
-	if err != nil || queue == nil {
-		return err
+	f, err := s.forgeOf(ctx, c)
+	if queue, ok := f.(forge.MergeQueue); ok {
+		return queue.Withdraw(ctx, proposalOf(c))
 	}
-	return queue.Withdraw(ctx, proposalOf(c))
+	return err
 }
 
-// Close ends the proposal of a change that will not be merged. A branch that a person has taken over stays open.
+// Close ends the proposal of a change that will not be merged. A branch that a person has
+// taken over stays open, and so does a proposal on a forge that the config no longer names.
 func (a *Activities) Close(ctx context.Context, in StepInput) (ProposalResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		c := in.Change
@@ -124,6 +125,9 @@ func (a *Activities) Close(ctx context.Context, in StepInput) (ProposalResult, e
 			if err := s.cancelMerge(ctx, c); err != nil {
 				return ProposalResult{}, err
 			}
+		}
+		if elsewhere := s.checkSameForge(c) != nil; elsewhere {
+			return ProposalResult{}, nil
 		}
 		_, seen, err := s.proposalStatus(ctx, c)
 		if err != nil || seen.Commit != "" || seen.TakenOver {

@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
+	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
@@ -34,8 +36,35 @@ func proposalOf(c state.Change) forge.Proposal {
 	return forge.Proposal{Branch: c.Branch, Base: c.Pushed.Base, Head: c.Pushed.Head, Number: c.Number, URL: c.URL}
 }
 
+// checkSameForge refuses a change that was proposed before the config named another forge. There
+// its branch would be missing, which means a rejection, and its number would be somebody else's.
+func (s *stepEnv) checkSameForge(c state.Change) error {
+	was, now := c.Forge, s.cfg.Forge.Name()
+	if was == "" { // the releases that kept no name had two kinds
+		if was, now = config.ForgeLocal, s.cfg.Forge.Kind; c.Number != 0 {
+			was = config.ForgeGitHub
+		}
+	}
+	if was == now {
+		return nil
+	}
+	remedy := "set forge back until the change has ended"
+	if !c.Merging {
+		remedy += fmt.Sprintf(", or run `ooda reject %s`, which leaves %s there", c.ID, cmp.Or(c.URL, "the branch "+c.Branch))
+	}
+	return fault.Finalf("it was proposed when the forge was %s, and that is now %s: %s", was, now, remedy)
+}
+
+// forgeOf returns the forge that has a change's proposal.
+func (s *stepEnv) forgeOf(ctx context.Context, c state.Change) (forge.Forge, error) {
+	if err := s.checkSameForge(c); err != nil {
+		return nil, err
+	}
+	return s.forge(ctx)
+}
+
 func (s *stepEnv) proposalStatus(ctx context.Context, c state.Change) (standing forge.ProposalStatus, seen ProposalResult, err error) {
-	f, err := s.forge(ctx)
+	f, err := s.forgeOf(ctx, c)
 	if err == nil {
 		standing, err = f.Status(ctx, proposalOf(c))
 	}

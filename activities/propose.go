@@ -40,6 +40,7 @@ var proposalTemplate = template.Must(template.New("proposal").Funcs(template.Fun
 type ProposeResult struct {
 	Head    string         `json:"head,omitempty"`
 	Subject string         `json:"subject,omitempty"`
+	Forge   string         `json:"forge,omitempty"`
 	Number  int            `json:"number,omitempty"`
 	URL     string         `json:"url,omitempty"`
 	Reasons []string       `json:"reasons,omitempty"`
@@ -107,7 +108,9 @@ func (co checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeR
 		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: title, Body: body,
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,
 	})
-	return ProposeResult{Head: d.Head, Subject: d.message.Subject, Number: proposal.Number, URL: proposal.URL, Reasons: reasons}, err
+	return ProposeResult{
+		Head: d.Head, Subject: d.message.Subject, Forge: s.cfg.Forge.Name(), Number: proposal.Number, URL: proposal.URL, Reasons: reasons,
+	}, err
 }
 
 // proposalFacts is what the template is filled with.

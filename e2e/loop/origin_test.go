@@ -51,3 +51,29 @@ func TestABreakPushedToAnyOriginIsSeenAndMendedThere(t *testing.T) {
 	assert.Equal(t, []any{state.Green, origin.Branch("main")}, []any{main.Verdict, main.Commit})
 	assert.Equal(t, cloned, p.Git("rev-list", "--all"), "the operator's clone is left as it was")
 }
+
+func TestAChangeWaitsWhileTheConfigNamesAnotherForge(t *testing.T) {
+	t.Parallel()
+	origin := gittest.New(t, e2etest.Shop(e2etest.Broken)).Clone("--bare")
+	p := e2etest.In(t, origin.Clone())
+	p.Autonomous(llmtest.New(t, e2etest.Fix(), llmtest.Say("total subtracted.")))
+	p.Set("forge.kind", `"git"`)
+	p.Write(gittest.Files{".agent/settings.toml": "[permissions]\ndefault_mode = \"allow\"\n"})
+	p.Ooda("run", "--cycles", "2")
+	change := func() state.Change {
+		now, _, err := p.Home().Load()
+		require.NoError(t, err)
+		require.Len(t, now.Changes, 1)
+		return now.Changes[0].Change
+	}
+	require.Equal(t, state.ApproveMerge, change().Approval.Kind)
+
+	p.Set("forge.kind", `"local"`)
+	p.Ooda("run", "--cycles", "0")
+	require.Empty(t, change().Outcome, "a branch that is elsewhere is no rejection")
+	assert.Contains(t, change().Wait.Why, "proposed when the forge was git")
+
+	p.Ooda("reject", change().ID)
+	assert.Equal(t, state.Done, change().Stage)
+	assert.NotEmpty(t, origin.Branch(change().Branch))
+}
