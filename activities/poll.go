@@ -71,6 +71,8 @@ func (s *stepEnv) proposalStatus(ctx context.Context, c state.Change) (standing 
 	switch {
 	case standing.State == forge.Merged:
 		seen.Commit = cmp.Or(standing.MergeCommit, standing.BaseHead)
+	case standing.MergedInto != "":
+		seen.Closed, seen.Why = state.Abandoned, "it was merged into "+plain.Line(standing.MergedInto, reasonBytes/8)+", which ooda does not watch"
 	case standing.State == forge.Closed && standing.ClosedByOutsider:
 		seen.Closed, seen.Why = state.Abandoned, "it was closed by "+plain.Line(standing.By, reasonBytes/8)+", who is no maintainer"
 	case standing.State == forge.Closed:

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,4 +40,22 @@ func TestAProposalIsSoughtOnlyOnItsOwnForge(t *testing.T) {
 			}
 		})
 	}
+}
+
+// statusOnly is a forge whose proposals all stand alike.
+type statusOnly struct {
+	forge.Forge
+	standing forge.ProposalStatus
+}
+
+func (f statusOnly) Status(context.Context, forge.Proposal) (forge.ProposalStatus, error) {
+	return f.standing, nil
+}
+
+func TestAMergeIntoAnotherBranchIsNeitherOursNorARejection(t *testing.T) {
+	s := &stepEnv{cfg: config.Default(), openForge: statusOnly{standing: forge.ProposalStatus{State: forge.Closed, MergedInto: "release"}}}
+	_, seen, err := s.proposalStatus(t.Context(), state.Change{Forge: s.cfg.Forge.Name()})
+	require.NoError(t, err)
+	assert.Equal(t, state.Abandoned, seen.Closed)
+	assert.Contains(t, seen.Why, "merged into release")
 }

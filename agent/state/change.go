@@ -35,7 +35,7 @@ const (
 	Rejected   Outcome = "rejected"
 	Superseded Outcome = "superseded" // someone else mended its cause
 	Failed     Outcome = "failed"
-	Abandoned  Outcome = "abandoned" // its author gave up, a person would not pay for more, or one who may not write closed it
+	Abandoned  Outcome = "abandoned" // its author gave up, a person would not pay for more, or its proposal ended with no verdict
 	Reverted   Outcome = "reverted"
 )
 

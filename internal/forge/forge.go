@@ -73,6 +73,7 @@ type ProposalStatus struct {
 	By                 string // who merged, closed or approved, if known
 	Reason             string // a maintainer's last word on a closed proposal
 	ClosedByOutsider   bool   // it was closed by a bot or by someone who may not write, which is no verdict on it
+	MergedInto         string // it is Closed because a person merged it into this branch, and not the default one
 	Draft              bool   // set only by a forge that implements Drafts
 	Conflict           bool   // the forge knows that it does not merge cleanly
 	Behind             bool   // the branch's rules demand that it be brought up to date

@@ -128,6 +128,17 @@ func testAdoption(t *testing.T, s *scene) {
 	require.True(t, s.look(p).ClosedByOutsider)
 }
 
+func testMergedElsewhere(t *testing.T, s *scene) {
+	d := s.draft("mended")
+	s.Commit("release", "Add notes", gittest.Files{"notes.txt": "notes"})
+	pr, _, err := s.As(tea.Maintainer).CreatePullRequest(s.Owner, s.Name, sdk.CreatePullRequestOption{Head: d.Branch, Base: "release", Title: d.Title})
+	require.NoError(t, err)
+	p := s.propose(d)
+	require.EqualValues(t, pr.Index, p.Number)
+	s.MergePull(p.Number)
+	require.Equal(t, forge.ProposalStatus{State: forge.Closed, Head: p.Head, BaseHead: p.Base, MergedInto: "release"}, s.look(p))
+}
+
 func testLostClose(t *testing.T, s *scene) {
 	p := s.propose(s.draft("mended"))
 	s.AfterWrite(func(tea.Write) bool { return false })

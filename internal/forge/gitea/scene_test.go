@@ -32,6 +32,7 @@ func TestOnARealServer(t *testing.T) {
 		"a branch that takes only signed commits":   testSigning,
 		"merge styles and a held title":             testStylesAndDrafts,
 		"an outsider's pull request is not adopted": testAdoption,
+		"a merge into another branch":               testMergedElsewhere,
 		"a lost reply to a close":                   testLostClose,
 		"long lists are read to their end":          testPaging,
 		"the backlog":                               testBacklog,

@@ -18,6 +18,9 @@ func (c *Client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalSt
 	}
 	s := forge.ProposalStatus{Head: pr.Head.Sha, BaseHead: t.Commit.ID}
 	switch {
+	case pr.HasMerged && pr.Base.Ref != t.Name:
+		s.State, s.MergedInto = forge.Closed, pr.Base.Ref
+		return s, nil
 	case pr.HasMerged:
 		s.State, s.MergeCommit, s.By = forge.Merged, mergeCommit(pr), person(pr.MergedBy, "")
 		return s, nil

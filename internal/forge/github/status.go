@@ -32,6 +32,8 @@ func (c *Client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalSt
 	}
 	s := forge.ProposalStatus{Head: pr.GetHead().GetSHA(), BaseHead: t.Commit.SHA}
 	switch {
+	case isMerged(pr) && pr.GetBase().GetRef() != t.Name:
+		s.State, s.MergedInto = forge.Closed, pr.GetBase().GetRef()
 	case isMerged(pr):
 		// Until now, merge_commit_sha named a trial merge.
 		s.State, s.MergeCommit, s.By = forge.Merged, pr.GetMergeCommitSHA(), pr.GetMergedBy().GetLogin()

@@ -20,6 +20,14 @@ func TestLookAtEndedPulls(t *testing.T) {
 		require.Equal(t, forge.ProposalStatus{State: forge.Merged, Head: p.Head, BaseHead: commit, MergeCommit: commit, By: hub.Maintainer}, s.look(p))
 		require.Equal(t, p, s.propose())
 	})
+	t.Run("merged into another branch", func(t *testing.T) {
+		s := newScene(t, hub.Settings{})
+		p := s.propose()
+		s.personCommits("release")
+		s.Retarget(p.Number, "release")
+		s.Merge(p.Number, hub.Maintainer)
+		require.Equal(t, forge.ProposalStatus{State: forge.Closed, Head: p.Head, BaseHead: p.Base, MergedInto: "release"}, s.look(p))
+	})
 	t.Run("closed, and its branch deleted", func(t *testing.T) {
 		s := newScene(t, hub.Settings{})
 		p := s.propose()
