@@ -147,6 +147,7 @@ func serversWords(stderr string) string {
 	var words []string
 	for line := range strings.Lines(stderr) {
 		if said, ok := strings.CutPrefix(line, "remote:"); ok {
+			said = strings.TrimPrefix(strings.TrimSpace(said), "error:") // Gitea starts each line so, the empty ones too
 			words = append(words, strings.Fields(said)...)
 		}
 	}

@@ -157,12 +157,12 @@ func TestAMergeOnTheServerIsRecognisedWithItsBranchAndOurCacheGone(t *testing.T)
 
 func TestARefusedPushLeavesTheBranchToBeMergedOnTheServer(t *testing.T) {
 	s := newScene(t, nil)
-	s.hook("pre-receive", `if grep -q refs/heads/main; then echo "You are not allowed to push code to protected branches."; exit 1; fi`)
+	s.hook("pre-receive", `if grep -q refs/heads/main; then printf 'error:\nerror: You are not allowed to push code to protected branches.\n'; exit 1; fi`)
 	landing, err := s.merge()
 	require.NoError(t, err)
 	require.Equal(t, forge.Refused, landing.Outcome)
 	require.Contains(t, landing.Reason, "merge the branch "+branch+" on the server")
-	require.Contains(t, landing.Reason, "protected branches")
+	require.Contains(t, landing.Reason, "(pre-receive hook declined) You are not allowed to push code to protected branches.")
 	require.Equal(t, forge.Open, s.look().State)
 
 	s.bare.Git("update-ref", "refs/heads/main", s.p.Head)
