@@ -1,7 +1,6 @@
 package meter
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -38,7 +37,7 @@ type call struct {
 }
 
 // forward sends the request and relays the reply. However that ends, the call is booked.
-func (c *call) forward(w http.ResponseWriter, r *http.Request, body []byte) {
+func (c *call) forward(w http.ResponseWriter, r *http.Request, body string) {
 	m := c.meter
 	m.update(func(s *Status) { s.Calls, s.InFlight, s.Refusal = s.Calls+1, s.InFlight+1, "" })
 	defer c.settle() // the proxy panics when a stream is cut
@@ -58,12 +57,12 @@ func (c *call) forward(w http.ResponseWriter, r *http.Request, body []byte) {
 	proxy.ServeHTTP(w, r.WithContext(ctx))
 }
 
-func (c *call) rewrite(p *httputil.ProxyRequest, body []byte) {
+func (c *call) rewrite(p *httputil.ProxyRequest, body string) {
 	out, client := p.Out, c.meter.client
 	out.URL, _ = url.Parse(client.URL(c.format.route)) // the client has checked its base
 	out.Host, out.Trailer, out.TransferEncoding = "", nil, nil
-	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil } // for one of which nothing was sent
-	out.Body, out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil } // for one of which nothing was sent
+	out.Body, out.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
 	out.Header = only(p.In.Header, requestHeaders)
 	out.Header.Set("Content-Type", "application/json")
 	betas := slices.DeleteFunc(strings.Split(p.In.Header.Get("Anthropic-Beta"), ","), func(beta string) bool {

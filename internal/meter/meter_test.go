@@ -110,9 +110,13 @@ func TestSecretsThatAToolHasReadAreMasked(t *testing.T) {
 	}
 	r.ask(responses, `{"model": "ours", "input": [{"type": "function_call_output", "output": "`+secret+`"}]}`)
 	r.ask(responses, `{"model": "ours", "input": "`+secret+`"}`)
+	r.ask(chat, `{"model": "ours", "messages": [{"role": "system", "content": "`+secret+`"}, {"role": "developer", "content": "`+secret+`"}]}`)
+	r.ask(responses, hello(responses, `, "instructions": "`+secret+`"`))
+	r.ask(messages, `{"model": "ours", "messages": [], "system": [{"type": "text", "text": "`+secret+`"}]}`)
 	bodies, _ := r.forwarded()
-	require.Len(t, bodies, 4)
+	require.Len(t, bodies, 7)
 	for _, body := range bodies {
+		assert.True(t, gjson.Valid(body), body)
 		assert.NotContains(t, body, secret)
 		assert.Contains(t, body, "[[redacted]]")
 	}

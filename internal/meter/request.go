@@ -23,10 +23,12 @@ const leastThinking = 1024
 
 // request is what may be forwarded of an agent's request. Values keep their bytes, for the provider's cache.
 type request struct {
-	fields map[string]string // as JSON
+	fields map[string][]string // as pieces of JSON, so that a long conversation is copied only once
 	parts  []llm.Part
 	output int // the limit that the agent asks for, or 0
 }
+
+func (r *request) set(name, value string) { r.fields[name] = []string{value} }
 
 // reader checks requests. Each repeats the conversation so far, so it remembers the items that it has seen.
 type reader struct {
@@ -56,13 +58,23 @@ func (r *reader) read(f format, body []byte) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := &request{fields: map[string]string{}}
+	req := &request{fields: map[string][]string{}}
 	var settings strings.Builder
 	for _, name := range f.passed {
-		if value, ok := sent[name]; ok {
-			req.fields[name] = value.Raw
-			settings.WriteString(value.Raw)
+		value, ok := sent[name]
+		if !ok {
+			continue
 		}
+		text := value.Raw
+		if name == "system" || name == "instructions" { // agents put the repository's files there too
+			it, err := r.item(value)
+			if err != nil {
+				return nil, err
+			}
+			text = it.json
+		}
+		req.set(name, text)
+		settings.WriteString(text)
 	}
 	req.parts = []llm.Part{llm.Weigh(f.api, settings.String())}
 	for _, name := range limitFields {
@@ -70,30 +82,32 @@ func (r *reader) read(f format, body []byte) (*request, error) {
 	}
 	switch {
 	case f.api == config.APIResponses:
-		req.fields["store"] = "false"
+		req.set("store", "false")
 	case f.api == config.APIChat && sent["stream"].Bool():
-		req.fields["stream_options"] = `{"include_usage":true}`
+		req.set("stream_options", `{"include_usage":true}`)
 	}
 	return req, r.readItems(req, f, sent[f.items])
 }
 
 func (r *reader) readItems(req *request, f format, list gjson.Result) error {
-	var items []string
-	for _, value := range list.Array() { // of a bare string, that is the one item
+	if !list.IsArray() && list.Type != gjson.String {
+		return fmt.Errorf("the request has no list of %s", f.items)
+	}
+	var pieces []string
+	for i, value := range list.Array() { // of a bare string, that is the one item
 		it, err := r.item(value)
 		if err != nil {
 			return err
 		}
-		items, req.parts = append(items, it.json), append(req.parts, it.part)
+		if i > 0 {
+			pieces = append(pieces, ",")
+		}
+		pieces, req.parts = append(pieces, it.json), append(req.parts, it.part)
 	}
-	switch {
-	case list.IsArray():
-		req.fields[f.items] = "[" + strings.Join(items, ",") + "]"
-	case list.Type == gjson.String:
-		req.fields[f.items] = items[0]
-	default:
-		return fmt.Errorf("the request has no list of %s", f.items)
+	if list.IsArray() {
+		pieces = slices.Concat([]string{"["}, pieces, []string{"]"})
 	}
+	req.fields[f.items] = pieces
 	return nil
 }
 
@@ -128,22 +142,23 @@ func (r *reader) item(value gjson.Result) (item, error) {
 // isRead reports whether an item may hold what the agent has read. The model's own are signed, and must go back as they came.
 func isRead(value gjson.Result) bool {
 	role := value.Get("role").Str
-	return value.Type == gjson.String || role == "user" || role == "tool" || strings.HasSuffix(value.Get("type").Str, "_output")
+	return !value.IsObject() || role != "" && role != "assistant" || strings.HasSuffix(value.Get("type").Str, "_output")
 }
 
 // encode returns the body, with the output limit that its reservation allows.
-func (r *request) encode(limitField string, output int) []byte {
-	r.fields[limitField] = strconv.Itoa(output)
-	if gjson.Get(r.fields["thinking"], "budget_tokens").Int() >= int64(output) { // it must be below the limit
-		r.fields["thinking"] = fmt.Sprintf(`{"type":"enabled","budget_tokens":%d}`, max(output/2, leastThinking))
+func (r *request) encode(limitField string, output int) string {
+	r.set(limitField, strconv.Itoa(output))
+	if gjson.Get(strings.Join(r.fields["thinking"], ""), "budget_tokens").Int() >= int64(output) { // it must be below the limit
+		r.set("thinking", fmt.Sprintf(`{"type":"enabled","budget_tokens":%d}`, max(output/2, leastThinking)))
 		if output <= leastThinking {
 			delete(r.fields, "thinking")
 			delete(r.fields, "context_management") // which may only clear thinking
 		}
 	}
-	body := []byte{'{'}
+	pieces := []string{"{"}
 	for _, name := range slices.Sorted(maps.Keys(r.fields)) {
-		body = append(append(append(body, `"`+name+`":`...), r.fields[name]...), ',')
+		pieces = append(append(append(pieces, `"`+name+`":`), r.fields[name]...), ",")
 	}
-	return append(body[:len(body)-1], '}')
+	pieces[len(pieces)-1] = "}"
+	return strings.Join(pieces, "")
 }
