@@ -89,29 +89,56 @@ func (t agentTurn) take(ctx context.Context) error {
 	if allowed, err := t.permit(agent, &saved); err != nil || !allowed {
 		return err
 	}
-	from, resumed := t.in, saved.Saved && saved.Round == t.in.Round
-	if resumed {
-		from.Work.Patch = saved.Patch
+	resumed := saved.Saved && saved.Round == t.in.Round
+	if !resumed {
+		saved.Patch = t.in.Work.Patch
 	}
+	saved.Saved, saved.Round, saved.Need = true, t.in.Round, 0
 	system, brief, since, err := t.run.History()
 	if err != nil {
 		return err
 	}
-	_, err = withModelCheckout(ctx, t.stepEnv, from, func(co checkout) (None, error) {
+	_, err = withCheckout(ctx, t.stepEnv, slotWrite, nil, func(co checkout) (None, error) {
+		recovered, err := t.recoverEdits(ctx, co, &saved)
+		if err != nil {
+			return None{}, err
+		}
+		from := t.in
+		from.Work.Patch = saved.Patch
+		if err := co.restore(ctx, from); err != nil {
+			return None{}, err
+		}
 		if err := co.trackSecrets(ctx, from.Work.Base); err != nil {
 			return None{}, err
 		}
 		result, stopped := agent.Run(ctx, outside.Job{
-			Workspace: co.Workspace, Run: t.run, Mask: t.vault.RedactTracked, Withdrawn: t.withdrawn,
-			Prompt: devcycle.AgentPrompt(system, brief, since, resumed && saved.Patch != ""),
+			Workspace: co.Workspace, ID: t.startID(saved), Run: t.run, Mask: t.vault.RedactTracked, Withdrawn: t.withdrawn,
+			Prompt: devcycle.AgentPrompt(system, brief, since, (resumed || recovered) && saved.Patch != ""),
 		})
-		saved.Saved, saved.Round, saved.Patch, saved.Need = true, t.in.Round, from.Work.Patch, 0
 		if over, ok := errors.AsType[*llm.CapError](stopped); ok {
 			saved.Need = over.Need
 		}
 		return None{}, t.keep(ctx, co, saved, result, stopped)
 	})
 	return err
+}
+
+// startID names a start of the agent by what it starts from, so it is the same until new edits are saved.
+func (t agentTurn) startID(saved llm.RunState) string {
+	return fmt.Sprintln(t.in.Folder, t.in.Cursor.Turn, t.in.Round, t.in.Work.Base, saved.Patch)
+}
+
+// recoverEdits saves the edits of a start that had no time for that, as in a crash, if the checkout still has them.
+func (t agentTurn) recoverEdits(ctx context.Context, co checkout, saved *llm.RunState) (recovered bool, err error) {
+	if !co.Reclaim(t.startID(*saved)) || co.trackSecrets(ctx, t.in.Work.Base) != nil {
+		return false, ctx.Err()
+	}
+	patch, err := t.saveEdits(ctx, co)
+	if err != nil || patch == saved.Patch { // a checkout is only a cache: the saved edits will do
+		return false, ctx.Err()
+	}
+	saved.Patch = patch
+	return true, t.run.Save(*saved, "")
 }
 
 // permit treats the start of the agent as one tool call. A yes holds for the whole turn, however often that is interrupted.

@@ -146,7 +146,7 @@ func TestACommandOutlivesHaltAndAKill(t *testing.T) {
 	c = s.ended()
 	assert.Equal(t, state.Merged, c.Outcome)
 	assert.Equal(t, killed.Cost+2*answered, c.Spent)
-	assert.Contains(t, []string{"begun\nbegun\n", "begun\n"}, s.Read("starts.txt"), "the killed run's edit is gone; the halted one's is saved if git is quick enough")
+	assert.Equal(t, "begun\nbegun\nbegun\n", s.Read("starts.txt"), "the edits of the halted start and of the killed one are kept")
 	s.Await("all of it is in the day's spend", func(now *state.State) bool { return now.Totals.Spent == c.Spent })
 }
 

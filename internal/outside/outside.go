@@ -79,6 +79,7 @@ func Find(ctx context.Context, cfg config.Config) (Agent, error) {
 // Job is one start of an agent.
 type Job struct {
 	Workspace *workspace.Workspace // prepared for editing
+	ID        string               // under which its edits can be reclaimed from Workspace after a crash
 	Run       *llm.Run
 	Prompt    string
 	Mask      func(string) string
@@ -108,6 +109,9 @@ func (a Agent) Run(ctx context.Context, job Job) (Result, error) {
 	putBack, err := job.Workspace.Without(a.hidden)
 	if err != nil {
 		return Result{}, err
+	}
+	if err := job.Workspace.Claim(job.ID); err != nil {
+		return Result{}, errors.Join(err, putBack())
 	}
 	result, err := a.runMetered(ctx, job)
 	return result, errors.Join(err, putBack())

@@ -41,6 +41,9 @@ type Source struct {
 // network is a fault.Wait, and a patch that needs SetupOnPatch a *NeedsNetwork.
 func (w *Workspace) Prepare(ctx context.Context, src Source) (problem string, err error) {
 	w.source, w.leftovers, w.versions = nil, nil, nil
+	if err := os.RemoveAll(w.slotFile(claimFile)); err != nil {
+		return "", err
+	}
 	commit, err := w.fetch(ctx, src)
 	if missing, ok := errors.AsType[*git.IncompleteError](err); ok {
 		return missing.Reason, nil

@@ -19,6 +19,8 @@ const (
 	logFolder      = "logs"      // of setups that failed
 	recordFile     = "setup"     // the setupRecord
 	exposedFile    = "exposed"   // there once untrusted code could write to the cache
+	asideFolder    = "aside"     // what Without has taken out of the tree
+	claimFile      = "claim"     // whose edits the tree holds
 )
 
 // setupLifetime is how long a setup serves, although what it installs may have had releases since.
