@@ -25,6 +25,8 @@ type device struct {
 	scripts       bool
 }
 
+var desktop, phone = device{"desktop", 1120, 640, "light", true}, device{"phone", 375, 700, "dark", false}
+
 // tab is a page in Chromium, used as a person would: by the words on it, with the mouse and the keyboard.
 type tab struct {
 	device
@@ -122,6 +124,12 @@ func (b *tab) comesToShow(text string) {
 // click presses the mouse on the control with some words, once nothing covers it.
 func (b *tab) click(words string) {
 	b.t.Helper()
+	b.press(words, 1)
+}
+
+// press is the nth click of a quick series.
+func (b *tab) press(words string, nth int) {
+	b.t.Helper()
 	var at proto.Point
 	e2etest.Eventually(b.t, words+" can be clicked", func() bool {
 		return json.Unmarshal([]byte(b.ask(`{
@@ -132,7 +140,7 @@ func (b *tab) click(words string) {
 		}`, words, strings.HasSuffix(words, "…"))), &at) == nil
 	})
 	require.NoError(b.t, b.page.Mouse.MoveTo(at))
-	require.NoError(b.t, b.page.Mouse.Click(proto.InputMouseButtonLeft, 1))
+	require.NoError(b.t, b.page.Mouse.Click(proto.InputMouseButtonLeft, nth))
 }
 
 func (b *tab) follow(words string) {

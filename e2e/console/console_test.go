@@ -16,7 +16,7 @@ var update = flag.Bool("update", false, "write docs/images/console.png again")
 func TestAMaintainersDayInChromium(t *testing.T) {
 	chromium(t)
 	t.Parallel()
-	for _, d := range []device{{"desktop", 1120, 640, "light", true}, {"phone", 375, 700, "dark", false}} {
+	for _, d := range []device{desktop, phone} {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
 			s, b := newScene(t), newTab(t, d)

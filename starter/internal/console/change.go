@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/starter/internal/operator"
@@ -115,8 +116,11 @@ func (s *Server) wholeDiff(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, plain.Text(details.Diff))
+	_, _ = io.WriteString(w, visible(details.Diff))
 }
+
+// ReasonBytes is as much of a rejection's reason as is kept.
+func (changeView) ReasonBytes() int { return engine.DetailBytes / 2 }
 
 // Spend says what the change has cost.
 func (view changeView) Spend() string {

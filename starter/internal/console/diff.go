@@ -75,15 +75,21 @@ func readDiff(path string, limit int, redact func(string) string) (d diff) {
 	return d
 }
 
+// ordinaryMode is git's for a file that is no program, link or submodule.
+const ordinaryMode = 0o100644
+
 // summarize says what a patch does to a file that its lines do not show.
 func summarize(file *gitdiff.File) string {
 	var facts []string
 	if file.IsRename {
 		facts = append(facts, "renamed from "+file.OldName)
 	}
-	if file.IsDelete {
+	switch {
+	case file.IsDelete:
 		facts = append(facts, "deleted")
-	} else if file.NewMode != 0 {
+	case file.IsNew && file.NewMode == ordinaryMode:
+		facts = append(facts, "new file")
+	case file.NewMode != 0:
 		facts = append(facts, fmt.Sprintf("new mode %o", file.NewMode))
 	}
 	if file.IsBinary {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ooda/ooda/agent/digest"
@@ -64,7 +65,11 @@ func eventOf(e state.Entry, titles map[string]string) event {
 		return event{Tag: e.Outcome.Status, Text: e.Outcome.Title, Note: e.Outcome.Detail, Page: state.ChangePage(e.Outcome.ID)}
 	case e.Answer != nil:
 		a, id := e.Answer, cmp.Or(e.Answer.Change, e.Answer.ID)
-		text := fmt.Sprintf("%s %s “%s”", a.By, a.Verb(), cmp.Or(titles[id], id))
+		did := answered(a.Answer)
+		if did != a.Verb() {
+			did += " for"
+		}
+		text := fmt.Sprintf("%s %s “%s”", a.By, did, cmp.Or(titles[id], id))
 		return event{Tag: "answer", Text: text, Note: plain.Line(a.Reason, engine.DetailBytes), Page: state.ChangePage(a.Change)}
 	case e.Alert != nil && e.Alert.Cleared:
 		return event{Tag: "cleared", Text: cmp.Or(e.Alert.Detail, e.Alert.Type)}
@@ -76,4 +81,20 @@ func eventOf(e state.Entry, titles map[string]string) event {
 		return event{Tag: "halted", Text: capital(e.Halt.Reason)}
 	}
 	return event{}
+}
+
+// questionNouns name what each kind of question asks for.
+var questionNouns = map[state.ApprovalKind]string{
+	state.ApproveMerge: "the merge", state.ApprovePush: "the push", state.ApproveTool: "a tool call",
+	state.ApproveBudget: "more spend", state.ApproveSetup: "the setup", state.ApproveDeploy: "the deploy",
+}
+
+// answered says what an answer did, so that a yes to a tool call is not read as one to the merge.
+func answered(a state.Answer) string {
+	if parts := strings.Split(a.ID, "-"); len(parts) > 2 && a.Revision == 0 { // see engine.Ask
+		if noun, known := questionNouns[state.ApprovalKind(parts[1])]; known {
+			return a.Verb() + " " + noun
+		}
+	}
+	return a.Verb()
 }

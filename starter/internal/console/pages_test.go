@@ -1,8 +1,10 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -93,6 +95,32 @@ func TestADiffThatIsNotShownWholeSaysSo(t *testing.T) {
 		assert.Contains(t, r.get(pages[2]), "Read the whole diff", name)
 		assert.True(t, strings.HasSuffix(r.get(pages[2]+"/diff"), "+the end\n"), name)
 	}
+}
+
+func TestALoneCarriageReturnHidesNoCode(t *testing.T) {
+	p := busy(t, "plain", "diff --git a/x.py b/x.py\nnew file mode 100644\n--- /dev/null\n+++ b/x.py\n@@ -0,0 +1 @@\n+# a comment\rrun()\r\n")
+	r := serve(t, false, p.Ref()).signInAs("tester")
+	for _, page := range []string{r.get(pages[2]), r.get(pages[2] + "/diff"), report(t, p)} {
+		assert.Contains(t, page, "# a comment␍run()\n")
+		assert.Contains(t, page, "new file")
+	}
+}
+
+func TestAnAnswerSaysWhatItWasTo(t *testing.T) {
+	for id, want := range map[string]string{
+		engine.Ask(openChange, state.ApproveTool, "x", "").ID:   "on-call rejected a tool call for “Mend it”",
+		engine.Ask(openChange, state.ApproveBudget, "x", "").ID: "on-call rejected more spend for “Mend it”",
+		openChange: "on-call rejected “Mend it”",
+	} {
+		entry := state.Entry{Answer: &state.ChangeAnswer{Change: openChange, Answer: state.Answer{ID: id, By: "on-call"}}}
+		assert.Equal(t, want, eventOf(entry, map[string]string{openChange: "Mend it"}).Text)
+	}
+}
+
+func TestWhatWasTypedOutlivesAnyFailure(t *testing.T) {
+	response := httptest.NewRecorder()
+	new(Server).fail(response, frame{typed: "My words"}, errors.New("the workflow does not answer"))
+	assert.Contains(t, response.Body.String(), "My words")
 }
 
 func TestAHeldSecretIsOnNoPage(t *testing.T) {

@@ -41,7 +41,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"words":     func(text any) string { return strings.ReplaceAll(fmt.Sprint(text), "_", " ") },
 		"short":     func(commit string) string { return fmt.Sprintf("%.7s", commit) },
 		"when":      when, "ago": ago, "spans": spans, "bars": scoreBars, "tests": testsLine,
-		"count": plain.Count, "redFor": redFor, "story": digest.Story, "projectPath": config.ProjectPath,
+		"count": plain.Count, "redFor": redFor, "story": digest.Story, "answered": answered, "projectPath": config.ProjectPath,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
@@ -54,8 +54,14 @@ var contentPolicy = sync.OnceValue(func() string {
 func execute[View any](name string, view View) (string, error) {
 	var html strings.Builder
 	err := templates().ExecuteTemplate(&html, name+".html", view)
-	return plain.Text(html.String()), err // a browser obeys direction marks, and `cat` obeys escapes
+	return visible(html.String()), err
 }
+
+var returns = strings.NewReplacer("\r\n", "\n", "\r", "␍")
+
+// visible shows what would change how a text reads. A browser obeys direction marks, `cat` obeys
+// escapes, and Python and JavaScript end a comment at a lone carriage return.
+func visible(text string) string { return plain.Text(returns.Replace(text)) }
 
 func (s *Server) render(w http.ResponseWriter, code int, name string, view any) {
 	html, err := execute(name, view)
@@ -82,12 +88,12 @@ type errorView struct {
 }
 
 func (s *Server) fail(w http.ResponseWriter, f frame, err error) {
-	view, code := errorView{frame: f, Error: capital(err.Error())}, http.StatusInternalServerError
+	view, code := errorView{f, capital(err.Error()), f.typed}, http.StatusInternalServerError
 	view.Title, view.Stamp = "That did not work", ""
 	if errors.Is(err, errNotFound) {
 		view.Title, code = "Not found", http.StatusNotFound
 	} else if _, refused := errors.AsType[*operator.Error](err); refused {
-		view.Title, view.Typed, code = "Nothing was done", f.typed, http.StatusConflict
+		view.Title, code = "Nothing was done", http.StatusConflict
 	}
 	s.render(w, code, "error", view)
 }

@@ -63,8 +63,10 @@ async function follow() {
 }
 
 remember(document.body);
-document.addEventListener("click", ({target}) => {
-  const details = target.closest("summary")?.parentElement;
+document.addEventListener("click", (event) => {
+  // The second half of a double click can land on the next page, where another row has moved under it.
+  if (event.detail > 1 && event.target.closest("form:not(.halt) button")) event.preventDefault();
+  const details = event.target.closest("summary")?.parentElement;
   if (details?.id) toggled.set(details.id, !details.open);
 });
 follow();
