@@ -40,7 +40,10 @@ func movesBetween(before, after []Package, updates []Update) (moved []Update, er
 			}
 			stays = stays || p.Name == u.Name && Compare(p.Version, u.Version) >= 0 && Compare(p.Version, u.To.Version) < 0
 		}
+		was, is := highest(before, u.Name), highest(after, u.Name)
 		switch {
+		case is != "" && Compare(is, was) < 0:
+			return nil, refusef("it would take another copy of %s back from %s", u.Name, was)
 		case stays && len(u.Fixes) > 0, len(reached) == 0 && (stays || len(u.Fixes) == 0):
 			return nil, refusef("another package's range keeps it below %s", u.To.Version)
 		case len(reached) > 0 && !slices.Contains(reached, u.To.Version):
@@ -64,6 +67,16 @@ func movesBetween(before, after []Package, updates []Update) (moved []Update, er
 		moved = append(moved, u)
 	}
 	return moved, nil
+}
+
+// highest returns the highest version of a package among some, or "".
+func highest(packages []Package, name string) (version string) {
+	for _, p := range packages {
+		if p.Name == name && (version == "" || Compare(p.Version, version) > 0) {
+			version = p.Version
+		}
+	}
+	return version
 }
 
 // addDates asks when the releases that the tool chose were made.

@@ -146,7 +146,11 @@ func cargoRequirements(texts []tomlString) (found []requirement) {
 }
 
 func (c *cargo) Set(ctx context.Context, updates []Update, _ time.Time) error {
-	edited, err := c.widenManifests(cargoManifest, cargoLockfile, cargoRequirements, updates)
+	before, err := c.Locked(ctx)
+	if err != nil {
+		return err
+	}
+	edited, err := c.widenManifests(cargoManifest, cargoLockfile, c.Locks, cargoRequirements, updates)
 	if err == nil && edited {
 		_, err = c.run(ctx, "cargo", "cargo update --workspace")
 	}
@@ -154,6 +158,11 @@ func (c *cargo) Set(ctx context.Context, updates []Update, _ time.Time) error {
 		return err
 	}
 	for _, u := range updates {
+		if slices.ContainsFunc(before, func(p Package) bool {
+			return p.Name == u.Name && sameSeries(p.Version, u.To.Version) && Compare(p.Version, u.To.Version) > 0
+		}) {
+			continue // a series has one copy, which is not to go back
+		}
 		if err := c.move(ctx, u); err != nil {
 			return err
 		}

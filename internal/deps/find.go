@@ -69,6 +69,37 @@ func (n *Newer) take(answer Answer, newest bool, ripe Ripe) string {
 	return ""
 }
 
+// FindFixes returns the lowest release that mends each package, or none. The one that an advisory
+// names may have been withdrawn since, and then it is the next of that series.
+func (p Project) FindFixes(ctx context.Context, vulnerable []Vulnerable) ([]Answer, error) {
+	var queries []Query
+	for _, v := range vulnerable {
+		queries = append(queries, Query{Package: v.Package, Below: v.Fixed, OrEqual: true})
+	}
+	fixes, err := p.Ask(ctx, queries)
+	for i, fix := range fixes {
+		if v := vulnerable[i]; fix.Err != nil || Compare(fix.Version, v.Fixed) != 0 {
+			if fixes[i], err = p.lowestAbove(ctx, v.Package, v.Fixed); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return fixes, err
+}
+
+// lowestAbove walks down to a version from the end of its series.
+func (p Project) lowestAbove(ctx context.Context, pkg Package, version string) (lowest Answer, _ error) {
+	below := dotted(nextSeries(version).numbers)
+	for range maxSteps {
+		answers, err := p.Newest(ctx, []Query{{Package: pkg, Below: below}})
+		if err != nil || answers[0].Err != nil || answers[0].Version == "" || Compare(answers[0].Version, version) < 0 {
+			return lowest, err
+		}
+		lowest, below = answers[0], answers[0].Version
+	}
+	return lowest, nil
+}
+
 // Ask is Newest for queries of which several may be for one name.
 func (p Project) Ask(ctx context.Context, queries []Query) ([]Answer, error) {
 	var rounds [][]int

@@ -59,6 +59,17 @@ func (e npmEntry) fromRegistry(name string) bool {
 	return parseVersion(e.Version).numbers != nil && cmp.Or(e.Name, name) == name && (e.Resolved == "" || strings.HasPrefix(e.Resolved, "http"))
 }
 
+// installed yields the name and version of each copy of a package from a registry.
+func (lock npmLock) installed(yield func(name, version string) bool) {
+	for place, entry := range lock.Packages {
+		if at := strings.LastIndex(place, npmModules); at >= 0 {
+			if name := place[at+len(npmModules):]; entry.fromRegistry(name) && !yield(name, entry.Version) {
+				return
+			}
+		}
+	}
+}
+
 func (n *npm) readLock() (lock npmLock, err error) {
 	if err := n.decode(npmLockfile, json.Unmarshal, &lock); err != nil || lock.Packages != nil {
 		return lock, err
@@ -109,15 +120,9 @@ func (n *npm) Locked(context.Context) (packages []Package, err error) {
 		return nil, err
 	}
 	requirements, err := n.requirements(lock)
-	for place, entry := range lock.Packages {
-		at := strings.LastIndex(place, npmModules)
-		if at < 0 {
-			continue
-		}
-		if name := place[at+len(npmModules):]; entry.fromRegistry(name) {
-			direct := slices.ContainsFunc(requirements, func(r npmRequirement) bool { return r.name == name && r.locked == entry.Version })
-			packages = append(packages, Package{Ecosystem: NPM, Dir: n.dir, Name: name, Version: entry.Version, Direct: direct})
-		}
+	for name, version := range lock.installed {
+		direct := slices.ContainsFunc(requirements, func(r npmRequirement) bool { return r.name == name && r.locked == version })
+		packages = append(packages, Package{Ecosystem: NPM, Dir: n.dir, Name: name, Version: version, Direct: direct})
 	}
 	slices.SortFunc(packages, func(a, b Package) int { return cmp.Or(cmp.Compare(a.Name, b.Name), Compare(a.Version, b.Version)) })
 	return slices.Compact(packages), err
@@ -199,7 +204,11 @@ func (n *npm) Set(ctx context.Context, updates []Update, cutoff time.Time) error
 			cutoff = u.To.At
 		}
 		if len(u.Fixes) > 0 { // only a date makes npm stop at a version of what other packages need
-			if err := resolve("update -- "+quote(u.Name), cmp.Or(u.To.At, cutoff)); err != nil {
+			date, err := n.keepingCopies(ctx, u.Name, cmp.Or(u.To.At, cutoff))
+			if err == nil {
+				err = resolve("update -- "+quote(u.Name), date)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -232,13 +241,32 @@ func (n *npm) Set(ctx context.Context, updates []Update, cutoff time.Time) error
 	return nil
 }
 
+// keepingCopies moves a date up to that of a package's youngest locked copy, since `npm update` resolves every copy anew.
+func (n *npm) keepingCopies(ctx context.Context, name string, date time.Time) (time.Time, error) {
+	locked, err := n.Locked(ctx)
+	if err == nil {
+		_, err = n.Newest(ctx, []Query{{Package: Package{Name: name}}})
+	}
+	for _, r := range n.known[name].releases {
+		if r.At.After(date) && slices.ContainsFunc(locked, func(p Package) bool { return p.Name == name && p.Version == r.Version }) {
+			date = r.At
+		}
+	}
+	return date, err
+}
+
+// npmRange returns where a package.json gives a package's range, or nil.
+func npmRange(manifest *hujson.Value, section, name string) *hujson.Value {
+	return manifest.Find("/" + section + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name))
+}
+
 // writeInto puts the range into a package.json, and leaves every other byte as it is.
 func (r npmRequirement) writeInto(text string) (string, error) {
 	document, err := hujson.Parse([]byte(text))
 	if err != nil {
 		return "", refusef("%s cannot be read: %v", r.manifest, err)
 	}
-	value := document.Find("/" + r.section + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(r.name))
+	value := npmRange(&document, r.section, r.name)
 	if value == nil {
 		return "", refusef("%s does not name %s", r.manifest, r.name)
 	}

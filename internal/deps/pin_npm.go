@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/tailscale/hujson"
 
@@ -21,12 +20,8 @@ const npmPeers = "peerDependencies"
 func installedByNPM(tree fs.FS, dir string) (all Versions) {
 	var lock npmLock
 	_ = json.Unmarshal([]byte(readFile(tree, path.Join(dir, npmModules, ".package-lock.json"))), &lock) // then nothing is known
-	for place, entry := range lock.Packages {
-		at := strings.LastIndex(place, npmModules)
-		if name := strings.TrimPrefix(place[max(at, 0):], npmModules); at >= 0 && entry.fromRegistry(name) {
-			top := lock.Packages[npmModules+name]
-			all = append(all, Installed{Installer: byNPM, Dir: dir, Name: name, Version: entry.Version, Indirect: top.Version != entry.Version})
-		}
+	for name, version := range lock.installed {
+		all = append(all, Installed{Installer: byNPM, Dir: dir, Name: name, Version: version, Indirect: lock.Packages[npmModules+name].Version != version})
 	}
 	return all
 }
@@ -41,7 +36,7 @@ func (e editor) pinInNPM(p Installed) error {
 	}
 	declared := false
 	for _, section := range slices.Concat(npmSections, []string{npmPeers}) {
-		spec := root.Find("/" + section + "/" + strings.ReplaceAll(p.Name, "/", "~1"))
+		spec := npmRange(&root, section, p.Name)
 		if spec != nil && !p.Indirect && (!declared || section != npmPeers) {
 			spec.Value, declared = hujson.String(p.Version), true
 		}

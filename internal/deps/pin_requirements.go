@@ -21,7 +21,7 @@ type pipRequirement struct {
 const pipClause = `(?:[<>=!~]=|[<>])=?[ \t]*[\w.*+!-]+`
 
 // requirementText has a name, extras and versions, before its end, a marker, a comment or a hash.
-var requirementText = regexp.MustCompile(`^(\w[\w.-]*)(?:[ \t]*\[[^\]]*\])?(?:[ \t]*\(?(` + pipClause + `(?:[ \t]*,[ \t]*` + pipClause + `)*)\)?|())\s*($|[;#\\]|--)`)
+var requirementText = regexp.MustCompile(`^[ \t]*(\w[\w.-]*)(?:[ \t]*\[[^\]]*\])?(?:[ \t(]*(` + pipClause + `(?:[ \t]*,[ \t]*` + pipClause + `)*)[ \t,]*\)?|())\s*($|[;#\\]|--)`)
 
 func appendRequirement(list []pipRequirement, text string, at span, quoted bool) []pipRequirement {
 	m := requirementText.FindStringSubmatchIndex(at.in(text))
@@ -29,7 +29,7 @@ func appendRequirement(list []pipRequirement, text string, at span, quoted bool)
 		return list
 	}
 	versions := span{at.from + max(m[4], m[6]), at.from + max(m[5], m[7])}
-	return append(list, pipRequirement{at, pythonName(at.in(text)[:m[3]]), versions, quoted})
+	return append(list, pipRequirement{at, pythonName(at.in(text)[m[2]:m[3]]), versions, quoted})
 }
 
 var upperBound = regexp.MustCompile(`^\s*<`)

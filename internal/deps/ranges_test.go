@@ -96,7 +96,7 @@ dependencies = [
   "py-yaml-extra==5.1",
 ]
 [dependency-groups]
-dev = [{include-group = "x"}, "py.yaml==` + version + `"]
+dev = [{include-group = "x"}, "py.yaml==` + version + `", " py-yaml ( >=5, ==` + version + `, )"]
 `
 	}
 	got, err = widenTOML(python("5.1"), pythonRequirements(tomlStrings(python("5.1"))), []Update{move(PyPI, "py-yaml", "5.1", "5.4.1")})

@@ -1,6 +1,7 @@
 package deps
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -70,9 +71,12 @@ func widenTOML(text string, requirements []requirement, updates []Update) (strin
 	return text, nil
 }
 
-// widenManifests does so for each of the folder's manifests, and reports whether any has changed.
-func (f folder) widenManifests(manifest, lockfile string, read func([]tomlString) []requirement, updates []Update) (edited bool, err error) {
+// widenManifests does so for the folder's manifest and for those below it that it locks, and reports whether any has changed.
+func (f folder) widenManifests(manifest, lockfile string, locks func(dir string) bool, read func([]tomlString) []requirement, updates []Update) (edited bool, err error) {
 	for _, name := range f.files(manifest, lockfile) {
+		if name != manifest && !locks(path.Dir(name)) {
+			continue
+		}
 		changed, err := f.edit(name, func(text string) (string, error) { return widenTOML(text, read(tomlStrings(text)), updates) })
 		if err != nil {
 			return false, err

@@ -199,11 +199,13 @@ func TestUV(t *testing.T) {
 	manifest := func(six, iniconfig string) string {
 		return "[project]\nname = 'x'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = ['six" + six + "', 'docopt']\n[dependency-groups]\ndev = ['iniconfig" + iniconfig + "']\n"
 	}
-	tree, p := newTree(t, map[string]string{"pyproject.toml": manifest("==1.15.0", ">=0.1,<1")}, nil, "uv lock", "uv.lock")
+	apart := manifest("<1.16", "")
+	tree, p := newTree(t, map[string]string{"pyproject.toml": manifest("==1.15.0", ">=0.1,<1"), "examples/old/pyproject.toml": apart}, nil, "uv lock", "uv.lock")
 	lines, updates := find(t, p, cutoff)
 	assert.Equal(t, []string{"docopt 0.6.2: , ", "iniconfig 0.1: , 1.1.1", "six 1.15.0: 1.16.0, "}, lines)
 	assert.Equal(t, []string{"iniconfig 0.1 to 1.1.1", "six 1.15.0 to 1.16.0"}, apply(t, p, cutoff, updates...))
 	assert.Equal(t, manifest("==1.16.0", ">=0.1,<2"), read(t, tree, "pyproject.toml"))
+	assert.Equal(t, apart, read(t, tree, "examples/old/pyproject.toml"), "the lockfile is not this one's")
 	require.NoError(t, p.Download(t.Context(), []Package{{Name: "six"}, {Name: "docopt"}}))
 	installed, _ := filepath.Glob(filepath.Join(tree.Dir, ".venv/lib/*/site-packages/*.dist-info"))
 	require.Len(t, installed, 1, "neither what is not new, nor what would have to be built")
@@ -215,12 +217,14 @@ func TestCargo(t *testing.T) {
 	manifest := func(version string) string {
 		return "[package]\nname = 'x'\nversion = '0.1.0'\n[dependencies]\ncfg-if = { version = '" + version + "' } # why\nfnv = '1'\n"
 	}
-	tree, p := newTree(t, map[string]string{"Cargo.toml": manifest("0.1.9"), "src/lib.rs": ""},
+	apart := "[package]\nname = 'fuzz'\n[dependencies]\ncfg-if = '0.1'\n"
+	tree, p := newTree(t, map[string]string{"Cargo.toml": manifest("0.1.9"), "src/lib.rs": "", "fuzz/Cargo.toml": apart},
 		[]string{"CARGO_HOME=" + t.TempDir()}, "cargo update && cargo update fnv --precise 1.0.5", "Cargo.lock")
 	lines, updates := find(t, p, cutoff)
 	assert.Equal(t, []string{"cfg-if 0.1.10: , 1.0.0", "fnv 1.0.5: 1.0.7, "}, lines)
 	assert.Equal(t, []string{"cfg-if 0.1.10 to 1.0.0", "fnv 1.0.5 to 1.0.7"}, apply(t, p, cutoff, updates...))
 	assert.Equal(t, manifest("1.0.0"), read(t, tree, "Cargo.toml"))
+	assert.Equal(t, apart, read(t, tree, "fuzz/Cargo.toml"), "the lockfile is not this one's")
 }
 
 func TestCargoMovesWhatIsInAnUpdatesWay(t *testing.T) {

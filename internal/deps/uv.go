@@ -1,6 +1,7 @@
 package deps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,11 +16,9 @@ import (
 const uvLockfile = "uv.lock"
 
 var (
-	uvUnknown = regexp.MustCompile(`No solution found`)
-	// pythonRequirement matches a name, its extras and its versions, up to a marker.
-	pythonRequirement = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:\[[^\]]*\])?[\s(]*([<>=!~][^;)]*)`)
-	pythonSeparators  = regexp.MustCompile(`[-_.]+`)
-	pythonSections    = regexp.MustCompile(`^(project\.dependencies|project\.optional-dependencies\..*|dependency-groups\..*|tool\.uv\.dev-dependencies)$`)
+	uvUnknown        = regexp.MustCompile(`No solution found`)
+	pythonSeparators = regexp.MustCompile(`[-_.]+`)
+	pythonSections   = regexp.MustCompile(`^(project\.dependencies|project\.optional-dependencies\..*|dependency-groups\..*|tool\.uv\.dev-dependencies)$`)
 )
 
 // ErrOtherPython is the answer for a package that the project uses only with another Python than this machine's.
@@ -31,7 +30,8 @@ func newUV(f folder) Manager { return uv{f} }
 
 type uvEntry struct {
 	Name, Version string
-	Source        struct{ Registry, Editable, Virtual string }
+	Source        struct{ Registry, Editable, Virtual, Directory string }
+	Markers       []string `toml:"resolution-markers"` // where it is used, if there is another copy
 	Wheels        []struct{}
 	Dependencies  []struct{ Name string }
 	Extras        map[string][]struct{ Name string } `toml:"optional-dependencies"`
@@ -151,8 +151,11 @@ func pythonName(name string) string {
 
 func pythonRequirements(texts []tomlString) (found []requirement) {
 	for _, s := range texts {
-		if match := pythonRequirement.FindStringSubmatch(s.value); match != nil && pythonSections.MatchString(strings.Join(s.keys, ".")) {
-			found = append(found, requirement{pythonName(match[1]), match[2], s})
+		if !pythonSections.MatchString(strings.Join(s.keys, ".")) {
+			continue
+		}
+		for _, r := range appendRequirement(nil, s.value, span{0, len(s.value)}, true) {
+			found = append(found, requirement{r.name, r.versions.in(s.value), s})
 		}
 	}
 	return found
@@ -164,7 +167,7 @@ func (u uv) Set(ctx context.Context, updates []Update, _ time.Time) error {
 	if err != nil {
 		return err
 	}
-	if _, err := u.widenManifests("pyproject.toml", uvLockfile, pythonRequirements, updates); err != nil {
+	if _, err := u.widenManifests("pyproject.toml", uvLockfile, u.Locks, pythonRequirements, updates); err != nil {
 		return err
 	}
 	var flags []string
@@ -173,12 +176,36 @@ func (u uv) Set(ctx context.Context, updates []Update, _ time.Time) error {
 		if e.needsBuild() && !slices.ContainsFunc(updates, func(update Update) bool { return update.Name == e.Name }) {
 			flags = append(flags, "--no-binary-package="+e.Name)
 		}
-	}
-	for _, update := range updates {
-		flags = append(flags, "--upgrade-package="+update.Name+"<="+update.To.Version)
+		if bound := e.boundAfter(updates); bound != "" {
+			flags = append(flags, "--upgrade-package="+bound)
+		}
 	}
 	_, err = u.run(ctx, "uv", "uv lock --no-build "+quote(flags...))
 	return err
+}
+
+// boundAfter returns the requirement that says how far some updates move a copy, or "". Since uv unlocks
+// every copy of a package, each has its own: a lower one moves with an update, and a higher one stays.
+func (e uvEntry) boundAfter(updates []Update) string {
+	var nearest *Update
+	named := false
+	for i, u := range updates {
+		named = named || u.Name == e.Name
+		if u.Name == e.Name && Compare(u.Version, e.Version) >= 0 && (nearest == nil || Compare(u.Version, nearest.Version) < 0) {
+			nearest = &updates[i]
+		}
+	}
+	if !named || e.Source.Registry == "" {
+		return ""
+	}
+	bound := e.Name + "==" + e.Version
+	if nearest != nil {
+		bound = e.Name + "<=" + nearest.To.Version
+	}
+	if len(e.Markers) > 0 {
+		bound += "; (" + strings.Join(e.Markers, ") or (") + ")"
+	}
+	return bound
 }
 
 func (e uvEntry) needsBuild() bool { return len(e.Wheels) == 0 && e.Source.Virtual == "" }
@@ -201,5 +228,5 @@ func (u uv) Download(ctx context.Context, fresh []Package) error {
 
 func (u uv) Locks(dir string) bool {
 	entries, _ := u.readLock() // Locked tells of one that cannot be read
-	return slices.ContainsFunc(entries, func(e uvEntry) bool { return e.Source.Editable == dir || e.Source.Virtual == dir })
+	return slices.ContainsFunc(entries, func(e uvEntry) bool { return cmp.Or(e.Source.Editable, e.Source.Virtual, e.Source.Directory) == dir })
 }

@@ -132,7 +132,7 @@ func isToolchain(p deps.Package) bool { return p.Ecosystem == deps.Go && p.Name 
 
 func (s *survey) findFixes(ctx context.Context, p deps.Project) error {
 	var fixable []*vulnerable
-	var queries []deps.Query
+	var asked []deps.Vulnerable
 	for i := range s.vulnerable {
 		v := &s.vulnerable[i]
 		at := slices.IndexFunc(s.locked, func(l deps.Package) bool {
@@ -146,12 +146,12 @@ func (s *survey) findFixes(ctx context.Context, p deps.Project) error {
 			v.why = "no release fixes it yet"
 		case at >= 0:
 			v.Package, v.why = s.locked[at], "the registry does not offer its fix, "+v.Fixed
-			fixable, queries = append(fixable, v), append(queries, deps.Query{Package: v.Package, Below: v.Fixed, OrEqual: true})
+			fixable, asked = append(fixable, v), append(asked, v.Vulnerable)
 		}
 	}
-	answers, err := p.Ask(ctx, queries)
+	answers, err := p.FindFixes(ctx, asked)
 	for i, answer := range answers {
-		if v := fixable[i]; answer.Err == nil && deps.Compare(answer.Version, v.Fixed) == 0 {
+		if v := fixable[i]; answer.Version != "" {
 			v.fix, v.why = answer.Release, ""
 		}
 	}
