@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/deps"
@@ -106,13 +107,20 @@ func (r *run) propose(ctx context.Context, items []*item) ([]byte, Group, error)
 	if err != nil || len(d.patch) == 0 {
 		return nil, Group{}, err
 	}
-	g := Group{Title: title(updatesOf(passed)), Listing: listing(d.moved, updatesOf(passed), r.Now), Updates: updatesOf(passed)}
+	return d.patch, newGroup(updatesOf(passed), d.moved, r.Now), nil
+}
+
+// newGroup is known by the updates that were asked for, and tells of the versions that the tools have reached.
+func newGroup(asked, moved []deps.Update, now time.Time) Group {
 	var keys []string
-	for _, u := range g.Updates {
+	reached := slices.Clone(asked)
+	for i, u := range asked {
 		keys = append(keys, keyOf(u))
+		if at := slices.IndexFunc(moved, func(m deps.Update) bool { return m.Package == u.Package }); at >= 0 {
+			reached[i] = moved[at]
+		}
 	}
-	g.Source = engine.EditSource + engine.Digest(keys...)
-	return d.patch, g, nil
+	return Group{Source: engine.EditSource + engine.Digest(keys...), Title: title(reached), Listing: listing(moved, asked, now), Updates: asked}
 }
 
 func (r *run) findPassing(ctx context.Context, items []*item) (draft, []*item, error) {

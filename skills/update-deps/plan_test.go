@@ -152,3 +152,10 @@ func TestABotsPullRequestIsTakenOverOnce(t *testing.T) {
 	report, _ = planOf(pull("Update a to 1.2.0"), memory, engine.Fates{UnderWay: []string{report.Findings[0].Source}}).conclude(Group{})
 	assert.Empty(t, report.Findings)
 }
+
+func TestAGroupsTitleHasTheVersionThatWasReached(t *testing.T) {
+	asked := []deps.Update{{Package: pkg("a"), To: aged("1.0.1", 9)}}
+	g := newGroup(asked, []deps.Update{{Package: pkg("a"), To: aged("1.0.2", 8)}}, today)
+	assert.Equal(t, "Update a to 1.0.2", g.Title)
+	assert.Equal(t, asked, g.Updates, "by which a rejection is remembered")
+}
