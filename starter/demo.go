@@ -167,6 +167,7 @@ func afterDemo(a *app) error {
 	out.width = 0 // a command is copied whole
 	out.row("Look", normal, "%s show %s", prefix, waiting.ID)
 	out.row("Answer", bold, "%s approve %s", prefix, waiting.ID)
+	out.row("Confirm", normal, "%s recheck", prefix)
 	if cache, err := workspace.CacheDir(p.Dir); err == nil {
 		out.row("Tidy up", faint, "rm -rf %s %s", shellQuote(a.dir), shellQuote(cache))
 	}

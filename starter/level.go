@@ -53,6 +53,8 @@ func describeLevel(cfg config.Config) string {
 		return " It queues actions, and writes nothing."
 	case refusal != "":
 		return " No model writes changes, because " + refusal + "."
+	case cfg.Safety.EnableAutoMerge && cfg.Forge.Kind == config.ForgeGit && !cfg.Forge.AllowDirectPush:
+		return " It proposes changes, and a person merges each. Set forge.allow_direct_push to true to let it merge."
 	case cfg.Safety.EnableAutoMerge:
 		return " It merges by itself the changes that pass every gate."
 	}

@@ -71,7 +71,7 @@ func printDetails(a *app, found operator.Details) {
 		if text != "" {
 			out.blankLine()
 			out.heading("%s", heading)
-			a.say("%s", strings.TrimRight(text, "\n"))
+			a.say("%s", strings.TrimRight(plain.Code(text), "\n"))
 		}
 	}
 	if q := found.Question; q != nil {

@@ -164,7 +164,7 @@ func statusColumns(s *state.Status) string {
 	case wait > 0:
 		doing = "due in " + engine.FormatDuration(wait)
 	}
-	return fmt.Sprintf("%s\t%d\t%d\t%s\t%d\t%d", doing, s.Level, s.CycleCount, s.SpentToday, len(s.Alerts), worker.WaitingForPerson(s))
+	return fmt.Sprintf("%s\t%d\t%d\t%s\t%d\t%d", doing, s.Level, s.CycleCount, s.Booked(), len(s.Alerts), worker.WaitingForPerson(s))
 }
 
 // printWaiting says what a project needs of a person, if anything.

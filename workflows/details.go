@@ -28,7 +28,7 @@ func describeProject(s state.Status) string {
 	if s.Search != nil {
 		say("**Searching:** %d trials so far; %s\n", s.Search.Trials, plain.Markdown(s.Search.Doing))
 	}
-	say("Cycles so far: %d. Spent today: %s.\n", s.CycleCount, plain.Markdown(s.SpentToday.String()))
+	say("Cycles so far: %d. Spent today: %s.\n", s.CycleCount, plain.Markdown(s.Booked().String()))
 	if len(s.Approvals) == 0 {
 		say("Nothing waits for an approval.\n")
 	}

@@ -237,7 +237,7 @@ func approvalNeeded(c *state.Change, p Proposal, overdue bool) Move {
 		move.Reasons = append(move.Reasons, cmp.Or(p.ChecksDetail, "No check has appeared."))
 	}
 	if len(move.Reasons) > 0 && (!given || unseen) {
-		move.Approval = AskOfHead(c, state.ApproveMerge, thing, fmt.Sprintf(`Merge "%s"? %s`, c.Title(), strings.Join(move.Reasons, " ")))
+		move.Approval = AskOfHead(c, state.ApproveMerge, thing, fmt.Sprintf("Merge “%s”? %s", c.Title(), strings.Join(move.Reasons, " ")))
 	}
 	move.Auto = !given && !p.NeedsReview && len(move.Reasons) == 0
 	return move

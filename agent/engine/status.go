@@ -14,7 +14,7 @@ func StatusOf(s *state.State, now time.Time) state.Status {
 	status := state.Status{
 		Project: s.Project, Level: s.Policy.Level, Halted: s.Halt.On(), HaltReason: s.Halt.Reason, Problem: s.Problem, Unaccepted: s.Unaccepted,
 		CycleCount: s.CycleCount, CycleRunning: s.Running != nil, NextCycleAt: s.NextCycleAt(now), QuietCycles: s.Quiet,
-		SpentToday: s.Ledger.Spent(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals, Main: MainOf(s), Drift: s.Branch.Drift, ForYou: forYou(s, now),
+		SpentToday: s.Ledger.Spent(now), Reserved: s.Ledger.Reserved(now), DailyLimit: s.Policy.Cost.DailyLimit, Totals: s.Totals, Main: MainOf(s), Drift: s.Branch.Drift, ForYou: forYou(s, now),
 		Search: s.Search, Incident: s.Incident, Flaky: slices.DeleteFunc(nonNil(s.Flaky), func(f state.Flake) bool { return f.Expired(now) }),
 		Domains: map[string]state.Domain{}, Changes: []state.ChangeStatus{}, Approvals: []state.Approval{},
 		Alerts: nonNil(s.Alerts), Actions: nonNil(s.Actions), Memos: nonNil(s.Memos), Cascades: nonNil(s.Cascades),

@@ -28,6 +28,11 @@ func Text(s string) string {
 	}, s)
 }
 
+var returns = strings.NewReplacer("\r\n", "\n", "\r", "␍")
+
+// Code is Text that shows a lone carriage return, at which Python and JavaScript end a comment.
+func Code(s string) string { return Text(returns.Replace(s)) }
+
 // Line is Text on one line of at most limit bytes.
 func Line(s string, limit int) string {
 	return Clip(strings.Join(strings.Fields(Text(s)), " "), limit)

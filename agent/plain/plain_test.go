@@ -47,3 +47,7 @@ func TestLimitsHoldForAnyText(t *testing.T) {
 		require.NotRegexp(t, reference, BreakLinks(text))
 	}
 }
+
+func TestCodeCannotHideBehindAComment(t *testing.T) {
+	assert.Equal(t, "# harmless␍run()\nnext\n", Code("# harmless\rrun()\r\nnext\n"))
+}

@@ -37,16 +37,20 @@ func Midnight(t time.Time) time.Time { return t.UTC().Truncate(24 * time.Hour).A
 
 // Spent returns what is booked or set aside on the day of now.
 func (l Ledger) Spent(now time.Time) units.Money {
-	var spent units.Money
 	if l.Day >= Day(now) { // a clock set back must not bring a fresh budget
-		spent = l.Settled
+		return l.Settled + l.Reserved(now)
 	}
+	return l.Reserved(now)
+}
+
+// Reserved returns the part of Spent that is only set aside.
+func (l Ledger) Reserved(now time.Time) (sum units.Money) {
 	for _, g := range l.Grants {
 		if g.Day >= Day(now) {
-			spent += g.Amount
+			sum += g.Amount
 		}
 	}
-	return spent
+	return sum
 }
 
 // Affordable returns as much of want as the day's budget still has.

@@ -27,6 +27,7 @@ type Status struct {
 	NextCycleAt  time.Time         `json:"next_cycle_at"`
 	QuietCycles  int               `json:"quiet_cycles"`
 	SpentToday   units.Money       `json:"spent_today_usd"`
+	Reserved     units.Money       `json:"reserved_usd,omitempty"` // the part of that which is only set aside
 	DailyLimit   units.Money       `json:"daily_limit_usd"`
 	Domains      map[string]Domain `json:"domains"`
 	Alerts       []ActiveAlert     `json:"alerts"`
@@ -113,3 +114,6 @@ func (c ChangeStatus) Line() string {
 	}
 	return line
 }
+
+// Booked returns what has really been spent today.
+func (s Status) Booked() units.Money { return s.SpentToday - s.Reserved }

@@ -113,7 +113,7 @@ func TestReviseGoesOnWithTheSameChange(t *testing.T) {
 	assert.Equal(t, 1, s.Try("approve", first.ID).Code, "that head is gone")
 
 	s.Ooda("revise", id, "Only reword the subject.")
-	assert.Contains(t, s.question(state.ApproveMerge).Summary, `Merge "List the prices"?`)
+	assert.Contains(t, s.question(state.ApproveMerge).Summary, `Merge “List the prices”?`)
 	s.Ooda("approve", id)
 	assert.Equal(t, state.Merged, s.ended().Outcome)
 	assert.Equal(t, "prices.txt", s.Git("diff", "--name-only", "HEAD^", "HEAD"))

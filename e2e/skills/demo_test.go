@@ -21,7 +21,7 @@ func TestDemo(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "the shop")
 	p.Env = append(p.Env, "TEMPORAL_ADDRESS=unix://"+filepath.Join(t.TempDir(), "nobody"))
 	printed := p.Ooda("demo", dir)
-	assert.Regexp(t, `(?s)prices.html answers 404.*merged.*2 of 2 endpoints are healthy.*Culprit: \w+ "Tidy the discount" by The developer.*Merge "Revert`, printed)
+	assert.Regexp(t, `(?s)prices.html answers 404.*merged.*2 of 2 endpoints are healthy.*Culprit: \w+ "Tidy the discount" by The developer.*Merge “Revert`, printed)
 	assert.Regexp(t, `in your browser.*\n  Console .* up\n$`, printed)
 	repo := gittest.At(t, dir)
 	assert.Contains(t, repo.Git("show", "HEAD:site/prices.html"), "Tea: 3.50")

@@ -106,10 +106,13 @@ func requirementLists(file, text string) (lists [][]pipRequirement) {
 	return lists
 }
 
+// lineEnds keeps every offset. pip also ends a line at a lone carriage return.
+var lineEnds = strings.NewReplacer("\r\n", "\r\n", "\r", "\n")
+
 // eachLine visits the lines of a text, without their indentation.
 func eachLine(text string, visit func(at span, indented bool)) {
 	from := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(lineEnds.Replace(text)) {
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
 		visit(span{from + indent, from + len(line)}, indent > 0)
 		from += len(line)
@@ -144,9 +147,9 @@ func eachSetupString(text string, visit func(list string, at span)) {
 			}
 			token := span{end + next[0], end + next[1]}
 			switch word := token.in(text); {
-			case strings.Contains("[({", word):
+			case word == "[", word == "(", word == "{":
 				depth++
-			case strings.Contains("])}", word):
+			case word == "]", word == ")", word == "}":
 				depth--
 			case word[0] == '#':
 			case strings.HasSuffix(word, ":"): // the name of an extra

@@ -98,7 +98,8 @@ func (r *Repo) readAccess(ctx context.Context) (*access, error) {
 		if safe, ok := defused(s, r.Root()); ok && slices.Contains(own, s) {
 			a.extra = append(a.extra, safe)
 		} else {
-			a.ignored = append(a.ignored, s.key[:strings.Index(s.key, ".")]+s.key[strings.LastIndex(s.key, "."):]) // the middle may hold a password
+			parts := strings.Split(s.key, ".")
+			a.ignored = append(a.ignored, parts[0]+"."+parts[len(parts)-1]) // the middle may hold a password
 		}
 	}
 	for _, s := range slices.Concat(a.shared, a.extra) {

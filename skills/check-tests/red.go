@@ -29,9 +29,13 @@ func (m Memory) broken() []string {
 func (m Memory) addRed(r *state.Report, cfg config.Config) {
 	c, broken := m.Conclusion, m.broken()
 	first := m.Result.Failures.Named(c.Broken[0])
-	r.Breakage = &state.Breakage{Tests: broken[:min(len(broken), keptNames)], Blames: c.Blames, Releases: c.Releases, Assertion: first.Error, NoBlame: "the tests have passed on no commit that was tried"}
-	if m.Shallow {
-		r.Breakage.NoBlame += ", and the clone is shallow: run `git fetch --unshallow`"
+	r.Breakage = &state.Breakage{Tests: broken[:min(len(broken), keptNames)], Blames: c.Blames, Releases: c.Releases}
+	r.Breakage.Assertion = strings.ReplaceAll(strings.TrimSpace(first.Error), "\n", "; ") // it is shown on one line
+	if len(c.Blames)+len(c.Releases) == 0 {
+		r.Breakage.NoBlame = "the tests have passed on no commit that was tried"
+		if m.Shallow {
+			r.Breakage.NoBlame += ", and the clone is shallow: run `git fetch --unshallow`"
+		}
 	}
 	if first.Name == search.TimeLimit {
 		r.Breakage.Assertion = "The tests do not finish within test_timeout_seconds."

@@ -116,7 +116,7 @@ func (s *Server) wholeDiff(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, visible(details.Diff))
+	_, _ = io.WriteString(w, plain.Code(details.Diff))
 }
 
 // ReasonBytes is as much of a rejection's reason as is kept.

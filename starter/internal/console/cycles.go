@@ -65,7 +65,7 @@ func (p *cycles) Tiles() []tile {
 	if totals.Merged > 0 {
 		cost.Value = (totals.Spent / units.Money(totals.Merged)).String()
 	}
-	today := tile{"Spent today", s.SpentToday.String(), "of " + s.DailyLimit.String()}
+	today := tile{"Spent today", s.Booked().String(), "of " + s.DailyLimit.String()}
 	if s.DailyLimit == 0 {
 		today.Note = "with no daily limit"
 	}

@@ -54,14 +54,8 @@ var contentPolicy = sync.OnceValue(func() string {
 func execute[View any](name string, view View) (string, error) {
 	var html strings.Builder
 	err := templates().ExecuteTemplate(&html, name+".html", view)
-	return visible(html.String()), err
+	return plain.Code(html.String()), err
 }
-
-var returns = strings.NewReplacer("\r\n", "\n", "\r", "␍")
-
-// visible shows what would change how a text reads. A browser obeys direction marks, `cat` obeys
-// escapes, and Python and JavaScript end a comment at a lone carriage return.
-func visible(text string) string { return plain.Text(returns.Replace(text)) }
 
 func (s *Server) render(w http.ResponseWriter, code int, name string, view any) {
 	html, err := execute(name, view)

@@ -107,7 +107,7 @@ func (d *doctor) checkSkills(context.Context) {
 
 func (d *doctor) checkGit(ctx context.Context) {
 	repo, branch, head, err := git.OpenDefault(ctx, d.p.Dir, d.p.Config.DefaultBranch)
-	d.result(err, fmt.Sprintf("the default branch is %s, at %.8s", branch, head))
+	d.result(err, fmt.Sprintf("the default branch is %s, at %.8s in this clone", branch, head))
 	if err != nil {
 		return
 	}
@@ -266,7 +266,7 @@ func (d *doctor) checkModel(ctx context.Context) {
 func (d *doctor) checkBudget(ctx context.Context) {
 	now, limit := time.Now(), d.p.Config.Cost.DailyLimit
 	saved, _ := d.p.Snapshot() // the check of the state has reported any fault
-	line := operator.SpendLine(state.Status{SpentToday: saved.Ledger.Spent(now), DailyLimit: limit})
+	line := operator.SpendLine(state.Status{SpentToday: saved.Ledger.Spent(now), Reserved: saved.Ledger.Reserved(now), DailyLimit: limit})
 	switch {
 	case limit == 0:
 		d.report(Warning, line, "Set cost.daily_limit_usd.")

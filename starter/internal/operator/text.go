@@ -13,8 +13,12 @@ func LevelName(level int) string { return fmt.Sprintf("level %d (%s)", level, le
 
 // SpendLine sets today's spend against the daily limit.
 func SpendLine(status state.Status) string {
+	line := fmt.Sprintf("%s of %s today", status.Booked(), status.DailyLimit)
 	if status.DailyLimit == 0 {
-		return fmt.Sprintf("%s today, with no daily limit", status.SpentToday)
+		line = fmt.Sprintf("%s today, with no daily limit", status.Booked())
 	}
-	return fmt.Sprintf("%s of %s today", status.SpentToday, status.DailyLimit)
+	if status.Reserved > 0 {
+		line += fmt.Sprintf("; %s more is reserved", status.Reserved)
+	}
+	return line
 }
