@@ -115,21 +115,6 @@ func (s *Server) AddRun(commit, workflow, event string, jobs ...Job) {
 	})
 }
 
-// OnReady has f called with the head of each draft that is marked ready, before that is answered.
-func (s *Server) OnReady(f func(Commit)) { s.do(func() { s.onReady = f }) }
-
-// runOnReady calls out without the lock.
-func (s *Server) runOnReady() {
-	var commits []Commit
-	var f func(Commit)
-	s.locked(func() { commits, s.readied, f = s.readied, nil, s.onReady })
-	for _, commit := range commits {
-		if f != nil {
-			f(commit)
-		}
-	}
-}
-
 // SetStatuses is SetJobs for commit statuses, with Log as the description.
 func (s *Server) SetStatuses(commit string, statuses ...Job) {
 	s.do(func() { s.statuses[commit] = s.upsert(s.statuses[commit], statuses) })

@@ -58,7 +58,6 @@ func onNode(handle func(*Server, *item, landing) reply) func(*Server, *call) rep
 func (s *Server) markReady(pr *item, how landing) reply {
 	pr.Draft = false
 	s.event(pr, how.by, "ready_for_review")
-	s.readied = append(s.readied, Commit{Branch: pr.Branch, SHA: pr.Head, server: s})
 	return ok(object{})
 }
 

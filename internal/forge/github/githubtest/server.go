@@ -1,7 +1,7 @@
 // Package githubtest is a stateful stand-in for GitHub on loopback. It serves
 // one repository: real git over HTTP, and the REST and GraphQL calls that ooda
 // makes. Its Go methods are what people and CI do there; they are safe for
-// concurrent use, also from the functions given to OnPush, OnReady, OnDeploy and AfterWrite.
+// concurrent use, also from the functions given to OnPush, OnDeploy and AfterWrite.
 //
 // When OODA_GITHUB_OPENAPI names GitHub's OpenAPI description, every REST request
 // and reply is checked against it, and a mismatch fails the test.
@@ -97,7 +97,6 @@ type Server struct {
 	tokens   map[string]string // to logins
 	heads    map[string]string // branches, as last seen
 	untested []Commit
-	readied  []Commit
 	items    []*item // issues and pull requests; the number is the index plus one
 	runs     []*run
 	started  []Deploy
@@ -106,7 +105,6 @@ type Server struct {
 	lastTime time.Time
 
 	onPush     func(Commit) []Job
-	onReady    func(Commit)
 	onDeploy   func(Deploy) string
 	afterWrite func(Request)
 	faults     []injected
@@ -169,7 +167,6 @@ func (s *Server) do(f func()) {
 		s.noticePushes()
 	})
 	s.runCI()
-	s.runOnReady()
 	s.runDeploy()
 }
 
