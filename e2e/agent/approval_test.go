@@ -129,7 +129,7 @@ func TestTheReferenceMCPServerIsCalledThroughThePermissions(t *testing.T) {
 	t.Parallel()
 	server := os.Getenv("OODA_TEST_MCP_SERVER")
 	if server == "" {
-		t.Skip("set OODA_TEST_MCP_SERVER to the protocol's reference server, as docs/permissions.md says")
+		t.Skip("set OODA_TEST_MCP_SERVER to the protocol's reference server, as .ci/run does")
 	}
 	s := newScene(t, "", e2etest.Shop(e2etest.Sound))
 	s.permit("auto", "[[permissions.rules]]\ntool = \"mcp__all__echo\"\npattern = \"*private*\"\naction = \"deny\"\n"+

@@ -1,7 +1,7 @@
 //go:build linux
 
 // These benchmarks measure the real binary, each beside its baseline.
-// docs/performance.md says how to run them and what they gave.
+// docs/measurements.md says how to run them and what they gave.
 //
 // Each takes its own samples and reports its own figures, so one iteration is enough.
 // With -short they are tiny, and only show that they still work.

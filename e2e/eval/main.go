@@ -1,6 +1,13 @@
 // Command eval makes bugs from the history of git repositories, has the ooda
 // binary fix them with your model, and reports fixes, stops, tokens and cost.
-// docs/evaluation.md describes it.
+//
+// A bug is the parent of a fix, with that fix's tests and without its source. It
+// counts only if the fix is green and the bug red, in the sandbox. ooda then runs
+// at Level 3, proposing only. Nobody answers its questions, and only its first
+// change counts. That is "fixed" if it edits no test, and a fresh copy of it is
+// green with at least as many tests passed as upstream.
+//
+// A model may have seen a public fix in its training, so prefer recent ones.
 package main
 
 import (

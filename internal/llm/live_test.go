@@ -28,7 +28,7 @@ func liveConfig(t *testing.T, api string, contextTokens int) config.LLM {
 	cfg := priced(config.Default().LLM)
 	cfg.BaseURL, cfg.Model = os.Getenv("OODA_TEST_MODEL_URL"), cmp.Or(os.Getenv("OODA_TEST_MODEL"), "local")
 	if cfg.BaseURL == "" {
-		t.Skip("needs a real model server: set OODA_TEST_MODEL_URL (see docs/models.md)")
+		t.Skip("needs a real model server: set OODA_TEST_MODEL_URL to that of `llama-server --jinja --chat-template-file internal/llm/testdata/tools.jinja`")
 	}
 	cfg.API, cfg.MaxOutputTokens, cfg.ContextTokens = api, 100, contextTokens
 	return cfg

@@ -18,7 +18,7 @@ func TestTheFixedPartOfACallIsSmall(t *testing.T) {
 	_, system, _ := strings.Cut(string(Contract), "\n---\n")
 	definitions, err := json.Marshal(append(tools.Definitions(), Tools()...))
 	require.NoError(t, err)
-	assert.Less(t, len(system)+len(definitions), 3300, "docs/authors.md has its size in tokens, which must stay under 900")
+	assert.Less(t, len(system)+len(definitions), 3300, "docs/measurements.md has its size in tokens, which must stay under 900")
 }
 
 func TestReadEnding(t *testing.T) {

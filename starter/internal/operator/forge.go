@@ -26,7 +26,7 @@ func detectForge(ctx context.Context, repo *git.Repo, initial *config.Initial) (
 		case !onGitHub:
 			continue
 		case os.Getenv("GITHUB_TOKEN") == "" && !github.LoggedIn(ctx, baseURL):
-			return " It is on GitHub: with GITHUB_TOKEN set, docs/github.md shows how to use pull requests."
+			return " It is on GitHub: with GITHUB_TOKEN set, docs/forges.md shows how to use pull requests."
 		}
 		initial.ForgeKind, initial.Repo, initial.BaseURL = config.ForgeGitHub, name, baseURL
 		return ""
@@ -37,7 +37,7 @@ func detectForge(ctx context.Context, repo *git.Repo, initial *config.Initial) (
 			return ""
 		}
 		if likely {
-			hint = " It seems to be on Gitea: with GITEA_TOKEN set, docs/gitea.md shows how to use pull requests."
+			hint = " It seems to be on Gitea: with GITEA_TOKEN set, docs/forges.md shows how to use pull requests."
 		}
 	}
 	if err != nil {

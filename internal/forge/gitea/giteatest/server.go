@@ -113,7 +113,7 @@ func Start(t *testing.T) *Server {
 	for _, login := range []string{Owner, Maintainer, Outsider} {
 		s.AddUser(t, login, sdk.AccessTokenScopeAll)
 	}
-	// The scopes that docs/gitea.md asks for, and no more.
+	// The scopes that docs/forges.md asks for, and no more.
 	s.AddUser(t, Bot, "write:repository", "write:issue", "read:organization", "read:user")
 	return s
 }
