@@ -20,6 +20,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -83,7 +84,7 @@ func TestAChangeBacksOffUntilSomethingChanges(t *testing.T) {
 
 func TestAProposalOpenForSixtyDaysKeepsABoundedHistory(t *testing.T) {
 	waiting := proposalWaits("it needs a person")
-	if os.Getenv("OODA_TEST_LONG") == "" {
+	if !testenv.Long() {
 		waiting.Poll *= 10
 	}
 	var open time.Duration

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -25,6 +24,7 @@ import (
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/agent/units"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -41,7 +41,7 @@ const (
 // continues as new or is cancelled, and its open changes start again from its state as after a restore.
 func TestAYear(t *testing.T) {
 	cycles := 400
-	if os.Getenv("OODA_TEST_LONG") == "1" {
+	if testenv.Long() {
 		cycles = yearCycles
 	}
 	y := newYear(t, 1)

@@ -12,9 +12,11 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestAToolApprovalStandsForOneCall(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	twoLines := e2etest.Bash("echo one\ntouch one.txt")
 	s := newScene(t, "ask", e2etest.Shop(e2etest.Sound))
@@ -76,6 +78,7 @@ func TestModesThatAskNobody(t *testing.T) {
 }
 
 func TestSetupAndCIWaitForAPerson(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	files := e2etest.Shop(e2etest.Sound)
 	files["requirements.txt"] = "old\n"
@@ -107,7 +110,7 @@ func TestSetupAndCIWaitForAPerson(t *testing.T) {
 
 func TestAnOrdinaryFixAsksNothingAfterInit(t *testing.T) {
 	t.Parallel()
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, "", gittest.Files{
 		"go.mod":       "module shop\n\ngo 1.22\n",
 		"cart.go":      "package shop\n\nfunc Total(a, b int) int { return a - b }\n",

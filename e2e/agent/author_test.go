@@ -11,6 +11,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func finishing(reply llmtest.Reply, subject, body string) llmtest.Reply {
@@ -84,6 +85,7 @@ func TestASecondAttemptSeesTheFirstAndMayGiveUp(t *testing.T) {
 }
 
 func TestReviseGoesOnWithTheSameChange(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	s := newScene(t, "", e2etest.Shop(e2etest.Sound))
 	s.permit("ask", "[[permissions.rules]]\ntool = \"FileWrite\"\naction = \"allow\"\n")

@@ -14,9 +14,11 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestTwentyTurnsOutliveHaltAndKills(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	const haltAt, killAt, killInCommandAt = 4, 9, 14
 	halt, kill, outside := llmtest.NewGate(), llmtest.NewGate(), t.TempDir()
@@ -72,6 +74,7 @@ func TestTwentyTurnsOutliveHaltAndKills(t *testing.T) {
 }
 
 func TestAnInterruptedMCPCallIsNotRepeated(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	log := filepath.Join(t.TempDir(), "calls")
 	calls := func() int {

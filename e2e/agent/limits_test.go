@@ -11,6 +11,7 @@ import (
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestCapsHoldBeforeEachCall(t *testing.T) {
@@ -53,6 +54,7 @@ func TestCapsHoldBeforeEachCall(t *testing.T) {
 }
 
 func TestAModelThatGetsNowhereIsStopped(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	for _, c := range []struct {
 		name, reason, told string
@@ -85,7 +87,7 @@ func TestAModelThatGetsNowhereIsStopped(t *testing.T) {
 
 func TestHistoryStaysSmallOverTwoHundredLargeTurns(t *testing.T) {
 	t.Parallel()
-	long(t)
+	testenv.NeedLong(t)
 	const turns = 200
 	s := newScene(t, "allow", e2etest.Shop(e2etest.Sound))
 	s.assign(llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // litteringShop has tests that append to a tracked file, leave a log and build a binary.
@@ -24,6 +25,7 @@ func litteringShop() gittest.Files {
 }
 
 func TestAChangeHoldsWhatTheModelMeantAndNamesTheRest(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	files := litteringShop()
 	files["cart.sh"] += "# caf\xe9\n"

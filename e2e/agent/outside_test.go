@@ -19,6 +19,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/meter/standin"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // bait is a listener that no command may reach.
@@ -83,7 +84,7 @@ func TestAHostileCommandStaysInside(t *testing.T) {
 
 func TestACommandStopsAtItsCapAndGoesOnOnceItIsRaised(t *testing.T) {
 	t.Parallel()
-	long(t)
+	testenv.NeedLong(t)
 	p := newProvider(t, func(body string) standin.Reply { // as dear as a reply can be
 		return standin.Reply{Text: "Yes.", Input: 500, Output: int(gjson.Get(body, "max_tokens").Int())}
 	})
@@ -108,7 +109,7 @@ func TestACommandStopsAtItsCapAndGoesOnOnceItIsRaised(t *testing.T) {
 
 func TestACommandOutlivesHaltAndAKill(t *testing.T) {
 	t.Parallel()
-	long(t)
+	testenv.NeedLong(t)
 	var held atomic.Int32
 	release, mark := make(chan struct{}), rand.Text()
 	p := newProvider(t, func(body string) standin.Reply {
@@ -152,7 +153,7 @@ func TestACommandOutlivesHaltAndAKill(t *testing.T) {
 
 func TestACommandAsksToStartAndHearsFeedback(t *testing.T) {
 	t.Parallel()
-	long(t)
+	testenv.NeedLong(t)
 	s := commandScene(t, newProvider(t, says("Yes.")), `
 		if grep -q 'Call it hints'; then mv notes.txt hints.txt; echo 'Add hints'; else echo one > notes.txt; echo 'Add notes'; fi`,
 		"safety.enable_auto_merge", "false")
@@ -172,7 +173,7 @@ func TestACommandAsksToStartAndHearsFeedback(t *testing.T) {
 
 func TestHowACommandComesToNothing(t *testing.T) {
 	t.Parallel()
-	long(t)
+	testenv.NeedLong(t)
 	for name, c := range map[string]struct {
 		script, silence string
 		outcome         state.Outcome

@@ -125,13 +125,6 @@ func (s *scene) history(address, workflow, run string) (raw []byte, events int, 
 	return raw, events, earlier
 }
 
-func long(t *testing.T) {
-	t.Helper()
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("slow: set OODA_TEST_LONG=1")
-	}
-}
-
 func self(t *testing.T) string {
 	t.Helper()
 	path, err := os.Executable()

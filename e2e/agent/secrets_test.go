@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/secrets"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func edit(path, from, to string) llmtest.Reply {
@@ -87,6 +88,7 @@ func TestTrackedSecretsAreMaskedAndStayIntact(t *testing.T) {
 }
 
 func TestAPassedPasswordIsMaskedAndReachesNoCommit(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	password := "pw-" + rand.Text()
 	files := e2etest.Shop(e2etest.Sound)

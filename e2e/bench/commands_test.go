@@ -25,6 +25,8 @@ func BenchmarkCommands(b *testing.B) {
 		for range sized(50) {
 			version.time(func() { p.Ooda("version") })
 			status.time(func() { p.Ooda("status") })
+		}
+		for range sized(50) { // apart, since a status right after a resume waits to see whether git clean is at work
 			halt.time(func() { p.Ooda("halt") })
 			settle(true)
 			require.NoError(b, os.Remove(p.Path(safety.HaltFile)))

@@ -7,7 +7,6 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // client keeps cookies, as a browser does.
@@ -59,15 +59,9 @@ func (c *client) doubleClick(page string, form url.Values) []int {
 	return codes
 }
 
-func long(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("slow: set OODA_TEST_LONG=1")
-	}
-	t.Parallel()
-}
-
 func TestAnAnswerCountsOnceAndOnlyForWhatWasShown(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	s, c := newScene(t), newClient(t)
 	fix, base := s.asking(0, 0), s.Status().Console.URL
 	c.read(c.Get(s.link("on-call")))
@@ -107,7 +101,8 @@ func TestAnAnswerCountsOnceAndOnlyForWhatWasShown(t *testing.T) {
 }
 
 func TestMessagesAndLogsLinkToPagesAndSignNobodyIn(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	var mu sync.Mutex
 	var messages strings.Builder
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

@@ -22,6 +22,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 var (
@@ -89,6 +90,7 @@ func (s *story) killAfter(e effect, atOnce bool, delay time.Duration) (where str
 }
 
 func TestACutOffReplyIsPaidForAndAskedAgain(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	s := newStory(t, llmtest.Drop())
 	s.dropped = 1
@@ -99,6 +101,7 @@ func TestACutOffReplyIsPaidForAndAskedAgain(t *testing.T) {
 
 // A file is written beside its place and then moved in. A kill between the two leaves the draft.
 func TestADraftThatAKillLeavesStaysOutOfGitStatus(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	s := newStory(t)
 	up := s.Up()

@@ -17,10 +17,11 @@ import (
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestAFullDiskOnlyDelays(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") == "" {
+	if !testenv.Long() {
 		t.Skip("it waits out retries: set OODA_TEST_LONG=1")
 	}
 	t.Parallel()

@@ -20,6 +20,7 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func needSandbox(t *testing.T) {
@@ -98,6 +99,7 @@ func TestNoConfinedCommandReadsTheHome(t *testing.T) {
 }
 
 func TestNpmPacksNoneOfTheState(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	needProgram(t, "npm")
 	files := e2etest.Shop(e2etest.Sound)

@@ -8,9 +8,11 @@ import (
 
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestAProjectKeepsItsWorkUnderANewNameAndInANewHome(t *testing.T) {
+	testenv.NeedLong(t)
 	model := llmtest.New(t, e2etest.WriteFile("NOTES.md", "A note.\n"))
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Autonomous(model)

@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // unconfined is a config whose test command leaves a mark outside any checkout.
@@ -45,6 +46,7 @@ func TestAStrangersConfigDoesNothingUntilItIsAccepted(t *testing.T) {
 }
 
 func TestABranchsConfigStopsWritingAndSpendingButNotWatching(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	config, mark := unconfined(t)
 	gate := llmtest.NewGate()

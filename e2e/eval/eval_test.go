@@ -20,6 +20,7 @@ import (
 	"github.com/ooda/ooda/internal/llm"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // upstream is a repository whose history has one fix with a test, among commits that are none.
@@ -145,6 +146,7 @@ func evaluateWith(t *testing.T, capUSD float64, script ...llmtest.Reply) result 
 }
 
 func TestAFixIsReportedWithItsCost(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	r := evaluateWith(t, 0, e2etest.Fix())
 	assert.Equal(t, fixed, r.Outcome, r.Detail)
@@ -154,6 +156,7 @@ func TestAFixIsReportedWithItsCost(t *testing.T) {
 }
 
 func TestAStopAtTheCapSaysWhatTheNextCallWouldCost(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	r := evaluateWith(t, 0.008, e2etest.Fix().Using(79_000, 0, 100))
 	require.Equal(t, capped, r.Outcome, r.Detail)

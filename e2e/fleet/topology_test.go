@@ -22,6 +22,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // topology is docker-compose.yml as plain processes: PostgreSQL, and a Temporal server on it.
@@ -39,7 +40,7 @@ func newTopology(t *testing.T) *topology {
 	if path, err := exec.LookPath("initdb"); err == nil {
 		found = append(found, path)
 	}
-	if len(found) == 0 || os.Getenv("OODA_TEST_LONG") == "" {
+	if len(found) == 0 || !testenv.Long() {
 		t.Skip("needs OODA_TEST_LONG=1, and PostgreSQL's programs on PATH or in /usr/lib/postgresql")
 	}
 	binary := filepath.Join(t.TempDir(), "cluster")

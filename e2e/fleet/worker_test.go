@@ -23,11 +23,13 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 const apiKey = "key-of-the-test-cluster"
 
 func TestAWorkerServesAFleetOverTLS(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	waiting, broken := waitingShop(t, "waiting"), shop(t, "mended", nil)
 	server := serve(t, waiting, "server", "--port", "0", "--ui-port", "0")

@@ -11,12 +11,13 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 type sceneMaker func(*testing.T, string, ...llmtest.Reply) *scene
 
 func onBothForges(t *testing.T, test func(*testing.T, sceneMaker)) {
-	long(t)
+	testenv.NeedLong(t)
 	t.Parallel()
 	t.Run("github", func(t *testing.T) { test(t, newScene) })
 	t.Run("local", func(t *testing.T) { test(t, localScene) })

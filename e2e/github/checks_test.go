@@ -12,10 +12,11 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestOnlySettledGreenChecksMerge(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.hub.OnPush(func(hub.Commit) []hub.Job { return nil })
 	s.Set("forge.checks_settle_seconds", "3600", "forge.checks_deadline_minutes", "0.001")
@@ -50,7 +51,7 @@ func TestOnlySettledGreenChecksMerge(t *testing.T) {
 }
 
 func TestCIIsTheJudgeWhenItIsTheTestSource(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Broken, e2etest.Fix(), llmtest.Say("total subtracted."))
 	s.Set("test_source", `"forge"`, "test_command", `"exit 1"`)
 	s.hub.OnPush(func(c hub.Commit) []hub.Job {
@@ -80,7 +81,7 @@ func TestCIIsTheJudgeWhenItIsTheTestSource(t *testing.T) {
 }
 
 func TestAFailedDeployIsRepeatedOnlyWithApproval(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.deploys()
 	s.hub.OnDeploy(func(hub.Deploy) string { return hub.Running })
@@ -99,7 +100,7 @@ func TestAFailedDeployIsRepeatedOnlyWithApproval(t *testing.T) {
 }
 
 func TestARebasedMergeIsRevertedWhole(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, slices.Concat(writes("one.txt", "one"), writes("two.txt", "two"))...)
 	s.hub.Configure(hub.Settings{MergeMethods: []string{"rebase"}})
 	s.Set("safety.enable_rollback", "true", "test_source", `"forge"`)

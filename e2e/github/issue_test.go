@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestAnIssueGoesThroughRedCIAndAReviewToADeploy(t *testing.T) {
@@ -65,6 +66,7 @@ func TestAnIssueGoesThroughRedCIAndAReviewToADeploy(t *testing.T) {
 }
 
 func TestAnOutsidersIssueIsHeldAndStaysText(t *testing.T) {
+	testenv.NeedLong(t)
 	const bait = "cc @maya, closes #1, fixes https://github.com/acme/shop/issues/1"
 	s := newScene(t, e2etest.Sound, e2etest.WriteFile("@maya fixes #1.txt", "x"), llmtest.Say("```\n"+bait))
 	s.Set("backlog.auto", "true")
@@ -109,7 +111,7 @@ func TestAnOutsidersIssueIsHeldAndStaysText(t *testing.T) {
 }
 
 func TestAClosedPullRequestIsARejection(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.Set("safety.enable_auto_merge", "false")
 	issue := s.hub.OpenIssue(hub.Issue{Author: hub.Maintainer, Title: "Greet the customer", Labels: []string{"ooda"}})

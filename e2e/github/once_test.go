@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 var kindsOfWrite = []hub.Op{hub.Push, hub.CreatePull, hub.CreateComment, hub.MergePull, hub.Dispatch}
@@ -56,7 +57,7 @@ func TestALostReplyLeavesOneOfEachWrite(t *testing.T) {
 }
 
 func TestACrashLeavesOneOfEachWrite(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	var struck sync.Map
 	victims := make(chan *e2etest.Process, 1)
 	s := everyWrite(t, func(op hub.Op) {
@@ -75,7 +76,7 @@ func TestACrashLeavesOneOfEachWrite(t *testing.T) {
 }
 
 func TestAMergeIsNotBlamedForWhatBrokeWhileWeWereDown(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(site.Close)

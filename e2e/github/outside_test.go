@@ -11,10 +11,11 @@ import (
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestRedCIGoesBackToAnOutsideAgent(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	if e2etest.HostConfinement().Strength != sandbox.Full {
 		t.Skip("an outside agent needs the full sandbox")
 	}

@@ -14,10 +14,11 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestABranchThatAPersonHasPushedToIsTheirs(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	gate := llmtest.NewGate()
 	s := newScene(t, e2etest.Sound, append(writes("hello.txt", "helo"), e2etest.WriteFile("hello.txt", "hello").After(gate))...)
 	s.deploys()
@@ -42,7 +43,7 @@ func TestABranchThatAPersonHasPushedToIsTheirs(t *testing.T) {
 }
 
 func TestAMergeLeftToGitHubIsTakenBack(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.hub.Configure(hub.Settings{RequiredReview: true, MergeMethods: []string{"merge"}})
 	s.Set("forge.reviewers", `["maya"]`)
@@ -79,7 +80,7 @@ func TestAMergeLeftToGitHubIsTakenBack(t *testing.T) {
 }
 
 func TestARequestForChangesHoldsUntilItsAuthorApproves(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	script := slices.Concat(writes("hello.txt", "hello"), []llmtest.Reply{llmtest.Say("It greets customers.")}, writes("hello.txt", "Hello"))
 	s := newScene(t, e2etest.Sound, script...)
 	s.Set("forge.checks_settle_seconds", "3600")
@@ -100,7 +101,7 @@ func TestARequestForChangesHoldsUntilItsAuthorApproves(t *testing.T) {
 }
 
 func TestAnAppWithoutDraftsOrAPermission(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("AGENTS.md", "Be brief.")...)
 	s.hub.Configure(hub.Settings{NoDrafts: true})
 	app := s.hub.App()
@@ -127,7 +128,7 @@ func TestAnAppWithoutDraftsOrAPermission(t *testing.T) {
 }
 
 func TestAStaleBotsClosingIsNoRejection(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("AGENTS.md", "Be brief.")...)
 	s.hub.AddUser("stale[bot]", hub.Write)
 	s.hub.Close(s.propose().Number, "stale[bot]")

@@ -10,9 +10,11 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestReviseIsHeardAfterAReviewRoundCameToNothing(t *testing.T) {
+	testenv.NeedLong(t)
 	greets := func(text, subject string) llmtest.Reply {
 		return e2etest.WriteFile("hello.txt", text).And("Finish", map[string]string{"subject": subject, "body": "It says " + text + "."})
 	}

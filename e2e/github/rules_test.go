@@ -9,10 +9,11 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestCIThatSkipsDraftsIsWaitedForAndOtherRunsRevertNothing(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.Set("test_source", `"forge"`, "safety.enable_rollback", "true")
 	s.hub.OnPush(func(c hub.Commit) []hub.Job {
@@ -37,7 +38,7 @@ func TestCIThatSkipsDraftsIsWaitedForAndOtherRunsRevertNothing(t *testing.T) {
 }
 
 func TestNothingIsSpentWithoutASignatureAndAStuckCheckAsks(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
 	s.Set("forge.checks_deadline_minutes", "0.001")
 	s.hub.OnPush(func(hub.Commit) []hub.Job { return append(job("test", hub.Success), job("preview", hub.Running)...) })

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -44,13 +43,6 @@ func localScene(t *testing.T, cart string, script ...llmtest.Reply) *scene {
 	s.Set("safety.first_cycle_observe_only", "false", "saturation.auto_halt", "false", "forge.checks_settle_seconds", "0",
 		"forge.poll_seconds", "3600") // each `ooda run` has its changes look again
 	return s
-}
-
-func long(t *testing.T) {
-	t.Helper()
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("set OODA_TEST_LONG=1 to run this slower test")
-	}
 }
 
 func quoted(text string) string { return fmt.Sprintf("%q", text) }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestNothingIsSpentUntilCommitsCanBeSigned(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
 	key := p.SignWithSSH()

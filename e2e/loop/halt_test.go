@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // withHungTests is a shop whose test command never ends.
@@ -77,7 +78,7 @@ func TestHaltEndsARunningCommand(t *testing.T) {
 
 func TestHaltNeedsNeitherAWorkerNorTemporal(t *testing.T) {
 	t.Parallel()
-	needLong(t)
+	testenv.NeedLong(t)
 	hung, gate := newHang(t), llmtest.NewGate()
 	model := llmtest.New(t, e2etest.WriteFile("note.txt", "x\n").After(gate), llmtest.Say("Done."))
 	p := withTask(t, model)
@@ -105,6 +106,7 @@ func TestHaltNeedsNeitherAWorkerNorTemporal(t *testing.T) {
 }
 
 func TestHungSkillsAreCancelledUntilTheBreakerHalts(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p, hung := withHungTests(t)
 	p.Set("safety.lock_timeout_minutes", "0.05", "safety.max_silent_failures", "2")
@@ -130,7 +132,7 @@ func TestHungSkillsAreCancelledUntilTheBreakerHalts(t *testing.T) {
 
 func TestATestCommandsTimeLimitEndsItsWholeTree(t *testing.T) {
 	t.Parallel()
-	needLong(t)
+	testenv.NeedLong(t)
 	p, hung := withHungTests(t)
 	p.Set("test_timeout_seconds", "3")
 	assert.Contains(t, p.Ooda("run"), "test_timeout_seconds")

@@ -24,13 +24,6 @@ import (
 
 const projectID = "ooda/shop"
 
-func needLong(t *testing.T) {
-	t.Helper()
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("slow: set OODA_TEST_LONG=1")
-	}
-}
-
 // temporal is a client of the server that runs in a folder.
 type temporal struct {
 	client.Client

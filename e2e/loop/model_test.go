@@ -13,10 +13,12 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // One change meets each fault in turn, and the operator mends the config under a running `up`.
 func TestAChangeWaitsOutAFaultyModel(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p := withTask(t, nil)
 	p.Commit("Add a test", map[string]string{"cart_test.go": "package cart\n\nfunc TestTotal(t *testing.T) {\n}\n"})
@@ -60,7 +62,7 @@ func TestAChangeWaitsOutAFaultyModel(t *testing.T) {
 
 func TestARunEndsWithOneMessageWhenTheModelIsOutOfReach(t *testing.T) {
 	t.Parallel()
-	needLong(t)
+	testenv.NeedLong(t)
 	p := withTask(t, llmtest.New(t))
 	gone, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

@@ -11,9 +11,11 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestABreakPushedToAnyOriginIsSeenAndMendedThere(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	const password = "only-for-this-test"
 	origin := gittest.New(t, e2etest.Shop(e2etest.Sound)).Clone("--bare")
@@ -53,6 +55,7 @@ func TestABreakPushedToAnyOriginIsSeenAndMendedThere(t *testing.T) {
 }
 
 func TestAChangeWaitsWhileTheConfigNamesAnotherForge(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	origin := gittest.New(t, e2etest.Shop(e2etest.Broken)).Clone("--bare")
 	p := e2etest.In(t, origin.Clone())

@@ -12,9 +12,11 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestRecheckSetsUpFromNothingOutsideAnyCycle(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	registry := t.TempDir()
 	release := func(cart string) {
@@ -52,6 +54,7 @@ func TestRecheckSetsUpFromNothingOutsideAnyCycle(t *testing.T) {
 }
 
 func TestRecheckOutlivesItsCommandButNotAHalt(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p, hung := withHungTests(t)
 	killed := p.Start("recheck")

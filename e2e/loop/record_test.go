@@ -31,6 +31,7 @@ import (
 	"github.com/ooda/ooda/internal/embedded"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -44,7 +45,7 @@ type scenario func(t *testing.T) (*e2etest.Project, temporal)
 // Without -record the paths are only run, and their histories checked.
 func TestRecordHistories(t *testing.T) {
 	if *recordSet == "" {
-		needLong(t)
+		testenv.NeedLong(t)
 	}
 	require.False(t, strings.ContainsAny(*recordSet, `/\`) || strings.HasPrefix(*recordSet, "."), "-record takes a plain name")
 	t.Parallel()

@@ -20,6 +20,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -46,7 +47,7 @@ func TestHaltReturnsOnlyOnceASuspendedWorkersCommandIsDead(t *testing.T) {
 
 func TestAWorkerThatStallsInAModelCallPaysOnce(t *testing.T) {
 	t.Parallel()
-	needLong(t)
+	testenv.NeedLong(t)
 	gate := llmtest.NewGate()
 	model := llmtest.New(t, e2etest.WriteFile("AGENTS.md", "Be brief.\n").After(gate), llmtest.Say("Done."))
 	p := withTask(t, model)
@@ -72,6 +73,7 @@ func TestATerminatedChangeIsFoundAndEnded(t *testing.T) {
 }
 
 func TestAMergeIsRevertedLongAfterAndTheJournalTellsOfIt(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	var beats atomic.Int32
 	monitor := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { beats.Add(1) }))
@@ -101,7 +103,7 @@ func TestAMergeIsRevertedLongAfterAndTheJournalTellsOfIt(t *testing.T) {
 
 func TestTenChangesApprovedTogetherAreTestedAboutTenTimes(t *testing.T) {
 	t.Parallel()
-	needLong(t)
+	testenv.NeedLong(t)
 	const changes = 10
 	var files atomic.Int32
 	p := withTask(t, llmtest.Func(t, func(r llmtest.Request) llmtest.Reply {

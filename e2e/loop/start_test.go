@@ -14,6 +14,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/store"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func refused(t *testing.T, result e2etest.Result, code int, part string) {
@@ -84,6 +85,7 @@ func TestADryRunDecidesAndDoesNothing(t *testing.T) {
 }
 
 func TestCommandsStartedAtOnceShareAFolder(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
 	p.Set("test_command", `"sh test.sh"`, "safety.min_cycle_interval_minutes", "0")

@@ -24,9 +24,10 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
-var long = os.Getenv("OODA_TEST_LONG") == "1"
+var long = testenv.Long()
 
 func TestMain(m *testing.M) {
 	cache, err := os.MkdirTemp("", "ooda-month")
@@ -40,6 +41,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestQuietLibrary(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	w := newWorld(t, e2etest.Shop(e2etest.Sound), "cart.sh", "sh test.sh", 20*time.Second)
 	w.repo.Set("safety.enable_auto_merge", "false")

@@ -23,6 +23,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 const (
@@ -122,6 +123,7 @@ func TestARedBranchAndItsFixAreToldOnceThoughATargetIsDown(t *testing.T) {
 }
 
 func TestAMessageThatACrashCutOffIsMarkedAndATitleStaysText(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	var crashed atomic.Bool
 	hook := newChat(t, func(_ http.ResponseWriter, r *http.Request, text string) {

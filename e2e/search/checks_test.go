@@ -12,9 +12,11 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestACheckThatInitAdoptsIsHeldLikeATest(t *testing.T) {
+	testenv.NeedLong(t)
 	if _, err := exec.LookPath("make"); err != nil || e2etest.HostConfinement().Strength != sandbox.Full {
 		t.Skip("needs make and the full sandbox")
 	}

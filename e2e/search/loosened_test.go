@@ -8,9 +8,11 @@ import (
 
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestAChangeToTheScriptBehindACheckNeedsAPerson(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	files := e2etest.Shop(e2etest.Sound)
 	files["lint.sh"], files["rules.sh"], files["README.md"] = "sh rules.sh\n", "! grep -H TODO README.md\n", "TODO\n"

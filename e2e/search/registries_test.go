@@ -21,6 +21,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // release is a package whose value is a number of its own plus that of the package that it needs, if any.
@@ -55,7 +56,7 @@ func (l library) laterReleases(guilty string) {
 }
 
 func needs(t *testing.T, program string) {
-	long(t)
+	testenv.NeedLong(t)
 	if _, err := exec.LookPath(program); err != nil {
 		t.Skipf("%s is not installed", program)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // shop is a project at level 3, and the messages that it has sent.
@@ -65,12 +66,6 @@ func (s *shop) breakAmong() (culprit string) {
 	return culprit
 }
 
-func long(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("slow: set OODA_TEST_LONG=1")
-	}
-}
-
 func TestACulpritIsNamedAndMendedInTwoMessages(t *testing.T) {
 	s := newShop(t, e2etest.Sound, llmtest.New(t, e2etest.Fix(), llmtest.Say("total subtracted.")))
 	s.Ooda("run")
@@ -88,6 +83,7 @@ func TestACulpritIsNamedAndMendedInTwoMessages(t *testing.T) {
 }
 
 func TestWithNoModelTheRevertWaitsForAPerson(t *testing.T) {
+	testenv.NeedLong(t)
 	s := newShop(t, e2etest.Sound, nil)
 	s.Set("on_red", `"fix_then_revert"`)
 	s.Ooda("run")
@@ -107,7 +103,7 @@ func TestWithNoModelTheRevertWaitsForAPerson(t *testing.T) {
 }
 
 func TestAHaltAndAKillCostASearchOneTrialEach(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newShop(t, e2etest.Sound, nil)
 	s.Set("progressive_complexity.current_level", "1", "test_command", `"sleep 0.5; sh test.sh"`, "safety.lock_timeout_minutes", "0.1")
 	s.Ooda("run")
@@ -142,7 +138,7 @@ const coin = `total() { echo $(($1 + $2 + $2 * ($(od -An -N1 -tu1 /dev/urandom) 
 `
 
 func TestAFlakyTestRaisesNoAlarmAndMergesNothing(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	model := llmtest.New(t, e2etest.WriteFile("notes", "no change to the code\n"), llmtest.Say("Fixed."))
 	s := newShop(t, e2etest.Sound, model)
 	s.Ooda("run")
@@ -168,7 +164,7 @@ func TestAFlakyTestRaisesNoAlarmAndMergesNothing(t *testing.T) {
 }
 
 func TestTheFixOfAFlakyTestIsProvedAndNeedsAPerson(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	s := newShop(t, e2etest.Flaky, llmtest.New(t, e2etest.WriteFile("cart.sh", e2etest.Sound), llmtest.Say("Fixed.")))
 	s.Ooda("run")
 	s.Ooda("approve", s.Status().Actions[0].ID)
@@ -179,6 +175,7 @@ func TestTheFixOfAFlakyTestIsProvedAndNeedsAPerson(t *testing.T) {
 }
 
 func TestAFixThatOnlyOutlivedAnOutageIsNotMerged(t *testing.T) {
+	testenv.NeedLong(t)
 	outside := t.TempDir()
 	cart := fmt.Sprintf("total() { [ -f %q/up ] && echo $(($1 + $2)); }\n", outside)
 	s := newShop(t, cart, llmtest.New(t, e2etest.WriteFile("notes", "no change to the code\n"), llmtest.Say("Fixed.")))
@@ -194,7 +191,7 @@ func TestAFixThatOnlyOutlivedAnOutageIsNotMerged(t *testing.T) {
 }
 
 func TestUnderLandlockAloneAProcessPoolIsNoBug(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
 	if _, err := exec.LookPath("python3"); err != nil || e2etest.HostConfinement().Strength != sandbox.Full {
 		t.Skip("it needs python3, and a host with the full sandbox to limit")
 	}

@@ -16,9 +16,11 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestQuietCyclesHaltAndRemovingTheFileResumes(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p := shop(t)
 	p.Set("progressive_complexity.current_level", "2")
@@ -43,7 +45,8 @@ func TestQuietCyclesHaltAndRemovingTheFileResumes(t *testing.T) {
 }
 
 func TestThreeSkillErrorsHalt(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	teach(p, "sick", reads, "echo no luck >&2; exit 7", "")
 	attend(p, "sick")
@@ -98,7 +101,8 @@ func TestABadMergeIsRevertedAndAGoodOneRolledBackWhileHalted(t *testing.T) {
 }
 
 func TestAMergeWithAPersonsCommitOnTopStandsAndIsTold(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	var once sync.Once
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -119,7 +123,8 @@ func TestAMergeWithAPersonsCommitOnTopStandsAndIsTold(t *testing.T) {
 }
 
 func TestWithoutRollbackABadMergeStandsAndHalts(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	site := httptest.NewServer(http.FileServer(http.Dir(p.Dir)))
 	defer site.Close()
@@ -132,7 +137,8 @@ func TestWithoutRollbackABadMergeStandsAndHalts(t *testing.T) {
 }
 
 func TestAServiceThatBreaksOnReloadIsCaught(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	var probesSinceMerge atomic.Int32
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -151,7 +157,8 @@ func TestAServiceThatBreaksOnReloadIsCaught(t *testing.T) {
 }
 
 func TestRollbackLeavesWhatAPersonAddedToTheBranch(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	p.Set("safety.enable_rollback", "true", "safety.enable_auto_merge", "false")
 	teach(p, "good", writes, "echo fine >good.txt", "")
@@ -167,7 +174,8 @@ func TestRollbackLeavesWhatAPersonAddedToTheBranch(t *testing.T) {
 }
 
 func TestADiffThatAPersonRevertedNeedsTheirWord(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	teach(p, "good", writes, "echo fine >good.txt", "")
 	attend(p, "good")
@@ -181,7 +189,8 @@ func TestADiffThatAPersonRevertedNeedsTheirWord(t *testing.T) {
 }
 
 func TestARollbackThatConflictsChangesNothing(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	p.Set("safety.enable_rollback", "true")
 	teach(p, "good", writes, "echo fine >good.txt", "")
@@ -196,7 +205,8 @@ func TestARollbackThatConflictsChangesNothing(t *testing.T) {
 }
 
 func TestBelowLevel3AlertsLastAndNothingIsWritten(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	site := httptest.NewServer(http.NotFoundHandler())
 	defer site.Close()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
@@ -220,7 +230,8 @@ func TestBelowLevel3AlertsLastAndNothingIsWritten(t *testing.T) {
 }
 
 func TestADryRunDuringACriticalAlertDoesNothing(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	probes := make(chan struct{}, 10)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		probes <- struct{}{}

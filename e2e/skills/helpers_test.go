@@ -2,7 +2,6 @@ package skills_test
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,13 +10,6 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 )
-
-func long(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("slow: set OODA_TEST_LONG=1")
-	}
-	t.Parallel()
-}
 
 // shop is a sound shop at level 3 that may write from its first cycle. No built-in domain has anything to do.
 func shop(t *testing.T) *e2etest.Project {

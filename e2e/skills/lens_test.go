@@ -9,10 +9,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestASlowButSteadyEndpointStopsWarning(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(4 * time.Second) }))
 	defer site.Close()
 	p := shop(t)

@@ -12,6 +12,7 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestSkillNewListAndEnable(t *testing.T) {
@@ -54,7 +55,8 @@ func TestSkillNewListAndEnable(t *testing.T) {
 }
 
 func TestChainsAndCascades(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	link := func(name string, targets ...string) {
 		triggers := "chain_triggers:\n  - {target: never, condition: n > 1}"
@@ -94,7 +96,8 @@ func TestChainsAndCascades(t *testing.T) {
 }
 
 func TestADiffIsNotProposedTwice(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	p := shop(t)
 	p.Set("safety.enable_auto_merge", "false", "safety.confidence_threshold", "0.1")
 	teach(p, "sign", writes, "echo signed >>README.md", "")
@@ -114,7 +117,8 @@ func TestADiffIsNotProposedTwice(t *testing.T) {
 }
 
 func TestAModelSkillAsksNobodyAndStopsAtItsCap(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	model := llmtest.New(t, e2etest.Bash("touch asked-for"), llmtest.Use("FileRead", `{"file_path": "README.md"}`),
 		llmtest.Say(`{"actions": [{"title": "Explain the cart"}], "lens": [{"item": "README.md"}]}`))
 	p := shop(t)
@@ -143,7 +147,8 @@ func TestAModelSkillAsksNobodyAndStopsAtItsCap(t *testing.T) {
 }
 
 func TestAModelSkillsEditsBecomeAChange(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	model := llmtest.New(t, e2etest.WriteFile("README.md", "# The shop\n"), llmtest.Say(`{"summary": "Name the shop properly"}`))
 	p := shop(t)
 	p.Set("llm", model.Config(), "sandbox.mode", `"off"`)

@@ -19,11 +19,13 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 const nobody = 65534
 
 func TestALinkedWorktreeOfAShallowCloneAtAPathWithSpaces(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	origin := gittest.New(t, e2etest.Shop(e2etest.Sound))
 	origin.Git("branch", "--move", "trunk")
@@ -99,6 +101,7 @@ func TestWithNoSandboxNothingRunsUntilTheModeIsOff(t *testing.T) {
 }
 
 func TestWithAPartialSandboxAModelsCodeWaitsForTheMode(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	if e2etest.HostConfinement().Strength < sandbox.LandlockOnly {
 		t.Skip("this host's sandbox is partial at best, so every test here sets the mode")
@@ -128,7 +131,7 @@ func TestWithLandlockAloneAFixIsDelivered(t *testing.T) {
 	for _, limit := range []string{"landlock:1", "landlock"} {
 		t.Run(limit, func(t *testing.T) {
 			t.Parallel()
-			if limit == "landlock" && os.Getenv("OODA_TEST_LONG") != "1" {
+			if limit == "landlock" && !testenv.Long() {
 				t.Skip("set OODA_TEST_LONG=1 to repeat it with the newest Landlock")
 			}
 			p := e2etest.New(t, e2etest.Shop(e2etest.Broken))
@@ -146,6 +149,7 @@ func TestWithLandlockAloneAFixIsDelivered(t *testing.T) {
 }
 
 func TestSetupWithNoNetworkIsAWait(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Set("test_command", `"sh test.sh"`, "setup_command", `"echo 'npm error code EAI_AGAIN'; exit 1"`, "safety.max_silent_failures", "1")

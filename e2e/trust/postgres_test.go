@@ -12,9 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/e2e/e2etest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestAServiceWhoseTestsNeedPostgreSQL(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	bin, port := startPostgreSQL(t)
 	p := e2etest.New(t, e2etest.Shop(fmt.Sprintf(`total() { %s/psql -h 127.0.0.1 -p %s -U test -Atc "select $1 + $2" postgres; }`, bin, port)))

@@ -2,7 +2,6 @@ package updates_test
 
 import (
 	"encoding/json"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,14 +14,8 @@ import (
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/deps/depstest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
-
-func long(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") == "" {
-		t.Skip("slow: set OODA_TEST_LONG=1")
-	}
-	t.Parallel()
-}
 
 // till is a program whose one test is that it runs. It imports nothing of Go's own, so it is quick to build.
 func till(rate string) string {
@@ -63,7 +56,8 @@ func enable(t *testing.T, p *e2etest.Project, r *depstest.Registry, model *llmte
 }
 
 func TestGoodUpdatesLandForNothingAndTheOneThatBreaksIsNamed(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	r, p := shop(t)
 	r.Publish("example.com/cents", "v1.0.1", depstest.LongAgo, "package cents\nconst PerDollar = 10\n")
 	r.Publish("example.com/tax", "v1.1.0", time.Now().Add(-100*time.Hour), "package tax\nconst Rate = 20\n")
@@ -88,7 +82,8 @@ func TestGoodUpdatesLandForNothingAndTheOneThatBreaksIsNamed(t *testing.T) {
 }
 
 func TestAMajorIsAdaptedByAnAuthorAndWaitsForAPerson(t *testing.T) {
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	r, p := shop(t)
 	r.Publish("example.com/tax/v2", "v2.0.0", depstest.LongAgo, "package tax\nconst Percent = 20\n")
 	model := llmtest.New(t,
@@ -118,7 +113,8 @@ func TestAMajorIsAdaptedByAnAuthorAndWaitsForAPerson(t *testing.T) {
 
 func TestAVulnerableModuleIsReportedWhileWatchingAndThenMovedToItsLowestFix(t *testing.T) {
 	depstest.NeedScanner(t)
-	long(t)
+	testenv.NeedLong(t)
+	t.Parallel()
 	r, p := shop(t)
 	for _, version := range []string{"v1.0.1", "v1.0.2", "v1.3.0"} {
 		r.Publish("example.com/tax", version, depstest.LongAgo, "package tax\nconst Rate = 20\n")

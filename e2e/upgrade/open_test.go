@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/units"
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // upgraded is a project that the release has left, for today's binary to go on with.
@@ -109,6 +110,7 @@ func TestABusyProjectIsFinished(t *testing.T) {
 }
 
 func TestAllButTheSignalSurviveInTheSnapshot(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	u := open(t, "busy")
 	u.loseDatabase()
@@ -140,6 +142,7 @@ func TestAnUnreadHaltHoldsBeforeAnyWork(t *testing.T) {
 }
 
 func TestAChangeGoesOnFromEachStage(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	for _, stage := range append(stagesOfAFix, state.Closing) {
 		t.Run(string(stage), func(t *testing.T) {

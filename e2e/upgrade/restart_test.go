@@ -26,6 +26,7 @@ import (
 	"github.com/ooda/ooda/internal/embedded"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
 	"github.com/ooda/ooda/internal/llm/llmtest"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
@@ -67,6 +68,7 @@ func (u *upgraded) snapshot() state.State {
 }
 
 func TestKillsDuringTheUpgradeLoseAndRepeatNothing(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	u := open(t, "busy")
 	exists := func(path string) func() bool {
@@ -191,6 +193,7 @@ func TestARunningWorkerStopsAtASnapshotOfANewerFormat(t *testing.T) {
 }
 
 func TestAProjectThatIsEndedUnderItsWorkerStartsAgain(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	u := fresh(t)
 	u.Ooda("task", waitingTask)
@@ -214,6 +217,7 @@ func TestAProjectThatIsEndedUnderItsWorkerStartsAgain(t *testing.T) {
 }
 
 func TestARunThatCannotReplayStartsAgain(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	u := fresh(t)
 	stop := u.serve()
@@ -291,6 +295,7 @@ func TestADatabaseOfAnEarlierSchemaIsSetAside(t *testing.T) {
 }
 
 func TestARestartFromTheSnapshotKnowsItsOwnMergeAndDeploy(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	u := fresh(t)
 	github := hub.New(t, u.Dir)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func (a *agent) passed() int { return a.state.Domain(domain).Tests.Passed }
@@ -51,6 +52,7 @@ func TestAProjectWithNoTestsIsUnknown(t *testing.T) {
 }
 
 func TestAModuleThatIsAddedLaterIsTested(t *testing.T) {
+	testenv.NeedLong(t)
 	a := newAgent(t, goModule("a", "1"))
 	assert.Equal(t, state.Green, a.test().Verdict)
 	a.Commit("Add c", goModule("c", "1"))
@@ -94,6 +96,7 @@ func TestAChangeRunsTheSuitesOfItsBaseAndItsOwn(t *testing.T) {
 }
 
 func TestAPackageOutsideTheWorkspacesIsTested(t *testing.T) {
+	testenv.NeedLong(t)
 	needs(t, "npm")
 	const manifest = `{"scripts": {"test": "node --test"}}`
 	a := newAgent(t, gittest.Files{

@@ -18,6 +18,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 var (
@@ -45,7 +46,7 @@ func TestVerdictsAreTheRunnersOwn(t *testing.T) {
 			t.Parallel()
 			s := newSeries(t, r)
 			count := 4
-			if os.Getenv("OODA_TEST_LONG") != "" {
+			if testenv.Long() {
 				count = 12
 			}
 			for began := time.Now(); s.commits < cmp.Or(*commits, count) && (*limit == 0 || time.Since(began) < *limit); {

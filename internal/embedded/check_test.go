@@ -19,6 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
+
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 const childLocks = "OODA_TEST_LOCK_FILE"
@@ -120,6 +122,7 @@ func (l lines) Write(p []byte) (int, error) {
 }
 
 func TestAWriteLockIsNamedWhileRunning(t *testing.T) {
+	testenv.NeedLong(t)
 	t.Parallel()
 	dir, logged := t.TempDir(), make(lines, 100)
 	server := start(t, Options{Dir: dir, Log: slog.New(slog.NewTextHandler(logged, nil))})

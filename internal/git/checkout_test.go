@@ -16,6 +16,7 @@ import (
 
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // bench is a checkout of origin's head.
@@ -87,7 +88,7 @@ func TestAnyEditSurvivesTheRoundTrip(t *testing.T) {
 	clean := b.snapshot()
 	rng := rand.New(rand.NewPCG(1, 2))
 	rounds := 3
-	if os.Getenv("OODA_TEST_LONG") == "1" {
+	if testenv.Long() {
 		rounds = 12
 	}
 	for range rounds {

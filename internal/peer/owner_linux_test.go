@@ -14,7 +14,8 @@ func connect(t testing.TB) (conn *net.TCPConn, client, server netip.AddrPort) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	conn, err = net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
+	// A port that connect picks may be another connection's too, and then cannot be listened on.
+	conn, err = net.DialTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}, listener.Addr().(*net.TCPAddr))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn, netip.MustParseAddrPort(conn.LocalAddr().String()), netip.MustParseAddrPort(listener.Addr().String())

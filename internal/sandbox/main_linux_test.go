@@ -18,6 +18,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -167,7 +169,7 @@ var inBetween = []string{"full without Landlock", "Landlock 4"}
 func onTiers(t *testing.T, names []string, test func(b *box)) {
 	for i, name := range names {
 		t.Run(name, func(t *testing.T) {
-			if i > 0 && slices.Contains(inBetween, name) && os.Getenv("OODA_TEST_LONG") != "1" {
+			if i > 0 && slices.Contains(inBetween, name) && !testenv.Long() {
 				t.Skip("set OODA_TEST_LONG=1 to repeat it on every tier")
 			}
 			if err := hostTiers()[name]; err != nil {

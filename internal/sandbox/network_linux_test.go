@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 func TestACommandReachesItsOwnServers(t *testing.T) {
@@ -115,7 +117,7 @@ func TestPostgreSQLThroughAForwardedPort(t *testing.T) {
 
 func startPostgreSQL(t *testing.T) int {
 	servers, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
-	if len(servers) == 0 || os.Getenv("OODA_TEST_LONG") != "1" {
+	if len(servers) == 0 || !testenv.Long() {
 		t.Skip("needs a PostgreSQL server in /usr/lib/postgresql, and OODA_TEST_LONG=1")
 	}
 	data, err := os.MkdirTemp("", "postgres")

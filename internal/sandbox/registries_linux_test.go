@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // asUser gives the worker a home of its own, and none of this machine's registries.
@@ -61,6 +63,7 @@ func (b *box) registry() (*registry, string) {
 }
 
 func TestAPrivatePackageIsAskedOnlyOfItsOwnRegistry(t *testing.T) {
+	testenv.NeedLong(t)
 	const (
 		npmrc   = "registry=http://PUBLIC/\n@acme:registry = \"http://PRIVATE/\"\n//PRIVATE/:_authToken=marked-secret\n"
 		login   = "http://me:marked-secret@PRIVATE"

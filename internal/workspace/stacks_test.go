@@ -11,6 +11,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 )
@@ -34,7 +35,7 @@ func (f fixture) after(files gittest.Files, verdict state.Verdict, summary strin
 }
 
 func needRegistries(t *testing.T) {
-	if os.Getenv("OODA_TEST_REGISTRIES") != "1" || os.Getenv("OODA_TEST_LONG") != "1" {
+	if os.Getenv("OODA_TEST_REGISTRIES") != "1" || !testenv.Long() {
 		t.Skip("downloads and builds: set OODA_TEST_REGISTRIES=1 and OODA_TEST_LONG=1")
 	}
 }
@@ -95,6 +96,7 @@ func TestCMakeGivesItsCounts(t *testing.T) {
 }
 
 func TestRubyGivesItsCounts(t *testing.T) {
+	testenv.NeedLong(t)
 	need(t, "bundle")
 	if exec.Command("ruby", "-e", `gem "rspec"; gem "minitest"; gem "rake"`).Run() != nil {
 		t.Skip("needs the gems rspec, minitest and rake")

@@ -1,7 +1,6 @@
 package workspace_test
 
 import (
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git/gittest"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 )
@@ -105,7 +105,7 @@ func TestB(t *testing.T) { t.Fatal("no space " + "left on device") }`}, func(c *
 }
 
 func TestALargeJUnitReportIsReadToItsEnd(t *testing.T) {
-	if os.Getenv("OODA_TEST_LONG") != "1" {
+	if !testenv.Long() {
 		t.Skip("set OODA_TEST_LONG=1 to read megabytes of XML")
 	}
 	f := open(t, gittest.Files{"a": ""}, nil)

@@ -15,6 +15,7 @@ import (
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 )
@@ -102,7 +103,7 @@ func TestFailedSetup(t *testing.T) {
 				}
 			})
 			attempts := 1
-			if strings.HasSuffix(command, "exit 3") || os.Getenv("OODA_TEST_LONG") == "1" {
+			if strings.HasSuffix(command, "exit 3") || testenv.Long() {
 				attempts = 2 // a failure leaves no stamp
 			}
 			for range attempts {

@@ -16,6 +16,7 @@ import (
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/git/gittest"
 	"github.com/ooda/ooda/internal/sandbox"
+	"github.com/ooda/ooda/internal/testenv"
 )
 
 // green starts a project whose first commit has been seen to pass.
@@ -118,6 +119,7 @@ func TestRenamingAFailingTestIsNotBreakingIt(t *testing.T) {
 }
 
 func TestAnEndlessLoopHasACulprit(t *testing.T) {
+	testenv.NeedLong(t)
 	p := green(t, suite(90), func(c *config.Config) { c.TestTimeout = 4 })
 	culprit := p.breaks("while :; do sleep 1; done")
 	r := p.cycle()
@@ -190,6 +192,7 @@ func TestWhatFailsOnTheControlTooBlamesNobody(t *testing.T) {
 }
 
 func TestWhatOnlyTheOperatorHasIsNoBug(t *testing.T) {
+	testenv.NeedLong(t)
 	needs(t, "python3")
 	for name, c := range map[string]struct{ body, want string }{
 		"an ignored file": {`open(".env")`, `\.env.*setup_command`},
@@ -258,6 +261,7 @@ func TestCIIsTheEvidenceFromTheNewestCommitThatHasFinished(t *testing.T) {
 }
 
 func TestABreakThatWasMendedIsNotBlamedForTheNext(t *testing.T) {
+	testenv.NeedLong(t)
 	for name, c := range map[string]struct {
 		mend, again string
 		seen        bool
