@@ -15,7 +15,6 @@ import (
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/secrets"
-	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 	"github.com/ooda/ooda/skills"
 )
@@ -90,7 +89,11 @@ func (s *stepEnv) act(ctx context.Context, in ActInput) (ActResult, error) {
 	if saved, err = s.runSkill(ctx, in, skill, saved); err != nil {
 		return ActResult{}, err
 	}
-	return s.actResult(in, skill, saved), store.WriteJSON(s.home.SavedPath(in.Domain, in.Skill), saved)
+	err = s.home.UpdateSaved(in.Domain, in.Skill, func(current state.SkillRun) state.SkillRun {
+		saved = withConclusion(saved, current)
+		return saved
+	})
+	return s.actResult(in, skill, saved), err
 }
 
 func newChangeID() string {

@@ -11,7 +11,6 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/secrets"
-	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/workspace"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 )
@@ -55,11 +54,27 @@ func withSearch[Out any](ctx context.Context, a *Activities, ref SearchRef, step
 	})
 }
 
-func (s *stepEnv) testMemory(domain string) (memory checktests.Memory) {
-	if json.Unmarshal(s.home.Saved(domain, engine.CheckTests).Memory, &memory) != nil {
+func (s *stepEnv) testMemory(domain string) checktests.Memory {
+	return testMemoryOf(s.home.Saved(domain, engine.CheckTests))
+}
+
+func testMemoryOf(run state.SkillRun) (memory checktests.Memory) {
+	if json.Unmarshal(run.Memory, &memory) != nil {
 		return checktests.Memory{}
 	}
 	return memory
+}
+
+// withConclusion keeps a run that found a search open from overwriting what that has concluded since.
+func withConclusion(run, current state.SkillRun) state.SkillRun {
+	if run.Report.Search == "" {
+		return run
+	}
+	if memory := testMemoryOf(current); memory.Search != run.Report.Search || memory.Conclusion == nil {
+		return run
+	}
+	current.Run = run.Run
+	return current
 }
 
 // PlanTrial reads the trials so far, and picks the next or concludes.
@@ -91,18 +106,24 @@ func (co checkout) reportSearch(ctx context.Context, ref SearchRef, plan checkte
 		return nil, err
 	}
 	report, err := secrets.Redacted(s.vault, *plan.Report)
-	if err == nil && plan.Next == nil && s.testMemory(ref.Domain).Search == ref.ID {
+	if err == nil && plan.Next == nil {
 		err = s.saveTestMemory(ref.Domain, report, plan.Memory)
 	}
 	return &state.Reported{Domain: ref.Domain, Skill: engine.CheckTests, Report: engine.TrimReport(report)}, err
 }
 
+// saveTestMemory saves what has been learned of a run, unless a later run has taken its place.
 func (s *stepEnv) saveTestMemory(domain string, report state.Report, memory checktests.Memory) error {
 	data, err := json.Marshal(memory)
 	if err != nil {
 		return err
 	}
-	return store.WriteJSON(s.home.SavedPath(domain, engine.CheckTests), s.home.Saved(domain, engine.CheckTests).With(report, data))
+	return s.home.UpdateSaved(domain, engine.CheckTests, func(current state.SkillRun) state.SkillRun {
+		if testMemoryOf(current).Search != memory.Search {
+			return current
+		}
+		return current.With(report, data)
+	})
 }
 
 // Trial makes one run for a search, and writes it into the journal. A retry finds it there.

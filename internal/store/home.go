@@ -2,7 +2,10 @@
 package store
 
 import (
+	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 
 	"github.com/ooda/ooda/agent/state"
 )
@@ -42,6 +45,25 @@ func (h Home) LensPath(domain string) string { return h.Path(domain, "lens.json"
 func (h Home) Saved(domain, skill string) state.SkillRun {
 	saved, _, _ := ReadJSON[state.SkillRun](h.SavedPath(domain, skill))
 	return saved
+}
+
+// UpdateSaved rewrites a skill's last run, which a cycle and a search may both be doing.
+func (h Home) UpdateSaved(domain, skill string, update func(state.SkillRun) state.SkillRun) error {
+	unlock, err := h.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return WriteJSON(h.SavedPath(domain, skill), update(h.Saved(domain, skill)))
+}
+
+// lock is held while a file that several steps write is read and written.
+func (h Home) lock() (unlock func(), err error) {
+	if err := os.MkdirAll(h.Path(journalFolder), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(h.Path(journalFolder, "lock"))
+	return func() { _ = lock.Unlock() }, lock.Lock()
 }
 
 // SavedPath is where a skill's last run lives.

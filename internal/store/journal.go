@@ -14,8 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 )
@@ -72,14 +70,11 @@ func (h Home) appendLines(lines []line, files func() []string) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	if err := os.MkdirAll(h.Path(journalFolder), 0o700); err != nil {
+	unlock, err := h.lock() // a trial may end while the Project saves
+	if err != nil {
 		return err
 	}
-	lock := flock.New(h.Path(journalFolder, "lock")) // a trial may end while the Project saves
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer func() { _ = lock.Unlock() }()
+	defer unlock()
 	keys, written := make([]string, len(lines)), map[string]bool{}
 	for i, l := range lines {
 		keys[i] = l.Key
