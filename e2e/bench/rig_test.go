@@ -42,7 +42,10 @@ func newRig(b *testing.B, p *e2etest.Project) *rig {
 		return up
 	})
 	var err error
-	r.temporal, err = client.Dial(client.Options{HostPort: info.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	r.temporal, err = client.Dial(client.Options{
+		HostPort: info.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+		ConnectionOptions: client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}, // as ooda's own client on loopback
+	})
 	require.NoError(b, err)
 	b.Cleanup(r.temporal.Close)
 	return r

@@ -65,7 +65,7 @@ func staticHosts(ports []int) map[primitives.ServiceName]static.Hosts {
 
 // tuning suits one process with one shard, where the defaults suit a cluster.
 func tuning() dynamicconfig.StaticClient {
-	const unlimited = 100_000
+	const unlimited, workers = 100_000, 32
 	return dynamicconfig.StaticClient{
 		// The defaults delay each step of a workflow, and short timers.
 		dynamicconfig.TransferProcessorMaxPollRPS.Key(): 2000,
@@ -82,6 +82,16 @@ func tuning() dynamicconfig.StaticClient {
 		dynamicconfig.FrontendMaxConcurrentLongRunningRequestsPerInstance.Key(): unlimited,
 		dynamicconfig.HistoryRPS.Key():                                          unlimited,
 		dynamicconfig.MatchingRPS.Key():                                         unlimited,
+
+		// The defaults start over 2,000 goroutines, which can only wait for SQLite's one connection.
+		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():               workers,
+		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():                  workers,
+		dynamicconfig.MemoryTimerProcessorSchedulerWorkerCount.Key():            workers,
+		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key():             workers,
+		dynamicconfig.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+		dynamicconfig.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+		// Only a cluster's health checks and load shedding read these averages.
+		dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
 
 		// History does this itself when there is no worker service.
 		dynamicconfig.EnableParentClosePolicyWorker.Key(): false,

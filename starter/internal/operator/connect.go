@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"net/url"
 	"os"
 	"slices"
@@ -95,6 +96,9 @@ func Dial(ctx context.Context, options client.Options, logger *slog.Logger) (cli
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	options.Logger = log.NewStructuredLogger(logger)
+	if address, err := netip.ParseAddrPort(options.HostPort); err == nil && address.Addr().IsLoopback() {
+		options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{} // it would only cost time
+	}
 	c, err := client.DialContext(ctx, options)
 	if code := serviceerror.ToStatus(errors.Unwrap(err)).Code(); code == codes.FailedPrecondition || code == codes.PermissionDenied && options.Credentials == nil {
 		return nil, fmt.Errorf("the Temporal at %s refuses: %w", options.HostPort, errors.Unwrap(err)) // which has the remedy
