@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"github.com/ooda/ooda/activities"
 	"github.com/ooda/ooda/agent/engine"
@@ -51,11 +53,16 @@ func TestAWorkerThatStallsInAModelCallPaysOnce(t *testing.T) {
 	gate := llmtest.NewGate()
 	model := llmtest.New(t, e2etest.WriteFile("AGENTS.md", "Be brief.\n").After(gate), llmtest.Say("Done."))
 	p := withTask(t, model)
-	outside(t, p) // whose clock goes on
+	server, _ := outside(t, p) // whose clock goes on
 	up := upWithTask(t, p)
 	<-gate.Reached()
+	id := workflows.ChangeID("shop", awaitChange(p, "the change is recorded", func(*state.TrackedChange) bool { return true }).ID)
 	require.NoError(t, syscall.Kill(up.PID(), syscall.SIGSTOP))
-	time.Sleep(activities.HeartbeatTimeout + 2*time.Second)
+	e2etest.Eventually(t, "Temporal gives up the attempt", func() bool {
+		described, err := server.DescribeWorkflowExecution(t.Context(), id, "")
+		require.NoError(t, err)
+		return slices.ContainsFunc(described.GetPendingActivities(), func(a *workflowpb.PendingActivityInfo) bool { return a.GetAttempt() > 1 })
+	})
 	require.NoError(t, syscall.Kill(up.PID(), syscall.SIGCONT))
 	time.Sleep(2 * activities.HeartbeatInterval) // it learns that its attempt was given up
 	gate.Release()
