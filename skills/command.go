@@ -50,8 +50,11 @@ func (s Skill) runCommand(ctx context.Context, in Input) (Output, error) {
 		return Output{}, err
 	}
 	defer func() { _ = space.Close() }()
-	// Under a new owner, not even ignored files pass on from the last run.
-	problem, err := space.Prepare(ctx, workspace.Source{Commit: in.Head, Owner: rand.Text(), Editing: !s.ReadOnly})
+	source := workspace.Source{Commit: in.Head, Owner: s.Name}
+	if !s.ReadOnly { // an editor would keep its ignored files, so each run is a new one
+		source.Owner, source.Editing = rand.Text(), true
+	}
+	problem, err := space.Prepare(ctx, source)
 	if err != nil {
 		return Output{}, err
 	}

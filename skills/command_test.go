@@ -79,7 +79,9 @@ func TestEachRunHasAFreshCheckout(t *testing.T) {
 	b.Write(gittest.Files{"uncommitted.txt": ""})
 	const command = `test "$(ls)" = a.txt && test "$(cat a.txt)" = a && mkdir build && touch build/x new.txt && echo b >>a.txt`
 	b.define(true, command, "")
-	assert.Empty(t, b.run("own").Patch, "a read-only skill's edits are dropped")
+	for range 2 {
+		assert.Empty(t, b.run("own").Patch, "a read-only skill's edits are dropped")
+	}
 	b.define(false, command, "")
 	patch := string(b.run("own").Patch)
 	assert.Contains(t, patch, "+b\n")

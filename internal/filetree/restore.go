@@ -5,13 +5,20 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
 
-// Prune removes all that was added to or changed in the Given part of dir.
-// The caller then writes the Given entries that it wants, and calls Restore.
-func (n *Node) Prune(ctx context.Context, dir string) error {
+// Prune removes all that was added to or changed in the Given part of dir, and reports whether every
+// Given file is still there. The caller then writes the Given entries that it wants, and calls Restore.
+func (n *Node) Prune(ctx context.Context, dir string) (complete bool, err error) {
+	var missing atomic.Bool
+	err = n.prune(ctx, dir, &missing)
+	return !missing.Load(), err
+}
+
+func (n *Node) prune(ctx context.Context, dir string, missing *atomic.Bool) error {
 	if err := errors.Join(ctx.Err(), n.tidy(dir)); err != nil {
 		return err
 	}
@@ -20,8 +27,9 @@ func (n *Node) Prune(ctx context.Context, dir string) error {
 		case c.Origin != Given:
 			return nil
 		case c.Stat.isDir():
-			return c.Prune(ctx, path)
+			return c.prune(ctx, path, missing)
 		case stat(path) != c.Stat:
+			missing.Store(true)
 			return RemoveAll(path)
 		}
 		return nil

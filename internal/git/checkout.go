@@ -57,6 +57,7 @@ type Checkout struct {
 	// clone and others hold submodules and LFS files that the remote may not give.
 	clone      string
 	others     []string
+	head       string   // the commit at HEAD, if there is one
 	held       []string // commits fetched or made since the checkout was opened
 	listed     fileList
 	submodules map[string]*Checkout
@@ -149,11 +150,13 @@ func (c *Checkout) gitFile(name string) string { return filepath.Join(c.GitDir()
 // mend clears away what a killed process left in the git dir, or starts afresh.
 func (c *Checkout) mend(ctx context.Context) error {
 	if exists(c.gitFile(soundMark)) && c.sweep() == nil {
-		err := c.git.do(ctx, "rev-parse", "--git-dir")
+		head, err := c.resolve(ctx, "HEAD^{commit}")
 		if _, broken := errors.AsType[*exitError](err); !broken {
+			c.head = head
 			return err
 		}
 	}
+	c.head = ""
 	// The mark goes first, so that half a removal is not taken for a repository.
 	_ = os.Remove(c.gitFile(soundMark))
 	if err := filetree.RemoveAll(c.GitDir()); err != nil {

@@ -63,7 +63,7 @@ func (c *Checkout) Complete(ctx context.Context, remote Remote, commit string) e
 
 // hasWhole is false for a commit that an interrupted fetch left without its files.
 func (c *Checkout) hasWhole(ctx context.Context, commit string) bool {
-	return c.git.do(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all", "--") == nil
+	return commit == c.head || c.git.do(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all", "--") == nil
 }
 
 func (c *Checkout) download(ctx context.Context, remote Remote, extent string, commits []string) error {
@@ -147,10 +147,7 @@ func (c *Checkout) downloadPromised(ctx context.Context, clone string, commits [
 // checkout was opened stays. The remote is asked only on a move to another commit, with
 // anything beside its history.
 func (c *Checkout) DropRewritten(ctx context.Context, remote Remote, commit string) error {
-	if err := errors.Join(remote.check(), checkIDs(commit)); err != nil {
-		return err
-	}
-	if head, err := c.resolve(ctx, "HEAD"); err != nil || head == commit {
+	if err := errors.Join(remote.check(), checkIDs(commit)); err != nil || c.head == commit {
 		return err
 	}
 	aside, err := c.git.line(ctx, "for-each-ref", "--no-merged="+commit, "--format=%(refname) %(objectname) %(*objectname)")
@@ -202,6 +199,7 @@ func (c *Checkout) collect(ctx context.Context, updates, head string, held []str
 	if err := c.git.withInput([]byte(updates)).do(ctx, "update-ref", "--stdin"); err != nil {
 		return err
 	}
+	c.head = head
 	if err := c.git.withConfig("pack.window=0").do(ctx, "gc", "--quiet", "--prune=now"); err != nil {
 		return err
 	}

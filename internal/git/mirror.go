@@ -96,6 +96,7 @@ func (m *Mirror) DropRewritten(ctx context.Context, head string) error {
 	if err := m.checkout.git.do(ctx, "symbolic-ref", "HEAD", branchPrefix+"none"); err != nil { // nothing is checked out here
 		return err
 	}
+	m.checkout.head = ""
 	return m.checkout.DropRewritten(ctx, m.remote, head)
 }
 

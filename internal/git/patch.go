@@ -31,7 +31,7 @@ func (c *Checkout) Patch(ctx context.Context, base string, neverStage ...string)
 	if err := checkIDs(base); err != nil {
 		return nil, err
 	}
-	if !exists(c.gitFile(restoredMark)) {
+	if !c.Restored() {
 		return nil, errors.New("the checkout has not been restored, so its files are no change of anyone's")
 	}
 	if err := c.stage(ctx, base, neverStage); err != nil {

@@ -24,6 +24,9 @@ func (c *Checkout) RestoreWork(ctx context.Context, commit string, patch []byte)
 	return c.restore(ctx, commit, patch, kept{ignored: true, emptyFolders: true})
 }
 
+// Restored reports whether the last Restore ran to its end, and the git dir has not been rebuilt or pruned since.
+func (c *Checkout) Restored() bool { return exists(c.gitFile(restoredMark)) }
+
 // kept is what stays in a work tree, although no commit holds it.
 type kept struct{ ignored, emptyFolders bool }
 
@@ -52,8 +55,11 @@ func (c *Checkout) restore(ctx context.Context, commit string, patch []byte, kee
 	if err != nil {
 		return fmt.Errorf("restore the checkout: %w", err)
 	}
-	if err := c.git.do(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
-		return err
+	if c.head != commit {
+		if err := c.git.do(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
+			return err
+		}
+		c.head = commit
 	}
 	if err = c.writeDotGit(ctx, commit); err == nil && len(patch) > 0 {
 		err = c.unstageInDotGit(ctx, commit)

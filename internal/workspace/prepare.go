@@ -211,7 +211,7 @@ func (w *Workspace) setUp(ctx context.Context, run setupRun) (record *setupRecor
 	if err != nil {
 		return nil, "", err
 	}
-	record = &setupRecord{At: time.Now(), Commit: run.commit, Inputs: w.observeReads(before), Downloads: w.filledCaches()}
+	record = &setupRecord{At: time.Now(), Commit: run.commit, CheckedOut: run.commit, Inputs: w.observeReads(before), Downloads: w.filledCaches()}
 	if w.versions, err = w.installed(ctx, run.commit); err != nil || problem != "" {
 		return nil, problem, err
 	}
@@ -235,11 +235,15 @@ func (w *Workspace) reset(ctx context.Context, record *setupRecord, commit strin
 	if slices.ContainsFunc(record.Downloads, func(name string) bool { return !slices.Contains(filled, name) }) {
 		return errors.New("the downloads have been deleted")
 	}
-	if err := record.Tree.Prune(ctx, w.Dir()); err != nil {
+	complete, err := record.Tree.Prune(ctx, w.Dir())
+	if err != nil {
 		return err
 	}
-	if err := w.Restore(ctx, commit, nil, true); err != nil {
-		return err
+	if !complete || record.CheckedOut != commit || !w.Restored() {
+		if err := w.Restore(ctx, commit, nil, true); err != nil {
+			return err
+		}
+		record.CheckedOut = commit
 	}
 	if err := record.Tree.Restore(ctx, w.Dir(), w.saved("tree")); err != nil {
 		return err

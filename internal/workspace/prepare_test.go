@@ -2,6 +2,7 @@ package workspace_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -73,6 +74,7 @@ func TestNothingThatARunWroteSurvives(t *testing.T) {
 	require.Contains(t, want, " M edited\n D removed")
 	for _, harm := range []string{
 		`touch out stray deps/x/new deps/empty/new src/new removed "$HOME/.rc" "$CARGO_HOME/config.toml"; mkdir -p a/b deps/.cache/c`,
+		`echo '*' > src/.gitignore; touch .git/hooks/pre-commit; mkdir -p src/b/.git; chmod 500 src`,
 		`for f in deps/x/index src/a; do cp -p $f t; echo z > $f; touch -r t $f; done; echo 3 > edited; echo > "$HOME/run"`,
 		`chmod 755 deps/y; mv deps/x t; mv deps/y deps/x; mv t deps/y`,
 		`chmod 600 src/a; chmod 755 deps/x/index; chmod 0 deps/x src`,
@@ -84,6 +86,30 @@ func TestNothingThatARunWroteSurvives(t *testing.T) {
 		f.prepare(workspace.Source{})
 		require.Equal(t, want, f.sh(state), harm)
 	}
+}
+
+func TestAnUntouchedTreeIsCheckedOutAgainOnlyIfItMust(t *testing.T) {
+	t.Parallel()
+	o := operate(t, gittest.New(t, gittest.Files{"a": "1"}))
+	written := func() time.Time {
+		info, err := os.Stat(filepath.Join(o.project.CacheDir, workspace.Observe, "tree", ".git", "HEAD"))
+		require.NoError(t, err)
+		return info.ModTime()
+	}
+	o.sees("touch stray")
+	first := written()
+	assert.Equal(t, "a", o.sees("ls"))
+	assert.Equal(t, first, written())
+
+	head := o.repo.Commit("Add a file", gittest.Files{"b": "2"})
+	assert.Equal(t, "12"+head, o.sees("cat a b; git rev-parse HEAD"))
+
+	require.NoError(t, os.RemoveAll(filepath.Join(o.project.CacheDir, workspace.Observe, "git")))
+	o.in(workspace.Observe, func(f fixture) {
+		f.prepare(workspace.Source{})
+		assert.Equal(t, "2", f.sh("git show HEAD:b"))
+		assert.Empty(t, f.patch())
+	})
 }
 
 func TestSetupRunsAgainWhenWhatItUsedChanges(t *testing.T) {

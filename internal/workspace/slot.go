@@ -35,6 +35,7 @@ type setupRecord struct {
 	// The rest is empty for a tree that is being edited.
 	Inputs      setupInputs
 	Tree, Cache *filetree.Node
+	CheckedOut  string   // the commit whose files are in Tree
 	Downloads   []string // the caches that it filled
 	Versions    deps.Versions
 }
