@@ -84,7 +84,7 @@ func (s *stepEnv) observe(ctx context.Context, cycle int) (_ engine.Observation,
 		_, final := errors.AsType[*fault.Final](unreadable)
 		o.Unreadable = state.Unreadable{Why: unreadable.Error(), Outage: !final}
 	}
-	if clone, ok := s.openForge.(forge.Drifter); ok {
+	if clone, ok := s.openForge.(forge.DriftReporter); ok {
 		o.Drift, _ = clone.Drift(ctx) // the cycle can do without
 	}
 	if s.cfg.Level() == config.Autonomous { // as of the next cycle, since the first only observes

@@ -117,7 +117,7 @@ func (s *stepEnv) cancelMerge(ctx context.Context, c state.Change) error {
 }
 
 // Close ends the proposal of a change that will not be merged. A branch that a person has
-// taken over stays open, and so does a proposal on a forge that the config no longer names.
+// taken over stays open, and so does a proposal on a forge that is no longer the project's.
 func (a *Activities) Close(ctx context.Context, in StepInput) (ProposalResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		c := in.Change
@@ -126,8 +126,8 @@ func (a *Activities) Close(ctx context.Context, in StepInput) (ProposalResult, e
 				return ProposalResult{}, err
 			}
 		}
-		if elsewhere := s.checkSameForge(c) != nil; elsewhere {
-			return ProposalResult{}, nil
+		if f, err := s.forge(ctx); err != nil || s.checkSameForge(f, c) != nil {
+			return ProposalResult{}, err
 		}
 		_, seen, err := s.proposalStatus(ctx, c)
 		if err != nil || seen.Commit != "" || seen.TakenOver {

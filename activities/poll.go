@@ -36,10 +36,10 @@ func proposalOf(c state.Change) forge.Proposal {
 	return forge.Proposal{Branch: c.Branch, Base: c.Pushed.Base, Head: c.Pushed.Head, Number: c.Number, URL: c.URL}
 }
 
-// checkSameForge refuses a change that was proposed before the config named another forge. There
-// its branch would be missing, which means a rejection, and its number would be somebody else's.
-func (s *stepEnv) checkSameForge(c state.Change) error {
-	was, now := c.Forge, s.cfg.Forge.Name()
+// checkSameForge refuses a change that was proposed before the config, or origin, named another forge. There its
+// branch would be missing, which means a rejection, or a copy, which must not land; its number would be somebody else's.
+func (s *stepEnv) checkSameForge(f forge.Forge, c state.Change) error {
+	was, now := c.Forge, f.Name()
 	if was == "" { // the releases that kept no name had two kinds
 		if was, now = config.ForgeLocal, s.cfg.Forge.Kind; c.Number != 0 {
 			was = config.ForgeGitHub
@@ -48,7 +48,7 @@ func (s *stepEnv) checkSameForge(c state.Change) error {
 	if was == now {
 		return nil
 	}
-	remedy := "set forge back until the change has ended"
+	remedy := "set that back until the change has ended"
 	if !c.Merging {
 		remedy += fmt.Sprintf(", or run `ooda reject %s`, which leaves %s there", c.ID, cmp.Or(c.URL, "the branch "+c.Branch))
 	}
@@ -57,10 +57,14 @@ func (s *stepEnv) checkSameForge(c state.Change) error {
 
 // forgeOf returns the forge that has a change's proposal.
 func (s *stepEnv) forgeOf(ctx context.Context, c state.Change) (forge.Forge, error) {
-	if err := s.checkSameForge(c); err != nil {
+	f, err := s.forge(ctx)
+	if err == nil {
+		err = s.checkSameForge(f, c)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return s.forge(ctx)
+	return f, nil
 }
 
 func (s *stepEnv) proposalStatus(ctx context.Context, c state.Change) (standing forge.ProposalStatus, seen ProposalResult, err error) {

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,30 +14,39 @@ import (
 	"github.com/ooda/ooda/internal/forge"
 )
 
+// nameOnly is a forge on which any other call panics.
+type nameOnly struct {
+	forge.Forge
+	name string
+}
+
+func (f nameOnly) Name() string { return f.name }
+
 func TestAProposalIsSoughtOnlyOnItsOwnForge(t *testing.T) {
-	local, origin := config.Forge{Kind: config.ForgeLocal}, config.Forge{Kind: config.ForgeGit}
-	hub, tea := config.Forge{Kind: config.ForgeGitHub, Repo: "acme/shop"}, config.Forge{Kind: config.ForgeGitea, Repo: "acme/shop"}
+	on := func(name string) *stepEnv {
+		kind, _, _ := strings.Cut(name, " ")
+		return &stepEnv{cfg: config.Config{Forge: config.Forge{Kind: kind}}, openForge: nameOnly{name: name}}
+	}
+	const local, origin, hub = "local", "git (example.com/acme/shop)", "github (github.com/acme/shop)"
 	for name, c := range map[string]struct {
 		change      state.Change
-		same, other config.Forge
+		same, other string
 	}{
-		"another kind":                      {state.Change{Forge: local.Name()}, local, origin},
-		"a branch with no pull request":     {state.Change{Forge: origin.Name()}, origin, tea},
-		"another kind of host":              {state.Change{Forge: hub.Name(), Number: 3}, hub, tea},
-		"another repository":                {state.Change{Forge: hub.Name(), Number: 3}, config.Forge{Kind: hub.Kind, Repo: "Acme/Shop"}, config.Forge{Kind: hub.Kind, Repo: "acme/till"}},
+		"another kind":                      {state.Change{Forge: local}, local, origin},
+		"another origin":                    {state.Change{Forge: origin}, origin, "git (example.com/me/shop)"},
 		"an earlier release's branch":       {state.Change{}, local, origin},
 		"an earlier release's pull request": {state.Change{Number: 3}, hub, local},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &stepEnv{cfg: config.Config{Forge: c.same}, openForge: struct{ forge.Forge }{}} // any call to it panics
-			require.NoError(t, s.checkSameForge(c.change))
+			_, err := on(c.same).forgeOf(t.Context(), c.change)
+			require.NoError(t, err)
 
-			s.cfg.Forge = c.other
+			s := on(c.other)
 			_, seen, err := s.proposalStatus(t.Context(), c.change)
 			assert.Empty(t, seen.Closed)
 			for _, err := range []error{err, s.postComment(t.Context(), c.change, "Waiting."), s.cancelMerge(t.Context(), c.change)} {
 				require.ErrorAs(t, err, new(*fault.Final))
-				assert.ErrorContains(t, err, "set forge back")
+				assert.ErrorContains(t, err, "set that back")
 			}
 		})
 	}
@@ -44,7 +54,7 @@ func TestAProposalIsSoughtOnlyOnItsOwnForge(t *testing.T) {
 
 // statusOnly is a forge whose proposals all stand alike.
 type statusOnly struct {
-	forge.Forge
+	nameOnly
 	standing forge.ProposalStatus
 }
 
@@ -54,7 +64,7 @@ func (f statusOnly) Status(context.Context, forge.Proposal) (forge.ProposalStatu
 
 func TestAMergeIntoAnotherBranchIsNeitherOursNorARejection(t *testing.T) {
 	s := &stepEnv{cfg: config.Default(), openForge: statusOnly{standing: forge.ProposalStatus{State: forge.Closed, MergedInto: "release"}}}
-	_, seen, err := s.proposalStatus(t.Context(), state.Change{Forge: s.cfg.Forge.Name()})
+	_, seen, err := s.proposalStatus(t.Context(), state.Change{})
 	require.NoError(t, err)
 	assert.Equal(t, state.Abandoned, seen.Closed)
 	assert.Contains(t, seen.Why, "merged into release")

@@ -109,7 +109,7 @@ func (co checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeR
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,
 	})
 	return ProposeResult{
-		Head: d.Head, Subject: d.message.Subject, Forge: s.cfg.Forge.Name(), Number: proposal.Number, URL: proposal.URL, Reasons: reasons,
+		Head: d.Head, Subject: d.message.Subject, Forge: s.openForge.Name(), Number: proposal.Number, URL: proposal.URL, Reasons: reasons,
 	}, err
 }
 

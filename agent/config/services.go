@@ -57,14 +57,6 @@ const (
 // Hosted reports whether the forge has an API, and so issues, reviews and CI.
 func (f Forge) Hosted() bool { return f.Kind == ForgeGitHub || f.Kind == ForgeGitea }
 
-// Name tells one forge from another: by its kind and, if it is hosted, its repository.
-func (f Forge) Name() string {
-	if !f.Hosted() {
-		return f.Kind
-	}
-	return f.Kind + " (" + strings.ToLower(f.Repo) + ")"
-}
-
 // App is a GitHub App's installation. Either every field is set or none.
 type App struct {
 	ID             int64 `json:"id" range:"0,1e15"`

@@ -54,7 +54,7 @@ func TestABreakPushedToAnyOriginIsSeenAndMendedThere(t *testing.T) {
 	assert.Equal(t, cloned, p.Git("rev-list", "--all"), "the operator's clone is left as it was")
 }
 
-func TestAChangeWaitsWhileTheConfigNamesAnotherForge(t *testing.T) {
+func TestAChangeWaitsWhileOriginIsAnotherRepository(t *testing.T) {
 	testenv.NeedLong(t)
 	t.Parallel()
 	origin := gittest.New(t, e2etest.Shop(e2etest.Broken)).Clone("--bare")
@@ -71,10 +71,13 @@ func TestAChangeWaitsWhileTheConfigNamesAnotherForge(t *testing.T) {
 	}
 	require.Equal(t, state.ApproveMerge, change().Approval.Kind)
 
-	p.Set("forge.kind", `"local"`)
+	fork := origin.Clone("--bare") // which has the change's branch too
+	p.Git("remote", "set-url", "origin", fork.Dir)
+	p.Try("approve", change().Approval.ID)
 	p.Ooda("run", "--cycles", "0")
-	require.Empty(t, change().Outcome, "a branch that is elsewhere is no rejection")
-	assert.Contains(t, change().Wait.Why, "proposed when the forge was git")
+	require.Empty(t, change().Outcome)
+	assert.Contains(t, change().Wait.Why, "proposed when the forge was git (")
+	assert.Equal(t, origin.Branch("main"), fork.Branch("main"))
 
 	p.Ooda("reject", change().ID)
 	assert.Equal(t, state.Done, change().Stage)

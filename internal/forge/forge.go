@@ -15,6 +15,8 @@ import (
 
 // Forge is a repository and its proposals.
 type Forge interface {
+	// Name tells the place where proposals live from any other, such as "github (github.com/acme/shop)". It makes no request.
+	Name() string
 	// Remote is where git fetches and pushes, with credentials fresh for this attempt.
 	Remote(ctx context.Context) (git.Remote, error)
 	// Default returns the default branch and its head.

@@ -4,7 +4,7 @@ import "context"
 
 // What only some forges can do. A caller asserts the one that it needs.
 
-// Prober can prove, without writing, that it can be read and, unless it is a PushTrier, pushed to. Its error says what to mend.
+// Prober can prove, without writing, that it can be read and, unless it is a PushProber, pushed to. Its error says what to mend.
 type Prober interface {
 	Probe(ctx context.Context) error
 }
@@ -46,8 +46,8 @@ type Deployer interface {
 	Run(ctx context.Context, id int64) (Run, error)
 }
 
-// CommitRuler has branches that make demands of each commit.
-type CommitRuler interface {
+// CommitRulesReader has branches that make demands of each commit.
+type CommitRulesReader interface {
 	// CommitRules fails with a fault.Final if no commit of ours could meet them.
 	CommitRules(ctx context.Context) (CommitRules, error)
 }
@@ -55,13 +55,13 @@ type CommitRuler interface {
 // CommitRules is what the default branch demands of each commit.
 type CommitRules struct{ Signed, SignedOff bool }
 
-// PushTrier serves for watching with no right to push. It can prove that right apart, without writing.
-type PushTrier interface {
+// PushProber serves for watching with no right to push. It can prove that right apart, without writing.
+type PushProber interface {
 	TryPush(ctx context.Context) error
 }
 
-// Drifter is a copy of a repository that lives elsewhere.
-type Drifter interface {
+// DriftReporter is a copy of a repository that lives elsewhere.
+type DriftReporter interface {
 	// Drift says in a sentence how the default branch is known to differ from the original's, or is "".
 	Drift(ctx context.Context) (string, error)
 }

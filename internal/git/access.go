@@ -30,8 +30,6 @@ var (
 	// transportVariable matches those of git's own variables that say how a remote is reached.
 	transportVariable = regexp.MustCompile(`^GIT_(SSH|SSL_|PROXY_|HTTP_|ASKPASS$)`)
 	configVariable    = regexp.MustCompile(`^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)=`)
-	// scpLike matches the start of user@host:path.
-	scpLike = regexp.MustCompile(`^[^/]+?:`)
 )
 
 // OriginRemote returns the remote "origin", reached as the operator's own git would reach it: with their

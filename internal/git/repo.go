@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -218,24 +217,6 @@ func (r *Repo) Ignored(ctx context.Context) ([]string, error) {
 func (r *Repo) Origin(ctx context.Context) (string, error) {
 	raw, err := r.git.lookup(ctx, "config", "--get", "remote.origin.url")
 	return withoutCredentials(raw), err
-}
-
-func withoutCredentials(raw string) string {
-	scheme, rest, ok := strings.Cut(raw, "://")
-	if !ok || scheme == "file" {
-		return raw
-	}
-	u, err := url.Parse(raw)
-	if err != nil { // as with a password that is not escaped
-		return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
-	}
-	if scheme == "ssh" && u.User != nil {
-		u.User = url.User(u.User.Username())
-	} else {
-		u.User = nil
-	}
-	u.RawQuery = ""
-	return u.String()
 }
 
 // Exclude makes git ignore paths without touching any tracked file. Each

@@ -127,7 +127,7 @@ func operatorsCopy(ctx context.Context, root, path string, module submodule) str
 }
 
 func sameHostURL(parent, raw string) string {
-	base, err := parseAddress(parent)
+	base, err := ParseAddress(parent)
 	if err != nil {
 		return ""
 	}
@@ -136,7 +136,7 @@ func sameHostURL(parent, raw string) string {
 		resolved.Path = "/" + resolved.Path
 	}
 	if !strings.HasPrefix(raw, "./") && !strings.HasPrefix(raw, "../") {
-		u, err := parseAddress(raw)
+		u, err := ParseAddress(raw)
 		if err != nil || !strings.EqualFold(u.Hostname(), base.Hostname()) {
 			return ""
 		}
@@ -146,18 +146,6 @@ func sameHostURL(parent, raw string) string {
 		return scpLike.FindString(parent) + strings.TrimPrefix(resolved.Path, "/")
 	}
 	return resolved.String()
-}
-
-func isSCPLike(address string) bool {
-	return scpLike.MatchString(address) && !strings.Contains(address, "://")
-}
-
-// parseAddress also reads user@host:path.
-func parseAddress(address string) (*url.URL, error) {
-	if isSCPLike(address) {
-		address = "ssh://" + strings.Replace(address, ":", "/", 1)
-	}
-	return url.Parse(address)
 }
 
 func (c *Checkout) restoreSubmodules(ctx context.Context, files []entry, keepIgnored bool) error {

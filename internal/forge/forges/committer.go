@@ -12,11 +12,11 @@ import (
 func TryCommitter(ctx context.Context, dir string, f forge.Forge) (git.Committer, error) {
 	by, err := git.CommitterOf(ctx, dir)
 	var rules forge.CommitRules
-	if ruler, ok := f.(forge.CommitRuler); ok && err == nil {
-		rules, err = ruler.CommitRules(ctx)
+	if reader, ok := f.(forge.CommitRulesReader); ok && err == nil {
+		rules, err = reader.CommitRules(ctx)
 	}
-	if trier, ok := f.(forge.PushTrier); ok && err == nil {
-		err = trier.TryPush(ctx)
+	if prober, ok := f.(forge.PushProber); ok && err == nil {
+		err = prober.TryPush(ctx)
 	}
 	switch {
 	case err != nil:

@@ -46,7 +46,7 @@ var _ interface {
 	forge.Prober
 	forge.Tracker
 	forge.CI
-	forge.CommitRuler
+	forge.CommitRulesReader
 } = (*Client)(nil)
 
 // New returns the forge of one repository. It makes no request.
@@ -65,6 +65,12 @@ func New(o Options) (*Client, error) {
 		options: o, owner: owner, name: name, base: base.String(),
 		http: newHTTP(&hosted.Authorizing{Origin: base, Token: token, Next: hosted.Bounded{Next: http.DefaultTransport}}),
 	}, nil
+}
+
+// Name implements forge.Forge.
+func (c *Client) Name() string {
+	_, server, _ := strings.Cut(c.base, "://")
+	return strings.ToLower("gitea (" + server + "/" + c.options.Repo + ")")
 }
 
 // api returns the SDK's client, which takes its context once and for all.

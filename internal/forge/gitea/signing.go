@@ -13,7 +13,7 @@ import (
 	"github.com/ooda/ooda/internal/store"
 )
 
-// CommitRules implements forge.CommitRuler. Gitea makes the commit that lands, so a rule that demands
+// CommitRules implements forge.CommitRulesReader. Gitea makes the commit that lands, so a rule that demands
 // signatures asks for its key, not the operator's. The error says that it is known not to sign.
 func (c *Client) CommitRules(ctx context.Context) (rules forge.CommitRules, err error) {
 	t, err := c.target(ctx)

@@ -67,7 +67,7 @@ var _ interface {
 	forge.Drafts
 	forge.MergeQueue
 	forge.Deployer
-	forge.CommitRuler
+	forge.CommitRulesReader
 } = (*Client)(nil)
 
 // New returns the forge of one repository. It makes no request.
@@ -93,6 +93,11 @@ func New(o Options) (*Client, error) {
 		Next:   &conditional{cache: c.cache, next: hosted.Bounded{Next: http.DefaultTransport}},
 	}})
 	return c, nil
+}
+
+// Name implements forge.Forge.
+func (c *Client) Name() string {
+	return strings.ToLower("github (" + webHost(c.base) + "/" + c.owner + "/" + c.name + ")")
 }
 
 func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {

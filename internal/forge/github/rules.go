@@ -79,7 +79,7 @@ func (c *Client) rules(ctx context.Context, t target, version string) (rules, er
 	return r, err
 }
 
-// CommitRules implements forge.CommitRuler.
+// CommitRules implements forge.CommitRulesReader.
 func (c *Client) CommitRules(ctx context.Context) (forge.CommitRules, error) {
 	t, err := c.target(ctx)
 	if err != nil {

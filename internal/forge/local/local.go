@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/branches"
@@ -21,6 +22,8 @@ func New(repo *git.Repo, defaultBranch string) forge.Forge {
 	return local{branches.Proposals{Store: store{repo, defaultBranch}, History: repo, Clone: repo, Base: defaultBranch}}
 }
 
+func (l local) Name() string { return config.ForgeLocal }
+
 func (l local) Remote(ctx context.Context) (git.Remote, error) {
 	origin, err := l.Clone.Origin(ctx)
 	return git.Remote{URL: l.Clone.Root(), Origin: origin, Branch: l.Base}, err
@@ -31,7 +34,7 @@ func (l local) Default(ctx context.Context) (forge.Branch, error) {
 	return forge.Branch{Name: l.Base, Head: head}, err
 }
 
-// Drift implements forge.Drifter.
+// Drift implements forge.DriftReporter.
 func (l local) Drift(ctx context.Context) (string, error) {
 	d, err := l.Clone.DriftFromOrigin(ctx, l.Base)
 	var how []string

@@ -303,7 +303,7 @@ func TestDriftFromOriginIsTold(t *testing.T) {
 	t.Parallel()
 	origin := gittest.New(t, gittest.Files{"app.txt": "x\n"})
 	drift := func(repo *gittest.Repo) string {
-		told, err := open(t, repo.Dir).(forge.Drifter).Drift(t.Context())
+		told, err := open(t, repo.Dir).(forge.DriftReporter).Drift(t.Context())
 		require.NoError(t, err)
 		return told
 	}

@@ -27,6 +27,8 @@ type remote struct{ Options }
 // New returns the forge of a clone's origin. It makes no request.
 func New(o Options) forge.Forge { return remote{o} }
 
+func (r remote) Name() string { return "git (" + r.Origin.Name() + ")" }
+
 func (r remote) Remote(context.Context) (git.Remote, error) { return r.Origin, nil }
 
 func (r remote) Default(ctx context.Context) (forge.Branch, error) {
@@ -49,7 +51,7 @@ func (r remote) Probe(ctx context.Context) error {
 	return err
 }
 
-// TryPush implements forge.PushTrier.
+// TryPush implements forge.PushProber.
 func (r remote) TryPush(ctx context.Context) error { return r.Origin.TryPush(ctx) }
 
 // Propose writes nothing to origin, where the pushed branch is the proposal. It puts the branch on record.

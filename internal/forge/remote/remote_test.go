@@ -209,7 +209,7 @@ func TestAServerThatCannotBeReadRejectsNothing(t *testing.T) {
 	}
 	status.Store(0)
 
-	trier := s.Forge.(forge.PushTrier)
+	trier := s.Forge.(forge.PushProber)
 	require.NoError(t, trier.TryPush(t.Context()))
 	pushStatus.Store(http.StatusForbidden)
 	require.ErrorContains(t, trier.TryPush(t.Context()), "may read and write")

@@ -116,7 +116,7 @@ func (p *Project) readLocalHead(ctx context.Context, current *state.State) {
 	if err == nil {
 		branch, err = f.Default(ctx)
 	}
-	if clone, ok := f.(forge.Drifter); ok {
+	if clone, ok := f.(forge.DriftReporter); ok {
 		current.Branch.Drift, _ = clone.Drift(ctx) // the status can do without
 	}
 	current.Branch.Head, current.Branch.Unreadable = branch.Head, state.Unreadable{}
