@@ -18,7 +18,7 @@ func testInit(t *testing.T, server *tea.Server) {
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	repo := server.NewRepo(t, p.Repo)
 	p.Git("remote", "add", "origin", repo.CloneURL())
-	p.Env = append(p.Env, "GITEA_TOKEN="+server.Token(tea.Bot))
+	p.Env = append(p.Env, "GITEA_TOKEN="+server.Token(tea.Bot), "GITEA_INSTANCE_URL="+server.URL)
 	p.Ooda("init")
 	cfg, err := e2etest.LoadConfig(p.Dir)
 	require.NoError(t, err)

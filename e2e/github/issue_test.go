@@ -134,7 +134,7 @@ func TestInitFindsGitHub(t *testing.T) {
 	t.Parallel()
 	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
 	p.Git("remote", "add", "origin", "git@github.example.test:acme/shop.git")
-	p.Env = append(p.Env, "GITHUB_TOKEN=only-for-this-test")
+	p.Env = append(p.Env, "GITHUB_TOKEN=only-for-this-test", "GH_HOST=github.example.test")
 	assert.Contains(t, p.Ooda("init"), "github")
 	cfg, err := e2etest.LoadConfig(p.Dir)
 	require.NoError(t, err)

@@ -14,19 +14,24 @@ import (
 	"github.com/ooda/ooda/internal/forge/gitea"
 )
 
-func TestAddress(t *testing.T) {
-	for origin, want := range map[string]string{
-		"https://git.example.com/acme/shop.git":                 "acme/shop https://git.example.com false",
-		"https://me:secret@example.com:3000/code/git/acme/shop": "acme/shop https://example.com:3000/code/git false",
-		"git@gitea.example.com:acme/shop.git\n":                 "acme/shop https://gitea.example.com true",
-		"ssh://git@codeberg.org:2222/acme/shop.git":             "acme/shop https://codeberg.org true",
-		"http://127.0.0.1:3000/acme/shop":                       "acme/shop http://127.0.0.1:3000 false",
-		"http://gitea.example.com/acme/shop":                    "  false",
-		"https://gitea.example.com/shop":                        "  false",
-		"/srv/acme/shop.git":                                    "  false",
+func TestOnlyTheNamedServerIsDetected(t *testing.T) {
+	for _, c := range []struct{ server, origin, want string }{
+		{"https://git.example.com/", "https://git.example.com/acme/shop.git", "acme/shop https://git.example.com"},
+		{"https://example.com:3000/code", "https://me:secret@example.com:3000/code/acme/shop", "acme/shop https://example.com:3000/code"},
+		{"https://example.com:3000/code", "git@example.com:acme/shop.git\n", "acme/shop https://example.com:3000/code"},
+		{"https://codeberg.org", "ssh://git@codeberg.org:2222/acme/shop.git", "acme/shop https://codeberg.org"},
+		{"", "https://gitea.example.com/acme/shop", " "},
+		{"https://git.example.com", "https://gitea.example.com/acme/shop", " "},
+		{"https://git.example.com", "git@gitea.example.com:acme/shop", " "},
+		{"https://git.example.com", "https://git.example.com:8443/acme/shop", " "},
+		{"https://example.com/code", "https://example.com/other/acme/shop", " "},
+		{"http://git.example.com", "http://git.example.com/acme/shop", " "},
+		{"https://git.example.com", "/git.example.com/acme/shop.git", " "},
 	} {
-		repo, baseURL, likely := gitea.Address(origin)
-		require.Equal(t, want, fmt.Sprintf("%s %s %t", repo, baseURL, likely), origin)
+		t.Setenv("GITEA_INSTANCE_URL", c.server)
+		repo, baseURL, ok := gitea.Detect(c.origin)
+		require.Equal(t, c.want, repo+" "+baseURL, c)
+		require.Equal(t, c.want != " ", ok)
 	}
 }
 
@@ -62,9 +67,4 @@ func TestAServerThatIsNoHealthyGitea(t *testing.T) {
 	require.ErrorAs(t, read(answering(http.StatusOK, "<html>Log in to this network")), &wait)
 	requireFinal(t, read(answering(http.StatusUnauthorized, `{"message": "bad HEADER"}`)), "Renew")
 	requireFinal(t, read(answering(http.StatusOK, `{"default_branch": "main"}`)), "not Gitea's")
-
-	require.True(t, gitea.Serves(t.Context(), answering(http.StatusForbidden, `{"message": "Only signed in user is allowed to call APIs."}`)))
-	for _, status := range []int{http.StatusOK, http.StatusForbidden, http.StatusNotFound} {
-		require.False(t, gitea.Serves(t.Context(), answering(status, "{}")))
-	}
 }

@@ -9,12 +9,10 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
 	"strings"
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/hosted"
 )
@@ -56,9 +54,9 @@ func New(o Options) (*Client, error) {
 	if err := cmp.Or(err, hosted.CheckToken(o.Token)); err != nil {
 		return nil, err
 	}
-	base, err := url.Parse(strings.TrimSuffix(strings.TrimRight(o.BaseURL, "/"), apiPath))
-	if err != nil || !hosted.FitForToken(base) {
-		return nil, fault.Finalf("forge.base_url must be an https address without credentials, such as https://git.example.com")
+	base, err := parseBaseURL(o.BaseURL)
+	if err != nil {
+		return nil, err
 	}
 	token := func(context.Context) (string, error) { return o.Token, nil }
 	return &Client{

@@ -148,7 +148,6 @@ func testActionsLog(t *testing.T, s *scene) {
 }
 
 func testProbe(t *testing.T, s *scene) {
-	require.True(t, gitea.Serves(t.Context(), s.URL))
 	good := s.options
 	require.NoError(t, s.forge().Probe(t.Context()))
 	token := func(scopes ...sdk.AccessTokenScope) func(*gitea.Options) {

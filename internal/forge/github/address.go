@@ -21,8 +21,8 @@ const (
 var sshAlias = regexp.MustCompile(`^github(\.com)?([-_][\w-]+)?$`)
 
 // Detect tells from a remote's URL whether it is on GitHub, and gives the
-// values of Options.Repo and Options.BaseURL. An Enterprise host is known by
-// its name (github.*, ghe.*, *.ghe.com) or by GH_HOST.
+// values of Options.Repo and Options.BaseURL. GH_HOST must name an Enterprise
+// Server: anyone can call a host github.example.com, and it would get the token.
 func Detect(originURL string) (repo, baseURL string, ok bool) {
 	u, repo, ok := hosted.ParseOrigin(originURL)
 	if _, _, err := hosted.SplitRepo(repo); !ok || err != nil {
@@ -34,7 +34,7 @@ func Detect(originURL string) (repo, baseURL string, ok bool) {
 		return repo, "", true
 	case strings.HasSuffix(host, ".ghe.com"):
 		return repo, "https://api." + host + "/", true
-	case strings.HasPrefix(host, "github."), strings.HasPrefix(host, "ghe."), strings.EqualFold(host, os.Getenv("GH_HOST")):
+	case strings.EqualFold(host, os.Getenv("GH_HOST")):
 		if u.Scheme == "https" {
 			host = strings.ToLower(u.Host)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"regexp"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/forge/gitea"
@@ -11,8 +12,11 @@ import (
 	"github.com/ooda/ooda/internal/git"
 )
 
+// mayHavePulls matches the usual names of Gitea and GitHub Enterprise servers. That is good for a hint, never for a token.
+var mayHavePulls = regexp.MustCompile(`(?i)(^|//|@)(gitea\.|forgejo\.|codeberg\.org|github\.|ghe\.)`)
+
 // detectForge picks the forge of a new config, and returns what to add to its name.
-// It picks GitHub or Gitea only where there are credentials for it, so that a fresh clone works with no key.
+// It picks GitHub or Gitea only where there are credentials for that very server, so that a fresh clone works with no key.
 func detectForge(ctx context.Context, repo *git.Repo, initial *config.Initial) (hint string) {
 	initial.ForgeKind = config.ForgeLocal
 	origin, _ := repo.Origin(ctx) // without one, the forge is local
@@ -31,14 +35,13 @@ func detectForge(ctx context.Context, repo *git.Repo, initial *config.Initial) (
 		initial.ForgeKind, initial.Repo, initial.BaseURL = config.ForgeGitHub, name, baseURL
 		return ""
 	}
-	if name, baseURL, likely := gitea.Address(cmp.Or(remote.URL, origin)); baseURL != "" {
-		if os.Getenv("GITEA_TOKEN") != "" && gitea.Serves(ctx, baseURL) {
-			initial.ForgeKind, initial.Repo, initial.BaseURL = config.ForgeGitea, name, baseURL
-			return ""
-		}
-		if likely {
-			hint = " It seems to be on Gitea: with GITEA_TOKEN set, docs/forges.md shows how to use pull requests."
-		}
+	address := cmp.Or(remote.URL, origin)
+	if name, baseURL, onGitea := gitea.Detect(address); onGitea && os.Getenv("GITEA_TOKEN") != "" {
+		initial.ForgeKind, initial.Repo, initial.BaseURL = config.ForgeGitea, name, baseURL
+		return ""
+	}
+	if os.Getenv("GITEA_TOKEN") != "" || mayHavePulls.MatchString(address) {
+		hint = " If it is on Gitea or GitHub Enterprise, docs/forges.md shows how to use pull requests."
 	}
 	if err != nil {
 		return " Only this clone is watched, since " + err.Error() + "."
