@@ -25,7 +25,7 @@ func (v *Vault) HoldExpiring(name string, credential Expiring, now time.Time) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.expiring = append(slices.DeleteFunc(v.expiring, func(old named) bool { return now.Sub(old.Expires) > expiredFor }), named{credential, name})
-	v.expiringForms = set{}
+	v.expiringForms = newSet()
 	for _, held := range v.expiring {
 		v.expiringForms.add(held.Value)
 	}

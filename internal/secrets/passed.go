@@ -68,7 +68,7 @@ func (v *Vault) unchecked(commit string) (credentials []string) {
 // setPassed needs the lock.
 func (v *Vault) setPassed(credential string, p passed) {
 	v.passed[credential] = p
-	v.passedForms = set{}
+	v.passedForms = newSet()
 	for credential, p := range v.passed {
 		if p.held {
 			v.passedForms.add(credential)

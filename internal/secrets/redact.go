@@ -2,9 +2,10 @@ package secrets
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Mask stands for a secret. Its doubled brackets tell it from the "[redacted]"
@@ -53,22 +54,25 @@ func Redacted[T any](v *Vault, value T) (clean T, err error) {
 	return clean, err
 }
 
-// stringLiteral takes in the colon that makes one a key.
-var stringLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?`)
-
 // MapStrings passes each string value of a valid JSON document through change,
 // decoded, since an escape would hide a secret. All else keeps its exact bytes.
 func MapStrings(document []byte, change func(string) string) []byte {
-	return stringLiteral.ReplaceAllFunc(document, func(literal []byte) []byte {
-		var s string
-		if json.Unmarshal(literal, &s) != nil { // a key
-			return literal
+	mapped, rest := slices.Grow([]byte(nil), len(document)), string(document)
+	for {
+		start := strings.IndexByte(rest, '"')
+		if start < 0 {
+			return append(mapped, rest...)
 		}
-		if changed := change(s); changed != s {
-			literal, _ = json.Marshal(changed) // a string always encodes
+		literal := gjson.Parse(rest[start:])
+		mapped, rest = append(mapped, rest[:start]...), rest[start+len(literal.Raw):]
+		if isKey := strings.HasPrefix(strings.TrimLeft(rest, " \t\r\n"), ":"); !isKey {
+			if changed := change(literal.Str); changed != literal.Str {
+				encoded, _ := json.Marshal(changed) // a string always encodes
+				literal.Raw = string(encoded)
+			}
 		}
-		return literal
-	})
+		mapped = append(mapped, literal.Raw...)
+	}
 }
 
 // maxTracked bounds the memory that a repository full of keys can take.
@@ -89,7 +93,7 @@ func (v *Vault) Track(id, file, text string) {
 	defer v.mu.Unlock()
 	v.objects[id] = true
 	for _, s := range spans {
-		if s.end-s.start >= minLength && len(v.tracked) < maxTracked {
+		if s.end-s.start >= minLength && v.tracked.size() < maxTracked {
 			v.tracked.add(strings.Clone(text[s.start:s.end]))
 		}
 	}

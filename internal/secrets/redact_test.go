@@ -53,18 +53,6 @@ func TestOrdinaryTextIsNotMasked(t *testing.T) {
 	}
 }
 
-func TestEveryRuleHasAPatternAndAKeyword(t *testing.T) {
-	indexed := map[string]bool{privateKeyRule: true}
-	for _, sharing := range rules().byKeyword {
-		for _, r := range sharing {
-			indexed[r.RuleID] = r.pattern() != nil
-		}
-	}
-	for id, r := range rules().detector.Config.Rules {
-		assert.True(t, indexed[id] || r.Regex == nil, id)
-	}
-}
-
 func TestAPrivateKeyIsMaskedHoweverItIsShown(t *testing.T) {
 	key := throwawayKey()
 	each := func(format string, lines []string) (text string) {

@@ -126,7 +126,7 @@ func newLeaks(f diff.File) []report.Finding {
 
 // leaks returns what gitleaks finds in the text of a file, sorted by rule.
 func leaks(file, text string) []report.Finding {
-	detector := rules().detector
+	detector := rules().detector()
 	text += "\n"
 	found := detector.Detect(detect.Fragment{Raw: text, FilePath: file}) //nolint:staticcheck // v8 takes no other type
 	// gitleaks passes over some paths (lockfiles, images, vendored code), where

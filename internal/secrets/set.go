@@ -37,28 +37,26 @@ func cover(text string, spans []span) string {
 // suffixBytes is also the length of the shortest value that a set can find.
 const suffixBytes = 6
 
-// set finds many values in one pass over a text. It is keyed by how they end,
-// since keys of one kind all start alike.
-type set map[string][]string
+// set finds many values in one pass over a text.
+type set struct{ forms index[string] }
+
+func newSet() set { return set{newIndex[string](suffixBytes)} }
 
 // add takes in a value as it is, quoted, and encoded.
 func (s set) add(value string) {
 	for _, form := range formsOf(value) {
-		if len(form) < suffixBytes {
-			continue
-		}
-		if suffix := form[len(form)-suffixBytes:]; !slices.Contains(s[suffix], form) {
-			s[suffix] = append(s[suffix], form)
+		if len(form) >= suffixBytes && !slices.Contains(s.forms.bySuffix[s.forms.suffixOf(form)], form) {
+			s.forms.add(form, form)
 		}
 	}
 }
 
+func (s set) size() int { return len(s.forms.bySuffix) }
+
 func (s set) find(text string) (spans []span) {
-	for end := suffixBytes; end <= len(text) && len(s) > 0; end++ {
-		for _, form := range s[text[end-suffixBytes:end]] {
-			if strings.HasSuffix(text[:end], form) {
-				spans = append(spans, span{end - len(form), end})
-			}
+	for end, form := range s.forms.candidates(text) {
+		if strings.HasSuffix(text[:end], form) {
+			spans = append(spans, span{end - len(form), end})
 		}
 	}
 	return spans

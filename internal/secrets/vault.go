@@ -32,7 +32,7 @@ type Vault struct {
 
 // New returns an empty vault that reads variables through getenv.
 func New(getenv func(string) string) *Vault {
-	return &Vault{getenv: getenv, held: set{}, passed: map[string]passed{}, tracked: set{}, objects: map[string]bool{}}
+	return &Vault{getenv: getenv, held: newSet(), passed: map[string]passed{}, tracked: newSet(), objects: map[string]bool{}}
 }
 
 // OfProcess returns a vault that reads this process's variables, and holds Temporal's key.
