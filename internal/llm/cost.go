@@ -2,9 +2,12 @@ package llm
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"math"
 	"sort"
+	"sync"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/units"
@@ -225,7 +228,8 @@ type Part struct {
 
 // Weigh returns the part that text is, for the server and model that source stands for.
 func Weigh(source, text string) Part {
-	return Part{Digest: digest(source, text), Tokens: tokenBound(text) + framingTokens}
+	sum := sha256.Sum256([]byte(source + "\n" + text))
+	return Part{Digest: hex.EncodeToString(sum[:8]), Tokens: tokenBound(text) + framingTokens}
 }
 
 func boundOf(weighed []Part, last tokenCount) (bound int, parts []string) {
@@ -251,14 +255,28 @@ func boundOf(weighed []Part, last tokenCount) (bound int, parts []string) {
 // tokenBound is the most tokens that text comes to, without knowing the tokenizer: one for each byte,
 // but one for two where they are a pair that every vocabulary has. So digits, hashes, base64 and other
 // scripts, which really can take a token a byte, get little or no discount.
-func tokenBound(text string) (tokens int) {
-	for i := 0; i < len(text); i++ {
-		if tokens++; i+1 < len(text) && commonPair(text[i], text[i+1]) {
-			i++
-		}
+func tokenBound(text string) int {
+	pairs, tokens := commonPairs(), len(text)
+	var joined uint8 // 1 if the last byte was the second of a pair
+	for i := 1; i < len(text); i++ {
+		joined = pairs[text[i-1]][text[i]] &^ joined
+		tokens -= int(joined)
 	}
 	return tokens
 }
+
+// commonPairs is commonPair as a table, since every byte of every prompt is looked up.
+var commonPairs = sync.OnceValue(func() *[256][256]uint8 {
+	var table [256][256]uint8
+	for a := range table {
+		for b := range table[a] {
+			if commonPair(byte(a), byte(b)) {
+				table[a][b] = 1
+			}
+		}
+	}
+	return &table
+})
 
 func commonPair(a, b byte) bool {
 	lower := func(c byte) bool { return 'a' <= c && c <= 'z' }

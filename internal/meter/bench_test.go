@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
-	"github.com/ooda/ooda/internal/secrets"
 )
 
 func percentile(times []time.Duration, p int) float64 {
@@ -25,48 +25,66 @@ func percentile(times []time.Duration, p int) float64 {
 }
 
 // BenchmarkFirstByte sends each request straight to the provider and through the meter, which saves its
-// reservation to the disk first. As in a real run, each repeats the conversation, with a new result of 2 KB.
+// reservation to the disk first. A request has results of 2 KB each, cut from Go sources that are full of words
+// such as "key" and "token". As a rule only the last is new; in an agent's first request, all are.
 func BenchmarkFirstByte(b *testing.B) {
-	source, err := os.ReadFile("meter.go")
+	const resultBytes = 2000
+	var source []byte
+	files, err := filepath.Glob("../*/*.go")
 	require.NoError(b, err)
-	result := func(n int) string {
-		text, _ := json.Marshal(fmt.Sprint(n, string(source[:2000])))
-		return `{"role": "tool", "content": ` + string(text) + `}`
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(b, err)
+		source = append(source, text...)
 	}
-	secrets.OfProcess().Redact(string(source)) // a worker has loaded the rules by then
-	for _, kilobytes := range []int{10, 100, 400} {
-		b.Run(fmt.Sprint(kilobytes, "KB"), func(b *testing.B) {
-			r := newRig(b, plenty, answers, func(cfg *config.LLM) { cfg.MaxTurns = 1 << 30 })
-			var earlier strings.Builder
-			for n := 0; earlier.Len() < (kilobytes-2)*1000; n++ {
-				earlier.WriteString(result(-n) + ",")
+	// request returns the nth request of a conversation.
+	request := func(n, kilobytes int, allNew bool) string {
+		results := make([]string, kilobytes*1000/resultBytes)
+		for i := range results {
+			version, at := 0, i*len(source)/len(results)
+			if allNew || i == len(results)-1 {
+				version = n
 			}
-			firstByte := func(base string, n int) time.Duration {
-				body := `{"model": "ours", "stream": true, "messages": [` + earlier.String() + result(n) + `]}`
-				began := time.Now()
-				reply, err := r.open(base+chat, body)
-				require.NoError(b, err)
-				_, err = reply.Body.Read(make([]byte, 1))
-				took := time.Since(began)
-				require.NoError(b, err)
-				require.Equal(b, http.StatusOK, reply.StatusCode)
-				_, _ = io.Copy(io.Discard, reply.Body)
-				require.NoError(b, reply.Body.Close())
-				return took
-			}
-			cold := firstByte(r.url(), 0)
-			var direct, metered []time.Duration
-			for n := 1; b.Loop(); n++ {
-				direct, metered = append(direct, firstByte(r.provider.URL, n)), append(metered, firstByte(r.url(), n))
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(percentile(direct, 50), "direct-ms")
-			b.ReportMetric(percentile(metered, 50)-percentile(direct, 50), "added-ms")
-			b.ReportMetric(percentile(metered, 95)-percentile(direct, 95), "added-p95-ms")
-			b.ReportMetric(percentile(metered, 0)-percentile(direct, 0), "added-least-ms")
-			b.ReportMetric(percentile([]time.Duration{cold}, 50), "all-new-ms")
-		})
+			text, _ := json.Marshal(fmt.Sprint(version, string(source[at:at+resultBytes])))
+			results[i] = `{"role": "tool", "content": ` + string(text) + `}`
+		}
+		return `{"model": "ours", "stream": true, "messages": [` + strings.Join(results, ",") + `]}`
 	}
+	for _, fresh := range []string{"last", "all"} {
+		for _, kilobytes := range []int{10, 100, 400} {
+			b.Run(fmt.Sprintf("new=%s/%dKB", fresh, kilobytes), func(b *testing.B) {
+				r := newRig(b, plenty, answers, func(cfg *config.LLM) { cfg.MaxTurns = 1 << 30 })
+				r.firstByte(r.url(), request(0, kilobytes, false))
+				var direct, metered []time.Duration
+				for n := 1; b.Loop(); n++ {
+					body := request(n, kilobytes, fresh == "all")
+					direct, metered = append(direct, r.firstByte(r.provider.URL, body)), append(metered, r.firstByte(r.url(), body))
+				}
+				reportDelays(b, direct, metered)
+			})
+		}
+	}
+}
+
+func (r *rig) firstByte(base, body string) time.Duration {
+	began := time.Now()
+	reply, err := r.open(base+chat, body)
+	require.NoError(r.t, err)
+	_, err = reply.Body.Read(make([]byte, 1))
+	took := time.Since(began)
+	require.NoError(r.t, err)
+	require.Equal(r.t, http.StatusOK, reply.StatusCode)
+	_, _ = io.Copy(io.Discard, reply.Body)
+	require.NoError(r.t, reply.Body.Close())
+	return took
+}
+
+func reportDelays(b *testing.B, direct, metered []time.Duration) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(percentile(direct, 50), "direct-ms")
+	b.ReportMetric(percentile(metered, 50)-percentile(direct, 50), "added-ms")
+	b.ReportMetric(percentile(metered, 95)-percentile(direct, 95), "added-p95-ms")
+	b.ReportMetric(percentile(metered, 0)-percentile(direct, 0), "added-least-ms")
 }
 
 // BenchmarkStream measures how long each of 50 events, sent 2 ms apart, takes to arrive.
@@ -93,8 +111,5 @@ func BenchmarkStream(b *testing.B) {
 	for b.Loop() {
 		direct, metered = append(direct, delays(r.provider.URL)...), append(metered, delays(r.url())...)
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(percentile(direct, 50), "direct-ms")
-	b.ReportMetric(percentile(metered, 50)-percentile(direct, 50), "added-ms")
-	b.ReportMetric(percentile(metered, 95)-percentile(direct, 95), "added-p95-ms")
+	reportDelays(b, direct, metered)
 }

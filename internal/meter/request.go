@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/internal/llm"
@@ -93,12 +95,21 @@ func (r *reader) readItems(req *request, f format, list gjson.Result) error {
 	if !list.IsArray() && list.Type != gjson.String {
 		return fmt.Errorf("the request has no list of %s", f.items)
 	}
-	var pieces []string
-	for i, value := range list.Array() { // of a bare string, that is the one item
-		it, err := r.item(value)
-		if err != nil {
+	values := list.Array() // of a bare string, that is the one item
+	items := make([]item, len(values))
+	var reading errgroup.Group // masking is most of the time that the meter adds
+	reading.SetLimit(runtime.GOMAXPROCS(0))
+	for i, value := range values {
+		reading.Go(func() (err error) {
+			items[i], err = r.item(value)
 			return err
-		}
+		})
+	}
+	if err := reading.Wait(); err != nil {
+		return err
+	}
+	var pieces []string
+	for i, it := range items {
 		if i > 0 {
 			pieces = append(pieces, ",")
 		}
