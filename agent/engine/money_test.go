@@ -66,6 +66,7 @@ func TestAGrantIsSettledAgainstItsOwnDay(t *testing.T) {
 	r, ids := rigWithChanges(1)
 	r.askTurn(ids[0], 4*dollar, 0)
 	assert.Equal(t, 4*dollar, r.Ledger.Spent(r.now), "unsettled, it counts as spent")
+	assert.Zero(t, SummaryOf(r.State, r.now).Spent(r.now), "but is not shown as spent")
 	r.now = state.Midnight(r.now)
 	r.spend(ids[0], 3*dollar)
 	assert.Zero(t, r.Ledger.Spent(r.now))
@@ -76,6 +77,7 @@ func TestAGrantIsSettledAgainstItsOwnDay(t *testing.T) {
 	r.now = r.now.Add(-time.Hour)
 	r.apply(state.Event{})
 	assert.Equal(t, dollar, r.Ledger.Spent(r.now), "a clock set back brings no fresh budget")
+	assert.Equal(t, dollar, SummaryOf(r.State, r.now).Spent(r.now))
 }
 
 func TestAGrantThatIsNeverAccountedForIsBookedWhole(t *testing.T) {

@@ -44,8 +44,8 @@ func (s Summary) Due(now time.Time) (titles []string) {
 	return titles
 }
 
-// Spent returns what is booked or set aside on the day of now.
-func (s Summary) Spent(now time.Time) units.Money { return s.Ledger.Spent(now) }
+// Spent returns what has been paid on the day of now. As in the status, a reservation is no part of that.
+func (s Summary) Spent(now time.Time) units.Money { return s.Ledger.Booked(now) }
 
 // Working reports whether a cycle, a search or a change is under way.
 func Working(s *state.State) bool {

@@ -36,11 +36,14 @@ func Day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 func Midnight(t time.Time) time.Time { return t.UTC().Truncate(24 * time.Hour).Add(24 * time.Hour) }
 
 // Spent returns what is booked or set aside on the day of now.
-func (l Ledger) Spent(now time.Time) units.Money {
+func (l Ledger) Spent(now time.Time) units.Money { return l.Booked(now) + l.Reserved(now) }
+
+// Booked returns the part of Spent that has really been paid.
+func (l Ledger) Booked(now time.Time) units.Money {
 	if l.Day >= Day(now) { // a clock set back must not bring a fresh budget
-		return l.Settled + l.Reserved(now)
+		return l.Settled
 	}
-	return l.Reserved(now)
+	return 0
 }
 
 // Reserved returns the part of Spent that is only set aside.
