@@ -9,6 +9,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
+	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -225,22 +226,32 @@ func approvalNeeded(c *state.Change, p Proposal, overdue bool) Move {
 	if c.MergeQueued && !p.Queued {
 		move.Drops++
 	}
-	move.Reasons = reviewReasons(c, p, move.Drops)
+	reasons := reviewReasons(c, p, move.Drops)
 	if p.Checks == ChecksPending && overdue && !p.Queued {
-		move.Reasons = append(move.Reasons, aboutChecks("Its checks have not finished by forge.checks_deadline_minutes", p)+".")
+		reasons = append(reasons, aboutChecks("Its checks have not finished by forge.checks_deadline_minutes", p)+".")
 	}
-	given := move.Consent.Head != ""
-	unseen := slices.ContainsFunc(move.Reasons, func(reason string) bool { return !slices.Contains(move.Consent.Reasons, reason) })
-	thing := Digest(append([]string{p.Head}, move.Reasons...)...)
-	// Whoever approves before the deadline can see that there are no checks, and is not asked again.
-	if p.Checks == ChecksUnknown && overdue {
+	// Whoever approves before the deadline can see that there are no checks, so that reason is only shown.
+	if move.Reasons = reasons; p.Checks == ChecksUnknown && overdue {
 		move.Reasons = append(move.Reasons, cmp.Or(p.ChecksDetail, "No check has appeared."))
 	}
-	if len(move.Reasons) > 0 && (!given || unseen) {
-		move.Approval = AskOfHead(c, state.ApproveMerge, thing, fmt.Sprintf("Merge “%s”? %s", c.Title(), strings.Join(move.Reasons, " ")))
+	given := move.Consent.Head != ""
+	if len(move.Reasons) > 0 && (!given || !safety.Covers(move.Consent.Reasons, reasons)) {
+		move.Approval = mergeQuestion(c, reasons, move)
 	}
 	move.Auto = !given && !p.NeedsReview && len(move.Reasons) == 0
 	return move
+}
+
+// mergeQuestion keeps the id of an open question until there is a new reason, so that a person is asked once.
+// A new id depends on the reasons that have had a yes, so that no earlier answer fits it.
+func mergeQuestion(c *state.Change, reasons []string, move Move) state.Approval {
+	subject := Digest(slices.Concat([]string{c.Pushed.Head}, reasons, move.Consent.Reasons)...)
+	question := AskOfHead(c, state.ApproveMerge, subject, fmt.Sprintf("Merge “%s”? %s", c.Title(), strings.Join(move.Reasons, " ")))
+	ofThisRound := AskOfHead(c, state.ApproveMerge, "", "").ID
+	if strings.HasPrefix(c.Approval.ID, ofThisRound) && safety.Covers(c.Reasons, reasons) {
+		question.ID = c.Approval.ID
+	}
+	return question
 }
 
 // consent returns the approval that stands for the head. A new review accepts the reasons that were last shown.

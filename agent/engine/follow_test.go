@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -145,11 +147,45 @@ func TestAMergeQuestionStandsForOneHeadAndItsReasons(t *testing.T) {
 	ids := map[string]bool{o.look().Approval.ID: true, o.look().Approval.ID: true}
 	require.Len(t, ids, 1)
 	for _, change := range []func(){
-		func() { o.p.Objector = "maya" }, func() { o.p.Head, o.c.Pushed.Head = "next", "next" }, func() { o.c.Rounds++ },
+		func() { o.p.Objector = "maya" },
+		func() { o.p.Head, o.c.Stage = "next", state.Proposing; engine.Pushed(&o.c, "next", o.c.PushedAt) },
+		func() { o.c.Rounds++ },
 	} {
 		change()
 		id := o.look().Approval.ID
 		assert.False(t, ids[id])
 		ids[id] = true
 	}
+}
+
+func TestALooserConfigAsksNothingAgain(t *testing.T) {
+	o := newOpenProposal()
+	o.cfg.Forge.Kind, o.cfg.Safety.EnableAutoMerge = config.ForgeGit, false
+	look := func() engine.Move {
+		o.p.Reasons = safety.Review(safety.Facts{Files: []diff.File{{Path: "big.txt", Added: 900}}}, o.cfg)
+		return o.look()
+	}
+	first := look()
+	require.Len(t, first.Reasons, 3)
+	for _, loosen := range []func(){
+		func() { o.cfg.Safety.EnableAutoMerge = true }, func() { o.cfg.Forge.AllowDirectPush = true }, func() { o.cfg.Safety.MaxLinesPerPR = 600 },
+	} {
+		loosen()
+		assert.Equal(t, first.Approval.ID, look().Approval.ID)
+	}
+	assert.NotContains(t, o.c.Approval.Summary, "Auto-merge is off")
+
+	o.approve()
+	o.cfg.Safety.MaxLinesPerPR = 700
+	assert.Equal(t, engine.MoveMerge, look().Kind)
+}
+
+func TestAYesDoesNotCoverAReasonThatHadGoneWhenItWasGiven(t *testing.T) {
+	o := newOpenProposal()
+	o.p.Reasons, o.p.Objector = []string{"It is big."}, "maya"
+	answered := o.look().Approval.ID
+	o.p.Objector = ""
+	o.approve()
+	o.p.Objector = "maya"
+	assert.NotContains(t, []string{"", answered}, o.look().Approval.ID)
 }

@@ -94,7 +94,7 @@ func Tested(c *state.Change, r TestResult) {
 // Pushed records that the work is in the proposal, as the commit head.
 func Pushed(c *state.Change, head string, now time.Time) {
 	c.Work.Head = head
-	c.Pushed, c.PushedAt, c.CheckWait = c.Work, now, state.CheckWait{}
+	c.Pushed, c.PushedAt, c.CheckWait, c.Approval = c.Work, now, state.CheckWait{}, state.Approval{}
 	advance(c, pushed)
 }
 

@@ -16,6 +16,8 @@ import (
 const (
 	maxFileReasons = 12
 	maxShownPath   = 100
+
+	overLimit = ", over the limit of "
 )
 
 // Facts is what the gates know of a change. All of it comes from the real diff
@@ -57,6 +59,22 @@ func Review(facts Facts, cfg config.Config) []string {
 		}
 	}
 	return reasons
+}
+
+// Covers reports whether a person who was shown some reasons has seen all the current ones.
+// A diff that is too big stays the same reason when the limit moves.
+func Covers(shown, current []string) bool {
+	for _, reason := range current {
+		if !slices.ContainsFunc(shown, func(seen string) bool { return withoutLimit(seen) == withoutLimit(reason) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func withoutLimit(reason string) string {
+	size, limit, _ := strings.Cut(reason, overLimit)
+	return size + strings.TrimLeft(limit, "0123456789")
 }
 
 // fileReasons takes turns among the kinds of reason, so that a flood of one
@@ -136,7 +154,7 @@ func sizeReasons(facts Facts, safety config.Safety) []string {
 		{lines, cmp.Or(safety.AutoMergeMaxLines, lines), "lines", "safety.auto_merge_max_lines"},
 	} {
 		if limit.size > limit.most {
-			reasons = append(reasons, fmt.Sprintf("Changes %d %s, over the limit of %d (%s).", limit.size, limit.unit, limit.most, limit.source))
+			reasons = append(reasons, fmt.Sprintf("Changes %d %s"+overLimit+"%d (%s).", limit.size, limit.unit, limit.most, limit.source))
 		}
 	}
 	return reasons
