@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
@@ -27,8 +26,7 @@ func mendedBy(base, head testrun.Result, flaky []state.Flake) testrun.Failures {
 // failsWithout runs the tests that a fix has mended on its base, straight after they have passed with it. It
 // reports whether any still fails there. If none does, chance or the surroundings have changed, and not the fix.
 func (s *stepEnv) failsWithout(ctx context.Context, c state.Change, base string, before, head testrun.Result, command string) (bool, error) {
-	domain := engine.TestDomain(s.cfg)
-	memory := s.testMemory(domain)
+	memory := s.testMemory(engine.TestDomain(s.cfg))
 	detailed := len(before.Failures)
 	if before.Failures = mendedBy(before, head, memory.Flaky); len(before.Failures) == 0 {
 		return len(before.Failing()) > detailed, nil // it mends some of those past the first few, and chance does not fail so many
@@ -40,9 +38,8 @@ func (s *stepEnv) failsWithout(ctx context.Context, c state.Change, base string,
 	if err != nil || slices.ContainsFunc(before.Failures, func(f testrun.Failure) bool { return !slices.Contains(again.Flaky, f.Name) }) {
 		return true, err
 	}
-	if memory = s.testMemory(domain); memory.Commit == base { // or its red would queue the same work again
-		memory.At = time.Time{}
-		err = s.saveTestMemory(domain, s.home.Saved(domain, engine.CheckTests).Report, memory)
+	if memory.Commit == base { // or its red would queue the same work again
+		err = s.markTestsStale()
 	}
 	return false, err
 }

@@ -55,7 +55,7 @@ func (co checkout) retest(ctx context.Context, in StepInput, base string, update
 		}
 	}
 	if command := s.testCommand(); err == nil && t.Failure != "" && c.Action.MendsTests && command != "" {
-		onBase, err := co.testOnce(ctx, in, draft{Version: state.Version{Base: base, Head: base}}, command)
+		onBase, err := co.testOnce(ctx, in, bareCommit(base), command)
 		if err != nil || onBase.Counts.Green {
 			return obsolete("the tests are green without it"), err
 		}

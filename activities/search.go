@@ -126,6 +126,20 @@ func (s *stepEnv) saveTestMemory(domain string, report state.Report, memory chec
 	})
 }
 
+// markTestsStale has check-tests set up and run the tests again, since a later run has come out otherwise than its last.
+func (s *stepEnv) markTestsStale() error {
+	domain := engine.TestDomain(s.cfg)
+	if s.testMemory(domain).Commit == "" {
+		return nil
+	}
+	return s.home.UpdateSaved(domain, engine.CheckTests, func(current state.SkillRun) state.SkillRun {
+		memory := testMemoryOf(current)
+		memory.Stale = true
+		current.Memory, _ = json.Marshal(memory) // it was just decoded
+		return current
+	})
+}
+
 // Trial makes one run for a search, and writes it into the journal. A retry finds it there.
 func (a *Activities) Trial(ctx context.Context, in TrialInput) (None, error) {
 	return withSearch(ctx, a, in.SearchRef, func(ctx context.Context, _ checkout, s checktests.Search) (None, error) {

@@ -107,7 +107,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {
 		return t, err
 	}
-	base, err := co.testOnce(ctx, in, draft{Version: state.Version{Base: v.Base, Head: v.Base}}, command)
+	base, err := co.testOnce(ctx, in, bareCommit(v.Base), command)
 	if err != nil {
 		return t, err
 	}
@@ -120,11 +120,15 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 		t.Ask, err = s.setupQuestion(c, d, needs.Files)
 		return t, err
 	}
+	mendsSetup := mends && base.Doubt() != ""
+	if err == nil {
+		base, err = co.control(ctx, c, v.Base, command, base, head)
+	}
 	if err != nil {
 		return t, err
 	}
 	// Only the operator can mend the set-up, but a person may well merge into a project that has no tests.
-	if head.Doubt() != "" && base.Doubt() != "" && !head.NoTests() && !base.NoTests() && !mends {
+	if head.Doubt() != "" && base.Doubt() != "" && !head.NoTests() && !base.NoTests() && !mendsSetup {
 		return t, fault.Finalf("%s", head.Doubt())
 	}
 	var earlier []testrun.Test

@@ -122,15 +122,16 @@ func (s *stepEnv) verifyTests(ctx context.Context, in StepInput) (VerifyResult, 
 		return VerifyResult{}, nil
 	}
 	return withCheckout(ctx, s, slotVerify, nil, func(co checkout) (VerifyResult, error) {
-		merged := draft{Version: state.Version{Base: c.Commit}}
-		result, err := co.runTests(ctx, c, merged, command, s.home.Change(c.ID, "tests", "merged.log"))
+		result, err := co.runTests(ctx, c, bareCommit(c.Commit), command, s.home.Change(c.ID, "tests", "merged.log"))
 		if err != nil || result.Verdict != state.Red || result.Doubt() != "" {
 			return VerifyResult{}, err
 		}
 		found := engine.Health{Broken: "tests fail on the merged commit: " + plain.List(result.Failing(), namesBytes)}
 		// The same files passed before the merge, so the surroundings may have changed since.
-		control, err := co.runTests(ctx, c, draft{Version: state.Version{Base: c.Proof.Base}}, command, s.home.Change(c.ID, "tests", "control.log"))
-		if err == nil && (control.Verdict == state.Unknown || len(testrun.Compare(control, result, nil).NewFailures) == 0 && !c.Action.MendsTests) {
+		control, err := co.runTests(ctx, c, bareCommit(c.Proof.Base), command, s.home.Change(c.ID, "tests", "control.log"))
+		// A fix's base was red anyway, so there it also takes a release since the fix passed.
+		explained := !c.Action.MendsTests || otherSetup(s.lastGreen().Result, result)
+		if err == nil && (control.Verdict == state.Unknown || explained && len(testrun.Compare(control, result, nil).NewFailures) == 0) {
 			found.Doubt = "the commit before it does no better now"
 		}
 		return VerifyResult{Health: found}, err

@@ -51,6 +51,8 @@ type Memory struct {
 	Config string         `json:"config,omitempty"` // a digest of the settings that tests depend on
 	At     time.Time      `json:"at,omitzero"`
 	Result testrun.Result `json:"result"`
+	// Stale says that a change's trials have since come out otherwise, so neither the run nor its setup is reused.
+	Stale bool `json:"stale,omitempty"`
 	// Unreached are the tests that ran before, and that a failure has since kept from running.
 	Unreached []testrun.Test `json:"unreached,omitempty"`
 	// Newest are the failures that came last.
@@ -126,7 +128,7 @@ func (in Input) test(ctx context.Context) (testrun.Result, error) {
 		return testrun.Result{}, err
 	}
 	defer func() { _ = w.Close() }()
-	fresh := in.Fresh || in.Memory.Conclusion != nil && len(in.Memory.Conclusion.Releases) > 0 // the next release may have mended it
+	fresh := in.Fresh || in.Memory.Stale || in.Memory.Conclusion != nil && len(in.Memory.Conclusion.Releases) > 0 // the next release may have mended it
 	return w.Run(ctx, workspace.Trial{
 		Source: workspace.Source{Commit: in.Head, Owner: slot, FreshSetup: fresh}, Command: in.Project.Config.TestCommand, Log: in.LogPath,
 	})
@@ -137,7 +139,7 @@ func (in Input) Reusable() bool {
 	m := in.Memory
 	age := in.Now.Sub(m.At)
 	doubted := m.Conclusion != nil && (m.Conclusion.Verdict == state.Unknown || m.Conclusion.Interrupted)
-	return !in.Fresh && m.Result.Verdict != "" && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !doubted
+	return !in.Fresh && !m.Stale && m.Result.Verdict != "" && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !doubted
 }
 
 // Holds is Reusable for a run that has been judged.
