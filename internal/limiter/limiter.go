@@ -82,8 +82,8 @@ func Measure(ctx context.Context) (_ context.Context, worked func() time.Duratio
 	return WithStopwatch(ctx, watch), func() time.Duration { return time.Since(began) - watch.Waited() }
 }
 
-// leastLook keeps a limit that is nearly used up from being looked at all through a wait.
-const leastLook = 10 * time.Millisecond
+// minCheckInterval keeps a limit that is nearly used up from being polled all through a wait.
+const minCheckInterval = 10 * time.Millisecond
 
 // WithTimeout is context.WithTimeoutCause for a limit that counts work only. stop returns how much there was.
 func WithTimeout(ctx context.Context, limit time.Duration, cause error) (_ context.Context, stop func() time.Duration) {
@@ -97,7 +97,7 @@ func WithTimeout(ctx context.Context, limit time.Duration, cause error) (_ conte
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(max(left, leastLook)):
+			case <-time.After(max(left, minCheckInterval)):
 			}
 		}
 		cancel(cause)

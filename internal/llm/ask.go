@@ -16,7 +16,7 @@ const lockPoll = 25 * time.Millisecond
 
 // Ask returns the model's reply for a turn: the saved one if there is one, and
 // otherwise a new one, whose worst case keeps the conversation's total spend
-// within limit. To that end the output limit shrinks, as far as leastOutput.
+// within limit. To that end the output limit shrinks, as far as minOutput.
 //
 // An error is a fault.Wait, a fault.Final, or worth a retry at once: after the
 // server finds a prompt too long, the next Ask sends a shorter one. An attempt
@@ -96,7 +96,7 @@ func (q *question) ask(ctx context.Context) (Reply, error) {
 		reply, err := q.attempt(ctx, p)
 		switch {
 		case errors.Is(err, errMalformedCall):
-			if malformed++; malformed == mostTries {
+			if malformed++; malformed == maxTries {
 				if reply.Need == 0 {
 					reply.GiveUp = err.Error()
 				}
@@ -170,7 +170,7 @@ func (q *question) attempt(ctx context.Context, p prompt) (Reply, error) {
 	rec.Answer, rec.Window, rec.Output = new(redact.answer(a)), p.window, p.output
 	// A reply that was cut short to keep a cap is no failure of the model's.
 	if capped := a.CutOff && p.output < wanted; !a.normal() && !capped {
-		rec.Failures = q.transcript.previous().record.Failures%mostTries + 1
+		rec.Failures = q.transcript.previous().record.Failures%maxTries + 1
 	}
 	if a.CutOff || a.Malformed {
 		q.quirks.grow(q.client.cfg)

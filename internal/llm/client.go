@@ -126,11 +126,11 @@ func (c *Client) source() string {
 // complete sends r once. billed is false when it surely cost nothing.
 func (c *Client) complete(ctx context.Context, r request, calls *callReader) (a answer, used tokens, billed bool, err error) {
 	x := c.api.send(ctx, c, r)
-	if err := c.sort(ctx, x); err != nil {
+	if err := c.classify(ctx, x); err != nil {
 		return answer{}, tokens{}, x.mayBeBilled(), err
 	}
 	if a, used, err = c.api.parse(r, x.body, calls); err != nil {
-		return answer{}, used, true, c.sortBody(x, err)
+		return answer{}, used, true, c.classifyBody(x, err)
 	}
 	a.Source = c.source()
 	if a.normal() && len(a.Calls) == 0 {

@@ -76,7 +76,7 @@ type record struct {
 
 func (r record) reply() Reply {
 	reply := Reply{Calls: len(r.Answer.Calls), Text: r.Answer.Text, Unfinished: !r.Answer.normal()}
-	if r.Failures >= mostTries {
+	if r.Failures >= maxTries {
 		reply.GiveUp = r.Answer.advice(r.Output)
 	}
 	return reply

@@ -2,12 +2,9 @@ package llm
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"math"
 	"sort"
-	"sync"
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/units"
@@ -47,18 +44,18 @@ type cacheDetails struct {
 	Created int `json:"cache_creation_tokens"` // LiteLLM's name for Written
 }
 
-// mostTokens is beyond any real call, and keeps costs far from overflow.
-const mostTokens = 1_000_000_000
+// maxTokens is beyond any real call, and keeps costs far from overflow.
+const maxTokens = 1_000_000_000
 
 // readCost reads usage.cost, in dollars, and rounds it up.
 func readCost(raw json.RawMessage) units.Money {
-	const mostDollars, floatError = 1e6, 1e-6
+	const maxDollars, floatError = 1e6, 1e-6
 	var u struct {
 		Cost json.Number `json:"cost"`
 	}
 	_ = json.Unmarshal(raw, &u) // without it our price stands
 	dollars, err := u.Cost.Float64()
-	if err != nil || dollars <= 0 || dollars > mostDollars {
+	if err != nil || dollars <= 0 || dollars > maxDollars {
 		return 0
 	}
 	return units.Money(math.Ceil(dollars*float64(units.Dollar) - floatError))
@@ -82,7 +79,7 @@ func readUsage(raw json.RawMessage) tokens {
 	}
 	input, output, cache := cmp.Or(u.Prompt, u.Input), cmp.Or(u.Completion, u.Output), cmp.Or(u.PromptDetails, u.InputDetails)
 	cache.Written = cmp.Or(cache.Written, cache.Created, u.Created)
-	if input < 1 || output == nil || min(*output, u.Total, cache.Cached, cache.Written) < 0 || max(input, *output, u.Total) > mostTokens {
+	if input < 1 || output == nil || min(*output, u.Total, cache.Cached, cache.Written) < 0 || max(input, *output, u.Total) > maxTokens {
 		return t
 	}
 	t.input, t.cached = input, min(cache.Cached, input)
@@ -102,7 +99,7 @@ func readMessagesUsage(raw json.RawMessage) tokens {
 	}
 	t := tokens{charged: readCost(raw)}
 	if json.Unmarshal(raw, &u) != nil || u.Input == nil || u.Output == nil ||
-		min(*u.Input, u.Cached, u.Written, *u.Output) < 0 || max(*u.Input, u.Cached, u.Written, *u.Output) > mostTokens {
+		min(*u.Input, u.Cached, u.Written, *u.Output) < 0 || max(*u.Input, u.Cached, u.Written, *u.Output) > maxTokens {
 		return t
 	}
 	t.input, t.cached, t.written, t.output = *u.Input+u.Cached+u.Written, u.Cached, u.Written, *u.Output
@@ -128,12 +125,12 @@ func worstCase(price config.Price, input, output int) units.Money {
 	return total(charge{input, max(price.Input, price.CachedInput, price.CacheWrite)}, charge{output, price.Output})
 }
 
-// leastOutput is the lowest that a cap may press the output limit. With less, few replies would be whole.
-const leastOutput = 1024
+// minOutput is the lowest that a cap may press the output limit. With less, few replies would be whole.
+const minOutput = 1024
 
 // affordable is the highest output limit up to wanted whose worst case is within left, or else the lowest allowed.
 func affordable(price config.Price, input, wanted int, left units.Money) int {
-	least := min(leastOutput, wanted)
+	least := min(minOutput, wanted)
 	return least + sort.Search(wanted-least, func(more int) bool { return worstCase(price, input, least+more+1) > max(left, 0) })
 }
 
@@ -151,141 +148,4 @@ func total(charges ...charge) units.Money {
 		millionths += units.Money(c.tokens) * (c.perMillion % million)
 	}
 	return whole + (millionths+million-1)/million
-}
-
-// The small fix that CallsFor assumes, in tokens.
-const (
-	typicalOpening = 2000
-	agentOpening   = 10_000 // with an outside agent's own instructions and tools
-	typicalGrowth  = 800
-	typicalOutput  = 250
-	// New text is reserved at about this many times its real count.
-	typicalMargin = 3
-)
-
-// CallsFor estimates how many calls of a typical small fix limit buys, with no
-// cache hits, before the next call's reservation would pass it. It is at most
-// cfg.MaxTurns, and 0 for a model with no price.
-func CallsFor(cfg config.LLM, limit units.Money) int { return callsFrom(cfg, typicalOpening, limit) }
-
-// AuthorCalls is CallsFor for whichever author is configured.
-func AuthorCalls(cfg config.Config, limit units.Money) int {
-	if cfg.Author.Outside() {
-		return callsFrom(cfg.LLM, agentOpening, limit)
-	}
-	return CallsFor(cfg.LLM, limit)
-}
-
-func callsFrom(cfg config.LLM, opening int, limit units.Money) int {
-	if cfg.Price == nil {
-		return 0
-	}
-	var spent units.Money
-	prompt, added := 0, opening
-	for calls := range cfg.MaxTurns {
-		bound := prompt + added*typicalMargin
-		if calls == 0 {
-			bound += templateTokens
-		}
-		if spent+worstCase(*cfg.Price, bound, min(leastOutput, cfg.MaxOutputTokens)) > limit {
-			return calls
-		}
-		prompt, added = min(prompt+added, cfg.ContextTokens), typicalGrowth
-		spent += tokens{input: prompt, output: min(typicalOutput, cfg.MaxOutputTokens)}.priced(*cfg.Price)
-	}
-	return cfg.MaxTurns
-}
-
-// What a server's chat template may add to the text that we send: once, for its
-// own instructions about tools, and around each item.
-const (
-	templateTokens = 1024
-	framingTokens  = 8
-)
-
-// tokenCount ties a server's count of a prompt's tokens to the parts that it had.
-type tokenCount struct {
-	Tokens int      `json:"tokens"`
-	Parts  []string `json:"parts"`
-}
-
-// inputBound returns the most input tokens that r can come to, and the digests
-// of its parts. Parts that the server has already counted are taken at its
-// count, and the rest at tokenBound.
-func inputBound(r request, source string, last tokenCount) (bound int, parts []string) {
-	weighed := []Part{Weigh(source, string(encode(r.tools)))}
-	for _, item := range r.items {
-		weighed = append(weighed, Weigh(source, string(item)))
-	}
-	return boundOf(weighed, last)
-}
-
-// Part is a piece of a prompt that later prompts may repeat.
-type Part struct {
-	Digest string
-	Tokens int // at most
-}
-
-// Weigh returns the part that text is, for the server and model that source stands for.
-func Weigh(source, text string) Part {
-	sum := sha256.Sum256([]byte(source + "\n" + text))
-	return Part{Digest: hex.EncodeToString(sum[:8]), Tokens: tokenBound(text) + framingTokens}
-}
-
-func boundOf(weighed []Part, last tokenCount) (bound int, parts []string) {
-	counted := map[string]int{}
-	for _, part := range last.Parts {
-		counted[part]++
-	}
-	whole, sinceLast := templateTokens, last.Tokens
-	for _, part := range weighed {
-		parts = append(parts, part.Digest)
-		whole += part.Tokens
-		if counted[part.Digest]--; counted[part.Digest] < 0 {
-			sinceLast += part.Tokens
-		}
-	}
-	// The first part differs only for another model, whose count says nothing here.
-	if last.Tokens == 0 || len(last.Parts) == 0 || last.Parts[0] != parts[0] {
-		return whole, parts
-	}
-	return min(whole, sinceLast), parts
-}
-
-// tokenBound is the most tokens that text comes to, without knowing the tokenizer: one for each byte,
-// but one for two where they are a pair that every vocabulary has. So digits, hashes, base64 and other
-// scripts, which really can take a token a byte, get little or no discount.
-func tokenBound(text string) int {
-	pairs, tokens := commonPairs(), len(text)
-	var joined uint8 // 1 if the last byte was the second of a pair
-	for i := 1; i < len(text); i++ {
-		joined = pairs[text[i-1]][text[i]] &^ joined
-		tokens -= int(joined)
-	}
-	return tokens
-}
-
-// commonPairs is commonPair as a table, since every byte of every prompt is looked up.
-var commonPairs = sync.OnceValue(func() *[256][256]uint8 {
-	var table [256][256]uint8
-	for a := range table {
-		for b := range table[a] {
-			if commonPair(byte(a), byte(b)) {
-				table[a][b] = 1
-			}
-		}
-	}
-	return &table
-})
-
-func commonPair(a, b byte) bool {
-	lower := func(c byte) bool { return 'a' <= c && c <= 'z' }
-	vowel := func(c byte) bool { return c == 'a' || c == 'e' || c == 'i' || c == 'o' || c == 'u' }
-	switch a {
-	case ' ':
-		return b == ' ' || lower(b)
-	case '\\': // one character, as JSON writes it
-		return b == 'n' || b == 't' || b == '"'
-	}
-	return lower(a) && lower(b) && vowel(a) != vowel(b)
 }

@@ -47,7 +47,7 @@ func (q *question) diffNote(diff string, turn int) string {
 	const fileStart = "\ndiff --git "
 	room := q.quirks.PromptBudget / 4
 	files := strings.Split(q.client.vault.RedactHeld(diff), fileStart)
-	each := max(fairShare(files, room-len(files)*len(fileStart)), leastText)
+	each := max(fairShare(files, room-len(files)*len(fileStart)), minText)
 	for i, file := range files {
 		files[i] = clip(file, each)
 	}

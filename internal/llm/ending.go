@@ -10,8 +10,8 @@ import (
 	"github.com/ooda/ooda/agent/plain"
 )
 
-// mostTries is how often in a row a model may fail to end a reply normally.
-const mostTries = 3
+// maxTries is how often in a row a model may fail to end a reply normally.
+const maxTries = 3
 
 // ending says what kept a reply from ending normally. At most one field is set.
 type ending struct {
@@ -94,13 +94,13 @@ func (e ending) String() string {
 func (e ending) advice(output int) string {
 	switch {
 	case e.CutOff:
-		return fmt.Sprintf("%d replies in a row were cut off, the last at %d tokens: raise llm.max_output_tokens", mostTries, output)
+		return fmt.Sprintf("%d replies in a row were cut off, the last at %d tokens: raise llm.max_output_tokens", maxTries, output)
 	case e.Malformed:
 		return fmt.Sprintf("the server could not read the model's tool call %d times in a row: "+
-			"raise llm.max_output_tokens if the calls are long, or set llm.model to one that calls tools better", mostTries)
+			"raise llm.max_output_tokens if the calls are long, or set llm.model to one that calls tools better", maxTries)
 	case e.AsText:
 		return fmt.Sprintf("the model wrote its tool call as text %d times in a row: start its server with a template or parser for "+
-			"this model's tool calls (see docs/models.md), or set llm.model to one that can call tools", mostTries)
+			"this model's tool calls (see docs/models.md), or set llm.model to one that can call tools", maxTries)
 	}
-	return fmt.Sprintf("the provider stopped %d replies in a row (%s): reword the task, or change llm.model", mostTries, e.Stopped)
+	return fmt.Sprintf("the provider stopped %d replies in a row (%s): reword the task, or change llm.model", maxTries, e.Stopped)
 }

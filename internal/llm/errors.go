@@ -37,8 +37,8 @@ type recoverableError struct {
 	kind, final error
 }
 
-func (m *recoverableError) Error() string   { return m.final.Error() }
-func (m *recoverableError) Unwrap() []error { return []error{m.kind, m.final} }
+func (e *recoverableError) Error() string   { return e.final.Error() }
+func (e *recoverableError) Unwrap() []error { return []error{e.kind, e.final} }
 
 // Servers agree on no code for these, so their words are all there is.
 var (
@@ -52,18 +52,18 @@ var (
 
 const (
 	maxQuoteBytes = 400
-	longestWait   = 24 * time.Hour
+	maxWait       = 24 * time.Hour
 )
 
-// sort turns a failed exchange into a fault.Wait, a fault.Final or the
+// classify turns a failed exchange into a fault.Wait, a fault.Final or the
 // context's own error. It returns nil for a whole 2xx reply.
-func (c *Client) sort(ctx context.Context, x exchange) error {
+func (c *Client) classify(ctx context.Context, x exchange) error {
 	switch {
 	case x.refused != nil:
 		return fault.Finalf("model %q cannot be asked this way: %s; check llm.api (it may need \"responses\"), "+
 			"llm.reasoning_effort and llm.token_limit_field", c.cfg.Model, c.quote(x.refused.Error()))
 	case x.failedStatus():
-		return c.sortStatus(x.status, x.header, readErrorBody(x.body))
+		return c.classifyStatus(x.status, x.header, readErrorBody(x.body))
 	case x.broken == nil:
 		return nil
 	case ctx.Err() != nil:
@@ -83,7 +83,7 @@ func (c *Client) sort(ctx context.Context, x exchange) error {
 	return fault.Waitf(0, "cannot reach the model at %s: %s; check that it runs, and llm.base_url", c.host, c.quote(cause.Error()))
 }
 
-func (c *Client) sortStatus(status int, header http.Header, why errorBody) error {
+func (c *Client) classifyStatus(status int, header http.Header, why errorBody) error {
 	said := fmt.Sprintf("the model at %s answered %d (%s)", c.host, status, c.quote(cmp.Or(why.text, http.StatusText(status))))
 	stop := func(remedy string) error { return fault.Finalf("%s: %s", said, remedy) }
 	badRequest := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
@@ -122,9 +122,9 @@ func (c *Client) sortStatus(status int, header http.Header, why errorBody) error
 	return stop("check that llm.model can call tools, and llm.api and llm.reasoning_effort")
 }
 
-// sortBody sorts a 2xx reply that holds no answer. A gateway that has already
+// classifyBody is for a 2xx reply that holds no answer. A gateway that has already
 // sent its 200 reports a failure this way.
-func (c *Client) sortBody(x exchange, cause error) error {
+func (c *Client) classifyBody(x exchange, cause error) error {
 	failure, ok := errors.AsType[*inlineError](cause)
 	if !ok {
 		if body := bytes.TrimSpace(x.body); len(body) > 0 && body[0] != '{' {
@@ -141,7 +141,7 @@ func (c *Client) sortBody(x exchange, cause error) error {
 	default:
 		status = http.StatusBadGateway
 	}
-	return c.sortStatus(status, x.header, why)
+	return c.classifyStatus(status, x.header, why)
 }
 
 func (c *Client) notAnAPI() error {
@@ -181,7 +181,7 @@ func readErrorBody(body []byte) errorBody {
 // retryAfter prefers OpenAI's own, finer header.
 func retryAfter(header http.Header) time.Duration {
 	if after, err := time.ParseDuration(header.Get("Retry-After-Ms") + "ms"); err == nil && after > 0 {
-		return min(after, longestWait)
+		return min(after, maxWait)
 	}
 	return fault.RetryAfter(header)
 }

@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// A loop is a round of up to longestRound turns that comes again with the same
+// A loop is a round of up to maxRound turns that comes again with the same
 // calls and the same results.
 const (
-	longestRound = 4
-	warnRounds   = 3
-	stuckRounds  = 5
+	maxRound    = 4
+	warnRounds  = 3
+	stuckRounds = 5
 )
 
 const loopWarning = "You are repeating the same calls and getting the same results. " +
@@ -29,11 +29,11 @@ func loopAfter(s step, told string) loop {
 		return loop{}
 	}
 	trail := append(slices.Clone(s.record.Loop.Trail), fingerprint(s))
-	return loop{Trail: trail[max(len(trail)-longestRound*stuckRounds, 0):]}
+	return loop{Trail: trail[max(len(trail)-maxRound*stuckRounds, 0):]}
 }
 
 func (l loop) stuck() bool {
-	for round := 1; round <= longestRound; round++ {
+	for round := 1; round <= maxRound; round++ {
 		if l.run(round) >= round*stuckRounds {
 			return true
 		}
@@ -43,7 +43,7 @@ func (l loop) stuck() bool {
 
 // warning is not empty on the one turn when a loop has come round often enough.
 func (l loop) warning() string {
-	for round := 1; round <= longestRound; round++ {
+	for round := 1; round <= maxRound; round++ {
 		if l.run(round) == round*warnRounds {
 			return loopWarning
 		}

@@ -37,12 +37,12 @@ func (c *Client) Ping(ctx context.Context) error {
 	case anthropicHost:
 		path += "?limit=1000"
 	case openRouterHost: // its list is public, so it proves no key
-		if err := c.sort(ctx, c.get(ctx, c.baseURL+"/key")); err != nil {
+		if err := c.classify(ctx, c.get(ctx, c.baseURL+"/key")); err != nil {
 			return err
 		}
 	}
 	x := c.get(ctx, c.baseURL+path)
-	if err := c.sort(ctx, x); err != nil {
+	if err := c.classify(ctx, x); err != nil {
 		return err
 	}
 	if !json.Valid(x.body) {

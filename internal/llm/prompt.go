@@ -16,10 +16,10 @@ const (
 	// denser still, the server's refusal tightens the budget.
 	bytesPerToken = 3
 	// The least that is left of a clipped brief, and of any other text.
-	leastBrief = 2048
-	leastText  = 256
-	// mostCarried bounds what is kept of the notes of trimmed turns.
-	mostCarried = 8192
+	minBrief = 2048
+	minText  = 256
+	// maxCarried bounds what is kept of the notes of trimmed turns.
+	maxCarried = 8192
 )
 
 // window says which turns the model no longer sees.
@@ -36,9 +36,9 @@ type prompt struct {
 	size   int // in bytes
 }
 
-// promptBudget is the room for a prompt, in bytes.
-func (c *Client) promptBudget() int {
-	return bytesPerToken * max(c.cfg.ContextTokens-c.cfg.MaxOutputTokens, c.cfg.ContextTokens/2)
+// PromptBudget is the room for a prompt, in bytes.
+func PromptBudget(cfg config.LLM) int {
+	return bytesPerToken * max(cfg.ContextTokens-cfg.MaxOutputTokens, cfg.ContextTokens/2)
 }
 
 // fit builds a request of at most budget bytes, or else the smallest that still
@@ -46,7 +46,7 @@ func (c *Client) promptBudget() int {
 // once, so that the prefix then stays the same, and cached, for many turns.
 func (t *transcript) fit(c *Client, budget int) prompt {
 	fixed := len(t.opening.System) + len(encode(t.opening.Tools))
-	brief := clip(c.vault.RedactHeld(t.opening.Brief), max((budget-fixed)/2, leastBrief))
+	brief := clip(c.vault.RedactHeld(t.opening.Brief), max((budget-fixed)/2, minBrief))
 	room := budget - fixed - len(brief)
 	w := writer{client: c, room: room, system: t.opening.System, brief: brief}
 
@@ -61,7 +61,7 @@ func (t *transcript) fit(c *Client, budget int) prompt {
 			rest -= sizes[first]
 			view.Dropped = t.steps[first].turn
 			if told := t.steps[first].told; told != "" {
-				view.Told = clip(told, mostCarried)
+				view.Told = clip(told, maxCarried)
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func (w writer) items(view window, steps []step) []json.RawMessage {
 
 // said is what the user says before a turn.
 func (w writer) said(s step) string {
-	return paragraphs(clip(w.client.vault.RedactHeld(s.told), max(w.room/6, leastText)), s.record.Loop.warning())
+	return paragraphs(clip(w.client.vault.RedactHeld(s.told), max(w.room/6, minText)), s.record.Loop.warning())
 }
 
 // gap tells the model what it is missing.
@@ -115,7 +115,7 @@ func (w writer) gap(view window) string {
 	if view.Told == "" {
 		return text
 	}
-	return paragraphs(text, "[The last message to you in those turns:]", clip(w.client.vault.RedactHeld(view.Told), max(w.room/8, leastText)))
+	return paragraphs(text, "[The last message to you in those turns:]", clip(w.client.vault.RedactHeld(view.Told), max(w.room/8, minText)))
 }
 
 // turn is a reply and its results, which together get half the room.
@@ -128,7 +128,7 @@ func (w writer) turn(s step) []json.RawMessage {
 	if len(items) == 0 || a.Source != w.client.source() {
 		items = api.said(a.Text, a.Calls)
 	}
-	each := max(fairShare(s.results, w.room/2-size(items)), leastText)
+	each := max(fairShare(s.results, w.room/2-size(items)), minText)
 	for i, text := range s.results {
 		items = append(items, api.result(a.Calls[i].ID, clip(w.client.vault.RedactHeld(text), each)))
 	}
@@ -168,5 +168,5 @@ func size(items []json.RawMessage) (bytes int) {
 
 // BriefRoom is the size in bytes up to which a brief is sent whole, beside a system prompt and tools.
 func BriefRoom(cfg config.LLM, system string, tools []Tool) int {
-	return max(((&Client{cfg: cfg}).promptBudget()-len(system)-len(encode(tools)))/2, leastBrief)
+	return max((PromptBudget(cfg)-len(system)-len(encode(tools)))/2, minBrief)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/ooda/ooda/agent/units"
 )
 
-// mostGrowth is how many times its default the output limit may become.
-const mostGrowth = 4
+// maxGrowth is how many times its default the output limit may become.
+const maxGrowth = 4
 
 // serverQuirks is what a server's replies have taught. For names the settings that
 // they were learnt under, so that a changed config starts afresh.
@@ -34,8 +34,8 @@ type variant struct {
 
 func loadQuirks(dir folder, client *Client) (serverQuirks, error) {
 	quirks, _, err := load[serverQuirks](dir, quirksFile)
-	if settings := digest(client.source(), strconv.Itoa(client.promptBudget()), string(encode(client.cfg.Price))); quirks.For != settings {
-		quirks = serverQuirks{For: settings, PromptBudget: client.promptBudget()}
+	if settings := digest(client.source(), strconv.Itoa(PromptBudget(client.cfg)), string(encode(client.cfg.Price))); quirks.For != settings {
+		quirks = serverQuirks{For: settings, PromptBudget: PromptBudget(client.cfg)}
 	}
 	return quirks, err
 }
@@ -50,7 +50,7 @@ func (s *serverQuirks) output(cfg config.LLM, prompt int) int {
 
 // grow doubles the output limit for later replies.
 func (s *serverQuirks) grow(cfg config.LLM) {
-	s.Output = min(2*max(s.Output, cfg.MaxOutputTokens), mostGrowth*cfg.MaxOutputTokens)
+	s.Output = min(2*max(s.Output, cfg.MaxOutputTokens), maxGrowth*cfg.MaxOutputTokens)
 }
 
 // learnSurcharge reports whether a call has raised the surcharge.

@@ -40,10 +40,10 @@ func (c *Client) LimitField(api string) string {
 
 // StatusError sorts a reply that is not 2xx into a fault.Wait or a fault.Final.
 func (c *Client) StatusError(status int, header http.Header, body []byte) error {
-	return c.sortStatus(status, header, readErrorBody(body))
+	return c.classifyStatus(status, header, readErrorBody(body))
 }
 
 // NetworkError sorts a request that was not sent, or whose reply was lost.
 func (c *Client) NetworkError(cause error, connected bool) error {
-	return c.sort(context.Background(), exchange{broken: cause, connected: connected})
+	return c.classify(context.Background(), exchange{broken: cause, connected: connected})
 }

@@ -12,7 +12,7 @@ type hold struct {
 }
 
 // quote returns the hold for a call with at most so much input, and whether it keeps all that
-// has been spent within limit. To that end the output limit shrinks, as far as leastOutput.
+// has been spent within limit. To that end the output limit shrinks, as far as minOutput.
 func (r record) quote(price config.Price, surcharge, limit units.Money, input, wanted int) (h hold, fits bool) {
 	left := limit - r.Before.Cost - r.Spent.Cost
 	h.output = affordable(price, input, wanted, left-surcharge)

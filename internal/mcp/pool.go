@@ -43,13 +43,13 @@ func NewPool() *Pool {
 // A server that cannot start, a collision or too many tools is a fault.Final; a URL that does
 // not answer is a fault.Wait.
 func (p *Pool) Tools(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string) ([]llm.Tool, error) {
-	offers, err := p.offers(ctx, servers, getenv)
+	byName, err := p.toolsByName(ctx, servers, getenv)
 	if err != nil {
 		return nil, err
 	}
 	var tools []llm.Tool
-	for _, o := range offers {
-		tools = append(tools, o.Tool)
+	for _, tool := range byName {
+		tools = append(tools, tool.Tool)
 	}
 	slices.SortFunc(tools, func(a, b llm.Tool) int { return strings.Compare(a.Name, b.Name) })
 	return tools, nil
@@ -62,18 +62,18 @@ func (p *Pool) Call(ctx context.Context, servers map[string]config.MCPServer, ge
 	if call.Invalid != "" {
 		return "Error: " + call.Invalid, nil
 	}
-	offers, err := p.offers(ctx, servers, getenv)
+	byName, err := p.toolsByName(ctx, servers, getenv)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
 	if err != nil {
 		return "Error: " + err.Error(), nil
 	}
-	o, ok := offers[strings.ToLower(call.Name)]
+	tool, ok := byName[strings.ToLower(call.Name)]
 	if !ok {
 		return fmt.Sprintf("Error: no MCP server has a tool named %q", call.Name), nil
 	}
-	text := o.server.call(ctx, o.remote, call.Arguments, p.callTimeout)
+	text := tool.server.call(ctx, tool.remote, call.Arguments, p.callTimeout)
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
@@ -94,13 +94,13 @@ func (p *Pool) Close() {
 	}
 }
 
-// offers maps each tool's name, in lower case as permission rules see it, to its server.
-func (p *Pool) offers(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string) (map[string]remoteTool, error) {
+// toolsByName maps each tool's name, in lower case as permission rules see it, to its server.
+func (p *Pool) toolsByName(ctx context.Context, servers map[string]config.MCPServer, getenv func(string) string) (map[string]remoteTool, error) {
 	running, err := p.reconcile(servers, getenv)
 	if err != nil {
 		return nil, err
 	}
-	offers := map[string]remoteTool{}
+	byName := map[string]remoteTool{}
 	var counts []string
 	for _, s := range running {
 		select {
@@ -111,21 +111,21 @@ func (p *Pool) offers(ctx context.Context, servers map[string]config.MCPServer, 
 		if s.err != nil {
 			return nil, s.err
 		}
-		for _, o := range s.offers {
-			key := strings.ToLower(o.Name)
-			if other, taken := offers[key]; taken {
+		for _, tool := range s.tools {
+			key := strings.ToLower(tool.Name)
+			if other, taken := byName[key]; taken {
 				return nil, fault.Finalf("the tool %q of mcp_servers.%s and the tool %q of mcp_servers.%s would both be named %s; rename or remove a server",
-					other.remote, other.server.name, o.remote, s.name, o.Name)
+					other.remote, other.server.name, tool.remote, s.name, tool.Name)
 			}
-			offers[key] = o
+			byName[key] = tool
 		}
-		counts = append(counts, fmt.Sprintf("%s has %d", s.name, len(s.offers)))
+		counts = append(counts, fmt.Sprintf("%s has %d", s.name, len(s.tools)))
 	}
-	if len(offers) > maxTools {
+	if len(byName) > maxTools {
 		return nil, fault.Finalf("the MCP servers have %d tools (%s), and a model is sent at most %d beside the built-in ones; remove a server from %s, or have one offer fewer",
-			len(offers), strings.Join(counts, ", "), maxTools, config.SettingsFile)
+			len(byName), strings.Join(counts, ", "), maxTools, config.SettingsFile)
 	}
-	return offers, nil
+	return byName, nil
 }
 
 // reconcile makes the running servers those of the settings, and returns them sorted by name.

@@ -33,7 +33,7 @@ type server struct {
 
 	ready   chan struct{} // closed once the fields below are set
 	session *sdk.ClientSession
-	offers  []remoteTool
+	tools   []remoteTool
 	err     error
 }
 
@@ -60,15 +60,15 @@ func (s *server) run(timeout time.Duration) {
 	if s.url != "" {
 		open = dial
 	}
-	l, err := open(s.life, s.spec)
+	conn, err := open(s.life, s.spec)
 	if err != nil {
 		s.stop()
 		s.fail(err, "")
 		return
 	}
-	if err := s.connect(l.transport, timeout); err != nil {
+	if err := s.connect(conn.transport, timeout); err != nil {
 		s.stop()
-		s.fail(err, l.wait())
+		s.fail(err, conn.wait())
 		return
 	}
 	close(s.ready)
@@ -77,7 +77,7 @@ func (s *server) run(timeout time.Duration) {
 		_ = s.session.Wait()
 		s.stop()
 	}()
-	l.wait()
+	conn.wait()
 }
 
 func (s *server) fail(err error, lastWords string) {
@@ -115,14 +115,14 @@ func (s *server) connect(transport sdk.Transport, timeout time.Duration) (err er
 		if err != nil {
 			return err
 		}
-		if len(s.offers) == maxTools {
+		if len(s.tools) == maxTools {
 			return fmt.Errorf("it has more than %d tools, the most that a model is sent beside the built-in ones", maxTools)
 		}
-		o, err := s.offer(tool)
+		remote, err := s.describe(tool)
 		if err != nil {
 			return err
 		}
-		s.offers = append(s.offers, o)
+		s.tools = append(s.tools, remote)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type remoteTool struct {
 	remote string // the server's own name for it
 }
 
-func (s *server) offer(tool *sdk.Tool) (remoteTool, error) {
+func (s *server) describe(tool *sdk.Tool) (remoteTool, error) {
 	schema, err := objectSchema(tool.InputSchema)
 	if err != nil || len(schema) > maxSchemaBytes {
 		return remoteTool{}, fmt.Errorf("the schema of its tool %q is invalid or over %d KiB", tool.Name, maxSchemaBytes>>10)

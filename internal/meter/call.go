@@ -126,7 +126,7 @@ func (c *call) settle() {
 		s.InFlight, s.Failure, m.failures = s.InFlight-1, c.failure, m.failures+1
 		if c.failure == nil {
 			m.failures = 0
-		} else if m.failures >= maxFailures || c.hopeless() {
+		} else if m.failures >= maxFailures || c.needsOperator() {
 			err = errors.Join(err, c.failure)
 		}
 		if s.Stop == nil {
@@ -142,8 +142,8 @@ func (c *call) noteLoss(cause error) {
 	}
 }
 
-// hopeless reports whether only the operator can mend the failure. A bad request is the agent's to mend, as by a shorter prompt.
-func (c *call) hopeless() bool {
+// needsOperator reports whether only the operator can mend the failure. A bad request is the agent's to mend, as by a shorter prompt.
+func (c *call) needsOperator() bool {
 	_, final := errors.AsType[*fault.Final](c.failure)
 	return final && !slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, c.status)
 }

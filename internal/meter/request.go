@@ -20,8 +20,8 @@ import (
 	"github.com/ooda/ooda/internal/secrets"
 )
 
-// leastThinking is the smallest budget that Anthropic takes.
-const leastThinking = 1024
+// minThinking is the smallest budget that Anthropic takes.
+const minThinking = 1024
 
 // request is what may be forwarded of an agent's request. Values keep their bytes, for the provider's cache.
 type request struct {
@@ -160,8 +160,8 @@ func isRead(value gjson.Result) bool {
 func (r *request) encode(limitField string, output int) string {
 	r.set(limitField, strconv.Itoa(output))
 	if gjson.Get(strings.Join(r.fields["thinking"], ""), "budget_tokens").Int() >= int64(output) { // it must be below the limit
-		r.set("thinking", fmt.Sprintf(`{"type":"enabled","budget_tokens":%d}`, max(output/2, leastThinking)))
-		if output <= leastThinking {
+		r.set("thinking", fmt.Sprintf(`{"type":"enabled","budget_tokens":%d}`, max(output/2, minThinking)))
+		if output <= minThinking {
 			delete(r.fields, "thinking")
 			delete(r.fields, "context_management") // which may only clear thinking
 		}

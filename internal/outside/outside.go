@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	keptBytes = 32 << 10 // of each end of its output
-	lineBytes = 300
-	lookEvery = time.Second
+	keptBytes     = 32 << 10 // of each end of its output
+	lineBytes     = 300
+	watchInterval = time.Second
 	// grace is how long an agent that may make no more calls has to end by itself.
 	grace = 5 * time.Second
 )
@@ -154,7 +154,7 @@ func (a Agent) runMetered(ctx context.Context, job Job) (Result, error) {
 func (a Agent) watch(ctx context.Context, job Job, m *meter.Meter, printed *byteCount, worked func() time.Duration) error {
 	var heard int64
 	var heardAt, allowedAt time.Duration
-	for ticks := time.Tick(min(lookEvery, a.silence)); ; {
+	for ticks := time.Tick(min(watchInterval, a.silence)); ; {
 		select {
 		case <-ctx.Done():
 			return nil

@@ -12,7 +12,7 @@ import (
 // back what FileRead does not show, and refuses a write for which that cannot be done.
 
 // asStored gives the new content of a file the byte order mark, line endings and end of the old.
-func (b Runner) asStored(name, old, content string) (string, error) {
+func (r Runner) asStored(name, old, content string) (string, error) {
 	ending := endingAt(old, 0)
 	was, now := splitLines(strings.TrimPrefix(old, byteOrderMark)), splitLines(content)
 	switch {
@@ -20,7 +20,7 @@ func (b Runner) asStored(name, old, content string) (string, error) {
 		return "", errNotUTF8(name)
 	case withEndings(withEndings(old, "\n"), ending) != old:
 		return "", fmt.Errorf("%s has mixed line endings, which FileWrite would not keep: use FileEdit", name)
-	case !b.knowsWhole(name, old):
+	case !r.knowsWhole(name, old):
 		return "", fmt.Errorf("you have not seen all of %s at once, so FileWrite could drop the rest: use FileEdit or, to replace it all, remove it first", name)
 	}
 	if last := was[len(was)-1]; !strings.HasSuffix(old, "\n") {

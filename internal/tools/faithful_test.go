@@ -43,11 +43,11 @@ func TestOnlyAFileThatWasSeenWholeIsReplaced(t *testing.T) {
 		readRoom, writeRoom int
 		want                string
 	}{
-		"a page that shared its turn": {text, args{}, leastRoom, mostRoom, "not seen all"},
-		"its start":                   {text, args{"limit": 10}, mostRoom, mostRoom, "not seen all"},
-		"its end":                     {text, args{"offset": 290}, mostRoom, mostRoom, "not seen all"},
-		"a line that was cut":         {strings.Repeat("x", 3000), args{}, mostRoom, mostRoom, "not seen all"},
-		"all of it":                   {text, args{}, mostRoom, leastRoom, "Wrote"},
+		"a page that shared its turn": {text, args{}, minRoom, maxRoom, "not seen all"},
+		"its start":                   {text, args{"limit": 10}, maxRoom, maxRoom, "not seen all"},
+		"its end":                     {text, args{"offset": 290}, maxRoom, maxRoom, "not seen all"},
+		"a line that was cut":         {strings.Repeat("x", 3000), args{}, maxRoom, maxRoom, "not seen all"},
+		"all of it":                   {text, args{}, maxRoom, minRoom, "Wrote"},
 	} {
 		f := newFixture(t, map[string]string{"f": c.before})
 		f.Room, c.read["file_path"] = c.readRoom, "f"
@@ -121,9 +121,9 @@ func TestNoReadThenWriteOrEditChangesAByteThatWasNotAskedFor(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		before, plain := awkwardFile(random)
 		require.NoError(t, os.WriteFile(f.path("f"), []byte(before), 0o644))
-		f.Room = leastRoom // as when a turn has many calls
+		f.Room = minRoom // as when a turn has many calls
 		raw := f.run(fileRead, args{"file_path": "f"})
-		f.Room = mostRoom
+		f.Room = maxRoom
 		seen := lineNumber.ReplaceAllString(noteLine.ReplaceAllString(raw, ""), "")
 		lines := strings.SplitAfter(seen, "\n")
 		ahead, _, _ := strings.Cut(before, "OLD")

@@ -16,7 +16,7 @@ import (
 // Unmeant returns those of the files that a call has changed which are only its by-products: what a test run
 // wrote, and binaries that it built. Where another program ran beside the tests, either may have written
 // a file, and it stays. tests are the project's own test commands.
-func (b Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (names []string) {
+func (r Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (names []string) {
 	args, err := decode(call)
 	if err != nil || call.Name != bash || args.Keep {
 		return nil
@@ -28,9 +28,9 @@ func (b Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (nam
 	effects := permissions.EffectsOf(args.Command)
 	programs := effects.Programs
 	onlyTests := len(programs) > 0 && !slices.ContainsFunc(programs, func(words []string) bool { return !runsTests(words, own) })
-	named, removed := b.inCheckout(effects.Paths, true), b.inCheckout(effects.Removed, true)
+	named, removed := r.inCheckout(effects.Paths, true), r.inCheckout(effects.Removed, true)
 	if onlyTests { // a saved log is what the tests wrote too
-		named = plain.Without(named, b.inCheckout(effects.Outputs, true))
+		named = plain.Without(named, r.inCheckout(effects.Outputs, true))
 	}
 	for _, f := range changed {
 		covers := func(name string) bool { return name == "." || strings.HasPrefix(f.Path+"/", name+"/") }
@@ -43,26 +43,26 @@ func (b Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (nam
 }
 
 // Named returns the paths in the checkout that a call says that it writes, after links.
-func (b Runner) Named(call llm.Call) []string {
+func (r Runner) Named(call llm.Call) []string {
 	switch args, err := decode(call); {
 	case err != nil:
 	case call.Name == bash:
-		return b.inCheckout(permissions.EffectsOf(args.Command).Paths, true)
+		return r.inCheckout(permissions.EffectsOf(args.Command).Paths, true)
 	case Edits(call.Name):
-		return b.inCheckout([]string{args.FilePath}, false)
+		return r.inCheckout([]string{args.FilePath}, false)
 	}
 	return nil
 }
 
 // inCheckout resolves names. withLinks keeps a link beside its target, since rm, mv and ln work on the link itself.
-func (b Runner) inCheckout(names []string, withLinks bool) (inside []string) {
+func (r Runner) inCheckout(names []string, withLinks bool) (inside []string) {
 	for _, name := range names {
-		resolved, err := b.follow(b.relative(name))
+		resolved, err := r.follow(r.relative(name))
 		if err == nil && filepath.IsLocal(resolved) {
 			inside = append(inside, resolved)
 		}
-		if withLinks && resolved != b.relative(name) {
-			inside = append(inside, b.relative(name))
+		if withLinks && resolved != r.relative(name) {
+			inside = append(inside, r.relative(name))
 		}
 	}
 	return inside

@@ -17,7 +17,7 @@ const (
 	comparedOldLines  = 4
 	comparedLineBytes = 100
 	shownLines        = 40
-	leastLikeness     = 0.4
+	minLikeness       = 0.4
 )
 
 // nearest tells the model which lines it probably meant by an old_string that matched nothing.
@@ -64,7 +64,7 @@ func mostAlike(have, want []string) int {
 	slices.SortStableFunc(telling, func(a, b int) int { return cmp.Compare(len(want[b]), len(want[a])) })
 	telling = telling[:min(len(telling), comparedOldLines)]
 
-	best, bestScore := -1, leastLikeness*float64(len(telling))
+	best, bestScore := -1, minLikeness*float64(len(telling))
 	for at := range have {
 		score := 0.0
 		for _, i := range telling {

@@ -26,26 +26,26 @@ const maxExcerptBytes = 12 << 10
 // LimitOutput makes any tool's output fit for the model: redacted, valid UTF-8 and
 // not empty. Output over Room is saved under key, and the model gets its head,
 // its tail and a name to give FileRead. Run does this itself; MCP results need it.
-func (b Runner) LimitOutput(text, key string) (string, error) {
-	text = b.clean(text)
+func (r Runner) LimitOutput(text, key string) (string, error) {
+	text = r.clean(text)
 	if strings.TrimSpace(text) == "" {
 		return "(no output)", nil
 	}
-	if len(text) <= b.Room {
+	if len(text) <= r.Room {
 		return text, nil
 	}
 	name := outputName(key)
-	if err := store.WriteFile(filepath.Join(b.OutputDir, name), []byte(text)); err != nil {
+	if err := store.WriteFile(filepath.Join(r.OutputDir, name), []byte(text)); err != nil {
 		return "", fmt.Errorf("save a tool's output: %w", err)
 	}
-	excerpt := min(b.Room-noteBytes, maxExcerptBytes) / 2
+	excerpt := min(r.Room-noteBytes, maxExcerptBytes) / 2
 	head, tail := boundary(text, excerpt), boundary(text, len(text)-excerpt)
 	return fmt.Sprintf("%s\n[%d bytes left out. All %d lines are in %s%s: page with FileRead, or search with Grep.]\n%s",
 		text[:head], tail-head, len(foldedLines(text)), outputFolder, name, text[tail:]), nil
 }
 
-func (b Runner) clean(text string) string {
-	return b.Redact(strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"))
+func (r Runner) clean(text string) string {
+	return r.Redact(strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD"))
 }
 
 var savedName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,80}\.out$`)
@@ -80,23 +80,23 @@ func foldedLines(text string) []string {
 }
 
 // runOnOutput runs FileRead or Grep on saved output.
-func (b Runner) runOnOutput(ctx context.Context, tool, name string, args arguments) (string, error) {
+func (r Runner) runOnOutput(ctx context.Context, tool, name string, args arguments) (string, error) {
 	if tool != fileRead && tool != grep {
 		return "", errors.New(outputFolder + " holds saved output, which only FileRead and Grep can use")
 	}
 	if !savedName.MatchString(name) {
 		return "", fs.ErrNotExist
 	}
-	data, err := os.ReadFile(filepath.Join(b.OutputDir, name))
+	data, err := os.ReadFile(filepath.Join(r.OutputDir, name))
 	if err != nil {
 		return "", err
 	}
 	lines := foldedLines(string(data))
 	if tool == fileRead {
-		return b.page(lines, args)
+		return r.page(lines, args)
 	}
 	pattern, note := compileSearch(args.Pattern)
-	found := b.results(maxMatches)
+	found := r.results(maxMatches)
 	search{pattern, int(args.Context), found}.in(ctx, outputFolder+name, lines)
 	return note + found.String(), nil
 }

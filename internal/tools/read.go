@@ -15,7 +15,7 @@ import (
 const (
 	maxFileBytes = 16 << 20
 	maxPageLines = 2000
-	maxLineBytes = leastRoom - 2*noteBytes // so that any page holds a line
+	maxLineBytes = minRoom - 2*noteBytes // so that any page holds a line
 )
 
 // load reads a whole regular file. It never waits, as opening a named pipe would.
@@ -59,8 +59,8 @@ func (c checkout) loadText(name string) (string, error) {
 
 // displayLines splits a file as the model sees it. It redacts the whole first,
 // since a page, a match or a clipped line may show only a part of a secret.
-func (b Runner) displayLines(text string) []string {
-	return splitLines(b.clean(strings.TrimPrefix(text, byteOrderMark)))
+func (r Runner) displayLines(text string) []string {
+	return splitLines(r.clean(strings.TrimPrefix(text, byteOrderMark)))
 }
 
 const byteOrderMark = "\uFEFF"
@@ -90,7 +90,7 @@ func (c checkout) read(name string, args arguments) (string, error) {
 const notUTF8 = "[this file is not UTF-8: \uFFFD stands for bytes that cannot be shown]\n"
 
 // page shows as many whole lines as fit, with their numbers, and says where to read on.
-func (b Runner) page(lines []string, args arguments) (string, error) {
+func (r Runner) page(lines []string, args arguments) (string, error) {
 	from, limit := max(int(args.Offset), 1), int(args.Limit)
 	if from > len(lines) {
 		return "", fmt.Errorf("offset %d is past the end: there are %d lines", from, len(lines))
@@ -102,7 +102,7 @@ func (b Runner) page(lines []string, args arguments) (string, error) {
 	to := from - 1
 	for ; to < min(len(lines), from-1+limit); to++ {
 		line := numberedLine(to+1, lines[to])
-		if out.Len()+len(line) > b.Room-noteBytes {
+		if out.Len()+len(line) > r.Room-noteBytes {
 			break
 		}
 		out.WriteString(line)

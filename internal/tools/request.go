@@ -29,71 +29,71 @@ func Describe(call llm.Call) (Request, error) {
 	if call.Invalid != "" {
 		return Request{}, errors.New(call.Invalid)
 	}
-	r := Request{Tool: call.Name, Input: string(call.Arguments), Mutates: true, Detail: string(call.Arguments)}
-	subject := r.Input
+	req := Request{Tool: call.Name, Input: string(call.Arguments), Mutates: true, Detail: string(call.Arguments)}
+	subject := req.Input
 	if !mcp.IsTool(call.Name) {
 		args, err := decode(call)
 		if err != nil {
 			return Request{}, err
 		}
-		r, subject = describe(call.Name, args)
+		req, subject = describe(call.Name, args)
 	}
-	r.Summary = plain.Line(call.Name+" "+subject, maxSummaryBytes)
-	return r, nil
+	req.Summary = plain.Line(call.Name+" "+subject, maxSummaryBytes)
+	return req, nil
 }
 
-func describe(tool string, args arguments) (r Request, subject string) {
+func describe(tool string, args arguments) (req Request, subject string) {
 	if tool == bash {
 		// Shown on one line, or without its carriage returns, it would read as another command.
 		exact := strings.ReplaceAll(args.Command, "\r", "␍")
 		return Request{Tool: tool, Input: args.Command, Mutates: true, Detail: exact}, strings.ReplaceAll(strings.TrimSpace(exact), "\n", " ⏎ ")
 	}
 	name := path.Clean(args.target(tool))
-	r = Request{Tool: tool, Input: name, Mutates: Edits(tool), Detail: name}
+	req = Request{Tool: tool, Input: name, Mutates: Edits(tool), Detail: name}
 	switch tool {
 	case fileWrite:
-		r.Detail = fmt.Sprintf("%s, the whole file:\n%s", name, marked("+", *args.Content))
+		req.Detail = fmt.Sprintf("%s, the whole file:\n%s", name, marked("+", *args.Content))
 	case fileEdit:
 		where := "once"
 		if args.ReplaceAll {
 			where = "everywhere"
 		}
-		r.Detail = fmt.Sprintf("%s, %s:\n%s\n%s", name, where, marked("-", args.OldString), marked("+", *args.NewString))
+		req.Detail = fmt.Sprintf("%s, %s:\n%s\n%s", name, where, marked("-", args.OldString), marked("+", *args.NewString))
 	case grep, glob:
-		r.Detail = args.Pattern + " in " + name
-		return r, r.Detail
+		req.Detail = args.Pattern + " in " + name
+		return req, req.Detail
 	}
-	return r, name
+	return req, name
 }
 
 func marked(mark, text string) string { return mark + strings.ReplaceAll(text, "\n", "\n"+mark) }
 
 // Resolve returns the request with its path relative to the checkout and after
 // symbolic links. A path that leaves the checkout stays one that does.
-func (b Runner) Resolve(r Request) Request {
-	if !takesPath(r.Tool) {
-		return r
+func (r Runner) Resolve(req Request) Request {
+	if !takesPath(req.Tool) {
+		return req
 	}
-	if resolved, err := b.follow(b.relative(r.Input)); err == nil && resolved != r.Input {
-		if resolved != b.relative(r.Input) {
-			r.Summary = plain.Line(r.Summary+" (a link to "+resolved+")", 2*maxSummaryBytes)
-			r.Detail = "(a link to " + resolved + ") " + r.Detail
+	if resolved, err := r.follow(r.relative(req.Input)); err == nil && resolved != req.Input {
+		if resolved != r.relative(req.Input) {
+			req.Summary = plain.Line(req.Summary+" (a link to "+resolved+")", 2*maxSummaryBytes)
+			req.Detail = "(a link to " + resolved + ") " + req.Detail
 		}
-		r.Input = resolved
+		req.Input = resolved
 	}
-	return r
+	return req
 }
 
 // Check is permissions.Check for a request from Describe. It judges a path both
 // as named and after Resolve, so that no link dodges a rule on either name.
-func (b Runner) Check(p config.Permissions, r Request) permissions.Verdict {
-	v := permissions.Check(p, r.Tool, b.Resolve(r).Input)
-	if !takesPath(r.Tool) {
+func (r Runner) Check(p config.Permissions, req Request) permissions.Verdict {
+	v := permissions.Check(p, req.Tool, r.Resolve(req).Input)
+	if !takesPath(req.Tool) {
 		return v
 	}
 	// Only restrictions bear on the name: an approval is saved for the real file.
 	p.DefaultMode = config.ModeAllow
-	return permissions.Stricter(v, permissions.Check(p, r.Tool, b.relative(r.Input)))
+	return permissions.Stricter(v, permissions.Check(p, req.Tool, r.relative(req.Input)))
 }
 
 func takesPath(tool string) bool { return tool != bash && !mcp.IsTool(tool) }

@@ -1,20 +1,20 @@
 package tools
 
-import "github.com/ooda/ooda/agent/config"
+import (
+	"github.com/ooda/ooda/agent/config"
+	"github.com/ooda/ooda/internal/llm"
+)
 
 const (
-	leastRoom = 2 << 10
-	mostRoom  = 32 << 10
+	minRoom = 2 << 10
+	maxRoom = 32 << 10
 	// noteBytes is kept free in a result for our own lines, such as where a page ends.
 	noteBytes = 400
-	// bytesPerToken is on the safe side for code and prose.
-	bytesPerToken = 3
 )
 
 // Room returns the most bytes that a call's result may have, if the turn's earlier results
 // took used bytes and calls are left, this one included. A turn's results get under a quarter
 // of the prompt, which they keep beside the longest brief, so none is cut on its way to the model.
 func Room(cfg config.LLM, used, calls int) int {
-	prompt := bytesPerToken * max(cfg.ContextTokens-cfg.MaxOutputTokens, cfg.ContextTokens/2)
-	return min(max((prompt*2/9-used)/max(calls, 1), leastRoom), mostRoom)
+	return min(max((llm.PromptBudget(cfg)*2/9-used)/max(calls, 1), minRoom), maxRoom)
 }

@@ -32,33 +32,33 @@ type Runner struct {
 // Run runs one call. A tool's failure is text for the model, starting with
 // "Error:"; err only means cancellation or a failure of our own. The text is
 // valid UTF-8 and never empty. Key names the file in which long output is saved.
-func (b Runner) Run(ctx context.Context, call llm.Call, key string) (string, error) {
+func (r Runner) Run(ctx context.Context, call llm.Call, key string) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
 	args, err := decode(call)
 	if err != nil {
-		return b.LimitOutput("Error: "+err.Error(), key)
+		return r.LimitOutput("Error: "+err.Error(), key)
 	}
 	var text string
 	if call.Name == bash {
-		text, err = b.runShell(ctx, args)
+		text, err = r.runShell(ctx, args)
 	} else {
-		text, err = b.runFileTool(ctx, call.Name, args)
+		text, err = r.runFileTool(ctx, call.Name, args)
 	}
 	if err != nil {
 		return "", err
 	}
-	return b.LimitOutput(text, key)
+	return r.LimitOutput(text, key)
 }
 
-func (b Runner) runShell(ctx context.Context, args arguments) (string, error) {
-	timeout := b.Timeout
+func (r Runner) runShell(ctx context.Context, args arguments) (string, error) {
+	timeout := r.Timeout
 	if args.Timeout > 0 {
 		timeout = min(timeout, time.Duration(args.Timeout)*time.Second)
 	}
 	output := plain.HeadTailBuffer{Head: keptHeadBytes, Tail: keptTailBytes}
-	code, timedOut, err := b.Shell(ctx, args.Command, timeout, &output)
+	code, timedOut, err := r.Shell(ctx, args.Command, timeout, &output)
 	if err := errors.Join(ctx.Err(), err); err != nil {
 		return "", err
 	}
@@ -72,13 +72,13 @@ func (b Runner) runShell(ctx context.Context, args arguments) (string, error) {
 	return fmt.Sprintf("%s[exit code %d]", text, code), nil
 }
 
-func (b Runner) runFileTool(ctx context.Context, tool string, args arguments) (string, error) {
-	root, err := os.OpenRoot(b.Dir)
+func (r Runner) runFileTool(ctx context.Context, tool string, args arguments) (string, error) {
+	root, err := os.OpenRoot(r.Dir)
 	if err != nil {
 		return "", fmt.Errorf("open the checkout: %w", err)
 	}
 	defer func() { _ = root.Close() }()
-	text, err := checkout{b, root}.run(ctx, tool, args)
+	text, err := checkout{r, root}.run(ctx, tool, args)
 	switch {
 	case ctx.Err() != nil:
 		return "", ctx.Err()

@@ -35,7 +35,7 @@ type results struct {
 	cut         bool
 }
 
-func (b Runner) results(limit int) *results { return &results{limit: limit, room: b.Room - noteBytes} }
+func (r Runner) results(limit int) *results { return &results{limit: limit, room: r.Room - noteBytes} }
 
 func (r *results) add(line string) {
 	r.room -= len(line) + 1

@@ -75,7 +75,7 @@ func TestPagesFitTheirRoomAndLoseNoLine(t *testing.T) {
 		fmt.Fprintf(&want, "%d\ttotal += price(%d) # é\n", n, n)
 	}
 	f := newFixture(t, map[string]string{"f": file.String()})
-	for _, f.Room = range []int{leastRoom, Room(defaultModel, 0, 1), mostRoom} {
+	for _, f.Room = range []int{minRoom, Room(defaultModel, 0, 1), maxRoom} {
 		var seen string
 		for offset := "1"; offset != ""; {
 			lines, footer, _ := strings.Cut(f.run(fileRead, args{"file_path": "f", "offset": offset}), "[lines ")
