@@ -43,7 +43,7 @@ type ActInput struct {
 }
 
 // folder is where the run's files are, within the state folder.
-func (d ActInput) folder() string { return path.Join("cycles", d.name(), d.Skill) }
+func (in ActInput) folder() string { return path.Join("cycles", in.name(), in.Skill) }
 
 // ActResult is a report, a request for a change, or a conversation to be had first.
 type ActResult struct {
@@ -68,7 +68,7 @@ func (s *stepEnv) act(ctx context.Context, in ActInput) (ActResult, error) {
 		return ActResult{Run: state.Run{Result: state.Succeeded}, Request: request}, nil
 	}
 	skill, _ := s.skills.Find(in.Skill)
-	if skill.Kind == skills.Command || skill.Name == engine.UpdateDeps {
+	if skill.NeedsSandbox() {
 		if why, err := (workspace.Options{Config: s.cfg}).Refusal(ctx); err != nil || why != "" {
 			return ActResult{Run: state.Run{Result: state.Skipped, Summary: why}}, err
 		}
@@ -138,6 +138,7 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 	input := skills.Input{
 		Head: in.Head, Domain: in.Domain, Lens: s.home.Lens(in.Domain), Memory: last.Memory, Issues: in.Issues,
 		Now: in.StartedAt, Run: in.name(), LogPath: s.home.Path(in.folder() + ".log"), LogName: in.folder() + ".log in the state folder", Fresh: in.Fresh,
+		Updates: func() (skills.UpdatesInput, error) { return s.updatesInput(skill, in.Number) },
 	}
 	input.Project.Config = s.cfg
 	if skill.NeedsRepository() {
@@ -146,12 +147,6 @@ func (s *stepEnv) runStep(ctx context.Context, in ActInput, skill skills.Skill, 
 			return skills.Output{}, err
 		}
 		input.Forge = s.openForge
-	}
-	if skill.Name == engine.UpdateDeps {
-		var err error
-		if input.Updates, err = s.updatesInput(skill, in.Number); err != nil {
-			return skills.Output{}, err
-		}
 	}
 	out, err := skill.Run(ctx, input)
 	if err != nil || skill.Name != engine.CheckTests || s.cfg.TestSource == config.TestsForge {
@@ -204,15 +199,19 @@ func (s *stepEnv) actResult(in ActInput, skill skills.Skill, saved state.SkillRu
 	result := ActResult{
 		Run: state.Run{Result: state.Succeeded, Summary: report.Summary, Tests: report.Tests},
 		Reported: &state.Reported{
-			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: !skill.ReadOnly || skill.Name == engine.UpdateDeps, Edit: saved.Edit,
+			Domain: in.Domain, Skill: in.Skill, Report: report, Writes: skill.MayEdit(), Edit: saved.Edit,
 			Cascades: engine.Cascades(s.cfg, in.Domain, saved.Report.Events),
 		},
 	}
 	if saved.Edit != nil {
 		result.Run.Summary = "made a diff: " + saved.Edit.Title
 	}
-	usable := s.usableDomains(in.Number).Domains
-	for _, target := range engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth) {
+	targets := engine.Chain(s.cfg, in.Domain, skill.Contract, saved.Report.Fields, in.Depth)
+	if len(targets) == 0 {
+		return result
+	}
+	usable := engine.UsableDomains(s.cfg, func(skill string) string { return s.whyCannotRun(skill, in.Number) }).Domains
+	for _, target := range targets {
 		result.Next = append(result.Next, ChainLink{Domain: engine.DomainOf(s.cfg, usable, target, in.Domain), Skill: target, Depth: in.Depth + 1})
 	}
 	return result

@@ -93,10 +93,6 @@ func (s *stepEnv) observe(ctx context.Context, cycle int) (_ engine.Observation,
 	return o, found.Name
 }
 
-func (s *stepEnv) usableDomains(cycle int) engine.Observation {
-	return engine.UsableDomains(s.cfg, func(skill string) string { return s.whyCannotRun(skill, cycle) })
-}
-
 // Orient says what to bring up to date before deciding.
 func (a *Activities) Orient(ctx context.Context, in CycleView) (state.Oriented, error) {
 	return withConfig(ctx, a, in.Project, func(s *stepEnv) state.Oriented { return engine.Orient(&in.State, s.cfg, in.Observation) })

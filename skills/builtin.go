@@ -25,6 +25,8 @@ type builtIn struct {
 	contract   []byte // its SKILL.md
 	needsRepo  bool
 	needsModel bool
+	// mayEdit marks a skill that reports at every level, and runs commands that edit where the config lets it write.
+	mayEdit bool
 	// whyCannotRun, if set, returns why the skill cannot run in a cycle with this config, or "".
 	whyCannotRun func(config.Config) string
 	// run is nil for a skill that a workflow runs in many steps.
@@ -57,7 +59,7 @@ var builtIns = []builtIn{
 			return when(len(cfg.HealthEndpoints) == 0, "health_endpoints is empty")
 		},
 	},
-	{name: engine.UpdateDeps, contract: updatedeps.Contract, needsRepo: true, run: updateDeps},
+	{name: engine.UpdateDeps, contract: updatedeps.Contract, needsRepo: true, mayEdit: true, run: updateDeps},
 }
 
 func when(condition bool, reason string) string {

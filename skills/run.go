@@ -25,7 +25,7 @@ type Input struct {
 	LogPath string
 	LogName string // the same place in words, with no absolute path
 	Fresh   bool   // check-tests reuses no result and no setup
-	Updates UpdatesInput
+	Updates func() (UpdatesInput, error)
 }
 
 // Output is what it made.
@@ -48,6 +48,12 @@ func failuref(format string, args ...any) error {
 
 // NeedsRepository reports whether the skill works on a checkout. The others go on while the forge is away.
 func (s Skill) NeedsRepository() bool { return s.Kind != BuiltIn || s.builtIn.needsRepo }
+
+// NeedsSandbox reports whether the skill is to be skipped where no command may run.
+func (s Skill) NeedsSandbox() bool { return s.Kind == Command || s.builtIn.mayEdit }
+
+// MayEdit reports whether a run of the skill can give a patch.
+func (s Skill) MayEdit() bool { return !s.ReadOnly || s.builtIn.mayEdit }
 
 // Run runs a command skill or a built-in observer. It calls no model.
 func (s Skill) Run(ctx context.Context, in Input) (Output, error) {

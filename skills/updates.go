@@ -9,7 +9,7 @@ import (
 	updatedeps "github.com/ooda/ooda/skills/update-deps"
 )
 
-// UpdatesInput is the part of an Input that only update-deps has: see updatedeps.Input.
+// UpdatesInput is the part of an Input that only update-deps asks for: see updatedeps.Input.
 type UpdatesInput struct {
 	Fates       engine.Fates
 	ReadOnly    string
@@ -22,9 +22,13 @@ func updateDeps(ctx context.Context, in Input) (Output, error) {
 	if json.Unmarshal(in.Memory, &memory) != nil {
 		memory = updatedeps.Memory{}
 	}
+	more, err := in.Updates()
+	if err != nil {
+		return Output{}, err
+	}
 	found, err := updatedeps.Run(ctx, updatedeps.Input{
 		Project: in.Project, Forge: in.Forge, Head: in.Head, Now: in.Now, LogPath: in.LogPath, Memory: memory,
-		Fates: in.Updates.Fates, ReadOnly: in.Updates.ReadOnly, TestCommand: in.Updates.TestCommand, Flaky: in.Updates.Flaky,
+		Fates: more.Fates, ReadOnly: more.ReadOnly, TestCommand: more.TestCommand, Flaky: more.Flaky,
 	})
 	if err != nil {
 		return Output{}, err
