@@ -26,10 +26,7 @@ func (s builtinAuthor) takeTurn(ctx context.Context, in Conversation, progress *
 		progress.GiveUp = fmt.Sprintf("the model had not finished after %d turns (llm.max_turns)", turns)
 		return nil
 	}
-	if !s.host.MaySpend() {
-		return errNeedsWorker
-	}
-	client, err := s.model()
+	client, limit, err := s.openModel(in)
 	if err != nil {
 		return err
 	}
@@ -38,11 +35,9 @@ func (s builtinAuthor) takeTurn(ctx context.Context, in Conversation, progress *
 			return err
 		}
 	}
-	skill, _ := s.skills.Find(in.Skill)
-	limit := skill.Cap(s.cfg)
 	conversation := s.conversation(in.Folder)
 	conversation.Diff = func() ([]byte, error) { return s.readPatch(in.Folder, in.Work.Patch) }
-	reply, err := conversation.Ask(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
+	reply, err := conversation.Ask(ctx, client, in.Cursor.Turn+1, limit)
 	switch {
 	case err != nil:
 		return err
@@ -53,8 +48,7 @@ func (s builtinAuthor) takeTurn(ctx context.Context, in Conversation, progress *
 		progress.GiveUp = reply.GiveUp
 		return nil
 	case reply.Need > 0:
-		progress.Need, progress.Cap = reply.Need, limit
-		return s.askForBudget(in, progress)
+		return s.stopAtLimit(in, reply.Need, progress)
 	}
 	progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Calls: reply.Calls, Since: in.Cursor.Since}
 	progress.Finished = reply.Calls == 0 && !reply.Unfinished

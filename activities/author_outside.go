@@ -34,16 +34,11 @@ func (s outsideAuthor) begin(ctx context.Context, in StepInput, brief devcycle.B
 }
 
 func (s outsideAuthor) takeTurn(ctx context.Context, in Conversation, progress *CallResult) error {
-	if !s.host.MaySpend() {
-		return errNeedsWorker
-	}
-	client, err := s.model()
+	client, limit, err := s.openModel(in)
 	if err != nil {
 		return err
 	}
-	skill, _ := s.skills.Find(in.Skill)
-	limit := skill.Cap(s.cfg)
-	run, err := s.conversation(in.Folder).OpenRun(ctx, client, in.Cursor.Turn+1, min(in.Limit, limit+in.Extra))
+	run, err := s.conversation(in.Folder).OpenRun(ctx, client, in.Cursor.Turn+1, limit)
 	if err != nil {
 		return err
 	}
@@ -58,8 +53,7 @@ func (s outsideAuthor) takeTurn(ctx context.Context, in Conversation, progress *
 	}
 	switch over, isCap := errors.AsType[*llm.CapError](err); {
 	case isCap:
-		progress.Need, progress.Cap = over.Need, limit
-		return s.askForBudget(in, progress)
+		return s.stopAtLimit(in, over.Need, progress)
 	case errors.Is(err, outside.ErrWithdrawn): // the workflow has its orders
 		return nil
 	case err != nil || !ended:
@@ -221,7 +215,7 @@ func (t agentTurn) saveEdits(ctx context.Context, co checkout) (string, error) {
 }
 
 // conclude takes a turn that has ended into the progress.
-func (t agentTurn) conclude(reply, failure string) error {
+func (t agentTurn) conclude(reply, failure string) (err error) {
 	in, progress := t.in, t.progress
 	progress.Cursor = state.Cursor{Turn: in.Cursor.Turn + 1, Since: in.Cursor.Since}
 	ending, marked := devcycle.ReadAgentEnding(reply)
@@ -236,5 +230,6 @@ func (t agentTurn) conclude(reply, failure string) error {
 	if answersOnly := !marked && in.Pushed != "" && progress.Patch == in.Pushed; answersOnly || ending.Message.Subject == "" {
 		return nil
 	}
-	return t.saveMessage(in, ending.Message, progress)
+	progress.Message, err = t.saveMessage(in.Folder, ending.Message)
+	return err
 }

@@ -66,11 +66,9 @@ func (s updateAuthor) begin(ctx context.Context, in StepInput, brief devcycle.Br
 		return begun, err
 	}
 	if made.Listing != "" {
-		var saved CallResult
-		if err := s.saveMessage(Conversation{Folder: in.folder()}, devcycle.Message{}.With(made.Listing), &saved); err != nil {
+		if begun.Work.Message, err = s.saveMessage(in.folder(), devcycle.Message{}.With(made.Listing)); err != nil {
 			return begun, err
 		}
-		begun.Work.Message = saved.Message
 	}
 	name, err := s.savePatch(in.folder(), made.Patch)
 	if err != nil {

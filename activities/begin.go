@@ -20,7 +20,9 @@ type StepInput struct {
 }
 
 // folder is where the change's files are, within the state folder.
-func (s StepInput) folder() string { return path.Join("changes", s.Change.ID) }
+func (in StepInput) folder() string { return changeFolder(in.Change.ID) }
+
+func changeFolder(id string) string { return path.Join("changes", id) }
 
 // Brief is what only the Project knows of a change's job.
 type Brief struct {
@@ -52,7 +54,6 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 			return begun, err
 		}
 		c := in.Change
-		skill, _ := s.skills.Find(engine.AuthorSkill(&c))
 		brief := devcycle.Brief{
 			Title: c.Action.Title, Task: s.vault.Redact(in.Brief.Task), Rejections: in.Brief.Rejections,
 			Evidence: engine.Evidence(s.home.Saved(c.Action.Domain, c.Action.Skill), c.Action),
@@ -61,6 +62,6 @@ func (a *Activities) Begin(ctx context.Context, in BeginInput) (BeginResult, err
 		if err := store.WriteJSON(s.home.Change(c.ID, store.BriefFile), brief); err != nil {
 			return begun, err
 		}
-		return s.authorOf(c).begin(ctx, in.StepInput, brief, BeginResult{Work: c.Work, Cap: skill.Cap(s.cfg)})
+		return s.authorOf(c).begin(ctx, in.StepInput, brief, BeginResult{Work: c.Work, Cap: s.skillCap(engine.AuthorSkill(&c))})
 	})
 }

@@ -119,7 +119,7 @@ func (s *stepEnv) earlierAttempt(id string) devcycle.Attempt {
 	if !kept {
 		return devcycle.Attempt{}
 	}
-	patch, _ := s.readPatch(StepInput{Change: record}.folder(), record.Work.Patch)
+	patch, _ := s.readPatch(changeFolder(id), record.Work.Patch)
 	attempt := devcycle.Attempt{
 		Why: fmt.Sprintf("It ended as %s.", endSentence(record)), Patch: s.vault.RedactTracked(string(patch)),
 	}

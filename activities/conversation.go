@@ -126,8 +126,24 @@ func (a *Activities) CallModel(ctx context.Context, in Conversation) (CallResult
 	})
 }
 
-// askForBudget parks a change whose own cap, and not just its grant, is too small for the next call.
-func (s *stepEnv) askForBudget(in Conversation, progress *CallResult) error {
+// openModel returns the model's client, and the limit on all that the conversation spends.
+func (s *stepEnv) openModel(in Conversation) (*llm.Client, units.Money, error) {
+	if !s.host.MaySpend() {
+		return nil, 0, errNeedsWorker
+	}
+	client, err := s.model()
+	return client, min(in.Limit, s.skillCap(in.Skill)+in.Extra), err
+}
+
+func (s *stepEnv) skillCap(name string) units.Money {
+	skill, _ := s.skills.Find(name)
+	return skill.Cap(s.cfg)
+}
+
+// stopAtLimit records the reservation that the limit did not cover. If the change's
+// own cap is too small for it, and not just its grant, a person is asked for more.
+func (s *stepEnv) stopAtLimit(in Conversation, need units.Money, progress *CallResult) error {
+	progress.Need, progress.Cap = need, s.skillCap(in.Skill)
 	usage, err := s.conversation(in.Folder).Usage()
 	allowed := progress.Cap + in.Extra
 	if err != nil || in.Change == "" || usage.Cost+progress.Need <= allowed {

@@ -13,7 +13,7 @@ import (
 )
 
 // endWork runs a call of Finish or GiveUp. It needs no checkout, no permission and no further model call.
-func (s *stepEnv) endWork(in Conversation, call llm.Call, progress *CallResult) error {
+func (s *stepEnv) endWork(in Conversation, call llm.Call, progress *CallResult) (err error) {
 	conversation, at := s.conversation(in.Folder), in.Cursor
 	earlier := make([]string, at.Done)
 	for i := range earlier {
@@ -30,22 +30,22 @@ func (s *stepEnv) endWork(in Conversation, call llm.Call, progress *CallResult) 
 		result.Text = "Error: " + unusable.Error()
 	case ending.GiveUp != "":
 		progress.Cursor.Done = at.Calls
-		if err := s.giveUp(in, ending.GiveUp, progress); err != nil {
-			return err
-		}
+		err = s.giveUp(in, ending.GiveUp, progress)
 	default:
 		progress.Finished = true
-		if err := s.saveMessage(in, ending.Message, progress); err != nil {
-			return err
-		}
+		progress.Message, err = s.saveMessage(in.Folder, ending.Message)
+	}
+	if err != nil {
+		return err
 	}
 	return conversation.SaveResult(at.Turn, at.Done, result)
 }
 
 // giveUp ends the work with the author's own reason.
-func (s *stepEnv) giveUp(in Conversation, reason string, progress *CallResult) error {
+func (s *stepEnv) giveUp(in Conversation, reason string, progress *CallResult) (err error) {
 	progress.GiveUp, progress.ByAuthor = plain.Line(s.vault.Redact(reason), engine.DetailBytes), true
-	return s.saveMessage(in, devcycle.Message{}.With(reason), progress)
+	progress.Message, err = s.saveMessage(in.Folder, devcycle.Message{}.With(reason))
+	return err
 }
 
 // keepReply adds a plain reply that ends the work to the change's message. One that
@@ -55,17 +55,17 @@ func (s *stepEnv) keepReply(in Conversation, text string, progress *CallResult) 
 		return nil
 	}
 	message, err := s.readMessage(in.Change, in.Work)
-	if err != nil {
-		return err
+	if err == nil {
+		progress.Message, err = s.saveMessage(in.Folder, message.With(text))
 	}
-	return s.saveMessage(in, message.With(text), progress)
+	return err
 }
 
 // saveMessage names a message by its content, so that a version always gives the same commit.
-func (s *stepEnv) saveMessage(in Conversation, m devcycle.Message, progress *CallResult) error {
+func (s *stepEnv) saveMessage(folder string, m devcycle.Message) (name string, err error) {
 	m.Subject, m.Body = s.vault.Redact(m.Subject), s.vault.Redact(m.Body)
-	progress.Message = "messages/" + engine.Digest(m.Subject, m.Body) + ".json"
-	return store.WriteJSON(s.home.Path(in.Folder, progress.Message), m)
+	name = "messages/" + engine.Digest(m.Subject, m.Body) + ".json"
+	return name, store.WriteJSON(s.home.Path(folder, name), m)
 }
 
 // readMessage returns the blank message for a version that has none.

@@ -16,8 +16,11 @@ func (s *stepEnv) hasPin() bool {
 	if s.cfg.Level() < config.Autonomous {
 		return false
 	}
-	conclusion := s.testMemory(engine.TestDomain(s.cfg)).Conclusion
-	return conclusion != nil && len(conclusion.ToPin()) > 0
+	if s.pinFound == nil { // the memory lists every test, so a step decodes it once
+		conclusion := s.testMemory(engine.TestDomain(s.cfg)).Conclusion
+		s.pinFound = new(conclusion != nil && len(conclusion.ToPin()) > 0)
+	}
+	return *s.pinFound
 }
 
 // begin edits the manifests of the default branch as it is now.
@@ -31,11 +34,9 @@ func (s pinAuthor) begin(ctx context.Context, in StepInput, _ devcycle.Brief, be
 	if begun.Work.Base, err = s.defaultHead(ctx); err != nil {
 		return begun, err
 	}
-	var saved CallResult
-	if err := s.saveMessage(Conversation{Folder: in.folder()}, devcycle.NewMessage(in.Change.Action.Title, why), &saved); err != nil {
+	if begun.Work.Message, err = s.saveMessage(in.folder(), devcycle.NewMessage(in.Change.Action.Title, why)); err != nil {
 		return begun, err
 	}
-	begun.Work.Message = saved.Message
 	return withCheckout(ctx, s.stepEnv, slotGit, []string{begun.Work.Base}, func(co checkout) (BeginResult, error) {
 		patch, err := co.Pin(ctx, begun.Work.Base, memory.GreenVersions, releases)
 		switch {

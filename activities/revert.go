@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"fmt"
-	"path"
 	"strings"
 	"time"
 
@@ -116,7 +115,7 @@ func (s *stepEnv) revert(ctx context.Context, merges []state.Merge, when time.Ti
 func (co checkout) ownCommits(ctx context.Context, merges []state.Merge) ([]string, error) {
 	var commits []string
 	for _, m := range merges {
-		patch, err := co.env.readPatch(path.Join("changes", m.Change), m.Patch)
+		patch, err := co.env.readPatch(changeFolder(m.Change), m.Patch)
 		if err != nil || len(patch) == 0 {
 			return nil, fault.Finalf("the patch of change %s is no longer kept, so revert commit %.8s by hand", m.Change, m.Commit)
 		}

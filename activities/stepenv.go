@@ -34,6 +34,7 @@ type stepEnv struct {
 
 	configFile string
 	unaccepted string // why nothing may be written or spent
+	pinFound   *bool  // once hasPin has looked
 }
 
 func (a *Activities) newStepEnv(p *ProjectEnv) (*stepEnv, error) {
@@ -138,10 +139,11 @@ func (s *stepEnv) whyCannotRun(skill string, cycle int) string {
 	if found, known := s.skills.Find(skill); known && !found.ReadOnly && s.unaccepted != "" {
 		return s.unaccepted
 	}
-	if skill == engine.DevCycle && (s.cfg.OnRed != config.OnRedFix || s.hasPin()) { // neither a revert nor a pin needs a model
-		return s.skills.WhyCannotRun(s.cfg, skill, cycle, "")
+	noModel := s.whyNoModel()
+	if noModel != "" && skill == engine.DevCycle && (s.cfg.OnRed != config.OnRedFix || s.hasPin()) {
+		noModel = "" // neither a revert nor a pin needs one
 	}
-	return s.skills.WhyCannotRun(s.cfg, skill, cycle, s.whyNoModel())
+	return s.skills.WhyCannotRun(s.cfg, skill, cycle, noModel)
 }
 
 func (s *stepEnv) whyNoModel() string {

@@ -136,7 +136,7 @@ func (s *stepEnv) trialOf(c state.Change, d draft, command, log string) (workspa
 	}
 	if isUpdate(c) && len(d.patch) > 0 { // whoever wrote the patch, the new versions are strangers' code
 		trial.Untrusted, trial.SetupOnPatch = true, c.Allowed(question.ID)
-		trial.Update, err = s.readUpdate(StepInput{Change: c}.folder())
+		trial.Update, err = s.readUpdate(changeFolder(c.ID))
 	}
 	return trial, err
 }

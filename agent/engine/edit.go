@@ -46,8 +46,7 @@ func (p update) proposeEdit(r state.Reported) {
 		p.Actions = append(p.Actions, action)
 	}
 	p.startChange(state.Change{
-		ID: r.Edit.Change, Skill: r.Skill, Cycle: p.Running.Number, Scripted: true, Trusted: r.Edit.Trusted,
-		Adaptable: r.Edit.Adaptable, Work: r.Edit.Work,
+		ID: r.Edit.Change, Skill: r.Skill, Cycle: p.Running.Number, Scripted: true, Trusted: r.Edit.Trusted, Work: r.Edit.Work,
 	}, p.Action(action.ID))
 }
 

@@ -173,13 +173,15 @@ func waitsForMidnight(s *state.State, c *state.TrackedChange) bool {
 	return limit > 0 && c.Turn.Paid && c.Orders.Grant != c.Turn.ID && c.Turn.Least <= limit && s.Ledger.Settled+max(c.Turn.Least, 1) > limit
 }
 
+const budgetUsedUp = "Today's budget is used up. Work goes on at midnight UTC, or raise cost.daily_limit_usd."
+
 func budgetNeeds(s *state.State, now time.Time) []state.Need {
 	limit := s.Policy.Cost.DailyLimit
 	waiting := slices.ContainsFunc(s.OpenChanges(), func(c *state.TrackedChange) bool { return waitsForMidnight(s, c) })
 	if limit == 0 || s.Ledger.Day < state.Day(now) || s.Ledger.Settled < limit && !waiting {
 		return nil
 	}
-	return []state.Need{{Key: budgetKey(s), Title: "Today's budget is used up", Text: "Today's budget is used up. Work goes on at midnight UTC, or raise cost.daily_limit_usd."}}
+	return []state.Need{{Key: budgetKey(s), Title: "Today's budget is used up", Text: budgetUsedUp}}
 }
 
 func budgetKey(s *state.State) string { return "budget." + s.Ledger.Day + "/" }

@@ -55,7 +55,7 @@ func warnings(s *state.State, now time.Time) []string {
 		all = append(all, s.Branch.Drift)
 	}
 	if spent := s.Ledger.Spent(now); s.Exhausted(now) {
-		all = append(all, "Today's budget is used up. Work goes on at midnight UTC, or raise cost.daily_limit_usd.")
+		all = append(all, budgetUsedUp)
 	} else if nearLimit(s, spent) {
 		all = append(all, fmt.Sprintf("%s of today's %s is spent or set aside.", spent, s.Policy.Cost.DailyLimit))
 	}

@@ -90,8 +90,6 @@ type Edit struct {
 	Work   Version `json:"work"`
 	// Trusted marks the patch of a command that the operator wrote, as against a model's.
 	Trusted bool `json:"trusted,omitempty"`
-	// Adaptable lets a model go on from the patch, if it fails the tests or a maintainer asks.
-	Adaptable bool `json:"adaptable,omitempty"`
 }
 
 // ChangeRequest asks that an action be worked on.
