@@ -26,7 +26,7 @@ const saveTimeout = 2 * time.Second
 // outsideAuthor is another program. Its turn is one whole run, with all the model calls that it makes.
 type outsideAuthor struct{ *stepEnv }
 
-// begin briefs it as our own agent would be under the rules that really hold for it: anything goes, with no network.
+// begin writes our own agent's brief, but with the rules that hold for an outside one: any command, and no network.
 func (s outsideAuthor) begin(ctx context.Context, in StepInput, brief devcycle.Brief, begun BeginResult) (BeginResult, error) {
 	env := *s.stepEnv
 	env.settings, env.cfg.Sandbox.Network = config.Settings{Permissions: config.Permissions{DefaultMode: config.ModeAllow}}, false

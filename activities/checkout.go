@@ -11,6 +11,42 @@ import (
 	"github.com/ooda/ooda/skills"
 )
 
+// The checkouts of a project. Those of check-tests and of users' skills are apart from these.
+const (
+	slotWrite  = "write"  // the model's tools
+	slotVerify = "verify" // our tests of its work, which it cannot reach
+	slotGit    = "git"    // commits, diffs and pushes, which need no files and wait for no test
+)
+
+// checkout is an open checkout, and the step that it serves.
+type checkout struct {
+	*workspace.Workspace
+	env     *stepEnv
+	project workspace.Options
+}
+
+// withCheckout runs use with a checkout that has the given commits.
+func withCheckout[Out any](ctx context.Context, s *stepEnv, slot string, commits []string, use func(checkout) (Out, error)) (out Out, err error) {
+	project, err := s.workspaces(ctx)
+	if err != nil {
+		return out, err
+	}
+	space, err := workspace.Open(ctx, project, slot)
+	if err != nil {
+		return out, err
+	}
+	defer func() { _ = space.Close() }()
+	for _, commit := range commits {
+		if commit == "" {
+			continue
+		}
+		if err := space.Fetch(ctx, project.Remote, commit); err != nil {
+			return out, err
+		}
+	}
+	return use(checkout{space, s, project})
+}
+
 // generationFile holds a value that changes whenever a conversation's checkout must be made afresh.
 const generationFile = "checkout.json"
 

@@ -58,7 +58,7 @@ type CallResult struct {
 }
 
 // Stops reports whether the loop cannot simply take its next step.
-func (p CallResult) Stops() bool { return p.Finished || p.GiveUp != "" || p.Ask.ID != "" || p.Need > 0 }
+func (r CallResult) Stops() bool { return r.Finished || r.GiveUp != "" || r.Ask.ID != "" || r.Need > 0 }
 
 func (p *ProjectEnv) conversation(folder string) *llm.Conversation {
 	return llm.Open(p.home.Path(folder, store.Transcript), p.vault.RedactTracked)

@@ -29,7 +29,7 @@ type CycleRef struct {
 }
 
 // name tells the cycle from one of the same number in a project that was started afresh.
-func (p CycleRef) name() string { return fmt.Sprintf("%d-%d", p.Number, p.StartedAt.UnixMilli()) }
+func (c CycleRef) name() string { return fmt.Sprintf("%d-%d", c.Number, c.StartedAt.UnixMilli()) }
 
 // CycleView is what a cycle knows so far.
 type CycleView struct {
@@ -117,7 +117,7 @@ func DryRun(ctx context.Context, p *ProjectEnv, current state.State, level int, 
 	}
 	s.cfg.ProgressiveComplexity.CurrentLevel = level
 	current.Policy = engine.PolicyOf(s.cfg, 0)
-	in := CycleView{CycleRef: CycleRef{Number: current.CycleCount + 1, StartedAt: now}, State: current.Digest()}
+	in := CycleView{CycleRef: CycleRef{Number: current.CycleCount + 1, StartedAt: now}, State: current.ForScoring()}
 	in.Observation, _ = s.observe(ctx, in.Number)
 	in.Oriented = engine.Orient(&in.State, s.cfg, in.Observation)
 	return s.decide(in), nil
@@ -139,8 +139,8 @@ type ReflectResult struct {
 // Reflect judges the runs, counts their lessons into each domain's lens, and shows the monitor that a cycle has ended.
 func (a *Activities) Reflect(ctx context.Context, in ReflectInput) (ReflectResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ReflectResult, error) {
-		var verdict ReflectResult
-		verdict.Result, verdict.Reason = engine.CycleResult(in.Runs)
+		var result ReflectResult
+		result.Result, result.Reason = engine.CycleResult(in.Runs)
 		var domains []string
 		lessons := map[string][]state.Lesson{}
 		for _, run := range in.Runs {
@@ -153,13 +153,13 @@ func (a *Activities) Reflect(ctx context.Context, in ReflectInput) (ReflectResul
 		for _, domain := range slices.Compact(domains) {
 			lens, learned := engine.Learn(s.home.Lens(domain), lessons[domain], in.Number, in.StartedAt)
 			if err := store.WriteJSON(s.home.LensPath(domain), lens); err != nil {
-				return verdict, err
+				return result, err
 			}
-			verdict.Learned = append(verdict.Learned, learned...)
+			result.Learned = append(result.Learned, learned...)
 		}
 		if err := notify.Heartbeat(ctx, s.cfg.Notifications, s.vault); err != nil {
-			verdict.Learned = append(verdict.Learned, "the heartbeat was not sent: "+err.Error())
+			result.Learned = append(result.Learned, "the heartbeat was not sent: "+err.Error())
 		}
-		return verdict, nil
+		return result, nil
 	})
 }

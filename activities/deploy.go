@@ -58,15 +58,15 @@ func (a *Activities) Deploy(ctx context.Context, in StepInput) (DeployResult, er
 // A person may have merged it red, unfinished, or with commits that we never tested.
 func (s *stepEnv) whyNotGreen(ctx context.Context, in StepInput) (doubt string, wait time.Duration, err error) {
 	c := in.Change
-	standing, _, err := s.proposalStatus(ctx, c)
+	status, _, err := s.proposalStatus(ctx, c)
 	if err != nil {
 		return "", 0, err
 	}
 	var checks forge.Checks
 	if ci, ok := s.openForge.(forge.CI); ok {
-		checks, err = ci.Checks(ctx, standing.Head)
+		checks, err = ci.Checks(ctx, status.Head)
 	}
-	switch ours := standing.Head == c.Pushed.Head; {
+	switch ours := status.Head == c.Pushed.Head; {
 	case err != nil:
 		return "", 0, err
 	case checks.Verdict == forge.Red, ours && c.Proof.StillRed:

@@ -21,10 +21,10 @@ import (
 
 // keepEdits saves what a call has left in the checkout, and tells the model what it
 // does not save. That is undone before the next call, unless git ignores it.
-func (u *toolCall) keepEdits(ctx context.Context, co checkout, box tools.Runner, call llm.Call, text string) (llm.Result, error) {
-	patch, left, err := u.meantPatch(ctx, co, box, call)
+func (t *toolCall) keepEdits(ctx context.Context, co checkout, runner tools.Runner, call llm.Call, text string) (llm.Result, error) {
+	patch, left, err := t.meantPatch(ctx, co, runner, call)
 	if refused, ok := errors.AsType[*fault.Final](err); ok {
-		return u.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
+		return t.unchanged("%s\n\nError: its edits were undone: %s", text, refused.Reason), nil
 	}
 	if err != nil {
 		return llm.Result{}, err
@@ -36,22 +36,22 @@ func (u *toolCall) keepEdits(ctx context.Context, co checkout, box tools.Runner,
 	if len(left.Unstaged) > 0 && tools.Edits(call.Name) { // commands write logs and builds there on purpose
 		text += fmt.Sprintf("\n[Not part of the change, since %s: %s.]", whyUnstaged, plain.List(left.Unstaged, namesBytes))
 	}
-	if err := u.addLeftOut(u.Folder, left); err != nil {
+	if err := t.addLeftOut(t.Folder, left); err != nil {
 		return llm.Result{}, err
 	}
-	name, err := u.savePatch(u.Folder, patch)
+	name, err := t.savePatch(t.Folder, patch)
 	return llm.Result{Text: text, Patch: name}, err
 }
 
 // meantPatch returns the work after a call, without the call's by-products. One that may not even be saved is a fault.Final.
-func (u *toolCall) meantPatch(ctx context.Context, co checkout, box tools.Runner, call llm.Call) (patch []byte, left leftOut, err error) {
+func (t *toolCall) meantPatch(ctx context.Context, co checkout, runner tools.Runner, call llm.Call) (patch []byte, left leftOut, err error) {
 	if co.SetAside() {
 		return nil, left, fault.Finalf("it left a stash or a detached HEAD, and .git lasts only for one command: come back in the same one")
 	}
 	if patch, err = co.Patch(ctx); err != nil {
 		return nil, left, err
 	}
-	base, named, changed := u.Work.Base, co.filesAmong(box.Named(call)), patchName(patch) != u.Work.Patch
+	base, named, changed := t.Work.Base, co.filesAmong(runner.Named(call)), patchName(patch) != t.Work.Patch
 	if !changed && len(named) == 0 {
 		return patch, left, nil
 	}
@@ -63,7 +63,7 @@ func (u *toolCall) meantPatch(ctx context.Context, co checkout, box tools.Runner
 		return patch, left, err
 	}
 	if !tools.Edits(call.Name) {
-		if patch, left.Output, err = u.withoutByProducts(ctx, co, box, call, patch, head); err != nil {
+		if patch, left.Output, err = t.withoutByProducts(ctx, co, runner, call, patch, head); err != nil {
 			return nil, left, err
 		}
 	}
@@ -75,12 +75,12 @@ func (u *toolCall) meantPatch(ctx context.Context, co checkout, box tools.Runner
 	return patch, left, co.checkWork(ctx, base, head)
 }
 
-func (u *toolCall) withoutByProducts(ctx context.Context, co checkout, box tools.Runner, call llm.Call, patch []byte, head string) (_ []byte, undone []string, err error) {
-	saved, err := u.readPatch(u.Folder, u.Work.Patch)
+func (t *toolCall) withoutByProducts(ctx context.Context, co checkout, runner tools.Runner, call llm.Call, patch []byte, head string) (_ []byte, undone []string, err error) {
+	saved, err := t.readPatch(t.Folder, t.Work.Patch)
 	if err != nil {
 		return nil, nil, err
 	}
-	before, err := co.commitWork(ctx, u.Work.Base, saved)
+	before, err := co.commitWork(ctx, t.Work.Base, saved)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -88,24 +88,24 @@ func (u *toolCall) withoutByProducts(ctx context.Context, co checkout, box tools
 	if err != nil {
 		return nil, nil, err
 	}
-	undone = box.Unmeant(call, []string{co.Commands().Test, u.cfg.TestCommandQuick}, files)
-	if err := u.checkEditRules(files, undone); err != nil {
+	undone = runner.Unmeant(call, []string{co.Commands().Test, t.cfg.TestCommandQuick}, files)
+	if err := t.checkEditRules(files, undone); err != nil {
 		return nil, nil, err
 	}
 	if len(undone) > 0 {
-		patch, err = co.PatchUndoing(ctx, u.Work.Base, before, undone)
+		patch, err = co.PatchUndoing(ctx, t.Work.Base, before, undone)
 	}
 	return patch, undone, err
 }
 
 // checkEditRules holds what a command did to the rules on edits, since its text need not name the files.
-func (u *toolCall) checkEditRules(files []diff.File, undone []string) error {
-	if !u.bySandbox {
+func (t *toolCall) checkEditRules(files []diff.File, undone []string) error {
+	if !t.bySandbox {
 		return nil
 	}
 	for _, f := range files {
 		for _, name := range f.Names() {
-			if v := permissions.EditRestriction(u.settings.Permissions, name); v.Action != "" && !slices.Contains(undone, name) {
+			if v := permissions.EditRestriction(t.settings.Permissions, name); v.Action != "" && !slices.Contains(undone, name) {
 				return fault.Finalf("%s. A person can be asked only about a call that names the file", v.Reason)
 			}
 		}

@@ -20,9 +20,9 @@ type ErrorKind string
 // The kinds of error.
 const (
 	KindHalted      ErrorKind = "Halted"
-	KindNeedsWorker ErrorKind = "NoLeave" // this worker may not spend
-	KindWait        ErrorKind = "Wait"    // an outage or a rate limit
-	KindFinal       ErrorKind = "Final"   // only the operator can mend it
+	KindNeedsWorker ErrorKind = "NeedsWorker" // this worker may not spend
+	KindWait        ErrorKind = "Wait"        // an outage or a rate limit
+	KindFinal       ErrorKind = "Final"       // only the operator can mend it
 	KindFailed      ErrorKind = "Failed"
 )
 

@@ -52,14 +52,14 @@ type HaltInput struct{ Project, Reason string }
 
 // token marks a HALT file as the Project's. It owes nothing to the time or the
 // run: the workflow task that wrote the file may fail, and its repeat must still own it.
-func (o HaltInput) token() string { return "project " + o.Project }
+func (in HaltInput) token() string { return "project " + in.Project }
 
 // WriteHalt writes the HALT file, and ends this worker's running work even if it cannot.
 func (a *Activities) WriteHalt(ctx context.Context, in HaltInput) (None, error) {
 	return withHeartbeat(ctx, a, in.Project, func(_ context.Context, p *ProjectEnv) (None, error) {
 		p.noHaltPending.Store(false)
 		p.Interrupt()
-		go p.Close()
+		go p.StopTools()
 		err := p.halt.Load().Write(in.Reason, in.token())
 		p.haltReported.Store(err == nil)
 		return None{}, err

@@ -17,63 +17,63 @@ const afterRefusal = time.Hour
 
 // Merge judges level, gates and HALT once more, and lands exactly the head that was judged.
 func (a *Activities) Merge(ctx context.Context, in StepInput) (ProposalResult, error) {
-	stale := engine.StaleBaseline(in.Change.ProbedAt, timeOf(ctx, in.Now))
+	stale := engine.StaleBaseline(in.Change.ProbedAt, workflowNow(ctx, in.Now))
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		c := in.Change
-		standing, seen, err := s.nextMove(ctx, in)
-		if err == nil && standing.State == forge.Merged {
+		status, result, err := s.nextMove(ctx, in)
+		if err == nil && status.State == forge.Merged {
 			s.removeBranch(ctx, c)
 		}
-		if err != nil || standing.State != forge.Open {
-			return seen, err
+		if err != nil || status.State != forge.Open {
+			return result, err
 		}
-		if seen.Move.Kind != engine.MoveMerge || seen.Move.Auto != c.AutoMerge || stale {
-			seen.Move.Kind = ""
-			return seen, nil
+		if result.Move.Kind != engine.MoveMerge || result.Move.Auto != c.AutoMerge || stale {
+			result.Move.Kind = ""
+			return result, nil
 		}
-		trailers, err := s.trailers(ctx, seen.Move.Consent)
+		trailers, err := s.trailers(ctx, result.Move.Consent)
 		if err != nil {
-			return seen, err
+			return result, err
 		}
 		if gate, err := s.checkBeforeWrite(ctx, c.ID); err != nil || slices.Contains(gate.SentBack, c.ID) {
-			seen.Move.Kind = ""
-			return seen, err
+			result.Move.Kind = ""
+			return result, err
 		}
 		message, err := s.readMessage(c.ID, c.Pushed)
 		if err != nil {
-			return seen, err
+			return result, err
 		}
-		subject, body := commitWords(c, message)
-		landing, err := s.openForge.Merge(ctx, proposalOf(c), forge.MergeOptions{
+		subject, body := commitText(c, message)
+		merge, err := s.openForge.Merge(ctx, proposalOf(c), forge.MergeOptions{
 			Onto: c.Proof.Base, Title: subject, Message: mergeMessage(c, body), Trailers: trailers,
 		})
 		if err != nil {
-			return seen, err
+			return result, err
 		}
-		if seen = withMergeResult(seen, landing, in.Now); seen.Move.Kind != engine.MoveWait {
-			return seen, nil
+		if result = withMergeResult(result, merge, in.Now); result.Move.Kind != engine.MoveWait {
+			return result, nil
 		}
-		if err := s.postComment(ctx, c, waitingComment(seen.Move)); err != nil && !seen.MergeQueued { // no comment may hide a hand-over
-			return seen, err
+		if err := s.postComment(ctx, c, waitingComment(result.Move)); err != nil && !result.MergeQueued { // the workflow must learn that the forge has the merge
+			return result, err
 		}
-		return seen, nil
+		return result, nil
 	})
 }
 
-func withMergeResult(seen ProposalResult, landing forge.MergeResult, now time.Time) ProposalResult {
-	why := "it cannot be merged now: " + plain.Line(landing.Reason, reasonBytes/2)
-	seen.Move.Kind, seen.Move.Wait = engine.MoveWait, state.Wait{For: state.ForPerson, Why: why}
-	switch landing.Outcome {
+func withMergeResult(result ProposalResult, merge forge.MergeResult, now time.Time) ProposalResult {
+	why := "it cannot be merged now: " + plain.Line(merge.Reason, reasonBytes/2)
+	result.Move.Kind, result.Move.Wait = engine.MoveWait, state.Wait{For: state.ForPerson, Why: why}
+	switch merge.Outcome {
 	case forge.Landed:
-		seen.Move.Kind, seen.Commit = "", landing.Commit
+		result.Move.Kind, result.Commit = "", merge.Commit
 	case forge.Moved:
-		seen.Move.Kind = ""
+		result.Move.Kind = ""
 	case forge.Queued:
-		seen.MergeQueued, seen.Move.Keep, seen.Move.Wait = true, true, engine.WaitForForge()
+		result.MergeQueued, result.Move.Keep, result.Move.Wait = true, true, engine.WaitForForge()
 	case forge.Refused:
-		seen.Refusal = state.Refusal{Why: why, Until: now.Add(afterRefusal)}
+		result.Refusal = state.Refusal{Why: why, Until: now.Add(afterRefusal)}
 	}
-	return seen
+	return result
 }
 
 func mergeMessage(c state.Change, body string) string {
@@ -103,8 +103,8 @@ func (a *Activities) CancelMerge(ctx context.Context, in StepInput) (ProposalRes
 		if err != nil {
 			return ProposalResult{}, err
 		}
-		_, seen, err := s.proposalStatus(ctx, in.Change)
-		return seen, err
+		_, result, err := s.proposalStatus(ctx, in.Change)
+		return result, err
 	})
 }
 
@@ -129,10 +129,10 @@ func (a *Activities) Close(ctx context.Context, in StepInput) (ProposalResult, e
 		if f, err := s.forge(ctx); err != nil || s.checkSameForge(f, c) != nil {
 			return ProposalResult{}, err
 		}
-		_, seen, err := s.proposalStatus(ctx, c)
-		if err != nil || seen.Commit != "" || seen.TakenOver {
-			return seen, err
+		_, result, err := s.proposalStatus(ctx, c)
+		if err != nil || result.Commit != "" || result.TakenOver {
+			return result, err
 		}
-		return seen, s.openForge.Close(ctx, proposalOf(c), endSentence(c))
+		return result, s.openForge.Close(ctx, proposalOf(c), endSentence(c))
 	})
 }

@@ -77,8 +77,8 @@ func (s *stepEnv) readMessage(change string, v state.Version) (devcycle.Message,
 	return message, err
 }
 
-// commitWords returns the subject and the body of a commit of a change.
-func commitWords(c state.Change, m devcycle.Message) (subject, body string) {
+// commitText returns the subject and the body of a commit of a change.
+func commitText(c state.Change, m devcycle.Message) (subject, body string) {
 	if body = m.CommitBody(); c.Action.Reverts != "" {
 		body = revertLine(c.Action.Reverts)
 	}
@@ -87,7 +87,7 @@ func commitWords(c state.Change, m devcycle.Message) (subject, body string) {
 
 // draftMessage is the message of a commit on a change's branch, which may follow an earlier one.
 func draftMessage(c state.Change, m devcycle.Message, follows bool) string {
-	subject, body := commitWords(c, m)
+	subject, body := commitText(c, m)
 	if follows {
 		subject = "Follow up: " + subject
 	}

@@ -13,24 +13,24 @@ import (
 )
 
 // permit returns why the call is refused, or sets the question that it waits on, or lets it run.
-func (u *toolCall) permit(ctx context.Context, box tools.Runner, request tools.Request) (refusal string, err error) {
-	policy, notice := tools.InForce(ctx, u.settings.Permissions, u.cfg.Sandbox)
-	if u.Change == "" {
+func (t *toolCall) permit(ctx context.Context, runner tools.Runner, request tools.Request) (refusal string, err error) {
+	policy, notice := tools.InForce(ctx, t.settings.Permissions, t.cfg.Sandbox)
+	if t.Change == "" {
 		policy.Unanswered = config.UnansweredDeny
 	}
-	verdict := box.Check(policy, request)
+	verdict := runner.Check(policy, request)
 	switch {
 	case verdict.Action == permissions.Deny:
 		return verdict.Reason, nil
-	case verdict.Action == permissions.Allow && (u.Answer.ID == "" || u.Answer.Approved):
+	case verdict.Action == permissions.Allow && (t.Answer.ID == "" || t.Answer.Approved):
 		policy.SandboxedShell = false
-		u.bySandbox = box.Check(policy, request).Action != permissions.Allow
+		t.bySandbox = runner.Check(policy, request).Action != permissions.Allow
 		return "", nil
 	}
 	if notice != "" && request.Tool == "Bash" {
 		verdict.Reason += "; " + notice
 	}
-	refusal, u.ask, err = u.consent(u.Conversation, u.key, box.Resolve(request), verdict)
+	refusal, t.ask, err = t.consent(t.Conversation, t.key, runner.Resolve(request), verdict)
 	return refusal, err
 }
 

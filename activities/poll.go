@@ -67,35 +67,35 @@ func (s *stepEnv) forgeOf(ctx context.Context, c state.Change) (forge.Forge, err
 	return f, nil
 }
 
-func (s *stepEnv) proposalStatus(ctx context.Context, c state.Change) (standing forge.ProposalStatus, seen ProposalResult, err error) {
+func (s *stepEnv) proposalStatus(ctx context.Context, c state.Change) (status forge.ProposalStatus, result ProposalResult, err error) {
 	f, err := s.forgeOf(ctx, c)
 	if err == nil {
-		standing, err = f.Status(ctx, proposalOf(c))
+		status, err = f.Status(ctx, proposalOf(c))
 	}
 	switch {
-	case standing.State == forge.Merged:
-		seen.Commit = cmp.Or(standing.MergeCommit, standing.BaseHead)
-	case standing.MergedInto != "":
-		seen.Closed, seen.Why = state.Abandoned, "it was merged into "+plain.Line(standing.MergedInto, reasonBytes/8)+", which ooda does not watch"
-	case standing.State == forge.Closed && standing.ClosedByOutsider:
-		seen.Closed, seen.Why = state.Abandoned, "it was closed by "+plain.Line(standing.By, reasonBytes/8)+", who is no maintainer"
-	case standing.State == forge.Closed:
-		seen.Closed, seen.Why = state.Rejected, plain.Line(cmp.Or(standing.Reason, "it was closed without a merge"), reasonBytes/2)
-	case standing.State == forge.Open:
-		seen.TakenOver = standing.Head != c.Pushed.Head
+	case status.State == forge.Merged:
+		result.Commit = cmp.Or(status.MergeCommit, status.BaseHead)
+	case status.MergedInto != "":
+		result.Closed, result.Why = state.Abandoned, "it was merged into "+plain.Line(status.MergedInto, reasonBytes/8)+", which ooda does not watch"
+	case status.State == forge.Closed && status.ClosedByOutsider:
+		result.Closed, result.Why = state.Abandoned, "it was closed by "+plain.Line(status.By, reasonBytes/8)+", who is no maintainer"
+	case status.State == forge.Closed:
+		result.Closed, result.Why = state.Rejected, plain.Line(cmp.Or(status.Reason, "it was closed without a merge"), reasonBytes/2)
+	case status.State == forge.Open:
+		result.TakenOver = status.Head != c.Pushed.Head
 		// Where CI is the only judge, the result on a newer base is tested by pushing it.
-		untested := s.cfg.TestSource == config.TestsForge && standing.BaseHead != c.Pushed.Base && !standing.Queued
-		standing.Behind = standing.Behind || untested
+		untested := s.cfg.TestSource == config.TestsForge && status.BaseHead != c.Pushed.Base && !status.Queued
+		status.Behind = status.Behind || untested
 	}
-	seen.Poll = s.cfg.Forge.Poll.Duration()
-	return standing, seen, err
+	result.Poll = s.cfg.Forge.Poll.Duration()
+	return status, result, err
 }
 
 // CheckProposal finds out only whether the proposal has been merged, closed or taken over.
 func (a *Activities) CheckProposal(ctx context.Context, in StepInput) (ProposalResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
-		_, seen, err := s.proposalStatus(ctx, in.Change)
-		return seen, err
+		_, result, err := s.proposalStatus(ctx, in.Change)
+		return result, err
 	})
 }
 
@@ -118,72 +118,72 @@ func checksOf(checks forge.Checks) engine.Checks {
 // nextMove works out the next move from the forge, the real diff and the config as they are now.
 func (s *stepEnv) nextMove(ctx context.Context, in StepInput) (forge.ProposalStatus, ProposalResult, error) {
 	c := in.Change
-	standing, seen, err := s.proposalStatus(ctx, c)
-	if err != nil || standing.State != forge.Open {
-		return standing, seen, err
+	status, result, err := s.proposalStatus(ctx, c)
+	if err != nil || status.State != forge.Open {
+		return status, result, err
 	}
-	standing.Feedback = slices.DeleteFunc(standing.Feedback, func(f forge.Feedback) bool { return slices.Contains(c.AnsweredFeedback, f.ID) })
+	status.Feedback = slices.DeleteFunc(status.Feedback, func(f forge.Feedback) bool { return slices.Contains(c.AnsweredFeedback, f.ID) })
 	// The diff that is judged is the one that would land: on the base that it was last tested on.
 	d, err := withCheckout(ctx, s, slotGit, []string{c.Proof.Base}, func(co checkout) (draft, error) {
 		return co.makeDraft(ctx, in, c.Proof.Version, "")
 	})
 	if err != nil {
-		return standing, seen, err
+		return status, result, err
 	}
 	byCI := s.cfg.TestSource == config.TestsForge
-	if doubt := standing.Checks.Doubt; byCI && doubt != "" && standing.Checks.Verdict == forge.Green {
-		standing.Checks = forge.Checks{Verdict: forge.Unknown, Detail: doubt}
+	if doubt := status.Checks.Doubt; byCI && doubt != "" && status.Checks.Verdict == forge.Green {
+		status.Checks = forge.Checks{Verdict: forge.Unknown, Detail: doubt}
 	}
-	seen.Move = engine.NextMove(&c, engine.Proposal{
-		Head: standing.Head, BaseHead: standing.BaseHead, Draft: standing.Draft && byCI, Conflict: standing.Conflict, Behind: standing.Behind,
-		Review: standing.Review, Reviewer: standing.By, Objector: standing.ChangesRequestedBy, NeedsReview: standing.NeedsReview, Queued: standing.Queued,
-		Checks: checksOf(standing.Checks), ChecksDetail: plain.Line(standing.Checks.Detail, reasonBytes/3),
-		NewFeedback: len(standing.Feedback) > 0, Reasons: s.reviewReasons(c, d),
+	result.Move = engine.NextMove(&c, engine.Proposal{
+		Head: status.Head, BaseHead: status.BaseHead, Draft: status.Draft && byCI, Conflict: status.Conflict, Behind: status.Behind,
+		Review: status.Review, Reviewer: status.By, Objector: status.ChangesRequestedBy, NeedsReview: status.NeedsReview, Queued: status.Queued,
+		Checks: checksOf(status.Checks), ChecksDetail: plain.Line(status.Checks.Detail, reasonBytes/3),
+		NewFeedback: len(status.Feedback) > 0, Reasons: s.reviewReasons(c, d),
 	}, s.cfg, in.Now)
 	// A forge may be slow to show a merge that it was handed, which then looks dropped for a moment.
-	seen.MergeQueued = standing.Queued && (c.MergeQueued || c.Merging || c.MergeDrops > 0)
-	return standing, seen, nil
+	result.MergeQueued = status.Queued && (c.MergeQueued || c.Merging || c.MergeDrops > 0)
+	return status, result, nil
 }
 
 // PollProposal looks at the proposal, and prepares the next move.
 func (a *Activities) PollProposal(ctx context.Context, in StepInput) (ProposalResult, error) {
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
-		standing, seen, err := s.nextMove(ctx, in)
-		if err == nil && standing.State == forge.Merged && in.Change.Merging {
+		status, result, err := s.nextMove(ctx, in)
+		if err == nil && status.State == forge.Merged && in.Change.Merging {
 			s.removeBranch(ctx, in.Change)
 		}
 		// A merge that must be taken back comes before all else, and the move is made at the next look.
-		if err != nil || standing.State != forge.Open || seen.MergeQueued && !seen.Move.Keep {
-			return seen, err
+		if err != nil || status.State != forge.Open || result.MergeQueued && !result.Move.Keep {
+			return result, err
 		}
-		return s.prepareMove(ctx, in, standing, seen)
+		return s.prepareMove(ctx, in, status, result)
 	})
 }
 
-func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, standing forge.ProposalStatus, seen ProposalResult) (ProposalResult, error) {
-	switch seen.Move.Kind {
+func (s *stepEnv) prepareMove(ctx context.Context, in StepInput, status forge.ProposalStatus, result ProposalResult) (ProposalResult, error) {
+	switch result.Move.Kind {
 	case engine.MoveAnswer:
-		feedback := standing.Feedback[:min(len(standing.Feedback), feedbackPerRound)]
+		feedback := status.Feedback[:min(len(status.Feedback), feedbackPerRound)]
 		for _, f := range feedback {
-			seen.Feedback = append(seen.Feedback, f.ID)
+			result.Feedback = append(result.Feedback, f.ID)
 		}
-		return seen, s.tellFeedback(in, feedback)
+		return result, s.tellFeedback(in, feedback)
 	case engine.MoveMendCI:
 		ci, _ := s.openForge.(forge.CI) // no other forge has red checks
 		log, err := checktests.FailureLog(ctx, ci, in.Change.Pushed.Head)
 		if err != nil {
-			return seen, err
+			return result, err
 		}
-		return seen, s.tellModel(in, "checks", devcycle.ChecksFailed(standing.Checks.Detail, log))
+		return result, s.tellModel(in, "checks", devcycle.ChecksFailed(status.Checks.Detail, log))
 	case engine.MoveReady:
-		seen.Move.Kind = ""
+		result.Move.Kind = ""
 		if _, err := s.checkBeforeWrite(ctx, in.Change.ID); err != nil {
-			return seen, err
+			return result, err
 		}
 		drafts, _ := s.openForge.(forge.Drafts) // no other forge tells of a draft
-		return seen, drafts.MarkReady(ctx, proposalOf(in.Change))
+		return result, drafts.MarkReady(ctx, proposalOf(in.Change))
 	case engine.MoveWait:
-		return seen, s.postComment(ctx, in.Change, waitingComment(seen.Move))
+		return result, s.postComment(ctx, in.Change, waitingComment(result.Move))
 	}
-	return seen, nil
+	return result, nil
 }

@@ -42,8 +42,8 @@ func TestAProposalIsSoughtOnlyOnItsOwnForge(t *testing.T) {
 			require.NoError(t, err)
 
 			s := on(c.other)
-			_, seen, err := s.proposalStatus(t.Context(), c.change)
-			assert.Empty(t, seen.Closed)
+			_, result, err := s.proposalStatus(t.Context(), c.change)
+			assert.Empty(t, result.Closed)
 			for _, err := range []error{err, s.postComment(t.Context(), c.change, "Waiting."), s.cancelMerge(t.Context(), c.change)} {
 				require.ErrorAs(t, err, new(*fault.Final))
 				assert.ErrorContains(t, err, "set that back")
@@ -55,17 +55,17 @@ func TestAProposalIsSoughtOnlyOnItsOwnForge(t *testing.T) {
 // statusOnly is a forge whose proposals all stand alike.
 type statusOnly struct {
 	nameOnly
-	standing forge.ProposalStatus
+	status forge.ProposalStatus
 }
 
 func (f statusOnly) Status(context.Context, forge.Proposal) (forge.ProposalStatus, error) {
-	return f.standing, nil
+	return f.status, nil
 }
 
 func TestAMergeIntoAnotherBranchIsNeitherOursNorARejection(t *testing.T) {
-	s := &stepEnv{cfg: config.Default(), openForge: statusOnly{standing: forge.ProposalStatus{State: forge.Closed, MergedInto: "release"}}}
-	_, seen, err := s.proposalStatus(t.Context(), state.Change{})
+	s := &stepEnv{cfg: config.Default(), openForge: statusOnly{status: forge.ProposalStatus{State: forge.Closed, MergedInto: "release"}}}
+	_, result, err := s.proposalStatus(t.Context(), state.Change{})
 	require.NoError(t, err)
-	assert.Equal(t, state.Abandoned, seen.Closed)
-	assert.Contains(t, seen.Why, "merged into release")
+	assert.Equal(t, state.Abandoned, result.Closed)
+	assert.Contains(t, result.Why, "merged into release")
 }

@@ -73,7 +73,7 @@ func (p *ProjectEnv) Serve() (err error) {
 
 // Release ends what the project holds in this process.
 func (p *ProjectEnv) Release() {
-	p.Close()
+	p.StopTools()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.activity.Close()
@@ -118,8 +118,8 @@ func (p *ProjectEnv) Interrupt() {
 	}
 }
 
-// Close ends the project's MCP servers. They start again when they are needed.
-func (p *ProjectEnv) Close() { p.tools.Close() }
+// StopTools ends the project's MCP servers. They start again when they are needed.
+func (p *ProjectEnv) StopTools() { p.tools.Close() }
 
 func (p *ProjectEnv) untilHalt(ctx context.Context) (watched context.Context, done func()) {
 	watched, cancel := context.WithCancelCause(ctx)

@@ -29,7 +29,7 @@ func (s *stepEnv) failsWithout(ctx context.Context, c state.Change, base string,
 	memory := s.testMemory(engine.TestDomain(s.cfg))
 	detailed := len(before.Failures)
 	if before.Failures = mendedBy(before, head, memory.Flaky); len(before.Failures) == 0 {
-		return len(before.Failing()) > detailed, nil // it mends some of those past the first few, and chance does not fail so many
+		return len(before.Failing()) > detailed, nil // it mends failures beyond those kept in detail, and so many are not chance
 	}
 	again, err := withCheckout(ctx, s, workspace.Search, []string{base}, func(co checkout) (testrun.Result, error) {
 		trial := workspace.Trial{Source: workspace.Source{Commit: base, Owner: c.ID}, Command: command, Log: s.home.Change(c.ID, "tests", "without.log")}

@@ -55,10 +55,10 @@ func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, 
 		if refusal := cmp.Or(s.unaccepted, engine.MayPropose(s.cfg, &c)); refusal != "" {
 			return ProposeResult{}, fault.Finalf("%s", refusal)
 		}
-		var standing forge.ProposalStatus
+		var status forge.ProposalStatus
 		if c.Pushed.Head != "" { // a push now would bring a deleted branch back
 			var err error
-			if standing, _, err = s.proposalStatus(ctx, c); err != nil || standing.State != forge.Open {
+			if status, _, err = s.proposalStatus(ctx, c); err != nil || status.State != forge.Open {
 				return ProposeResult{Refusal: "the proposal was settled meanwhile"}, err
 			}
 		}
@@ -71,7 +71,7 @@ func (a *Activities) Propose(ctx context.Context, in StepInput) (ProposeResult, 
 				return ProposeResult{}, err
 			}
 			// A branch that a person has wound back would take our push, and must not get it.
-			if standing.Head != c.Pushed.Head && standing.Head != d.Head {
+			if status.Head != c.Pushed.Head && status.Head != d.Head {
 				return ProposeResult{Refusal: takenOver}, nil
 			}
 			if leak := s.blockReason(d); leak != "" {
@@ -103,7 +103,7 @@ func (co checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeR
 	if _, err := s.checkBeforeWrite(ctx, c.ID); err != nil {
 		return ProposeResult{}, err
 	}
-	title, _ := commitWords(c, d.message)
+	title, _ := commitText(c, d.message)
 	proposal, err := s.openForge.Propose(ctx, forge.Draft{
 		Branch: c.Branch, Base: d.Base, Head: d.Head, Title: title, Body: body,
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,

@@ -14,12 +14,12 @@ import (
 func (a *Activities) Retest(ctx context.Context, in StepInput) (engine.TestResult, error) {
 	return timedTest(ctx, a, in, "moved", func(ctx context.Context, s *stepEnv) (t testOutcome, err error) {
 		c := in.Change
-		standing, seen, err := s.proposalStatus(ctx, c)
-		if t.ProposalChanged = seen.Commit != "" || seen.Closed != "" || standing.Head != c.Pushed.Head; err != nil || t.ProposalChanged {
+		status, result, err := s.proposalStatus(ctx, c)
+		if t.ProposalChanged = result.Commit != "" || result.Closed != "" || status.Head != c.Pushed.Head; err != nil || t.ProposalChanged {
 			return t, err
 		}
-		return withCheckout(ctx, s, slotVerify, []string{c.Pushed.Base, standing.BaseHead}, func(co checkout) (testOutcome, error) {
-			return co.retest(ctx, in, standing.BaseHead, standing.Conflict || standing.Behind || standing.Checks.Verdict == forge.Red)
+		return withCheckout(ctx, s, slotVerify, []string{c.Pushed.Base, status.BaseHead}, func(co checkout) (testOutcome, error) {
+			return co.retest(ctx, in, status.BaseHead, status.Conflict || status.Behind || status.Checks.Verdict == forge.Red)
 		})
 	})
 }

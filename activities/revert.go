@@ -151,14 +151,14 @@ func (co checkout) landRevert(ctx context.Context, d forge.Draft) (state.RevertR
 	if _, err := co.Push(ctx, co.project.Remote, d.Head, d.Branch); err != nil {
 		return state.RevertResult{}, err
 	}
-	landing, err := co.env.openForge.Advance(ctx, d.Branch, d.Base, d.Head)
+	merge, err := co.env.openForge.Advance(ctx, d.Branch, d.Base, d.Head)
 	switch {
-	case err != nil || landing.Outcome == forge.Landed:
+	case err != nil || merge.Outcome == forge.Landed:
 		return reverted(d.Head), err
-	case landing.Outcome == forge.Moved:
+	case merge.Outcome == forge.Moved:
 		return state.RevertResult{}, fmt.Errorf("the default branch moved while %.8s was made", d.Head)
 	}
 	proposal, err := co.env.openForge.Propose(ctx, d)
-	summary := fmt.Sprintf("The revert could not land (%s), so it waits for you to merge it: %s %s", landing.Reason, d.Branch, proposal.URL)
+	summary := fmt.Sprintf("The revert could not land (%s), so it waits for you to merge it: %s %s", merge.Reason, d.Branch, proposal.URL)
 	return state.RevertResult{Summary: strings.TrimSpace(summary)}, err
 }

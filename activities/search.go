@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -54,29 +53,6 @@ func withSearch[Out any](ctx context.Context, a *Activities, ref SearchRef, step
 	})
 }
 
-func (s *stepEnv) testMemory(domain string) checktests.Memory {
-	return testMemoryOf(s.home.Saved(domain, engine.CheckTests))
-}
-
-func testMemoryOf(run state.SkillRun) (memory checktests.Memory) {
-	if json.Unmarshal(run.Memory, &memory) != nil {
-		return checktests.Memory{}
-	}
-	return memory
-}
-
-// withConclusion keeps a run that found a search open from overwriting what that has concluded since.
-func withConclusion(run, current state.SkillRun) state.SkillRun {
-	if run.Report.Search == "" {
-		return run
-	}
-	if memory := testMemoryOf(current); memory.Search != run.Report.Search || memory.Conclusion == nil {
-		return run
-	}
-	current.Run = run.Run
-	return current
-}
-
 // PlanTrial reads the trials so far, and picks the next or concludes.
 func (a *Activities) PlanTrial(ctx context.Context, in PlanInput) (PlanResult, error) {
 	out, err := withSearch(ctx, a, in.SearchRef, func(ctx context.Context, co checkout, s checktests.Search) (out PlanResult, err error) {
@@ -110,34 +86,6 @@ func (co checkout) reportSearch(ctx context.Context, ref SearchRef, plan checkte
 		err = s.saveTestMemory(ref.Domain, report, plan.Memory)
 	}
 	return &state.Reported{Domain: ref.Domain, Skill: engine.CheckTests, Report: engine.TrimReport(report)}, err
-}
-
-// saveTestMemory saves what has been learned of a run, unless a later run has taken its place.
-func (s *stepEnv) saveTestMemory(domain string, report state.Report, memory checktests.Memory) error {
-	data, err := json.Marshal(memory)
-	if err != nil {
-		return err
-	}
-	return s.home.UpdateSaved(domain, engine.CheckTests, func(current state.SkillRun) state.SkillRun {
-		if testMemoryOf(current).Search != memory.Search {
-			return current
-		}
-		return current.With(report, data)
-	})
-}
-
-// markTestsStale has check-tests set up and run the tests again, since a later run has come out otherwise than its last.
-func (s *stepEnv) markTestsStale() error {
-	domain := engine.TestDomain(s.cfg)
-	if s.testMemory(domain).Commit == "" {
-		return nil
-	}
-	return s.home.UpdateSaved(domain, engine.CheckTests, func(current state.SkillRun) state.SkillRun {
-		memory := testMemoryOf(current)
-		memory.Stale = true
-		current.Memory, _ = json.Marshal(memory) // it was just decoded
-		return current
-	})
 }
 
 // Trial makes one run for a search, and writes it into the journal. A retry finds it there.

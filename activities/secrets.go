@@ -14,9 +14,9 @@ import (
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-// checkPassed tells the vault which of the credentials that commands are given
+// checkPassedCredentials tells the vault which of the credentials that commands are given
 // are on the default branch, and so are no secrets.
-func (s *stepEnv) checkPassed(ctx context.Context, project workspace.Options) error {
+func (s *stepEnv) checkPassedCredentials(ctx context.Context, project workspace.Options) error {
 	if !s.vault.HoldsPassed() {
 		return nil
 	}

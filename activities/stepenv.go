@@ -15,13 +15,6 @@ import (
 	"github.com/ooda/ooda/skills"
 )
 
-// The checkouts of a project. Those of check-tests and of users' skills are apart from these.
-const (
-	slotWrite  = "write"  // the model's tools
-	slotVerify = "verify" // our tests of its work, which it cannot reach
-	slotGit    = "git"    // commits, diffs and pushes, which need no files and wait for no test
-)
-
 // stepEnv is a project as one attempt at a step finds it: config, settings and
 // skills are read afresh, and so are credentials.
 type stepEnv struct {
@@ -93,38 +86,9 @@ func (s *stepEnv) workspaces(ctx context.Context) (workspace.Options, error) {
 		project.Remote, err = f.Remote(ctx)
 	}
 	if err == nil {
-		err = s.checkPassed(ctx, project)
+		err = s.checkPassedCredentials(ctx, project)
 	}
 	return project, err
-}
-
-// checkout is an open checkout, and the step that it serves.
-type checkout struct {
-	*workspace.Workspace
-	env     *stepEnv
-	project workspace.Options
-}
-
-// withCheckout runs use with a checkout that has the given commits.
-func withCheckout[Out any](ctx context.Context, s *stepEnv, slot string, commits []string, use func(checkout) (Out, error)) (out Out, err error) {
-	project, err := s.workspaces(ctx)
-	if err != nil {
-		return out, err
-	}
-	space, err := workspace.Open(ctx, project, slot)
-	if err != nil {
-		return out, err
-	}
-	defer func() { _ = space.Close() }()
-	for _, commit := range commits {
-		if commit == "" {
-			continue
-		}
-		if err := space.Fetch(ctx, project.Remote, commit); err != nil {
-			return out, err
-		}
-	}
-	return use(checkout{space, s, project})
 }
 
 func (s *stepEnv) model() (*llm.Client, error) {

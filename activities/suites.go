@@ -31,8 +31,8 @@ type knownSuites struct {
 	Names   []string `json:"names"`
 }
 
-// asRun returns a change's suites, with those marked that the test command leaves out.
-func (s *stepEnv) asRun(suites workspace.Suites) (stack.Stack, error) {
+// suitesAsRun returns a change's suites, with those marked that the test command leaves out.
+func (s *stepEnv) suitesAsRun(suites workspace.Suites) (stack.Stack, error) {
 	switch {
 	case s.cfg.TestSource == config.TestsForge || s.cfg.TestCommand == "":
 		return nil, nil
@@ -56,7 +56,7 @@ func (co checkout) addSuitesNotRun(ctx context.Context, report *state.Report) er
 	if err != nil {
 		return err
 	}
-	run, err := co.env.asRun(suites)
+	run, err := co.env.suitesAsRun(suites)
 	var left []engine.SuiteNotRun
 	for _, suite := range run.NotRun() {
 		left = append(left, engine.SuiteNotRun{Name: plain.Line(suite.Name(), suiteNameBytes), Why: suite.NotRun})
@@ -92,7 +92,7 @@ func (co checkout) detect(ctx context.Context, v state.Version, files []diff.Fil
 	if d.checks, err = co.expandChecks(ctx, v.Base); err != nil {
 		return d, err
 	}
-	run, err := co.env.asRun(suites)
+	run, err := co.env.suitesAsRun(suites)
 	var untested []string
 	for _, f := range files {
 		if suite, found := run.Untested(f.Path); found && !slices.Contains(untested, suite.Name()) {

@@ -7,24 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/store"
 	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
-	checktests "github.com/ooda/ooda/skills/check-tests"
 )
-
-// lastTests returns what check-tests remembers, and whether its result holds for a commit.
-func (s *stepEnv) lastTests(commit string, now time.Time) (checktests.Memory, bool) {
-	if s.cfg.TestSource == config.TestsForge {
-		return checktests.Memory{}, false
-	}
-	in := checktests.Input{Project: workspace.Options{Config: s.cfg}, Head: commit, Now: now, Memory: s.testMemory(engine.TestDomain(s.cfg))}
-	return in.Memory, in.Holds()
-}
 
 // bareCommit is the draft of a commit with no patch.
 func bareCommit(commit string) draft {

@@ -32,9 +32,9 @@ func (a *Activities) RunTool(ctx context.Context, in Conversation) (CallResult, 
 			return err
 		}
 		if !done {
-			use := toolCall{stepEnv: s, Conversation: in, conversation: conversation, key: fmt.Sprintf("%d-%d", turn, i)}
-			if result, err = use.run(ctx); err != nil || use.ask.ID != "" {
-				progress.Ask = use.ask
+			call := toolCall{stepEnv: s, Conversation: in, conversation: conversation, key: fmt.Sprintf("%d-%d", turn, i)}
+			if result, err = call.run(ctx); err != nil || call.ask.ID != "" {
+				progress.Ask = call.ask
 				return err
 			}
 			if err := conversation.SaveResult(turn, i, result); err != nil {
@@ -58,41 +58,41 @@ type toolCall struct {
 }
 
 // unchanged is a result that leaves the work as it was.
-func (u *toolCall) unchanged(format string, args ...any) llm.Result {
-	return llm.Result{Text: fmt.Sprintf(format, args...), Patch: u.Work.Patch}
+func (t *toolCall) unchanged(format string, args ...any) llm.Result {
+	return llm.Result{Text: fmt.Sprintf(format, args...), Patch: t.Work.Patch}
 }
 
-func (u *toolCall) run(ctx context.Context) (llm.Result, error) {
-	call, err := u.conversation.Call(u.Cursor.Turn, u.Cursor.Done)
+func (t *toolCall) run(ctx context.Context) (llm.Result, error) {
+	call, err := t.conversation.Call(t.Cursor.Turn, t.Cursor.Done)
 	if err != nil {
 		return llm.Result{}, err
 	}
 	request, unusable := tools.Describe(call)
 	if unusable != nil {
-		return u.unchanged("Error: %v", unusable), nil
+		return t.unchanged("Error: %v", unusable), nil
 	}
-	return withModelCheckout(ctx, u.stepEnv, u.Conversation, func(co checkout) (llm.Result, error) {
-		if err := co.trackSecrets(ctx, u.Work.Base); err != nil {
+	return withModelCheckout(ctx, t.stepEnv, t.Conversation, func(co checkout) (llm.Result, error) {
+		if err := co.trackSecrets(ctx, t.Work.Base); err != nil {
 			return llm.Result{}, err
 		}
-		if masked, err := co.usesMask(ctx, u.Work.Base, call); err != nil || masked {
-			return u.unchanged("Refused: the call holds %s, and %s.", secrets.Mask, maskAdvice), err
+		if masked, err := co.usesMask(ctx, t.Work.Base, call); err != nil || masked {
+			return t.unchanged("Refused: the call holds %s, and %s.", secrets.Mask, maskAdvice), err
 		}
-		box := u.box(co)
-		if refusal, err := u.permit(ctx, box, request); err != nil || refusal != "" || u.ask.ID != "" {
-			return u.unchanged("Refused: %s", refusal), err
+		runner := t.runner(co)
+		if refusal, err := t.permit(ctx, runner, request); err != nil || refusal != "" || t.ask.ID != "" {
+			return t.unchanged("Refused: %s", refusal), err
 		}
-		if repeat, err := u.start(ctx, co, call); err != nil || repeat {
-			return u.unchanged(interrupted), err
+		if repeat, err := t.start(ctx, co, call); err != nil || repeat {
+			return t.unchanged(interrupted), err
 		}
 		if mcp.IsTool(call.Name) {
-			return u.callServer(ctx, box, call)
+			return t.callServer(ctx, runner, call)
 		}
-		text, err := box.Run(ctx, call, u.key)
+		text, err := runner.Run(ctx, call, t.key)
 		if err != nil || !request.Mutates {
-			return u.unchanged("%s", text), err
+			return t.unchanged("%s", text), err
 		}
-		return u.keepEdits(ctx, co, box, call, text)
+		return t.keepEdits(ctx, co, runner, call, text)
 	})
 }
 
@@ -101,28 +101,28 @@ const interrupted = "Error: this call was interrupted and was not repeated. It m
 // start sees to it that no call has its effect twice. If an earlier attempt was
 // cut short, all that it can have done is undone; where that is beyond us, it
 // reports that the call would be a repeat.
-func (u *toolCall) start(ctx context.Context, co checkout, call llm.Call) (repeat bool, err error) {
+func (t *toolCall) start(ctx context.Context, co checkout, call llm.Call) (repeat bool, err error) {
 	if !mcp.IsTool(call.Name) && call.Name != "Bash" && call.Name != "FileEdit" {
 		return false, nil // reading, or writing a whole file, comes to the same each time
 	}
-	first, err := u.conversation.Start(u.Cursor.Turn, u.Cursor.Done)
+	first, err := t.conversation.Start(t.Cursor.Turn, t.Cursor.Done)
 	if err != nil || first {
 		return false, err
 	}
-	confined := u.cfg.Sandbox
+	confined := t.cfg.Sandbox
 	reaches := confined.Network || len(confined.ForwardPorts) > 0 || confined.Mode == config.SandboxOff
 	if mcp.IsTool(call.Name) || call.Name == "Bash" && reaches {
 		return true, nil
 	}
-	return false, co.rebuild(ctx, u.Conversation)
+	return false, co.rebuild(ctx, t.Conversation)
 }
 
-func (u *toolCall) box(co checkout) tools.Runner {
+func (t *toolCall) runner(co checkout) tools.Runner {
 	return tools.Runner{
-		Dir: co.Dir(), OutputDir: u.home.Path(u.Folder, "output"), Redact: u.vault.RedactTracked,
-		Room: tools.Room(u.cfg.LLM, u.earlierResults(), u.Cursor.Calls-u.Cursor.Done), Timeout: u.cfg.TestTimeout.Duration(),
+		Dir: co.Dir(), OutputDir: t.home.Path(t.Folder, "output"), Redact: t.vault.RedactTracked,
+		Room: tools.Room(t.cfg.LLM, t.earlierResults(), t.Cursor.Calls-t.Cursor.Done), Timeout: t.cfg.TestTimeout.Duration(),
 		Readable: func(path string) bool {
-			return permissions.Check(u.settings.Permissions, "FileRead", path).Action == permissions.Allow
+			return permissions.Check(t.settings.Permissions, "FileRead", path).Action == permissions.Allow
 		},
 		Shell: func(ctx context.Context, script string, timeout time.Duration, output io.Writer) (int, bool, error) {
 			result, err := co.Shell(ctx, script, workspace.ShellOptions{Timeout: timeout, Output: output})
@@ -132,18 +132,18 @@ func (u *toolCall) box(co checkout) tools.Runner {
 }
 
 // earlierResults returns the size in bytes of this turn's results so far.
-func (u *toolCall) earlierResults() (size int) {
-	for i := range u.Cursor.Done {
-		result, _, _ := u.conversation.Result(u.Cursor.Turn, i) // the next model call reports one that cannot be read
+func (t *toolCall) earlierResults() (size int) {
+	for i := range t.Cursor.Done {
+		result, _, _ := t.conversation.Result(t.Cursor.Turn, i) // the next model call reports one that cannot be read
 		size += len(result.Text)
 	}
 	return size
 }
 
-func (u *toolCall) callServer(ctx context.Context, box tools.Runner, call llm.Call) (llm.Result, error) {
-	text, err := u.tools.Call(ctx, u.settings.MCPServers, os.Getenv, call)
+func (t *toolCall) callServer(ctx context.Context, runner tools.Runner, call llm.Call) (llm.Result, error) {
+	text, err := t.tools.Call(ctx, t.settings.MCPServers, os.Getenv, call)
 	if err == nil {
-		text, err = box.LimitOutput(text, u.key)
+		text, err = runner.LimitOutput(text, t.key)
 	}
-	return u.unchanged("%s", text), err
+	return t.unchanged("%s", text), err
 }

@@ -31,7 +31,7 @@ func (a *Activities) ProbeBaseline(ctx context.Context, in StepInput) (BaselineR
 			}
 		}
 		if len(readings) > 0 {
-			health.Probed = timeOf(ctx, in.Now)
+			health.Probed = workflowNow(ctx, in.Now)
 		}
 		return health, err
 	})
@@ -73,7 +73,7 @@ func (s *stepEnv) verify(ctx context.Context, in StepInput) (VerifyResult, error
 // once more later, since the service may reload or be deployed by the push.
 func (s *stepEnv) verifyEndpoints(ctx context.Context, in StepInput, deployed bool) (verified VerifyResult, err error) {
 	c := in.Change
-	now, wait := timeOf(ctx, in.Now), s.cfg.DeployHealthWait.Duration()
+	now, wait := workflowNow(ctx, in.Now), s.cfg.DeployHealthWait.Duration()
 	if c.AutoMerge {
 		verified.Doubt = engine.WatchDoubt(&c, wait, now)
 	}

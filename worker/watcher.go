@@ -77,7 +77,7 @@ func (w *watcher) checkHalt(p *servedProject) {
 	if p.HaltChanged(halted) {
 		w.wake(p)
 		if halted {
-			go p.Close()
+			go p.StopTools()
 		}
 	}
 }

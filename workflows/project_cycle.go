@@ -64,7 +64,7 @@ func (p *project) startCycle(ctx workflow.Context) {
 	}))
 	in := CycleInput{
 		CycleRef: activities.CycleRef{Project: p.State.Project, Number: running.Number, StartedAt: running.StartedAt},
-		State:    p.State.Digest(), Grant: grant,
+		State:    p.State.ForScoring(), Grant: grant,
 	}
 	p.cycle = &runningCycle{
 		future: workflow.ExecuteChildWorkflow(ctx, Cycle, in), cancel: cancel,

@@ -7,9 +7,9 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// barred reports whether finished work must stay away. A fresh request from a person lifts its bar.
-func (p update) barred(mark fingerprint, approved bool) bool {
-	at := slices.IndexFunc(p.Barred, func(b state.BarredWork) bool { return barredFingerprint(b).matches(mark) })
+// barred reports whether work that has ended must not be queued again. A new request from a person lifts the bar.
+func (p update) barred(fp fingerprint, approved bool) bool {
+	at := slices.IndexFunc(p.Barred, func(b state.BarredWork) bool { return barredFingerprint(b).matches(fp) })
 	if at < 0 {
 		return false
 	}
@@ -21,16 +21,16 @@ func (p update) barred(mark fingerprint, approved bool) bool {
 	return true
 }
 
-func skillMark(skill string) string { return Digest(skill)[:6] }
+func skillHash(skill string) string { return Digest(skill)[:6] }
 
 func (p update) bar(a state.Action) {
 	p.unbar(a)
-	p.Barred = push(p.Barred, state.BarredWork{Work: string(actionFingerprint(a)), By: skillMark(a.Skill), Approved: a.Approved}, maxBars)
+	p.Barred = push(p.Barred, state.BarredWork{Work: string(actionFingerprint(a)), By: skillHash(a.Skill), Approved: a.Approved}, maxBars)
 }
 
 func (p update) unbar(a state.Action) {
-	mark := actionFingerprint(a)
-	p.Barred = slices.DeleteFunc(p.Barred, func(b state.BarredWork) bool { return barredFingerprint(b) == mark })
+	fp := actionFingerprint(a)
+	p.Barred = slices.DeleteFunc(p.Barred, func(b state.BarredWork) bool { return barredFingerprint(b) == fp })
 }
 
 // mergedMeanwhile reports whether the running cycle's report predates a merge of that very work.
@@ -49,8 +49,8 @@ func (p update) withdrawCleared(r state.Reported) {
 	for _, standing := range r.Report.Standing {
 		causes = append(causes, fingerprint(standing))
 	}
-	named := func(mark fingerprint) bool { return slices.ContainsFunc(causes, mark.matches) }
-	skill := skillMark(r.Skill)
+	named := func(fp fingerprint) bool { return slices.ContainsFunc(causes, fp.matches) }
+	skill := skillHash(r.Skill)
 	stillRed := slices.ContainsFunc(r.Report.Findings, func(f state.Finding) bool { return f.MendsTests })
 	p.Barred = slices.DeleteFunc(p.Barred, func(b state.BarredWork) bool {
 		return b.By == skill && !strings.HasPrefix(b.Work, EditSource) && !named(barredFingerprint(b))

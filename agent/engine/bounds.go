@@ -33,17 +33,17 @@ const (
 type sizeLimit struct{ items, bytes int }
 
 var (
-	alertRoom       = sizeLimit{40, 8 << 10}
-	cascadeRoom     = sizeLimit{20, 2 << 10}
-	memoRoom        = sizeLimit{10, 2 << 10}
-	outboxRoom      = sizeLimit{20, 5 << 10}
-	noteRoom        = sizeLimit{20, 4 << 10}
-	rejectionRoom   = sizeLimit{3, 550}
-	endedActionRoom = sizeLimit{20, 4 << 10}
-	endedChangeRoom = sizeLimit{5, 10 << 10}
-	failingRoom     = sizeLimit{8, 2 << 10}
-	flakyRoom       = sizeLimit{20, 2 << 10}
-	logRoom         = sizeLimit{3, 16 << 10} // the folder has the long log
+	alertLimit       = sizeLimit{40, 8 << 10}
+	cascadeLimit     = sizeLimit{20, 2 << 10}
+	memoLimit        = sizeLimit{10, 2 << 10}
+	outboxLimit      = sizeLimit{20, 5 << 10}
+	noteLimit        = sizeLimit{20, 4 << 10}
+	rejectionLimit   = sizeLimit{3, 550}
+	endedActionLimit = sizeLimit{20, 4 << 10}
+	endedChangeLimit = sizeLimit{5, 10 << 10}
+	failingLimit     = sizeLimit{8, 2 << 10}
+	flakyLimit       = sizeLimit{20, 2 << 10}
+	logLimit         = sizeLimit{3, 16 << 10} // the folder has the long log
 )
 
 // fitting returns how many of the items, taken in order, fit. The first always does.

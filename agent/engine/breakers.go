@@ -36,7 +36,7 @@ func (p update) tripBreakers(d *state.Decision, running *state.RunningCycle) {
 	limits := p.Policy.Saturation
 	if p.Quiet == limits.WarnThreshold {
 		message := fmt.Sprintf("Observation saturation detected: %d cycles in a row found nothing new", p.Quiet)
-		p.Memos = lastFitting(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoRoom)
+		p.Memos = lastFitting(append(p.Memos, state.Memo{Type: "saturation", Message: message, Cycle: d.Cycle}), memoLimit)
 		d.Learned = append(d.Learned, message)
 	}
 	p.haltIfQuiet()
@@ -45,11 +45,11 @@ func (p update) tripBreakers(d *state.Decision, running *state.RunningCycle) {
 // haltIfQuiet waits for a search, which may be about to find something new.
 func (p update) haltIfQuiet() {
 	if limits := p.Policy.Saturation; limits.AutoHalt && p.Quiet >= limits.HaltThreshold && p.Search == nil {
-		p.halt(fmt.Sprintf("%d cycles in a row found nothing new. %s", p.Quiet, waysOut))
+		p.halt(fmt.Sprintf("%d cycles in a row found nothing new. %s", p.Quiet, quietHaltAdvice))
 	}
 }
 
-const waysOut = "Run `ooda resume` (or delete agent/safety/HALT) to go on, " +
+const quietHaltAdvice = "Run `ooda resume` (or delete agent/safety/HALT) to go on, " +
 	"or set saturation.auto_halt to false to keep watching a quiet repository."
 
 func saturated(s *state.State) bool { return s.Quiet >= s.Policy.Saturation.BoostThreshold }
@@ -71,7 +71,7 @@ func (p update) countFailures(d state.Decision) {
 			}
 			f := state.Find(p.Failing, same)
 			f.Runs, f.Why, f.Outage = f.Runs+1, plain.JSONLine(run.Summary, DetailBytes/2), run.Outage
-			p.Failing = firstFitting(p.Failing, failingRoom)
+			p.Failing = firstFitting(p.Failing, failingLimit)
 		}
 	}
 	if d.Result == state.Succeeded { // a link that is no longer run will never succeed

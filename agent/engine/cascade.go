@@ -55,7 +55,7 @@ func (p update) startCascade(c state.Cascade) {
 	p.Cascades = slices.DeleteFunc(p.Cascades, func(old state.Cascade) bool {
 		return old.Source == c.Source && old.Event == c.Event
 	})
-	p.Cascades = lastFitting(append(p.Cascades, c), cascadeRoom)
+	p.Cascades = lastFitting(append(p.Cascades, c), cascadeLimit)
 }
 
 // resolveCascades stops waiting for some domains, and drops cascades that wait for none.

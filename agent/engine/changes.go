@@ -76,7 +76,7 @@ func (p update) stop(c *state.TrackedChange, outcome state.Outcome, why string) 
 	}
 }
 
-// markMoved also follows the end of a long wait, or the change would count as stuck until it reports.
+// markMoved restarts the time after which a change counts as stuck.
 func (p update) markMoved(c *state.TrackedChange) { c.MovedAt, c.LastWait = p.now, state.Wait{} }
 
 func (p update) supersede(action string) {

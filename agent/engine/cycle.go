@@ -31,7 +31,7 @@ func (p update) orient(o state.Oriented) {
 	p.Alerts = slices.DeleteFunc(p.Alerts, func(a state.ActiveAlert) bool { return gone(a.Domain) })
 	p.resolveCascades(gone)
 	for _, memo := range o.Memos {
-		p.Memos = lastFitting(append(p.Memos, memo), memoRoom)
+		p.Memos = lastFitting(append(p.Memos, memo), memoLimit)
 		p.learn(memo.Message)
 	}
 	if n := len(p.Checkpoints); n > 0 && p.Running != nil && p.Checkpoints[n-1].Cycle == p.Running.Number {
@@ -84,7 +84,7 @@ func (p update) endCycle(d state.Decision) {
 	p.tripBreakers(&d, running)
 	d.TotalSpent, d.Confidence = p.Totals.Spent, p.Confidences()
 	d = trimDecision(d)
-	p.Log = lastFitting(append(p.Log, d), logRoom)
+	p.Log = lastFitting(append(p.Log, d), logLimit)
 	p.record(d.Entry())
 }
 

@@ -12,8 +12,8 @@ import (
 // EditSource starts the source of a patch that a skill made.
 const EditSource = "patch:"
 
-// proposeEdit makes a change of a skill's patch, unless that diff has had its
-// hearing. One that only a person's word would let through waits in the queue.
+// proposeEdit makes a change of a skill's patch, unless that diff was merged or
+// rejected. One that needs a person's approval to start waits in the queue.
 func (p update) proposeEdit(r state.Reported) {
 	title, source := plain.JSONLine(r.Edit.Title, TitleBytes), r.Edit.Source
 	action := state.Action{Title: title, Domain: r.Domain, Skill: r.Skill, Origin: state.Origin{Source: source}}
@@ -29,7 +29,7 @@ func (p update) proposeEdit(r state.Reported) {
 	// A diff that was merged can be made again only if someone has undone it.
 	action.Held = slices.ContainsFunc(p.Merges, func(m state.Merge) bool { return m.Source == source && !m.Reverted })
 	queued := p.queuedEdit(r)
-	if queued != nil { // the word is for the skill's next diff, which passes every later gate anyway
+	if queued != nil { // an approval applies to the skill's next diff, which still passes every later gate
 		queued.Title, queued.Origin = title, action.Origin
 		action = *queued
 	}

@@ -72,11 +72,11 @@ type Titles struct{ known []fingerprint }
 
 // Add puts a title in the set, and reports false if one like it is there.
 func (t *Titles) Add(title string) bool {
-	mark := fingerprintOf("", title)
-	if slices.ContainsFunc(t.known, mark.matches) {
+	fp := fingerprintOf("", title)
+	if slices.ContainsFunc(t.known, fp.matches) {
 		return false
 	}
-	t.known = append(t.known, mark)
+	t.known = append(t.known, fp)
 	return true
 }
 

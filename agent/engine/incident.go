@@ -15,9 +15,9 @@ import (
 const (
 	// messageWait is how long the news of a red branch waits for its culprit.
 	messageWait = 5 * time.Minute
-	// searching is the blames that were told by a message that could not wait.
+	// searching is Told.Blames after a message that went out before the search had ended.
 	searching = "searching"
-	// untold is the tests that were told by a message that was lost.
+	// untold is Told.Tests after a message was lost, so that it is sent again.
 	untold = "untold"
 	// keyIncident marks a notice as the news of a red branch.
 	keyIncident = "incident"

@@ -26,7 +26,7 @@ func NoteAbout(id string) string { return plain.JSONLine(id, TitleBytes) }
 func (p update) note(about, format string, args ...any) {
 	p.Serial++
 	text := plain.JSONLine(fmt.Sprintf(format, args...), DetailBytes)
-	p.Notes = lastFitting(append(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}), noteRoom)
+	p.Notes = lastFitting(append(p.Notes, state.Note{Serial: p.Serial, At: p.now, About: NoteAbout(about), Text: text}), noteLimit)
 }
 
 // refuse tells the operator that a signal did not.

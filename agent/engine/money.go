@@ -58,7 +58,7 @@ func (p update) forfeit(id string) {
 	p.settle(id, amount)
 }
 
-// warnOfSpend leaves a budget that is used up to the needs.
+// warnOfSpend warns once a day. A budget that is used up has its own message, from budgetNeeds.
 func (p update) warnOfSpend() {
 	if limit := p.Policy.Cost.DailyLimit; p.Ledger.Warned == 0 && p.Ledger.Settled < limit && nearLimit(p.State, p.Ledger.Settled) {
 		p.Ledger.Warned = 1

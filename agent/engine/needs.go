@@ -18,11 +18,11 @@ const (
 	afterWake = 10 * time.Minute
 	// deliveryPatience is how long a message may be tried before the status says so.
 	deliveryPatience = 10 * time.Minute
-	// doubtLife is how long a missed watch, or an author's giving up, stays among the needs, since neither has to be answered.
-	doubtLife = 24 * time.Hour
+	// reminderLife is how long a missed watch, or an author's giving up, stays among the needs, since neither has to be answered.
+	reminderLife = 24 * time.Hour
 )
 
-// The starts of keys. A need with one of these comes and goes while its matter lasts, as work is tried again.
+// Prefixes of keys. Such a need comes and goes as work is tried again, and is told only once.
 const (
 	keyRed     = "red/"
 	keyUnknown = "unknown/"
@@ -108,14 +108,14 @@ func changeNeeds(s *state.State, c *state.TrackedChange, now time.Time) []state.
 	need := state.Need{Key: changeKey(c), Change: c.ID, URL: c.URL}
 	named := fmt.Sprintf("Change %s (%s)", c.ID, c.Title())
 	wait := c.LastWait
-	if c.Wait.For == state.ForPerson { // all that a record from before LastWait has
+	if c.Wait.For == state.ForPerson { // the first release stored no LastWait
 		wait = c.Wait
 	}
 	switch {
-	case !c.Open() && c.Doubt != "" && c.Alarm == "" && c.Outcome != state.Reverted && now.Sub(c.MovedAt) < doubtLife:
+	case !c.Open() && c.Doubt != "" && c.Alarm == "" && c.Outcome != state.Reverted && now.Sub(c.MovedAt) < reminderLife:
 		need.Title = "Merged, but not watched: " + c.Title()
 		need.Text = fmt.Sprintf("%s was merged, and its health check proves nothing: %s Look the service over. Run `ooda revert %s` if it did harm.", named, sentence(c.Doubt), c.ID)
-	case !c.Open() && stillGivenUp(s, c) && now.Sub(c.MovedAt) < doubtLife: // with no title, since its end had a message
+	case !c.Open() && stillGivenUp(s, c) && now.Sub(c.MovedAt) < reminderLife: // with no title, since its end had a message
 		need.Text = sentence(named+" has ended, as "+c.Reason) + retryStep(c.Change)
 	case !c.Open():
 		return nil

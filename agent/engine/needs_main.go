@@ -47,7 +47,7 @@ func startable(s *state.State, a state.Action) bool {
 
 func nextStepWhenRed(s *state.State) string {
 	step := "Nothing is queued to mend it: push a fix."
-	for _, a := range s.Actions { // the latest has the last word, but one that waits outranks one that has ended
+	for _, a := range s.Actions { // the latest decides, but one that waits outranks one that has ended
 		switch {
 		case !a.MendsTests || s.Incident != nil && !a.Open() && a.EndedAt.Before(s.Incident.Start):
 		case startable(s, a):

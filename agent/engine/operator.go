@@ -157,5 +157,5 @@ func (p update) changeFor(action string) *state.TrackedChange {
 
 func (p update) rememberRejection(a state.Action, reason string) {
 	line := plain.JSONLine(a.Title, TitleBytes/2) + ": " + cmp.Or(plain.JSONLine(reason, DetailBytes/2), "no reason was given")
-	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = lastFitting(append(d.Rejections, line), rejectionRoom) })
+	p.updateDomain(a.Domain, func(d *state.Domain) { d.Rejections = lastFitting(append(d.Rejections, line), rejectionLimit) })
 }

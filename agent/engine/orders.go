@@ -14,7 +14,7 @@ func ApplyOrders(c *state.Change, orders state.Orders) {
 	if answer := orders.Answer; c.Approval.ID != "" && answer.ID == c.Approval.ID {
 		answered(c, answer)
 	}
-	// A push whose reply was lost is seen through first, so that there is a proposal to close.
+	// A push whose reply was lost is finished first, so that there is a proposal to close.
 	pushing := c.Stage == state.Proposing && c.Approval.ID == ""
 	if orders.Stop != "" && c.Commit == "" && c.Stage != state.Closing && !pushing {
 		End(c, orders.Stop, orders.Why)

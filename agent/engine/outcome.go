@@ -56,7 +56,7 @@ func (p update) merged(c state.Change) {
 	}
 }
 
-// ended gives a finished change's action its fate.
+// ended sets the status of a finished change's action.
 func (p update) ended(c state.Change) {
 	action := p.Action(c.Action.ID)
 	if action == nil {
@@ -115,7 +115,7 @@ func (p update) retireChange(id string) {
 	c.AnsweredFeedback, c.Healthy, c.Approved, c.Consent, c.Refusal = nil, nil, nil, state.Consent{}, state.Refusal{}
 	ended := slices.DeleteFunc(slices.Clone(p.Changes), func(t state.TrackedChange) bool { return t.Open() || t.ID == id })
 	slices.SortStableFunc(ended, func(a, b state.TrackedChange) int { return a.MovedAt.Compare(b.MovedAt) })
-	kept := lastFitting(append(ended, *c), endedChangeRoom)
+	kept := lastFitting(append(ended, *c), endedChangeLimit)
 	p.Changes = slices.DeleteFunc(p.Changes, func(t state.TrackedChange) bool {
 		return !t.Open() && !slices.ContainsFunc(kept, func(k state.TrackedChange) bool { return k.ID == t.ID })
 	})

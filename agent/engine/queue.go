@@ -117,8 +117,8 @@ func workable(s *state.State, now time.Time) []state.Action {
 	return slices.DeleteFunc(pending(s, now), func(a state.Action) bool { return WhyBlocked(s, a) != "" })
 }
 
-func (p update) openAction(mark fingerprint) *state.Action {
-	return state.Find(p.Actions, func(a state.Action) bool { return a.Open() && actionFingerprint(a).matches(mark) })
+func (p update) openAction(fp fingerprint) *state.Action {
+	return state.Find(p.Actions, func(a state.Action) bool { return a.Open() && actionFingerprint(a).matches(fp) })
 }
 
 // enqueueAll queues what is new among a report's findings.
@@ -189,7 +189,7 @@ func (p update) trimQueue() {
 		}
 	}
 	slices.SortStableFunc(ended, func(a, b state.Action) int { return a.EndedAt.Compare(b.EndedAt) })
-	for _, old := range ended[:len(ended)-len(lastFitting(ended, endedActionRoom))] {
+	for _, old := range ended[:len(ended)-len(lastFitting(ended, endedActionLimit))] {
 		p.Actions = slices.DeleteFunc(p.Actions, func(a state.Action) bool { return a.ID == old.ID })
 	}
 }

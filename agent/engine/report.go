@@ -95,7 +95,7 @@ func (p update) replaceAlerts(r state.Reported) {
 	slices.SortStableFunc(p.Alerts, func(a, b state.ActiveAlert) int { // a red branch gates work, so its alert is never the one cut
 		return cmp.Or(trueFirst(isRed(a), isRed(b)), BySeverity(a.Alert, b.Alert))
 	})
-	p.Alerts = firstFitting(p.Alerts, alertRoom)
+	p.Alerts = firstFitting(p.Alerts, alertLimit)
 
 	if len(raised)+len(cleared) > 0 {
 		p.updateDomain(r.Domain, func(d *state.Domain) { d.Acknowledged, d.AlertWins = false, 0 })

@@ -30,7 +30,7 @@ func PrepareRestart(s *state.State, cycleCost units.Money, now time.Time) {
 	}
 	for _, c := range s.OpenChanges() {
 		c.Started = false
-		c.Orders.Serial++ // so that none counts as resting before it has looked again
+		c.Orders.Serial++ // so that none counts as idle before it has looked again
 	}
 }
 

@@ -68,7 +68,7 @@ func Revised(c *state.Change, revision int) {
 	if c.Stage == state.Proposing { // the proof is of work that may never be pushed
 		c.Proof = state.TestEvidence{Version: c.Pushed}
 	}
-	c.Rounds += revision - c.Revised - 1 // with the round that starts now, what roundsAllowed gains
+	c.Rounds += revision - c.Revised - 1 // answerFeedback adds one more, so that Rounds gains as much as roundsAllowed
 	c.Revised, c.Approval, c.Consent = revision, state.Approval{}, state.Consent{}
 	answerFeedback(c)
 }

@@ -55,7 +55,7 @@ func (r *rig) survey() Observation {
 }
 
 func (r *rig) choose() state.Choice {
-	digest := r.Digest()
+	digest := r.ForScoring()
 	return Decide(&digest, r.cfg, r.survey(), r.now)
 }
 

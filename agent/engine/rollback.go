@@ -145,8 +145,8 @@ func (p update) restore(cycle int) {
 		return a.Status == state.Pending && !a.Wanted() && !slices.Contains(c.Queue, a.ID)
 	})
 	for i, a := range p.Actions {
-		mark := actionFingerprint(a)
-		if a.Status == state.Withdrawn && slices.Contains(c.Queue, a.ID) && p.openAction(mark) == nil && !p.barred(mark, a.Approved) {
+		fp := actionFingerprint(a)
+		if a.Status == state.Withdrawn && slices.Contains(c.Queue, a.ID) && p.openAction(fp) == nil && !p.barred(fp, a.Approved) {
 			p.Actions[i].Status, p.Actions[i].Asked = state.Pending, a.Asked && p.noRoomFor(a) == ""
 		}
 	}

@@ -69,7 +69,7 @@ func warnings(s *state.State, now time.Time) []string {
 	if limits := s.Policy.Saturation; limits.AutoHalt && !s.Halt.On() {
 		left := max(limits.HaltThreshold-s.Quiet, 1)
 		all = append(all, fmt.Sprintf("If nothing new turns up, it halts itself after %d more cycles (about %s). %s",
-			left, FormatDuration(time.Duration(left)*s.Policy.Interval), waysOut))
+			left, FormatDuration(time.Duration(left)*s.Policy.Interval), quietHaltAdvice))
 	}
 	return all
 }

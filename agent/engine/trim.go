@@ -20,14 +20,14 @@ const (
 	whyBytes       = 150
 	assertionBytes = 240
 
-	changeReasons = 16
-	reasonsBytes  = 900 // shared between them
-	changeHeard   = 60  // more than this means that its rounds are used up
-	consentBytes  = 300
-	changeHealthy = 20
-	urlBytes      = 180
+	changeReasons  = 16
+	reasonsBytes   = 900 // shared between them
+	changeFeedback = 60  // more than this means that its rounds are used up
+	consentBytes   = 300
+	changeHealthy  = 20
+	urlBytes       = 180
 
-	whysBytes = 1600 // shared between the domains left out, and again between the runs
+	allWhyBytes = 1600 // shared between the domains left out, and again between the runs
 )
 
 // TrimReport cuts a report down to what the state keeps, worst alerts and best
@@ -42,7 +42,7 @@ func TrimReport(r state.Report) state.Report {
 		f.Name = plain.JSONLine(f.Name, TitleBytes)
 		out.Flaky = append(out.Flaky, f)
 	}
-	out.Flaky = firstFitting(out.Flaky, flakyRoom)
+	out.Flaky = firstFitting(out.Flaky, flakyLimit)
 	for _, a := range r.Alerts {
 		a.Type, a.Subject = plain.JSONLine(a.Type, nameBytes), plain.JSONLine(a.Subject, TitleBytes)
 		a.Detail = plain.JSONLine(a.Detail, DetailBytes)
@@ -92,7 +92,7 @@ func trimBreakage(b *state.Breakage) *state.Breakage {
 // trimChange bounds the Project's copy of a change. The Change keeps its own whole.
 func trimChange(c state.Change) state.Change {
 	c.Reasons = lines(c.Reasons, changeReasons, reasonsBytes/min(max(len(c.Reasons), 1), changeReasons))
-	c.AnsweredFeedback = c.AnsweredFeedback[max(len(c.AnsweredFeedback)-changeHeard, 0):]
+	c.AnsweredFeedback = c.AnsweredFeedback[max(len(c.AnsweredFeedback)-changeFeedback, 0):]
 	c.Healthy = c.Healthy[:min(len(c.Healthy), changeHealthy)]
 	c.Approval.Summary, c.Reason = plain.JSONLine(c.Approval.Summary, DetailBytes), plain.JSONLine(c.Reason, DetailBytes)
 	c.Wait.Why, c.URL = plain.JSONLine(c.Wait.Why, DetailBytes), plain.JSONLine(c.URL, urlBytes)
@@ -100,7 +100,7 @@ func trimChange(c state.Change) state.Change {
 	c.Subject, c.Proof.Message = plain.JSONLine(c.Subject, TitleBytes), "" // the proof is of the diff alone
 	c.Deploy.Failure = plain.JSONLine(c.Deploy.Failure, DetailBytes/2)
 	c.Refusal.Why = plain.JSONLine(c.Refusal.Why, DetailBytes/2)
-	if jsonSize(c.Consent.Reasons) > consentBytes { // they count only word for word; after a restore it asks again
+	if jsonSize(c.Consent.Reasons) > consentBytes { // clipped, they would match nothing; after a restore it asks again
 		c.Consent.Reasons = nil
 	}
 	return c
@@ -111,11 +111,11 @@ func trimDecision(d state.Decision) state.Decision {
 	d.Why = plain.JSONLine(d.Why, DetailBytes/2)
 	d.LeftOut = slices.Clone(d.LeftOut[:min(len(d.LeftOut), maxDomains+1)])
 	for i, out := range d.LeftOut {
-		d.LeftOut[i].Why = plain.JSONLine(out.Why, min(whysBytes/len(d.LeftOut), 2*DetailBytes))
+		d.LeftOut[i].Why = plain.JSONLine(out.Why, min(allWhyBytes/len(d.LeftOut), 2*DetailBytes))
 	}
 	d.Runs = slices.Clone(d.Runs[:min(len(d.Runs), keptLines)])
 	for i, run := range d.Runs {
-		d.Runs[i].Summary = plain.JSONLine(run.Summary, min(whysBytes/len(d.Runs), 2*DetailBytes))
+		d.Runs[i].Summary = plain.JSONLine(run.Summary, min(allWhyBytes/len(d.Runs), 2*DetailBytes))
 	}
 	return d
 }

@@ -22,7 +22,7 @@ type Fates struct {
 	Barred           []string // rejected, reverted or given up
 }
 
-// FatesOf tells a skill that its next report must know what became of the earlier ones.
+// FatesOf returns what has become of the work that a skill's earlier reports raised.
 func FatesOf(s *state.State, skill string) (f Fates) {
 	for _, a := range s.Actions {
 		switch {
@@ -34,7 +34,7 @@ func FatesOf(s *state.State, skill string) (f Fates) {
 		}
 	}
 	for _, b := range s.Barred {
-		if b.By == skillMark(skill) {
+		if b.By == skillHash(skill) {
 			f.Barred = append(f.Barred, b.Work)
 		}
 	}

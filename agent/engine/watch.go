@@ -30,7 +30,7 @@ func WatchDoubt(c *state.Change, wait time.Duration, now time.Time) string {
 	if gap := c.MergedAt.Sub(c.ProbedAt); gap > watchWindow {
 		return fmt.Sprintf("the endpoints went unwatched for %s around the merge", FormatDuration(gap))
 	}
-	// Each is the earliest that the merge, or the end of the deploy, can have been.
+	// The probe was due at the earliest time at which the merge, or the deploy, can have ended.
 	due := c.ProbedAt
 	switch {
 	case !c.Deploy.SentAt.IsZero():

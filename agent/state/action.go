@@ -54,7 +54,7 @@ func (s *State) Action(id string) *Action {
 type BarredWork struct {
 	Work     string `json:"work"`               // its fingerprint
 	By       string `json:"by,omitempty"`       // the skill whose reports show whether the cause lasts
-	Approved bool   `json:"approved,omitempty"` // it was already asked for, so that asking is no news
+	Approved bool   `json:"approved,omitempty"` // a person had asked for it already, so the same request does not lift the bar
 }
 
 // Merge is a change that reached the default branch.

@@ -42,7 +42,7 @@ const (
 // WaitKind is who or what a paused change waits for.
 type WaitKind string
 
-// The parties.
+// What a change may wait for.
 const (
 	ForPerson WaitKind = "person"
 	ForRemote WaitKind = "remote" // CI, a deploy, an outage, a rate limit
@@ -77,7 +77,7 @@ type Cursor struct {
 type TestEvidence struct {
 	Version
 	Tests *Tests `json:"tests,omitempty"` // nil when we ran none
-	// Verdict is empty beside Tests if an earlier release ran them, whose word does not do for a merge.
+	// Verdict is empty beside Tests if an earlier release ran them, and they are run again before a merge.
 	Verdict    Verdict `json:"verdict,omitempty"`
 	StillRed   bool    `json:"still_red,omitempty"`
 	FewerTests bool    `json:"fewer_tests,omitempty"` // a test that ran before is skipped or gone
@@ -133,7 +133,7 @@ type Change struct {
 	MergedAt         time.Time `json:"merged_at,omitzero"` // when we saw that it was merged
 	Doubt            string    `json:"doubt,omitempty"`    // why the health check after its merge proves nothing about it
 	Deploy           Deploy    `json:"deploy,omitzero"`
-	FirstProbePassed bool      `json:"watched,omitempty"` // a first look after the merge found nothing broken
+	FirstProbePassed bool      `json:"watched,omitempty"` // a first probe after the merge found nothing broken
 	Alarm            string    `json:"alarm,omitempty"`   // what the merge broke
 	Outcome          Outcome   `json:"outcome,omitempty"`
 	Reason           string    `json:"end_reason,omitempty"` // why it ended so
@@ -195,50 +195,6 @@ type TurnRequest struct {
 	Want  units.Money `json:"want_usd,omitempty"`
 	Least units.Money `json:"least_usd,omitempty"`
 	From  units.Money `json:"from_usd,omitempty"` // what the change had spent before
-}
-
-// ApprovalKind is what a person is asked to allow.
-type ApprovalKind string
-
-// The kinds of approval.
-const (
-	ApproveMerge  ApprovalKind = "merge"
-	ApproveTool   ApprovalKind = "tool"
-	ApprovePush   ApprovalKind = "push"
-	ApproveBudget ApprovalKind = "budget"
-	ApproveSetup  ApprovalKind = "setup"
-	ApproveDeploy ApprovalKind = "deploy"
-)
-
-// Approval is a question to a person. Its id stands for one exact thing.
-type Approval struct {
-	ID      string       `json:"id"`
-	Kind    ApprovalKind `json:"kind"`
-	Summary string       `json:"summary"`
-	Change  string       `json:"change"`
-}
-
-// Answer is a person's word on an approval, an action or a change.
-type Answer struct {
-	ID       string    `json:"id"`
-	Approved bool      `json:"approved,omitempty"`
-	By       string    `json:"by,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
-	At       time.Time `json:"at,omitzero"`
-	Request  string    `json:"request,omitempty"` // see Note
-	// Revision numbers, within a change, an answer that sends it back to its author with Reason.
-	Revision int `json:"revision,omitempty"`
-}
-
-// Verb is "approved", "sent back" or "rejected".
-func (a Answer) Verb() string {
-	switch {
-	case a.Approved:
-		return "approved"
-	case a.Revision > 0:
-		return "sent back"
-	}
-	return "rejected"
 }
 
 // Orders is all that the Project has to say to a Change. Each replaces the

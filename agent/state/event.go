@@ -60,7 +60,7 @@ type ResumeResult struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
-// Oriented is a cycle's bringing of the state up to date, before it decides.
+// Oriented is what a cycle brings up to date before it decides.
 type Oriented struct {
 	Head       string     `json:"head,omitempty"`
 	Domains    []string   `json:"domains,omitempty"`    // those in play

@@ -22,13 +22,3 @@ func (r SkillRun) With(report Report, memory json.RawMessage) SkillRun {
 	}
 	return next
 }
-
-// Question is the exact tool call that an approval asks about.
-type Question struct {
-	ID      string `json:"id"`
-	Tool    string `json:"tool"`
-	Input   string `json:"input"`
-	Detail  string `json:"detail"`
-	Reason  string `json:"reason"`
-	Warning string `json:"warning,omitempty"`
-}

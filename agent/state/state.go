@@ -112,7 +112,7 @@ func (h Halt) On() bool { return h.File || h.Pending }
 type RunningCycle struct {
 	Number    int       `json:"number"`
 	StartedAt time.Time `json:"started_at"`
-	Novel     bool      `json:"novel,omitempty"`
+	Novel     bool      `json:"novel,omitempty"`   // it has found something new
 	Changes   []string  `json:"changes,omitempty"` // started by it
 	Did       []string  `json:"did,omitempty"`
 }
@@ -207,9 +207,9 @@ func (s *State) Critical() bool {
 	return slices.ContainsFunc(s.Alerts, func(a ActiveAlert) bool { return a.Severity == Critical })
 }
 
-// Digest is the part of the state that scoring reads. It keeps a cycle's
+// ForScoring returns the part of the state that scoring reads. It keeps a cycle's
 // payloads small however long the other lists grow.
-func (s *State) Digest() State {
+func (s *State) ForScoring() State {
 	d := State{
 		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed,
 		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{}, Branch: Branch{Verdict: s.Branch.Verdict, Pending: s.Branch.Pending},

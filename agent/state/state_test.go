@@ -26,7 +26,7 @@ func sample() State {
 
 func TestADigestLeavesOutTextsAndSharesNothing(t *testing.T) {
 	s := sample()
-	digest := s.Digest()
+	digest := s.ForScoring()
 	assert.Equal(t, Domain{Confidence: 29}, digest.Domains["backlog"])
 	assert.Empty(t, digest.Actions[0].Task)
 	assert.Empty(t, digest.Barred)

@@ -73,7 +73,7 @@ func (c *clock) start(dir string, suite *slowSuite, cuts *shortcuts) {
 	c.t.Cleanup(func() {
 		close(c.resume)
 		<-c.ended
-		project.Close()
+		project.StopTools()
 	})
 	c.awaitPause()
 }

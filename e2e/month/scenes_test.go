@@ -195,7 +195,7 @@ func (w *world) fullBacklog() {
 		w.hub.OpenIssue(issue)
 	}
 	s := w.until("work on the backlog has begun", func(s *state.State) bool { return len(s.OpenChanges()) > 0 })
-	require.GreaterOrEqual(w.t, len(s.Digest().Actions), places, "the backlog has all the places that it can take")
+	require.GreaterOrEqual(w.t, len(s.ForScoring().Actions), places, "the backlog has all the places that it can take")
 	w.reviewUntil("half the pages are proposed", func(now state.Totals) bool { return now.Proposed >= before.Proposed+asked/2 })
 	w.breakCart()
 	w.reviewUntil("the pages and the fix are merged", func(now state.Totals) bool { return now.Merged > before.Merged+asked })
