@@ -116,5 +116,5 @@ func TestRedStandsThroughARunThatCouldNotTellAndAFloodOfAlerts(t *testing.T) {
 	assert.Equal(t, []string{"a1"}, r.ids(state.Pending))
 	r.win(coverage, state.Report{Verdict: state.Green})
 	assert.False(t, r.Red())
-	assert.Contains(t, r.notices(), "Recovered: "+coverage)
+	assert.Contains(t, r.notices(), "Recovered: the tests are green")
 }

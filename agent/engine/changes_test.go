@@ -167,7 +167,7 @@ func TestEachIncidentIsToldOnce(t *testing.T) {
 	r.win(coverage, state.Report{Verdict: state.Green, Alerts: alerting(state.Critical, "a").Alerts})
 	assert.Equal(t, []string{
 		"Approval needed: job 0", "Proposed: job 1", "No longer needed: job 1", "Abandoned: job 2",
-		"Tests are red", "Critical alert in test_coverage", "Recovered: test_coverage",
+		"Tests are red", "Critical alert in test_coverage", "Recovered: the tests are green",
 	}, r.notices())
 	assert.Contains(t, r.Outbox[0].Body, "cost $0.00")
 }

@@ -138,7 +138,7 @@ func TestAnOutageGetsAnHourToPass(t *testing.T) {
 	r.sleep(10 * time.Minute)
 	assert.Equal(t, 1, r.told("no network"))
 	r.test("two", state.Green)
-	assert.Equal(t, []string{"Tests could not be judged", "Recovered: " + coverage}, r.notices())
+	assert.Equal(t, []string{"Tests could not be judged", "Recovered: the tests are green"}, r.notices())
 }
 
 func TestALostMessageStaysInSightAndIsSentAgain(t *testing.T) {

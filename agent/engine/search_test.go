@@ -83,7 +83,7 @@ func TestAnIncidentThatMendsItselfTakesTwoMessages(t *testing.T) {
 	assert.Regexp(t, `(?s)^Culprit: c0ffee0 "Tidy up" by A developer.*got 1, want 2.*git revert c0ffee`, r.Outbox[0].Body)
 	require.NotNil(t, r.Change(id), "the cycle's request is granted now")
 	r.mendItself(id)
-	assert.Equal(t, []string{"Tests are red", "Recovered: " + coverage}, r.notices())
+	assert.Equal(t, []string{"Tests are red", "Recovered: the tests are green"}, r.notices())
 	assert.Contains(t, r.Outbox[1].Body, "change "+id)
 
 	require.Len(t, r.journal("incident"), 1)
@@ -101,7 +101,7 @@ func TestTheFirstMessageWaitsFiveMinutesAtMost(t *testing.T) {
 	assert.Contains(t, r.Outbox[0].Body, "The search for the culprit goes on")
 	r.searchSays(redWithCulprit(false), true)
 	r.mendItself(id)
-	assert.Equal(t, []string{"Tests are red", "Culprit found", "Recovered: " + coverage}, r.notices())
+	assert.Equal(t, []string{"Tests are red", "Culprit found", "Recovered: the tests are green"}, r.notices())
 }
 
 func TestMoreCommitsOnARedBranchBringNoMessage(t *testing.T) {

@@ -118,7 +118,7 @@ func (p update) announceVerdict(r state.Reported, raised []state.ActiveAlert, wa
 		p.Branch.Alerted = r.Report.Verdict != state.Green
 	case r.Report.Verdict == state.Green && p.Branch.Alerted:
 		p.Branch.Alerted = false
-		title, body := "Recovered: "+r.Domain, strings.TrimSpace(r.Report.Summary+". "+verdict+" "+story)
+		title, body := "Recovered: the tests are green", strings.TrimSpace(r.Report.Summary+". "+verdict+" "+story)
 		if p.Branch.Drift != "" {
 			title, body = title+", in this clone only", body+" "+p.Branch.Drift
 		}

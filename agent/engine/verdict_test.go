@@ -101,7 +101,7 @@ func TestOnlyGreenIsARecovery(t *testing.T) {
 
 	r.test("four", state.Green)
 	r.test("five", state.Green)
-	assert.Equal(t, []string{"Recovered: " + coverage}, r.notices()[2:])
+	assert.Equal(t, []string{"Recovered: the tests are green"}, r.notices()[2:])
 }
 
 func TestARecoveryInACloneThatDiffersFromOriginSaysSo(t *testing.T) {
@@ -111,7 +111,7 @@ func TestARecoveryInACloneThatDiffersFromOriginSaysSo(t *testing.T) {
 	o.Head, o.Drift = "two", "It is 1 commit ahead."
 	r.apply(state.Event{Oriented: new(Orient(r.State, r.cfg, o))})
 	r.apply(state.Event{Reported: &state.Reported{Domain: coverage, Skill: CheckTests, Report: state.Report{Commit: "two", Verdict: state.Green}}})
-	assert.Equal(t, "Recovered: "+coverage+", in this clone only", r.notices()[1])
+	assert.Equal(t, "Recovered: the tests are green, in this clone only", r.notices()[1])
 	assert.Contains(t, r.Outbox[1].Body, o.Drift)
 	assert.Contains(t, StatusOf(r.State, time.Time{}).Warnings, o.Drift)
 }

@@ -158,7 +158,7 @@ func (w *world) auditReds(log []state.Decision) (most int, longest, proved time.
 			assert.Contains(w.t, messages[at+named].text, "Culprit: "+r.commit[:7])
 			proved = max(proved, messages[at+named].at.Sub(r.since))
 		}
-		green := slices.IndexFunc(messages[at:], func(m message) bool { return m.title == "Recovered: test_coverage" })
+		green := slices.IndexFunc(messages[at:], func(m message) bool { return m.title == "Recovered: the tests are green" })
 		if assert.GreaterOrEqual(w.t, green, 0, "no message tells of the recovery from %s", r.commit) {
 			w.t.Logf("%s: green again after %s", r.scene, messages[at+green].at.Sub(r.since).Round(time.Minute))
 		}
