@@ -78,7 +78,7 @@ func WhyBlocked(s *state.State, a state.Action) string {
 	case a.Wanted():
 		return ""
 	case a.Held:
-		return fmt.Sprintf("it needs a maintainer's word (`ooda approve %s`)", cmp.Or(a.ID, "ID"))
+		return fmt.Sprintf("it needs a maintainer's approval (`ooda approve %s`)", cmp.Or(a.ID, "ID"))
 	case a.Update != "" && groupUnderWay(s):
 		return "the change with the routine updates goes first"
 	case confidence < s.Policy.Threshold:
