@@ -145,7 +145,11 @@ func decodeReport(data []byte) (Output, error) {
 	}}, cmp.Or(alertErr, findingErr, lensErr)
 }
 
-var severities = []state.Severity{state.Critical, state.Warning, state.Info}
+var (
+	severities = []state.Severity{state.Critical, state.Warning, state.Info}
+	// testAlerts are reserved for check-tests, since the engine reads them as the default branch's verdict.
+	testAlerts = []string{state.AlertTestsRed, state.AlertTestsUnknown, state.AlertTestsGone}
+)
 
 func (in customReport) alerts() (alerts []state.Alert, err error) {
 	for _, a := range in.Alerts {
@@ -153,8 +157,8 @@ func (in customReport) alerts() (alerts []state.Alert, err error) {
 		if !slices.Contains(severities, a.Severity) {
 			return nil, failuref("an alert has the severity %.40q: use info, warning or critical", a.Severity)
 		}
-		if a.Type = cmp.Or(plain.Line(a.Type, quotedBytes), "alert"); a.Type == state.AlertTestsRed {
-			a.Type = "skill_" + a.Type // only our own test run may say that the branch is red
+		if a.Type = cmp.Or(plain.Line(a.Type, quotedBytes), "alert"); slices.Contains(testAlerts, a.Type) {
+			a.Type = "skill_" + a.Type
 		}
 		a.Detail = cmp.Or(a.Detail, a.Type)
 		alerts = append(alerts, a)

@@ -114,3 +114,11 @@ func FuzzParseReply(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAlertCannotPassForOneOfCheckTests(t *testing.T) {
+	for _, reserved := range []string{state.AlertTestsUnknown, state.AlertTestsGone} {
+		out, err := parseReport(`{"alerts": [{"type": "` + reserved + `"}]}`)
+		require.NoError(t, err)
+		assert.Equal(t, "skill_"+reserved, out.Report.Alerts[0].Type)
+	}
+}
