@@ -127,8 +127,8 @@ func (t *test) earlierFailures() int {
 	return len(t.all.with(Failed).where(func(r run) bool { return sound[r.Search] && slices.Contains(sincePass, r.Commit) }))
 }
 
-// doubtful reports whether only a control that passes can show the failure to be the code's.
-func (t *test) doubtful() bool { return t.Sign || t.Name == Setup || t.Name == TimeLimit }
+// needsControl reports whether only a control that passes can show the failure to be the code's.
+func (t *test) needsControl() bool { return t.Environmental || t.Name == Setup || t.Name == TimeLimit }
 
 // tooManyForChance reports whether failures are too many for a flaky test that nobody knows of yet.
 func tooManyForChance(failures runs) bool {
@@ -142,7 +142,7 @@ func (t *test) judge() (judgement, *Step) {
 		return broken, t.lookBack()
 	case t.now.on(t.Head).has(Passed):
 		return flaky, nil
-	case t.Name == Setup && t.Sign: // a registry refuses us, which no commit can mend
+	case t.Name == Setup && t.Environmental: // a registry refuses us, which no commit can mend
 		return unproven, nil
 	}
 	control, step := t.control()
@@ -156,7 +156,7 @@ func (t *test) judge() (judgement, *Step) {
 		return undecided, nil
 	case control != "":
 		return t.against(control)
-	case t.doubtful():
+	case t.needsControl():
 		if step := t.lookBack(); step != nil {
 			return undecided, step
 		}
@@ -206,7 +206,7 @@ func (t *test) against(control string) (judgement, *Step) {
 // confirmFailing returns the next trial that could yet show a commit to pass.
 func (t *test) confirmFailing(among runs, commit, why string) *Step {
 	switch {
-	case len(t.now.on(commit)) == 0, !t.doubtful() && !tooManyForChance(t.all.on(commit)):
+	case len(t.now.on(commit)) == 0, !t.needsControl() && !tooManyForChance(t.all.on(commit)):
 		return t.step(commit, why)
 	case len(among.on(commit).full()) == 0 && t.Name != Setup:
 		return &Step{Commit: commit, Why: why}
@@ -221,7 +221,7 @@ func (t *test) lookBack() *Step {
 		return nil
 	}
 	last, oldest := len(t.line)-1, t.oldestFailing(t.line)
-	if t.Sign {
+	if t.Environmental {
 		last = min(last, recentCommits)
 	}
 	for back := 1; back < 2*last && t.now.took() < t.Budget/lookBackShare; back *= 2 {
@@ -231,7 +231,7 @@ func (t *test) lookBack() *Step {
 			}
 		}
 	}
-	if t.FromCI || t.doubtful() {
+	if t.FromCI || t.needsControl() {
 		return nil
 	}
 	return t.confirmFailing(t.all, t.line[oldest], why)

@@ -27,7 +27,9 @@ func (t *test) prove(s span) (blame state.Blame, step *Step, outage bool) {
 	case t.outcomes[good] == Absent:
 		return t.proveAdded(s)
 	}
-	p := t.pairsOf(bad, good)
+	p := t.all.pairs(t.ID,
+		func(r run) bool { return r.Commit == bad && r.outcome == Failed },
+		func(r run) bool { return r.Commit == good })
 	older := t.now.where(func(r run) bool { return slices.Contains(s.line[s.good:], r.Commit) })
 	record := older.addTo(flakeNamed(t.Flaky, t.Name))
 	needed := max(leastPairs, failuresNeeded(record, chanceCulprit))
@@ -60,26 +62,27 @@ func (t *test) prove(s span) (blame state.Blame, step *Step, outage bool) {
 	return s.blame(state.Culprit, "it failed and its parent passed, %d times each in turn", p.count), nil, false
 }
 
-// pairs counts the failures of one commit that a pass of another followed.
+// pairs is how often a failure was followed by a pass of its control.
 type pairs struct {
 	count, full int    // full is those in which the whole command failed
 	open        *Trial // a failure that waits for its pass
-	down        int    // how often the other commit has failed in this search since it last passed
+	down        int    // how often the control has failed in this search since it last passed
 }
 
-func (t *test) pairsOf(bad, good string) (p pairs) {
-	for _, r := range t.all {
+// pairs counts the runs that show the failure and are followed, in the same search, by a control that passes.
+func (r runs) pairs(search string, showsFailure, isControl func(run) bool) (p pairs) {
+	for _, one := range r {
 		switch {
-		case r.Commit == bad && r.outcome == Failed:
-			p.open = r.Trial
-		case r.Commit == good && r.outcome == Passed:
-			if p.open != nil && p.open.Search == r.Search {
+		case showsFailure(one):
+			p.open = one.Trial
+		case isControl(one) && one.outcome == Passed:
+			if p.open != nil && p.open.Search == one.Search {
 				if p.count++; p.open.full() {
 					p.full++
 				}
 			}
 			p.open, p.down = nil, 0
-		case r.Commit == good && r.Search == t.ID:
+		case isControl(one) && one.Search == search:
 			p.down++
 		}
 	}

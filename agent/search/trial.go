@@ -62,9 +62,9 @@ type Trial struct {
 
 // Failure is something that has failed on the head.
 type Failure struct {
-	Name  string
-	Alone bool // the runner can run it without the passing tests
-	Sign  bool // its error points to the surroundings
+	Name          string
+	Alone         bool // the runner can run it without the passing tests
+	Environmental bool // its error points to the surroundings
 }
 
 // Input is all that is known.

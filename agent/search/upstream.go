@@ -10,66 +10,70 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-// holder tries a failure on the head with some packages held at the versions of the last green run.
+// releaseSearch tries a failure on the head with some packages held at the versions of the last green run.
 // The others resolve freely, as they would under a pin, so no trial asks for a mix that cannot be installed.
-type holder struct {
+type releaseSearch struct {
 	*test
 	group  []state.Release // that may be guilty
 	always []state.Release // held in every trial
 	tried  runs            // this search's, on the head
 }
 
-// holderOf has no group unless packages have moved with no commit's doing, which is on the control as on the head.
-func (t *test) holderOf(control string) holder {
-	h := holder{test: t}
+// releaseSearch has a group only if packages have moved on the control as on the head, which no commit can have caused.
+func (t *test) releaseSearch(control string) releaseSearch {
+	s := releaseSearch{test: t}
 	for i, trial := range t.Trials {
 		if outcome := trial.Outcomes[t.Name]; outcome != "" && trial.Search == t.ID && trial.Commit == t.Head {
-			h.tried = append(h.tried, run{&t.Trials[i], outcome})
+			s.tried = append(s.tried, run{&t.Trials[i], outcome})
 		}
 	}
 	onHead, onControl := t.now.on(t.Head), t.now.on(control)
-	if held := h.tried.where(func(r run) bool { return len(r.Held) > 0 }); len(held) > 0 {
-		h.group = held[0].Held // a release in mid-search does not start it again
+	if held := s.tried.where(func(r run) bool { return len(r.Held) > 0 }); len(held) > 0 {
+		s.group = held[0].Held // a release in mid-search does not start it again
 	} else if len(onControl) > 0 {
 		moved := onControl[len(onControl)-1].Moved
-		h.group = slices.DeleteFunc(slices.Clone(onHead[len(onHead)-1].Moved), func(r state.Release) bool { return !slices.Contains(moved, r) })
+		s.group = slices.DeleteFunc(slices.Clone(onHead[len(onHead)-1].Moved), func(r state.Release) bool { return !slices.Contains(moved, r) })
 	}
-	if alone := h.holding(h.group).alone(); !t.alone || len(alone) > 0 && !alone.has(Passed) { // it needs the other tests
-		h.test = new(*t)
-		h.alone, h.tried = false, h.tried.where(func(r run) bool { return !r.Alone })
+	if alone := s.holding(s.group).alone(); !t.alone || len(alone) > 0 && !alone.has(Passed) { // it needs the other tests
+		s.test = new(*t)
+		s.alone, s.tried = false, s.tried.where(func(r run) bool { return !r.Alone })
 	}
-	return h
+	return s
 }
 
-func (h holder) holding(held []state.Release) runs {
-	return h.tried.where(func(r run) bool { return sameSet(r.Held, slices.Concat(h.always, held)) })
+func (s releaseSearch) holds(r run, held []state.Release) bool {
+	return sameSet(r.Held, slices.Concat(s.always, held))
 }
 
-func (h holder) hold(held []state.Release, why string) *Step {
-	step := h.step(h.Head, why)
-	step.Held = slices.Concat(h.always, held)
+func (s releaseSearch) holding(held []state.Release) runs {
+	return s.tried.where(func(r run) bool { return s.holds(r, held) })
+}
+
+func (s releaseSearch) hold(held []state.Release, why string) *Step {
+	step := s.step(s.Head, why)
+	step.Held = slices.Concat(s.always, held)
 	return step
 }
 
 // againstOldVersions judges a failure that the control has too.
 func (t *test) againstOldVersions(control string) (judgement, *Step) {
 	const why = "with the versions of the last green run"
-	h := t.holderOf(control)
-	old := h.holding(h.group)
+	s := t.releaseSearch(control)
+	old := s.holding(s.group)
 	switch {
-	case len(h.group) == 0:
+	case len(s.group) == 0:
 		return surroundings, nil
 	case !old.has(Passed) && len(old.full()) < max(1, failuresNeeded(t.record, chanceBroken)):
-		return undecided, &Step{Commit: t.Head, Held: h.group, Why: why}
+		return undecided, &Step{Commit: t.Head, Held: s.group, Why: why}
 	case !old.has(Passed):
 		return surroundings, nil
-	case h.alone && len(old.alone()) == 0:
-		return undecided, h.hold(h.group, why)
+	case s.alone && len(old.alone()) == 0:
+		return undecided, s.hold(s.group, why)
 	}
 	// An outage that ended before the pass would explain the failures so far.
-	pass := slices.IndexFunc(h.tried, func(r run) bool { return r.outcome == Passed })
-	if !slices.ContainsFunc(h.tried[pass:], func(r run) bool { return len(r.Held) == 0 && r.outcome == Failed }) {
-		return undecided, h.hold(nil, "to see it fail again")
+	pass := slices.IndexFunc(s.tried, func(r run) bool { return r.outcome == Passed })
+	if !slices.ContainsFunc(s.tried[pass:], func(r run) bool { return len(r.Held) == 0 && r.outcome == Failed }) {
+		return undecided, s.hold(nil, "to see it fail again")
 	}
 	return upstream, nil
 }
@@ -79,8 +83,8 @@ func (c *Conclusion) blameReleases(tests []*test, limit string) (next *Step) {
 	if len(tests) == 0 {
 		return nil
 	}
-	add := func(h holder, names ...string) {
-		blame, step, outage := h.blame()
+	add := func(s releaseSearch, names ...string) {
+		blame, step, outage := s.blame()
 		if next = cmp.Or(next, step); step != nil && limit != "" {
 			blame.Why += "; " + limit
 		}
@@ -88,10 +92,10 @@ func (c *Conclusion) blameReleases(tests []*test, limit string) (next *Step) {
 		c.Interrupted = c.Interrupted || outage || len(c.Surroundings) > 0
 	}
 	for _, t := range tests {
-		add(t.holderOf(t.Head), t.Name)
+		add(t.releaseSearch(t.Head), t.Name)
 	}
 	// A module that does not import hides its tests, which another release may have broken.
-	rest := tests[0].holderOf(tests[0].Head).ofWholeSuite(c.ToPin())
+	rest := tests[0].releaseSearch(tests[0].Head).ofWholeSuite(c.ToPin())
 	switch pinned := rest.holding(nil); {
 	case next != nil, len(rest.group) == 0, pinned.has(Passed), !rest.holding(rest.group).has(Passed):
 	case len(pinned) < leastFailures:
@@ -102,13 +106,17 @@ func (c *Conclusion) blameReleases(tests []*test, limit string) (next *Step) {
 	return next
 }
 
-// ofWholeSuite returns the holder for which only a green run passes.
-func (h holder) ofWholeSuite(always []state.Release) holder {
-	whole := holder{test: &test{Input: h.Input}, always: always}
-	whole.group = slices.DeleteFunc(slices.Clone(h.group), func(r state.Release) bool { return slices.Contains(always, r) })
-	for i, trial := range h.Trials {
-		if trial.Search == h.ID && trial.Commit == h.Head && trial.full() {
-			whole.tried = append(whole.tried, run{&h.Trials[i], map[bool]Outcome{true: Passed, false: Failed}[trial.Green]})
+// ofWholeSuite returns the search for which only a green run passes.
+func (s releaseSearch) ofWholeSuite(always []state.Release) releaseSearch {
+	whole := releaseSearch{test: &test{Input: s.Input}, always: always}
+	whole.group = slices.DeleteFunc(slices.Clone(s.group), func(r state.Release) bool { return slices.Contains(always, r) })
+	for i, trial := range s.Trials {
+		if trial.Search == s.ID && trial.Commit == s.Head && trial.full() {
+			outcome := Failed
+			if trial.Green {
+				outcome = Passed
+			}
+			whole.tried = append(whole.tried, run{&s.Trials[i], outcome})
 		}
 	}
 	return whole
@@ -119,18 +127,18 @@ func (t *Trial) failing() []string {
 }
 
 // blame says which releases broke the test. With a step, that is as far as the trials so far can tell.
-func (h holder) blame() (blame state.ReleaseBlame, step *Step, outage bool) {
+func (s releaseSearch) blame() (blame state.ReleaseBlame, step *Step, outage bool) {
 	var tried []Holding[state.Release]
-	for _, r := range h.tried {
-		held := slices.DeleteFunc(slices.Clone(r.Held), func(p state.Release) bool { return slices.Contains(h.always, p) })
-		dragged := slices.DeleteFunc(slices.Clone(h.group), func(p state.Release) bool {
+	for _, r := range s.tried {
+		held := slices.DeleteFunc(slices.Clone(r.Held), func(p state.Release) bool { return slices.Contains(s.always, p) })
+		dragged := slices.DeleteFunc(slices.Clone(s.group), func(p state.Release) bool {
 			return p.To == "" || slices.Contains(held, p) || slices.Contains(r.Moved, p)
 		})
-		if len(held)+len(h.always) == len(r.Held) {
+		if len(held)+len(s.always) == len(r.Held) {
 			tried = append(tried, Holding[state.Release]{Held: held, Passed: r.outcome == Passed, Dragged: dragged})
 		}
 	}
-	guilty, next := Guilty(h.group, tried)
+	guilty, next := Guilty(s.group, tried)
 	blame = state.ReleaseBlame{Kind: state.Suspect, Releases: guilty, Count: len(guilty)}
 	if next != nil {
 		if blame.Why = "no trial has told them apart"; len(guilty) > 1 {
@@ -138,55 +146,38 @@ func (h holder) blame() (blame state.ReleaseBlame, step *Step, outage bool) {
 		} else {
 			blame.Why = "the test passes with the old version"
 		}
-		return blame, h.hold(next, "with "+plain.Count(len(guilty), "release")+" left"), false
+		return blame, s.hold(next, "with "+plain.Count(len(guilty), "release")+" left"), false
 	}
-	return h.prove(blame)
+	return s.prove(blame)
 }
 
 // prove lets each guilty release in, and then holds them all, in turn. Only a failure that a pass follows counts.
-func (h holder) prove(blame state.ReleaseBlame) (_ state.ReleaseBlame, step *Step, outage bool) {
+func (s releaseSearch) prove(blame state.ReleaseBlame) (_ state.ReleaseBlame, step *Step, outage bool) {
 	guilty := blame.Releases
-	needed := max(leastPairs, failuresNeeded(h.holding(guilty).addTo(flakeNamed(h.Flaky, h.Name)), chanceCulprit))
+	needed := max(leastPairs, failuresNeeded(s.holding(guilty).addTo(flakeNamed(s.Flaky, s.Name)), chanceCulprit))
 	least, down := maxTrials, 0
 	for _, release := range guilty {
-		p := h.pairsOf(without(guilty, release), guilty)
+		p := s.tried.pairs(s.ID,
+			func(r run) bool { return s.holds(r, without(guilty, release)) && r.outcome != Passed },
+			func(r run) bool { return s.holds(r, guilty) })
 		if least, down = min(least, p.count), p.down; step == nil && p.count < needed && p.open == nil {
-			step = h.hold(without(guilty, release), fmt.Sprintf("for the proof, %d of %d", p.count+1, needed))
+			step = s.hold(without(guilty, release), fmt.Sprintf("for the proof, %d of %d", p.count+1, needed))
 		}
 	}
 	switch {
 	case down >= outageRuns:
 		const why = "the old versions began to fail too, so the search goes on later"
-		return state.ReleaseBlame{Kind: state.Range, Releases: h.group, Count: len(h.group), Why: why}, nil, true
+		return state.ReleaseBlame{Kind: state.Range, Releases: s.group, Count: len(s.group), Why: why}, nil, true
 	case least < needed:
 		blame.Why = fmt.Sprintf("it has failed with the new version, and passed with the old, %d of the %d times that proof takes", least, needed)
-		return blame, cmp.Or(step, h.hold(guilty, fmt.Sprintf("for the proof, %d of %d", least+1, needed))), false
+		return blame, cmp.Or(step, s.hold(guilty, fmt.Sprintf("for the proof, %d of %d", least+1, needed))), false
 	}
 	blame.Kind = state.Culprit
 	blame.Why = fmt.Sprintf("it failed with the new version and passed with the old, %d times each in turn", least)
-	if moved := len(h.group) + len(h.always); moved > 1 && guilty[0].To != "" {
+	if moved := len(s.group) + len(s.always); moved > 1 && guilty[0].To != "" {
 		blame.Why += fmt.Sprintf("; %d packages had moved", moved)
 	}
 	return blame, nil, false
-}
-
-func (h holder) pairsOf(bad, good []state.Release) (p pairs) {
-	bad, good = slices.Concat(h.always, bad), slices.Concat(h.always, good)
-	for _, r := range h.tried {
-		switch {
-		case sameSet(r.Held, bad) && r.outcome != Passed:
-			p.open = r.Trial
-		case !sameSet(r.Held, good):
-		case r.outcome != Passed:
-			p.down++
-		case p.open != nil:
-			p.count++
-			fallthrough
-		default:
-			p.open, p.down = nil, 0
-		}
-	}
-	return p
 }
 
 // addReleases keeps one blame for the tests that the same releases broke, with the best proof of any.

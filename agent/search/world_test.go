@@ -120,7 +120,7 @@ func (w *world) search() (search.Conclusion, bool) {
 		for _, b := range w.tests {
 			known := slices.ContainsFunc(in.Failures, func(f search.Failure) bool { return f.Name == b.name })
 			if trial.Commit == in.Head && len(trial.Held) == 0 && trial.Outcomes[b.name] == search.Failed && !known {
-				in.Failures = append(in.Failures, search.Failure{Name: b.name, Alone: len(w.trials) == before && !w.noFilter, Sign: b.sign})
+				in.Failures = append(in.Failures, search.Failure{Name: b.name, Alone: len(w.trials) == before && !w.noFilter, Environmental: b.sign})
 			}
 		}
 		if len(in.Failures) == 0 {

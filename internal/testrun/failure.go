@@ -70,7 +70,7 @@ func (r Result) failsBeyond(known Failures) bool {
 // ToJudge returns the failures as a search takes them.
 func (all Failures) ToJudge() (failures []search.Failure) {
 	for _, f := range all {
-		failures = append(failures, search.Failure{Name: f.Name, Alone: f.Alone, Sign: f.Advice != ""})
+		failures = append(failures, search.Failure{Name: f.Name, Alone: f.Alone, Environmental: f.Advice != ""})
 	}
 	return failures
 }
