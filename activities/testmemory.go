@@ -68,5 +68,5 @@ func (s *stepEnv) lastTests(commit string, now time.Time) (checktests.Memory, bo
 		return checktests.Memory{}, false
 	}
 	in := checktests.Input{Project: workspace.Options{Config: s.cfg}, Head: commit, Now: now, Memory: s.testMemory(engine.TestDomain(s.cfg))}
-	return in.Memory, in.Holds()
+	return in.Memory, in.HasVerdict()
 }

@@ -18,18 +18,18 @@ import (
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-// bench is a repository in which skills run as a cycle would run them.
-type bench struct {
+// fixture is a repository in which skills run as a cycle would run them.
+type fixture struct {
 	*gittest.Repo
 	t  *testing.T
 	in Input
 }
 
-func newBench(t *testing.T, files gittest.Files) *bench {
+func newFixture(t *testing.T, files gittest.Files) *fixture {
 	t.Parallel()
 	repo, cfg := gittest.New(t, files), config.Default()
 	cfg.Sandbox.Mode = sandbox.Probe(t.Context()).Strength.Mode()
-	return &bench{Repo: repo, t: t, in: Input{
+	return &fixture{Repo: repo, t: t, in: Input{
 		Domain: "upkeep", LogPath: filepath.Join(t.TempDir(), "run.log"),
 		Project: workspace.Options{
 			CacheDir: t.TempDir(), ProjectDir: repo.Dir, Config: cfg, Remote: git.Remote{URL: repo.Dir},
@@ -38,7 +38,7 @@ func newBench(t *testing.T, files gittest.Files) *bench {
 	}}
 }
 
-func (b *bench) try(name string) (Output, error) {
+func (b *fixture) try(name string) (Output, error) {
 	b.t.Helper()
 	skill, _ := registryOf(b.Dir).Find(name)
 	require.Equal(b.t, Command, skill.Kind, skill.Faults)
@@ -46,7 +46,7 @@ func (b *bench) try(name string) (Output, error) {
 	return skill.Run(b.t.Context(), b.in)
 }
 
-func (b *bench) run(name string) Output {
+func (b *fixture) run(name string) Output {
 	b.t.Helper()
 	out, err := b.try(name)
 	require.NoError(b.t, err)
@@ -54,12 +54,12 @@ func (b *bench) run(name string) Output {
 }
 
 // define makes the skill "own" run a command. Its folder is not committed.
-func (b *bench) define(readOnly bool, command, more string) {
+func (b *fixture) define(readOnly bool, command, more string) {
 	b.Write(gittest.Files{"skills/own/SKILL.md": contract("own", readOnly, "run: |\n  "+command+"\n"+more, "")})
 }
 
 func TestACommandFindsItsOwnFiles(t *testing.T) {
-	b := newBench(t, gittest.Files{"both.sh": `echo '{"summary": "the repository"}'`})
+	b := newFixture(t, gittest.Files{"both.sh": `echo '{"summary": "the repository"}'`})
 	b.Write(gittest.Files{"skills/own/run.sh": "#!/bin/sh\necho '{\"summary\": \"own\"}'", "skills/own/both.sh": "exit 1"})
 	require.NoError(t, os.Chmod(b.Path("skills/own/run.sh"), 0o755))
 	for command, want := range map[string]string{
@@ -75,7 +75,7 @@ func TestACommandFindsItsOwnFiles(t *testing.T) {
 }
 
 func TestEachRunHasAFreshCheckout(t *testing.T) {
-	b := newBench(t, gittest.Files{".gitignore": "build/\n", "a.txt": "a\n"})
+	b := newFixture(t, gittest.Files{".gitignore": "build/\n", "a.txt": "a\n"})
 	b.Write(gittest.Files{"uncommitted.txt": ""})
 	const command = `test "$(ls)" = a.txt && test "$(cat a.txt)" = a && mkdir build && touch build/x new.txt && echo b >>a.txt`
 	b.define(true, command, "")
@@ -91,7 +91,7 @@ func TestEachRunHasAFreshCheckout(t *testing.T) {
 }
 
 func TestACommandIsToldWhereItStands(t *testing.T) {
-	b := newBench(t, gittest.Files{"a.txt": ""})
+	b := newFixture(t, gittest.Files{"a.txt": ""})
 	b.in.Lens.Focus = []state.LensItem{{Item: "db", Confidence: 60}}
 	b.define(true, `echo "$OODA_DOMAIN $OODA_COMMIT $OODA_LENS" >&2; echo '{"summary": "hunter2"}'`, "")
 	assert.Equal(t, "***", b.run("own").Report.Summary)
@@ -103,7 +103,7 @@ func TestACommandIsToldWhereItStands(t *testing.T) {
 }
 
 func TestACommandSeesNothingElseOfTheProjectsFolder(t *testing.T) {
-	b := newBench(t, gittest.Files{"a.txt": ""})
+	b := newFixture(t, gittest.Files{"a.txt": ""})
 	if sandbox.Probe(t.Context()).Strength != sandbox.Full {
 		t.Skip("this host does not have the full sandbox")
 	}
@@ -113,7 +113,7 @@ func TestACommandSeesNothingElseOfTheProjectsFolder(t *testing.T) {
 }
 
 func TestAFailingCommandNamesTheRemedy(t *testing.T) {
-	b := newBench(t, gittest.Files{"a.txt": ""})
+	b := newFixture(t, gittest.Files{"a.txt": ""})
 	b.Write(gittest.Files{"skills/own/run.sh": "true"})
 	for _, c := range []struct{ command, more, want string }{
 		{"echo no luck >&2; exit 3", "", "exited with 3: no luck"},
@@ -131,7 +131,7 @@ func TestAFailingCommandNamesTheRemedy(t *testing.T) {
 }
 
 func TestAnOutageIsNotTheSkillsFault(t *testing.T) {
-	b := newBench(t, gittest.Files{"a.txt": ""})
+	b := newFixture(t, gittest.Files{"a.txt": ""})
 	b.in.Project.Config.Sandbox.Mode = config.SandboxOff // not every host's sandbox can open the network
 	const command = "echo 'curl: (6) Could not resolve host' >&2; exit 6"
 	b.define(true, command, "network: true")
@@ -145,9 +145,9 @@ func TestAnOutageIsNotTheSkillsFault(t *testing.T) {
 }
 
 func TestNewSkillsWork(t *testing.T) {
-	b := newBench(t, gittest.Files{"README.md": "# Shop"})
-	for _, sketch := range []Template{{Name: "look"}, {Name: "mend", Writes: true}} {
-		_, err := Create(b.Dir, sketch)
+	b := newFixture(t, gittest.Files{"README.md": "# Shop"})
+	for _, example := range []Template{{Name: "look"}, {Name: "mend", Writes: true}} {
+		_, err := Create(b.Dir, example)
 		require.NoError(t, err)
 	}
 	assert.Equal(t, "no conflict markers", b.run("look").Report.Summary)

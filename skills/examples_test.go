@@ -11,8 +11,8 @@ import (
 	"github.com/ooda/ooda/internal/git/gittest"
 )
 
-func withExamples(t *testing.T, files gittest.Files) *bench {
-	b := newBench(t, files)
+func withExamples(t *testing.T, files gittest.Files) *fixture {
+	b := newFixture(t, files)
 	require.NoError(t, os.CopyFS(b.Path("skills"), os.DirFS("../examples/skills")))
 	return b
 }

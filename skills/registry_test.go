@@ -124,16 +124,16 @@ func TestCaps(t *testing.T) {
 
 func TestCreateWritesValidSkillsAndOverwritesNothing(t *testing.T) {
 	dir := t.TempDir()
-	for _, sketch := range []Template{{Name: "null"}, {Name: "404", Writes: true}, {Name: "c", Model: true}, {Name: "d", Model: true, Writes: true}} {
-		folder, err := Create(dir, sketch)
+	for _, example := range []Template{{Name: "null"}, {Name: "404", Writes: true}, {Name: "c", Model: true}, {Name: "d", Model: true, Writes: true}} {
+		folder, err := Create(dir, example)
 		require.NoError(t, err)
-		skill, _ := registryOf(dir).Find(sketch.Name)
+		skill, _ := registryOf(dir).Find(example.Name)
 		assert.Empty(t, skill.Faults)
-		assert.Equal(t, sketch.Model, skill.Kind == Model)
-		assert.Equal(t, sketch.Writes, !skill.ReadOnly)
+		assert.Equal(t, example.Model, skill.Kind == Model)
+		assert.Equal(t, example.Writes, !skill.ReadOnly)
 
 		require.NoError(t, os.WriteFile(filepath.Join(folder, "SKILL.md"), []byte("mine"), 0o644))
-		_, err = Create(dir, sketch)
+		_, err = Create(dir, example)
 		require.ErrorIs(t, err, fs.ErrExist)
 		text, _ := os.ReadFile(filepath.Join(folder, "SKILL.md"))
 		assert.Equal(t, "mine", string(text))

@@ -99,10 +99,8 @@ func (n *Node) Touched(name string) bool {
 	return false
 }
 
-// Walk visits all below n, parents first, with slash-separated names.
-func (n *Node) Walk(visit func(name string, n *Node)) { n.walk("", visit) }
-
-func (n *Node) walk(prefix string, visit func(string, *Node)) {
+// walk visits all below n, parents first, with slash-separated names after prefix.
+func (n *Node) walk(prefix string, visit func(name string, n *Node)) {
 	for _, c := range n.Children {
 		visit(prefix+c.Name, c)
 		if len(c.Children) > 0 {

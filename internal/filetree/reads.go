@@ -47,7 +47,7 @@ func (n *Node) Reads(dir string) (files, folders map[string]bool) {
 		}
 	}
 	note(".", n)
-	n.Walk(note)
+	n.walk("", note)
 	return files, folders
 }
 
@@ -73,7 +73,7 @@ func RecordsReads(dir string) bool {
 // copy that shares the original's blocks is made without reading it.
 func (n *Node) Copied(dir string) map[string]bool {
 	given, saved := map[int64][]string{}, map[int64][]string{}
-	n.Walk(func(name string, c *Node) {
+	n.walk("", func(name string, c *Node) {
 		switch size := c.Stat.Size; {
 		case c.Stat.kind() != unix.S_IFREG || size == 0:
 		case c.Origin == Given:

@@ -33,7 +33,7 @@ func Checks(ctx context.Context, tree Tree) ([]string, error) {
 			commands = appendNew(commands, c.command(command))
 		}
 	}
-	if len(commands) == 0 && lintTarget.MatchString(root.read("GNUmakefile", "Makefile", "makefile")) {
+	if len(commands) == 0 && lintTarget.MatchString(root.read(makefiles...)) {
 		commands = []string{"make lint"}
 	}
 	return commands[:min(len(commands), maxChecks)], root.err

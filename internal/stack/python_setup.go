@@ -19,14 +19,14 @@ type pyproject struct {
 	Project     *struct {
 		Extras map[string][]string `toml:"optional-dependencies"`
 	} `toml:"project"`
-	Groups map[string]any `toml:"dependency-groups"`
+	Groups map[string][]any `toml:"dependency-groups"` // of requirements, or tables that include another group
 	Tool   struct {
 		UV *struct {
 			Workspace *struct{} `toml:"workspace"`
 		} `toml:"uv"`
 		Poetry *struct {
-			Extras map[string][]string `toml:"extras"`
-			Groups map[string]any      `toml:"group"`
+			Extras map[string][]string  `toml:"extras"`
+			Groups map[string]*struct{} `toml:"group"`
 		} `toml:"poetry"`
 	} `toml:"tool"`
 }

@@ -50,8 +50,10 @@ func (r Result) Explain(room int, first []string) string {
 			show(f, room)
 		}
 	}
-	rest := slices.DeleteFunc(r.Failing(), func(name string) bool { return slices.Contains(shown, name) || slices.Contains(first, name) })
-	rest = append(slices.DeleteFunc(r.Failing(), func(name string) bool { return slices.Contains(shown, name) || !slices.Contains(first, name) }), rest...)
+	rest := slices.Concat(
+		names(r.Tests, func(t Test) bool { return t.fails() && slices.Contains(first, t.Name) }),
+		names(r.Tests, func(t Test) bool { return t.fails() && !slices.Contains(first, t.Name) }))
+	rest = slices.DeleteFunc(rest, func(name string) bool { return slices.Contains(shown, name) })
 	if len(rest) > 0 {
 		text.WriteString("Also failing: " + plain.List(rest, namesBytes-20))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -17,22 +18,22 @@ var (
 
 // tap reads the Test Anything Protocol from the output, for runners that have no other report.
 type tap struct {
-	found   tally
-	seen    nameCounts
-	suites  []string
-	open    *failure // whose diagnostics follow
-	failed  int      // the depth of the last failure, if its parent is still to come
-	depth   int      // of the last test
-	count   int      // of the stream's top-level tests
-	planned int
-	begun   bool // a version or a plan has promised an end
-	cut     bool
-	any     bool
+	found    tally
+	seen     nameCounts
+	suites   []string
+	open     *failure // whose diagnostics follow
+	failed   int      // the depth of the last failure, if its parent is still to come
+	depth    int      // of the last test
+	count    int      // of the stream's top-level tests
+	planned  int
+	begun    bool // a version or a plan has promised an end
+	cut      bool
+	declared bool // some stream had a version or a plan
 }
 
 func (t *tap) read(r *Reader, raw []byte) {
 	start := bytes.TrimLeft(raw, " ")
-	begins := func(words string) bool { return len(start) >= len(words) && string(start[:len(words)]) == words }
+	begins := func(words string) bool { return bytes.HasPrefix(start, []byte(words)) }
 	if !begins("ok ") && !begins("not ok ") && !begins("1..") && !begins("# Subtest: ") && !begins("TAP version ") && !begins("Bail out!") {
 		if t.open != nil && len(t.open.text) < 2*maxEvidence {
 			t.open.text += string(raw) + "\n"
@@ -48,13 +49,13 @@ func (t *tap) read(r *Reader, raw []byte) {
 		t.suites = append(t.suites[:min(len(m[1])/4, len(t.suites))], m[2])
 	} else if m := tapPlan.FindStringSubmatch(line); m != nil {
 		t.planned, _ = strconv.Atoi(m[1])
-		t.any, t.begun = true, true
+		t.declared, t.begun = true, true
 		if t.count > 0 || t.planned == 0 { // it came last
 			t.endStream()
 		}
 	} else if strings.HasPrefix(line, "TAP version ") {
 		t.endStream()
-		t.any, t.begun, t.planned = true, true, -1
+		t.declared, t.begun, t.planned = true, true, -1
 	} else if strings.HasPrefix(line, "Bail out!") {
 		t.cut = true
 	}
@@ -90,7 +91,7 @@ func (t *tap) point(r *Reader, depth, number int, failed bool, title string) {
 		if t.seen == nil {
 			t.seen = nameCounts{}
 		}
-		f.Name = t.seen.distinct(strings.Join(append(t.suites[:min(depth, len(t.suites)):min(depth, len(t.suites))], title), " > "))
+		f.Name = t.seen.distinct(strings.Join(slices.Concat(t.suites[:min(depth, len(t.suites))], []string{title}), " > "))
 		if t.open = &f; !f.fails() {
 			t.close(r)
 		}
@@ -121,8 +122,8 @@ func (t *tap) finish(r *Reader, exitCode int) {
 	t.endStream()
 	copied := r.runners["node:test"] || r.runners["mocha"] || r.runners["vitest"] || r.runners["jest"] || r.runners[junitRunner]
 	// Beside another runner, a line such as "ok 1" is TAP only if a version or a plan says so.
-	chatter := len(r.runners) > 0 && (!t.any || exitCode == 0 && (len(t.found.failures) > 0 || t.cut))
-	if copied || chatter || !t.any && len(t.found.tests) == 0 {
+	chatter := len(r.runners) > 0 && (!t.declared || exitCode == 0 && (len(t.found.failures) > 0 || t.cut))
+	if copied || chatter || !t.declared && len(t.found.tests) == 0 {
 		return
 	}
 	r.runners["tap"] = true

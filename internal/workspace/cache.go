@@ -53,7 +53,7 @@ func (w *Workspace) clearCache(ctx context.Context, editing, newDownloads bool) 
 			return err
 		}
 	}
-	w.warm(ctx)
+	w.seedGoBuildCache(ctx)
 	for _, name := range toolCaches {
 		if err := os.MkdirAll(filepath.Join(w.slotFile(cacheFolder), name), 0o700); err != nil {
 			return err
@@ -88,10 +88,10 @@ func (w *Workspace) filledCaches() []string {
 	})
 }
 
-// warm gives a slot that has no Go build cache a copy of Observe's, which spares
+// seedGoBuildCache gives a slot that has no Go build cache a copy of Observe's, which spares
 // it compiling the standard library. Links would let a command write through to
 // the original. Go checks each entry's size, so a copy that is cut short only costs time.
-func (w *Workspace) warm(ctx context.Context) {
+func (w *Workspace) seedGoBuildCache(ctx context.Context) {
 	own := w.slotFile(cacheFolder)
 	if !isEmpty(filepath.Join(own, goBuildCache)) || filepath.Base(w.slotDir) == Observe {
 		return

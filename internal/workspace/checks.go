@@ -5,10 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/internal/git"
-	"github.com/ooda/ooda/internal/stack"
 	"github.com/ooda/ooda/internal/testrun"
 )
 
@@ -53,17 +50,4 @@ func (w *Workspace) Check(ctx context.Context, src Source, command string) (run 
 	}
 	run, err = w.runCheck(ctx, command, log)
 	return run, "", errors.Join(err, log.file.Close())
-}
-
-// DetectChecks finds the checks that the operator's own copy of the default branch configures.
-func DetectChecks(ctx context.Context, dir string, cfg config.Config) ([]string, error) {
-	repo, _, head, err := git.OpenDefault(ctx, dir, cfg.DefaultBranch)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := repo.Tree(ctx, head)
-	if err != nil {
-		return nil, err
-	}
-	return stack.Checks(ctx, tree)
 }

@@ -75,9 +75,26 @@ func DetectIn(ctx context.Context, dir, commit string) (stack.Stack, error) {
 
 // DetectDefault is DetectIn for the operator's own copy of the default branch.
 func DetectDefault(ctx context.Context, dir string, cfg config.Config) (stack.Stack, error) {
-	_, _, head, err := git.OpenDefault(ctx, dir, cfg.DefaultBranch)
+	tree, err := defaultTree(ctx, dir, cfg)
 	if err != nil {
 		return nil, err
 	}
-	return DetectIn(ctx, dir, head)
+	return stack.Detect(ctx, tree)
+}
+
+// DetectChecks finds the checks that the operator's own copy of the default branch configures.
+func DetectChecks(ctx context.Context, dir string, cfg config.Config) ([]string, error) {
+	tree, err := defaultTree(ctx, dir, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return stack.Checks(ctx, tree)
+}
+
+func defaultTree(ctx context.Context, dir string, cfg config.Config) (git.Tree, error) {
+	repo, _, head, err := git.OpenDefault(ctx, dir, cfg.DefaultBranch)
+	if err != nil {
+		return git.Tree{}, err
+	}
+	return repo.Tree(ctx, head)
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"io/fs"
@@ -35,25 +34,40 @@ func (t treeFS) Open(name string) (fs.File, error) {
 	return t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// eachFile calls visit for each regular file that matches. What cannot be read counts as absent.
-func (w *Workspace) eachFile(pattern string, visit func(name string, info fs.FileInfo, content io.Reader)) {
-	root, err := os.OpenRoot(w.Dir())
+// withFS lets use read a folder that commands have written to.
+func withFS(dir string, use func(fs.FS) error) error {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return
+		return err
 	}
 	defer func() { _ = root.Close() }()
-	files := treeFS{root}
-	names, _ := doublestar.Glob(files, strings.TrimPrefix(pattern, "./"), doublestar.WithNoFollow())
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		file, err := files.Open(name)
-		if err != nil {
-			continue
+	return use(treeFS{root})
+}
+
+// eachFile calls visit for each regular file that matches. What cannot be read counts as absent.
+func (w *Workspace) eachFile(pattern string, visit func(name string, info fs.FileInfo, content io.Reader)) {
+	_ = withFS(w.Dir(), func(files fs.FS) error {
+		names, err := doublestar.Glob(files, strings.TrimPrefix(pattern, "./"), doublestar.WithNoFollow())
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+			file, err := files.Open(name)
+			if err != nil {
+				continue
+			}
+			if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+				visit(name, info, file)
+			}
+			_ = file.Close()
 		}
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			visit(name, info, file)
-		}
-		_ = file.Close()
-	}
+		return err
+	})
+}
+
+// eachText is eachFile for the start of each file's text.
+func (w *Workspace) eachText(pattern string, visit func(name, text string)) {
+	w.eachFile(pattern, func(name string, _ fs.FileInfo, content io.Reader) {
+		data, _ := io.ReadAll(io.LimitReader(content, maxSourceBytes))
+		visit(name, string(data))
+	})
 }
 
 var (
@@ -93,10 +107,7 @@ func (w *Workspace) readJUnit(reader *testrun.Reader, stale map[string]time.Time
 
 // holds reports whether a file that matches the pattern holds some words.
 func (w *Workspace) holds(pattern, words string) (found bool) {
-	w.eachFile(pattern, func(_ string, _ fs.FileInfo, content io.Reader) {
-		data, _ := io.ReadAll(io.LimitReader(content, maxSourceBytes))
-		found = found || bytes.Contains(data, []byte(words))
-	})
+	w.eachText(pattern, func(_, text string) { found = found || strings.Contains(text, words) })
 	return found
 }
 
@@ -111,11 +122,8 @@ func (w *Workspace) declares(module string) (found bool) {
 	if err != nil {
 		return false
 	}
-	w.eachFile(manifests, func(file string, _ fs.FileInfo, content io.Reader) {
-		if !found && !strings.Contains(file, "node_modules/") {
-			data, _ := io.ReadAll(io.LimitReader(content, maxSourceBytes))
-			found = dependency.Match(ownName.ReplaceAll(data, nil))
-		}
+	w.eachText(manifests, func(file, text string) {
+		found = found || !strings.Contains(file, "node_modules/") && dependency.MatchString(ownName.ReplaceAllString(text, ""))
 	})
 	w.eachFile("src/"+module+"/__init__.py", func(string, fs.FileInfo, io.Reader) { found = true })
 	return found

@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"context"
-	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -41,10 +39,7 @@ func (w *Workspace) observeReads(before *filetree.Node) (in setupInputs) {
 		in.All = in.All || gitHistory.MatchString(name)
 	}
 	const installs = "{,*/,*/*/}{.venv,venv}/lib/*/site-packages/*.dist-info/direct_url.json"
-	w.eachFile(installs, func(_ string, _ fs.FileInfo, content io.Reader) {
-		data, _ := io.ReadAll(io.LimitReader(content, 1<<16))
-		in.Editable = in.Editable || editableInstall.Match(data)
-	})
+	w.eachText(installs, func(_, text string) { in.Editable = in.Editable || editableInstall.MatchString(text) })
 	return in
 }
 
@@ -63,7 +58,7 @@ func (in setupInputs) uses(change git.ChangedPath) bool {
 
 // changedInputs names what stands between a recorded setup and its serving commit too.
 // For a patch that setup may not see with the network, it passes over what an
-// editable install only glances at, since pip cannot run again without one.
+// editable install reads only for metadata, since pip cannot run again without one.
 func (w *Workspace) changedInputs(ctx context.Context, record *setupRecord, commit string, offline bool) (names []string, err error) {
 	changes, err := w.ChangedPaths(ctx, record.Commit, commit)
 	if err != nil {
@@ -73,13 +68,13 @@ func (w *Workspace) changedInputs(ctx context.Context, record *setupRecord, comm
 	// Setup may only have asked whether a manifest, or a file that it names, is there.
 	words := strings.Fields(strings.ReplaceAll(command, "./", ""))
 	for _, c := range changes {
-		glanced := offline && in.Editable && !in.Copied[c.Path] && slices.Contains(notBuilt, path.Ext(c.Path))
+		metadataOnly := offline && in.Editable && !in.Copied[c.Path] && slices.Contains(notBuilt, path.Ext(c.Path))
 		switch {
 		case c.Submodule, path.Base(c.Path) == ".gitattributes": // these change other files too
 		case command == "":
 			continue
 		case safety.IsManifest(c.Path), slices.Contains(words, c.Path), record.Tree.Touched(c.Path):
-		case glanced || !in.uses(c):
+		case metadataOnly || !in.uses(c):
 			continue
 		}
 		names = append(names, c.Path)

@@ -35,7 +35,7 @@ const (
 func (w *Workspace) adviseOfMissing(ctx context.Context, failures testrun.Failures) {
 	ignored := sync.OnceValue(func() []string {
 		repo, err := git.Open(ctx, w.project.ProjectDir)
-		if err != nil || w.project.ProjectDir == "" {
+		if err != nil {
 			return nil
 		}
 		names, _ := repo.Ignored(ctx) // without them there is only less advice

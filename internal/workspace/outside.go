@@ -2,8 +2,6 @@ package workspace
 
 import (
 	"fmt"
-	"io"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -22,12 +20,11 @@ func (w *Workspace) adviceOnOutside(errorText string) (advice string) {
 	named := func(name string) bool {
 		return strings.Trim(name, ".") != "" && regexp.MustCompile(`(^|[^\w-])`+regexp.QuoteMeta(name)+`($|[^\w-])`).MatchString(errorText)
 	}
-	w.eachFile(pathManifests, func(file string, _ fs.FileInfo, content io.Reader) {
+	w.eachText(pathManifests, func(file, text string) {
 		if advice != "" || strings.Contains(file, "node_modules/") {
 			return
 		}
-		data, _ := io.ReadAll(io.LimitReader(content, maxSourceBytes))
-		for _, m := range pathDependency.FindAllStringSubmatch(string(data), -1) {
+		for _, m := range pathDependency.FindAllStringSubmatch(text, -1) {
 			if dir := path.Join(path.Dir(file), m[2]); !filepath.IsLocal(dir) && (named(m[1]) || named(path.Base(dir))) {
 				advice = fmt.Sprintf("The project depends on %s, outside the repository, so no fresh clone has it. "+
 					"List that folder in sandbox.read_paths, and have setup_command install it by its full path", plain.Line(dir, advisedNameBytes))

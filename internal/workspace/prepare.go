@@ -83,29 +83,29 @@ func (w *Workspace) fetch(ctx context.Context, src Source) (commit string, err e
 }
 
 func (w *Workspace) prepareClean(ctx context.Context, src Source, commit string) (problem string, err error) {
-	withheld := src.Untrusted && !src.SetupOnPatch && commit != src.Commit
+	hiddenFromSetup := src.Untrusted && !src.SetupOnPatch && commit != src.Commit
 	record, key := w.readRecord(), w.setupKey(src, commit)
 	if record.Key == key && !record.expired() && !src.FreshSetup {
-		if changed, err := w.changedInputs(ctx, record, commit, withheld); err == nil && len(changed) == 0 && w.reset(ctx, record, commit) == nil {
+		if changed, err := w.changedInputs(ctx, record, commit, hiddenFromSetup); err == nil && len(changed) == 0 && w.reset(ctx, record, commit) == nil {
 			w.versions = record.Versions
 			return "", nil
 		}
 	}
-	if err := w.forget(ctx, record, src); err != nil {
+	if err := w.dropSetup(ctx, record, src); err != nil {
 		return "", err
 	}
 	first := setupRun{commit: commit, held: src.Held, untrusted: src.Untrusted}
-	if withheld {
+	if hiddenFromSetup {
 		first = setupRun{commit: src.Commit}
 	}
 	if record, problem, err = w.setUp(ctx, first); err != nil || problem != "" {
 		return problem, err
 	}
-	changed, err := w.changedInputs(ctx, record, commit, withheld)
+	changed, err := w.changedInputs(ctx, record, commit, hiddenFromSetup)
 	if err != nil {
 		return "", err
 	}
-	if withheld && src.Update != nil {
+	if hiddenFromSetup && src.Update != nil {
 		if _, err := w.download(ctx, *src.Update); err != nil {
 			return "", err
 		}
@@ -128,7 +128,7 @@ func (w *Workspace) prepareForEditing(ctx context.Context, src Source) (problem 
 	record, key := w.readRecord(), w.setupKey(src, src.Commit)
 	deleted := isEmpty(w.Dir()) || !exists(w.slotFile(cacheFolder)) || !exists(w.slotFile(leftoverFolder))
 	if record.Key != key || record.expired() || src.FreshSetup || deleted {
-		if err := errors.Join(w.forget(ctx, record, src), os.MkdirAll(w.slotFile(leftoverFolder), 0o700)); err != nil {
+		if err := errors.Join(w.dropSetup(ctx, record, src), os.MkdirAll(w.slotFile(leftoverFolder), 0o700)); err != nil {
 			return "", err
 		}
 		if err := w.checkOutAfresh(ctx, src.Commit); err != nil {
@@ -178,8 +178,8 @@ func (w *Workspace) commitOf(ctx context.Context, base string, patch []byte) (st
 	return w.Commit(ctx, git.CommitSpec{Base: base, Patch: patch, Message: "Work in progress", When: time.Unix(1e9, 0)})
 }
 
-// forget drops the last setup, so that no file of an earlier command's can ride on the next one's network and variables.
-func (w *Workspace) forget(ctx context.Context, last *setupRecord, src Source) error {
+// dropSetup removes the last setup, so that the next runs no earlier command's file with the network and setup_env.
+func (w *Workspace) dropSetup(ctx context.Context, last *setupRecord, src Source) error {
 	if err := errors.Join(ctx.Err(), os.RemoveAll(w.slotFile(recordFile)), os.RemoveAll(w.slotFile(leftoverFolder))); err != nil {
 		return err
 	}

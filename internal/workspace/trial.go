@@ -51,7 +51,7 @@ func resultOfProblem(problem string) testrun.Result {
 	case problem == "":
 		return testrun.Result{}
 	case strings.HasPrefix(problem, setupProblem):
-		return testrun.SetupFailed(problem, beyondCommits(problem))
+		return testrun.SetupFailed(problem, environmentCause(problem))
 	}
 	return testrun.Unknown(problem)
 }

@@ -31,7 +31,7 @@ func (w *Workspace) PrepareBare(ctx context.Context, commit string) (deps.Tree, 
 		err = fault.Finalf("%s", missing.Reason)
 	}
 	if err == nil {
-		err = w.forget(ctx, w.readRecord(), src)
+		err = w.dropSetup(ctx, w.readRecord(), src)
 	}
 	if err != nil {
 		return deps.Tree{}, err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,16 +16,6 @@ import (
 
 // constraintsFile is in the cache, where setup can read it and the next setup does not find it.
 const constraintsFile = "constraints.txt"
-
-// withFS lets use read a folder that commands have written to.
-func withFS(dir string, use func(fs.FS) error) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	return use(treeFS{root})
-}
 
 // installed returns what setup has resolved in the tree of a commit, as far as it came.
 func (w *Workspace) installed(ctx context.Context, commit string) (versions deps.Versions, err error) {

@@ -103,7 +103,7 @@ func (in Input) fromSandbox(ctx context.Context) (state.Report, Memory, error) {
 		return setupFinding(in.Head, refusal), in.Memory, err
 	}
 	report, memory := in.Memory.report(in.Project.Config), in.Memory
-	if !in.Reusable() {
+	if !in.reusable() {
 		result, err := in.test(ctx)
 		if err != nil {
 			return state.Report{}, in.Memory, err
@@ -134,16 +134,16 @@ func (in Input) test(ctx context.Context) (testrun.Result, error) {
 	})
 }
 
-// Reusable reports whether the remembered run still stands for Head. One that the surroundings may have swayed does not.
-func (in Input) Reusable() bool {
+// reusable reports whether the remembered run still stands for Head. One that the surroundings may have swayed does not.
+func (in Input) reusable() bool {
 	m := in.Memory
 	age := in.Now.Sub(m.At)
 	doubted := m.Conclusion != nil && (m.Conclusion.Verdict == state.Unknown || m.Conclusion.Interrupted)
 	return !in.Fresh && !m.Stale && m.Result.Verdict != "" && m.Commit == in.Head && m.Config == in.configDigest() && age >= 0 && age < reuseFor && !doubted
 }
 
-// Holds is Reusable for a run that has been judged.
-func (in Input) Holds() bool { return in.Reusable() && !in.Memory.searching() }
+// HasVerdict reports whether the remembered run stands for Head, and no search is still judging it.
+func (in Input) HasVerdict() bool { return in.reusable() && !in.Memory.searching() }
 
 func (in Input) configDigest() string {
 	c := in.Project.Config

@@ -82,7 +82,7 @@ func (in Input) recentParents(ctx context.Context) (map[string][]string, error) 
 }
 
 func (in Input) fromChecks(ctx context.Context, checks forge.Checks) (state.Report, Memory, error) {
-	if in.Reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green) {
+	if in.reusable() && in.Memory.Result.Counts.Green == (checks.Verdict == forge.Green) {
 		return in.Memory.report(in.Project.Config), in.Memory, nil
 	}
 	result, err := in.resultInCI(ctx, in.Head, checks)

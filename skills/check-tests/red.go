@@ -31,7 +31,7 @@ func (m Memory) addRed(r *state.Report, cfg config.Config) {
 	first := m.Result.Failures.Named(c.Broken[0])
 	r.Breakage = &state.Breakage{Tests: broken[:min(len(broken), keptNames)], Blames: c.Blames, Releases: c.Releases}
 	r.Breakage.Assertion = strings.ReplaceAll(strings.TrimSpace(first.Error), "\n", "; ") // it is shown on one line
-	if len(c.Blames)+len(c.Releases) == 0 {
+	if !r.Breakage.Explained() {
 		r.Breakage.NoBlame = "the tests have passed on no commit that was tried"
 		if m.Shallow {
 			r.Breakage.NoBlame += ", and the clone is shallow: run `git fetch --unshallow`"
@@ -42,7 +42,10 @@ func (m Memory) addRed(r *state.Report, cfg config.Config) {
 	}
 	r.Verdict, r.Cause = state.Red, "Failing: "+plain.List(broken, 170)+"."
 	if len(c.Blames) > 0 {
-		lead := map[state.BlameKind]string{state.Culprit: "Broken by", state.Suspect: "Probably broken by", state.Range: "Broken by"}[c.Blames[0].Kind]
+		lead := "Broken by"
+		if c.Blames[0].Kind == state.Suspect {
+			lead = "Probably broken by"
+		}
 		r.Cause = fmt.Sprintf("%s %s. %s", lead, plain.Line(c.Blames[0].String(), 150), r.Cause)
 	} else if len(c.Releases) > 0 {
 		r.Cause = releasesCause(c.Releases)

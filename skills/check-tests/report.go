@@ -15,10 +15,7 @@ import (
 	"github.com/ooda/ooda/internal/testrun"
 )
 
-// The types of the alerts beside state.AlertTestsRed.
-const (
-	alertCoverage = "coverage_drop"
-)
+const alertCoverage = "coverage_drop"
 
 const (
 	criticalFailures = 5 // more new ones than this are critical
@@ -36,7 +33,7 @@ func (m Memory) report(cfg config.Config) state.Report {
 		r.Cause = "A run has failed, and more will tell whether the code is at fault: " + plain.List(namesOf(m.Result.Failures), 250)
 		return r
 	case c == nil || c.Verdict == state.Green:
-		r.Verdict, r.Cause = state.Green, m.whatGreenLacks()
+		r.Verdict, r.Cause = state.Green, m.greenCaveat()
 	case c.Verdict == state.Red:
 		m.addRed(&r, cfg)
 	default:
@@ -63,7 +60,7 @@ func (m Memory) interim(cfg config.Config) state.Report {
 	return r
 }
 
-func (m Memory) whatGreenLacks() string {
+func (m Memory) greenCaveat() string {
 	if m.Gone == "" && !m.Result.Counts.Counted {
 		return "No tests were counted, so only the exit status decides."
 	}
@@ -77,7 +74,7 @@ func namesOf(failures testrun.Failures) (names []string) {
 	return names
 }
 
-// unknown is the report of failures that no trial has laid at the code's door.
+// unknown is the report of failures that no trial has shown to be the code's fault.
 func (m Memory) unknown() state.Report {
 	c := m.Conclusion
 	var cause string

@@ -51,7 +51,7 @@ func Judge(issues []forge.Issue, auto bool, keep []int) state.Report {
 			actionable, top = actionable+1, max(top, engine.RICE(f))
 		}
 	}
-	report.Summary = fmt.Sprintf("%d open issues, %d scored, %.0f ready to be worked on", len(issues), len(all), actionable)
+	report.Summary = fmt.Sprintf("%s, %d scored, %.0f ready to be worked on", plain.Count(len(issues), "open issue"), len(all), actionable)
 	report.Fields = contracts.Fields{"actionable_items": contracts.Number(actionable), "top_rice_score": contracts.Number(top)}
 	return report
 }

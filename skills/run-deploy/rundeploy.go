@@ -28,7 +28,7 @@ func Advance(
 	ctx context.Context, host forge.Deployer, cfg config.Config, commit string, d state.Deploy, now time.Time,
 ) (state.Deploy, time.Duration, error) {
 	if d.DoneAt.IsZero() {
-		run, err := look(ctx, host, d, forge.Deploy{
+		run, err := dispatchOrPoll(ctx, host, d, forge.Deploy{
 			Workflow: cfg.DeployWorkflow, Inputs: cfg.DeployWorkflowInputs, Commit: commit, Since: d.Since, After: d.LastRun,
 		})
 		if refused, ok := errors.AsType[*fault.Final](err); ok { // a person decides whether to try again
@@ -56,7 +56,7 @@ func Advance(
 	return d, max(d.DoneAt.Add(cfg.DeployHealthWait.Duration()).Sub(now), 0), nil
 }
 
-func look(ctx context.Context, host forge.Deployer, d state.Deploy, deploy forge.Deploy) (forge.Run, error) {
+func dispatchOrPoll(ctx context.Context, host forge.Deployer, d state.Deploy, deploy forge.Deploy) (forge.Run, error) {
 	switch {
 	case d.SentAt.IsZero():
 		return host.Dispatch(ctx, deploy)

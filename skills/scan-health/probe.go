@@ -83,7 +83,7 @@ func cutOff(err error) bool {
 }
 
 func probe(ctx context.Context, endpoint config.Endpoint, timeout time.Duration) Reading {
-	reading := Reading{Name: shown(endpoint.URL), Key: engine.Digest(endpoint.Method, endpoint.URL)}
+	reading := Reading{Name: withoutSecrets(endpoint.URL), Key: engine.Digest(endpoint.Method, endpoint.URL)}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, endpoint.Method, endpoint.URL, nil)
@@ -125,7 +125,7 @@ func cause(err error, timeout time.Duration) string {
 	return err.Error()
 }
 
-func shown(raw string) string {
+func withoutSecrets(raw string) string {
 	u, err := url.Parse(raw)
 	if err != nil {
 		return "an endpoint"
