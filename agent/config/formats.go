@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -28,7 +30,7 @@ var formats = map[string]schema.Format{
 	"visible":  visible,
 	"command":  checkCommand,
 	"tool":     toolName,
-	"project":  matching(`[^/\\\pC.][^/\\\pC]{0,99}`, "must be a name of up to 100 characters, with no slash and no dot in front"),
+	"project":  projectName,
 	"branch":   matching(`[^-/.\s\pC~^:?*\[\\][^\s\pC~^:?*\[\\]*`, "must be the name of a branch, such as main"),
 	"repo":     matching(`\w[\w-]*/\.?[\w-][\w.-]*`, "must have the form owner/name"),
 	"level":    matching(`[0-3]`, "must be a level from 0 to 3"),
@@ -42,14 +44,25 @@ var formats = map[string]schema.Format{
 		"must be NAME, to pass a variable on, or NAME=value"),
 }
 
+// matching compiles its pattern on first use, since every command and every confined process loads this package.
 func matching(pattern, allowed string) schema.Format {
-	whole := regexp.MustCompile(`^(?:` + pattern + `)$`)
+	whole := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) })
 	return func(text string) (string, error) {
-		if !whole.MatchString(text) {
+		if !whole().MatchString(text) {
 			return "", errors.New(allowed)
 		}
 		return text, nil
 	}
+}
+
+var notInProjectName = regexp.MustCompile(`^\.|[/\\\pC]`)
+
+// projectName counts the characters itself: a pattern with {1,100} takes megabytes to compile.
+func projectName(text string) (string, error) {
+	if text == "" || utf8.RuneCountInString(text) > 100 || notInProjectName.MatchString(text) {
+		return "", errors.New("must be a name of up to 100 characters, with no slash and no dot in front")
+	}
+	return text, nil
 }
 
 // reservedDomains have a meaning of their own in the state folder or in scoring.

@@ -252,3 +252,13 @@ func FuzzConfig(f *testing.F) {
 		require.Equal(t, "7", root.Find("safety.max_open_prs").Text, string(edited))
 	})
 }
+
+func TestProjectName(t *testing.T) {
+	for name, valid := range map[string]bool{
+		"a b.c@d": true, strings.Repeat("é", 100): true,
+		"": false, strings.Repeat("é", 101): false, ".shop": false, "a/b": false, `a\b`: false, "a\nb": false, "a\u202eb": false,
+	} {
+		_, err := projectName(name)
+		assert.Equal(t, valid, err == nil, "%q", name)
+	}
+}
