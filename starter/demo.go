@@ -118,7 +118,7 @@ func runDemo(ctx context.Context, a *app) error {
 	return afterDemo(a)
 }
 
-// playDemo runs three cycles for an alert, its fix and a second look, and a fourth for the broken test.
+// playDemo runs five cycles: the tests, the site's alert, its fix, and the tests and the site again. A sixth finds the broken test.
 func playDemo(ctx context.Context, a *app, out *printer) error {
 	cycles := func(count string) error {
 		out.row("Below", normal, "the output of an ordinary `ooda run --cycles %s`, at level 3", count)
@@ -128,7 +128,7 @@ func playDemo(ctx context.Context, a *app, out *printer) error {
 		run.SetArgs([]string{"--cycles", count})
 		return run.ExecuteContext(ctx)
 	}
-	if err := cycles("3"); err != nil {
+	if err := cycles("5"); err != nil {
 		return err
 	}
 	commits, err := demo.Work(ctx, a.dir)

@@ -59,7 +59,7 @@ var work = []struct{ author, subject, file, old, new string }{
 	{"The shopkeeper", "Close on Sundays", "README.md", "at nine.", "at nine, but not on Sundays."},
 }
 
-// Work makes a day's commits, one of which breaks a test, and returns how many. From then on the tests are watched.
+// Work makes a day's commits, one of which breaks a test, and returns how many.
 func Work(ctx context.Context, dir string) (commits int, err error) {
 	for _, edit := range work {
 		file := filepath.Join(dir, edit.file)
@@ -72,7 +72,7 @@ func Work(ctx context.Context, dir string) (commits int, err error) {
 			return 0, err
 		}
 	}
-	return len(work), store.SetConfig(dir, "domains.test_coverage.enabled", true)
+	return len(work), nil
 }
 
 func commit(ctx context.Context, dir, author, subject string, files ...string) error {
