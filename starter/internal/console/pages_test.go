@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -199,6 +200,19 @@ func TestAWorkerListsWhatNeedsAPersonFirstAndHaltsAll(t *testing.T) {
 	assert.Contains(t, page, "Resumed 1 project.")
 	assert.False(t, calm.HaltFile().Read().Halted)
 	assert.Equal(t, "its own reason", waiting.HaltFile().Read().Reason)
+}
+
+func TestResumingAllLeavesTheConfigsHaltFile(t *testing.T) {
+	p, freeze := newProject(t, "shop"), filepath.Join(t.TempDir(), "FREEZE")
+	require.NoError(t, p.SetConfig(t.Context(), "safety.halt_file", freeze))
+	require.NoError(t, store.WriteFile(freeze, []byte("release week")))
+	r := serve(t, true, p.Ref()).signInAs("tester")
+
+	r.send("/halt", url.Values{})
+	_, page := r.send("/resume", url.Values{})
+
+	assert.Contains(t, page, "Resumed 0 projects.")
+	assert.Equal(t, "release week", p.HaltFile().Read().Reason)
 }
 
 func TestTrialsAreDrawnBesideTheirCommits(t *testing.T) {

@@ -132,11 +132,16 @@ func (s *Server) haltAll(w http.ResponseWriter, r *http.Request) {
 func (s *Server) resumeAll(w http.ResponseWriter, r *http.Request) {
 	var resumed atomic.Int32
 	err := s.eachProject(func(p *operator.Project) error {
-		if halt := p.HaltFile(); strings.HasPrefix(halt.Read().Reason, haltedWithAll) {
-			resumed.Add(1)
-			return halt.Remove()
+		halt := p.HaltFile()
+		if !strings.HasPrefix(halt.Read().Reason, haltedWithAll) {
+			return nil
 		}
-		return nil
+		halt.Extra = "" // haltAll never writes safety.halt_file, so that is somebody else's halt
+		err := halt.Remove()
+		if p.CheckNotHalted() == nil {
+			resumed.Add(1)
+		}
+		return err
 	})
 	reply := fmt.Sprintf("Resumed %s. One that was halted on its own is resumed on its page.", plain.Count(int(resumed.Load()), "project"))
 	s.finish(w, r, s.newFrame(w, r), reply, err)
