@@ -11,6 +11,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/contracts"
+	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/store"
 )
@@ -98,7 +99,7 @@ func enabled(cfg config.Config, skills []Skill) (names []string) {
 	for i := 0; i < len(used); i++ {
 		at := slices.IndexFunc(skills, func(s Skill) bool { return s.Name == used[i] })
 		allowed := len(cfg.Safety.SkillAllowlist) == 0 || slices.Contains(cfg.Safety.SkillAllowlist, used[i])
-		builtIn := slices.Contains(config.Default().Safety.SkillAllowlist, used[i]) // which no folder can replace
+		builtIn := used[i] == engine.UpdateDeps || slices.Contains(config.Default().Safety.SkillAllowlist, used[i]) // which no folder can replace
 		if at < 0 || !allowed || builtIn || slices.Contains(names, used[i]) {
 			continue
 		}

@@ -184,6 +184,13 @@ func TestATrackedSkillRunsAsItWasAccepted(t *testing.T) {
 	}
 }
 
+func TestAFolderNamedForABuiltInSkillAsksForNothing(t *testing.T) {
+	p := newProject(t)
+	p.Write(gittest.Files{"config.json": `{"domains": {"updates": {"primary_skill": "update-deps"}}, "safety": {"skill_allowlist": []}}`})
+	p.commit(gittest.Files{"skills/update-deps/SKILL.md": contract("update-deps", ""), "skills/check-tests/SKILL.md": contract("check-tests", "")})
+	assert.Empty(t, p.load().Unaccepted)
+}
+
 func TestAWorkerMayTrustTheDefaultBranchAndNoOther(t *testing.T) {
 	p := newProject(t)
 	p.commit(gittest.Files{"ooda.json": own})
