@@ -16,7 +16,7 @@ func newHaltCommand(a *app) *cobra.Command {
 		Use:   "halt [REASON]",
 		Short: "Stop all work at once, until resume",
 		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, words []string) error {
-			reason, err := p.Halt(ctx, cmp.Or(strings.Join(words, " "), "halted by `ooda halt`"))
+			reason, err := p.Halt(ctx, cmp.Or(strings.Join(words, " "), "`ooda halt` was run"))
 			if err != nil {
 				return err
 			}

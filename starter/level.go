@@ -53,12 +53,16 @@ func describeLevel(cfg config.Config) string {
 		return " It queues actions, and writes nothing."
 	case refusal != "":
 		return " No model writes changes, because " + refusal + "."
-	case cfg.Safety.EnableAutoMerge && cfg.Forge.Kind == config.ForgeGit && !cfg.Forge.AllowDirectPush:
-		return " It proposes changes, and a person merges each. Set forge.allow_direct_push to true to let it merge."
-	case cfg.Safety.EnableAutoMerge:
+	case autoMerges(cfg):
 		return " It merges by itself the changes that pass every gate."
+	case cfg.Safety.EnableAutoMerge:
+		return " It proposes changes, and a person merges each. Set forge.allow_direct_push to true to let it merge."
 	}
 	return " It proposes changes, and a person merges each. Set safety.enable_auto_merge to true to let it merge."
+}
+
+func autoMerges(cfg config.Config) bool {
+	return cfg.Safety.EnableAutoMerge && (cfg.Forge.Kind != config.ForgeGit || cfg.Forge.AllowDirectPush)
 }
 
 func setLevel(ctx context.Context, a *app, p *operator.Project, level int, yes, proposeOnly bool) error {
@@ -67,7 +71,7 @@ func setLevel(ctx context.Context, a *app, p *operator.Project, level int, yes, 
 	}
 	if level == config.Autonomous {
 		a.say("At level 3 the agent writes changes, pushes them to branches, and deploys if deploy_workflow is set.")
-		if !proposeOnly && p.Config.Safety.EnableAutoMerge {
+		if !proposeOnly && autoMerges(p.Config) {
 			a.say("It also merges by itself what passes every gate. To begin with, `ooda level 3 --propose-only` is recommended.")
 		}
 		if err := a.confirm(ctx, yes, "Go to level 3?"); err != nil {

@@ -83,7 +83,7 @@ func Read(dir string, policy state.Policy, now time.Time) (*Import, error) {
 	if load[struct {
 		Version number `json:"format_version"`
 	}](src, "evolve/state.json").Version > 0 {
-		return nil, fmt.Errorf("%s is ooda's own state, and needs no import: to move a project, copy its agent/state folder", src.evolve)
+		return nil, fmt.Errorf("%s is ooda's own state, and needs no import: to move a project, move its whole folder, with .git", src.evolve)
 	}
 	src.faults = nil // the whole file is read next
 	im := &Import{source: src, now: now.UTC(), evidence: map[string][]state.Finding{}, Notes: []string{}}

@@ -51,16 +51,19 @@ func Edit(ctx context.Context, place store.Place, edit func() error) error {
 
 // Restore writes back the config and the settings that were last in force, if they are gone, and names what it wrote.
 func Restore(place store.Place) (restored []string, err error) {
-	for key, restore := range map[string]func(tree, name string, data []byte) (string, error){
-		configKey: store.RestoreConfig, settingsKey: store.RestoreSettings,
-	} {
-		if name, data := recordOf(place, key, last).read().only(); name != "" {
-			if name, err = restore(place.Tree, name, data); err != nil {
-				return restored, fmt.Errorf("restore the %s: %w", key, err)
-			}
-			if name != "" {
-				restored = append(restored, name)
-			}
+	for _, file := range []struct {
+		key     string
+		restore func(tree, name string, data []byte) (string, error)
+	}{{configKey, store.RestoreConfig}, {settingsKey, store.RestoreSettings}} {
+		name, data := recordOf(place, file.key, last).read().only()
+		if name == "" {
+			continue
+		}
+		if name, err = file.restore(place.Tree, name, data); err != nil {
+			return restored, fmt.Errorf("restore the %s: %w", file.key, err)
+		}
+		if name != "" {
+			restored = append(restored, name)
 		}
 	}
 	return restored, nil

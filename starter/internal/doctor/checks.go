@@ -70,8 +70,8 @@ func (d *doctor) checkSettings(context.Context) {
 		d.report(Failed, err.Error(), "Edit the file: docs/permissions.md describes it.")
 		return
 	}
-	d.report(OK, fmt.Sprintf("mode %s, %d rules, %d MCP servers",
-		settings.Permissions.DefaultMode, len(settings.Permissions.Rules), len(settings.MCPServers)), "")
+	d.report(OK, fmt.Sprintf("mode %s, %s, %s",
+		settings.Permissions.DefaultMode, plain.Count(len(settings.Permissions.Rules), "rule"), plain.Count(len(settings.MCPServers), "MCP server")), "")
 	for _, notice := range notices {
 		d.report(Warning, notice, "")
 	}
