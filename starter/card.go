@@ -21,8 +21,8 @@ func clock(t time.Time) string {
 	return t.Format("2006-01-02 15:04")
 }
 
-// printCard prints the summary of one cycle. The state files a lesson that comes between
-// two cycles under the later one, so those already shown are left out.
+// printCard prints the summary of one cycle. What is learned between two cycles is
+// recorded with the later one, so the lines in shown, which were printed at the time, are left out.
 func printCard(a *app, p *operator.Project, d state.Decision, status state.Status, shown []string) {
 	out := a.printer()
 	out.heading("Cycle %d · %s · %s · %s", d.Cycle, p.Name(), operator.LevelName(d.Level), engine.FormatDuration(d.EndedAt.Sub(d.StartedAt)))
@@ -35,7 +35,7 @@ func printCard(a *app, p *operator.Project, d state.Decision, status state.Statu
 	out.alerts("Saw", status.Alerts)
 	out.rows("Did", normal, d.Did)
 	for _, action := range status.Actions {
-		if action.Skill == engine.CheckTests && ranTests(d) && action.QueuedAt.After(d.EndedAt) { // by its search
+		if action.Skill == engine.CheckTests && ranTests(d) && action.QueuedAt.After(d.EndedAt) { // the cycle's search queued it
 			out.row("Did", normal, "queued %s: %s", action.ID, action.Title)
 		}
 	}
@@ -125,22 +125,12 @@ func (out *printer) change(label string, c state.ChangeStatus) {
 	out.row(label, style, "%s", c.Line())
 	facts := []string{c.Title}
 	if c.Tests != nil {
-		facts = append(facts, testsLine(*c.Tests))
+		facts = append(facts, "tests: "+operator.TestsLine(*c.Tests))
 	}
 	if c.URL != "" {
 		facts = append(facts, c.URL)
 	}
 	out.row(label, faint, "  %s", strings.Join(append(facts, c.Cost.String()), " · "))
-}
-
-func testsLine(t state.Tests) string {
-	switch {
-	case t.Counted:
-		return fmt.Sprintf("tests: %d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped) + t.ChecksNote()
-	case t.Green:
-		return "tests green, by the exit status alone"
-	}
-	return "tests red" + t.ChecksNote()
 }
 
 // waiting lists what needs the operator. The command that answers each stands on a line of its own.

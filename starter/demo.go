@@ -14,6 +14,7 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/demo"
 	"github.com/ooda/ooda/internal/sandbox"
 	"github.com/ooda/ooda/internal/store"
@@ -80,7 +81,7 @@ var builtByGoRun = regexp.MustCompile(`/go-build\d+/|/[0-9a-f]{64}-d/`)
 // calledAs is how this program was started, for someone who may not have installed it.
 func calledAs() string {
 	if !builtByGoRun.MatchString(os.Args[0]) {
-		return shellQuote(os.Args[0])
+		return plain.ShellQuote(os.Args[0])
 	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Sum != "" { // it came from a module proxy
 		return "go run " + build.Path + "@" + build.Main.Version
@@ -169,7 +170,7 @@ func afterDemo(a *app) error {
 	out.row("Answer", bold, "%s approve %s", prefix, waiting.ID)
 	out.row("Confirm", normal, "%s recheck", prefix)
 	if cache, err := workspace.CacheDir(p.Dir); err == nil {
-		out.row("Tidy up", faint, "rm -rf %s %s", shellQuote(a.dir), shellQuote(cache))
+		out.row("Tidy up", faint, "rm -rf %s %s", plain.ShellQuote(a.dir), plain.ShellQuote(cache))
 	}
 	out.blankLine()
 	out.heading("Or read and answer it in your browser, at the link that this prints")

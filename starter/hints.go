@@ -6,8 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"mvdan.cc/sh/v3/syntax"
-
+	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/starter/internal/operator"
 )
@@ -18,17 +17,11 @@ func (a *app) commandPrefix() string {
 	if a.dir == "." {
 		return program
 	}
-	return program + " -C " + shellQuote(a.dir)
+	return program + " -C " + plain.ShellQuote(a.dir)
 }
 
 func (a *app) howToAnswer(approval state.Approval) string {
 	return fmt.Sprintf("Answer with `%s approve %s` or `%[1]s reject %[2]s`; `%[1]s show %[2]s` shows it first.", a.commandPrefix(), approval.ID)
-}
-
-// shellQuote makes a path one word of a command that the operator can paste.
-func shellQuote(path string) string {
-	quoted, _ := syntax.Quote(path, syntax.LangBash) // it fails only for a NUL, which no path holds
-	return quoted
 }
 
 // howToHalt gives the `touch` command that works for this project.
@@ -39,5 +32,5 @@ func (a *app) howToHalt(p *operator.Project) string {
 			file = near
 		}
 	}
-	return fmt.Sprintf("`%s halt`, or `touch %s`, stops it at once", a.commandPrefix(), shellQuote(file))
+	return fmt.Sprintf("`%s halt`, or `touch %s`, stops it at once", a.commandPrefix(), plain.ShellQuote(file))
 }

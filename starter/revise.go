@@ -15,7 +15,7 @@ func newReviseCommand(a *app) *cobra.Command {
 		Short: "Send an open change back to its author with feedback",
 		Args:  cobra.MinimumNArgs(2),
 		RunE: withProject(a.project, func(ctx context.Context, p *operator.Project, args []string) error {
-			effect, err := p.Revise(ctx, args[0], "", strings.Join(args[1:], " "), a.sayIfAny)
+			effect, err := p.Revise(ctx, args[0], strings.Join(args[1:], " "), a.sayIfAny)
 			printEffect(a, effect)
 			return err
 		}),

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ooda/ooda/activities"
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
@@ -38,8 +38,12 @@ func newRunCommand(a *app) *cobra.Command {
 		Short: "Carry open changes on, run a cycle, and print its card",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("level") && (!dryRun || level < 0 || level > 3) {
-				return usagef("--level takes 0 to 3, and only with --dry-run: `ooda level N` changes the level")
+			var atLevel *int
+			if command.Flags().Changed("level") {
+				if !dryRun || level < 0 || level > config.Autonomous {
+					return usagef("--level takes 0 to 3, and only with --dry-run: `ooda level N` changes the level")
+				}
+				atLevel = &level
 			}
 			if r.cycles < 0 {
 				return usagef("--cycles takes 0 (only carry changes on) or more")
@@ -49,7 +53,7 @@ func newRunCommand(a *app) *cobra.Command {
 				return err
 			}
 			if dryRun {
-				return runDryRun(command.Context(), a, p, level)
+				return runDryRun(command.Context(), a, p, atLevel)
 			}
 			if err := cmp.Or(a.prepareToRun(command.Context(), p), p.CheckNotHalted()); err != nil {
 				return err
@@ -60,8 +64,7 @@ func newRunCommand(a *app) *cobra.Command {
 	}
 	command.Flags().IntVar(&r.cycles, "cycles", 1, "how many cycles to run")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what the next cycle would choose, and do nothing")
-	command.Flags().IntVar(&level, "level", -1, "with --dry-run, decide as if at this level")
-	command.Flags().Lookup("level").DefValue = "0"
+	command.Flags().IntVar(&level, "level", 0, "with --dry-run, decide as if at this level")
 	command.Flags().BoolVar(&a.json, "json", false, "print one line of JSON for each cycle")
 	return command
 }
@@ -211,57 +214,4 @@ func decisionOf(s *operator.Session, now *state.State, cycle int) state.Decision
 		return log[at]
 	}
 	return state.Decision{Cycle: cycle, Result: state.Interrupted, Reason: "its record is gone"}
-}
-
-// dryRunResult is a dry run's result.
-type dryRunResult struct {
-	DryRun bool `json:"dry_run"`
-	Cycle  int  `json:"cycle"`
-	Level  int  `json:"level"`
-	state.Choice
-	Gates []string `json:"gates"`
-}
-
-// runDryRun decides as the next cycle would, from the snapshot. It starts no server.
-func runDryRun(ctx context.Context, a *app, p *operator.Project, level int) error {
-	a.warnAll(p.Notices)
-	if err := cmp.Or(p.Broken, p.Place.Unimported(), p.CheckNotHalted()); err != nil {
-		return err
-	}
-	current, err := p.Snapshot()
-	if err != nil {
-		return err
-	}
-	served, err := activities.NewProjectEnv(p.Name(), p.Dir)
-	if err != nil {
-		return err
-	}
-	if level >= 0 {
-		current.Policy.Level = level
-	}
-	now := time.Now()
-	r := dryRunResult{DryRun: true, Cycle: current.CycleCount + 1, Level: current.Policy.Level, Gates: []string{}}
-	if r.Choice, err = activities.DryRun(ctx, served, current, r.Level, now); err != nil {
-		return err
-	}
-	if due := current.NextCycleAt(now); due.After(now) {
-		r.Gates = append(r.Gates, "a real cycle would wait until "+clock(due))
-	}
-	for _, action := range current.Actions {
-		if obstacle := engine.WhyBlocked(&current, action); action.Status == state.Pending && obstacle != "" {
-			r.Gates = append(r.Gates, action.ID+" would wait: "+obstacle)
-		}
-	}
-	if a.json {
-		return printJSON(a, r)
-	}
-	out := a.printer()
-	out.heading("Dry run of cycle %d · %s · %s", r.Cycle, p.Name(), operator.LevelName(r.Level))
-	out.choice(r.Choice, true)
-	out.rows("Gates", yellow, r.Gates)
-	if r.Skill != "" {
-		out.row("Would", normal, "run %s, and then whatever its report triggers", r.Skill)
-	}
-	out.row("Did", faint, "nothing: no skill ran, nothing was spent, and no state changed")
-	return nil
 }

@@ -19,7 +19,7 @@ import (
 func newServerCommand(a *app) *cobra.Command {
 	options := embedded.Options{UI: true, Shared: true}
 	command := &cobra.Command{Use: "server", Short: "Run the embedded Temporal server and its UI alone", Args: cobra.NoArgs}
-	command.Flags().IntVar(&options.Port, "port", operator.DefaultPort, "Temporal's port on 127.0.0.1; 0 is any. If not given, a free one stands in for the usual")
+	command.Flags().IntVar(&options.Port, "port", operator.DefaultPort, "Temporal's port on 127.0.0.1; 0 is any. If not given and the default is taken, a free one is used")
 	command.Flags().IntVar(&options.UIPort, "ui-port", operator.DefaultUIPort, "the UI's port, likewise")
 	users := command.Flags().StringArray("allow-user", nil, "let this other user of the machine, by `NAME` or id, connect and so approve changes; may be repeated")
 	address := metricsFlag(command)
@@ -77,7 +77,7 @@ func startServer(ctx context.Context, a *app, options embedded.Options) (*embedd
 	return server, err
 }
 
-// checkPort refuses a stand-in for a port that was asked for, since workers will look for the server there.
+// checkPort refuses any port but the one that a flag asked for, since workers will look for the server there.
 func checkPort(command *cobra.Command, flag, address string) error {
 	wanted, _ := command.Flags().GetInt(flag)
 	if got, err := url.Parse(address); err == nil && command.Flags().Changed(flag) && wanted != 0 && got.Port() != strconv.Itoa(wanted) {

@@ -23,7 +23,7 @@ func (out *printer) health(status state.Status) {
 		switch {
 		case len(i.Blames)+len(i.Releases) != 1 || status.Main.Verdict != state.Red:
 			out.rows("Blame", bold, engine.BlameLines(i.Breakage))
-		case len(i.Blames) == 1: // the cause has named it
+		case len(i.Blames) == 1: // the verdict's line has named the commit
 			out.row("Evidence", normal, "%s", i.Blames[0].Why)
 		default:
 			out.row("Evidence", normal, "%s", i.Releases[0].Why)
@@ -48,7 +48,7 @@ func (out *printer) health(status state.Status) {
 
 const shownFlakes = 3
 
-// incident shows one that has ended.
+// incident shows an incident that has ended.
 func (out *printer) incident(i state.Incident) {
 	out.heading("Incident · red from %s for %s · %s", clock(i.Start), engine.FormatDuration(i.End.Sub(i.Start).Round(time.Second)), i.Cost)
 	out.rows("Failing", red, i.Tests)

@@ -84,7 +84,7 @@ func runWorker(ctx context.Context, a *app, fleet *worker.Fleet, dirs []string, 
 	return fleet.Serve(ctx, c.Client, info, monitor)
 }
 
-// serveFleetConsole listens where the flag says, or else where the first config that has a wish does.
+// serveFleetConsole listens where the flag says, or else at the first console.listen that a config sets.
 func serveFleetConsole(fleet *worker.Fleet, projects []*operator.Project, listen string) (*console.Server, error) {
 	usual := config.Default().Console.Listen
 	options := console.Options{Listen: listen, Projects: fleet.Served, Troubles: fleet.Troubles, Log: fleet.Log}

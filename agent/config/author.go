@@ -22,11 +22,11 @@ func (a Author) Outside() bool { return a.Kind != AuthorBuiltin && a.Kind != "" 
 // onlyAPI has the agents that speak one format, which is then the default of llm.api.
 var onlyAPI = map[string]string{AuthorClaude: APIMessages, AuthorCodex: APIResponses}
 
-func (a Author) check(r *review) {
+func (a Author) check(v *validator) {
 	switch {
 	case a.Kind == AuthorCommand && a.Command == "":
-		r.fault("author.command", "is required when author.kind is command")
+		v.fault("author.command", "is required when author.kind is command")
 	case a.Kind != AuthorCommand && a.Command != "":
-		r.fault("author.command", `would not run: set author.kind to "command", or remove this key`)
+		v.fault("author.command", `would not run: set author.kind to "command", or remove this key`)
 	}
 }

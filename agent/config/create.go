@@ -63,7 +63,7 @@ func (i Initial) Encode(folder Folder, name string) ([]byte, error) {
 	case ForgeGitHub:
 		file.Forge.Token = gitHubToken
 	case ForgeGitea:
-		file.Forge.Token = GiteaToken
+		file.Forge.Token = giteaToken
 	}
 	file.Safety.MinCycleInterval = defaults.Safety.MinCycleInterval
 	file.Cost.DailyLimit = defaults.Cost.DailyLimit

@@ -32,8 +32,8 @@ func located(file string, fault schema.Fault) *Error {
 	return &Error{File: file, Key: fault.Key, Line: fault.Line, Problem: fault.Problem}
 }
 
-// review gathers what there is to say about one file.
-type review struct {
+// validator gathers the faults and the notices of one file.
+type validator struct {
 	file    string
 	root    schema.Node
 	faults  []schema.Fault
@@ -44,32 +44,32 @@ type review struct {
 const maxFaults = 20
 
 // bind fills into from the file, and returns the unused keys that it has.
-func (r *review) bind(s schema.Schema, into any) (unused []string) {
-	result := s.Bind(r.root, into)
-	r.faults = append(r.faults, result.Faults...)
+func (v *validator) bind(s schema.Schema, into any) (unused []string) {
+	result := s.Bind(v.root, into)
+	v.faults = append(v.faults, result.Faults...)
 	for _, warning := range result.Warnings {
-		r.notices = append(r.notices, located(r.file, warning).Error())
+		v.notices = append(v.notices, located(v.file, warning).Error())
 	}
 	return result.Unused
 }
 
-func (r *review) at(key, problem string) schema.Fault {
-	return schema.Fault{Key: key, Line: r.root.Find(key).Line, Problem: problem}
+func (v *validator) at(key, problem string) schema.Fault {
+	return schema.Fault{Key: key, Line: v.root.Find(key).Line, Problem: problem}
 }
 
-func (r *review) fault(key, problem string) { r.faults = append(r.faults, r.at(key, problem)) }
+func (v *validator) fault(key, problem string) { v.faults = append(v.faults, v.at(key, problem)) }
 
-func (r *review) notice(key, remark string) {
-	r.notices = append(r.notices, located(r.file, r.at(key, remark)).Error())
+func (v *validator) notice(key, remark string) {
+	v.notices = append(v.notices, located(v.file, v.at(key, remark)).Error())
 }
 
-func (r *review) err() error {
+func (v *validator) err() error {
 	var all []error
-	for _, fault := range r.faults[:min(len(r.faults), maxFaults)] {
-		all = append(all, located(r.file, fault))
+	for _, fault := range v.faults[:min(len(v.faults), maxFaults)] {
+		all = append(all, located(v.file, fault))
 	}
-	if more := len(r.faults) - maxFaults; more > 0 {
-		all = append(all, &Error{File: r.file, Problem: fmt.Sprintf("has %d more faults", more)})
+	if more := len(v.faults) - maxFaults; more > 0 {
+		all = append(all, &Error{File: v.file, Problem: fmt.Sprintf("has %d more faults", more)})
 	}
 	return errors.Join(all...)
 }

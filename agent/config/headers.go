@@ -29,10 +29,10 @@ func (h Header) refs() (refs []Ref) {
 
 var credentialHeader = regexp.MustCompile(`(?i)(auth|authorization|key|token|secret|cookie)$`)
 
-func (l LLM) checkHeaders(r *review) {
+func (l LLM) checkHeaders(v *validator) {
 	for _, name := range slices.Sorted(maps.Keys(l.Headers)) {
 		if credentialHeader.MatchString(name) && len(l.Headers[name].refs()) == 0 {
-			r.fault("llm.headers."+name, `must name an environment variable, as "$NAME" or "Bearer $NAME": a credential is never written in this file`)
+			v.fault("llm.headers."+name, `must name an environment variable, as "$NAME" or "Bearer $NAME": a credential is never written in this file`)
 		}
 	}
 }

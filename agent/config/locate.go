@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/ooda/ooda/agent/config/schema"
-	"github.com/ooda/ooda/agent/plain"
 )
 
 // The names that a config may have in a project's folder.
@@ -16,35 +15,6 @@ const (
 	FileName     = "config.json"
 	FallbackName = "ooda.json" // for when config.json belongs to the application
 )
-
-// Unreadable returns the error for a config or settings file that cannot be read.
-func Unreadable(path string, cause error) error {
-	return withOwnerHint(&Error{File: path, Problem: cause.Error()})
-}
-
-func decode(path string, data []byte) (string, error) {
-	text, err := plain.DecodeStrict(data)
-	if err != nil {
-		return "", &Error{File: path, Problem: err.Error()}
-	}
-	return text, nil
-}
-
-func decodeJSON(path string, data []byte) (schema.Node, error) {
-	text, err := decode(path, data)
-	if err != nil {
-		return schema.Node{}, err
-	}
-	return parseJSON(path, text)
-}
-
-func parseJSON(path, text string) (schema.Node, error) {
-	root, fault := schema.ParseJSON(text)
-	if fault != nil {
-		return schema.Node{}, located(path, *fault)
-	}
-	return root, nil
-}
 
 // BelongsToApplication reports whether path is the application's config.json. One that cannot
 // be parsed counts as ours: a broken edit must stop work, not lift its limits.

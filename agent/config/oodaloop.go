@@ -80,31 +80,31 @@ type levelLimits struct {
 }
 
 // effective honours or refuses each key of OODA-loop that tightens safety.
-func (f fileConfig) effective(r *review, unused []string) Config {
+func (f fileConfig) effective(v *validator, unused []string) Config {
 	cfg := f.Config
 	cfg.ProgressiveComplexity = f.ProgressiveComplexity.ProgressiveComplexity
 	cfg.Confidence = f.Confidence.Confidence
 	f.applySeason(&cfg)
-	f.applyLevels(&cfg, r)
+	f.applyLevels(&cfg, v)
 	// In OODA-loop this key alone turns auto-merge on: levels.3.auto_merge is only a description.
-	if cfg.Safety.EnableAutoMerge && forOODALoop(r.root, unused) && !r.root.Find(autoMergeKey).Stated() {
+	if cfg.Safety.EnableAutoMerge && forOODALoop(v.root, unused) && !v.root.Find(autoMergeKey).Stated() {
 		cfg.Safety.EnableAutoMerge = false
 		if cfg.Level() == Autonomous {
-			r.notice(autoMergeKey, "is not set, which in a config with keys of OODA-loop keeps auto-merge off")
+			v.notice(autoMergeKey, "is not set, which in a config with keys of OODA-loop keeps auto-merge off")
 		}
 	}
 	if least := f.Confidence.Min; least != nil && *least < units.LeastConfidence {
-		r.fault("confidence.min", "cannot be lowered from 0.1: remove it, and raise confidence.reject_penalty or safety.confidence_threshold instead")
+		v.fault("confidence.min", "cannot be lowered from 0.1: remove it, and raise confidence.reject_penalty or safety.confidence_threshold instead")
 	}
 	if most := f.Confidence.Max; most != nil && *most < units.Certain {
-		r.fault("confidence.max", "cannot be lowered from 1: remove it, and lower confidence.merge_boost instead")
+		v.fault("confidence.max", "cannot be lowered from 1: remove it, and lower confidence.merge_boost instead")
 	}
 	return cfg
 }
 
 const levelsKey = "progressive_complexity.levels."
 
-func (f fileConfig) applyLevels(cfg *Config, r *review) {
+func (f fileConfig) applyLevels(cfg *Config, v *validator) {
 	levels := f.ProgressiveComplexity.Levels
 	restrict := func(setting *bool, stated *bool, key, what string) {
 		if stated == nil || *stated || !*setting {
@@ -112,7 +112,7 @@ func (f fileConfig) applyLevels(cfg *Config, r *review) {
 		}
 		*setting = false
 		if cfg.Level() == Autonomous {
-			r.notice(levelsKey+"3."+key, "is false, which keeps "+what+" off")
+			v.notice(levelsKey+"3."+key, "is false, which keeps "+what+" off")
 		}
 	}
 	restrict(&cfg.Safety.EnableAutoMerge, levels["3"].AutoMerge, "auto_merge", "auto-merge")
@@ -124,7 +124,7 @@ func (f fileConfig) applyLevels(cfg *Config, r *review) {
 		return
 	}
 	if count, err := strconv.Atoi(stated); err != nil || count < watched(*cfg) {
-		r.fault(levelsKey+current+".domains", `must be "all" or at least `+strconv.Itoa(watched(*cfg))+
+		v.fault(levelsKey+current+".domains", `must be "all" or at least `+strconv.Itoa(watched(*cfg))+
 			", the number that this level watches: to watch fewer, set enabled to false on the others")
 	}
 }

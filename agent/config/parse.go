@@ -2,13 +2,9 @@ package config
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/ooda/ooda/agent/config/schema"
@@ -59,25 +55,25 @@ func withOwnerHint(err error) error {
 }
 
 func build(folder Folder, path string, root schema.Node) (Config, []string, error) {
-	r := &review{file: path, root: root}
+	v := &validator{file: path, root: root}
 	file := fileConfig{Config: Default()}
 	file.Project.Name = cleanName(folder.Name)
 	file.Confidence.Confidence = file.Config.Confidence
-	unused := r.bind(configSchema, &file)
-	cfg := file.effective(r, unused)
+	unused := v.bind(configSchema, &file)
+	cfg := file.effective(v, unused)
 	cfg.derive(root)
-	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
-		cfg.checkDomains(r)
-		cfg.checkSkills(r, folder.Skills)
-		cfg.checkServices(r)
+	if len(v.faults) == 0 { // a key that was refused would look absent to the checks
+		cfg.checkDomains(v)
+		cfg.checkSkills(v, folder.Skills)
+		cfg.checkServices(v)
 	}
-	if err := r.err(); err != nil {
+	if err := v.err(); err != nil {
 		return Config{}, nil, err
 	}
 	if unused = append(unused, partlyUsed(root)...); len(unused) > 0 {
-		r.notice("", "has keys of OODA-loop that are unused here: "+strings.Join(unused, ", "))
+		v.notice("", "has keys of OODA-loop that are unused here: "+strings.Join(unused, ", "))
 	}
-	return cfg, r.notices, nil
+	return cfg, v.notices, nil
 }
 
 var notInName = regexp.MustCompile(`[^\pL\pN._-]+`)
@@ -86,10 +82,11 @@ func cleanName(name string) string {
 	return cmp.Or(strings.Trim(notInName.ReplaceAllString(plain.Clip(name, 64), "-"), "-."), "project")
 }
 
-const gitHubToken Ref = "$GITHUB_TOKEN"
-
-// GiteaToken is the reference that `ooda init` writes for Gitea.
-const GiteaToken Ref = "$GITEA_TOKEN"
+// The references that `ooda init` writes.
+const (
+	gitHubToken Ref = "$GITHUB_TOKEN"
+	giteaToken  Ref = "$GITEA_TOKEN"
+)
 
 // derive fills in the defaults that depend on other keys.
 func (c *Config) derive(root schema.Node) {
@@ -129,92 +126,31 @@ func (c *Config) derive(root schema.Node) {
 	}
 }
 
-// MaxDomains keeps a project's state small enough for its workflow's history.
-const MaxDomains = 16
-
-func (c Config) checkDomains(r *review) {
-	if len(c.Domains) > MaxDomains {
-		r.fault("domains", fmt.Sprintf("may have at most %d entries, the built-in ones included", MaxDomains))
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Domains)) {
-		if domain := c.Domains[name]; domain.Active() && domain.PrimarySkill == "" {
-			r.fault("domains."+name, "needs a primary_skill, unless it is service_health, test_coverage or backlog")
-		}
-	}
-	for _, source := range slices.Sorted(maps.Keys(c.DomainDependencies)) {
-		for _, name := range append([]string{source}, c.DomainDependencies[source].DependsOn...) {
-			if _, known := c.Domains[name]; !known && name != "implementation" {
-				r.notice("domain_dependencies."+source, "names "+name+", which is not in domains")
-			}
-		}
-	}
+// Unreadable returns the error for a config or settings file that cannot be read.
+func Unreadable(path string, cause error) error {
+	return withOwnerHint(&Error{File: path, Problem: cause.Error()})
 }
 
-// checkSkills refuses a cap whose skill is a slip for a built-in one, since it would cap nothing.
-func (c Config) checkSkills(r *review, own []string) {
-	builtIn := Default().Safety.SkillAllowlist
-	for _, name := range slices.Sorted(maps.Keys(c.Skills)) {
-		i := slices.IndexFunc(builtIn, func(skill string) bool { return schema.Typo(name, skill) })
-		if i >= 0 && builtIn[i] != name && !slices.Contains(own, name) {
-			r.fault("skills."+name, "is not a skill; did you mean "+builtIn[i]+"?")
-		}
-	}
-}
-
-func (c Config) checkGitea(r *review) {
-	if c.Forge.BaseURL == "" {
-		r.fault("forge.base_url", "is required when forge.kind is gitea, as in https://git.example.com")
-	}
-	if c.Forge.Token == "" {
-		r.fault("forge.token", "is required when forge.kind is gitea, as in "+string(GiteaToken))
-	}
-	if c.Forge.App != (App{}) {
-		r.fault("forge.app", "is only for GitHub: remove it")
-	}
-	if c.DeployWorkflow != "" {
-		r.fault("deploy_workflow", "is only for GitHub: remove it, and have a push to the default branch start the deploy")
-	}
-}
-
-func (c Config) checkServices(r *review) {
-	if c.Forge.Hosted() && c.Forge.Repo == "" {
-		r.fault("forge.repo", "is required when forge.kind is "+c.Forge.Kind+", as owner/name")
-	}
-	if c.Forge.Kind == ForgeGitea {
-		c.checkGitea(r)
-	}
-	if app := c.Forge.App; app != (App{}) && (app.ID == 0 || app.InstallationID == 0 || app.PrivateKey == "") {
-		r.fault("forge.app", "needs all of id, installation_id and private_key")
-	}
-	if c.TestSource == TestsForge && !c.Forge.Hosted() {
-		r.fault("test_source", "can be forge only when forge.kind is github or gitea: a "+c.Forge.Kind+" forge has no CI")
-	}
-	if c.LLM.MaxOutputTokens >= c.LLM.ContextTokens {
-		r.fault("llm.max_output_tokens", "must be less than llm.context_tokens, to leave room for the prompt")
-	}
-	c.LLM.checkHeaders(r)
-	c.Author.check(r)
-	if bot := c.Notifications.Telegram; bot.Enabled && (bot.BotToken == "" || bot.ChatID == "") {
-		r.fault("notifications.telegram", "needs bot_token and chat_id when it is enabled")
-	}
-}
-
-var haltFileMember = regexp.MustCompile(`(?m)^(?:[^/\n]|/[^/\n]|://)*?"halt_file"\s*:\s*("(?:[^"\\]|\\.)*")`)
-
-// HaltFile returns safety.halt_file as written, or "". It looks even into a config
-// that does not load, since a broken edit must not lift a halt.
-func HaltFile(data []byte) string {
+func decode(path string, data []byte) (string, error) {
 	text, err := plain.DecodeStrict(data)
 	if err != nil {
-		text = string(data) // one stray byte need not hide the key
+		return "", &Error{File: path, Problem: err.Error()}
 	}
-	var stated string
-	if root, err := parseJSON("", text); err == nil {
-		if node := root.Find("safety.halt_file"); node.Kind == schema.Text {
-			stated = node.Text
-		}
-	} else if match := haltFileMember.FindStringSubmatch(text); match != nil {
-		_ = json.Unmarshal([]byte(match[1]), &stated) // a bad escape leaves it empty
+	return text, nil
+}
+
+func decodeJSON(path string, data []byte) (schema.Node, error) {
+	text, err := decode(path, data)
+	if err != nil {
+		return schema.Node{}, err
 	}
-	return strings.TrimSpace(stated)
+	return parseJSON(path, text)
+}
+
+func parseJSON(path, text string) (schema.Node, error) {
+	root, fault := schema.ParseJSON(text)
+	if fault != nil {
+		return schema.Node{}, located(path, *fault)
+	}
+	return root, nil
 }

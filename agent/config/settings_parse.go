@@ -52,33 +52,33 @@ func ParseSettings(dir string, data []byte) (settings Settings, notices []string
 	if fault != nil {
 		return Settings{}, nil, located(path, *fault)
 	}
-	r := &review{file: path, root: root}
+	v := &validator{file: path, root: root}
 	settings = defaultSettings()
-	unused := r.bind(settingsSchema, &settings)
-	if len(r.faults) == 0 { // a key that was refused would look absent to the checks
-		checkRules(r, settings.Permissions.Rules)
+	unused := v.bind(settingsSchema, &settings)
+	if len(v.faults) == 0 { // a key that was refused would look absent to the checks
+		checkRules(v, settings.Permissions.Rules)
 		for _, name := range slices.Sorted(maps.Keys(settings.MCPServers)) {
-			checkServer(r, "mcp_servers."+name, settings.MCPServers[name])
+			checkServer(v, "mcp_servers."+name, settings.MCPServers[name])
 		}
 	}
-	if err := r.err(); err != nil {
+	if err := v.err(); err != nil {
 		return Settings{}, nil, err
 	}
 	if len(unused) > 0 {
-		r.notice("", "has keys of agent-code that are unused here: "+strings.Join(unused, ", "))
+		v.notice("", "has keys of agent-code that are unused here: "+strings.Join(unused, ", "))
 	}
-	return settings, r.notices, nil
+	return settings, v.notices, nil
 }
 
 // checkRules makes sure that a rule is as wide as its tool only on purpose.
-func checkRules(r *review, rules []Rule) {
-	for i, stated := range r.root.Find("permissions.rules").Children {
+func checkRules(v *validator, rules []Rule) {
+	for i, stated := range v.root.Find("permissions.rules").Children {
 		key := fmt.Sprintf("permissions.rules[%d]", i)
 		if rules[i].Pattern == "" && len(stated.Children) > 2 { // more than tool and action
-			r.fault(key, `has an empty pattern, or another key in its place: write pattern = "*" to match every call`)
+			v.fault(key, `has an empty pattern, or another key in its place: write pattern = "*" to match every call`)
 		}
 		if !knownTool(rules[i].Tool) {
-			r.notice(key+".tool", "matches nothing: the tools are "+strings.Join(tools, ", ")+" and mcp__<server>__<tool>")
+			v.notice(key+".tool", "matches nothing: the tools are "+strings.Join(tools, ", ")+" and mcp__<server>__<tool>")
 		}
 	}
 }
@@ -86,16 +86,16 @@ func checkRules(r *review, rules []Rule) {
 var credentialName = regexp.MustCompile(`(?i)(TOKEN|SECRET|PASSWORD|APIKEY|_KEY)$`)
 
 // checkServer also brings the server's references to the form $NAME.
-func checkServer(r *review, key string, server MCPServer) {
+func checkServer(v *validator, key string, server MCPServer) {
 	if (server.Command == "") == (server.URL == "") {
-		r.fault(key, "needs either a command or a url")
+		v.fault(key, "needs either a command or a url")
 	}
 	for _, name := range slices.Sorted(maps.Keys(server.Env)) {
 		ref, err := reference(server.Env[name])
 		if err == nil {
 			server.Env[name] = ref
 		} else if server.Env[name] != "" && credentialName.MatchString(name) {
-			r.fault(key+".env."+name, err.Error())
+			v.fault(key+".env."+name, err.Error())
 		}
 	}
 }

@@ -11,27 +11,27 @@ type HeadTailBuffer struct {
 }
 
 // Write never fails.
-func (e *HeadTailBuffer) Write(p []byte) (int, error) {
-	room := min(len(p), e.Head-len(e.head))
-	e.head, e.tail, e.total = append(e.head, p[:room]...), append(e.tail, p[room:]...), e.total+int64(len(p))
-	if len(e.tail) > 2*e.Tail { // twice, so that bytes are moved seldom
-		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.Tail:]...)
+func (b *HeadTailBuffer) Write(p []byte) (int, error) {
+	room := min(len(p), b.Head-len(b.head))
+	b.head, b.tail, b.total = append(b.head, p[:room]...), append(b.tail, p[room:]...), b.total+int64(len(p))
+	if len(b.tail) > 2*b.Tail { // twice, so that bytes are moved seldom
+		b.tail = append(b.tail[:0], b.tail[len(b.tail)-b.Tail:]...)
 	}
 	return len(p), nil
 }
 
 // Lost is the number of bytes between the two ends.
-func (e *HeadTailBuffer) Lost() int64 { return max(e.total-int64(e.Head+e.Tail), 0) }
+func (b *HeadTailBuffer) Lost() int64 { return max(b.total-int64(b.Head+b.Tail), 0) }
 
 // Parts returns the two ends as they were cut.
-func (e *HeadTailBuffer) Parts() (head, tail []byte) {
-	return e.head, e.tail[max(len(e.tail)-e.Tail, 0):]
+func (b *HeadTailBuffer) Parts() (head, tail []byte) {
+	return b.head, b.tail[max(len(b.tail)-b.Tail, 0):]
 }
 
 // String drops the lines that a cut went through, since half a secret would not be redacted.
-func (e *HeadTailBuffer) String() string {
-	head, tail := e.Parts()
-	if e.Lost() == 0 {
+func (b *HeadTailBuffer) String() string {
+	head, tail := b.Parts()
+	if b.Lost() == 0 {
 		return string(head) + string(tail)
 	}
 	_, tail, _ = bytes.Cut(tail, []byte("\n"))

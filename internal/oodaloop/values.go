@@ -85,7 +85,7 @@ func (m *timestamp) UnmarshalJSON(data []byte) error {
 	return typeError[timestamp](data, "a time such as 2026-01-31T09:00:00Z")
 }
 
-// by returns the moment, or now if it lies ahead: a wrong clock must not hold back the next cycle.
+// by returns the time, or now if it lies ahead: a wrong clock must not hold back the next cycle.
 func (m timestamp) by(now time.Time) time.Time {
 	if m.at.After(now) {
 		return now

@@ -32,16 +32,16 @@ func AcceptTree(ctx context.Context, place store.Place) error {
 // Edit runs an edit of ours of the config or the settings. A tracked file stays accepted, and none that is not accepted is edited.
 func Edit(ctx context.Context, place store.Place, edit func() error) error {
 	l := loader{Place: place, acceptAll: place.Released}
-	look := func() []item {
-		return []item{l.look(ctx, configKey, store.ReadConfig), l.look(ctx, settingsKey, store.ReadSettings)}
+	readBoth := func() []item {
+		return []item{l.read(ctx, configKey, store.ReadConfig), l.read(ctx, settingsKey, store.ReadSettings)}
 	}
-	for _, it := range look() {
-		if it.tracked && !it.counts {
+	for _, it := range readBoth() {
+		if it.tracked && !it.trusted {
 			return &config.Error{File: it.path, Problem: "is tracked by git, and its content is not accepted: run `ooda trust` first"}
 		}
 	}
 	err := edit()
-	for _, it := range look() {
+	for _, it := range readBoth() {
 		if it.tracked && it.err == nil {
 			err = errors.Join(err, recordOf(place, it.key, accepted).write(it.files))
 		}

@@ -43,7 +43,7 @@ func (l loader) loadSkills(ctx context.Context, f *InForce) {
 	}
 	for _, name := range enabled(f.Config, f.Skills) {
 		it := items[name]
-		if f.items = append(f.items, it); !it.counts {
+		if f.items = append(f.items, it); !it.trusted {
 			f.Unaccepted = append(f.Unaccepted, it.path)
 		}
 	}
@@ -54,7 +54,7 @@ func (l loader) loadSkill(ctx context.Context, name string) (Skill, item) {
 	skill := Skill{Name: name, folder: filepath.Join(l.Tree, it.path)}
 	skill.Contract, skill.Err = store.LoadContract(skill.folder)
 	if it.tracked = git.Tracks(ctx, l.Tree, it.path); !it.tracked && !git.Tracks(ctx, l.Tree, path.Join(it.path, contracts.FileName)) {
-		it.counts = true
+		it.trusted = true
 		return skill, it
 	}
 	it.tracked = true
@@ -72,7 +72,7 @@ func (l loader) loadSkill(ctx context.Context, name string) (Skill, item) {
 	if skill.tracked = it.files; !l.acceptAll {
 		skill.tracked = recordOf(l.Place, it.key, accepted).read()
 	}
-	it.counts, skill.Unaccepted = it.err == nil && it.files.equal(skill.tracked), len(skill.tracked) == 0
+	it.trusted, skill.Unaccepted = it.err == nil && it.files.equal(skill.tracked), len(skill.tracked) == 0
 	if contract, tracked := skill.tracked[path.Join(it.path, contracts.FileName)]; tracked {
 		skill.Contract, skill.Err = contracts.Parse(name, contract.Data)
 	} else if !slices.Contains(skill.own, contracts.FileName) {

@@ -56,7 +56,7 @@ type item struct {
 	key, path string
 	files     Files
 	err       error // why it cannot be read
-	counts    bool  // it is the operator's own, or accepted
+	trusted   bool  // it is the operator's own, or accepted
 	tracked   bool
 }
 
@@ -84,12 +84,12 @@ func (l loader) load(ctx context.Context) (f InForce) {
 	return f
 }
 
-// look reads the config or the settings, and decides whether that content counts.
-func (l loader) look(ctx context.Context, key string, read func(tree string) (name string, data []byte, err error)) item {
+// read reads the config or the settings, and decides whether that content is trusted.
+func (l loader) read(ctx context.Context, key string, readFile func(tree string) (name string, data []byte, err error)) item {
 	get := func() item {
 		it := item{key: key}
 		var data []byte
-		if it.path, data, it.err = read(l.Tree); it.path != "" {
+		if it.path, data, it.err = readFile(l.Tree); it.path != "" {
 			it.files = Files{it.path: {Data: data}}
 		}
 		return it
@@ -100,21 +100,21 @@ func (l loader) look(ctx context.Context, key string, read func(tree string) (na
 	}
 	it.tracked = git.Tracks(ctx, l.Tree, it.path)
 	if again := get(); !it.tracked && !again.files.equal(it.files) && ctx.Err() == nil { // git's answer may be about other content
-		return l.look(ctx, key, read)
+		return l.read(ctx, key, readFile)
 	}
-	it.counts = !it.tracked || l.acceptAll || it.err == nil && it.files.equal(recordOf(l.Place, key, accepted).read())
+	it.trusted = !it.tracked || l.acceptAll || it.err == nil && it.files.equal(recordOf(l.Place, key, accepted).read())
 	return it
 }
 
 func (l loader) loadConfig(ctx context.Context, f *InForce) {
-	it, kept := l.look(ctx, configKey, store.ReadConfig), recordOf(l.Place, configKey, last)
+	it, kept := l.read(ctx, configKey, store.ReadConfig), recordOf(l.Place, configKey, last)
 	f.items = append(f.items, it)
 	parse := func(files Files) (config.Config, []string, error) {
 		name, data := files.only()
 		f.ConfigFile = name
 		return config.Parse(store.ConfigFolder(l.Tree), name, data)
 	}
-	if it.counts {
+	if it.trusted {
 		if f.Config, f.ConfigNotices, f.ConfigErr = parse(it.files); it.err == nil && f.ConfigErr == nil {
 			l.keep(kept, it.files)
 			return
@@ -127,7 +127,7 @@ func (l loader) loadConfig(ctx context.Context, f *InForce) {
 	}
 	cfg, _, err := parse(before)
 	switch f.Config = cfg; {
-	case it.counts:
+	case it.trusted:
 		if f.ConfigFile = it.path; len(before) == 0 || err != nil {
 			f.Config = config.Default()
 		}
@@ -145,11 +145,11 @@ func (l loader) loadConfig(ctx context.Context, f *InForce) {
 }
 
 func (l loader) loadSettings(ctx context.Context, f *InForce) {
-	it, kept := l.look(ctx, settingsKey, store.ReadSettings), recordOf(l.Place, settingsKey, last)
+	it, kept := l.read(ctx, settingsKey, store.ReadSettings), recordOf(l.Place, settingsKey, last)
 	f.items = append(f.items, it)
 	files := it.files
 	switch {
-	case it.counts || l.acceptAll:
+	case it.trusted || l.acceptAll:
 		f.SettingsErr = it.err
 	case it.path != "":
 		files, f.Unaccepted = kept.read(), append(f.Unaccepted, it.path)
@@ -162,7 +162,7 @@ func (l loader) loadSettings(ctx context.Context, f *InForce) {
 		_, data := files.only()
 		f.Settings, f.SettingsNotices, f.SettingsErr = config.ParseSettings(l.Tree, data)
 	}
-	if it.counts && f.SettingsErr == nil {
+	if it.trusted && f.SettingsErr == nil {
 		l.keep(kept, files)
 	}
 }
@@ -176,13 +176,13 @@ func (l loader) keep(r record, files Files) {
 // HaltOf returns a project's kill switch. The second path comes from the config in force, even from
 // a broken edit of it, but never from one that is not accepted: `ooda resume` deletes what it names.
 func HaltOf(ctx context.Context, place store.Place) store.Halt {
-	it := loader{Place: place, acceptAll: place.Released}.look(ctx, configKey, store.ReadConfig)
+	it := loader{Place: place, acceptAll: place.Released}.read(ctx, configKey, store.ReadConfig)
 	files := it.files
-	if !it.counts || it.err != nil {
+	if !it.trusted || it.err != nil {
 		files = recordOf(place, configKey, last).read()
 	}
 	_, data := files.only()
-	return store.Halt{Place: place, Extra: config.HaltFile(data), Configured: it.counts}
+	return store.Halt{Place: place, Extra: config.HaltFile(data), Configured: it.trusted}
 }
 
 // Tracked lists the paths of the config, the settings and the enabled skills that git tracks.

@@ -44,8 +44,8 @@ var buttonsByKind = map[state.ApprovalKind]buttons{
 	state.ApproveDeploy: {"Deploy again?", "Approve the deploy", "Do not deploy"},
 }
 
-// findChange returns the change that a visit is about. An old one is in its folder, or only in the journal.
-func (v *visit) findChange() (*state.TrackedChange, error) {
+// findChange returns the change that a request is about. An old one is in its folder, or only in the journal.
+func (v *request) findChange() (*state.TrackedChange, error) {
 	id := v.PathValue("id")
 	if !changeID.MatchString(id) {
 		return nil, errNotFound
@@ -59,7 +59,7 @@ func (v *visit) findChange() (*state.TrackedChange, error) {
 	return nil, errNotFound
 }
 
-func changePage(v *visit) (string, any, error) {
+func changePage(v *request) (string, any, error) {
 	c, err := v.findChange()
 	if err != nil {
 		return prunedChangePage(v)
@@ -90,7 +90,7 @@ func changePage(v *visit) (string, any, error) {
 	return "change", view, nil
 }
 
-func prunedChangePage(v *visit) (string, any, error) {
+func prunedChangePage(v *request) (string, any, error) {
 	ended, err := v.project.Home.Outcome(v.PathValue("id"))
 	if ended == nil {
 		return "", nil, cmp.Or(err, errNotFound)
@@ -100,7 +100,7 @@ func prunedChangePage(v *visit) (string, any, error) {
 }
 
 func (s *Server) wholeDiff(w http.ResponseWriter, r *http.Request) {
-	v, err := s.newVisit(w, r)
+	v, err := s.newRequest(w, r)
 	if err == nil {
 		v.status, v.state, err = v.project.SavedStatus(r.Context())
 	}

@@ -24,7 +24,7 @@ type flakyRow struct {
 	Fix         *state.Action // that is queued for it, if any
 }
 
-func flakyPage(v *visit) (string, any, error) {
+func flakyPage(v *request) (string, any, error) {
 	// The state has the worst few, and check-tests remembers all.
 	var memory checktests.Memory
 	if json.Unmarshal(v.project.Home.Saved(engine.TestDomain(v.project.Config), engine.CheckTests).Memory, &memory) != nil {

@@ -32,12 +32,12 @@ type formQueue struct {
 }
 
 // formFunc acts on a form, and returns what to tell its sender.
-type formFunc func(context.Context, *visit, *operator.Session) (reply string, err error)
+type formFunc func(context.Context, *request, *operator.Session) (reply string, err error)
 
 func (s *Server) form(act formFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var reply string
-		v, err := s.newVisit(w, r)
+		v, err := s.newRequest(w, r)
 		if err == nil {
 			reply, err = s.submit(v, act)
 		}
@@ -45,7 +45,7 @@ func (s *Server) form(act formFunc) http.HandlerFunc {
 	}
 }
 
-func (s *Server) submit(v *visit, act formFunc) (reply string, err error) {
+func (s *Server) submit(v *request, act formFunc) (reply string, err error) {
 	if v.project.Via == nil {
 		return "", operator.Errorf(operator.NotNow, "ooda is still starting: try again in a moment")
 	}
@@ -89,7 +89,7 @@ func questionOf(c *state.TrackedChange) string {
 	return fingerprint(c.ID, c.Work, c.Pushed, c.Approval.ID, c.Asking(), c.Orders.Revisions)
 }
 
-func answerChange(ctx context.Context, v *visit, session *operator.Session) (string, error) {
+func answerChange(ctx context.Context, v *request, session *operator.Session) (string, error) {
 	now, err := session.State(ctx)
 	if err != nil {
 		return "", err
@@ -117,7 +117,7 @@ func answerChange(ctx context.Context, v *visit, session *operator.Session) (str
 
 var errNoAnswer = operator.Errorf(operator.Invalid, "the form holds no answer that fits: load its page again")
 
-func answerAction(ctx context.Context, v *visit, session *operator.Session) (string, error) {
+func answerAction(ctx context.Context, v *request, session *operator.Session) (string, error) {
 	now, err := session.State(ctx)
 	if err != nil {
 		return "", err
@@ -133,7 +133,7 @@ func answerAction(ctx context.Context, v *visit, session *operator.Session) (str
 	return receipt.Reply, err
 }
 
-func taskPage(v *visit) (string, any, error) {
+func taskPage(v *request) (string, any, error) {
 	view := struct {
 		frame
 		Obstacle string
@@ -142,11 +142,11 @@ func taskPage(v *visit) (string, any, error) {
 	return "task", view, nil
 }
 
-func addTask(ctx context.Context, v *visit, session *operator.Session) (string, error) {
+func addTask(ctx context.Context, v *request, session *operator.Session) (string, error) {
 	return session.Task(ctx, v.PostFormValue("text"))
 }
 
-func resume(ctx context.Context, v *visit, session *operator.Session) (string, error) {
+func resume(ctx context.Context, v *request, session *operator.Session) (string, error) {
 	if v.frame.Halt.Halted && v.PostFormValue("halt") != v.frame.HaltShown() {
 		return "", operator.Errorf(operator.Failed, "the project is now halted for another reason than the one that you saw")
 	}
@@ -156,7 +156,7 @@ func resume(ctx context.Context, v *visit, session *operator.Session) (string, e
 
 // halt waits for no other form, and needs no Temporal.
 func (s *Server) halt(w http.ResponseWriter, r *http.Request) {
-	v, err := s.newVisit(w, r)
+	v, err := s.newRequest(w, r)
 	if err == nil {
 		_, err = v.project.Halt(context.WithoutCancel(r.Context()), "halted in the console by "+v.frame.User)
 	}

@@ -37,7 +37,7 @@ type dayBar struct {
 	X, Y, Width, Height string
 }
 
-func historyPage(v *visit) (string, any, error) {
+func historyPage(v *request) (string, any, error) {
 	entries, err := v.project.Home.Since(time.Time{}, journalKinds...)
 	if err != nil {
 		return "", nil, err

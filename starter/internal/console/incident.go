@@ -51,7 +51,7 @@ type trialMark struct {
 	Took    time.Duration
 }
 
-func incidentPage(v *visit) (string, any, error) {
+func incidentPage(v *request) (string, any, error) {
 	incidents, err := v.project.Home.Incidents()
 	if err != nil {
 		return "", nil, err
@@ -79,7 +79,7 @@ func incidentPage(v *visit) (string, any, error) {
 }
 
 // ancestry lists the newest head that was searched and its ancestors. It is empty once git has lost them.
-func (v *visit) ancestry(ctx context.Context, trials []search.Trial) (log []git.CommitInfo) {
+func (v *request) ancestry(ctx context.Context, trials []search.Trial) (log []git.CommitInfo) {
 	if len(trials) == 0 {
 		return nil
 	}

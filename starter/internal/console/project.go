@@ -39,7 +39,7 @@ type queueRow struct {
 }
 
 // projectPage says whether the default branch is green, what needs a person, and what has happened.
-func projectPage(v *visit) (string, any, error) {
+func projectPage(v *request) (string, any, error) {
 	now := time.Now()
 	entries, err := v.project.Home.Since(now.Add(-recentTime), journalKinds...)
 	view := projectView{

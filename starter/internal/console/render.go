@@ -40,7 +40,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"style":     func() template.CSS { return template.CSS(baseStyle + consoleStyle) },
 		"words":     func(text any) string { return strings.ReplaceAll(fmt.Sprint(text), "_", " ") },
 		"short":     func(commit string) string { return fmt.Sprintf("%.7s", commit) },
-		"when":      when, "ago": ago, "spans": spans, "bars": scoreBars, "tests": testsLine,
+		"when":      when, "ago": ago, "spans": spans, "bars": scoreBars, "tests": operator.TestsLine,
 		"count": plain.Count, "redFor": redFor, "story": digest.Story, "answered": answered, "projectPath": config.ProjectPath,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -144,18 +144,6 @@ func spans(text string) (parts []span) {
 		parts = append(parts, span{part, i%2 == 1})
 	}
 	return parts
-}
-
-func testsLine(t *state.Tests) string {
-	switch {
-	case t.Counted && t.Skipped > 0:
-		return fmt.Sprintf("%d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped) + t.ChecksNote()
-	case t.Counted:
-		return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed) + t.ChecksNote()
-	case t.Green:
-		return "green, by the exit status alone"
-	}
-	return "red" + t.ChecksNote()
 }
 
 // redFor is how long an incident has lasted.

@@ -12,7 +12,6 @@ import (
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/permissions"
 	"github.com/ooda/ooda/internal/store"
-	"github.com/ooda/ooda/worker"
 	"github.com/ooda/ooda/workflows"
 )
 
@@ -31,32 +30,24 @@ type Effect struct {
 
 // Answer approves or rejects, and waits for the effect on the change, which is nil if the id
 // belongs to none. That can take minutes, so sent is called as soon as the answer is sent.
-func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, sent func(Receipt)) (effect *Effect, err error) {
-	// These outlive a session, which may have to be opened again.
-	var (
-		taken   bool
-		change  *state.TrackedChange
-		learned []string
-	)
-	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) (err error) {
-		if !taken {
-			before, err := s.State(ctx)
-			if err != nil {
-				return err
-			}
-			change, learned = cmp.Or(change, changeAnswered(&before, answer.ID)), before.Learned
-			receipt, err := s.SendAnswer(ctx, change, answer, always)
-			if sent(receipt); err != nil {
-				return err
-			}
-			taken = true
+func (p *Project) Answer(ctx context.Context, answer state.Answer, always bool, sent func(Receipt)) (*Effect, error) {
+	var change *state.TrackedChange
+	var learned []string
+	return p.sendAndWait(ctx, func(ctx context.Context, s *Session) error {
+		before, err := s.State(ctx)
+		if err != nil {
+			return err
 		}
-		if change != nil {
-			effect, err = s.awaitEffect(ctx, change, learned)
-		}
+		change, learned = cmp.Or(change, changeAnswered(&before, answer.ID)), before.Learned
+		receipt, err := s.SendAnswer(ctx, change, answer, always)
+		sent(receipt)
 		return err
+	}, func(ctx context.Context, s *Session) (*Effect, error) {
+		if change == nil {
+			return nil, nil
+		}
+		return s.awaitEffect(ctx, change, learned)
 	})
-	return effect, err
 }
 
 // SendAnswer sends an answer in the name of the current user. With always, it also saves rules that allow the change's tool call from now on.

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// stopPatience is how long running work gets to stop, before the next way is tried.
-	stopPatience = 2 * time.Second
-	// lastPatience allows for a step that must finish, such as the update of a working tree, on a loaded machine.
-	lastPatience = 15 * time.Second
+	// stopTimeout is how long running work gets to stop, before its worker is taken to be suspended.
+	stopTimeout = 2 * time.Second
+	// lastStopTimeout allows for a step that must finish, such as the update of a working tree, on a loaded machine.
+	lastStopTimeout = 15 * time.Second
 )
 
 // Halt stops the project, and returns the reason that its HALT file now gives. It needs no Temporal.
@@ -24,15 +24,15 @@ func (p *Project) Halt(ctx context.Context, reason string) (string, error) {
 	if unwritable := p.WriteHalt(ctx, reason); unwritable == nil {
 		reason = p.HaltFile().Read().Reason
 	} else if p.signalHalt(ctx, reason) != nil {
-		return "", p.stopWorkers(ctx, unwritable)
+		return "", p.killWorkers(ctx, unwritable)
 	}
-	if p.stopped(ctx, stopPatience) {
+	if p.awaitStop(ctx, stopTimeout) {
 		return reason, nil
 	}
 	if pid, _ := p.Home.Working(); pid > 0 {
 		_ = syscall.Kill(pid, syscall.SIGCONT) // a suspended worker sees nothing, and its commands run on
 	}
-	if p.stopped(ctx, lastPatience) {
+	if p.awaitStop(ctx, lastStopTimeout) {
 		return reason, nil
 	}
 	pid, _ := p.Home.Working()
@@ -58,7 +58,7 @@ func (p *Project) signalHalt(ctx context.Context, reason string) error {
 	if options.HostPort == "" {
 		return Errorf(Failed, "no Temporal is running")
 	}
-	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
 	c, err := Dial(ctx, options, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -68,9 +68,9 @@ func (p *Project) signalHalt(ctx context.Context, reason string) error {
 	return c.SignalWorkflow(ctx, workflows.ProjectID(p.Name()), "", workflows.SignalHalt, reason)
 }
 
-// stopWorkers is the last way, where a halt can be recorded nowhere.
-func (p *Project) stopWorkers(ctx context.Context, unwritable error) error {
-	for deadline := time.Now().Add(lastPatience); ; {
+// killWorkers kills the project's workers. It is the last resort, where a halt can be recorded nowhere.
+func (p *Project) killWorkers(ctx context.Context, unwritable error) error {
+	for deadline := time.Now().Add(lastStopTimeout); ; {
 		pid, serving := p.Home.Serving()
 		if !serving {
 			return Errorf(Failed, "no halt can be recorded (%v). No worker runs now, but nothing keeps one from starting", unwritable)
@@ -81,9 +81,9 @@ func (p *Project) stopWorkers(ctx context.Context, unwritable error) error {
 	}
 }
 
-// stopped waits a while for all work on the project to end.
-func (p *Project) stopped(ctx context.Context, patience time.Duration) bool {
-	for deadline := time.Now().Add(patience); ; {
+// awaitStop reports whether all work on the project has ended within the timeout.
+func (p *Project) awaitStop(ctx context.Context, timeout time.Duration) bool {
+	for deadline := time.Now().Add(timeout); ; {
 		if _, working := p.Home.Working(); !working {
 			return true
 		}

@@ -55,7 +55,7 @@ func (p *Project) Rollback(ctx context.Context, cycle int) (string, error) {
 }
 
 // Revert proposes the revert of a merged change, and waits until that asks for its approval. sent gets the workflow's reply.
-func (p *Project) Revert(ctx context.Context, id string, sent func(reply string)) (effect *Effect, err error) {
+func (p *Project) Revert(ctx context.Context, id string, sent func(reply string)) (*Effect, error) {
 	request := state.RevertRequest{ID: id, By: CurrentUser(), Request: p.newRequest()}
 	switch ended, err := p.Home.Outcome(id); {
 	case err != nil:
@@ -65,26 +65,21 @@ func (p *Project) Revert(ctx context.Context, id string, sent func(reply string)
 	case ended != nil:
 		request.Title, request.Commit = ended.Title, ended.Commit
 	}
-	taken := false
-	err = p.InSession(ctx, worker.AnswersOnly, func(ctx context.Context, s *Session) error {
-		if !taken {
-			reply, err := s.request(ctx, workflows.SignalRevert, request, engine.NoteAbout(id))
-			if err != nil {
-				return err
-			}
-			taken = true
+	return p.sendAndWait(ctx, func(ctx context.Context, s *Session) error {
+		reply, err := s.request(ctx, workflows.SignalRevert, request, engine.NoteAbout(id))
+		if err == nil {
 			sent(reply)
 		}
+		return err
+	}, func(ctx context.Context, s *Session) (*Effect, error) {
 		now, err := s.State(ctx)
 		for i, c := range slices.Backward(now.Changes) {
 			if err == nil && c.Action.Undoes == id {
-				effect, err = s.awaitEffect(ctx, &now.Changes[i], now.Learned)
-				break
+				return s.awaitEffect(ctx, &now.Changes[i], now.Learned)
 			}
 		}
-		return err
+		return nil, err
 	})
-	return effect, err
 }
 
 // Recheck tests the default branch again, once any running cycle has ended, and returns the

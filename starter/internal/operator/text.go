@@ -22,3 +22,16 @@ func SpendLine(status state.Status) string {
 	}
 	return line
 }
+
+// TestsLine sums up a run of the tests and the checks.
+func TestsLine(t state.Tests) string {
+	switch {
+	case t.Counted && t.Skipped > 0:
+		return fmt.Sprintf("%d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped) + t.ChecksNote()
+	case t.Counted:
+		return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed) + t.ChecksNote()
+	case t.Green:
+		return "green, by the exit status alone"
+	}
+	return "red" + t.ChecksNote()
+}

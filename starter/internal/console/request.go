@@ -32,7 +32,7 @@ type frame struct {
 	Halt        store.HaltState
 	WorkflowURL string
 
-	// Stamp is set on a page that updates itself, and differs whenever there may be something new.
+	// Stamp is the ETag of a page that updates itself. It differs whenever there may be something new.
 	Stamp   string
 	Working bool
 	// Asked names the question that the page can say yes to. While it is set, no other takes its place unseen.
@@ -57,8 +57,8 @@ func (s *Server) newFrame(w http.ResponseWriter, r *http.Request) frame {
 	return f
 }
 
-// visit is a request about one project.
-type visit struct {
+// request is an HTTP request about one project, with that project opened.
+type request struct {
 	*http.Request
 	frame   frame
 	project *operator.Project
@@ -97,9 +97,9 @@ func (s *Server) home(ref worker.ProjectRef) store.Home {
 	return home.(store.Home)
 }
 
-// newVisit returns a visit with a frame even if it fails.
-func (s *Server) newVisit(w http.ResponseWriter, r *http.Request) (*visit, error) {
-	v := &visit{Request: r, frame: s.newFrame(w, r)}
+// newRequest returns a request even with an error, since the error's page needs its frame.
+func (s *Server) newRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
+	v := &request{Request: r, frame: s.newFrame(w, r)}
 	ref, err := s.lookUp(r)
 	if err != nil {
 		return v, err
@@ -112,7 +112,7 @@ func (s *Server) newVisit(w http.ResponseWriter, r *http.Request) (*visit, error
 }
 
 // pageFunc returns the name of a page's template, and what that draws.
-type pageFunc func(*visit) (template string, view any, err error)
+type pageFunc func(*request) (template string, view any, err error)
 
 func (s *Server) page(show pageFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -121,7 +121,7 @@ func (s *Server) page(show pageFunc) http.HandlerFunc {
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}
-		v, err := s.newVisit(w, r)
+		v, err := s.newRequest(w, r)
 		if err == nil {
 			v.status, v.state, err = v.project.SavedStatus(r.Context())
 		}
@@ -149,8 +149,8 @@ func (s *Server) stamp(r *http.Request) string {
 	return `"` + fingerprint(written, time.Now().Truncate(stampLife).Unix()) + `"`
 }
 
-// titled returns the visit's frame for a page.
-func (v *visit) titled(tab, title string) frame {
+// titled returns the request's frame for a page.
+func (v *request) titled(tab, title string) frame {
 	f := v.frame
 	f.Tab, f.Title = tab, title
 	return f
