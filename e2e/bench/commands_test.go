@@ -21,20 +21,20 @@ func BenchmarkCommands(b *testing.B) {
 	p.Set("safety.min_cycle_interval_minutes", "30")
 
 	compare := func(b *testing.B, settle func(halted bool)) {
-		var version, status, halt samples
+		var version, status, halt, afterDelete samples
 		for range sized(50) {
 			version.time(func() { p.Ooda("version") })
 			status.time(func() { p.Ooda("status") })
-		}
-		for range sized(50) { // apart, since a status right after a resume waits to see whether git clean is at work
 			halt.time(func() { p.Ooda("halt") })
 			settle(true)
 			require.NoError(b, os.Remove(p.Path(safety.HaltFile)))
+			afterDelete.time(func() { p.Ooda("status") }) // it waits to see whether git clean, which lifts no halt, took the file
 			settle(false)
 		}
 		figures{
 			"version-ms": version.median(), "status-ms": status.median(), "halt-ms": halt.median(),
 			"status-ratio": status.median() / version.median(), "halt-ratio": halt.median() / version.median(),
+			"status-after-delete-ms": afterDelete.median(),
 		}.report(b)
 	}
 	b.Run("up=no", func(b *testing.B) { compare(b, func(bool) {}) })
