@@ -54,6 +54,11 @@ func (a *app) runImport(ctx context.Context, p *operator.Project, args []string)
 		return fmt.Errorf("nothing was imported: the workflow %s is running, and holds the project's state. To replace it, %s, then import again",
 			workflows.ProjectID(p.Name()), howToEnd)
 	}
+	if !store.HasConfig(p.Dir) { // or the key below would be the whole config, with no test command
+		if err := p.Init(ctx, operator.InitOptions{}); err != nil {
+			return err
+		}
+	}
 	// OODA-loop merges only when told to, and a short config does not show whom it was written for.
 	if _, content, _ := store.ReadConfig(p.Dir); p.Config.Safety.EnableAutoMerge && !config.StatesAutoMerge(content) {
 		if err := p.SetConfig(ctx, "safety.enable_auto_merge", false); err != nil {

@@ -96,6 +96,16 @@ func TestAnImportInPlaceSurvivesACycle(t *testing.T) {
 	assert.Contains(t, p.Try("import", other).Stderr, "the workflow ooda/shop is running")
 }
 
+func TestAnImportWithNoConfigStillDetectsTheTests(t *testing.T) {
+	t.Parallel()
+	p := e2etest.New(t, e2etest.Shop(e2etest.Sound))
+	require.NoError(t, store.WriteFile(p.Path("agent/state/evolve/state.json"), []byte(`{"cycle_count": 1}`)))
+
+	p.Ooda("import", "agent/state")
+
+	assert.Regexp(t, `(?s)"test_command": "auto".*"enable_auto_merge": false`, p.Read("config.json"))
+}
+
 func TestCompletionScriptsLoad(t *testing.T) {
 	t.Parallel()
 	for shell, script := range map[string]string{
