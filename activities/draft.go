@@ -11,13 +11,11 @@ import (
 
 	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/diff"
-	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/git"
 	"github.com/ooda/ooda/internal/secrets"
 	"github.com/ooda/ooda/internal/store"
-	"github.com/ooda/ooda/internal/tools"
 	checktests "github.com/ooda/ooda/skills/check-tests"
 	devcycle "github.com/ooda/ooda/skills/dev-cycle"
 )
@@ -31,6 +29,7 @@ type draft struct {
 	basePaths []string // only if it adds a path
 	suites    detected
 	secrets   secrets.Findings
+	leftOut   []string // files that were taken out of it, which may be the tests' own output
 }
 
 // changesSetup reports whether setup must see the patch to install what it needs.
@@ -118,36 +117,3 @@ func (s *stepEnv) reviewReasons(c state.Change, d draft) []string {
 	}
 	return reasons
 }
-
-func (d draft) writtenFiles() (names []string) {
-	for _, f := range d.files {
-		if f.Status != diff.Deleted {
-			names = append(names, f.Path)
-		}
-	}
-	return names
-}
-
-// testOutputFile returns the first of some files that only a command of the model's can have made, or "".
-func (s *stepEnv) testOutputFile(in StepInput, files []string) string {
-	if len(files) == 0 || in.Change.Trusted {
-		return ""
-	}
-	conversation, named := s.conversation(in.folder()), map[string]bool{}
-	for turn := 1; turn <= in.Change.Cursor.Turn; turn++ {
-		reply, _ := conversation.Reply(turn) // what cannot be read vouches for no file
-		for i := range reply.Calls {
-			call, _ := conversation.Call(turn, i)
-			if request, err := tools.Describe(call); err == nil && tools.Edits(call.Name) {
-				named[request.Input] = true
-			}
-		}
-	}
-	if at := slices.IndexFunc(files, func(file string) bool { return !named[file] }); at >= 0 {
-		return plain.Line(files[at], testOutputNameBytes)
-	}
-	return ""
-}
-
-// testOutputNameBytes bounds the name, which is kept in the change's record.
-const testOutputNameBytes = 80

@@ -45,10 +45,10 @@ func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult,
 	return timedTest(ctx, a, in, "tests", func(ctx context.Context, s *stepEnv) (testOutcome, error) {
 		c := in.Change
 		if c.Work.Patch == "" || engine.AsProposed(&c) {
-			return fatal("it made no edit. " + s.lastWords(in)), nil
+			return s.noEdit(in), nil
 		}
-		t, err := withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(co checkout) (testOutcome, error) { return co.testVersion(ctx, in, c.Work) })
-		if t.Unchanged = c.Work.Patch == c.Tried; err != nil || t.Failure == "" {
+		t, err := withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(co checkout) (testOutcome, error) { return co.testWork(ctx, in) })
+		if t.Unchanged = cmp.Or(t.Patch, c.Work.Patch) == c.Tried; err != nil || t.Failure == "" {
 			return t, err
 		}
 		if t.Unchanged {
@@ -62,7 +62,8 @@ func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult,
 type testOutcome struct {
 	engine.TestResult
 	feedback string
-	output   string // of the tests that failed
+	output   string   // of the tests that failed
+	written  []string // the watched files that the tests wrote to
 }
 
 func fatal(why string) testOutcome {
@@ -81,12 +82,16 @@ func (s *stepEnv) testCommand() string {
 	return s.cfg.TestCommand
 }
 
-func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Version) (t testOutcome, err error) {
-	c, s := in.Change, co.env
+func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Version) (testOutcome, error) {
 	d, err := co.makeDraft(ctx, in, v, "")
 	if err != nil {
-		return t, err
+		return testOutcome{}, err
 	}
+	return co.testDraft(ctx, in, d)
+}
+
+func (co checkout) testDraft(ctx context.Context, in StepInput, d draft) (t testOutcome, err error) {
+	c, s := in.Change, co.env
 	if leak := s.blockReason(d); leak != "" {
 		return fatal(leak), nil
 	}
@@ -107,7 +112,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	if t.Ask, err = s.askForSetup(c, d); err != nil || t.Ask.ID != "" {
 		return t, err
 	}
-	base, err := co.testOnce(ctx, in, bareCommit(v.Base), command)
+	base, err := co.testOnce(ctx, in, bareCommit(d.Base), command)
 	if err != nil {
 		return t, err
 	}
@@ -122,7 +127,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	}
 	mendsSetup := mends && base.Doubt() != ""
 	if err == nil {
-		base, err = co.control(ctx, c, v.Base, command, base, head)
+		base, err = co.control(ctx, c, d.Base, command, base, head)
 	}
 	if err != nil {
 		return t, err
@@ -132,7 +137,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 		return t, fault.Finalf("%s", head.Doubt())
 	}
 	var earlier []testrun.Test
-	if last, _ := s.lastTests(v.Base, in.Now); command == s.cfg.TestCommand {
+	if last, _ := s.lastTests(d.Base, in.Now); command == s.cfg.TestCommand {
 		earlier = last.Known()
 	}
 	comparison := testrun.Compare(base, head, earlier)
@@ -142,7 +147,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 		t.Failure = ""
 	}
 	if t.Failure == "" && mends && !dropped {
-		switch proved, err := s.failsWithout(ctx, c, v.Base, base, head, command); {
+		switch proved, err := s.failsWithout(ctx, c, d.Base, base, head, command); {
 		case err != nil:
 			return t, err
 		case !proved && head.Verdict == state.Red:
@@ -162,7 +167,7 @@ func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Versio
 	if t.Failure != "" {
 		t.Failure = fmt.Sprintf("%s (logs: changes/%s/tests in the state folder)", plain.Line(t.Failure, reasonBytes/2), c.ID)
 	}
-	t.Proof.TestOutput = s.testOutputFile(in, head.Rewritten)
+	t.written, t.Proof.TestOutput = head.Rewritten, s.testOutputFile(in, d, head.Rewritten)
 	return t, s.keepLostTests(c.ID, t.Proof, comparison)
 }
 

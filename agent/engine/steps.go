@@ -41,6 +41,7 @@ const authorGaveUp = "the author gave up: "
 type TestResult struct {
 	Proof   state.TestEvidence `json:"proof,omitzero"`
 	Rebased state.Version      `json:"rebased,omitzero"` // the work on the newer base
+	Patch   string             `json:"patch,omitempty"`  // that replaces the work's, once the tests' own output is left out
 	Ask     state.Approval     `json:"ask,omitzero"`     // the tests wait for this answer
 	Took    time.Duration      `json:"took_ns,omitempty"`
 
@@ -66,6 +67,7 @@ func NeedsEdit(c *state.Change, r TestResult) bool {
 
 // Tested records a test result that asks nothing.
 func Tested(c *state.Change, r TestResult) {
+	c.Work.Patch = cmp.Or(r.Patch, c.Work.Patch)
 	switch {
 	case r.ProposalChanged:
 		c.Turn = state.TurnRequest{}

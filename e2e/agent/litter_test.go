@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,4 +87,39 @@ func TestWhatMayBeTheOutputOfATestRunIsNotMergedUnseen(t *testing.T) {
 	summary := s.question(state.ApproveMerge).Summary
 	assert.Contains(t, summary, "It changes runs.csv")
 	assert.NotContains(t, summary, "copy.md")
+}
+
+func TestWhatAnOutsideAgentsTestRunWroteIsLeftOut(t *testing.T) {
+	testenv.NeedLong(t)
+	t.Parallel()
+	const logs = `echo ran > 'out[1].log'; printf '\0' > shop.bin; [ -e golden.txt ] || echo 3 > golden.txt`
+	start := func(t *testing.T, tests, agent string) *scene {
+		files := e2etest.Shop(e2etest.Sound)
+		files["test.sh"] = tests + "\n" + files["test.sh"]
+		s := outsideScene(t, files, newProvider(t, says("")), "author", fmt.Sprintf(`{"kind": "command", "command": %q}`, agent))
+		s.Ooda("task", "Tend the shop")
+		return s
+	}
+	t.Run("beside its edits", func(t *testing.T) {
+		t.Parallel()
+		s := start(t, logs, "echo mine > out1.log; sh test.sh >&2; echo 'Add a file'")
+		s.Ooda("run")
+		change := s.ended()
+		require.Equal(t, state.Merged, change.Outcome, change.Reason)
+		assert.Equal(t, "golden.txt\nout1.log", s.Git("diff", "--name-only", "HEAD^", "HEAD"))
+		assert.Contains(t, s.Ooda("show", change.ID), "Left out, as the output of tests or a build: out[1].log, shop.bin.")
+	})
+	t.Run("alone", func(t *testing.T) {
+		t.Parallel()
+		s := start(t, "echo ran > out.log", "sh test.sh")
+		s.Ooda("run")
+		assert.Contains(t, s.ended().Reason, "it made no edit")
+		s.nothingLanded()
+	})
+	t.Run("but not what they only format", func(t *testing.T) {
+		t.Parallel()
+		s := start(t, "[ ! -e new.txt ] || sed -i s/a/a/ new.txt", "echo a > new.txt; echo b >> README.md; echo 'Add a file'")
+		s.Up()
+		assert.Contains(t, s.question(state.ApproveMerge).Summary, "It changes new.txt")
+	})
 }

@@ -174,10 +174,13 @@ func (c *Checkout) checkSizes(added, touched []string) error {
 	return nil
 }
 
-// PatchBetween returns the binary patch from one commit or tree to another. One that is too large is a fault.Final.
-func (h history) PatchBetween(ctx context.Context, from, to string) ([]byte, error) {
-	patch, err := h.git.withLimit(maxPatchBytes).run(ctx, "diff-tree", "-r", "--patch", "--binary", "--full-index",
-		"--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to)
+// PatchBetween returns the binary patch from one commit or tree to another, but for some files. One that is too large is a fault.Final.
+func (h history) PatchBetween(ctx context.Context, from, to string, except ...string) ([]byte, error) {
+	args := []string{"diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to, "--"}
+	for _, name := range except {
+		args = append(args, ":(exclude,literal)"+name)
+	}
+	patch, err := h.git.withEnv("GIT_LITERAL_PATHSPECS=0").withLimit(maxPatchBytes).run(ctx, args...)
 	if errors.Is(err, errTooLarge) {
 		return nil, fault.Finalf("the change is over the limit of %d MiB: make it smaller, or list generated files in .gitignore", maxPatchBytes>>20)
 	}
