@@ -88,7 +88,7 @@ func (t *toolCall) withoutByProducts(ctx context.Context, co checkout, runner to
 	if err != nil {
 		return nil, nil, err
 	}
-	undone = runner.Unmeant(call, []string{co.Commands().Test, t.cfg.TestCommandQuick}, files)
+	undone = runner.ByProducts(call, []string{co.Commands().Test, t.cfg.TestCommandQuick}, files)
 	if err := t.checkEditRules(files, undone); err != nil {
 		return nil, nil, err
 	}

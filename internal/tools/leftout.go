@@ -13,10 +13,10 @@ import (
 	"github.com/ooda/ooda/internal/permissions"
 )
 
-// Unmeant returns those of the files that a call has changed which are only its by-products: what a test run
+// ByProducts returns those of the files that a call has changed that its author did not mean: what a test run
 // wrote, and binaries that it built. Where another program ran beside the tests, either may have written
 // a file, and it stays. tests are the project's own test commands.
-func (r Runner) Unmeant(call llm.Call, tests []string, changed []diff.File) (names []string) {
+func (r Runner) ByProducts(call llm.Call, tests []string, changed []diff.File) (names []string) {
 	args, err := decode(call)
 	if err != nil || call.Name != bash || args.Keep {
 		return nil

@@ -8,13 +8,13 @@ import (
 	"github.com/ooda/ooda/agent/diff"
 )
 
-func TestWhatATestRunOrABuildWroteIsUnmeant(t *testing.T) {
+func TestWhatATestRunOrABuildWroteIsAByProduct(t *testing.T) {
 	f := newFixture(t, nil)
 	changed := []diff.File{
 		{Path: "src/a.py", Status: diff.Modified}, {Path: "runs.csv", Status: diff.Modified}, {Path: "calc", Status: diff.Added, Binary: true},
 	}
 	unmeant := func(a args) []string {
-		return f.Unmeant(callOf(bash, a), []string{"cd api && ./verify --all"}, changed)
+		return f.ByProducts(callOf(bash, a), []string{"cd api && ./verify --all"}, changed)
 	}
 	all, output, binary := []string{"src/a.py", "runs.csv", "calc"}, []string{"runs.csv", "calc"}, []string{"calc"}
 	for script, want := range map[string][]string{
@@ -38,6 +38,6 @@ func TestWhatATestRunOrABuildWroteIsUnmeant(t *testing.T) {
 		assert.Equal(t, want, unmeant(args{"command": script}), script)
 	}
 	moved := []diff.File{{Path: "out/old", Status: diff.Deleted}, {Path: "out/new", Status: diff.Added}}
-	assert.Equal(t, []string{"out/new"}, f.Unmeant(callOf(bash, args{"command": "rm -r out; mkdir out; make test"}), nil, moved))
+	assert.Equal(t, []string{"out/new"}, f.ByProducts(callOf(bash, args{"command": "rm -r out; mkdir out; make test"}), nil, moved))
 	assert.Empty(t, unmeant(args{"command": "npx jest -u", "keep": true}))
 }
