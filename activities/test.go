@@ -12,7 +12,6 @@ import (
 	"github.com/ooda/ooda/agent/diff"
 	"github.com/ooda/ooda/agent/engine"
 	"github.com/ooda/ooda/agent/plain"
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
 	"github.com/ooda/ooda/internal/store"
@@ -82,6 +81,11 @@ func (s *stepEnv) testCommand() string {
 	return s.cfg.TestCommand
 }
 
+// mustMend reports whether our own runs have to show that a change mends failing tests.
+func (s *stepEnv) mustMend(c state.Change) bool {
+	return c.Action.MendsTests && s.cfg.TestSource != config.TestsForge
+}
+
 func (co checkout) testVersion(ctx context.Context, in StepInput, v state.Version) (testOutcome, error) {
 	d, err := co.makeDraft(ctx, in, v, "")
 	if err != nil {
@@ -116,7 +120,7 @@ func (co checkout) testDraft(ctx context.Context, in StepInput, d draft) (t test
 	if err != nil {
 		return t, err
 	}
-	mends := c.Action.MendsTests && s.cfg.TestSource != config.TestsForge
+	mends := s.mustMend(c)
 	if mends && base.Counts.Green {
 		return obsolete("the tests are green without it"), nil
 	}
@@ -136,6 +140,13 @@ func (co checkout) testDraft(ctx context.Context, in StepInput, d draft) (t test
 	if head.Doubt() != "" && base.Doubt() != "" && !head.NoTests() && !base.NoTests() && !mendsSetup {
 		return t, fault.Finalf("%s", head.Doubt())
 	}
+	return co.judge(ctx, in, d, base, head)
+}
+
+// judge compares a draft's run with its base's, and has a fix prove that it is one.
+func (co checkout) judge(ctx context.Context, in StepInput, d draft, base, head testrun.Result) (t testOutcome, err error) {
+	c, s := in.Change, co.env
+	command, mends := s.testCommand(), s.mustMend(c)
 	var earlier []testrun.Test
 	if last, _ := s.lastTests(d.Base, in.Now); command == s.cfg.TestCommand {
 		earlier = last.Known()
@@ -220,37 +231,4 @@ func fileWithConflict(files []diff.File) string {
 		}
 	}
 	return ""
-}
-
-// askForSetup returns the question that must be answered before setup, which
-// has the network, sees a model's edit of a manifest. A manifest can run any
-// file, so the answer holds for the whole patch and for no other.
-func (s *stepEnv) askForSetup(c state.Change, d draft) (state.Approval, error) {
-	var names []string
-	for _, f := range d.files {
-		if safety.TouchesManifest([]diff.File{f}) {
-			names = append(names, f.Path)
-		}
-	}
-	if !d.changesSetup() || c.Trusted || isUpdate(c) || d.suites.Setup == "" { // an update is set up without the network
-		return state.Approval{}, nil
-	}
-	if len(names) == 0 {
-		names = []string{"the tests, which now need `" + plain.Line(d.suites.Setup, reasonBytes/4) + "`"}
-	}
-	question, err := s.setupQuestion(c, d, names)
-	if err != nil || c.Allowed(question.ID) {
-		return state.Approval{}, err
-	}
-	return question, nil
-}
-
-// setupQuestion has one id for a patch, whichever of its files it names.
-func (s *stepEnv) setupQuestion(c state.Change, d draft, names []string) (state.Approval, error) {
-	thing, err := s.saltedID(c.ID, d.Patch)
-	question := "Run setup, with the network, on the model's edit of %s?"
-	if isUpdate(c) && c.Trusted {
-		question = "Run setup, and with it the new versions' install scripts, with the network, on the update of %s?"
-	}
-	return engine.Ask(c.ID, state.ApproveSetup, thing, fmt.Sprintf(question, plain.List(names, namesBytes))), err
 }

@@ -27,7 +27,7 @@ func TestChain(t *testing.T) {
 	assert.Equal(t, health, DomainOf(cfg, []string{health}, CheckTests, health), "the alerts of a domain out of play are dropped")
 }
 
-func TestJudge(t *testing.T) {
+func TestCycleResult(t *testing.T) {
 	ok, skip, bad := state.Run{Result: state.Succeeded}, state.Run{Result: state.Skipped}, state.Run{Result: state.Errored}
 	for _, c := range []struct {
 		runs []state.Run

@@ -142,7 +142,7 @@ func TestAWaitingDiffIsWithdrawnWhenTheSkillMakesNone(t *testing.T) {
 	assert.Equal(t, []string{"a2"}, r.ids(state.Withdrawn))
 }
 
-func TestReviveHasOpenChangesStartedAgain(t *testing.T) {
+func TestARestartHasOpenChangesStartedAgain(t *testing.T) {
 	r, ids := rigWithChanges(1)
 	r.apply(state.Event{Launched: ids[0]})
 	require.True(t, r.Change(ids[0]).Started)

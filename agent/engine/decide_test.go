@@ -135,7 +135,7 @@ func TestLevelsPutTheHeaviestUsableDomainsInPlay(t *testing.T) {
 	}
 }
 
-func TestAdmit(t *testing.T) {
+func TestWhyNotAllowed(t *testing.T) {
 	reader, writer := contracts.Contract{Name: "scan-health", ReadOnly: true}, contracts.Contract{Name: DevCycle}
 	stranger := contracts.Contract{Name: "lint", ReadOnly: true}
 	same := func(*config.Config) {}

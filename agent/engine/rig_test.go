@@ -55,8 +55,8 @@ func (r *rig) survey() Observation {
 }
 
 func (r *rig) choose() state.Choice {
-	digest := r.ForScoring()
-	return Decide(&digest, r.cfg, r.survey(), r.now)
+	scoring := r.ForScoring()
+	return Decide(&scoring, r.cfg, r.survey(), r.now)
 }
 
 func (r *rig) scoreOf(domain string) state.Score {

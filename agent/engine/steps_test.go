@@ -10,7 +10,7 @@ import (
 	"github.com/ooda/ooda/agent/state"
 )
 
-func TestObey(t *testing.T) {
+func TestApplyOrders(t *testing.T) {
 	asking := func(stage state.Stage, kind state.ApprovalKind) state.Change {
 		return state.Change{Stage: stage, Approval: state.Approval{ID: "q", Kind: kind}}
 	}

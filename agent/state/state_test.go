@@ -24,13 +24,13 @@ func sample() State {
 	}
 }
 
-func TestADigestLeavesOutTextsAndSharesNothing(t *testing.T) {
+func TestTheStateForScoringLeavesOutTextsAndSharesNothing(t *testing.T) {
 	s := sample()
-	digest := s.ForScoring()
-	assert.Equal(t, Domain{Confidence: 29}, digest.Domains["backlog"])
-	assert.Empty(t, digest.Actions[0].Task)
-	assert.Empty(t, digest.Barred)
-	digest.Cascades[0].Pending[0], digest.Domains["backlog"] = "", Domain{}
+	scoring := s.ForScoring()
+	assert.Equal(t, Domain{Confidence: 29}, scoring.Domains["backlog"])
+	assert.Empty(t, scoring.Actions[0].Task)
+	assert.Empty(t, scoring.Barred)
+	scoring.Cascades[0].Pending[0], scoring.Domains["backlog"] = "", Domain{}
 	assert.Equal(t, sample(), s)
 }
 
