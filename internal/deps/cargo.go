@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ooda/ooda/agent/plain"
 )
 
 const (
@@ -100,7 +102,7 @@ func (c *cargo) readIndex(ctx context.Context, names []string) error {
 // rustVersion returns the oldest Rust that the project promises to build with, or "". The tests would not notice a broken promise.
 func (c *cargo) rustVersion() string {
 	data, _ := c.read(cargoManifest) // Cargo has read it by now
-	for _, s := range tomlStrings(strings.TrimPrefix(string(data), byteOrderMark)) {
+	for _, s := range tomlStrings(plain.Decode(data)) {
 		if strings.TrimPrefix(strings.Join(s.keys, "."), "workspace.") == "package.rust-version" {
 			return s.value
 		}

@@ -73,6 +73,7 @@ func TestAPinKeepsTheLayout(t *testing.T) {
 	for name, c := range map[string]struct{ installer, neededBy, file, text string }{
 		"a bare requirement":  {"pip", direct, "requirements.txt", "# the_dep\nThe_Dep‹<=1.2.0›  # why\nthe-dep-two\n"},
 		"old Mac line ends":   {"pip", direct, "requirements.txt", "# why\rThe_Dep‹<=1.2.0›\rother\r"},
+		"the same, indirect":  {"pip", indirect, "requirements.txt", "other\r‹the-dep<=1.2.0\r›top\r"},
 		"bounds and a marker": {"pip", direct, "requirements/test.txt", "the.dep[x] >=1, «<3»‹<=1.2.0› ; os_name < 'z'\n"},
 		"beside its root":     {"pip", indirect, "requirements-dev.txt", "other\n‹the-dep<=1.2.0\n›top>=1\n"},
 		"nothing names it":    {"pip", indirect, "constraints.txt", "other<2‹\nthe-dep<=1.2.0\n›"},

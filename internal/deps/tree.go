@@ -57,11 +57,11 @@ func (f folder) try(ctx context.Context, tool, script string) (Output, error) {
 	return out, err
 }
 
-// chatter matches the lines in which the tools tell of their progress.
-var chatter = regexp.MustCompile(`(?m)^\s*(go: (downloading|finding|found)|npm (warn|notice)|npm (error|ERR!) A complete log|Using CPython|Updating|Locking|Download(ing|ed)|hint:|warning:).*\n?|^npm (error|ERR!)`)
+// progressLines matches the lines in which the tools tell of their progress.
+var progressLines = regexp.MustCompile(`(?m)^\s*(go: (downloading|finding|found)|npm (warn|notice)|npm (error|ERR!) A complete log|Using CPython|Updating|Locking|Download(ing|ed)|hint:|warning:).*\n?|^npm (error|ERR!)`)
 
 func (o Output) refusal(tool string) error {
-	words := strings.Join(strings.Fields(chatter.ReplaceAllString(o.Stderr, "")), " ")
+	words := strings.Join(strings.Fields(progressLines.ReplaceAllString(o.Stderr, "")), " ")
 	return &Refusal{
 		Reason: fmt.Sprintf("%s failed: %s", tool, plain.Line(cmp.Or(words, fmt.Sprintf("status %d", o.Code)), reasonBytes)),
 		Output: plain.Tail(o.Stderr, outputBytes),
@@ -90,30 +90,22 @@ func (f folder) read(name string) ([]byte, error) {
 	return data, nil
 }
 
-func (f folder) write(name string, data []byte) error {
-	root, err := os.OpenRoot(f.tree.Dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	return root.WriteFile(path.Join(f.dir, name), data, 0o644)
-}
-
-// edit rewrites a file, and reports whether that has changed it. Its byte order mark stays.
+// edit rewrites a file on disk, and reports whether that has changed it.
 func (f folder) edit(name string, change func(text string) (string, error)) (bool, error) {
 	data, err := f.read(name)
 	if err != nil {
 		return false, err
 	}
-	before := strings.TrimPrefix(string(data), byteOrderMark)
+	file := path.Join(f.dir, name)
+	e := editor{edits: Edits{file: string(data)}}
+	before := e.read(file)
 	after, err := change(before)
 	if err != nil || after == before {
 		return false, err
 	}
-	return true, f.write(name, append(data[:len(data)-len(before)], after...))
+	e.write(file, after)
+	return true, e.edits.Write(f.tree.Dir)
 }
-
-const byteOrderMark = "\uFEFF"
 
 // decode reads a file into a value.
 func (f folder) decode(name string, unmarshal func([]byte, any) error, into any) error {
