@@ -90,7 +90,7 @@ func scoreDomain(s *state.State, cfg config.Config, o Observation, name string, 
 	domain, record := cfg.Domains[name], s.Domain(name)
 	since := max(now.Sub(record.LastRun), 0)
 	hours := since.Hours()
-	if record.LastRun.IsZero() || untested(s, cfg, o, name) {
+	if record.LastRun.IsZero() || untested(s, cfg, o, name) || updatesDue(s, cfg, name) {
 		hours = float64(cfg.Scoring.HoursIfNeverRun)
 	}
 	share := float64(record.Runs) / float64(max(s.CycleCount, 1))
@@ -108,7 +108,7 @@ func scoreDomain(s *state.State, cfg config.Config, o Observation, name string, 
 	if cfg.Mission != "" {
 		score.Mission = round(missionWeight * domain.MissionAlignment)
 	}
-	if since < domain.MinInterval.Duration() && !record.Overtaken {
+	if since < domain.MinInterval.Duration() && !updatesDue(s, cfg, name) {
 		score.Gate = fmt.Sprintf("it runs at most every %g h (min_interval_hours)", float64(domain.MinInterval))
 	}
 	return total(score)
@@ -193,6 +193,8 @@ func explainDomain(s *state.State, cfg config.Config, o Observation, score state
 		return "it has never run"
 	case untested(s, cfg, o, score.Domain):
 		return "the default branch has a commit that has not been tested"
+	case updatesDue(s, cfg, score.Domain):
+		return "a merged update or `ooda recheck` has outdated its last check"
 	case score.Alert > max(score.Staleness, score.Cascade):
 		return "it has a " + string(worstAlert(s, score.Domain)) + " alert"
 	case score.Cascade > score.Staleness:

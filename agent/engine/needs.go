@@ -199,6 +199,9 @@ func alertNeeds(s *state.State) (needs []state.Need) {
 		if a.Type == state.AlertSlow { // one late answer is nothing that a person can mend
 			need.Due = afterACycle(s, a.Since.Add(patience))
 		}
+		if awaitsRescan(s, a) { // the merge has most likely mended it
+			need.Due = lastUpdateAt(s).Add(patience)
+		}
 		if a.Type == state.AlertTestsGone {
 			need.Title = "Failing tests no longer run"
 		} else if a.Severity == state.Critical {

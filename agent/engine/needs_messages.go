@@ -68,6 +68,11 @@ func (p update) forgetTold(needs []state.Need) {
 	for _, c := range p.OpenChanges() {
 		lasting = append(lasting, changeKey(c))
 	}
+	for _, a := range p.Alerts {
+		if awaitsRescan(p.State, a) {
+			lasting = append(lasting, alertKey(a))
+		}
+	}
 	for _, f := range p.Failing {
 		lasting = append(lasting, skillKey(f))
 	}

@@ -33,6 +33,7 @@ func (p update) requestRecheck(id string) {
 }
 
 func (p update) rechecked(r state.Rechecked) {
+	p.RecheckedAt = p.now
 	if r.Head != "" {
 		p.seeHead(r.Head, r.StartedAt)
 	}

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"slices"
+	"time"
 
+	"github.com/ooda/ooda/agent/config"
 	"github.com/ooda/ooda/agent/state"
 )
 
@@ -14,6 +16,43 @@ func groupUnderWay(s *state.State) bool {
 	return slices.ContainsFunc(s.Actions, func(a state.Action) bool {
 		return a.Status == state.InProgress && a.Skill == UpdateDeps && awaitsItsSkill(a)
 	})
+}
+
+// updatesDue reports whether a domain is to check the dependencies again before its interval is over.
+func updatesDue(s *state.State, cfg config.Config, domain string) bool {
+	record := s.Domain(domain)
+	return record.Overtaken || cfg.Domains[domain].PrimarySkill == UpdateDeps && s.RecheckedAt.After(record.LastRun)
+}
+
+// awaitsRescan reports whether an alert is of update-deps, and older than the last merged update.
+func awaitsRescan(s *state.State, a state.ActiveAlert) bool {
+	return a.Skill == UpdateDeps && s.Domain(a.Domain).Overtaken
+}
+
+func lastUpdateAt(s *state.State) (at time.Time) {
+	for _, m := range s.Merges {
+		if m.Skill == UpdateDeps {
+			at = m.At
+		}
+	}
+	return at
+}
+
+// NoteEndedUpdates brings what update-deps last said of each package up to date with the changes that have ended since.
+func NoteEndedUpdates(s *state.State, u *state.Updates) {
+	if u == nil {
+		return
+	}
+	barred := FatesOf(s, UpdateDeps).Barred
+	for i, d := range u.Packages {
+		switch {
+		case d.Source == "":
+		case slices.Contains(barred, d.Source):
+			u.Packages[i].Why = "held back: " + state.UpdateBarred
+		case slices.ContainsFunc(s.Merges, func(m state.Merge) bool { return m.Source == d.Source && m.At.After(u.CheckedAt) }):
+			u.Packages[i].Why = "its change has merged since this check"
+		}
+	}
 }
 
 // Fates is what has become of a skill's work, by source.

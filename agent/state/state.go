@@ -35,14 +35,15 @@ type State struct {
 	Picks      []string      `json:"recent_picks,omitempty"` // winning domains, oldest first
 	Streak     int           `json:"streak,omitempty"`       // cycles in a row that the last of them has won, up to now
 
-	Branch   Branch         `json:"default_branch,omitzero"`
-	Rechecks []Recheck      `json:"rechecks,omitempty"` // not answered yet, oldest first
-	Search   *Search        `json:"search,omitempty"`
-	Deferred *ChangeRequest `json:"deferred,omitempty"` // by a cycle, until the search has ended
-	Incident *Incident      `json:"incident,omitempty"`
-	Told     Told           `json:"told,omitzero"`
-	Flaky    []Flake        `json:"flaky,omitempty"`     // the worst few; check-tests remembers all
-	NoAuthor string         `json:"no_author,omitempty"` // why the last cycle could have started only a revert or a pin
+	Branch      Branch         `json:"default_branch,omitzero"`
+	Rechecks    []Recheck      `json:"rechecks,omitempty"` // not answered yet, oldest first
+	RecheckedAt time.Time      `json:"rechecked_at,omitzero"`
+	Search      *Search        `json:"search,omitempty"`
+	Deferred    *ChangeRequest `json:"deferred,omitempty"` // by a cycle, until the search has ended
+	Incident    *Incident      `json:"incident,omitempty"`
+	Told        Told           `json:"told,omitzero"`
+	Flaky       []Flake        `json:"flaky,omitempty"`     // the worst few; check-tests remembers all
+	NoAuthor    string         `json:"no_author,omitempty"` // why the last cycle could have started only a revert or a pin
 
 	Domains  map[string]Domain `json:"domains,omitempty"`
 	Alerts   []ActiveAlert     `json:"alerts,omitempty"`

@@ -47,7 +47,11 @@ type Dependency struct {
 	Newer      string   `json:"newer,omitempty"`
 	Advisories []string `json:"advisories,omitempty"`
 	Why        string   `json:"why"`
+	Source     string   `json:"source,omitempty"` // of the action that would update it
 }
+
+// UpdateBarred is why an update is not proposed again.
+const UpdateBarred = "its change was rejected or given up"
 
 // Summary says it in a line. Only what was checked whole is up to date.
 func (u Updates) Summary() string {

@@ -78,7 +78,12 @@ func TestGoodUpdatesLandForNothingAndTheOneThatBreaksIsNamed(t *testing.T) {
 	assert.NotNil(t, state.Find(status.Actions, func(a state.Action) bool {
 		return a.Title == "Update example.com/cents to v1.0.1" && a.Status == state.Pending
 	}))
+	assert.Contains(t, p.Ooda("status"), "example.com/tax v1.0.0 → v1.1.0: its change has merged since this check")
 	assert.Contains(t, p.Ooda("run", "--dry-run"), "it runs at most every 24 h")
+
+	p.Ooda("recheck")
+	p.Ooda("run")
+	assert.Contains(t, p.Ooda("status"), "example.com/tax v1.1.0 → v1.2.0: held back: ", "it has checked again")
 }
 
 func TestAMajorIsAdaptedByAnAuthorAndWaitsForAPerson(t *testing.T) {
@@ -132,6 +137,7 @@ func TestAVulnerableModuleIsReportedWhileWatchingAndThenMovedToItsLowestFix(t *t
 	p.Ooda("run")
 	assert.Contains(t, p.Git("show", "main:go.mod"), "example.com/tax v1.0.2")
 	assert.Contains(t, p.Git("log", "-1", "--format=%B", "main"), "TEST-1")
+	assert.NotContains(t, strings.Join(p.Status().ForYou, " "), "vulnerable")
 
 	p.Set("progressive_complexity.current_level", "2", "updates.offline_database", strconv.Quote(t.TempDir()), "domains.update-deps.min_interval_hours", "24")
 	p.Ooda("run") // the fix has it look again before its day is over
