@@ -1,5 +1,5 @@
 // Package deps finds and applies updates of a repository's dependencies. Each
-// ecosystem's own tool does the resolving, and none is let run a package's code.
+// ecosystem's own tool does the resolving, and none may run a package's code.
 package deps
 
 import (
@@ -63,8 +63,12 @@ type Query struct {
 // Answer is what a registry says to a Query, or why it knows nothing of the package.
 type Answer struct {
 	Release
-	Err error
+	Peers Peers
+	Err   error
 }
+
+// Peers are the ranges, by name, that an npm package wants of packages installed beside it.
+type Peers struct{ Locked, Latest map[string]string }
 
 // Manager is an ecosystem's tool, at work in one folder.
 type Manager interface {

@@ -10,20 +10,21 @@ import (
 // maxSteps bounds how many of a package's releases are looked at.
 const maxSteps = 20
 
-// Ripe reports whether a release is old enough to be taken.
-type Ripe func(Package, Release) bool
+// OldEnough reports whether a release may be taken yet.
+type OldEnough func(Package, Release) bool
 
 // Newer is what a registry has above a locked version. Each release may be none.
 type Newer struct {
 	Package
-	Minor Release // the newest ripe one of the same series
-	Major Release // the newest ripe one of a later series
-	Young Release // the newest of all, if it is not ripe
-	Err   error   // why the registry could not say
+	Minor Release // the newest of the same series that is old enough
+	Major Release // the newest of a later series that is old enough
+	Young Release // the newest of all, if it is too young
+	Peers Peers
+	Err   error // why the registry could not say
 }
 
-// FindNewer walks down from each package's newest release until it has a ripe one of the package's own series.
-func (p Project) FindNewer(ctx context.Context, packages []Package, ripe Ripe) ([]Newer, error) {
+// FindNewer walks down from each package's newest release to one of its own series that is old enough.
+func (p Project) FindNewer(ctx context.Context, packages []Package, oldEnough OldEnough) ([]Newer, error) {
 	found, below := make([]Newer, len(packages)), map[int]string{}
 	for i, pkg := range packages {
 		found[i].Package, below[i] = pkg, ""
@@ -42,7 +43,7 @@ func (p Project) FindNewer(ctx context.Context, packages []Package, ripe Ripe) (
 		}
 		for at, answer := range answers {
 			i := asked[at]
-			if below[i] = found[i].take(answer, step == 0, ripe); below[i] == "" {
+			if below[i] = found[i].take(answer, step == 0, oldEnough); below[i] == "" {
 				delete(below, i)
 			}
 		}
@@ -51,11 +52,11 @@ func (p Project) FindNewer(ctx context.Context, packages []Package, ripe Ripe) (
 }
 
 // take notes an answer, and returns the version below which to ask next, or "".
-func (n *Newer) take(answer Answer, newest bool, ripe Ripe) string {
+func (n *Newer) take(answer Answer, newest bool, oldEnough OldEnough) string {
 	switch {
 	case answer.Err != nil || answer.Version == "" || Compare(answer.Version, n.Version) <= 0:
 		n.Err = answer.Err
-	case !ripe(n.Package, answer.Release):
+	case !oldEnough(n.Package, answer.Release):
 		if newest {
 			n.Young = answer.Release
 		}
@@ -63,7 +64,7 @@ func (n *Newer) take(answer Answer, newest bool, ripe Ripe) string {
 	case sameSeries(answer.Version, n.Version):
 		n.Minor = answer.Release
 	default:
-		n.Major = answer.Release
+		n.Major, n.Peers = answer.Release, answer.Peers
 		return dotted(nextSeries(n.Version).numbers)
 	}
 	return ""
@@ -128,9 +129,9 @@ func (p Project) Ask(ctx context.Context, queries []Query) ([]Answer, error) {
 	return answers, nil
 }
 
-// askAround asks a tool about many packages at once. If it fails as it does for one that the registry
+// askInBatches asks a tool about many packages at once. If it fails as it does for one that the registry
 // lacks, it is asked about those that it names apart from the rest, or else about each half.
-func askAround(names []string, unknown *regexp.Regexp, ask func([]string) error, failed func(string, error)) error {
+func askInBatches(names []string, unknown *regexp.Regexp, ask func([]string) error, failed func(string, error)) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -154,8 +155,8 @@ func askAround(names []string, unknown *regexp.Regexp, ask func([]string) error,
 	if len(some) == 0 || len(rest) == 0 {
 		some, rest = names[:len(names)/2], names[len(names)/2:]
 	}
-	if err := askAround(some, unknown, ask, failed); err != nil {
+	if err := askInBatches(some, unknown, ask, failed); err != nil {
 		return err
 	}
-	return askAround(rest, unknown, ask, failed)
+	return askInBatches(rest, unknown, ask, failed)
 }

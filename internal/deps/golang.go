@@ -154,7 +154,7 @@ func (g *goModules) Newest(ctx context.Context, queries []Query) ([]Answer, erro
 		if q.OrEqual && pseudoVersion.MatchString(q.Below) { // no list has it
 			releases = []Release{{Version: q.Below}}
 		}
-		answers[i] = Answer{q.pick(releases), g.failures[q.Name]}
+		answers[i] = Answer{Release: q.pick(releases), Err: g.failures[q.Name]}
 		if u := (Update{Package: q.Package, To: answers[i].Release}); u.To.Version != "" && (q.OrEqual || Compare(u.To.Version, q.Version) > 0) {
 			undated[i], names = u.newName(), append(names, u.newName()+"@"+u.To.Version)
 		}

@@ -36,6 +36,7 @@ type npm struct {
 type npmReleases struct {
 	releases []Release
 	latest   string
+	peers    Peers
 	err      error
 }
 
@@ -47,7 +48,16 @@ type npmLock struct {
 	Dependencies map[string]npmOldEntry // all that version 1 has
 }
 
-type npmEntry struct{ Name, Version, Resolved string }
+type npmEntry struct {
+	Name, Version, Resolved string
+	PeerDependencies        json.RawMessage
+}
+
+// npmRanges reads one section of a manifest. Old releases have all sorts there, and npm ignores what is no object.
+func npmRanges(section json.RawMessage) (ranges map[string]string) {
+	_ = json.Unmarshal(section, &ranges)
+	return ranges
+}
 
 type npmOldEntry struct {
 	npmEntry
@@ -101,10 +111,12 @@ func (n *npm) requirements(lock npmLock) (all []npmRequirement, err error) {
 			return nil, err
 		}
 		for _, section := range npmSections {
-			var ranges map[string]string
-			_ = json.Unmarshal(sections[section], &ranges) // it may be absent
+			ranges := npmRanges(sections[section])
 			for _, name := range slices.Sorted(maps.Keys(ranges)) {
-				entry := cmp.Or(lock.Packages[path.Join(dir, npmModules, name)], lock.Packages[npmModules+name])
+				entry, nested := lock.Packages[path.Join(dir, npmModules, name)]
+				if !nested {
+					entry = lock.Packages[npmModules+name]
+				}
 				if entry.fromRegistry(name) && !npmElsewhere.MatchString(ranges[name]) {
 					all = append(all, npmRequirement{manifest, section, name, ranges[name], entry.Version})
 				}
@@ -136,7 +148,11 @@ func (n *npm) view(ctx context.Context, names []string) error {
 		quoted, _ := json.Marshal(name)
 		script += fmt.Sprintf("mkdir %d; printf '{\"name\": %%s}' %s >%[1]d/package.json\n", i, quote(string(quoted)))
 	}
-	printed, err := n.run(ctx, "npm", script+"npm view --workspaces --json . name dist-tags.latest versions time")
+	printed, err := n.run(ctx, "npm", script+"npm view --workspaces --json . name dist-tags.latest versions time peerDependencies")
+	if err != nil {
+		return err
+	}
+	lock, err := n.readLock()
 	if err != nil {
 		return err
 	}
@@ -144,6 +160,7 @@ func (n *npm) view(ctx context.Context, names []string) error {
 		Latest   string          `json:"dist-tags.latest"`
 		Versions json.RawMessage // a list, unless there is only one
 		Time     map[string]json.RawMessage
+		Peers    json.RawMessage `json:"peerDependencies"`
 	}
 	if err := json.Unmarshal([]byte(printed), &viewed); err != nil {
 		return refusef("what npm view printed cannot be read (it takes npm 7 or later): %v", err)
@@ -151,6 +168,7 @@ func (n *npm) view(ctx context.Context, names []string) error {
 	for _, name := range names {
 		v := viewed[name]
 		known, versions := npmReleases{latest: v.Latest}, []string{v.Latest}
+		known.peers = Peers{Locked: npmRanges(lock.Packages[npmModules+name].PeerDependencies), Latest: npmRanges(v.Peers)}
 		if v.Latest == "" {
 			known.err = refusef("the registry names no latest version of %s", name)
 		}
@@ -172,14 +190,14 @@ func (n *npm) Newest(ctx context.Context, queries []Query) (answers []Answer, er
 			names = append(names, q.Name)
 		}
 	}
-	err = askAround(names, npmUnknown, func(names []string) error { return n.view(ctx, names) },
+	err = askInBatches(names, npmUnknown, func(names []string) error { return n.view(ctx, names) },
 		func(name string, err error) { n.known[name] = npmReleases{err: err} })
 	for _, q := range queries {
 		known := n.known[q.Name]
 		if q.Below == "" { // what lies above the tag is not meant for everyone yet
 			q.Below, q.OrEqual = known.latest, parseVersion(known.latest).stage() >= 0
 		}
-		answers = append(answers, Answer{q.pick(known.releases), known.err})
+		answers = append(answers, Answer{q.pick(known.releases), known.peers, known.err})
 	}
 	return answers, err
 }
@@ -221,6 +239,11 @@ func (n *npm) Set(ctx context.Context, updates []Update, cutoff time.Time) error
 			}
 		}
 	}
+	if len(updates) > 1 && !slices.ContainsFunc(updates, func(u Update) bool { return !u.Major() }) {
+		if err := n.unlock(requirements, exact, func(command string) error { return resolve(command, cutoff) }); err != nil {
+			return err
+		}
+	}
 	// `npm install NAME@VERSION` would sort the manifest and choose the kind of range. So it is given exact versions first, and then the real ranges.
 	for _, next := range [][]npmRequirement{exact, final} {
 		if slices.Equal(requirements, next) {
@@ -239,6 +262,31 @@ func (n *npm) Set(ctx context.Context, updates []Update, cutoff time.Time) error
 		requirements = next
 	}
 	return nil
+}
+
+// unlock takes the requirements that are to change out of the lockfile, and leaves the manifests as they are.
+// npm moves one package at a time, and would refuse each for the old peer ranges of the others.
+func (n *npm) unlock(old, next []npmRequirement, resolve func(command string) error) error {
+	names, manifests := map[string][]string{}, Edits{}
+	for i, r := range old {
+		data, err := n.read(r.manifest)
+		if err != nil {
+			return err
+		}
+		if manifests[path.Join(n.dir, r.manifest)] = string(data); r != next[i] {
+			names[path.Dir(r.manifest)] = append(names[path.Dir(r.manifest)], r.name)
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(names)) {
+		command := "uninstall "
+		if dir != "." {
+			command += quote("--workspace=" + dir)
+		}
+		if err := resolve(command + " -- " + quote(names[dir]...)); err != nil {
+			return err
+		}
+	}
+	return manifests.Write(n.tree.Dir)
 }
 
 // keepingCopies moves a date up to that of a package's youngest locked copy, since `npm update` resolves every copy anew.

@@ -112,7 +112,7 @@ var (
 
 // constrainInUV adds to the only constraints that `uv sync` reads.
 func (e editor) constrainInUV(p Installed) error {
-	file := path.Join(p.Dir, "pyproject.toml")
+	file := path.Join(p.Dir, pythonManifest)
 	text := withLines(e.read(file), "")
 	if text == "" {
 		return fmt.Errorf("there is no %s", file)

@@ -117,7 +117,7 @@ func TestProjectsAreTheRepositorysOwn(t *testing.T) {
 func TestOnePackageThatARegistryLacksHidesNoOther(t *testing.T) {
 	for _, printed := range []string{"E404 'gone@*' is not in this registry", "E404"} {
 		var answered, failed []string
-		err := askAround([]string{"one", "two", "gone", "four"}, npmUnknown, func(names []string) error {
+		err := askInBatches([]string{"one", "two", "gone", "four"}, npmUnknown, func(names []string) error {
 			if slices.Contains(names, "gone") {
 				return &Refusal{Output: printed}
 			}

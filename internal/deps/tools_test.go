@@ -236,3 +236,22 @@ func TestCargoMovesWhatIsInAnUpdatesWay(t *testing.T) {
 	assert.Equal(t, "thread_local 1.0.1 to 1.1.3", moved[0])
 	assert.Contains(t, moved[1], "once_cell 1.2.0 to ")
 }
+
+func TestUVNamesABuildRequirementThatItsRangeKeepsBack(t *testing.T) {
+	realRegistry(t)
+	_, p := newTree(t, map[string]string{"pyproject.toml": `[project]
+name = 'x'
+version = '1'
+requires-python = '>=3.9'
+[build-system]
+requires = ['flit_core >=2,<3', 'wheel', 'six<99', 'our-own<2']
+[tool.uv]
+package = false
+sources.our_own = {path = 'own'}
+`}, nil, "uv lock", "uv.lock")
+	updates, err := p.FindBuildUpdates(t.Context())
+	require.NoError(t, err)
+	require.Len(t, updates, 1)
+	assert.Equal(t, "flit-core >=2,<3", updates[0].Name+" "+updates[0].Version)
+	assert.Positive(t, Compare(updates[0].To.Version, "3"))
+}

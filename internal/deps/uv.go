@@ -13,7 +13,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-const uvLockfile = "uv.lock"
+const (
+	uvLockfile     = "uv.lock"
+	pythonManifest = "pyproject.toml"
+)
 
 var (
 	uvUnknown        = regexp.MustCompile(`No solution found`)
@@ -86,7 +89,7 @@ func (u uv) Newest(ctx context.Context, queries []Query) ([]Answer, error) {
 			for _, name := range names {
 				wanted = append(wanted, pythonBound(queries[place[name]]))
 			}
-			found, err := u.compile(ctx, index, wanted)
+			found, err := u.compile(ctx, wanted, "--index="+index, "--default-index="+index)
 			for _, name := range names {
 				answers[place[name]].Release = found[name]
 			}
@@ -98,7 +101,7 @@ func (u uv) Newest(ctx context.Context, queries []Query) ([]Answer, error) {
 			}
 			answers[place[name]].Err = err
 		}
-		if err := askAround(names, uvUnknown, ask, failed); err != nil {
+		if err := askInBatches(names, uvUnknown, ask, failed); err != nil {
 			return nil, err
 		}
 	}
@@ -116,9 +119,9 @@ func pythonBound(q Query) string {
 }
 
 // compile has uv choose a version for each requirement. Since it is not to follow their dependencies, it builds none.
-func (u uv) compile(ctx context.Context, index string, wanted []string) (map[string]Release, error) {
+func (u uv) compile(ctx context.Context, wanted []string, flags ...string) (map[string]Release, error) {
 	printed, err := u.run(ctx, "uv", "printf '%s\\n' "+quote(wanted...)+
-		" | uv pip compile - --no-deps --no-sources --format pylock.toml "+quote("--index="+index, "--default-index="+index))
+		" | uv pip compile - --no-deps --no-sources --format pylock.toml "+quote(flags...))
 	if err != nil {
 		return nil, err
 	}
@@ -149,9 +152,13 @@ func pythonName(name string) string {
 	return strings.ToLower(pythonSeparators.ReplaceAllString(name, "-"))
 }
 
-func pythonRequirements(texts []tomlString) (found []requirement) {
+func pythonRequirements(texts []tomlString) []requirement {
+	return requirementsUnder(texts, pythonSections)
+}
+
+func requirementsUnder(texts []tomlString, sections *regexp.Regexp) (found []requirement) {
 	for _, s := range texts {
-		if !pythonSections.MatchString(strings.Join(s.keys, ".")) {
+		if !sections.MatchString(strings.Join(s.keys, ".")) {
 			continue
 		}
 		for _, r := range appendRequirement(nil, s.value, span{0, len(s.value)}, true) {
@@ -167,7 +174,7 @@ func (u uv) Set(ctx context.Context, updates []Update, _ time.Time) error {
 	if err != nil {
 		return err
 	}
-	if _, err := u.widenManifests("pyproject.toml", uvLockfile, u.Locks, pythonRequirements, updates); err != nil {
+	if _, err := u.widenManifests(pythonManifest, uvLockfile, u.Locks, pythonRequirements, updates); err != nil {
 		return err
 	}
 	var flags []string

@@ -31,7 +31,7 @@ func isRefusal(err error) bool {
 	return refused || young
 }
 
-// apply makes updates on the head. What they bring along must be as ripe as they are.
+// apply makes updates on the head. What they bring along must be old enough too.
 func (r *run) apply(ctx context.Context, updates []deps.Update) (d draft, err error) {
 	if err := r.tools.Restore(ctx, r.Head, nil, false); err != nil {
 		return d, err
@@ -48,7 +48,7 @@ func (r *run) apply(ctx context.Context, updates []deps.Update) (d draft, err er
 	}
 	var young error
 	for _, u := range d.moved {
-		if !r.ripe(u.Package, u.To) { // all are asked, so that all count from today
+		if !r.oldEnough(u.Package, u.To) { // all are asked, so that all count from today
 			young = &tooYoung{u}
 		}
 	}
@@ -66,8 +66,8 @@ func updatesOf(items []*item) (updates []deps.Update) {
 	return updates
 }
 
-// applyMost holds the updates that the tools will not make beside the others, and returns the rest.
-func (r *run) applyMost(ctx context.Context, kept, more []*item) ([]*item, error) {
+// applicable holds the updates that the tools will not make beside the others, and returns the rest.
+func (r *run) applicable(ctx context.Context, kept, more []*item) ([]*item, error) {
 	all := slices.Concat(kept, more)
 	switch _, err := r.apply(ctx, updatesOf(all)); {
 	case !isRefusal(err):
@@ -76,11 +76,11 @@ func (r *run) applyMost(ctx context.Context, kept, more []*item) ([]*item, error
 		more[0].hold(err.Error())
 		return kept, nil
 	}
-	kept, err := r.applyMost(ctx, kept, more[:len(more)/2])
+	kept, err := r.applicable(ctx, kept, more[:len(more)/2])
 	if err != nil {
 		return nil, err
 	}
-	return r.applyMost(ctx, kept, more[len(more)/2:])
+	return r.applicable(ctx, kept, more[len(more)/2:])
 }
 
 // propose makes the patch of those of a group that can go in, and tells each item what became of it.
@@ -107,7 +107,11 @@ func (r *run) propose(ctx context.Context, items []*item) ([]byte, Group, error)
 	if err != nil || len(d.patch) == 0 {
 		return nil, Group{}, err
 	}
-	return d.patch, newGroup(updatesOf(passed), d.moved, r.Now), nil
+	group := newGroup(updatesOf(passed), d.moved, r.Now)
+	for _, it := range passed {
+		it.change = group.Source
+	}
+	return d.patch, group, nil
 }
 
 // newGroup is known by the updates that were asked for, and tells of the versions that the tools have reached.
@@ -126,12 +130,12 @@ func newGroup(asked, moved []deps.Update, now time.Time) Group {
 func (r *run) findPassing(ctx context.Context, items []*item) (draft, []*item, error) {
 	d, err := r.apply(ctx, updatesOf(items))
 	if isRefusal(err) {
-		if items, err = r.applyMost(ctx, nil, items); err == nil && len(items) > 0 {
+		if items, err = r.applicable(ctx, nil, items); err == nil && len(items) > 0 {
 			d, err = r.apply(ctx, updatesOf(items))
 		}
 	}
 	if err != nil || len(items) == 0 {
 		return draft{}, nil, err
 	}
-	return r.sift(ctx, d, items)
+	return r.testGroup(ctx, d, items)
 }

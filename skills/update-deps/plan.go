@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ooda/ooda/agent/engine"
+	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/deps"
 )
 
@@ -23,6 +24,7 @@ const (
 	held
 	young   // a fix that is an action, since only a person may take it early
 	major   // an action
+	joined  // a major in another's action
 	grouped // it may go in with the others
 )
 
@@ -33,6 +35,8 @@ type item struct {
 	fate       fate
 	why        string // it is held, or what became of its group
 	breakage   Breakage
+	change     string  // the source of the action or group that has it, if any
+	with       []*item // the other majors that move in its action
 }
 
 func (it *item) hold(why string) { it.fate, it.why = held, why }
@@ -44,7 +48,7 @@ type plan struct {
 	items []*item
 }
 
-func newPlan(found survey, in Input, ripe deps.Ripe) *plan {
+func newPlan(found survey, in Input, oldEnough deps.OldEnough) *plan {
 	p := &plan{survey: found, in: in}
 	for _, v := range found.vulnerable {
 		it := &item{Update: deps.Update{Package: v.Package, To: v.fix}, advisories: v.Advisories}
@@ -56,7 +60,7 @@ func newPlan(found survey, in Input, ripe deps.Ripe) *plan {
 		if v.why != "" {
 			it.hold(v.why)
 		} else {
-			p.decide(it, ripe(v.Package, v.fix))
+			p.decide(it, oldEnough(v.Package, v.fix))
 		}
 		p.items = append(p.items, it)
 	}
@@ -70,7 +74,34 @@ func newPlan(found survey, in Input, ripe deps.Ripe) *plan {
 			}
 		}
 	}
+	for _, set := range deps.Together(found.newer) {
+		p.join(set)
+	}
+	for _, u := range found.build {
+		p.items = append(p.items, &item{Update: u, fate: held, why: "no lockfile has a build requirement, so raise its range yourself"})
+	}
 	return p
+}
+
+// join makes one action of majors that must move together, under the first one's source. What holds one back holds them all.
+func (p *plan) join(set []deps.Update) {
+	items := slices.DeleteFunc(slices.Clone(p.items), func(it *item) bool {
+		return len(it.advisories) > 0 || !slices.ContainsFunc(set, func(u deps.Update) bool { return keyOf(u) == keyOf(it.Update) })
+	})
+	if len(items) < 2 {
+		return
+	}
+	blocker := slices.IndexFunc(items, func(it *item) bool { return it.fate == held })
+	if blocker < 0 {
+		items[0].with = items[1:]
+		for _, it := range items[1:] {
+			it.fate, it.change, it.why = joined, items[0].change, "a major update that moves with "+items[0].Name
+		}
+		return
+	}
+	for _, it := range items {
+		it.fate, it.change, it.why = held, items[blocker].change, items[blocker].why
+	}
 }
 
 // sourceOf names the action that an update may become. A major's stands for its whole series, so that a rejection does.
@@ -81,26 +112,31 @@ func sourceOf(u deps.Update) string {
 	return taskSource + engine.Digest(keyOf(u))
 }
 
-func (p *plan) decide(it *item, ripe bool) {
+func (p *plan) decide(it *item, oldEnough bool) {
 	fates, memory := p.in.Fates, p.in.Memory
-	inGroupOf := func(sources []string) bool {
-		return slices.ContainsFunc(memory.Groups, func(g Group) bool {
-			return slices.Contains(sources, g.Source) && slices.ContainsFunc(g.Updates, func(u deps.Update) bool { return keyOf(u) == keyOf(it.Update) })
-		})
+	same := func(u deps.Update) bool { return keyOf(u) == keyOf(it.Update) }
+	samePackage := func(u deps.Update) bool { return releaseKey(u.Package, "") == releaseKey(it.Package, "") }
+	has := func(source string) bool {
+		return source == sourceOf(it.Update) ||
+			slices.ContainsFunc(memory.Tasks[source].With, func(u deps.Update) bool { return sourceOf(u) == sourceOf(it.Update) }) ||
+			slices.ContainsFunc(memory.Groups, func(g Group) bool { return g.Source == source && slices.ContainsFunc(g.Updates, same) })
 	}
-	beingUpdated := slices.ContainsFunc(fates.UnderWay, func(source string) bool {
-		u := memory.Tasks[source].Update
-		return source == sourceOf(it.Update) || u != nil && len(it.Fixes) == 0 && releaseKey(u.Package, "") == releaseKey(it.Package, "")
-	})
+	beingUpdated := func(source string) bool {
+		return len(it.Fixes) == 0 && slices.ContainsFunc(memory.Tasks[source].updates(), samePackage)
+	}
+	open := slices.IndexFunc(fates.UnderWay, has)
 	breakage, breaks := memory.Breaking[keyOf(it.Update)]
-	switch {
-	case inGroupOf(fates.Barred) || slices.Contains(fates.Barred, sourceOf(it.Update)):
-		it.hold("its change was rejected or given up")
-	case inGroupOf(fates.UnderWay) || beingUpdated:
+	switch it.change = sourceOf(it.Update); {
+	case slices.ContainsFunc(fates.Barred, has):
+		it.hold(state.UpdateBarred)
+	case open >= 0:
+		it.change = fates.UnderWay[open]
 		it.hold("a change for it is open")
-	case !ripe && len(it.Fixes) == 0:
+	case slices.ContainsFunc(fates.UnderWay, beingUpdated):
+		it.hold("it waits for the change to another version")
+	case !oldEnough && len(it.Fixes) == 0:
 		it.hold("it is younger than updates.min_age_days")
-	case !ripe:
+	case !oldEnough:
 		it.fate = young
 	case it.Major():
 		it.fate = major

@@ -35,7 +35,7 @@ func planOf(found survey, memory Memory, fates engine.Fates) *plan {
 		found.locked = append(found.locked, n.Package)
 	}
 	r := newRun(memory, fates)
-	return newPlan(found, r.Input, r.ripe)
+	return newPlan(found, r.Input, r.oldEnough)
 }
 
 func names(items []*item) (all []string) {
@@ -51,11 +51,11 @@ func advised(name string, fix deps.Release) vulnerable {
 
 func TestAReleaseWithNoDateAgesFromItsFirstSight(t *testing.T) {
 	first, undated := newRun(Memory{}, engine.Fates{}), deps.Release{Version: "1.1.0"}
-	assert.False(t, first.ripe(pkg("a"), undated))
-	for days, ripe := range map[int]bool{2: false, 3: true} {
+	assert.False(t, first.oldEnough(pkg("a"), undated))
+	for days, oldEnough := range map[int]bool{2: false, 3: true} {
 		later := newRun(Memory{Seen: first.seen}, engine.Fates{})
 		later.Now = today.AddDate(0, 0, days)
-		assert.Equal(t, ripe, later.ripe(pkg("a"), undated))
+		assert.Equal(t, oldEnough, later.oldEnough(pkg("a"), undated))
 		assert.Equal(t, first.seen, later.seen)
 	}
 }
@@ -158,4 +158,30 @@ func TestAGroupsTitleHasTheVersionThatWasReached(t *testing.T) {
 	g := newGroup(asked, []deps.Update{{Package: pkg("a"), To: aged("1.0.2", 8)}}, today)
 	assert.Equal(t, "Update a to 1.0.2", g.Title)
 	assert.Equal(t, asked, g.Updates, "by which a rejection is remembered")
+}
+
+func TestMajorsThatMustMoveTogetherAreOneAction(t *testing.T) {
+	found := survey{newer: []deps.Newer{{Package: pkg("@lint/parser"), Major: aged("2.0.0", 9)}, {Package: pkg("@lint/plugin"), Major: aged("2.0.0", 9)}}}
+	report, memory := planOf(found, Memory{}, engine.Fates{}).conclude(Group{})
+	require.Len(t, report.Findings, 1)
+	source := report.Findings[0].Source
+	assert.Equal(t, "Update @lint/parser to 2.0.0, with 1 other package", report.Findings[0].Title)
+	assert.Len(t, memory.Tasks[source].updates(), 2)
+	assert.Equal(t, "@lint/plugin 1.0.0 → 2.0.0: a major update that moves with @lint/parser", report.Updates.Lines()[1])
+
+	found.newer = append([]deps.Newer{{Package: pkg("@lint/core"), Major: aged("2.0.0", 9)}}, found.newer...)
+	for _, fates := range []engine.Fates{{UnderWay: []string{source}}, {Barred: []string{source}}} {
+		report, kept := planOf(found, memory, fates).conclude(Group{})
+		assert.Empty(t, report.Findings, "not even for one that has joined them since")
+		assert.Equal(t, memory.Tasks, kept.Tasks, "`ooda approve` can take it up again")
+	}
+}
+
+func TestABuildRequirementIsOnlyReported(t *testing.T) {
+	build := deps.Update{Package: deps.Package{Ecosystem: deps.PyPI, Dir: ".", Name: "flit-core", Version: "<4"}, To: aged("4.0.0", 9)}
+	p := planOf(survey{build: []deps.Update{build}}, Memory{}, engine.Fates{})
+	assert.Empty(t, p.group(false))
+	report, _ := p.conclude(Group{})
+	assert.Empty(t, report.Findings)
+	assert.Contains(t, report.Updates.Lines()[0], "flit-core <4 → 4.0.0: held back: ")
 }

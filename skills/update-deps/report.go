@@ -29,7 +29,7 @@ func (p *plan) conclude(proposed Group) (state.Report, Memory) {
 	add := func(f state.Finding, task Task) {
 		report.Findings, memory.Tasks[f.Source] = append(report.Findings, f), task
 	}
-	for _, source := range slices.Concat(fates.Queued, fates.UnderWay) {
+	for _, source := range slices.Concat(fates.Queued, fates.UnderWay, fates.Barred) { // a person may ask for a barred one again
 		if task, known := before.Tasks[source]; known {
 			memory.Tasks[source] = task
 		}
@@ -43,7 +43,7 @@ func (p *plan) conclude(proposed Group) (state.Report, Memory) {
 		if known, breaks := before.Breaking[keyOf(it.Update)]; breaks || it.fate == breaking {
 			memory.Breaking[keyOf(it.Update)] = cmp.Or(it.breakage, known)
 		}
-		if it.fate != held && it.fate != grouped {
+		if it.fate == breaking || it.fate == young || it.fate == major {
 			add(p.finding(it))
 		}
 	}
@@ -90,12 +90,19 @@ func (p *plan) finding(it *item) (state.Finding, Task) {
 	for _, a := range it.advisories {
 		f.Reach, f.Impact, f.Detail = 0.8, 3, f.Detail+"\n"+a.ID+": "+a.Summary
 	}
-	task := Task{Update: &it.Update, Early: it.fate == young}
+	task := Task{Update: &it.Update, With: updatesOf(it.with), Early: it.fate == young}
+	names := []string{it.Name}
+	for _, u := range task.With {
+		names, f.Detail = append(names, u.Name), f.Detail+"\n"+describe(u, p.in.Now)
+	}
+	if len(task.With) > 0 {
+		f.Title += ", with " + plain.Count(len(task.With), "other package")
+	}
 	switch it.fate {
 	case young:
 		task.Reason = "It takes a release that is younger than updates.min_age_days."
 	case major:
-		task.Reason = fmt.Sprintf("It is a major update of %s.", it.Name)
+		task.Reason = fmt.Sprintf("It is a major update of %s.", plain.List(names, namesBytes))
 	default:
 		task.Reason = fmt.Sprintf("The update of %s did not pass the tests by itself.", it.Name)
 		f.Detail += "\n\n" + strings.TrimSpace(it.breakage.Summary+"\n\n"+it.breakage.Evidence)
@@ -143,7 +150,7 @@ func (p *plan) updates() *state.Updates {
 	}
 	outdated := map[deps.Package]bool{}
 	for _, it := range slices.SortedStableFunc(slices.Values(p.items), func(a, b *item) int { return pressing(a) - pressing(b) }) {
-		d := state.Dependency{Ecosystem: string(it.Ecosystem), Dir: it.Dir, Name: it.Name, Version: it.Version, Newer: it.To.Version, Why: it.explain()}
+		d := state.Dependency{Ecosystem: string(it.Ecosystem), Dir: it.Dir, Name: it.Name, Version: it.Version, Newer: it.To.Version, Why: it.explain(), Source: it.change}
 		for _, a := range it.advisories {
 			d.Advisories = append(d.Advisories, a.ID)
 		}

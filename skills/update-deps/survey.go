@@ -17,6 +17,7 @@ const namesBytes = 150
 type survey struct {
 	locked     []deps.Package
 	newer      []deps.Newer
+	build      []deps.Update // of build requirements
 	vulnerable []vulnerable
 	scan       state.ScanResult
 	pulls      []redPull
@@ -85,7 +86,7 @@ func (r *run) surveyProject(ctx context.Context, s *survey, p deps.Project, bot 
 		s.limits = append(s.limits, fmt.Sprintf("routine updates of %s are left to %s", p.Lockfile, bot))
 		return nil
 	}
-	newer, err := p.FindNewer(ctx, slices.DeleteFunc(locked, func(pkg deps.Package) bool { return !pkg.Direct }), r.ripe)
+	newer, err := p.FindNewer(ctx, slices.DeleteFunc(locked, func(pkg deps.Package) bool { return !pkg.Direct }), r.oldEnough)
 	s.newer = append(s.newer, newer...)
 	var failed []string
 	for _, n := range newer {
@@ -98,7 +99,12 @@ func (r *run) surveyProject(ctx context.Context, s *survey, p deps.Project, bot 
 	if len(failed) > 0 {
 		return s.tolerate("not checked: "+plain.List(failed, namesBytes/2), err)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	build, err := p.FindBuildUpdates(ctx)
+	s.build = append(s.build, build...)
+	return s.tolerate("the build requirements beside "+p.Lockfile+" were not checked", err)
 }
 
 // scan looks for advisories, and for the release that fixes each. whole says that every manifest has its lockfile.

@@ -14,12 +14,20 @@ import (
 	"github.com/ooda/ooda/internal/workspace"
 )
 
-// Task is an update that is an action of its own: one package's, or a bot's pull request.
+// Task is an update that is an action of its own: a package's, or a bot's pull request.
 type Task struct {
-	Update *deps.Update `json:"update,omitempty"`
-	Early  bool         `json:"early,omitempty"` // it is taken before its time
-	Pull   int          `json:"pull,omitempty"`
-	Reason string       `json:"reason"` // why its change needs a person
+	Update *deps.Update  `json:"update,omitempty"`
+	With   []deps.Update `json:"with,omitempty"`  // majors that must move with it
+	Early  bool          `json:"early,omitempty"` // it is taken before its time
+	Pull   int           `json:"pull,omitempty"`
+	Reason string        `json:"reason"` // why its change needs a person
+}
+
+func (t Task) updates() []deps.Update {
+	if t.Update == nil {
+		return nil
+	}
+	return append([]deps.Update{*t.Update}, t.With...)
 }
 
 // Made is a task's patch on the head, or why it has none: for now, or for good.
@@ -42,7 +50,7 @@ func Make(ctx context.Context, in Input, task Task) (Made, error) {
 	if task.Update == nil {
 		return r.takeOver(ctx, task.Pull)
 	}
-	made, err := r.makeUpdate(ctx, *task.Update)
+	made, err := r.makeUpdates(ctx, task.updates())
 	if young, ok := errors.AsType[*tooYoung](err); ok {
 		return Made{Obsolete: young.Error()}, nil
 	}
@@ -55,27 +63,33 @@ func Make(ctx context.Context, in Input, task Task) (Made, error) {
 	return made, err
 }
 
-func (r *run) makeUpdate(ctx context.Context, u deps.Update) (Made, error) {
+// makeUpdates makes those of a task's updates, all of one project, that the head still lacks.
+func (r *run) makeUpdates(ctx context.Context, wanted []deps.Update) (Made, error) {
 	tree, err := r.tools.PrepareBare(ctx, r.Head)
 	if err != nil {
 		return Made{}, err
 	}
 	r.projects, _ = deps.Projects(tree)
 	var locked []deps.Package
-	if at := slices.IndexFunc(r.projects, func(p deps.Project) bool { return p.Manager != nil && p.Has(u.Package) }); at >= 0 {
+	if at := slices.IndexFunc(r.projects, func(p deps.Project) bool { return p.Manager != nil && p.Has(wanted[0].Package) }); at >= 0 {
 		if locked, err = r.projects[at].Locked(ctx); err != nil {
 			return Made{}, err
 		}
 	}
-	at := slices.IndexFunc(locked, func(p deps.Package) bool {
-		return isBehind(p, u) && p.Direct == u.Direct && deps.Series(p.Version) == deps.Series(u.Version)
-	})
-	if at < 0 {
-		return Made{Obsolete: fmt.Sprintf("the default branch has moved on from %s %s", u.Name, u.Version)}, nil
+	var updates []deps.Update
+	for _, u := range wanted {
+		if at := slices.IndexFunc(locked, func(p deps.Package) bool {
+			return isBehind(p, u) && p.Direct == u.Direct && deps.Series(p.Version) == deps.Series(u.Version)
+		}); at >= 0 {
+			u.Package = locked[at]
+			updates = append(updates, u)
+		}
 	}
-	u.Package = locked[at]
-	d, err := r.apply(ctx, []deps.Update{u})
-	return Made{Patch: d.patch, Listing: listing(d.moved, []deps.Update{u}, r.Now)}, err
+	if len(updates) == 0 {
+		return Made{Obsolete: fmt.Sprintf("the default branch has moved on from %s %s", wanted[0].Name, wanted[0].Version)}, nil
+	}
+	d, err := r.apply(ctx, updates)
+	return Made{Patch: d.patch, Listing: listing(d.moved, updates, r.Now)}, err
 }
 
 // takeOver moves a bot's diff, as its branch has it now, onto the head.

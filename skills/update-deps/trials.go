@@ -26,8 +26,8 @@ type trial struct {
 	refused  bool // the tools would not make it
 }
 
-// sift tests a group. If it fails, trials find the guilty, and the rest go on.
-func (r *run) sift(ctx context.Context, whole draft, group []*item) (draft, []*item, error) {
+// testGroup tests a group. If it fails, trials find the guilty, and the rest go on.
+func (r *run) testGroup(ctx context.Context, whole draft, group []*item) (draft, []*item, error) {
 	if r.TestCommand == "" && len(r.Project.Config.LocalChecks()) == 0 {
 		return whole, group, nil // the forge's CI judges it, or a person
 	}

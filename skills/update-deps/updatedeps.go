@@ -111,7 +111,7 @@ func Run(ctx context.Context, in Input) (out Output, err error) {
 	if err != nil {
 		return out, err
 	}
-	p := newPlan(found, in, r.ripe)
+	p := newPlan(found, in, r.oldEnough)
 	for _, fixes := range []bool{true, false} { // nothing waits for fixes that cannot go in
 		if group := p.group(fixes); len(group) > 0 && out.Patch == nil {
 			if out.Patch, out.Group, err = r.propose(ctx, group); err != nil {
@@ -129,8 +129,8 @@ func Run(ctx context.Context, in Input) (out Output, err error) {
 // cutoff is the date of the youngest release that may be taken.
 func (in Input) cutoff() time.Time { return in.Now.Add(-in.Project.Config.Updates.MinAge.Duration()) }
 
-// ripe counts the age of a release with no date from our first sight of it.
-func (r *run) ripe(p deps.Package, release deps.Release) bool {
+// oldEnough counts the age of a release with no date from our first sight of it.
+func (r *run) oldEnough(p deps.Package, release deps.Release) bool {
 	if release.At.IsZero() && r.seen != nil {
 		key := releaseKey(p, release.Version)
 		if release.At = r.Memory.Seen[key]; release.At.IsZero() {

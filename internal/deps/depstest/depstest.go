@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// LongAgo is a date of release that is ripe by any rule.
+// LongAgo is a date of release that is old enough by any rule.
 var LongAgo = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Registry is a folder that Go takes for a module proxy, and osv-scanner for its databases.
