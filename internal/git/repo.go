@@ -130,18 +130,30 @@ func (r *Repo) DefaultBranch(ctx context.Context, override string) (string, erro
 	if override != "" {
 		return override, checkBranch(override)
 	}
-	originHead, err := r.git.lookup(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+	const originPrefix = "refs/remotes/origin/"
+	watched, names := r.recall(watchedBranch), []string{"main", "master"}
+	if watched != "" {
+		names = []string{watched}
+	}
+	args := []string{"for-each-ref", "--format=%(refname) %(symref)", originPrefix + "HEAD"}
+	for _, name := range names {
+		args = append(args, branchPrefix+name, originPrefix+name)
+	}
+	listed, err := r.git.line(ctx, args...)
 	if err != nil {
 		return "", err
 	}
-	watched := r.recall(watchedBranch)
-	names := []string{strings.TrimPrefix(originHead, "refs/remotes/origin/"), watched}
-	if watched == "" {
-		names = append(names, "main", "master")
+	found := map[string]bool{}
+	for line := range strings.SplitSeq(listed, "\n") {
+		ref, target, _ := strings.Cut(line, " ")
+		if name, ok := strings.CutPrefix(target, originPrefix); ok && ref == originPrefix+"HEAD" { // not listed if its branch is gone
+			return name, checkBranch(name)
+		}
+		found[ref] = true
 	}
 	for _, name := range names {
-		if head, err := r.localOrOriginHead(ctx, name); err != nil || head != "" {
-			return name, err
+		if found[branchPrefix+name] || found[originPrefix+name] {
+			return name, nil
 		}
 	}
 	if watched != "" { // any other may be somebody's work in progress
