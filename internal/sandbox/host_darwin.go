@@ -68,7 +68,7 @@ func (tier) complete(spec helper.Spec, policy Policy, outside []int) (helper.Spe
 	return spec, nil
 }
 
-func processAttributes(helper.Spec) *syscall.SysProcAttr {
+func (tier) processAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true} // away from the operator's terminal
 }
 

@@ -74,9 +74,9 @@ func (t tier) complete(spec helper.Spec, policy Policy, outside []int) (helper.S
 	return spec, err
 }
 
-func processAttributes(spec helper.Spec) *syscall.SysProcAttr {
+func (t tier) processAttributes() *syscall.SysProcAttr {
 	attributes := &syscall.SysProcAttr{Setsid: true} // away from the operator's terminal
-	if spec.Namespaces {
+	if t.strength == Full {
 		attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}

@@ -30,11 +30,6 @@ func (t tier) run(ctx context.Context, policy Policy, command Command) (Result, 
 	if err := t.admit(policy, command); err != nil {
 		return Result{}, err
 	}
-	spec, err := t.plan(policy, command.Script)
-	defer func() { _ = os.RemoveAll(spec.Scratch) }() // in case the helper did not
-	if err != nil {
-		return Result{}, err
-	}
 	limited := ctx
 	if command.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -42,7 +37,7 @@ func (t tier) run(ctx context.Context, policy Policy, command Command) (Result, 
 		defer cancel()
 	}
 	began := time.Now()
-	code, err := supervise(limited, spec, command)
+	code, err := t.supervise(limited, policy, command)
 	result := Result{ExitCode: code, Duration: time.Since(began)}
 	switch {
 	case ctx.Err() != nil:
@@ -57,7 +52,7 @@ func (t tier) run(ctx context.Context, policy Policy, command Command) (Result, 
 const exitKilled = 128 + int(syscall.SIGKILL)
 
 // supervise runs the helper to its end and returns the command's exit code.
-func supervise(ctx context.Context, spec helper.Spec, command Command) (int, error) {
+func (t tier) supervise(ctx context.Context, policy Policy, command Command) (int, error) {
 	control, theirs, err := controlSocket()
 	if err != nil {
 		return 0, fmt.Errorf("start the sandbox: %w", err)
@@ -67,7 +62,7 @@ func supervise(ctx context.Context, spec helper.Spec, command Command) (int, err
 	cmd := exec.CommandContext(ctx, ownBinary())
 	cmd.Args, cmd.Env, cmd.Dir = []string{helper.Name}, []string{}, "/"
 	cmd.ExtraFiles = []*os.File{theirs}
-	cmd.SysProcAttr = processAttributes(spec)
+	cmd.SysProcAttr = t.processAttributes()
 	cmd.Stdout, cmd.Stderr = command.writers()
 	if command.Stdin != "" {
 		cmd.Stdin = strings.NewReader(command.Stdin)
@@ -82,7 +77,13 @@ func supervise(ctx context.Context, spec helper.Spec, command Command) (int, err
 	if err != nil {
 		return 0, fmt.Errorf("start the sandbox: %w", err)
 	}
-	sockets, err := handshake(control, spec)
+	// The helper is starting up meanwhile, and does nothing until it has the spec.
+	spec, err := t.plan(policy, command.Script)
+	defer func() { _ = os.RemoveAll(spec.Scratch) }() // in case the helper did not
+	var sockets []int
+	if err == nil {
+		sockets, err = handshake(control, spec)
+	}
 	if err == nil {
 		var stop func()
 		stop, err = startRelay(ctx, spec.Reach, sockets)
