@@ -13,7 +13,7 @@ import (
 	"github.com/ooda/ooda/internal/permissions"
 )
 
-// ByProducts returns those of the files that a call has changed that its author did not mean: what a test run
+// ByProducts returns the files that a call has changed as a side effect: what a test run
 // wrote, and binaries that it built. Where another program ran beside the tests, either may have written
 // a file, and it stays. tests are the project's own test commands.
 func (r Runner) ByProducts(call llm.Call, tests []string, changed []diff.File) (names []string) {
