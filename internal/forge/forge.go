@@ -147,6 +147,9 @@ const (
 	Refused Outcome = "refused" // the branch's rules forbid it; Reason says which
 )
 
+// Because is the result of an attempt that did not land.
+func (o Outcome) Because(reason string) MergeResult { return MergeResult{Outcome: o, Reason: reason} }
+
 // MergeResult is what came of Merge or Advance.
 type MergeResult struct {
 	Outcome Outcome

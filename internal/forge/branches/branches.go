@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/ooda/ooda/agent/plain"
@@ -120,9 +119,9 @@ func (b Proposals) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOpt
 	case s.State == forge.Merged:
 		return b.landed(ctx, p.Branch, p.Head, s.MergeCommit)
 	case s.State == forge.Closed:
-		return moved("the proposal in %s has been closed", p.Branch), nil
+		return forge.Moved.Because("the proposal in " + p.Branch + " has been closed"), nil
 	case s.Head != p.Head:
-		return moved("someone has changed the branch %s", p.Branch), nil
+		return forge.Moved.Because("someone has changed the branch " + p.Branch), nil
 	case s.BaseHead != m.Onto:
 		return b.baseMoved(), nil
 	}
@@ -136,7 +135,7 @@ func (b Proposals) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOpt
 		return forge.MergeResult{}, err
 	}
 	if len(conflicts) > 0 {
-		return moved("the change conflicts with %s in %s", b.Base, plain.Line(strings.Join(conflicts, ", "), 300)), nil
+		return forge.Moved.Because("the change conflicts with " + b.Base + " in " + plain.Line(strings.Join(conflicts, ", "), 300)), nil
 	}
 	return b.land(ctx, p.Branch, p.Head, m.Onto, commit)
 }
@@ -198,9 +197,5 @@ func CheckName(branch, base string) error {
 }
 
 func (b Proposals) baseMoved() forge.MergeResult {
-	return moved("%s has moved since the change was tested", b.Base)
-}
-
-func moved(format string, args ...any) forge.MergeResult {
-	return forge.MergeResult{Outcome: forge.Moved, Reason: fmt.Sprintf(format, args...)}
+	return forge.Moved.Because(b.Base + " has moved since the change was tested")
 }

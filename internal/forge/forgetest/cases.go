@@ -25,41 +25,41 @@ var cases = []testCase{
 		require.NoError(t, s.Forge.SetStatus(t.Context(), p, "Waiting."))
 		require.NoError(t, s.Forge.SetStatus(t.Context(), p, "Waiting."))
 
-		standing := s.look(p)
-		require.Equal(t, forge.Open, standing.State)
-		require.Equal(t, p.Head, standing.Head)
-		require.Equal(t, p.Base, standing.BaseHead)
-		require.Empty(t, standing.MergeCommit)
-		require.Empty(t, standing.Feedback)
-		require.False(t, standing.Approved)
-		require.False(t, standing.Conflict)
+		status := s.status(p)
+		require.Equal(t, forge.Open, status.State)
+		require.Equal(t, p.Head, status.Head)
+		require.Equal(t, p.Base, status.BaseHead)
+		require.Empty(t, status.MergeCommit)
+		require.Empty(t, status.Feedback)
+		require.False(t, status.Approved)
+		require.False(t, status.Conflict)
 	}},
 	{"a merge lands once", func(t *testing.T, s *scene) {
 		first := s.propose(s.pushFix())
 		p := s.propose(s.push(first.Branch, first.Head, gittest.Files{"app.txt": "mended well\n"}))
 		require.Equal(t, first.Number, p.Number)
 
-		landing := s.merge(p, p.Base)
-		require.Equal(t, forge.Landed, landing.Outcome, landing.Reason)
-		require.Equal(t, s.main(), landing.Commit)
+		result := s.merge(p, p.Base)
+		require.Equal(t, forge.Landed, result.Outcome, result.Reason)
+		require.Equal(t, s.main(), result.Commit)
 		require.Equal(t, p.Base, s.Repo.Git("rev-parse", mainBranch+"^1"))
 		require.Equal(t, "mended well", s.fileOnMain("app.txt"))
 
 		later := s.personCommits(mainBranch)
 		again := s.merge(p, p.Base)
 		require.Equal(t, forge.Landed, again.Outcome)
-		require.Equal(t, landing.Commit, again.Commit)
+		require.Equal(t, result.Commit, again.Commit)
 		require.Equal(t, later, s.main())
-		standing := s.look(p)
-		require.Equal(t, forge.Merged, standing.State)
-		require.Equal(t, landing.Commit, standing.MergeCommit)
+		status := s.status(p)
+		require.Equal(t, forge.Merged, status.State)
+		require.Equal(t, result.Commit, status.MergeCommit)
 	}},
 	{"a merge lands only on the base that was tested", func(t *testing.T, s *scene) {
 		p := s.propose(s.pushFix())
 		moved := s.personCommits(mainBranch)
 		require.Equal(t, forge.Moved, s.merge(p, p.Base).Outcome)
 		require.Equal(t, moved, s.main())
-		require.Equal(t, moved, s.look(p).BaseHead)
+		require.Equal(t, moved, s.status(p).BaseHead)
 
 		require.Equal(t, forge.Landed, s.merge(p, moved).Outcome)
 		require.Equal(t, "mended", s.fileOnMain("app.txt"))
@@ -68,16 +68,16 @@ var cases = []testCase{
 	{"a moved base is a conflict only if it is one", func(t *testing.T, s *scene) {
 		p := s.propose(s.pushFix())
 		s.personCommits(mainBranch)
-		require.False(t, s.look(p).Conflict)
+		require.False(t, s.status(p).Conflict)
 
 		theirs := s.commit(mainBranch, "Mend it another way", gittest.Files{"app.txt": "different\n"})
-		s.eventually("the conflict shows", func() bool { return s.look(p).Conflict })
-		require.Equal(t, theirs, s.look(p).BaseHead)
+		s.eventually("the conflict shows", func() bool { return s.status(p).Conflict })
+		require.Equal(t, theirs, s.status(p).BaseHead)
 	}},
 	{"a branch that a person pushed to is theirs", func(t *testing.T, s *scene) {
 		p := s.propose(s.pushFix())
 		theirs := s.personCommits(p.Branch)
-		require.Equal(t, theirs, s.look(p).Head)
+		require.Equal(t, theirs, s.status(p).Head)
 		require.Equal(t, forge.Moved, s.merge(p, p.Base).Outcome)
 		require.Equal(t, p.Base, s.main())
 
@@ -88,7 +88,7 @@ var cases = []testCase{
 		p := s.propose(s.pushFix())
 		for range 2 {
 			require.NoError(t, s.Forge.Close(t.Context(), p, "No longer needed."))
-			require.Equal(t, forge.Closed, s.look(p).State)
+			require.Equal(t, forge.Closed, s.status(p).State)
 			require.Empty(t, s.Repo.Branch(p.Branch))
 		}
 	}},
@@ -96,15 +96,15 @@ var cases = []testCase{
 		p := s.propose(s.pushFix())
 		s.MergeByHand(p)
 		require.NoError(t, s.Forge.Close(t.Context(), p, "No longer needed."))
-		require.Equal(t, forge.Merged, s.look(p).State)
+		require.Equal(t, forge.Merged, s.status(p).State)
 	}},
 	{"a merge by hand counts as merged", func(t *testing.T, s *scene) {
 		p := s.propose(s.pushFix())
 		s.MergeByHand(p)
 		merged := s.main()
-		standing := s.look(p)
-		require.Equal(t, forge.Merged, standing.State)
-		require.Equal(t, merged, standing.MergeCommit)
+		status := s.status(p)
+		require.Equal(t, forge.Merged, status.State)
+		require.Equal(t, merged, status.MergeCommit)
 		require.Equal(t, forge.Landed, s.merge(p, p.Base).Outcome)
 		require.Equal(t, merged, s.main())
 	}},
@@ -113,18 +113,18 @@ var cases = []testCase{
 		p := s.propose(draft)
 		s.RejectByHand(p)
 		require.Equal(t, p.Number, s.propose(draft).Number)
-		standing := s.look(p)
-		require.Equal(t, forge.Closed, standing.State)
-		require.Empty(t, standing.MergeCommit)
+		status := s.status(p)
+		require.Equal(t, forge.Closed, status.State)
+		require.Empty(t, status.MergeCommit)
 		require.NotEqual(t, forge.Landed, s.merge(p, p.Base).Outcome)
 		require.Equal(t, p.Base, s.main())
 	}},
 	{"advancing lands once and removes the branch", func(t *testing.T, s *scene) {
 		draft := s.pushFix()
 		for range 2 {
-			landing := s.advance(draft)
-			require.Equal(t, forge.Landed, landing.Outcome, landing.Reason)
-			require.Equal(t, draft.Head, landing.Commit)
+			result := s.advance(draft)
+			require.Equal(t, forge.Landed, result.Outcome, result.Reason)
+			require.Equal(t, draft.Head, result.Commit)
 			require.Equal(t, draft.Head, s.main())
 			require.Empty(t, s.Repo.Branch(draft.Branch))
 		}

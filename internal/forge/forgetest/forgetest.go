@@ -95,24 +95,24 @@ func (s *scene) propose(draft forge.Draft) forge.Proposal {
 	return p
 }
 
-func (s *scene) look(p forge.Proposal) forge.ProposalStatus {
+func (s *scene) status(p forge.Proposal) forge.ProposalStatus {
 	s.t.Helper()
-	standing, err := s.Forge.Status(s.t.Context(), p)
+	status, err := s.Forge.Status(s.t.Context(), p)
 	require.NoError(s.t, err)
-	return standing
+	return status
 }
 
 // merge tries again while the forge asks it to wait, as a worker does.
-func (s *scene) merge(p forge.Proposal, onto string) (landing forge.MergeResult) {
+func (s *scene) merge(p forge.Proposal, onto string) (result forge.MergeResult) {
 	s.t.Helper()
 	var err error
 	s.eventually("the forge gives an answer", func() bool {
-		landing, err = s.Forge.Merge(s.t.Context(), p, forge.MergeOptions{Onto: onto, Title: "Mend the app", Message: "It was broken."})
+		result, err = s.Forge.Merge(s.t.Context(), p, forge.MergeOptions{Onto: onto, Title: "Mend the app", Message: "It was broken."})
 		_, wait := errors.AsType[*fault.Wait](err)
 		return !wait
 	})
 	require.NoError(s.t, err)
-	return landing
+	return result
 }
 
 func (s *scene) eventually(what string, holds func() bool) {
@@ -124,9 +124,9 @@ func (s *scene) eventually(what string, holds func() bool) {
 
 func (s *scene) advance(d forge.Draft) forge.MergeResult {
 	s.t.Helper()
-	landing, err := s.Forge.Advance(s.t.Context(), d.Branch, d.Base, d.Head)
+	result, err := s.Forge.Advance(s.t.Context(), d.Branch, d.Base, d.Head)
 	require.NoError(s.t, err)
-	return landing
+	return result
 }
 
 func (s *scene) main() string { return s.Repo.Branch(mainBranch) }

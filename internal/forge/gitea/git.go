@@ -62,7 +62,7 @@ func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.Me
 		return forge.MergeResult{}, err
 	}
 	defer func() { _ = m.Close() }()
-	moved := stopped(forge.Moved, t.Name+" has moved.")
+	moved := forge.Moved.Because(t.Name + " has moved.")
 	switch done, err := m.Repo().IsAncestor(ctx, to, t.Commit.ID); {
 	case err != nil:
 		return forge.MergeResult{}, err
@@ -71,7 +71,7 @@ func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.Me
 	case t.Commit.ID != from:
 		return moved, nil
 	case t.Protected && (!t.UserCanPush || t.RequiredApprovals > 0 || t.EnableStatusCheck): // also if we could push past the rules
-		return stopped(forge.Refused, t.Name+" is protected, and takes changes by pull request."), nil
+		return forge.Refused.Because(t.Name + " is protected, and takes changes by pull request."), nil
 	}
 	switch refusal, err := m.FastForward(ctx, t.Name, from, to); {
 	case errors.Is(err, git.ErrMoved):
@@ -79,7 +79,7 @@ func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.Me
 	case err != nil:
 		return forge.MergeResult{}, err
 	case refusal != "":
-		return stopped(forge.Refused, refusal), nil
+		return forge.Refused.Because(refusal), nil
 	}
 	return c.landed(ctx, branch, to, to), nil
 }

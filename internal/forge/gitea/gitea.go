@@ -84,6 +84,8 @@ type target struct {
 	repo *sdk.Repository
 }
 
+func (t target) branch() forge.Branch { return forge.Branch{Name: t.Name, Head: t.Commit.ID} }
+
 func (c *Client) repository(ctx context.Context) (*sdk.Repository, error) {
 	repo, _, err := c.api(ctx).GetRepo(c.owner, c.name)
 	return repo, classify(err, readRepo)
@@ -108,5 +110,5 @@ func (c *Client) Default(ctx context.Context) (forge.Branch, error) {
 	if err != nil {
 		return forge.Branch{}, err
 	}
-	return forge.Branch{Name: t.Name, Head: t.Commit.ID}, nil
+	return t.branch(), nil
 }

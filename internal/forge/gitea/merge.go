@@ -28,22 +28,22 @@ func (c *Client) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOptio
 	if err != nil {
 		return forge.MergeResult{}, err
 	}
-	if landing, ok := c.settled(ctx, p, pr); ok {
-		return landing, nil
+	if result, ok := c.settled(ctx, p, t, pr); ok {
+		return result, nil
 	}
 	if mergeStyle(t.repo) == sdk.MergeStyleFastForwardOnly && m.Onto != p.Base {
 		return c.markBehind(p.Head)
 	}
-	if landing, err := c.obstacle(ctx, t, pr, m.Onto); err != nil || landing.Outcome != "" {
-		return landing, err
+	if result, err := c.obstacle(ctx, t, pr, m.Onto); err != nil || result.Outcome != "" {
+		return result, err
 	}
 	_, _, cause := c.api(ctx).MergePullRequest(c.owner, c.name, pr.Index, sdk.MergePullRequestOption{
 		Style: mergeStyle(t.repo), Title: m.Title, Message: m.Body(), HeadCommitId: p.Head, DeleteBranchAfterMerge: new(false),
 	})
 	// The reply does not name the commit, and an error may hide a merge.
 	if pr, err = c.pull(ctx, p.Number); err == nil {
-		if landing, ok := c.settled(ctx, p, pr); ok {
-			return landing, nil
+		if result, ok := c.settled(ctx, p, t, pr); ok {
+			return result, nil
 		}
 	}
 	if cause == nil {
@@ -52,36 +52,26 @@ func (c *Client) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOptio
 	return c.whyRefused(cause, p)
 }
 
-func stopped(outcome forge.Outcome, reason string) forge.MergeResult {
-	return forge.MergeResult{Outcome: outcome, Reason: reason}
-}
-
-// settled reports what has become of the head, if it is no longer up for merging.
-func (c *Client) settled(ctx context.Context, p forge.Proposal, pr *sdk.PullRequest) (forge.MergeResult, bool) {
-	switch {
-	case pr.HasMerged:
-		return c.landed(ctx, p.Branch, p.Head, mergeCommit(pr)), true
-	case pr.State != sdk.StateOpen:
-		return stopped(forge.Moved, "The pull request was closed."), true
-	case pr.Head.Sha != p.Head:
-		return stopped(forge.Moved, "The pull request has another head."), true
+// settled is hosted.Pull.Settled, and removes the branch of a head that has landed.
+func (c *Client) settled(ctx context.Context, p forge.Proposal, t target, pr *sdk.PullRequest) (forge.MergeResult, bool) {
+	result, ok := view(pr).Settled(p.Head, t.branch())
+	if result.Outcome == forge.Landed {
+		result = c.landed(ctx, p.Branch, p.Head, result.Commit)
 	}
-	return forge.MergeResult{}, false
+	return result, ok
 }
 
 // obstacle has no outcome if nothing that we can see is in the way.
 func (c *Client) obstacle(ctx context.Context, t target, pr *sdk.PullRequest, onto string) (forge.MergeResult, error) {
-	switch {
-	case pr.Base.Ref != t.Name:
-		return stopped(forge.Refused, "The pull request now aims at another branch than "+t.Name+"."), nil
-	case t.Commit.ID != onto:
-		return stopped(forge.Moved, t.Name+" has moved since the change was tested."), nil
+	switch result, untested := view(pr).Untested(t.branch(), onto); {
+	case untested:
+		return result, nil
 	case pr.Draft:
-		return stopped(forge.Blocked, "Its title marks it as work in progress."), nil
+		return forge.Blocked.Because("Its title marks it as work in progress."), nil
 	case !t.UserCanMerge:
-		return stopped(forge.Blocked, "The branch's rules do not let ooda's account merge, so merge it yourself."), nil
+		return forge.Blocked.Because("The branch's rules do not let ooda's account merge, so merge it yourself."), nil
 	case mergeStyle(t.repo) == "":
-		return stopped(forge.Refused, "The repository's settings allow no merge style."), nil
+		return forge.Refused.Because("The repository's settings allow no merge style."), nil
 	case t.RequiredApprovals == 0:
 		return forge.MergeResult{}, nil
 	}
@@ -93,7 +83,7 @@ func (c *Client) obstacle(ctx context.Context, t target, pr *sdk.PullRequest, on
 	if err != nil || int64(approvals) >= t.RequiredApprovals {
 		return forge.MergeResult{}, err
 	}
-	return stopped(forge.Blocked, fmt.Sprintf("The branch's rules require %s, and this head has %d.", plain.Count(int(t.RequiredApprovals), "approving review"), approvals)), nil
+	return forge.Blocked.Because(fmt.Sprintf("The branch's rules require %s, and this head has %d.", plain.Count(int(t.RequiredApprovals), "approving review"), approvals)), nil
 }
 
 // mergeStyle prefers what makes one commit, which is the easiest to revert.
@@ -122,15 +112,15 @@ func (c *Client) whyRefused(cause error, p forge.Proposal) (forge.MergeResult, e
 	case r.Says("try again later"):
 		return forge.MergeResult{}, fault.Waitf(afterCheck, "Gitea has not found pull request %d free of conflicts yet", p.Number)
 	case r.Says("out of date"):
-		return stopped(forge.Moved, r.Message), nil
+		return forge.Moved.Because(r.Message), nil
 	case r.Says("behind the base"):
 		return c.markBehind(p.Head)
 	case r.Says("wont sign", "won't sign"):
 		return c.markUnsigned(p, r.Message)
 	case r.Says("status checks", "approvals", "requested changes", "review requests", "in progress"):
-		return stopped(forge.Blocked, r.Message), nil
+		return forge.Blocked.Because(r.Message), nil
 	}
-	return stopped(forge.Refused, r.Message), nil
+	return forge.Refused.Because(r.Message), nil
 }
 
 // Only an admin can read the rule that a branch be up to date. So the head that
@@ -141,7 +131,7 @@ func (c *Client) markBehind(head string) (forge.MergeResult, error) {
 	if err := store.WriteFile(c.behindFile(), []byte(head)); err != nil {
 		return forge.MergeResult{}, err
 	}
-	return stopped(forge.Moved, "The branch's rules demand that it be up to date."), nil
+	return forge.Moved.Because("The branch's rules demand that it be up to date."), nil
 }
 
 func (c *Client) refusedAsBehind(head string) bool {

@@ -21,15 +21,15 @@ func testProtection(t *testing.T, s *scene) {
 	require.Equal(t, []tea.Write{tea.CreatePull, tea.RequestReview}, s.Writes())
 
 	s.SetStatus(p.Head, "ci/woodpecker/pr/test", sdk.StatusWarning, "")
-	standing := s.look(p)
-	require.True(t, standing.NeedsReview && standing.Checks.Missing)
-	require.Equal(t, "Required, and not reported yet: lint.", standing.Checks.Detail)
+	status := s.status(p)
+	require.True(t, status.NeedsReview && status.Checks.Missing)
+	require.Equal(t, "Required, and not reported yet: lint.", status.Checks.Detail)
 	s.SetStatus(p.Head, "lint", "skipped", "")
-	require.Equal(t, forge.Unknown, s.look(p).Checks.Verdict, "Gitea would call this a success")
+	require.Equal(t, forge.Unknown, s.status(p).Checks.Verdict, "Gitea would call this a success")
 	s.SetStatus(p.Head, "preview", sdk.StatusPending, "")
-	require.False(t, s.look(p).Checks.Required)
+	require.False(t, s.status(p).Checks.Required)
 	s.SetStatus(p.Head, "ci/build", sdk.StatusPending, "")
-	require.True(t, s.look(p).Checks.Required)
+	require.True(t, s.status(p).Checks.Required)
 
 	s.Review(p.Number, tea.Outsider, sdk.ReviewStateApproved, "")
 	requireStopped(t, s.merge(p), forge.Blocked, "1 approving review, and this head has 0")
@@ -41,9 +41,9 @@ func testProtection(t *testing.T, s *scene) {
 	for _, login := range []string{tea.Bot, tea.Owner} {
 		s.options.Token = s.Token(login)
 		requireStopped(t, s.merge(p), forge.Blocked, "status checks")
-		landing, err := s.forge().Advance(t.Context(), p.Branch, p.Base, p.Head)
+		result, err := s.forge().Advance(t.Context(), p.Branch, p.Base, p.Head)
 		require.NoError(t, err)
-		requireStopped(t, landing, forge.Refused, "main is protected")
+		requireStopped(t, result, forge.Refused, "main is protected")
 	}
 	require.Equal(t, p.Base, s.Bare.Branch("main"))
 
@@ -59,10 +59,10 @@ func testBehind(t *testing.T, s *scene) {
 	d := s.draft("mended")
 	s.Commit("main", "Add notes", gittest.Files{"notes.txt": "notes"})
 	p := s.propose(d)
-	require.False(t, s.look(p).Behind, "the bot may not read that rule")
+	require.False(t, s.status(p).Behind, "the bot may not read that rule")
 	requireStopped(t, s.merge(p), forge.Moved, "up to date")
-	require.True(t, s.look(p).Behind)
-	require.False(t, s.look(s.propose(s.draft("mended again"))).Behind)
+	require.True(t, s.status(p).Behind)
+	require.False(t, s.status(s.propose(s.draft("mended again"))).Behind)
 }
 
 func testSigning(t *testing.T, s *scene) {
@@ -99,7 +99,7 @@ func testStylesAndDrafts(t *testing.T, s *scene) {
 	s.Edit(p.Number, tea.Maintainer, sdk.EditIssueOption{Title: "WIP: Mend the app"})
 	moved := s.Commit("main", "Add notes", gittest.Files{"notes.txt": "notes"})
 	s.propose(d)
-	require.False(t, s.look(p).Conflict, "Gitea calls every draft unmergeable")
+	require.False(t, s.status(p).Conflict, "Gitea calls every draft unmergeable")
 	requireStopped(t, s.merge(p), forge.Blocked, "work in progress")
 
 	s.Edit(p.Number, tea.Maintainer, sdk.EditIssueOption{Title: "Mend the app"})
@@ -125,7 +125,7 @@ func testAdoption(t *testing.T, s *scene) {
 	s.Close(p.Number, tea.Maintainer)
 	require.Equal(t, p, s.propose(d))
 	s.Grant(tea.Maintainer, sdk.AccessModeRead)
-	require.True(t, s.look(p).ClosedByOutsider)
+	require.True(t, s.status(p).ClosedByOutsider)
 }
 
 func testMergedElsewhere(t *testing.T, s *scene) {
@@ -136,7 +136,7 @@ func testMergedElsewhere(t *testing.T, s *scene) {
 	p := s.propose(d)
 	require.EqualValues(t, pr.Index, p.Number)
 	s.MergePull(p.Number)
-	require.Equal(t, forge.ProposalStatus{State: forge.Closed, Head: p.Head, BaseHead: p.Base, MergedInto: "release"}, s.look(p))
+	require.Equal(t, forge.ProposalStatus{State: forge.Closed, Head: p.Head, BaseHead: p.Base, MergedInto: "release"}, s.status(p))
 }
 
 func testLostClose(t *testing.T, s *scene) {

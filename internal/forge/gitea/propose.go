@@ -44,34 +44,19 @@ func (c *Client) Propose(ctx context.Context, d forge.Draft) (forge.Proposal, er
 	return forge.Proposal{Branch: d.Branch, Base: d.Base, Head: d.Head, Number: int(pr.Index), URL: pr.HTMLURL}, nil
 }
 
-// adopt returns the branch's pull request, an open one for choice, or nil. A reader
-// may open one from our branch and would then own its text, so theirs is closed instead.
+// adopt returns the branch's pull request, or nil. See hosted.Adopt.
 func (c *Client) adopt(ctx context.Context, t target, branch string) (*sdk.PullRequest, error) {
 	found, err := c.pullsFrom(ctx, t, branch)
 	if err != nil {
 		return nil, err
 	}
-	var ended *sdk.PullRequest
-	for _, pr := range found {
-		trusted, err := c.opensForUs(ctx, pr)
-		switch open := pr.State == sdk.StateOpen; {
-		case err != nil:
-		case trusted && open:
-			return pr, nil
-		case trusted:
-			ended = cmp.Or(ended, pr)
-		case open:
-			err = c.closePull(ctx, pr)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return ended, nil
+	return hosted.Adopt(found, view,
+		func(pr *sdk.PullRequest) (bool, error) { return c.trusts(ctx, pr) },
+		func(pr *sdk.PullRequest) error { return c.closePull(ctx, pr) })
 }
 
-// opensForUs reports whether we or a maintainer opened a pull request.
-func (c *Client) opensForUs(ctx context.Context, pr *sdk.PullRequest) (bool, error) {
+// trusts reports whether we or a maintainer opened a pull request.
+func (c *Client) trusts(ctx context.Context, pr *sdk.PullRequest) (bool, error) {
 	login := person(pr.Poster, "")
 	if may, err := c.mayWrite(ctx)(login); may || err != nil {
 		return may, err
@@ -89,7 +74,7 @@ func (c *Client) pullsFrom(ctx context.Context, t target, branch string) ([]*sdk
 	case none:
 	case err != nil:
 		return nil, classify(err, readPulls)
-	case one.State == sdk.StateOpen:
+	case one.State == sdk.StateOpen && branchOf(one) == branch:
 		return []*sdk.PullRequest{one}, nil
 	default:
 		state = sdk.StateAll

@@ -1,11 +1,15 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	sdk "code.gitea.io/sdk/gitea"
+
+	"github.com/ooda/ooda/internal/forge"
+	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 func (c *Client) pull(ctx context.Context, number int) (*sdk.PullRequest, error) {
@@ -14,6 +18,21 @@ func (c *Client) pull(ctx context.Context, number int) (*sdk.PullRequest, error)
 		err = errNotGitea
 	}
 	return pr, classify(err, readPulls)
+}
+
+// targetAndPull reads the pull request last: a merge that ends meanwhile must not pass for a moved base.
+func (c *Client) targetAndPull(ctx context.Context, p forge.Proposal) (t target, pr *sdk.PullRequest, err error) {
+	if t, err = c.target(ctx); err == nil {
+		pr, err = c.pull(ctx, p.Number)
+	}
+	return t, pr, err
+}
+
+func view(pr *sdk.PullRequest) hosted.Pull {
+	return hosted.Pull{
+		Open: pr.State == sdk.StateOpen, Merged: pr.HasMerged, Head: pr.Head.Sha, Base: pr.Base.Ref,
+		MergeCommit: *cmp.Or(pr.MergedCommitID, new(string)), MergedBy: person(pr.MergedBy, ""),
+	}
 }
 
 // pulls lists pull requests, newest first.

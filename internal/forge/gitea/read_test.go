@@ -26,20 +26,20 @@ func testPaging(t *testing.T, s *scene) {
 		require.NoError(t, err)
 	}
 	id := s.Review(p.Number, tea.Maintainer, sdk.ReviewStateRequestChanges, "See the line.", sdk.CreatePullReviewComment{Path: "app.txt", NewLineNum: 1, Body: "Say why."})
-	standing := s.look(p)
-	require.Equal(t, []string{"first"}, standing.Checks.Failed)
-	require.Equal(t, tea.Maintainer, standing.ChangesRequestedBy)
-	require.Len(t, standing.Feedback, 53)
-	require.True(t, slices.ContainsFunc(standing.Feedback, func(f forge.Feedback) bool { return f.Path == "app.txt" && f.Line == 1 && f.Body == "Say why." }))
+	status := s.status(p)
+	require.Equal(t, []string{"first"}, status.Checks.Failed)
+	require.Equal(t, tea.Maintainer, status.ChangesRequestedBy)
+	require.Len(t, status.Feedback, 53)
+	require.True(t, slices.ContainsFunc(status.Feedback, func(f forge.Feedback) bool { return f.Path == "app.txt" && f.Line == 1 && f.Body == "Say why." }))
 
 	_, err := s.As(tea.Owner).DismissPullReview(s.Owner, s.Name, int64(p.Number), id, sdk.DismissPullReviewOptions{Message: "Answered."})
 	require.NoError(t, err)
-	standing = s.look(p)
-	require.Empty(t, standing.ChangesRequestedBy)
-	require.False(t, standing.Approved, "their approval ended with their objection")
+	status = s.status(p)
+	require.Empty(t, status.ChangesRequestedBy)
+	require.False(t, status.Approved, "their approval ended with their objection")
 
 	s.Close(p.Number, tea.Maintainer)
-	require.Equal(t, tea.Maintainer, s.look(p).By)
+	require.Equal(t, tea.Maintainer, s.status(p).By)
 }
 
 func testBacklog(t *testing.T, s *scene) {

@@ -99,21 +99,21 @@ func (s *scene) propose(d forge.Draft) forge.Proposal {
 	return p
 }
 
-func (s *scene) look(p forge.Proposal) forge.ProposalStatus {
+func (s *scene) status(p forge.Proposal) forge.ProposalStatus {
 	s.t.Helper()
-	standing, err := s.forge().Status(s.t.Context(), p)
+	status, err := s.forge().Status(s.t.Context(), p)
 	require.NoError(s.t, err)
-	return standing
+	return status
 }
 
 // merge waits while Gitea looks for conflicts.
 func (s *scene) merge(p forge.Proposal) forge.MergeResult {
 	s.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		landing, err := s.forge().Merge(s.t.Context(), p, forge.MergeOptions{Onto: s.Bare.Branch("main"), Title: "Mend the app", Trailers: []string{"Approved-by: maintainer"}})
+		result, err := s.forge().Merge(s.t.Context(), p, forge.MergeOptions{Onto: s.Bare.Branch("main"), Title: "Mend the app", Trailers: []string{"Approved-by: maintainer"}})
 		if _, wait := errors.AsType[*fault.Wait](err); !wait || time.Now().After(deadline) {
 			require.NoError(s.t, err)
-			return landing
+			return result
 		}
 	}
 }
@@ -130,10 +130,10 @@ func (s *scene) issues() map[int]forge.Issue {
 	return issues
 }
 
-func requireStopped(t *testing.T, landing forge.MergeResult, outcome forge.Outcome, saying string) {
+func requireStopped(t *testing.T, result forge.MergeResult, outcome forge.Outcome, saying string) {
 	t.Helper()
-	require.Equal(t, outcome, landing.Outcome, landing.Reason)
-	require.Contains(t, landing.Reason, saying)
+	require.Equal(t, outcome, result.Outcome, result.Reason)
+	require.Contains(t, result.Reason, saying)
 }
 
 func requireFinal(t *testing.T, err error, naming string) {

@@ -65,7 +65,7 @@ func (c *Client) markUnsigned(p forge.Proposal, said string) (forge.MergeResult,
 	if err := store.WriteJSON(c.unsignedFile(), unsigned{p.Number, p.Branch, said}); err != nil {
 		return forge.MergeResult{}, err
 	}
-	return stopped(forge.Refused, "The branch takes only signed commits, and Gitea will not sign the merge ("+said+"). See [repository.signing] in its app.ini."), nil
+	return forge.Refused.Because("The branch takes only signed commits, and Gitea will not sign the merge (" + said + "). See [repository.signing] in its app.ini."), nil
 }
 
 // checkUnsigned fails for as long as that pull request is open, so that no more are paid for.

@@ -11,12 +11,12 @@ import (
 
 // Advance implements forge.Forge. Like Merge, it keeps to the branch's rules whatever the token may do.
 func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
-	landing, err := c.fastForward(ctx, from, to)
-	if landing.Outcome == forge.Landed {
+	result, err := c.fastForward(ctx, from, to)
+	if result.Outcome == forge.Landed {
 		// A branch left behind must not hide that the commit has landed.
 		_ = c.removeBranch(ctx, branch, to)
 	}
-	return landing, err
+	return result, err
 }
 
 func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeResult, error) {
@@ -24,7 +24,7 @@ func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 	if err != nil {
 		return forge.MergeResult{}, err
 	}
-	landed, moved := forge.MergeResult{Outcome: forge.Landed, Commit: to}, stopped(forge.Moved, t.Name+" has moved.")
+	landed, moved := forge.MergeResult{Outcome: forge.Landed, Commit: to}, forge.Moved.Because(t.Name+" has moved.")
 	if t.Commit.SHA != from || from == to {
 		done, err := c.holds(ctx, t.Commit.SHA, to)
 		switch {
@@ -39,7 +39,7 @@ func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 	case err != nil:
 		return forge.MergeResult{}, err
 	case rules.noPush:
-		return stopped(forge.Refused, "The rules of "+t.Name+" may demand that changes come through a pull request."), nil
+		return forge.Refused.Because("The rules of " + t.Name + " may demand that changes come through a pull request."), nil
 	}
 	ref := &gh.Reference{Ref: new("refs/heads/" + t.Name), Object: &gh.GitObject{SHA: &to}}
 	_, _, err = c.api.Git.UpdateRef(ctx, c.owner, c.name, ref, false)
@@ -57,5 +57,5 @@ func (c *Client) fastForward(ctx context.Context, from, to string) (forge.MergeR
 	case now != from:
 		return moved, nil
 	}
-	return stopped(forge.Refused, r.Message), nil
+	return forge.Refused.Because(r.Message), nil
 }

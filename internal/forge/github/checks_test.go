@@ -57,7 +57,7 @@ func TestChecks(t *testing.T) {
 				s.SetJobs(p.Head, c.jobs...)
 			}
 			s.SetStatuses(p.Head, c.statuses...)
-			checks := s.look(p).Checks
+			checks := s.status(p).Checks
 			require.Equal(t, c.want, checks.Verdict, checks.Detail)
 			require.Contains(t, checks.Detail, c.detail)
 		})
@@ -108,7 +108,7 @@ func TestOnlyARequiredCheckIsWaitedForWithoutEnd(t *testing.T) {
 	s.SetStatuses(p.Head, job("preview", hub.Running))
 	for _, result := range []string{hub.Running, hub.Success} {
 		s.SetJobs(p.Head, job("test", result))
-		checks := s.look(p).Checks
+		checks := s.status(p).Checks
 		require.Equal(t, forge.Pending, checks.Verdict)
 		require.Equal(t, result == hub.Running, checks.Required)
 	}
@@ -150,16 +150,16 @@ func TestAJobThatSkippedTheDraftIsInDoubtUntilItsWorkflowRunsAgain(t *testing.T)
 	s.SetJobs(p.Head, job("deploy", hub.Skipped)) // a push knows of no draft
 	s.AddRun(p.Head, "label.yml", "pull_request_target", job("label", hub.Success))
 	s.AddRun(p.Head, "test.yml", "pull_request", job("test", hub.Skipped))
-	require.True(t, s.look(p).Draft)
+	require.True(t, s.status(p).Draft)
 	for range 2 {
 		require.NoError(t, s.forge().MarkReady(t.Context(), p))
 	}
 	require.Equal(t, 1, s.Count(hub.MarkReady))
-	require.Contains(t, s.look(p).Checks.Doubt, "test.yml skipped a job on the draft")
+	require.Contains(t, s.status(p).Checks.Doubt, "test.yml skipped a job on the draft")
 
 	s.AddRun(p.Head, "test.yml", "pull_request", job("test", hub.Success), job("publish", hub.Skipped))
-	standing := s.look(p)
-	require.False(t, standing.Draft)
-	require.Equal(t, forge.Green, standing.Checks.Verdict)
-	require.Empty(t, standing.Checks.Doubt)
+	status := s.status(p)
+	require.False(t, status.Draft)
+	require.Equal(t, forge.Green, status.Checks.Verdict)
+	require.Empty(t, status.Checks.Doubt)
 }

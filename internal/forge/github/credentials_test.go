@@ -25,7 +25,7 @@ func TestAnAppsTokenServesUntilItIsNearlyOverOrTurnedDown(t *testing.T) {
 	require.Empty(t, s.Requests(), "building a forge costs nothing")
 
 	p := s.propose()
-	s.look(p)
+	s.status(p)
 	first, err := s.forge().Remote(t.Context())
 	require.NoError(t, err)
 	require.True(t, s.options.Vault.HoldsAnyOf(first.Secrets[0]))
@@ -33,7 +33,7 @@ func TestAnAppsTokenServesUntilItIsNearlyOverOrTurnedDown(t *testing.T) {
 	require.JSONEq(t, `{"repositories": ["shop"]}`, s.Requests()[0].Body)
 
 	s.ExpireAppTokens()
-	s.look(p)
+	s.status(p)
 	s.FailOnce(hub.MergePull, hub.Fault{Status: http.StatusUnauthorized, Message: "Bad credentials"})
 	require.Equal(t, forge.Landed, s.merge(p).Outcome)
 	require.Equal(t, 3, s.Count(hub.MintToken))

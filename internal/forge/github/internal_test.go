@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -65,7 +66,7 @@ func TestAPIAddress(t *testing.T) {
 func TestAListedPullIsMergedByItsTime(t *testing.T) {
 	var pr gh.PullRequest
 	require.NoError(t, json.Unmarshal([]byte(`{"state": "closed", "merged_at": "2026-01-02T03:04:05Z"}`), &pr))
-	require.True(t, isMerged(&pr))
+	require.True(t, view(&pr).Merged)
 }
 
 func TestRulesetsNarrowTheMethods(t *testing.T) {
@@ -101,8 +102,8 @@ func TestTheStoreDropsTheLeastRecentlyUsed(t *testing.T) {
 	other := filepath.Join(s.dir, "not-ours")
 	require.NoError(t, os.WriteFile(other, nil, 0o600))
 	for i := range 5 {
-		require.NoError(t, s.save(itoa(i), i))
-		require.NoError(t, os.Chtimes(s.file(itoa(i)), time.Time{}, time.Unix(int64(1000+i), 0)))
+		require.NoError(t, s.save(strconv.Itoa(i), i))
+		require.NoError(t, os.Chtimes(s.file(strconv.Itoa(i)), time.Time{}, time.Unix(int64(1000+i), 0)))
 	}
 	require.True(t, s.load("0", new(int)))
 	s.prune(3, 100)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/ooda/ooda/internal/forge"
@@ -29,7 +30,7 @@ func (c *Client) logOf(ctx context.Context, failure hosted.Check) (string, error
 		return failure.Summary, nil
 	}
 	log := hosted.NewLog()
-	_, err := c.call(ctx, http.MethodGet, c.path("actions/jobs", itoa(failure.Job), "logs"), nil, log)
+	_, err := c.call(ctx, http.MethodGet, c.path("actions/jobs", strconv.FormatInt(failure.Job, 10), "logs"), nil, log)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large || hidden(err) {
 		return failure.Summary + "\nThe log has expired, is too large, or needs " + readRuns.Needs + ".", nil
 	}

@@ -27,30 +27,26 @@ type merging struct {
 // token is an admin's and GitHub would let it pass.
 func (c *Client) Merge(ctx context.Context, p forge.Proposal, how forge.MergeOptions) (forge.MergeResult, error) {
 	m := merging{Client: c, MergeOptions: how, proposal: p}
-	landing, err := m.run(ctx)
-	if landing.Outcome == forge.Landed {
+	result, err := m.run(ctx)
+	if result.Outcome == forge.Landed {
 		// A branch left behind must not hide that the change has landed.
 		_ = c.removeBranch(ctx, p.Branch, p.Head)
 	}
-	return landing, err
+	return result, err
 }
 
-func (m *merging) run(ctx context.Context) (landing forge.MergeResult, err error) {
-	// The pull request is read last: a merge that ends meanwhile must not pass for a moved base.
-	if m.target, err = m.Client.target(ctx); err != nil {
+func (m *merging) run(ctx context.Context) (result forge.MergeResult, err error) {
+	if m.target, m.pr, err = m.targetAndPull(ctx, m.proposal); err != nil {
 		return forge.MergeResult{}, err
 	}
-	if m.pr, err = m.pull(ctx, m.proposal.Number); err != nil {
-		return forge.MergeResult{}, err
-	}
-	if landing, ok := m.settled(); ok {
-		return landing, nil
+	if result, ok := m.settled(); ok {
+		return result, nil
 	}
 	if m.rules, err = m.Client.rules(ctx, m.target, ""); err != nil {
 		return forge.MergeResult{}, err
 	}
-	if landing, ok := m.obstacle(); ok {
-		return landing, nil
+	if result, ok := m.obstacle(); ok {
+		return result, nil
 	}
 	queued, err := m.inQueue(ctx, m.target, m.proposal.Number)
 	if err != nil {
@@ -73,37 +69,22 @@ func (m *merging) run(ctx context.Context) (landing forge.MergeResult, err error
 	return m.mergeNow(ctx)
 }
 
-var queuedResult = forge.MergeResult{Outcome: forge.Queued, Reason: "GitHub will merge it once the branch's rules are met."}
+var queuedResult = forge.Queued.Because("GitHub will merge it once the branch's rules are met.")
 
-func stopped(outcome forge.Outcome, reason string) forge.MergeResult {
-	return forge.MergeResult{Outcome: outcome, Reason: reason}
-}
-
-// settled reports what has become of the head, if it is no longer up for merging.
 func (m *merging) settled() (forge.MergeResult, bool) {
-	switch {
-	case m.pr.GetHead().GetSHA() != m.proposal.Head:
-		return stopped(forge.Moved, "The pull request has another head."), true
-	case isMerged(m.pr):
-		return forge.MergeResult{Outcome: forge.Landed, Commit: m.pr.GetMergeCommitSHA()}, true
-	case m.pr.GetState() != "open":
-		return stopped(forge.Moved, "The pull request was closed."), true
-	}
-	return forge.MergeResult{}, false
+	return view(m.pr).Settled(m.proposal.Head, m.target.branch())
 }
 
 func (m *merging) obstacle() (forge.MergeResult, bool) {
-	switch {
-	case m.pr.GetBase().GetRef() != m.target.Name:
-		return stopped(forge.Refused, "The pull request now aims at another branch than "+m.target.Name+"."), true
-	case m.target.Commit.SHA != m.Onto:
-		return stopped(forge.Moved, m.target.Name+" has moved since the change was tested."), true
+	switch result, untested := view(m.pr).Untested(m.target.branch(), m.Onto); {
+	case untested:
+		return result, true
 	case conflicts(m.pr):
-		return stopped(forge.Blocked, "The pull request conflicts with "+m.target.Name+"."), true
+		return forge.Blocked.Because("The pull request conflicts with " + m.target.Name + "."), true
 	case m.pr.GetMergeableState() == stateBehind:
-		return stopped(forge.Blocked, "The branch's rules demand that it be up to date with "+m.target.Name+"."), true
+		return forge.Blocked.Because("The branch's rules demand that it be up to date with " + m.target.Name + "."), true
 	case len(m.rules.methods) == 0:
-		return stopped(forge.Refused, "The repository's settings and rules together allow no merge method."), true
+		return forge.Refused.Because("The repository's settings and rules together allow no merge method."), true
 	}
 	return forge.MergeResult{}, false
 }
@@ -124,7 +105,7 @@ func (m *merging) mergeNow(ctx context.Context) (forge.MergeResult, error) {
 	case err == nil && result.GetMerged():
 		return forge.MergeResult{Outcome: forge.Landed, Commit: result.GetSHA()}, nil
 	case err == nil:
-		return stopped(forge.Blocked, "GitHub accepted the request but did not merge."), nil
+		return forge.Blocked.Because("GitHub accepted the request but did not merge."), nil
 	}
 	if r, ok := refused(err, http.StatusMethodNotAllowed); ok && r.Says("merge queue") {
 		m.rules.queue = true // classic protection shows its queue to nobody
@@ -140,11 +121,11 @@ func (m *merging) whyNotMet(ctx context.Context) (forge.MergeResult, error) {
 	case err != nil:
 		return forge.MergeResult{}, err
 	case len(unmet) > 0:
-		return stopped(forge.Blocked, "Required checks have not passed: "+strings.Join(unmet, ", ")+"."), nil
+		return forge.Blocked.Because("Required checks have not passed: " + strings.Join(unmet, ", ") + "."), nil
 	case m.pr.GetMergeableState() != stateBlocked:
 		return forge.MergeResult{}, fault.Waitf(listingPoll, "GitHub has not yet worked out whether the rules of %s are met", m.target.Name)
 	}
-	return stopped(forge.Blocked, "GitHub says that a rule of "+m.target.Name+" is not met, such as a team's review, an open conversation or a lock. The pull request names it."), nil
+	return forge.Blocked.Because("GitHub says that a rule of " + m.target.Name + " is not met, such as a team's review, an open conversation or a lock. The pull request names it."), nil
 }
 
 // handOver leaves the merge to GitHub, for this head only.
@@ -153,7 +134,7 @@ func (m *merging) handOver(ctx context.Context) (forge.MergeResult, error) {
 	mutation := enqueue
 	if !m.rules.queue || !m.rulesMet() {
 		if allowed := m.target.repo.AllowAutoMerge; allowed != nil && !*allowed && !m.rules.queue {
-			return stopped(forge.Blocked, "The branch's rules require a review, and the repository does not allow auto-merge."), nil
+			return forge.Blocked.Because("The branch's rules require a review, and the repository does not allow auto-merge."), nil
 		}
 		mutation, v.Method, v.Title, v.Message = enableAutoMerge, strings.ToUpper(m.rules.methods[0]), m.Title, m.Body()
 	}
@@ -170,8 +151,8 @@ func (m *merging) afterError(ctx context.Context, cause error) (forge.MergeResul
 	}
 	if pr, err := m.pull(ctx, m.proposal.Number); err == nil {
 		m.pr = pr
-		if landing, ok := m.settled(); ok {
-			return landing, nil
+		if result, ok := m.settled(); ok {
+			return result, nil
 		}
 	}
 	r, ok := refused(cause, http.StatusMethodNotAllowed, http.StatusConflict, http.StatusUnprocessableEntity)
@@ -179,11 +160,11 @@ func (m *merging) afterError(ctx context.Context, cause error) (forge.MergeResul
 	case !ok:
 		return forge.MergeResult{}, classify(cause, mergePulls)
 	case r.Status == http.StatusConflict, r.Says("was modified", "expected head"):
-		return stopped(forge.Moved, r.Message), nil
+		return forge.Moved.Because(r.Message), nil
 	case r.Says("not mergeable", "status check", "review", "resolved", "draft", "in progress", "clean status", "unstable status", "auto merge"):
-		return stopped(forge.Blocked, r.Message), nil
+		return forge.Blocked.Because(r.Message), nil
 	}
-	return stopped(forge.Refused, r.Message), nil
+	return forge.Refused.Because(r.Message), nil
 }
 
 // Withdraw implements forge.MergeQueue.

@@ -16,8 +16,8 @@ func TestMergeUsesAnAllowedMethod(t *testing.T) {
 			s := newScene(t, hub.Settings{MergeMethods: allowed})
 			s.draft.NeedsPerson = true
 			p := s.propose()
-			landing := s.merge(p)
-			require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: s.Head("main")}, landing)
+			result := s.merge(p)
+			require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: s.Head("main")}, result)
 			require.Equal(t, want, s.Pull(p.Number).MergeMethod)
 			require.Equal(t, []hub.Op{hub.CreatePull, hub.MarkReady, hub.MergePull, hub.DeleteRef}, s.Writes())
 		})
@@ -34,7 +34,7 @@ func TestMergeIsPinnedToTheHead(t *testing.T) {
 			theirs := s.personCommits(ourBranch)
 			require.Equal(t, forge.Moved, s.merge(p).Outcome)
 			require.Equal(t, []string{p.Base, theirs}, []string{s.Head("main"), s.Head(ourBranch)})
-			require.False(t, s.look(p).Queued)
+			require.False(t, s.status(p).Queued)
 		})
 	}
 }
@@ -43,8 +43,8 @@ func TestALostReplyToAMergeIsStillALanding(t *testing.T) {
 	s := newScene(t, hub.Settings{})
 	p := s.propose()
 	s.LoseReply(hub.MergePull)
-	landing := s.merge(p)
-	require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: s.Head("main")}, landing)
+	result := s.merge(p)
+	require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: s.Head("main")}, result)
 }
 
 func TestMergeRefusals(t *testing.T) {
@@ -101,13 +101,13 @@ func TestWithdrawKeepsGitHubFromMerging(t *testing.T) {
 			s := newScene(t, settings)
 			p := s.propose()
 			require.Equal(t, forge.Queued, s.merge(p).Outcome)
-			require.True(t, s.look(p).Queued)
+			require.True(t, s.status(p).Queued)
 			require.NoError(t, s.forge().Withdraw(t.Context(), p))
 			s.Review(p.Number, colleague, hub.Approve, "")
 			s.RunQueue()
-			standing := s.look(p)
-			require.Equal(t, forge.Open, standing.State)
-			require.False(t, standing.Queued)
+			status := s.status(p)
+			require.Equal(t, forge.Open, status.State)
+			require.False(t, status.Queued)
 		})
 	}
 }
@@ -143,11 +143,11 @@ func TestAdvanceKeepsToTheRulesWhoeverHasTheToken(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, c.settings)
 			s.options.Token = s.TokenOf(c.user)
-			landing, err := s.forge().Advance(t.Context(), ourBranch, s.draft.Base, s.draft.Head)
+			result, err := s.forge().Advance(t.Context(), ourBranch, s.draft.Base, s.draft.Head)
 			require.NoError(t, err)
-			require.Equal(t, c.want, landing.Outcome)
+			require.Equal(t, c.want, result.Outcome)
 			if c.want == forge.Refused {
-				require.Contains(t, landing.Reason, "through a pull request")
+				require.Contains(t, result.Reason, "through a pull request")
 				require.Equal(t, []string{s.draft.Base, s.draft.Head}, []string{s.Head("main"), s.Head(ourBranch)}, "the branch stays, to be proposed")
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	gh "github.com/google/go-github/v60/github"
@@ -46,36 +47,18 @@ func (c *Client) Propose(ctx context.Context, d forge.Draft) (forge.Proposal, er
 	return forge.Proposal{Branch: d.Branch, Base: d.Base, Head: d.Head, Number: pr.GetNumber(), URL: pr.GetHTMLURL()}, nil
 }
 
-// adopt returns the branch's pull request, an open one for choice, or nil.
-// Anyone may open one from a public branch and would then own its text, so an
-// outsider's is closed instead.
+// adopt returns the branch's pull request, or nil. See hosted.Adopt.
 func (c *Client) adopt(ctx context.Context, t target, branch string) (*gh.PullRequest, error) {
 	found, err := c.pulls(ctx, maxPages, gh.PullRequestListOptions{State: "all", Head: t.repo.GetOwner().GetLogin() + ":" + branch})
 	if err != nil {
 		return nil, err
 	}
-	var newest *gh.PullRequest
-	for _, pr := range found {
-		if pr.GetHead().GetRef() != branch || fromFork(pr) {
-			continue
-		}
+	found = slices.DeleteFunc(found, func(pr *gh.PullRequest) bool { return pr.GetHead().GetRef() != branch || fromFork(pr) })
+	trusted := func(pr *gh.PullRequest) (bool, error) {
 		may, err := c.mayWrite(ctx, pr.GetUser())
-		if err != nil {
-			return nil, err
-		}
-		trusted, open := may || isBot(pr.GetUser()), pr.GetState() == "open"
-		switch {
-		case trusted && open:
-			return pr, nil
-		case trusted && newest == nil:
-			newest = pr
-		case open:
-			if err := c.edit(ctx, pr.GetNumber(), gh.PullRequest{State: new("closed")}); err != nil {
-				return nil, err
-			}
-		}
+		return may || isBot(pr.GetUser()), err
 	}
-	return newest, nil
+	return hosted.Adopt(found, view, trusted, func(pr *gh.PullRequest) error { return c.closePull(ctx, pr) })
 }
 
 func (c *Client) create(ctx context.Context, t target, d forge.Draft, draft bool) (*gh.PullRequest, error) {
@@ -109,7 +92,7 @@ func (c *Client) complete(ctx context.Context, pr *gh.PullRequest, d forge.Draft
 		body := struct {
 			Labels []string `json:"labels"`
 		}{[]string{needsPersonLabel}}
-		_, err := c.call(ctx, http.MethodPost, c.path("issues", itoa(pr.GetNumber()), "labels"), body, nil)
+		_, err := c.call(ctx, http.MethodPost, c.path("issues", strconv.Itoa(pr.GetNumber()), "labels"), body, nil)
 		return classifyOnPull(err, pr.GetNumber(), writePulls)
 	}
 	return nil
@@ -173,7 +156,7 @@ func (c *Client) Close(ctx context.Context, p forge.Proposal, reason string) err
 		if err := c.setStatus(ctx, pr, "Closed: "+plain.Markdown(reason)); err != nil && !errors.As(err, &final) {
 			return err
 		}
-		if err := c.edit(ctx, p.Number, gh.PullRequest{State: new("closed")}); err != nil {
+		if err := c.closePull(ctx, pr); err != nil {
 			return err
 		}
 	}

@@ -71,7 +71,7 @@ func TestProposeForAPerson(t *testing.T) {
 			require.Equal(t, c.draft, pull.Draft)
 			require.Equal(t, c.labels, pull.Labels)
 			require.Equal(t, c.reviewers, pull.Reviewers)
-			require.Equal(t, c.settings.RequiredReview, s.look(p).NeedsReview)
+			require.Equal(t, c.settings.RequiredReview, s.status(p).NeedsReview)
 		})
 	}
 }
@@ -138,8 +138,8 @@ func TestALostReplyLeavesOneOfEachWrite(t *testing.T) {
 	}
 	merge := func(want forge.Outcome) step {
 		return func(s *scene, p forge.Proposal) error {
-			landing, err := s.tryMerge(p)
-			require.True(s.t, err != nil || landing.Outcome == want, "%+v", landing)
+			result, err := s.tryMerge(p)
+			require.True(s.t, err != nil || result.Outcome == want, "%+v", result)
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/forge"
 	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
@@ -22,6 +23,22 @@ func (c *Client) pull(ctx context.Context, number int) (*gh.PullRequest, error) 
 		}
 	}
 	return pr, classifyOnPull(err, number, readPulls)
+}
+
+// targetAndPull reads the pull request last: a merge that ends meanwhile must not pass for a moved base.
+func (c *Client) targetAndPull(ctx context.Context, p forge.Proposal) (t target, pr *gh.PullRequest, err error) {
+	if t, err = c.target(ctx); err == nil {
+		pr, err = c.pull(ctx, p.Number)
+	}
+	return t, pr, err
+}
+
+func view(pr *gh.PullRequest) hosted.Pull {
+	return hosted.Pull{
+		Open: pr.GetState() == "open", Merged: pr.MergedAt != nil || pr.GetMerged(), // lists omit the flag
+		Head: pr.GetHead().GetSHA(), Base: pr.GetBase().GetRef(),
+		MergeCommit: pr.GetMergeCommitSHA(), MergedBy: pr.GetMergedBy().GetLogin(),
+	}
 }
 
 // classifyOnPull is classify for a pull request known to exist: a new one
@@ -47,6 +64,10 @@ func (c *Client) edit(ctx context.Context, number int, change gh.PullRequest) er
 	return classifyOnPull(err, number, writePulls)
 }
 
+func (c *Client) closePull(ctx context.Context, pr *gh.PullRequest) error {
+	return c.edit(ctx, pr.GetNumber(), gh.PullRequest{State: new("closed")})
+}
+
 // reviews lists a pull request's reviews, oldest first.
 func (c *Client) reviews(ctx context.Context, number int) (listing[*gh.PullRequestReview], error) {
 	found, err := list(maxPages, func(o gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
@@ -63,7 +84,7 @@ type comment struct {
 
 // comments lists a pull request's conversation, oldest first.
 func (c *Client) comments(ctx context.Context, number int) ([]comment, error) {
-	found, err := listPath[comment](ctx, c, c.path("issues", itoa(number), "comments"))
+	found, err := listPath[comment](ctx, c, c.path("issues", strconv.Itoa(number), "comments"))
 	return found.items, classifyOnPull(err, number, readPulls)
 }
 
@@ -96,9 +117,6 @@ func (c *Client) inQueue(ctx context.Context, t target, number int) (bool, error
 	return event.GetEvent() == added, err
 }
 
-// isMerged goes by the time, since a merged pull request is also closed and lists omit the flag.
-func isMerged(pr *gh.PullRequest) bool { return pr.MergedAt != nil || pr.GetMerged() }
-
 func fromFork(pr *gh.PullRequest) bool {
 	return pr.GetHead().GetRepo().GetID() != pr.GetBase().GetRepo().GetID()
 }
@@ -106,5 +124,3 @@ func fromFork(pr *gh.PullRequest) bool {
 func hasLabel(labels []*gh.Label, name string) bool {
 	return slices.ContainsFunc(labels, func(l *gh.Label) bool { return strings.EqualFold(l.GetName(), name) })
 }
-
-func itoa[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }

@@ -33,6 +33,8 @@ type target struct {
 	repo *gh.Repository
 }
 
+func (t target) branch() forge.Branch { return forge.Branch{Name: t.Name, Head: t.Commit.SHA} }
+
 func (c *Client) repository(ctx context.Context) (*gh.Repository, error) {
 	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.name)
 	return repo, classify(err, readRepo)
@@ -52,7 +54,7 @@ func (c *Client) target(ctx context.Context) (target, error) {
 // Default implements forge.Forge.
 func (c *Client) Default(ctx context.Context) (forge.Branch, error) {
 	t, err := c.target(ctx)
-	return forge.Branch{Name: t.Name, Head: t.Commit.SHA}, err
+	return t.branch(), err
 }
 
 // branchHead returns where a branch points, or "" if there is none.

@@ -71,11 +71,11 @@ func (s *scene) propose() forge.Proposal {
 	return p
 }
 
-func (s *scene) look(p forge.Proposal) forge.ProposalStatus {
+func (s *scene) status(p forge.Proposal) forge.ProposalStatus {
 	s.t.Helper()
-	standing, err := s.forge().Status(s.t.Context(), p)
+	status, err := s.forge().Status(s.t.Context(), p)
 	require.NoError(s.t, err)
-	return standing
+	return status
 }
 
 func (s *scene) tryMerge(p forge.Proposal) (forge.MergeResult, error) {
@@ -84,9 +84,9 @@ func (s *scene) tryMerge(p forge.Proposal) (forge.MergeResult, error) {
 
 func (s *scene) merge(p forge.Proposal) forge.MergeResult {
 	s.t.Helper()
-	landing, err := s.tryMerge(p)
+	result, err := s.tryMerge(p)
 	require.NoError(s.t, err)
-	return landing
+	return result
 }
 
 func (s *scene) personCommits(branch string) string {

@@ -22,22 +22,14 @@ const (
 
 // Status implements forge.Forge.
 func (c *Client) Status(ctx context.Context, p forge.Proposal) (forge.ProposalStatus, error) {
-	pr, err := c.pull(ctx, p.Number)
+	t, pr, err := c.targetAndPull(ctx, p)
 	if err != nil {
 		return forge.ProposalStatus{}, err
 	}
-	t, err := c.target(ctx)
-	if err != nil {
-		return forge.ProposalStatus{}, err
-	}
-	s := forge.ProposalStatus{Head: pr.GetHead().GetSHA(), BaseHead: t.Commit.SHA}
+	s := view(pr).Status(t.branch())
 	switch {
-	case isMerged(pr) && pr.GetBase().GetRef() != t.Name:
-		s.State, s.MergedInto = forge.Closed, pr.GetBase().GetRef()
-	case isMerged(pr):
-		// Until now, merge_commit_sha named a trial merge.
-		s.State, s.MergeCommit, s.By = forge.Merged, pr.GetMergeCommitSHA(), pr.GetMergedBy().GetLogin()
-	case pr.GetState() == "closed":
+	case view(pr).Merged:
+	case s.State == forge.Closed:
 		err = c.readClosed(ctx, p, &s)
 	default:
 		err = c.readOpen(ctx, p, pr, t, &s)
@@ -53,7 +45,7 @@ func (c *Client) readClosed(ctx context.Context, p forge.Proposal, s *forge.Prop
 	if err != nil {
 		return err
 	}
-	s.State, s.By = forge.Closed, closed.GetActor().GetLogin()
+	s.By = closed.GetActor().GetLogin()
 	if s.By != "" {
 		may, err := c.mayWrite(ctx, closed.GetActor())
 		if err != nil {
@@ -65,7 +57,7 @@ func (c *Client) readClosed(ctx context.Context, p forge.Proposal, s *forge.Prop
 }
 
 func (c *Client) readOpen(ctx context.Context, p forge.Proposal, pr *gh.PullRequest, t target, s *forge.ProposalStatus) error {
-	s.State, s.Draft = forge.Open, pr.GetDraft()
+	s.Draft = pr.GetDraft()
 	if s.Head != p.Head {
 		// A pull request learns of a push a moment after its branch does, and
 		// our own last push must not look like a person's.

@@ -15,9 +15,9 @@ func TestLookAtEndedPulls(t *testing.T) {
 	t.Run("merged", func(t *testing.T) {
 		s := newScene(t, hub.Settings{})
 		p := s.propose()
-		require.Empty(t, s.look(p).MergeCommit, "a trial merge is no merge")
+		require.Empty(t, s.status(p).MergeCommit, "a trial merge is no merge")
 		commit := s.Merge(p.Number, hub.Maintainer)
-		require.Equal(t, forge.ProposalStatus{State: forge.Merged, Head: p.Head, BaseHead: commit, MergeCommit: commit, By: hub.Maintainer}, s.look(p))
+		require.Equal(t, forge.ProposalStatus{State: forge.Merged, Head: p.Head, BaseHead: commit, MergeCommit: commit, By: hub.Maintainer}, s.status(p))
 		require.Equal(t, p, s.propose())
 	})
 	t.Run("merged into another branch", func(t *testing.T) {
@@ -26,7 +26,7 @@ func TestLookAtEndedPulls(t *testing.T) {
 		s.personCommits("release")
 		s.Retarget(p.Number, "release")
 		s.Merge(p.Number, hub.Maintainer)
-		require.Equal(t, forge.ProposalStatus{State: forge.Closed, Head: p.Head, BaseHead: p.Base, MergedInto: "release"}, s.look(p))
+		require.Equal(t, forge.ProposalStatus{State: forge.Closed, Head: p.Head, BaseHead: p.Base, MergedInto: "release"}, s.status(p))
 	})
 	t.Run("closed, and its branch deleted", func(t *testing.T) {
 		s := newScene(t, hub.Settings{})
@@ -35,8 +35,8 @@ func TestLookAtEndedPulls(t *testing.T) {
 		s.Close(p.Number, colleague)
 		s.Comment(p.Number, hub.Outsider, "Next time, add a miner.")
 		s.DeleteBranch(p.Branch)
-		standing := s.look(p)
-		require.Equal(t, []any{forge.Closed, colleague, "We do not want this."}, []any{standing.State, standing.By, standing.Reason})
+		status := s.status(p)
+		require.Equal(t, []any{forge.Closed, colleague, "We do not want this."}, []any{status.State, status.By, status.Reason})
 		require.Equal(t, p, s.propose())
 		require.Len(t, s.Pulls(), 1)
 	})
@@ -48,20 +48,20 @@ func TestLookGoesByTheBranchWhileThePullLags(t *testing.T) {
 	s.SetJobs(p.Head, job("test", hub.Success))
 	s.Review(p.Number, colleague, hub.Approve, "")
 	p.Head = s.personCommits(ourBranch)
-	standing := s.look(p)
-	require.Equal(t, p.Head, standing.Head)
-	require.Equal(t, forge.Unknown, standing.Checks.Verdict)
-	require.False(t, standing.Approved)
+	status := s.status(p)
+	require.Equal(t, p.Head, status.Head)
+	require.Equal(t, forge.Unknown, status.Checks.Verdict)
+	require.False(t, status.Approved)
 }
 
 func TestLookSeesTheBaseMove(t *testing.T) {
 	s := newScene(t, hub.Settings{UpToDate: true})
 	p := s.propose()
 	p.Base = s.personCommits("main")
-	require.True(t, s.look(p).Behind)
+	require.True(t, s.status(p).Behind)
 	require.Equal(t, forge.Blocked, s.merge(p).Outcome)
 	p.Base = s.Commit("main", "Mend otherwise", gittest.Files{"app.txt": "other\n"})
-	require.True(t, s.look(p).Conflict)
+	require.True(t, s.status(p).Conflict)
 	require.Equal(t, forge.Blocked, s.merge(p).Outcome)
 }
 
@@ -82,7 +82,7 @@ func TestOnlyMaintainersGiveFeedback(t *testing.T) {
 	s.Review(p.Number, colleague, hub.Remark, " ")
 	s.Review(p.Number, colleague, hub.Approve, "Thanks!", line)
 
-	feedback := s.look(p).Feedback
+	feedback := s.status(p).Feedback
 	var got []string
 	ids := map[string]bool{}
 	for _, f := range feedback {
@@ -90,7 +90,7 @@ func TestOnlyMaintainersGiveFeedback(t *testing.T) {
 	}
 	require.Equal(t, []string{"wendy :0 Rename it.", "wendy app.txt:1 Here.", "maya :0 > <!-- ooda:status -->\nAnd test it."}, got)
 	require.Len(t, ids, 3)
-	require.Equal(t, feedback, s.look(p).Feedback)
+	require.Equal(t, feedback, s.status(p).Feedback)
 }
 
 func TestApproval(t *testing.T) {
@@ -110,15 +110,15 @@ func TestApproval(t *testing.T) {
 		{hub.Maintainer, "DISMISSED", true},
 	} {
 		s.Review(p.Number, step.by, step.verdict, "")
-		require.Equal(t, step.want, s.look(p).Approved, "%+v", step)
+		require.Equal(t, step.want, s.status(p).Approved, "%+v", step)
 	}
-	require.Equal(t, colleague, s.look(p).By)
+	require.Equal(t, colleague, s.status(p).By)
 
 	s.AddUser(colleague, hub.Read)
-	require.False(t, s.look(p).Approved, "permission is that of today")
+	require.False(t, s.status(p).Approved, "permission is that of today")
 	s.AddUser(colleague, hub.Write)
 	p.Head = s.personCommits(ourBranch)
-	require.False(t, s.look(p).Approved, "an approval is of one head")
+	require.False(t, s.status(p).Approved, "an approval is of one head")
 }
 
 func TestACommentJustPastAFullPageIsSeen(t *testing.T) {
@@ -127,9 +127,9 @@ func TestACommentJustPastAFullPageIsSeen(t *testing.T) {
 	for range 100 {
 		s.Comment(p.Number, hub.Outsider, "+1")
 	}
-	require.Empty(t, s.look(p).Feedback)
+	require.Empty(t, s.status(p).Feedback)
 	s.Comment(p.Number, colleague, "Rename it.")
-	require.Len(t, s.look(p).Feedback, 1)
+	require.Len(t, s.status(p).Feedback, 1)
 }
 
 func TestAnIdleCycleIsFree(t *testing.T) {
@@ -165,7 +165,7 @@ func TestAnIdleCycleIsFree(t *testing.T) {
 				issues, err := f.Issues(ctx)
 				require.NoError(t, err)
 				require.Len(t, issues, 3)
-				require.Equal(t, forge.Green, s.look(p).Checks.Verdict)
+				require.Equal(t, forge.Green, s.status(p).Checks.Verdict)
 				require.NoError(t, f.SetStatus(ctx, p, "Waiting."))
 				require.NoError(t, f.Withdraw(ctx, p))
 			}

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -101,7 +102,7 @@ func (d Discussion) remarks() []forge.Feedback {
 }
 
 func (c Comment) feedback(kind string) forge.Feedback {
-	return forge.Feedback{ID: kind + "-" + itoa(c.ID), At: c.At, Author: c.Author, Body: c.Body, Path: c.Path, Line: c.Line}
+	return forge.Feedback{ID: fmt.Sprintf("%s-%d", kind, c.ID), At: c.At, Author: c.Author, Body: c.Body, Path: c.Path, Line: c.Line}
 }
 
 // fillVerdict goes by each maintainer's last verdict; a mere comment changes none.

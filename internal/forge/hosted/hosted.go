@@ -5,7 +5,6 @@ package hosted
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/ooda/ooda/internal/fault"
@@ -24,5 +23,3 @@ func SplitRepo(repo string) (owner, name string, err error) {
 	owner, name, _ = strings.Cut(repo, "/")
 	return owner, name, nil
 }
-
-func itoa(n int64) string { return strconv.FormatInt(n, 10) }

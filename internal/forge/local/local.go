@@ -79,5 +79,5 @@ func (s store) Heads(ctx context.Context, p forge.Proposal) (branches.Heads, err
 
 func (s store) FastForward(ctx context.Context, _, from, to string) (forge.MergeResult, error) {
 	obstacle, err := s.Repo.FastForward(ctx, s.base, from, to)
-	return forge.MergeResult{Outcome: forge.Blocked, Reason: obstacle}, err
+	return forge.Blocked.Because(obstacle), err
 }

@@ -60,19 +60,19 @@ func propose(t *testing.T, repo *gittest.Repo) *desk {
 
 func (d *desk) merge() forge.MergeResult {
 	d.t.Helper()
-	landing, err := d.forge.Merge(d.t.Context(), d.p, forge.MergeOptions{Onto: d.Branch("main"), Title: "Mend the app", Message: "Why.\n\nOoda-Change: auto/other"})
+	result, err := d.forge.Merge(d.t.Context(), d.p, forge.MergeOptions{Onto: d.Branch("main"), Title: "Mend the app", Message: "Why.\n\nOoda-Change: auto/other"})
 	require.NoError(d.t, err)
-	return landing
+	return result
 }
 
 func (d *desk) mustLand() {
 	d.t.Helper()
-	landing := d.merge()
-	require.Equal(d.t, forge.Landed, landing.Outcome, landing.Reason)
-	require.Equal(d.t, d.Branch("main"), landing.Commit)
+	result := d.merge()
+	require.Equal(d.t, forge.Landed, result.Outcome, result.Reason)
+	require.Equal(d.t, d.Branch("main"), result.Commit)
 }
 
-func (d *desk) look() forge.ProposalStatus {
+func (d *desk) status() forge.ProposalStatus {
 	d.t.Helper()
 	s, err := d.forge.Status(d.t.Context(), d.p)
 	require.NoError(d.t, err)
@@ -95,7 +95,7 @@ func TestMergeKeepsUnrelatedWork(t *testing.T) {
 	require.Equal(t, d.p.Base, d.Git("log", "-1", "--format=%P"))
 	require.Equal(t, "Ooda-Change: "+branch, d.Git("log", "-1", "--format=%(trailers)"))
 	require.Empty(t, d.Branch(branch))
-	require.Equal(t, forge.OursOnly, d.look().Checks.Verdict)
+	require.Equal(t, forge.OursOnly, d.status().Checks.Verdict)
 }
 
 func TestMergeWaitsForTheOperator(t *testing.T) {
@@ -138,12 +138,12 @@ func TestMergeWaitsForTheOperator(t *testing.T) {
 			d := newDesk(t)
 			c.arrange(d)
 			before := d.Git("status", "--porcelain", "--ignored", "-uall") + d.Git("diff", "HEAD")
-			landing := d.merge()
-			require.Equal(t, forge.Blocked, landing.Outcome)
-			require.Contains(t, landing.Reason, c.reason)
+			result := d.merge()
+			require.Equal(t, forge.Blocked, result.Outcome)
+			require.Contains(t, result.Reason, c.reason)
 			require.Equal(t, d.p.Base, d.Branch("main"))
 			require.Equal(t, before, d.Git("status", "--porcelain", "--ignored", "-uall")+d.Git("diff", "HEAD"))
-			require.Equal(t, forge.Open, d.look().State)
+			require.Equal(t, forge.Open, d.status().State)
 		})
 	}
 }
@@ -199,9 +199,9 @@ func TestMergeWhereverTheBranchIs(t *testing.T) {
 		d := propose(t, newDesk(t).Clone())
 		d.Git("switch", "-c", "feature")
 		d.Git("branch", "-D", "main")
-		landing, err := d.forge.Merge(t.Context(), d.p, forge.MergeOptions{Onto: d.p.Base})
+		result, err := d.forge.Merge(t.Context(), d.p, forge.MergeOptions{Onto: d.p.Base})
 		require.NoError(t, err)
-		require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: d.Branch("main")}, landing)
+		require.Equal(t, forge.MergeResult{Outcome: forge.Landed, Commit: d.Branch("main")}, result)
 	})
 	t.Run("shallow and moved", func(t *testing.T) {
 		origin := newDesk(t)
@@ -247,11 +247,11 @@ func TestLookSeesMergesByHand(t *testing.T) {
 			d := newDesk(t)
 			merge(d)
 			merged := d.Head()
-			require.Equal(t, merged, d.look().MergeCommit)
+			require.Equal(t, merged, d.status().MergeCommit)
 
 			d.Git("branch", "-D", branch)
 			d.Commit("Rework", gittest.Files{"app.txt": "reworked\n"})
-			s := d.look()
+			s := d.status()
 			require.Equal(t, forge.Merged, s.State)
 			require.Equal(t, merged, s.MergeCommit)
 			require.Equal(t, "Pat", s.By)
@@ -263,14 +263,14 @@ func TestPartOfAChangeIsNoMerge(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.Commit("Half", gittest.Files{"app.txt": "mended\n"})
-	require.Equal(t, forge.Open, d.look().State)
+	require.Equal(t, forge.Open, d.status().State)
 	d.Git("branch", "--force", branch, d.p.Base)
-	require.Equal(t, forge.Open, d.look().State)
+	require.Equal(t, forge.Open, d.status().State)
 	d.Git("branch", "-D", branch)
-	require.Equal(t, forge.Closed, d.look().State)
+	require.Equal(t, forge.Closed, d.status().State)
 	d.Git("reflog", "expire", "--expire=now", "--all")
 	d.Git("gc", "--prune=now")
-	require.Equal(t, forge.Closed, d.look().State)
+	require.Equal(t, forge.Closed, d.status().State)
 }
 
 func TestConflictIsReportedWithoutWriting(t *testing.T) {
@@ -278,7 +278,7 @@ func TestConflictIsReportedWithoutWriting(t *testing.T) {
 	d := newDesk(t)
 	head := d.Commit("Other fix", gittest.Files{"app.txt": "otherwise\n"})
 	objects := d.Git("count-objects")
-	require.True(t, d.look().Conflict)
+	require.True(t, d.status().Conflict)
 	require.Equal(t, objects, d.Git("count-objects"))
 	require.Equal(t, forge.Moved, d.merge().Outcome)
 	require.Equal(t, head, d.Head())
@@ -290,7 +290,7 @@ func TestCheckedOutBranchIsKept(t *testing.T) {
 	closed.Git("worktree", "add", filepath.Join(t.TempDir(), "review"), branch)
 	require.NoError(t, closed.forge.Close(t.Context(), closed.p, ""))
 	require.Equal(t, closed.p.Head, closed.Branch(branch))
-	require.Equal(t, forge.Closed, closed.look().State)
+	require.Equal(t, forge.Closed, closed.status().State)
 
 	merged.Git("switch", branch)
 	merged.mustLand()

@@ -19,9 +19,9 @@ func TestMergeWaitsForARevertInAReftableRepository(t *testing.T) {
 	repo.Commit("Edit the notes", gittest.Files{"notes.txt": "more\n"})
 	d := propose(t, repo)
 	d.Git("revert", "--no-commit", "HEAD")
-	landing := d.merge()
-	require.Equal(t, forge.Blocked, landing.Outcome)
-	require.Contains(t, landing.Reason, "a revert is in progress")
+	result := d.merge()
+	require.Equal(t, forge.Blocked, result.Outcome)
+	require.Contains(t, result.Reason, "a revert is in progress")
 	d.Git("revert", "--abort")
 	d.mustLand()
 }

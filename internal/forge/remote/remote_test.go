@@ -107,11 +107,11 @@ func newScene(t *testing.T, admit func(*http.Request) int) *scene {
 	return s
 }
 
-func (s *scene) look() forge.ProposalStatus {
+func (s *scene) status() forge.ProposalStatus {
 	s.t.Helper()
-	standing, err := s.Status(s.t.Context(), s.p)
+	status, err := s.Status(s.t.Context(), s.p)
 	require.NoError(s.t, err)
-	return standing
+	return status
 }
 
 func (s *scene) merge() (forge.MergeResult, error) {
@@ -135,7 +135,7 @@ func TestAMergeOnTheServerIsRecognisedWithItsBranchAndOurCacheGone(t *testing.T)
 		"reworked and squashed": func(s *scene) {
 			s.maintainer.CommitOn(branch, "Say it better", gittest.Files{"app.txt": "mended well\n"})
 			s.maintainer.Git("push", "--quiet", "origin", branch)
-			require.NotEqual(s.t, s.p.Head, s.look().Head)
+			require.NotEqual(s.t, s.p.Head, s.status().Head)
 			squash(s)
 		},
 	} {
@@ -148,9 +148,9 @@ func TestAMergeOnTheServerIsRecognisedWithItsBranchAndOurCacheGone(t *testing.T)
 			s.maintainer.Git("push", "--quiet", "origin", "main", ":"+branch)
 			require.NoError(t, os.RemoveAll(s.options.MirrorDir))
 
-			standing := s.look()
-			require.Equal(t, forge.Merged, standing.State)
-			require.Equal(t, merged, standing.MergeCommit)
+			status := s.status()
+			require.Equal(t, forge.Merged, status.State)
+			require.Equal(t, merged, status.MergeCommit)
 		})
 	}
 }
@@ -158,15 +158,15 @@ func TestAMergeOnTheServerIsRecognisedWithItsBranchAndOurCacheGone(t *testing.T)
 func TestARefusedPushLeavesTheBranchToBeMergedOnTheServer(t *testing.T) {
 	s := newScene(t, nil)
 	s.hook("pre-receive", `if grep -q refs/heads/main; then printf 'error:\nerror: You are not allowed to push code to protected branches.\n'; exit 1; fi`)
-	landing, err := s.merge()
+	result, err := s.merge()
 	require.NoError(t, err)
-	require.Equal(t, forge.Refused, landing.Outcome)
-	require.Contains(t, landing.Reason, "merge the branch "+branch+" on the server")
-	require.Contains(t, landing.Reason, "(pre-receive hook declined) You are not allowed to push code to protected branches.")
-	require.Equal(t, forge.Open, s.look().State)
+	require.Equal(t, forge.Refused, result.Outcome)
+	require.Contains(t, result.Reason, "merge the branch "+branch+" on the server")
+	require.Contains(t, result.Reason, "(pre-receive hook declined) You are not allowed to push code to protected branches.")
+	require.Equal(t, forge.Open, s.status().State)
 
 	s.bare.Git("update-ref", "refs/heads/main", s.p.Head)
-	require.Equal(t, forge.Merged, s.look().State)
+	require.Equal(t, forge.Merged, s.status().State)
 }
 
 func TestAMergeDoesNotRestoreWhatWasDroppedMeanwhile(t *testing.T) {
@@ -179,9 +179,9 @@ func TestAMergeDoesNotRestoreWhatWasDroppedMeanwhile(t *testing.T) {
 	})
 	s.bare.CommitOn("main", "Leak", gittest.Files{"leak.txt": "x\n"})
 	windBack.Store(new(func() { _, _ = s.bare.Try("update-ref", "refs/heads/main", s.p.Base) }))
-	landing, err := s.merge()
+	result, err := s.merge()
 	require.NoError(t, err)
-	require.Equal(t, forge.Moved, landing.Outcome)
+	require.Equal(t, forge.Moved, result.Outcome)
 	require.Equal(t, s.p.Base, s.bare.Branch("main"))
 }
 
@@ -190,7 +190,7 @@ func TestABranchThatTheServerKeepsIsClosedAllTheSame(t *testing.T) {
 	s.bare.Git("config", "receive.denyDeletes", "true")
 	require.NoError(t, s.Close(t.Context(), s.p, ""))
 	require.Equal(t, s.p.Head, s.bare.Branch(branch))
-	require.Equal(t, forge.Closed, s.look().State)
+	require.Equal(t, forge.Closed, s.status().State)
 }
 
 func TestAServerThatCannotBeReadRejectsNothing(t *testing.T) {

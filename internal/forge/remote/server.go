@@ -76,7 +76,7 @@ func (s server) FastForward(ctx context.Context, branch, from, to string) (forge
 	if refusal == "" {
 		return forge.MergeResult{}, err
 	}
-	return forge.MergeResult{Outcome: forge.Refused, Reason: fmt.Sprintf("merge the branch %s on the server, which refuses a push to %s %s", branch, base, refusal)}, nil
+	return forge.Refused.Because(fmt.Sprintf("merge the branch %s on the server, which refuses a push to %s %s", branch, base, refusal)), nil
 }
 
 func (s server) MarkClosed(_ context.Context, branch string) error {

@@ -6,7 +6,6 @@ import (
 	gh "github.com/google/go-github/v60/github"
 
 	"github.com/ooda/ooda/internal/fault"
-	"github.com/ooda/ooda/internal/forge/hosted"
 )
 
 // Probe implements forge.Prober, and also proves that the reviewers can be asked.
@@ -34,12 +33,4 @@ func (c *Client) Probe(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (c *Client) checkPush(ctx context.Context, repo *gh.Repository) error {
-	address, token, err := c.gitAccess(ctx, repo)
-	if err != nil {
-		return err
-	}
-	return classify(hosted.TryPush(ctx, address, token, gh.CheckResponse), push)
 }
