@@ -17,7 +17,7 @@ import (
 
 const lockPoll = 50 * time.Millisecond
 
-// What a mark holds: a line for each request that left and got no answer, or the word that one arrived.
+// What a mark holds: a line for each request that left and got no answer, and one once a request has succeeded.
 const (
 	markLeft = "left\n"
 	markSent = "sent\n"

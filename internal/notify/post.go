@@ -63,7 +63,7 @@ func (e endpoint) send(ctx context.Context, method string, body []byte) error {
 		return e.unreachable(ctx, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	return e.judge(response)
+	return e.classify(response)
 }
 
 func (e endpoint) unreachable(ctx context.Context, err error) error {
@@ -90,7 +90,7 @@ type reply struct {
 	} `json:"parameters"`
 }
 
-// movedError is Telegram's word that a group has become a supergroup, with another id.
+// movedError is Telegram's answer that a group has become a supergroup, with another id.
 type movedError struct {
 	error
 	chat int64
@@ -98,7 +98,7 @@ type movedError struct {
 
 func (e movedError) Unwrap() error { return e.error }
 
-func (e endpoint) judge(response *http.Response) error {
+func (e endpoint) classify(response *http.Response) error {
 	status := response.StatusCode
 	if status/100 == 2 {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gofrs/flock"
@@ -176,6 +177,18 @@ func TestTheStateFollowsStateDir(t *testing.T) {
 	assert.ErrorContains(t, err, "hold a project's state")
 	_, err = Locate(repo.Dir).Settle(t.Context(), ".", nil)
 	assert.ErrorContains(t, err, "the whole repository")
+}
+
+func TestTheJournalAndTheForgesRecordsMoveAndStayOutOfGit(t *testing.T) {
+	repo := gittest.New(t, gittest.Files{"var/README.md": ""}) // a folder that exists gets no .gitignore of ours
+	files := map[string]string{"temporal.db": "db", "journal/2026-01.jsonl": "{}", "evolve/origin/0a1b.branch": "{}", "evolve/github/0a1b.entry": "{}"}
+	putAll(t, settle(t, repo, "").Home.Path(), files)
+
+	place := settle(t, repo, "var")
+	files["README.md"] = ""
+	assert.Equal(t, files, contents(t, place.Home.Path()))
+	put(t, repo.Path(".git/info/exclude"), strings.Join(place.Patterns(), "\n"))
+	assert.Empty(t, repo.Status())
 }
 
 func TestTwoProjectsNeverShareAStateDir(t *testing.T) {

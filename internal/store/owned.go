@@ -41,7 +41,7 @@ func (h Home) owned() []string {
 		"temporal.db", "temporal.db-wal", "temporal.db-shm", "temporal.db-journal", "temporal.db-draft", "temporal.schema", "temporal.retired",
 		"server.cluster.json", ".temporal.schema[0-9]*", ".server.*json[0-9]*",
 		snapshotFile, snapshotFile+".damaged-*", summaryFile, "evolve/confidence.json", "evolve/action_queue.json", "evolve/report.html", "evolve/suites.json", "evolve/last_green.json", "evolve/.*.json[0-9]*",
-		"evolve/decisions", "evolve/earlier_decisions", "evolve/github", "evolve/imported", journalFiles, filledFile, journalFolder+"/lock",
+		"evolve/decisions", "evolve/earlier_decisions", "evolve/github", "evolve/origin", "evolve/imported", journalFiles, filledFile, journalFolder+"/lock",
 	)
 	perDomain := slices.DeleteFunc(h.glob("*/lens.json", "*/*.report.json"), func(name string) bool {
 		fields, _, _ := ReadJSON[map[string]json.RawMessage](h.Path(name))

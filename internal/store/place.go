@@ -114,7 +114,7 @@ func (p Place) Patterns() []string {
 	if dir, ok := p.InTree(string(p.Home)); ok {
 		// A crash can leave a file's draft: a dot, its name and a number.
 		for _, name := range []string{
-			"evolve/", "changes/", "cycles/", "temporal*", ".temporal*", "server.*", ".server.*", "*/*lens.json*", "*/*.report.json*", "HALT", ".HALT[0-9]*",
+			"evolve/", "changes/", "cycles/", journalFolder + "/", "temporal*", ".temporal*", "server.*", ".server.*", "*/*lens.json*", "*/*.report.json*", "HALT", ".HALT[0-9]*",
 		} {
 			patterns = append(patterns, "/"+dir+"/"+name)
 		}
