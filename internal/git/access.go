@@ -79,7 +79,7 @@ type access struct {
 func (r *Repo) readAccess(ctx context.Context) (*access, error) {
 	stated := slices.DeleteFunc(os.Environ(), func(entry string) bool { return !configVariable.MatchString(entry) })
 	shared, _, sharedErr := transportSettings(ctx, noRepository())
-	operators, repositorys, hereErr := transportSettings(ctx, r.git.withEnv(stated...))
+	operators, local, hereErr := transportSettings(ctx, r.git.withEnv(stated...))
 	_, own, ownErr := transportSettings(ctx, r.git, "--local", "--no-includes")
 	if err := cmp.Or(sharedErr, hereErr, ownErr); err != nil {
 		return nil, err
@@ -92,8 +92,8 @@ func (r *Repo) readAccess(ctx context.Context) (*access, error) {
 			a.extra = append(a.extra, s)
 		}
 	}
-	for _, s := range repositorys {
-		if safe, ok := defused(s, r.Root()); ok && slices.Contains(own, s) {
+	for _, s := range local {
+		if safe, ok := sanitized(s, r.Root()); ok && slices.Contains(own, s) {
 			a.extra = append(a.extra, safe)
 		} else {
 			parts := strings.Split(s.key, ".")
@@ -112,11 +112,11 @@ var secretHeader = regexp.MustCompile(`(?i)authorization|token|secret|key|cookie
 
 // noRepository runs git where it finds no repository, and so reads no repository's config.
 func noRepository() runner {
-	return runner{workTree: "/", mortal: true}.withEnv("GIT_DIR=/nonexistent")
+	return runner{workTree: "/", diesWithParent: true}.withEnv("GIT_DIR=/nonexistent")
 }
 
 // transportSettings lists the settings that match transportKey, by whose they are.
-func transportSettings(ctx context.Context, git runner, flags ...string) (operators, repositorys []setting, err error) {
+func transportSettings(ctx context.Context, git runner, flags ...string) (operators, local []setting, err error) {
 	records, err := git.records(ctx, append([]string{"config", "-z", "--show-scope", "--list"}, flags...)...)
 	for record := range slices.Chunk(records, 2) {
 		key, value, hasValue := strings.Cut(record[len(record)-1], "\n")
@@ -126,16 +126,16 @@ func transportSettings(ctx context.Context, git runner, flags ...string) (operat
 		switch scope := record[0]; {
 		case !transportKey.MatchString(key):
 		case scope == "local", scope == "worktree":
-			repositorys = append(repositorys, setting{key, value})
+			local = append(local, setting{key, value})
 		default:
 			operators = append(operators, setting{key, value})
 		}
 	}
-	return operators, repositorys, err
+	return operators, local, err
 }
 
-// defused returns what we may use of a setting in a repository's own config.
-func defused(s setting, root string) (_ setting, ok bool) {
+// sanitized returns what we may use of a setting in a repository's own config.
+func sanitized(s setting, root string) (_ setting, ok bool) {
 	if !helperKey.MatchString(s.key) {
 		return s, harmlessKey.MatchString(s.key)
 	}
@@ -249,12 +249,12 @@ func operatorsVariables(withheld []string) []string {
 	withheld = append([]string{"LC_ALL", "PWD", "GCM_INTERACTIVE", "SSH_ASKPASS", "SSH_ASKPASS_REQUIRE"}, withheld...)
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(withheld, name) || strings.HasPrefix(name, "GIT_") && !transportVariable.MatchString(name) && !operatorsOwn.MatchString(name)
+		return slices.Contains(withheld, name) || strings.HasPrefix(name, "GIT_") && !transportVariable.MatchString(name) && !helperVariable.MatchString(name)
 	})
 }
 
-// operatorsOwn matches variables that people make up for their helpers, and git does not read.
-var operatorsOwn = regexp.MustCompile(`^GIT_\w*(TOKEN|PASSWORD|PASS|USER|USERNAME)$`)
+// helperVariable matches variables that people make up for their helpers, and git does not read.
+var helperVariable = regexp.MustCompile(`^GIT_\w*(TOKEN|PASSWORD|PASS|USER|USERNAME)$`)
 
 // holds reports whether a path is in the working tree, or leads through it.
 func (r *Repo) holds(path string) bool {

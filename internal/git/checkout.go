@@ -18,9 +18,9 @@ import (
 const (
 	lockPoll = 25 * time.Millisecond
 
-	// soundMark is in a git dir that was made whole and has shown no damage since.
+	// intactMark is in a git dir that was made whole and has shown no damage since.
 	// Its number is raised when initGitDir changes.
-	soundMark = "ooda-sound-2"
+	intactMark = "ooda-sound-2"
 	// restoredMark is in a git dir whose last Restore ran to its end.
 	restoredMark = "ooda-restored"
 	// scratchFolder holds temporary indexes and work trees.
@@ -31,8 +31,8 @@ const (
 	plainDiffs = "* !diff !merge !conflict-marker-size !whitespace\n"
 )
 
-// litter is what tests and builds leave behind in projects that do not ignore it.
-var litter = []string{
+// defaultIgnores is what tests and builds leave behind in projects that do not ignore it.
+var defaultIgnores = []string{
 	"__pycache__/", "*.py[co]", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/",
 	".tox/", ".nox/", ".venv/", "/venv/", "*.egg-info/", ".eggs/",
 	"node_modules/", ".pnpm-store/", ".nyc_output/", ".eslintcache", "*.tsbuildinfo",
@@ -80,7 +80,7 @@ func OpenCheckout(ctx context.Context, dir string) (*Checkout, error) {
 	}
 	c := newCheckout(filepath.Join(dir, "git"), filepath.Join(dir, "tree"))
 	c.lock = lock
-	if err = c.mend(ctx); err == nil {
+	if err = c.repair(ctx); err == nil {
 		err = ensureFolder(c.tree)
 	}
 	if err != nil {
@@ -114,13 +114,13 @@ func (c *Checkout) listFiles(ctx context.Context, id string) ([]entry, error) {
 
 func newCheckout(gitDir, tree string) *Checkout {
 	git := privateRunner(gitDir)
-	git.onCorrupt = func() { _ = os.Remove(filepath.Join(gitDir, soundMark)) }
+	git.onCorrupt = func() { _ = os.Remove(filepath.Join(gitDir, intactMark)) }
 	return &Checkout{history: history{git}, tree: tree, submodules: map[string]*Checkout{}}
 }
 
 // privateRunner runs git in a git dir of our own, over an empty work tree.
 func privateRunner(gitDir string) runner {
-	git := runner{gitDir: gitDir, workTree: filepath.Join(gitDir, "ooda-empty"), ownConfig: true, mortal: true}
+	git := runner{gitDir: gitDir, workTree: filepath.Join(gitDir, "ooda-empty"), ownConfig: true, diesWithParent: true}
 	return git.withConfig("core.attributesFile="+os.DevNull, "core.excludesFile="+os.DevNull, "core.logAllRefUpdates=false")
 }
 
@@ -147,9 +147,9 @@ func (c *Checkout) inTree() runner {
 
 func (c *Checkout) gitFile(name string) string { return filepath.Join(c.GitDir(), name) }
 
-// mend clears away what a killed process left in the git dir, or starts afresh.
-func (c *Checkout) mend(ctx context.Context) error {
-	if exists(c.gitFile(soundMark)) && c.sweep() == nil {
+// repair clears away what a killed process left in the git dir, or starts afresh.
+func (c *Checkout) repair(ctx context.Context) error {
+	if exists(c.gitFile(intactMark)) && c.sweep() == nil {
 		head, err := c.resolve(ctx, "HEAD^{commit}")
 		if _, broken := errors.AsType[*exitError](err); !broken {
 			c.head = head
@@ -158,14 +158,14 @@ func (c *Checkout) mend(ctx context.Context) error {
 	}
 	c.head = ""
 	// The mark goes first, so that half a removal is not taken for a repository.
-	_ = os.Remove(c.gitFile(soundMark))
+	_ = os.Remove(c.gitFile(intactMark))
 	if err := filetree.RemoveAll(c.GitDir()); err != nil {
 		return err
 	}
 	if err := initGitDir(ctx, c.GitDir()); err != nil {
 		return err
 	}
-	return os.WriteFile(c.gitFile(soundMark), nil, 0o644)
+	return os.WriteFile(c.gitFile(intactMark), nil, 0o644)
 }
 
 // sweep removes locks and temporary files. We hold the checkout, so their owners are dead.
@@ -196,13 +196,13 @@ func initGitDir(ctx context.Context, gitDir string) error {
 			return err
 		}
 	}
-	maker := runner{workTree: gitDir, ownConfig: true, mortal: true}.withEnv("GIT_DEFAULT_REF_FORMAT=files")
+	maker := runner{workTree: gitDir, ownConfig: true, diesWithParent: true}.withEnv("GIT_DEFAULT_REF_FORMAT=files")
 	if err := maker.do(ctx, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", "."); err != nil {
 		return err
 	}
 	return errors.Join(
 		git.do(ctx, "config", "core.bare", "false"),
 		os.WriteFile(filepath.Join(gitDir, "info", "attributes"), []byte(plainDiffs), 0o644),
-		os.WriteFile(filepath.Join(gitDir, "info", "exclude"), []byte(strings.Join(litter, "\n")+"\n"), 0o644),
+		os.WriteFile(filepath.Join(gitDir, "info", "exclude"), []byte(strings.Join(defaultIgnores, "\n")+"\n"), 0o644),
 	)
 }

@@ -18,7 +18,7 @@ const fetchedPrefix = "refs/fetched/"
 // IncompleteError names a part of a fresh clone that cannot be fetched, and the remedy.
 type IncompleteError struct{ Reason string }
 
-func missingf(format string, args ...any) error {
+func incompletef(format string, args ...any) error {
 	return &IncompleteError{fmt.Sprintf(format, args...)}
 }
 
@@ -43,7 +43,7 @@ func (c *Checkout) Fetch(ctx context.Context, remote Remote, commits ...string) 
 		err = c.downloadByBranch(ctx, remote, wanted)
 	}
 	if err != nil {
-		return sortRemoteError(remote, err)
+		return classifyRemoteError(remote, err)
 	}
 	c.held = append(c.held, commits...)
 	return nil
@@ -107,7 +107,7 @@ func (c *Checkout) downloadFromPartial(ctx context.Context, clone Remote, commit
 	if _, outage := errors.AsType[*fault.Wait](promisorErr); outage {
 		return promisorErr
 	}
-	return missingf("Your clone lacks files of commit %.8s, and they cannot be fetched from its remote. Run `git fetch --refetch --no-filter` in it.\n%v",
+	return incompletef("Your clone lacks files of commit %.8s, and they cannot be fetched from its remote. Run `git fetch --refetch --no-filter` in it.\n%v",
 		commits[0], cmp.Or(promisorErr, err))
 }
 
@@ -139,7 +139,7 @@ func (c *Checkout) downloadPromised(ctx context.Context, clone string, commits [
 		promisor.Secrets = []string{address}
 		promisor.Env = []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url." + address + ".insteadOf", "GIT_CONFIG_VALUE_0=" + promisor.URL}
 	}
-	return sortRemoteError(promisor, c.download(ctx, promisor, "--update-shallow", promised))
+	return classifyRemoteError(promisor, c.download(ctx, promisor, "--update-shallow", promised))
 }
 
 // DropRewritten deletes the history that neither commit nor any branch or tag of the
@@ -156,7 +156,7 @@ func (c *Checkout) DropRewritten(ctx context.Context, remote Remote, commit stri
 	}
 	theirs, err := c.git.talkingTo(remote).line(ctx, slices.Concat([]string{"ls-remote", "--heads", "--tags"}, remote.sender(), []string{"--", remote.URL})...)
 	if err != nil {
-		return sortRemoteError(remote, err)
+		return classifyRemoteError(remote, err)
 	}
 	held := append(slices.Clone(c.held), commit)
 	revisions, tips := "^"+strings.Join(held, "\n^")+"\n", map[string]string{}
@@ -185,7 +185,7 @@ func (c *Checkout) DropRewritten(ctx context.Context, remote Remote, commit stri
 // collect updates refs, and deletes every object that they and the held commits do not reach.
 func (c *Checkout) collect(ctx context.Context, updates, head string, held []string) error {
 	// Half done, it would leave objects that no ref tells of. Without the mark, the next open starts afresh.
-	for _, name := range []string{soundMark, restoredMark, "index"} {
+	for _, name := range []string{intactMark, restoredMark, "index"} {
 		if err := filetree.RemoveAll(c.gitFile(name)); err != nil {
 			return err
 		}
@@ -210,5 +210,5 @@ func (c *Checkout) collect(ctx context.Context, updates, head string, held []str
 	if err := errors.Join(filetree.RemoveAll(c.gitFile("modules")), filetree.RemoveAll(c.gitFile("lfs"))); err != nil {
 		return err
 	}
-	return os.WriteFile(c.gitFile(soundMark), nil, 0o644)
+	return os.WriteFile(c.gitFile(intactMark), nil, 0o644)
 }

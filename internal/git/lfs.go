@@ -46,7 +46,7 @@ func (c *Checkout) fetchLFS(ctx context.Context, remote Remote, commit string) (
 		return false, err
 	}
 	if _, err := exec.LookPath("git-lfs"); err != nil {
-		return true, missingf("%q is kept in Git LFS. Install git-lfs and put it on PATH.", files[0])
+		return true, incompletef("%q is kept in Git LFS. Install git-lfs and put it on PATH.", files[0])
 	}
 	var sources []Remote
 	for _, dir := range append([]string{c.clone}, c.others...) {
@@ -61,9 +61,9 @@ func (c *Checkout) fetchLFS(ctx context.Context, remote Remote, commit string) (
 	}
 	exit, failed := errors.AsType[*exitError](err)
 	if !failed || lfsOutage(remote, err) {
-		return true, sortLFSError(remote, err)
+		return true, classifyLFSError(remote, err)
 	}
-	return true, missingf("The content of the Git LFS file %q cannot be fetched. Run `git lfs fetch` in your clone, on the default branch.\n%s",
+	return true, incompletef("The content of the Git LFS file %q cannot be fetched. Run `git lfs fetch` in your clone, on the default branch.\n%s",
 		c.firstMissingLFS(ctx, commit, exit.stderr, files[0]), exit.summary())
 }
 
@@ -102,14 +102,14 @@ func (c *Checkout) pushLFS(ctx context.Context, remote Remote, commit string) er
 	for _, f := range files {
 		args = append(args, f.id)
 	}
-	return sortLFSError(remote.forPush(), c.lfs(remote.forPush()).do(ctx, args...))
+	return classifyLFSError(remote.forPush(), c.lfs(remote.forPush()).do(ctx, args...))
 }
 
 func lfsOutage(remote Remote, err error) bool {
 	return remote.localPath() == "" && mentions(err, "dial tcp", "timeout", "connection reset", "server error", "rate limit")
 }
 
-func sortLFSError(remote Remote, err error) error {
+func classifyLFSError(remote Remote, err error) error {
 	exit, failed := errors.AsType[*exitError](err)
 	switch {
 	case !failed:

@@ -78,7 +78,7 @@ func (h history) mergeTrees(ctx context.Context, base, ours, theirs string) (tre
 	mergeErr := git.withEnv("GITHEAD_"+ours+"=upstream", "GITHEAD_"+theirs+"=change").
 		withConfig("merge.directoryRenames=false").do(ctx, "merge-recursive", base, "--", ours, theirs)
 	if saidNo(mergeErr) {
-		if conflicts, err = settle(ctx, git); err != nil {
+		if conflicts, err = stageConflicts(ctx, git); err != nil {
 			return "", nil, err
 		}
 	}
@@ -89,9 +89,9 @@ func (h history) mergeTrees(ctx context.Context, base, ours, theirs string) (tre
 	return tree, conflicts, err
 }
 
-// settle stages each unmerged path as the merge wrote it, markers and all. One
+// stageConflicts stages each unmerged path as the merge wrote it, markers and all. One
 // that it did not write stays as our side has it.
-func settle(ctx context.Context, git runner) (conflicts []string, err error) {
+func stageConflicts(ctx context.Context, git runner) (conflicts []string, err error) {
 	unmerged, err := git.records(ctx, "ls-files", "-z", "--unmerged")
 	if err != nil {
 		return nil, err

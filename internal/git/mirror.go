@@ -56,7 +56,7 @@ func (r Remote) ask(ctx context.Context, git runner, args ...string) (string, er
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
 		return "", fault.Waitf(0, "%s does not answer: check the network, and that its credentials need no prompt", r.URL)
 	}
-	return out, sortRemoteError(r, err)
+	return out, classifyRemoteError(r, err)
 }
 
 // Mirror is a private copy of some of a remote's history, with no files. It is a cache, held until Close.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/internal/fault"
@@ -33,7 +32,7 @@ type Remote struct {
 	// PushURL is where pushes go, if not to URL.
 	PushURL string
 	// Server says that a local path is not the operator's clone but the place that it
-	// pushes to, whose hooks and settings are its rules and so have their say.
+	// pushes to, so its hooks and settings apply.
 	Server bool
 	// Advice is what else may explain a failure to reach it.
 	Advice string
@@ -135,15 +134,15 @@ func (c *Checkout) push(ctx context.Context, remote Remote, commit, branch strin
 	case strings.Contains(out, "\t[rejected]"):
 		return "", ErrMoved
 	case !refused:
-		return "", sortRemoteError(remote, err)
+		return "", classifyRemoteError(remote, err)
 	case containsAny(strings.ToLower(refusal), "cannot lock", "to lock", "failed to update", "unpack", "internal server error", "timeout", "already exists", "incorrect old value"):
 		return "", fmt.Errorf("push %s %s: %w", branch, refusal, err)
 	}
-	return strings.TrimSpace(refusal + " " + serversWords(exit.stderr)), nil
+	return strings.TrimSpace(refusal + " " + serverMessage(exit.stderr)), nil
 }
 
-// serversWords picks out of git's messages what the far end said.
-func serversWords(stderr string) string {
+// serverMessage picks out of git's messages what the far end said.
+func serverMessage(stderr string) string {
 	var words []string
 	for line := range strings.Lines(stderr) {
 		if said, ok := strings.CutPrefix(line, "remote:"); ok {
@@ -152,47 +151,4 @@ func serversWords(stderr string) string {
 		}
 	}
 	return plain.Line(strings.Join(words, " "), 600)
-}
-
-// lostCommit is in the error for a commit that the remote will not give.
-const lostCommit = "does not have the commit"
-
-// sortRemoteError tells an outage from a lack of access. Git gives only words to go by.
-func sortRemoteError(remote Remote, err error) error {
-	err = sortByWords(remote, err)
-	if remote.Advice == "" {
-		return err
-	}
-	if final, ok := errors.AsType[*fault.Final](err); ok {
-		return fault.Finalf("%s. %s", remote.Advice, final.Reason)
-	}
-	if wait, ok := errors.AsType[*fault.Wait](err); ok {
-		return fault.Waitf(wait.After, "%s. %s", wait.Reason, remote.Advice)
-	}
-	return err
-}
-
-func sortByWords(remote Remote, err error) error {
-	exit, ok := errors.AsType[*exitError](err)
-	switch {
-	case !ok:
-		return err
-	case mentions(err, "error: 429", "http 429", "rate limit"):
-		return fault.Waitf(time.Minute, "%s is limiting our requests: %s", remote.URL, exit.summary())
-	case mentions(err, "authentication failed", "could not read username", "could not read password",
-		"error: 401", "error: 403", "http 401", "http 403", "permission denied (", "host key verification failed"):
-		return fault.Finalf("%s refused access: check that the credentials are valid and may read and write its contents (%s)", remote.URL, exit.summary())
-	case mentions(err, "repository not found", "' not found", "does not appear to be a git repository", "dubious ownership"):
-		return fault.Finalf("there is no repository at %s that we may use: check the address and the credentials (%s)", remote.URL, exit.summary())
-	case mentions(err, "certificate"):
-		return fault.Finalf("the certificate of %s is not trusted: set http.sslCAInfo in git's global config (%s)", remote.URL, exit.summary())
-	case mentions(err, "not our ref", "unadvertised object"):
-		return fault.Finalf("%s %s, as happens when history is rewritten: %s", remote.URL, lostCommit, exit.summary())
-	case remote.localPath() == "" && mentions(err, "unable to access", "could not resolve", "connection", "timed out",
-		"unreachable", "rpc failed", "no route to host", "early eof", "hung up", "unexpected disconnect", "error: 5"):
-		return fault.Waitf(0, "cannot reach %s: %s", remote.URL, exit.summary())
-	case remote.Server && mentions(err, "could not read from remote repository", "not allowed", "unable to find remote helper"): // each SSH server has its own words for no
-		return fault.Finalf("%s cannot be used: check that `git fetch` and `git push` work in your clone with no prompt (%s)", remote.URL, exit.summary())
-	}
-	return err
 }

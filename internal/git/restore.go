@@ -100,7 +100,7 @@ func (c *Checkout) clean(ctx context.Context, files []entry, keep kept) error {
 		}
 	}
 	if !keep.emptyFolders {
-		for _, name := range slices.Backward(s.strays) {
+		for _, name := range slices.Backward(s.untrackedFolders) {
 			_ = os.Remove(c.inside(name)) // stays if it holds ignored files
 		}
 	}

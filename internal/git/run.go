@@ -50,10 +50,10 @@ type runner struct {
 	workTree string // also the working folder
 	// ownConfig shuts out the user's and the system's configuration.
 	ownConfig bool
-	// mortal makes git die with us. The operator's repository is better
+	// diesWithParent makes git die with us. The operator's repository is better
 	// served by a git that finishes its step.
-	mortal    bool
-	onCorrupt func()
+	diesWithParent bool
+	onCorrupt      func()
 
 	config  []string
 	env     []string
@@ -162,7 +162,7 @@ func (r runner) command(ctx context.Context, args []string) *exec.Cmd {
 	}
 	// A session of its own is a process group with no terminal to prompt on.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if r.mortal {
+	if r.diesWithParent {
 		dieWithParent(cmd.SysProcAttr)
 	}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -38,7 +38,7 @@ func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit st
 		return err
 	}
 	if c.depth >= maxSubmoduleDepth {
-		return missingf("Submodules are nested more than %d deep.", maxSubmoduleDepth)
+		return incompletef("Submodules are nested more than %d deep.", maxSubmoduleDepth)
 	}
 	for _, e := range files {
 		if module, ok := byPath[e.path]; ok && e.mode == modeSubmodule && filepath.IsLocal(e.path) && module.update != "none" {
@@ -53,7 +53,7 @@ func (c *Checkout) fetchSubmodules(ctx context.Context, remote Remote, commit st
 // fetchSubmodule tries the remote's own host, then the operator's copy. A repository's files never choose a host.
 func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, module submodule) error {
 	sub := c.submodule(e.path)
-	if err := sub.mend(ctx); err != nil {
+	if err := sub.repair(ctx); err != nil {
 		return err
 	}
 	hosted := remote
@@ -84,11 +84,11 @@ func (c *Checkout) fetchSubmodule(ctx context.Context, remote Remote, e entry, m
 			err = sub.Complete(ctx, source, e.id)
 		}
 		if missing, ok := errors.AsType[*IncompleteError](err); ok {
-			return missingf("In the submodule %q: %s", e.path, missing.Reason)
+			return incompletef("In the submodule %q: %s", e.path, missing.Reason)
 		}
 		return err
 	}
-	return missingf("Commit %.8s of the submodule %q cannot be fetched. Run `git submodule update --init --recursive` in your clone, on the default branch.", e.id, e.path)
+	return incompletef("Commit %.8s of the submodule %q cannot be fetched. Run `git submodule update --init --recursive` in your clone, on the default branch.", e.id, e.path)
 }
 
 func (c *Checkout) declaredSubmodules(ctx context.Context, commit string) (map[string]submodule, error) {
@@ -155,7 +155,7 @@ func (c *Checkout) restoreSubmodules(ctx context.Context, files []entry, keepIgn
 		}
 		sub := c.submodule(e.path)
 		var err error
-		if exists(sub.gitFile(soundMark)) && sub.hasWhole(ctx, e.id) {
+		if exists(sub.gitFile(intactMark)) && sub.hasWhole(ctx, e.id) {
 			err = sub.Restore(ctx, e.id, nil, keepIgnored)
 		} else if err = ctx.Err(); err == nil {
 			err = errors.Join(filetree.RemoveAll(sub.tree), ensureFolder(sub.tree))

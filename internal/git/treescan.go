@@ -21,10 +21,10 @@ type treeScan struct {
 	modes    map[string]string // of tracked paths
 	folders  map[string]bool   // that hold tracked paths
 
-	present   map[string]bool // tracked paths that are there
-	untracked []string        // files and links that are not ignored
-	strays    []string        // folders with nothing tracked that are not ignored, outermost first
-	ignored   []string        // files and whole folders
+	present          map[string]bool // tracked paths that are there
+	untracked        []string        // files and links that are not ignored
+	untrackedFolders []string        // that are not ignored, outermost first
+	ignored          []string        // files and whole folders
 }
 
 func (c *Checkout) scanTree(ctx context.Context, tracked []entry) (*treeScan, error) {
@@ -49,7 +49,7 @@ func (c *Checkout) scanTree(ctx context.Context, tracked []entry) (*treeScan, er
 			unknown = append(unknown, found...)
 		}
 		var err error
-		if level, err = s.sort(ctx, unknown); err != nil {
+		if level, err = s.classify(ctx, unknown); err != nil {
 			return nil, err
 		}
 	}
@@ -112,8 +112,8 @@ func tidy(path string, d fs.DirEntry) (kept bool, err error) {
 	return true, grant(path, info, 0o400)
 }
 
-// sort files untracked names, and returns the folders among them to enter.
-func (s *treeScan) sort(ctx context.Context, names []string) (folders []string, err error) {
+// classify records which untracked names are ignored, and returns the folders among them to enter.
+func (s *treeScan) classify(ctx context.Context, names []string) (folders []string, err error) {
 	ignored, err := s.checkout.ignoredAmong(ctx, names)
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (s *treeScan) sort(ctx context.Context, names []string) (folders []string, 
 			folders = append(folders, name)
 		}
 	}
-	s.strays = append(s.strays, folders...)
+	s.untrackedFolders = append(s.untrackedFolders, folders...)
 	return folders, nil
 }
 
