@@ -35,7 +35,7 @@ func vulnerableRig() (*rig, state.Reported) {
 }
 
 func (r *rig) updatesGate() string {
-	return scoreDomain(r.State, r.cfg, r.survey(), "updates", r.now).Gate
+	return scoreDomain(new(r.ForScoring()), r.cfg, r.survey(), "updates", r.now).Gate
 }
 
 func TestAMergedUpdateSetsTheWarningAsideUntilTheNextScan(t *testing.T) {

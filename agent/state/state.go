@@ -212,7 +212,7 @@ func (s *State) Critical() bool {
 // payloads small however long the other lists grow.
 func (s *State) ForScoring() State {
 	d := State{
-		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed,
+		Project: s.Project, Policy: s.Policy, CycleCount: s.CycleCount, Quiet: s.Quiet, Passed: s.Passed, RecheckedAt: s.RecheckedAt,
 		Picks: slices.Clone(s.Picks), Streak: s.Streak, Domains: map[string]Domain{}, Branch: Branch{Verdict: s.Branch.Verdict, Pending: s.Branch.Pending},
 	}
 	for _, m := range s.Memos {
