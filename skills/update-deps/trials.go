@@ -13,6 +13,7 @@ import (
 	"github.com/ooda/ooda/agent/search"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/internal/fault"
+	"github.com/ooda/ooda/internal/testrun"
 	"github.com/ooda/ooda/internal/workspace"
 )
 
@@ -115,7 +116,7 @@ func (r *run) test(ctx context.Context, space *workspace.Workspace, t *trial, nu
 	t.Passed = result.Verdict == state.Green || result.NoTests() // with no tests, its change needs a person
 	cause, _, _ := strings.Cut(result.Cause, "\n")
 	t.breakage = Breakage{Summary: cmp.Or(cause, "the tests fail"), Evidence: result.Explain(evidenceBytes, nil)}
-	if failing := result.Failing(); len(failing) > 0 {
+	if failing := result.Failing(); len(failing) > 0 && !slices.Equal(failing, []string{testrun.Unnamed}) {
 		t.breakage.Summary = "it breaks " + plain.List(failing, namesBytes)
 	}
 	return err
