@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/ooda/ooda/e2e/e2etest"
 	"github.com/ooda/ooda/internal/deps/depstest"
@@ -57,6 +58,9 @@ func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
 	if len(repos) == 0 {
 		b.Skip("set OODA_BENCH_REPOS to a list of clones")
 	}
+	// The linker leaves its output cached in huge pages, which Linux maps whole. A copy counts as one read from disk does.
+	installed := filepath.Join(b.TempDir(), "ooda")
+	require.NoError(b, exec.Command("cp", e2etest.Binary(b), installed).Run())
 	for _, dir := range repos {
 		b.Run(filepath.Base(dir), func(b *testing.B) {
 			for b.Loop() {
@@ -70,7 +74,9 @@ func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
 				skill := p.Command()
 				skill.Path, skill.Env = must(os.Executable()), append(skill.Env, skillCache+"="+b.TempDir())
 				measure(b, "skill", skill)
-				measure(b, "run", p.Command("run"))
+				run := p.Command("run")
+				run.Path = installed
+				measure(b, "run", run)
 				found := p.Status().Updates
 				require.NotNil(b, found)
 				var ours []string
@@ -83,42 +89,52 @@ func BenchmarkFindingUpdatesBesideRenovate(b *testing.B) {
 	}
 }
 
-// measure reports the CPU time of a command and its descendants, and the most memory that they held together.
+// measure reports the CPU time of a command and its descendants, and the most memory that they held together:
+// in all, and without the pages of files, which the kernel can drop.
 func measure(b *testing.B, name string, command *exec.Cmd) {
 	var printed bytes.Buffer
 	command.Stdout, command.Stderr = &printed, &printed
 	require.NoError(b, command.Start())
 	ended := make(chan error)
 	go func() { ended <- command.Wait() }()
-	for peak := uint64(0); ; {
+	for peak, peakAnon := uint64(0), uint64(0); ; {
 		select {
 		case err := <-ended:
 			require.NoError(b, err, printed.String())
 			b.ReportMetric((command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds(), name+"-cpu-s")
 			b.ReportMetric(float64(peak)/(1<<20), name+"-MiB")
+			b.ReportMetric(float64(peakAnon)/(1<<20), name+"-anon-MiB")
 			return
-		case <-time.After(50 * time.Millisecond):
-			peak = max(peak, treeMemory(command.Process.Pid))
+		case <-time.After(20 * time.Millisecond):
+			all, anon := treeMemory(command.Process.Pid)
+			peak, peakAnon = max(peak, all), max(peakAnon, anon)
 		}
 	}
 }
 
 // treeMemory sums proportional set sizes, so that what processes share counts once. One that ends meanwhile counts for nothing.
-func treeMemory(root int) (sum uint64) {
+func treeMemory(root int) (sum, anon uint64) {
 	all, _ := procfs.AllProcs()
 	children := map[int][]int{}
 	for _, process := range all {
-		if stat, err := process.Stat(); err == nil {
+		if stat, err := process.Stat(); err == nil && !sharesMemory(stat.PPID, stat.PID) {
 			children[stat.PPID] = append(children[stat.PPID], stat.PID)
 		}
 	}
 	for pids := []int{root}; len(pids) > 0; pids = append(pids[1:], children[pids[0]]...) {
 		if process, err := procfs.NewProc(pids[0]); err == nil {
 			memory, _ := process.ProcSMapsRollup()
-			sum += memory.Pss
+			sum, anon = sum+memory.Pss, anon+memory.Anonymous
 		}
 	}
-	return sum
+	return sum, anon
+}
+
+// sharesMemory reports a child between vfork and exec, whose figures are its parent's over again.
+func sharesMemory(parent, child int) bool {
+	const compareMemory = 1 // KCMP_VM
+	order, _, errno := unix.Syscall(unix.SYS_KCMP, uintptr(parent), uintptr(child), compareMemory)
+	return errno == 0 && order == 0
 }
 
 // reported lists the updates in Renovate's report.
