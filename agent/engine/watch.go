@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// BaselineLife is how long a probe of the endpoints may stand for their health before a merge.
-	BaselineLife = time.Minute
+	// baselineLife is how long a probe of the endpoints may stand for their health before a merge.
+	baselineLife = time.Minute
 	// watchWindow is how late a probe may be and still tie what it finds to a merge.
 	watchWindow = 2 * time.Minute
 )
@@ -18,7 +18,7 @@ const (
 // StaleBaseline reports whether a merge could be blamed for what has broken since the probe,
 // as during a crash or an outage of the forge. With no endpoints, probed is zero.
 func StaleBaseline(probed, now time.Time) bool {
-	return !probed.IsZero() && now.Sub(probed) > BaselineLife
+	return !probed.IsZero() && now.Sub(probed) > baselineLife
 }
 
 // WatchDoubt returns why a probe made now cannot tie what it finds to a merge, or "".

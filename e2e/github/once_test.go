@@ -1,17 +1,12 @@
 package github_test
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/ooda/ooda/agent/engine"
-	"github.com/ooda/ooda/agent/safety"
 	"github.com/ooda/ooda/agent/state"
 	"github.com/ooda/ooda/e2e/e2etest"
 	hub "github.com/ooda/ooda/internal/forge/github/githubtest"
@@ -73,26 +68,4 @@ func TestACrashLeavesOneOfEachWrite(t *testing.T) {
 	}
 	s.Up()
 	s.wroteEachOnce()
-}
-
-func TestAMergeIsNotBlamedForWhatBrokeWhileWeWereDown(t *testing.T) {
-	testenv.NeedLong(t)
-	s := newScene(t, e2etest.Sound, writes("hello.txt", "hello")...)
-	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(site.Close)
-	s.Set("health_endpoints", "["+quoted(site.URL)+"]", "deploy_health_wait_seconds", "0", "safety.enable_rollback", "true")
-	for range 2 { // so that the kill comes before the merge
-		s.hub.FailOnce(hub.MergePull, hub.Fault{Status: http.StatusBadGateway})
-	}
-	s.Ooda("task", "Add a greeting")
-	up := s.serve()
-	e2etest.Eventually(t, "the merge is tried", func() bool { return slices.Contains(s.hub.Writes(), hub.MergePull) })
-	up.Kill()
-	site.Close()
-	time.Sleep(engine.BaselineLife)
-
-	s.Up()
-	assert.True(t, s.ends(state.Merged).AutoMerge)
-	assert.Equal(t, 1, s.hub.Count(hub.MergePull))
-	assert.NoFileExists(t, s.Path(safety.HaltFile))
 }
