@@ -245,7 +245,10 @@ func approvalNeeded(c *state.Change, p Proposal, overdue bool) Move {
 // mergeQuestion keeps the id of an open question until there is a new reason, so that a person is asked once.
 // A new id depends on the reasons that have had a yes, so that no earlier answer fits it.
 func mergeQuestion(c *state.Change, reasons []string, move Move) state.Approval {
-	subject := Digest(slices.Concat([]string{c.Pushed.Head}, reasons, move.Consent.Reasons)...)
+	subject := Digest(c.Pushed.Head, Digest(reasons...), Digest(move.Consent.Reasons...))
+	if len(move.Reasons) > len(c.Reasons) { // one may have come back, since the open id was last shown without it
+		subject = Digest(subject, c.Approval.ID)
+	}
 	question := AskOfHead(c, state.ApproveMerge, subject, fmt.Sprintf("Merge “%s”? %s", c.Title(), strings.Join(move.Reasons, " ")))
 	ofThisRound := AskOfHead(c, state.ApproveMerge, "", "").ID
 	if strings.HasPrefix(c.Approval.ID, ofThisRound) && safety.Covers(c.Reasons, reasons) {

@@ -189,3 +189,27 @@ func TestAYesDoesNotCoverAReasonThatHadGoneWhenItWasGiven(t *testing.T) {
 	o.p.Objector = "maya"
 	assert.NotContains(t, []string{"", answered}, o.look().Approval.ID)
 }
+
+func TestAReasonThatComesBackIsANewQuestion(t *testing.T) {
+	o := newOpenProposal()
+	o.p.Reasons, o.p.Objector = []string{"It is big."}, "maya"
+	o.look()
+	o.p.Objector = ""
+	shown := o.look().Approval
+	require.NotContains(t, shown.Summary, "maya")
+
+	o.p.Objector = "maya"
+	again := o.look().Approval.ID
+	assert.NotContains(t, []string{"", shown.ID}, again)
+	assert.Equal(t, again, o.look().Approval.ID)
+}
+
+func TestAYesDoesNotCoverAReasonThatTakesThePlaceOfTheApprovedOne(t *testing.T) {
+	o := newOpenProposal()
+	o.p.Reasons, o.p.Objector = []string{"It is big."}, "maya"
+	answered := o.look().Approval.ID
+	o.p.Reasons = nil
+	o.approve()
+	o.p.Reasons, o.p.Objector = []string{"It is big."}, ""
+	assert.NotContains(t, []string{"", answered}, o.look().Approval.ID)
+}
