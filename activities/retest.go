@@ -24,23 +24,30 @@ func (a *Activities) Retest(ctx context.Context, in StepInput) (engine.TestResul
 	})
 }
 
+const alreadyThere = "the default branch has it already"
+
+// rebase moves a version to another base. The result has no patch if the base holds all of it.
+func (co checkout) rebase(ctx context.Context, in StepInput, v state.Version, base string) (moved state.Version, conflicts []string, err error) {
+	patch, err := co.env.readPatch(in.folder(), v.Patch)
+	if err != nil {
+		return moved, nil, err
+	}
+	if patch, conflicts, err = co.Rebase(ctx, v.Base, patch, base); err != nil {
+		return moved, nil, err
+	}
+	moved = state.Version{Base: base, Message: v.Message}
+	moved.Patch, err = co.env.savePatch(in.folder(), patch)
+	return moved, conflicts, err
+}
+
 func (co checkout) retest(ctx context.Context, in StepInput, base string, update bool) (t testOutcome, err error) {
 	c, s := in.Change, co.env
-	patch, err := s.readPatch(in.folder(), c.Pushed.Patch)
-	if err != nil {
-		return t, err
-	}
-	patch, conflicts, err := co.Rebase(ctx, c.Pushed.Base, patch, base)
-	if err != nil {
-		return t, err
-	}
-	moved := state.Version{Base: base, Message: c.Pushed.Message}
-	if moved.Patch, err = s.savePatch(in.folder(), patch); err != nil {
-		return t, err
-	}
+	moved, conflicts, err := co.rebase(ctx, in, c.Pushed, base)
 	switch {
-	case len(patch) == 0:
-		return obsolete("the default branch has it already"), nil
+	case err != nil:
+		return t, err
+	case moved.Patch == "":
+		return obsolete(alreadyThere), nil
 	case len(conflicts) > 0 && c.Action.NeedsNoModel():
 		return obsolete("a later commit has changed the same lines"), nil
 	case len(conflicts) > 0 && c.Scripted:

@@ -47,13 +47,44 @@ func (a *Activities) Test(ctx context.Context, in StepInput) (engine.TestResult,
 			return s.noEdit(in), nil
 		}
 		t, err := withCheckout(ctx, s, slotVerify, []string{c.Work.Base}, func(co checkout) (testOutcome, error) { return co.testWork(ctx, in) })
-		if t.Unchanged = cmp.Or(t.Patch, c.Work.Patch) == c.Tried; err != nil || t.Failure == "" {
+		if _, stuck := errors.AsType[untestableBase](err); stuck {
+			t, err = s.testOnNewerBase(ctx, in, err)
+		}
+		if t.Unchanged = cmp.Or(t.Patch, t.Rebased.Patch, c.Work.Patch) == c.Tried; err != nil || t.Failure == "" {
 			return t, err
 		}
 		if t.Unchanged {
 			t.Failure = fmt.Sprintf("%s. The author left it so: %s", t.Failure, s.lastWords(in))
 		}
 		return t, store.WriteFile(s.home.Change(c.ID, failedRunFile), []byte(t.output))
+	})
+}
+
+// untestableBase says that the tests can judge neither a change nor its base.
+type untestableBase struct{ error }
+
+func (e untestableBase) Unwrap() error { return e.error }
+
+// testOnNewerBase moves the work to the default branch's head, where a commit such as a pin
+// may have made the tests run again. If it cannot be moved, the error is cause.
+func (s *stepEnv) testOnNewerBase(ctx context.Context, in StepInput, cause error) (testOutcome, error) {
+	work := in.Change.Work
+	head, err := s.defaultHead(ctx)
+	if err != nil || head == work.Base {
+		return testOutcome{}, cmp.Or(err, cause)
+	}
+	return withCheckout(ctx, s, slotVerify, []string{work.Base, head}, func(co checkout) (testOutcome, error) {
+		moved, conflicts, err := co.rebase(ctx, in, work, head)
+		switch {
+		case err != nil || len(conflicts) > 0:
+			return testOutcome{}, cmp.Or(err, cause)
+		case moved.Patch == "":
+			return obsolete(alreadyThere), nil
+		}
+		in.Change.Work = moved
+		t, err := co.testWork(ctx, in)
+		t.Rebased = moved
+		return t, err
 	})
 }
 
@@ -138,7 +169,7 @@ func (co checkout) testDraft(ctx context.Context, in StepInput, d draft) (t test
 	}
 	// Only the operator can mend the set-up, but a person may well merge into a project that has no tests.
 	if head.Doubt() != "" && base.Doubt() != "" && !head.NoTests() && !base.NoTests() && !mendsSetup {
-		return t, fault.Finalf("%s", head.Doubt())
+		return t, untestableBase{&fault.Final{Reason: head.Doubt()}}
 	}
 	return co.judge(ctx, in, d, base, head)
 }

@@ -89,17 +89,24 @@ func TestAChangeIsStillBlamedForItsOwnFailureBesideAHarmlessRelease(t *testing.T
 	assert.Contains(t, runStep(t, p.Test, p.change(gittest.Files{"own.sh": "false\n"})).Failure, "it makes tests fail: own ")
 }
 
-func TestAChangeWaitsWhileAReleaseDoesNotInstall(t *testing.T) {
+func TestAChangeWaitsForAPinWhileAReleaseDoesNotInstall(t *testing.T) {
 	p := newUnlockedProject(t, "true\n")
 	require.Equal(t, state.Green, p.checkTests().Verdict)
 	p.publish("dep-2.0", "")
+	c := p.change(gittest.Files{"notes.txt": "new\n"})
 
 	kind := runStep(t, func(ctx context.Context, in StepInput) (ErrorKind, error) {
 		_, err := p.Test(ctx, in)
 		kind, _ := KindOf(err)
 		return kind, nil
-	}, p.change(gittest.Files{"notes.txt": "new\n"}))
+	}, c)
 	assert.Equal(t, KindFinal, kind)
+
+	pin := p.repo.Commit("Pin dep", gittest.Files{"requirements.txt": "dep<=1.0\n"})
+	engine.Tested(&c, runStep(t, p.Test, c))
+	assert.Equal(t, state.Proposing, c.Stage)
+	assert.Equal(t, state.Green, c.Proof.Verdict)
+	assert.Equal(t, []string{pin, pin, c.Proof.Patch}, []string{c.Work.Base, c.Proof.Base, c.Work.Patch})
 }
 
 func TestAFixIsNotRevertedForAReleaseThatCameJustBeforeItsMerge(t *testing.T) {

@@ -67,6 +67,9 @@ func NeedsEdit(c *state.Change, r TestResult) bool {
 
 // Tested records a test result that asks nothing.
 func Tested(c *state.Change, r TestResult) {
+	if c.Stage == state.Testing {
+		c.Work = cmp.Or(r.Rebased, c.Work)
+	}
 	c.Work.Patch = cmp.Or(r.Patch, c.Work.Patch)
 	switch {
 	case r.ProposalChanged:
