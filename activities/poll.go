@@ -33,7 +33,7 @@ type ProposalResult struct {
 }
 
 func proposalOf(c state.Change) forge.Proposal {
-	return forge.Proposal{Branch: c.Branch, Base: c.Pushed.Base, Head: c.Pushed.Head, Number: c.Number, URL: c.URL}
+	return forge.Proposal{Branch: c.Branch, Target: c.Target, Base: c.Pushed.Base, Head: c.Pushed.Head, Number: c.Number, URL: c.URL}
 }
 
 // checkSameForge refuses a change that was proposed before the config, or origin, named another forge. There its

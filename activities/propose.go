@@ -41,6 +41,7 @@ type ProposeResult struct {
 	Head    string         `json:"head,omitempty"`
 	Subject string         `json:"subject,omitempty"`
 	Forge   string         `json:"forge,omitempty"`
+	Target  string         `json:"target,omitempty"`
 	Number  int            `json:"number,omitempty"`
 	URL     string         `json:"url,omitempty"`
 	Reasons []string       `json:"reasons,omitempty"`
@@ -109,7 +110,8 @@ func (co checkout) publish(ctx context.Context, in StepInput, d draft) (ProposeR
 		NeedsPerson: len(reasons) > 0 || s.cfg.TestSource == config.TestsForge,
 	})
 	return ProposeResult{
-		Head: d.Head, Subject: d.message.Subject, Forge: s.openForge.Name(), Number: proposal.Number, URL: proposal.URL, Reasons: reasons,
+		Head: d.Head, Subject: d.message.Subject, Forge: s.openForge.Name(), Target: cmp.Or(c.Target, proposal.Target),
+		Number: proposal.Number, URL: proposal.URL, Reasons: reasons,
 	}, err
 }
 

@@ -107,7 +107,7 @@ func (c *change) propose(ctx workflow.Context) error {
 		engine.End(r, state.Failed, proposed.Refusal)
 		return nil
 	}
-	r.Forge, r.Number, r.URL = proposed.Forge, proposed.Number, proposed.URL
+	r.Forge, r.Target, r.Number, r.URL = proposed.Forge, proposed.Target, proposed.Number, proposed.URL
 	r.Reasons, r.Subject = proposed.Reasons, proposed.Subject
 	engine.Pushed(r, proposed.Head, workflow.Now(ctx).UTC())
 	return nil

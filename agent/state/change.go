@@ -111,7 +111,8 @@ type Change struct {
 	Subject          string    `json:"subject,omitempty"` // of Pushed, if its author gave one
 	PushedAt         time.Time `json:"pushed_at,omitzero"`
 	CheckWait        CheckWait `json:"check_wait,omitzero"`
-	Forge            string    `json:"forge,omitempty"` // the forge.Forge.Name under which Branch and Number mean this proposal
+	Forge            string    `json:"forge,omitempty"`  // the forge.Forge.Name under which Branch and Number mean this proposal
+	Target           string    `json:"target,omitempty"` // the branch that it was first proposed for, if no pull request records that
 	Number           int       `json:"number,omitempty"`
 	URL              string    `json:"url,omitempty"`
 	Reasons          []string  `json:"review_reasons,omitempty"`

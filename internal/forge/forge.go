@@ -50,6 +50,7 @@ type Draft struct {
 // Proposal identifies a proposed change.
 type Proposal struct {
 	Branch string
+	Target string // the branch that it is for, if no pull request records that
 	Base   string // the commit that Head is compared with
 	Head   string // the commit that we pushed last
 	Number int    // 0 on the local forge

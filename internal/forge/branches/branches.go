@@ -29,6 +29,8 @@ type Heads struct {
 type Store interface {
 	// Heads reads the branches, and sees to it that Proposals.History has their commits.
 	Heads(ctx context.Context, p forge.Proposal) (Heads, error)
+	// HasBranch reports whether a branch exists.
+	HasBranch(ctx context.Context, branch string) (bool, error)
 	// FastForward moves the default branch, or returns git.ErrMoved, or says what else is in the way.
 	FastForward(ctx context.Context, branch, from, to string) (obstacle forge.MergeResult, err error)
 	// DeleteBranch removes a branch that is still at a commit, and reports whether it is gone.
@@ -125,6 +127,9 @@ func (b Proposals) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOpt
 	case s.BaseHead != m.Onto:
 		return b.baseMoved(), nil
 	}
+	if obstacle, err := b.otherTarget(ctx, p); err != nil || obstacle.Reason != "" {
+		return obstacle, err
+	}
 	by, err := b.Clone.Committer(ctx)
 	if err != nil {
 		return forge.MergeResult{}, err
@@ -138,6 +143,18 @@ func (b Proposals) Merge(ctx context.Context, p forge.Proposal, m forge.MergeOpt
 		return forge.Moved.Because("the change conflicts with " + b.Base + " in " + plain.Line(strings.Join(conflicts, ", "), 300)), nil
 	}
 	return b.land(ctx, p.Branch, p.Head, m.Onto, commit)
+}
+
+// otherTarget blocks a proposal that was made for another branch than the default one, unless that has taken its place, as after a rename.
+func (b Proposals) otherTarget(ctx context.Context, p forge.Proposal) (forge.MergeResult, error) {
+	if p.Target == "" || p.Target == b.Base {
+		return forge.MergeResult{}, nil
+	}
+	if exists, err := b.Store.HasBranch(ctx, p.Target); err != nil || !exists {
+		return forge.MergeResult{}, err
+	}
+	return forge.Blocked.Because("it was proposed for " + p.Target + ", and the default branch is now " + b.Base +
+		": set default_branch back, merge it into " + b.Base + " yourself, or reject it"), nil
 }
 
 // Advance implements forge.Forge.

@@ -56,7 +56,7 @@ func (l local) Drift(ctx context.Context) (string, error) {
 
 // Propose has nothing to write: the pushed branch is the proposal.
 func (l local) Propose(_ context.Context, draft forge.Draft) (forge.Proposal, error) {
-	return forge.Proposal{Branch: draft.Branch, Base: draft.Base, Head: draft.Head}, branches.CheckName(draft.Branch, l.Base)
+	return forge.Proposal{Branch: draft.Branch, Target: l.Base, Base: draft.Base, Head: draft.Head}, branches.CheckName(draft.Branch, l.Base)
 }
 
 // SetStatus has nowhere to write: `ooda status` tells the operator.
@@ -75,6 +75,11 @@ func (s store) Heads(ctx context.Context, p forge.Proposal) (branches.Heads, err
 	closed, closedErr := s.MarkedClosed(ctx, p.Branch)
 	head, headErr := s.DefaultHead(ctx, s.base)
 	return branches.Heads{Tip: tip, Closed: closed, Default: head}, cmp.Or(tipErr, closedErr, headErr)
+}
+
+func (s store) HasBranch(ctx context.Context, branch string) (bool, error) {
+	head, err := s.BranchHead(ctx, branch)
+	return head != "", err
 }
 
 func (s store) FastForward(ctx context.Context, _, from, to string) (forge.MergeResult, error) {

@@ -318,3 +318,21 @@ func TestDriftFromOriginIsTold(t *testing.T) {
 	require.NoError(t, os.RemoveAll(origin.Dir))
 	require.Contains(t, drift(clone), "1 commit ahead and 1 commit behind")
 }
+
+func TestAProposalLandsOnAnotherBranchOnlyOnceItsOwnIsGone(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.Git("branch", "release")
+	repo, err := git.Open(t.Context(), d.Dir)
+	require.NoError(t, err)
+	d.p, err = local.New(repo, "release").Propose(t.Context(), forge.Draft{Branch: branch, Base: d.p.Base, Head: d.p.Head})
+	require.NoError(t, err)
+
+	result := d.merge()
+	require.Equal(t, forge.Blocked, result.Outcome)
+	require.Contains(t, result.Reason, "proposed for release")
+	require.Equal(t, d.p.Base, d.Branch("main"))
+
+	d.Git("branch", "-D", "release")
+	d.mustLand()
+}

@@ -56,7 +56,7 @@ func (r remote) TryPush(ctx context.Context) error { return r.Origin.TryPush(ctx
 
 // Propose writes nothing to origin, where the pushed branch is the proposal. It puts the branch on record.
 func (r remote) Propose(ctx context.Context, draft forge.Draft) (forge.Proposal, error) {
-	p := forge.Proposal{Branch: draft.Branch, Base: draft.Base, Head: draft.Head}
+	p := forge.Proposal{Branch: draft.Branch, Target: r.Origin.Branch, Base: draft.Base, Head: draft.Head}
 	if err := branches.CheckName(p.Branch, r.Origin.Branch); err != nil {
 		return p, err
 	}

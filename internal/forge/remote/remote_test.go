@@ -237,3 +237,19 @@ func TestABranchThatWasPushedElsewhereIsNoRejection(t *testing.T) {
 	_, err := s.Propose(t.Context(), forge.Draft{Branch: "auto/dev-cycle/c2", Base: s.p.Base, Head: s.p.Head})
 	require.ErrorContains(t, err, "fetches from where it pushes to")
 }
+
+func TestAProposalLandsOnAnotherBranchOnlyOnceItsOwnIsGone(t *testing.T) {
+	s := newScene(t, nil)
+	s.bare.Git("branch", "release", "main")
+	s.options.Origin.Branch = "release"
+	merge := func() forge.Outcome {
+		result, err := remote.New(s.options).Merge(t.Context(), s.p, forge.MergeOptions{Onto: s.p.Base})
+		require.NoError(t, err)
+		return result.Outcome
+	}
+	require.Equal(t, forge.Blocked, merge())
+	require.Equal(t, s.p.Base, s.bare.Branch("release"))
+
+	s.bare.Git("update-ref", "-d", "refs/heads/main")
+	require.Equal(t, forge.Landed, merge())
+}

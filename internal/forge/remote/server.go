@@ -70,6 +70,11 @@ func (s server) keep(ctx context.Context, p forge.Proposal, heads branches.Heads
 	return s.records.write(p.Branch, *kept)
 }
 
+func (s server) HasBranch(ctx context.Context, branch string) (bool, error) {
+	heads, err := s.forge.heads(ctx, branch)
+	return heads[branch] != "", err
+}
+
 func (s server) FastForward(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
 	base := s.forge.Origin.Branch
 	refusal, err := s.Mirror.FastForward(ctx, base, from, to)
