@@ -52,7 +52,9 @@ var rules = sync.OnceValue(func() ruleSet {
 		panic(err) // the rules are compiled in
 	}
 	allowlists := sync.OnceValue(func() []*config.Allowlist {
-		return translate(config.ViperConfig{AllowList: file.AllowList, Allowlists: file.Allowlists}).Allowlists
+		global := file
+		global.Rules = nil
+		return translate(global).Allowlists
 	})
 	set := ruleSet{keywords: newIndex[keyword](keywordSuffix)}
 	var all []func() config.Config
