@@ -134,6 +134,24 @@ func TestAWritingSkillRecoversFromLowConfidenceByApproval(t *testing.T) {
 	assert.Equal(t, []string{"a2"}, r.ids(state.Completed))
 }
 
+func TestAnApprovedDiffLiftsItsDomainsIntervalForOneRun(t *testing.T) {
+	r := newRig(func(cfg *config.Config) {
+		domain := cfg.Domains[backlog]
+		domain.MinInterval = 24
+		cfg.Domains[backlog] = domain
+	})
+	r.finish(r.edit("one").ID, state.Rejected)
+	require.NotEmpty(t, r.scoreOf(backlog).Gate)
+
+	r.say("a1", true, "")
+	require.Equal(t, backlog, r.turn(state.Skipped))
+	assert.Empty(t, r.scoreOf(backlog).Gate, "an outage does not use the approval up")
+
+	r.win(backlog, state.Report{Partial: true})
+	require.Equal(t, []string{"a1"}, r.ids(state.Pending))
+	assert.NotEmpty(t, r.scoreOf(backlog).Gate, "a skill that cannot make the diff does not run every cycle")
+}
+
 func TestAWaitingDiffIsWithdrawnWhenTheSkillMakesNone(t *testing.T) {
 	r := newRig()
 	r.win(coverage, redTests("tests:1"))

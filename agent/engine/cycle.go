@@ -113,6 +113,7 @@ func (p update) countWin(win state.Decision) {
 	p.Picks, p.Streak = push(p.Picks, win.Domain, MaxPicks), before+1
 	p.updateDomain(win.Domain, func(d *state.Domain) {
 		d.LastRun, d.Missed, d.Overtaken = p.now, win.Result == state.Skipped, false
+		d.Asked = d.Asked && d.Missed
 		d.Runs++
 		if before == 0 || !driven {
 			d.AlertWins = 0

@@ -108,7 +108,7 @@ func scoreDomain(s *state.State, cfg config.Config, o Observation, name string, 
 	if cfg.Mission != "" {
 		score.Mission = round(missionWeight * domain.MissionAlignment)
 	}
-	if since < domain.MinInterval.Duration() && !updatesDue(s, cfg, name) {
+	if since < domain.MinInterval.Duration() && !updatesDue(s, cfg, name) && !diffDue(s, name, now) {
 		score.Gate = fmt.Sprintf("it runs at most every %g h (min_interval_hours)", float64(domain.MinInterval))
 	}
 	return total(score)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ooda/ooda/agent/plain"
 	"github.com/ooda/ooda/agent/state"
@@ -52,6 +53,11 @@ func (p update) proposeEdit(r state.Reported) {
 
 // awaitsItsSkill reports whether an action is a skill's own diff, which no model writes.
 func awaitsItsSkill(a state.Action) bool { return strings.HasPrefix(a.Source, EditSource) }
+
+// diffDue reports whether a domain is to run before its interval is over, since only its skill can make the diff that a person has approved.
+func diffDue(s *state.State, domain string, now time.Time) bool {
+	return s.Domain(domain).Asked && slices.ContainsFunc(workable(s, now), func(a state.Action) bool { return a.Domain == domain && awaitsItsSkill(a) })
+}
 
 func (p update) queuedEdit(r state.Reported) *state.Action {
 	return state.Find(p.Actions, func(a state.Action) bool { return a.Status == state.Pending && a.Skill == r.Skill && awaitsItsSkill(a) })

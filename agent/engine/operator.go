@@ -144,6 +144,9 @@ func (p update) answerAction(action *state.Action, a state.Answer) {
 	default:
 		action.Status, action.Asked, action.Attempts, action.AnsweredBy = state.Pending, true, 0, a.By
 		p.unbar(*action)
+		if awaitsItsSkill(*action) {
+			p.updateDomain(action.Domain, func(d *state.Domain) { d.Asked = true })
+		}
 		p.recordAnswer(a, "", action.QueuedAt)
 		p.note(a.ID, "approved %s: %s%s", action.ID, action.Title, p.waitSuffix(*action))
 	}

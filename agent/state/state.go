@@ -129,6 +129,7 @@ type Domain struct {
 	Imported   bool             `json:"imported,omitempty"`  // kept although the config does not name it
 	Missed     bool             `json:"missed,omitempty"`    // an outage or the like cost it the last cycle that it won
 	Overtaken  bool             `json:"overtaken,omitempty"` // a merge may have cleared its warning, so it need not sit out its interval
+	Asked      bool             `json:"asked,omitempty"`     // a person has approved its skill's diff since it last ran
 	AlertWins  int              `json:"alert_wins,omitempty"`
 	// Acknowledged takes the bonus off the domain's warnings until they change.
 	Acknowledged bool     `json:"acknowledged,omitempty"`
