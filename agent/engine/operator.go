@@ -66,10 +66,14 @@ func (p update) noRoomFor(a state.Action) string {
 }
 
 func (p update) waitSuffix(a state.Action) string {
-	if obstacle := WhyBlocked(p.State, a); obstacle != "" {
+	switch obstacle := WhyBlocked(p.State, a); obstacle {
+	case "":
+		return ""
+	case p.NoAuthor: // the config may have been mended since
+		return "; at the last cycle no change could be written: " + obstacle
+	default:
 		return "; it will wait: " + obstacle
 	}
-	return ""
 }
 
 func (p update) answer(a state.Answer) {

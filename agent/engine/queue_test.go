@@ -98,6 +98,12 @@ func TestWhatAPersonAskedForIsNeverDroppedToMakeRoom(t *testing.T) {
 	assert.Equal(t, 20, count(r.Actions, func(a state.Action) bool { return a.Asked && a.Status == state.Pending }))
 }
 
+func TestAReplyDoesNotPassOffTheLastCyclesModelAsTodays(t *testing.T) {
+	r := newRig()
+	r.NoAuthor = "no model is configured"
+	assert.Equal(t, "queued as a1; at the last cycle no change could be written: no model is configured", r.order("Add a flag").Text)
+}
+
 func TestTasks(t *testing.T) {
 	r := newRig(atLevel(1))
 	assert.Contains(t, r.order("Add a flag\nand document it").Text, "it will wait: level 1")
