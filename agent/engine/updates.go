@@ -38,15 +38,20 @@ func lastUpdateAt(s *state.State) (at time.Time) {
 	return at
 }
 
-// NoteEndedUpdates brings what update-deps last said of each package up to date with the changes that have ended since.
-func NoteEndedUpdates(s *state.State, u *state.Updates) {
+// RefreshUpdates brings what update-deps last said of each package up to date with what has become of its work since.
+func RefreshUpdates(s *state.State, u *state.Updates) {
 	if u == nil {
 		return
 	}
 	barred := FatesOf(s, UpdateDeps).Barred
 	for i, d := range u.Packages {
+		queued := state.Find(s.Actions, func(a state.Action) bool {
+			return a.Source == d.Source && a.Status == state.Pending && awaitsItsSkill(a)
+		})
 		switch {
 		case d.Source == "":
+		case queued != nil:
+			u.Packages[i].Why = "its group waits in the queue, as " + queued.ID
 		case slices.Contains(barred, d.Source):
 			u.Packages[i].Why = "held back: " + state.UpdateBarred
 		case slices.ContainsFunc(s.Merges, func(m state.Merge) bool { return m.Source == d.Source && m.At.After(u.CheckedAt) }):

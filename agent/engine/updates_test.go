@@ -62,6 +62,13 @@ func TestRecheckMakesUpdatesDueOnce(t *testing.T) {
 	assert.NotEmpty(t, r.updatesGate())
 }
 
+func TestAQueuedGroupIsNotCalledAChange(t *testing.T) {
+	s := &state.State{Actions: []state.Action{{ID: "a5", Status: state.Pending, Origin: state.Origin{Source: EditSource + "1"}}}}
+	u := &state.Updates{Packages: []state.Dependency{{Source: EditSource + "1", Why: "it went into this run's change"}}}
+	RefreshUpdates(s, u)
+	assert.Equal(t, "its group waits in the queue, as a5", u.Packages[0].Why)
+}
+
 func TestTheStatusOfAnUpdateFollowsItsChange(t *testing.T) {
 	for outcome, why := range map[state.Outcome]string{
 		state.Merged: "its change has merged since this check", state.Rejected: "held back: its change was rejected or given up",
@@ -69,7 +76,7 @@ func TestTheStatusOfAnUpdateFollowsItsChange(t *testing.T) {
 		r, _ := vulnerableRig()
 		u := &state.Updates{CheckedAt: r.now.Add(-time.Minute), Packages: []state.Dependency{{Source: "update:a", Why: "open"}, {Source: "update:b", Why: "open"}}}
 		r.fixWith(outcome)
-		NoteEndedUpdates(r.State, u)
+		RefreshUpdates(r.State, u)
 		assert.Equal(t, []string{why, "open"}, []string{u.Packages[0].Why, u.Packages[1].Why})
 	}
 }

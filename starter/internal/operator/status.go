@@ -149,7 +149,7 @@ func (p *Project) statusOf(current *state.State) state.Status {
 	}
 	if slices.ContainsFunc(p.DomainsUsing(engine.UpdateDeps), func(name string) bool { return p.Config.Domains[name].Active() }) {
 		status.Updates = p.Home.Updates()
-		engine.NoteEndedUpdates(current, status.Updates)
+		engine.RefreshUpdates(current, status.Updates)
 	}
 	return status
 }
