@@ -29,7 +29,11 @@ func (c *change) holdsTurn(ctx workflow.Context, paid bool) bool {
 		c.report(ctx) // that it no longer waits
 		return true
 	}
-	c.await(ctx, state.Wait{For: state.ForTurn, Why: "it waits for its turn to write, and for money from the day's budget"}, 0)
+	why := "it waits for its turn to work"
+	if r.Turn.Paid {
+		why += ", and for money from the day's budget"
+	}
+	c.await(ctx, state.Wait{For: state.ForTurn, Why: why}, 0)
 	return false
 }
 
