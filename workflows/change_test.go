@@ -69,7 +69,7 @@ func TestAChangeSitsOutGitHubsLimits(t *testing.T) {
 	assert.Equal(t, []time.Duration{time.Minute, 2 * time.Minute, time.Hour}, r.gaps())
 	refused := r.reports[len(r.reports)-2].Wait
 	assert.Equal(t, state.ForPerson, refused.For)
-	assert.Contains(t, refused.Why, "Pull requests: read")
+	assert.Contains(t, refused.Why, "the permission Metadata: read")
 	assert.Equal(t, state.Rejected, r.last().Outcome)
 }
 
