@@ -78,7 +78,7 @@ type Manager interface {
 	Newest(ctx context.Context, queries []Query) ([]Answer, error)
 	// Set rewrites manifests and lockfile. Where the tool can, it brings along nothing released after the cutoff.
 	Set(ctx context.Context, updates []Update, cutoff time.Time) error
-	// Download puts what is locked into the tool's cache. It may leave out what is not among the fresh packages.
+	// Download puts what is locked into the tool's cache. It may leave out what the fresh packages do not need.
 	Download(ctx context.Context, fresh []Package) error
 	// Locks reports whether the lockfile is that of the manifest in a folder below its own.
 	Locks(dir string) bool

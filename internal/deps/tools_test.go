@@ -212,6 +212,17 @@ func TestUV(t *testing.T) {
 	assert.Equal(t, "six-1.16.0.dist-info", filepath.Base(installed[0]))
 }
 
+func TestUVDownloadsWhatANewVersionNeedsThoughThatIsNotNew(t *testing.T) {
+	realRegistry(t)
+	const manifest = "[project]\nname = 'x'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = ['python-dateutil==2.8.2']\n" +
+		"[dependency-groups]\ndocs = ['six==1.16.0', 'iniconfig==1.1.1']\n"
+	tree, p := newTree(t, map[string]string{"pyproject.toml": manifest}, nil, "uv lock", "uv.lock")
+	require.NoError(t, p.Download(t.Context(), []Package{{Name: "python-dateutil"}}))
+	installed, _ := filepath.Glob(filepath.Join(tree.Dir, ".venv/lib/*/site-packages/*.dist-info"))
+	require.Len(t, installed, 2)
+	assert.Equal(t, "six-1.16.0.dist-info", filepath.Base(installed[1]))
+}
+
 func TestCargo(t *testing.T) {
 	cutoff := realRegistry(t)
 	manifest := func(version string) string {

@@ -223,14 +223,38 @@ func (u uv) Download(ctx context.Context, fresh []Package) error {
 		return err
 	}
 	flags := []string{"--frozen", "--no-build", "--all-packages"}
+	wanted := withDependencies(entries, fresh)
 	for _, e := range entries {
-		if e.needsBuild() || !slices.ContainsFunc(fresh, func(p Package) bool { return p.Name == e.Name }) { // an extra may weigh gigabytes
+		if e.needsBuild() || !wanted[e.Name] { // an extra may weigh gigabytes
 			flags = append(flags, "--no-install-package="+e.Name)
 		}
 	}
 	sync := "uv sync " + quote(flags...)
 	_, err = u.run(ctx, "uv", sync+" --all-groups --all-extras || "+sync) // extras may exclude each other
 	return err
+}
+
+// withDependencies names some packages and all that they need. A new version may need one that was locked before, but only for a group that setup leaves out.
+func withDependencies(entries []uvEntry, packages []Package) map[string]bool {
+	names := map[string]bool{}
+	var add func(name string)
+	add = func(name string) {
+		if names[name] {
+			return
+		}
+		names[name] = true
+		for _, e := range entries {
+			if e.Name == name && e.Source.Registry != "" { // of such a package, only the extras in use are locked
+				for _, needed := range slices.Concat(append(slices.Collect(maps.Values(e.Extras)), e.Dependencies)...) {
+					add(needed.Name)
+				}
+			}
+		}
+	}
+	for _, p := range packages {
+		add(p.Name)
+	}
+	return names
 }
 
 func (u uv) Locks(dir string) bool {
