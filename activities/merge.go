@@ -22,7 +22,7 @@ func (a *Activities) Merge(ctx context.Context, in StepInput) (ProposalResult, e
 		c := in.Change
 		status, result, err := s.nextMove(ctx, in)
 		if err == nil && status.State == forge.Merged {
-			s.removeBranch(ctx, c)
+			result.BranchLeft = !s.removeBranch(ctx, c)
 		}
 		if err != nil || status.State != forge.Open {
 			return result, err
@@ -65,7 +65,7 @@ func withMergeResult(result ProposalResult, merge forge.MergeResult, now time.Ti
 	result.Move.Kind, result.Move.Wait = engine.MoveWait, state.Wait{For: state.ForPerson, Why: why}
 	switch merge.Outcome {
 	case forge.Landed:
-		result.Move.Kind, result.Commit = "", merge.Commit
+		result.Move.Kind, result.Commit, result.BranchLeft = "", merge.Commit, merge.BranchLeft
 	case forge.Moved:
 		result.Move.Kind = ""
 	case forge.Queued:
@@ -88,8 +88,8 @@ func mergeMessage(c state.Change, body string) string {
 }
 
 // removeBranch tidies up after a merge whose end we did not see. A branch left behind must not hide the merge.
-func (s *stepEnv) removeBranch(ctx context.Context, c state.Change) {
-	_ = s.openForge.Close(ctx, proposalOf(c), "") // for a merged proposal, that is all that closing does
+func (s *stepEnv) removeBranch(ctx context.Context, c state.Change) (done bool) {
+	return s.openForge.Close(ctx, proposalOf(c), "") == nil // for a merged proposal, that is all that closing does
 }
 
 // CancelMerge takes back a merge that was left to the forge, and tells whether that
@@ -104,6 +104,7 @@ func (a *Activities) CancelMerge(ctx context.Context, in StepInput) (ProposalRes
 			return ProposalResult{}, err
 		}
 		_, result, err := s.proposalStatus(ctx, in.Change)
+		result.BranchLeft = result.Commit != ""
 		return result, err
 	})
 }

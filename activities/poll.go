@@ -21,8 +21,9 @@ const feedbackPerRound = 30
 
 // ProposalResult is how a proposal stands, and what to do next.
 type ProposalResult struct {
-	Commit      string        `json:"commit,omitempty"` // it is merged
-	Closed      state.Outcome `json:"closed,omitempty"` // it has ended unmerged
+	Commit      string        `json:"commit,omitempty"`      // it is merged
+	BranchLeft  bool          `json:"branch_left,omitempty"` // we merged it, and have not removed its branch
+	Closed      state.Outcome `json:"closed,omitempty"`      // it has ended unmerged
 	Why         string        `json:"why,omitempty"`
 	TakenOver   bool          `json:"taken,omitempty"` // a person has pushed to its branch
 	Move        engine.Move   `json:"move,omitzero"`
@@ -150,7 +151,7 @@ func (a *Activities) PollProposal(ctx context.Context, in StepInput) (ProposalRe
 	return withHalt(ctx, a, in.Project, func(ctx context.Context, s *stepEnv) (ProposalResult, error) {
 		status, result, err := s.nextMove(ctx, in)
 		if err == nil && status.State == forge.Merged && in.Change.Merging {
-			s.removeBranch(ctx, in.Change)
+			result.BranchLeft = !s.removeBranch(ctx, in.Change)
 		}
 		// A merge that must be taken back comes before all else, and the move is made at the next look.
 		if err != nil || status.State != forge.Open || result.MergeQueued && !result.Move.Keep {

@@ -81,7 +81,7 @@ func (c *change) cancelMerge(ctx workflow.Context) error {
 	r.MergeQueued, r.Merging = false, true // so that, if this is cut short, our own doing is not taken for a person's
 	c.report(ctx)                          // with no checkpoint: a halt does not wait for the disk
 	seen, err := run(ctx, act.CancelMerge, c.input(ctx))
-	if r.BranchLeft = seen.Commit != ""; err == nil && !c.applyProposalEnd(ctx, seen) {
+	if err == nil && !c.applyProposalEnd(ctx, seen) {
 		r.Merging = false
 	}
 	return err
@@ -130,6 +130,7 @@ func (c *change) applyProposalEnd(ctx workflow.Context, seen activities.Proposal
 	r := c.record
 	switch {
 	case seen.Commit != "":
+		r.BranchLeft = seen.BranchLeft
 		engine.Merged(r, seen.Commit, workflow.Now(ctx).UTC())
 	case seen.Closed != "":
 		engine.Closed(r, seen.Closed, seen.Why)

@@ -123,7 +123,7 @@ type Change struct {
 	TriedCI          string    `json:"tried_ci,omitempty"`    // the head whose red checks have had a round
 	Merging          bool      `json:"landing,omitempty"`     // a merge of ours may have happened
 	MergeQueued      bool      `json:"handed,omitempty"`      // the forge merges it when its rules allow
-	BranchLeft       bool      `json:"branch_left,omitempty"` // our merge was found under HALT, when its branch could not be removed
+	BranchLeft       bool      `json:"branch_left,omitempty"` // our merge's branch could not be removed at once, as under HALT
 	AutoMerge        bool      `json:"auto,omitempty"`        // no person approved that merge
 	MergeDrops       int       `json:"drops,omitempty"`       // how often the forge gave it back unmerged
 	Consent          Consent   `json:"consent,omitzero"`

@@ -1,6 +1,7 @@
 package github_test
 
 import (
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -47,6 +48,14 @@ func TestALostReplyLeavesOneOfEachWrite(t *testing.T) {
 	for _, op := range kindsOfWrite {
 		s.hub.LoseReply(op)
 	}
+	s.serve()
+	s.wroteEachOnce()
+}
+
+func TestABranchThatTheMergeCouldNotRemoveIsRemovedAfterIt(t *testing.T) {
+	testenv.NeedLong(t)
+	s := everyWrite(t, func(hub.Op) {})
+	s.hub.FailOnce(hub.DeleteRef, hub.Fault{Status: http.StatusBadGateway})
 	s.serve()
 	s.wroteEachOnce()
 }

@@ -156,6 +156,8 @@ type MergeResult struct {
 	Outcome Outcome
 	Commit  string // on the default branch, when landed
 	Reason  string
+	// BranchLeft stands in for the error of removing the branch, which must not hide that the commit has landed.
+	BranchLeft bool
 }
 
 // Issue is an open issue. Its text is a stranger's until a field says otherwise.

@@ -189,9 +189,8 @@ func (b Proposals) land(ctx context.Context, branch, tip, from, to string) (forg
 }
 
 func (b Proposals) landed(ctx context.Context, branch, tip, commit string) (forge.MergeResult, error) {
-	// A branch left behind is untidy, but must not hide that the change has landed.
-	_, _ = b.Store.DeleteBranch(ctx, branch, tip)
-	return forge.MergeResult{Outcome: forge.Landed, Commit: commit}, nil
+	_, err := b.Store.DeleteBranch(ctx, branch, tip)
+	return forge.MergeResult{Outcome: forge.Landed, Commit: commit, BranchLeft: err != nil}, nil
 }
 
 // Close implements forge.Forge.

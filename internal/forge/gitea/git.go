@@ -84,10 +84,9 @@ func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.Me
 	return c.landed(ctx, branch, to, to), nil
 }
 
-// landed removes the branch that is at tip. One that is left behind must not hide that the commit has landed.
+// landed removes the branch that is at tip.
 func (c *Client) landed(ctx context.Context, branch, tip, commit string) forge.MergeResult {
-	_ = c.removeBranch(ctx, branch, tip)
-	return forge.MergeResult{Outcome: forge.Landed, Commit: commit}
+	return forge.MergeResult{Outcome: forge.Landed, Commit: commit, BranchLeft: c.removeBranch(ctx, branch, tip) != nil}
 }
 
 // removeBranch deletes a branch, unless someone has moved it from head.

@@ -13,8 +13,7 @@ import (
 func (c *Client) Advance(ctx context.Context, branch, from, to string) (forge.MergeResult, error) {
 	result, err := c.fastForward(ctx, from, to)
 	if result.Outcome == forge.Landed {
-		// A branch left behind must not hide that the commit has landed.
-		_ = c.removeBranch(ctx, branch, to)
+		result.BranchLeft = c.removeBranch(ctx, branch, to) != nil
 	}
 	return result, err
 }

@@ -29,8 +29,7 @@ func (c *Client) Merge(ctx context.Context, p forge.Proposal, how forge.MergeOpt
 	m := merging{Client: c, MergeOptions: how, proposal: p}
 	result, err := m.run(ctx)
 	if result.Outcome == forge.Landed {
-		// A branch left behind must not hide that the change has landed.
-		_ = c.removeBranch(ctx, p.Branch, p.Head)
+		result.BranchLeft = c.removeBranch(ctx, p.Branch, p.Head) != nil
 	}
 	return result, err
 }
