@@ -19,6 +19,11 @@ const (
 	npmLockfile = "package-lock.json"
 	npmQuiet    = " --ignore-scripts --no-audit --no-fund"
 	npmModules  = "node_modules/"
+	// npmSmall starts npm with V8 set to save memory, a quarter of it where a package has thousands of releases.
+	// NODE_OPTIONS does not take these flags, so a version manager's shim goes without.
+	npmSmall = `npm=$(command -v npm); node=
+if head -c 20 "$npm" | grep -qx '#!/usr/bin/env node'; then node='node --optimize-for-size --no-opt'; fi
+$node "$npm"`
 )
 
 var (
@@ -148,7 +153,7 @@ func (n *npm) view(ctx context.Context, names []string) error {
 		quoted, _ := json.Marshal(name)
 		script += fmt.Sprintf("mkdir %d; printf '{\"name\": %%s}' %s >%[1]d/package.json\n", i, quote(string(quoted)))
 	}
-	printed, err := n.run(ctx, "npm", script+"npm view --workspaces --json . name dist-tags.latest versions time peerDependencies")
+	printed, err := n.run(ctx, "npm", script+npmSmall+" view --workspaces --json . name dist-tags.latest versions time peerDependencies")
 	if err != nil {
 		return err
 	}

@@ -194,6 +194,20 @@ func TestNPM(t *testing.T) {
 	assert.Equal(t, []bool{true, false}, []bool{p.locks("part"), p.locks("site")})
 }
 
+func TestNPMBehindAVersionManagersShim(t *testing.T) {
+	cutoff := realRegistry(t)
+	npm, err := exec.LookPath("npm")
+	if err != nil {
+		t.Skip(err)
+	}
+	shims := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(shims, "npm"), []byte("#!/bin/sh\nexec "+quote(npm)+" \"$@\"\n"), 0o755))
+	_, p := newTree(t, map[string]string{"package.json": `{"dependencies": {"ms": "~2.0.0"}}`},
+		[]string{"PATH=" + shims + ":" + os.Getenv("PATH")}, "npm install --package-lock-only", "package-lock.json")
+	lines, _ := find(t, p, cutoff)
+	assert.Equal(t, []string{"ms 2.0.0: 2.1.3, "}, lines)
+}
+
 func TestUV(t *testing.T) {
 	cutoff := realRegistry(t)
 	manifest := func(six, iniconfig string) string {
