@@ -39,6 +39,7 @@ type ProjectEnv struct {
 	console atomic.Pointer[config.Console] // likewise, for the messages' links
 
 	cycleWait atomic.Pointer[limiter.Stopwatch] // for command slots, of the latest cycle
+	slotWait  limiter.Stopwatch                 // of all its work
 	watched   atomic.Pointer[string]            // the default branch, as last recorded
 	gitDir    os.FileInfo                       // as it was at the start
 	activity  *store.Activity
@@ -108,6 +109,13 @@ func (p *ProjectEnv) Busy() bool {
 	return len(p.running) > 0
 }
 
+// Queued reports whether the project has work, all of which waits for a command slot.
+func (p *ProjectEnv) Queued() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.running) > 0 && p.slotWait.Waiting() >= len(p.running)
+}
+
 // Interrupt ends all of the project's running work: commands are killed and
 // model calls dropped. It needs no Temporal.
 func (p *ProjectEnv) Interrupt() {
@@ -122,7 +130,7 @@ func (p *ProjectEnv) Interrupt() {
 func (p *ProjectEnv) StopTools() { p.tools.Close() }
 
 func (p *ProjectEnv) untilHalt(ctx context.Context) (watched context.Context, done func()) {
-	watched, cancel := context.WithCancelCause(ctx)
+	watched, cancel := context.WithCancelCause(limiter.WithStopwatch(ctx, &p.slotWait))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.running[watched] = cancel

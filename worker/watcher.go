@@ -53,6 +53,7 @@ func (w *watcher) poll(ctx context.Context) {
 			return
 		case <-ticks:
 		}
+		var queued []*servedProject
 		for i, p := range w.projects {
 			busy, second := len(w.projects) <= fewProjects || p.Busy(), (n+i)%idleTicks == 0
 			if busy && second || (n+i)%idleConfigTicks == 0 {
@@ -62,9 +63,16 @@ func (w *watcher) poll(ctx context.Context) {
 					w.wake(p)
 				}
 			}
-			if busy || second {
+			switch {
+			case busy && p.Queued():
+				queued = append(queued, p)
+			case busy || second:
 				w.checkHalt(p)
 			}
+		}
+		// These come last, or the ending of a long queue would hold up the kill of what runs.
+		for _, p := range queued {
+			w.checkHalt(p)
 		}
 	}
 }

@@ -64,6 +64,13 @@ func (s *Stopwatch) Waited() time.Duration {
 	return s.total
 }
 
+// Waiting returns how many wait for a slot now.
+func (s *Stopwatch) Waiting() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.waiting
+}
+
 type stopwatchKey struct{}
 
 func stopwatches(ctx context.Context) []*Stopwatch {
