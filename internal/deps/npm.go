@@ -19,7 +19,7 @@ const (
 	npmLockfile = "package-lock.json"
 	npmQuiet    = " --ignore-scripts --no-audit --no-fund"
 	npmModules  = "node_modules/"
-	// npmSmall starts npm with V8 set to save memory, a quarter of it where a package has thousands of releases.
+	// npmSmall starts npm with V8 set for size, which saves a quarter of its memory where a package has thousands of releases.
 	// NODE_OPTIONS does not take these flags, so a version manager's shim goes without.
 	npmSmall = `npm=$(command -v npm); node=
 if head -c 20 "$npm" | grep -qx '#!/usr/bin/env node'; then node='node --optimize-for-size --no-opt'; fi
