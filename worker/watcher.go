@@ -53,7 +53,7 @@ func (w *watcher) poll(ctx context.Context) {
 			return
 		case <-ticks:
 		}
-		var due []*servedProject
+		var queued []*servedProject
 		for i, p := range w.projects {
 			busy, second := len(w.projects) <= fewProjects || p.Busy(), (n+i)%idleTicks == 0
 			if busy && second || (n+i)%idleConfigTicks == 0 {
@@ -63,34 +63,22 @@ func (w *watcher) poll(ctx context.Context) {
 					w.wake(p)
 				}
 			}
-			if busy || second {
-				due = append(due, p)
+			switch {
+			case busy && p.Queued():
+				queued = append(queued, p)
+			case busy || second:
+				w.checkHalt(p)
 			}
 		}
-		w.checkHalts(due)
+		// These come last, or the ending of a long queue would hold up the kill of what runs.
+		for _, p := range queued {
+			w.checkHalt(p)
+		}
 	}
 }
 
-// checkHalts ends queued work last, since ending a long queue would hold up the kill of what runs.
-// It looks at that work first, so that a shared file that the queue has seen is seen by all the rest.
-func (w *watcher) checkHalts(projects []*servedProject) {
-	queueHalted := map[*servedProject]bool{}
-	for _, p := range projects {
-		if p.Queued() {
-			queueHalted[p] = p.Halted()
-		}
-	}
-	for _, p := range projects {
-		if _, queued := queueHalted[p]; !queued {
-			w.applyHalt(p, p.Halted())
-		}
-	}
-	for p, halted := range queueHalted {
-		w.applyHalt(p, halted)
-	}
-}
-
-func (w *watcher) applyHalt(p *servedProject, halted bool) {
+func (w *watcher) checkHalt(p *servedProject) {
+	halted := p.Halted()
 	if halted || p.Busy() && p.Moved() {
 		p.Interrupt()
 	}
